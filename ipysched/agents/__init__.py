@@ -1,0 +1,1 @@
+"""Agents, after SObjectizer: objects whose handlers a dispatcher calls, one message at a time."""

@@ -1,0 +1,219 @@
+"""The class that users' agents derive from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from ..core.calls import check_plain
+from ..core.checks import count_of, name_of, priority_of
+from ..core.current import here
+from ..core.dispatcher import Dispatcher
+from ..core.text import brief
+from .cooperation import Cooperation, reaction_of
+from .limits import Limit, Reaction, drop
+from .mailbox import Mailbox
+from .matching import kind_of
+from .member import Handler, Member, Subscription
+from .states import ANY, DEFAULT, State
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+States = State | str | Iterable[State | str] | None
+Filter = Callable[[Any], object] | None
+
+
+class _Declared(NamedTuple):
+    kind: type
+    mailbox: Mailbox | None
+    where: Filter
+    state: States
+
+
+def on(
+    kind: type, mailbox: Mailbox | None = None, where: Filter = None, state: States = None
+) -> Callable[[Method], Method]:
+    """Make a method the handler for a kind of message. The arguments are `Agent.subscribe`'s."""
+    declared = _Declared(kind_of(kind), mailbox, where, state)
+
+    def mark(method: Method) -> Method:
+        check_plain(method, "a handler")
+        vars(method).setdefault("subscribes_to", []).append(declared)
+        return method
+
+    return mark
+
+
+class Agent:
+    """An object whose handlers a dispatcher calls, one message at a time, each to its end.
+
+    A subclass may define `on_start(self)` and `on_finish(self)`. They are queued as messages are.
+    `on_error` says what a handler's exception does, as for a `Cooperation`.
+    """
+
+    on_error: str | None = None
+
+    def __init__(
+        self,
+        name: str | None = None,
+        priority: int | str = 0,
+        dispatcher: Dispatcher | str | None = None,
+        cooperation: Cooperation | None = None,
+        on_error: str | None = None,
+    ) -> None:
+        if "_member" in vars(self):
+            raise RuntimeError(f"{self.name} is set up already: call super().__init__() once")
+        stem = type(self).__name__ if name is None else name_of(name, "an agent")
+        self.on_error = reaction_of(on_error or self.on_error)
+        if cooperation is None and here.cooperations:
+            cooperation = here.cooperations[-1]
+        if cooperation is not None:
+            cooperation._check_open()
+        member = self._member = Member(self, stem, priority_of(priority), cooperation)
+        methods = {
+            key: value for cls in type(self).__mro__[::-1] for key, value in vars(cls).items()
+        }
+        self._states = {
+            state.name: state
+            for state in (DEFAULT, ANY, *methods.values())
+            if isinstance(state, State)
+        }
+        for key, method in methods.items():
+            for declared in getattr(method, "subscribes_to", ()) if callable(method) else ():
+                self._subscribe(declared, getattr(self, key))
+        member.start(here.engine, dispatcher)
+
+    @cached_property
+    def _member(self) -> Member:
+        raise RuntimeError(
+            f"this {type(self).__name__} is not set up: call super().__init__() first in __init__"
+        )
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name}>"
+
+    @property
+    def name(self) -> str:
+        return self._member.name
+
+    @cached_property
+    def mailbox(self) -> Mailbox:
+        """Its own mailbox, to which it alone can subscribe."""
+        return self._member.mailbox
+
+    @property
+    def cooperation(self) -> Cooperation | None:
+        return self._member.cooperation
+
+    @property
+    def alive(self) -> bool:
+        """False once it has been stopped and has finished."""
+        return not self._member.ended
+
+    @property
+    def priority(self) -> int:
+        """Its band. If it is set during a run, its queued demands move to the new one."""
+        return self._member.level
+
+    @priority.setter
+    def priority(self, value: int | str) -> None:
+        self._member.engine.check_thread()
+        self._member.rerank(priority_of(value))
+
+    @property
+    def state(self) -> State:
+        """Its state, which equals the state's name. Setting it runs the exit and enter hooks."""
+        return self._member.state
+
+    @state.setter
+    def state(self, value: State | str) -> None:
+        self._member.switch_to(self._state(value))
+
+    def _state(self, value: State | str) -> State:
+        if isinstance(value, State):
+            return self._states.setdefault(value.name, value) if value.name else value
+        if not isinstance(value, str) or value not in self._states:
+            known = ", ".join(name for name in self._states if name != ANY.name)
+            raise ValueError(
+                f"{self.name} has no state {brief(value)}: its states are {known}. "
+                "Declare one in the class, as in `busy = State()`."
+            )
+        return self._states[value]
+
+    def _states_of(self, states: States) -> list[State]:
+        """Return the states that a handler is for. A name that is new makes a state."""
+        given = [states] if isinstance(states, State | str) else [*(states or [DEFAULT])]
+        for state in given:
+            if isinstance(state, str) and state not in self._states:
+                self._states[state] = State(state)
+        return [self._state(state) for state in given]
+
+    def subscribe(
+        self,
+        kind: type,
+        handler: Handler,
+        mailbox: Mailbox | None = None,
+        where: Filter = None,
+        state: States = None,
+    ) -> None:
+        """Have `handler(message)` called for messages of a class, or of its subclasses.
+
+        `mailbox` is the agent's own by default. `where` filters messages as they are sent. `state`
+        is one state or several, the default one if not given; "any" is a last resort in all.
+        """
+        check_plain(handler, "a handler")
+        member = self._member
+        source = self._subscribe(_Declared(kind_of(kind), mailbox, where, state), handler)
+        member.forget_routes(source)
+        source._subscribers[member] = None
+
+    def _subscribe(self, declared: _Declared, handler: Handler) -> Mailbox:
+        member = self._member
+        kind, mailbox, where, states = declared
+        mailbox = member.mailbox if mailbox is None else mailbox
+        if not isinstance(mailbox, Mailbox):
+            raise TypeError(f"{self.name} can subscribe to a Mailbox, not to {brief(mailbox)}")
+        if mailbox._owner not in (None, member):
+            raise ValueError(
+                f"{self.name} cannot subscribe to {mailbox.name}'s own mailbox: only its owner "
+                "can. Use a shared Mailbox, which any number of agents can subscribe to."
+            )
+        if where is not None:
+            check_plain(where, "a filter")
+        subscriptions = member.subscriptions.setdefault(mailbox, {})
+        old = subscriptions.get(kind, Subscription({}, None))
+        new = dict.fromkeys(self._states_of(states), handler)
+        if new.keys() & old.handlers.keys():
+            raise ValueError(
+                f"{self.name} has a handler for {kind.__name__} from that mailbox in that state "
+                "already: unsubscribe first, or branch inside one handler"
+            )
+        subscriptions[kind] = Subscription(old.handlers | new, where or old.where)
+        return mailbox
+
+    def unsubscribe(self, kind: type, mailbox: Mailbox | None = None, state: States = None) -> None:
+        """Undo `subscribe`, in the given states or else in all. Queued messages find no handler."""
+        member = self._member
+        mailbox = member.mailbox if mailbox is None else mailbox
+        subscriptions = member.subscriptions.get(mailbox, {})
+        if kind in subscriptions:
+            handlers = subscriptions[kind].handlers
+            for each in [*handlers] if state is None else self._states_of(state):
+                handlers.pop(each, None)
+            if not handlers:
+                del subscriptions[kind]
+            member.forget_routes(mailbox)
+
+    def limit(self, kind: type, most: int, then: Reaction = drop) -> None:
+        """Let at most so many messages of a class wait. `object` is one counter for all kinds."""
+        if not isinstance(then, Reaction):
+            raise TypeError(
+                f"then cannot be {brief(then)}: use drop, drop_oldest, abort, redirect(mailbox) "
+                "or transform(function), all from ipysched"
+            )
+        self._member.set_limit(Limit(kind_of(kind), count_of(most, "a limit"), then))
+
+    def stop(self, discard: bool = False) -> None:
+        """Take no more messages, and finish after the queued ones, or `discard` them."""
+        self._member.engine.check_thread()
+        self._member.stop(discard)

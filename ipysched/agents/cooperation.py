@@ -1,0 +1,159 @@
+"""Agents that start and stop together."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..core import kinds
+from ..core.checks import name_of
+from ..core.current import here
+from ..core.text import brief
+
+if TYPE_CHECKING:
+    from .member import Member
+
+REACTIONS = ("raise", "ignore", "stop", "stop_all")
+Owned = TypeVar("Owned")
+
+
+def reaction_of(value: object) -> str | None:
+    """Return what a handler's exception does. None leaves it to the cooperation, or its parent."""
+    text = str(value).strip().lower()
+    if value is not None and text not in REACTIONS:
+        raise ValueError(f"on_error cannot be {value!r}: use one of {', '.join(REACTIONS)}")
+    return None if value is None else text
+
+
+class Cooperation:
+    """A group of agents, with the resources that they share and any child cooperations.
+
+    Agents join it with `cooperation=`, or by being made inside `with cooperation:`. Those of one
+    block start together at its end, highest priority first, or not at all if it raises.
+
+    `on_error` says what a handler's exception does: "raise" from run(), "ignore", "stop" this
+    cooperation, or "stop_all" from its topmost parent down. The default is the parent's.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        parent: Cooperation | None = None,
+        on_error: str | None = None,
+    ) -> None:
+        self.name = "cooperation" if name is None else name_of(name, "a cooperation")
+        self.parent = parent
+        self.on_error = reaction_of(on_error)
+        self.stopping = self.stopped = False
+        self._engine = here.engine
+        self._members: dict[Member, None] = {}
+        self._children: dict[Cooperation, None] = {}
+        self._resources = ExitStack()
+        self._block: list[Member] | None = None
+        self._telling = False
+        if parent is not None:
+            parent._check_open()
+            parent._children[self] = None
+
+    def __repr__(self) -> str:
+        return f"<cooperation {self.name}>"
+
+    @property
+    def agents(self) -> list[Any]:
+        """Its agents that have not finished."""
+        return [member.agent for member in self._members]
+
+    @property
+    def root(self) -> Cooperation:
+        return self if self.parent is None else self.parent.root
+
+    @property
+    def reaction(self) -> str:
+        return self.on_error or ("raise" if self.parent is None else self.parent.reaction)
+
+    def own(self, resource: Owned) -> Owned:
+        """Close a resource once the last agent and child has finished, last in first out.
+
+        A context manager is entered, and exited then. Anything else needs a method `close`.
+        """
+        self._check_open()
+        owned: Any = resource
+        if hasattr(owned, "__exit__"):
+            resource = self._resources.enter_context(owned)
+        elif hasattr(owned, "close"):
+            self._resources.callback(owned.close)
+        else:
+            raise TypeError(f"{self.name!r} cannot own {brief(resource)}: it has no close()")
+        self._engine.on_close[self._resources] = None
+        return resource
+
+    def stop(self, discard: bool = False) -> None:
+        """Stop its children, then its agents, once their queued messages are handled.
+
+        With `discard`, those messages are thrown away, and counted.
+        """
+        if self.stopped:
+            return
+        self._engine.check_thread()
+        if not self.stopping:
+            self.stopping = True
+            self._record("is stopping")
+        self._telling = True
+        for child in [*self._children]:
+            child.stop(discard)
+        for member in sorted(self._members, key=lambda member: -member.level):
+            member.stop(discard)
+        self._telling = False
+        self._finish_if_empty()
+
+    def __enter__(self) -> Cooperation:
+        self._check_open()
+        self._block = []
+        here.cooperations.append(self)
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
+    ) -> None:
+        here.cooperations.remove(self)
+        members, self._block = self._block or [], None
+        if kind is not None:
+            for member in members:
+                member.has_finish = False
+            self.stop(discard=True)
+            return
+        for member in sorted(members, key=lambda member: -member.level):
+            member.begin()
+
+    def _check_open(self) -> None:
+        if self.stopping:
+            raise RuntimeError(f"{self.name!r} is stopping, so nothing more can join it")
+
+    def _admit(self, member: Member) -> bool:
+        """Take in an agent, and say whether its start must wait for the end of a `with` block."""
+        self._engine = member.engine
+        self._members[member] = None
+        if self._block is not None:
+            self._block.append(member)
+        return self._block is not None
+
+    def _record(self, what: str) -> None:
+        self._engine.recorder.write(kinds.COOPERATION, f"{self.name} {what}")
+
+    def _member_finished(self, member: Member) -> None:
+        del self._members[member]
+        self._finish_if_empty()
+
+    def _finish_if_empty(self) -> None:
+        if not self.stopping or self.stopped or self._telling or self._members or self._children:
+            return
+        self.stopped = True
+        self._record("has stopped")
+        self._engine.on_close.pop(self._resources, None)
+        try:
+            self._resources.close()
+        finally:
+            if self.parent is not None:
+                del self.parent._children[self]
+                self.parent._finish_if_empty()

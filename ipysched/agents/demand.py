@@ -1,0 +1,142 @@
+"""One message for one agent, and the route that it takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+from greenlet import GreenletExit
+
+from ..core import kinds
+from ..core.dispatcher import Dispatch, withdraw
+from ..core.errors import TaskletExit
+from ..core.kinds import DONE
+from ..core.sleeps import note_start
+from ..core.trace import RouteInfo
+from .limits import Limit
+
+if TYPE_CHECKING:
+    from ..core.engine import Engine
+    from .mailbox import Mailbox
+    from .member import Member
+
+
+class Route:
+    """All that is the same for messages of one kind, from one mailbox, to one agent.
+
+    Its demands leave the queue in the order they came, so the trace need not name them.
+    """
+
+    __slots__ = (
+        "guarded",
+        "kind",
+        "limit",
+        "mailbox",
+        "member",
+        "post_word",
+        "run_word",
+        "where",
+        "word",
+    )
+
+    def __init__(
+        self,
+        engine: Engine,
+        mailbox: Mailbox,
+        kind: type,
+        member: Member | None,
+        where: Callable[[Any], object] | None = None,
+        limit: Limit | None = None,
+    ) -> None:
+        self.mailbox, self.kind, self.where, self.limit = mailbox, kind, where, limit
+        self.member: Any = member
+        self.guarded = member is None or member.stopping or where is not None or limit is not None
+        routes = engine.recorder.routes
+        self.word = len(routes) << kinds.BITS
+        self.post_word, self.run_word = self.word | kinds.POST, self.word | kinds.HANDLE
+        agent = 0 if member is None else member.id
+        routes.append(
+            RouteInfo(mailbox._id, kind.__name__, agent, -1 if limit is None else limit.id)
+        )
+
+
+class Demand:
+    """A queued message. Making one puts it in its agent's band."""
+
+    __slots__ = ("actor", "message", "ready_since", "route", "run_word")
+
+    greenlet = None
+    remaining = inf
+    deadline = None
+
+    def __init__(self, route: Route, message: Any) -> None:
+        self.route = route
+        self.message = message
+        self.run_word = route.run_word
+        self.actor: Member = route.member
+        member = self.actor
+        engine = member.engine
+        if engine.detailed:
+            engine.describe(message)
+        engine.log.append(route.post_word)
+        member.pending += 1
+        member.band.append(self)
+        if member.dispatch.alert:
+            member.dispatch.notice(self)
+
+    def __repr__(self) -> str:
+        return f"<demand {self.route.kind.__name__} for {self.name}>"
+
+    @property
+    def name(self) -> str:
+        return self.actor.name
+
+    @property
+    def priority(self) -> int:
+        return self.actor.level
+
+    def cancel(self, outcome: int) -> None:
+        """Leave the queue unhandled. It must be the oldest of its route."""
+        member = self.actor
+        if member.aside and self in member.aside:
+            member.aside.remove(self)
+        elif member.aside and not member.busy and member.queued()[0] is self:
+            withdraw(member.band, self)
+            member.return_demand()
+        else:
+            withdraw(member.band, self)
+        member.pending -= 1
+        member.engine.log.append(self.route.word | outcome)
+
+    def main(self, carrier: Any) -> Dispatch:
+        route, member = self.route, self.actor
+        engine = member.engine
+        engine.current = member
+        member.greenlet = carrier
+        member.busy = True
+        member.pending -= 1
+        if route.limit is not None:
+            route.limit.waiting.popleft()
+        handler = member.handlers.get(route) or member.find_handler(route)
+        if handler is None:
+            engine.log.append(kinds.UNHANDLED)
+        else:
+            carrier.gr_context = engine.context
+            if engine.detailed:
+                note_start(engine, handler)
+            try:
+                handler(self.message)
+                engine.log.append(DONE)
+            except TaskletExit:
+                engine.log.append(kinds.KILLED)
+            except BaseException as error:
+                if isinstance(error, GreenletExit) and engine.current is not member:
+                    raise
+                member.handler_failed(route, error)
+            carrier.gr_context = None
+        member.greenlet = None
+        member.busy = False
+        if member.aside or member.stopping:
+            member.after_handler()
+        return member.dispatch

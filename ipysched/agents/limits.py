@@ -1,0 +1,60 @@
+"""Overload control: what happens to a message that finds its agent's queue full."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ..core import kinds
+from ..core.text import brief
+
+if TYPE_CHECKING:
+    from .demand import Demand
+    from .mailbox import Mailbox
+
+
+@dataclass(frozen=True)
+class Reaction:
+    """What to do with a message that is over a limit."""
+
+    name: str
+    outcome: int  # the kind of event that records it
+    onward: Callable[[Any], tuple[Mailbox, Any]] | None = None
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+drop = Reaction("drop", kinds.DROPPED)
+drop_oldest = Reaction("drop_oldest", kinds.DROPPED)
+abort = Reaction("abort", kinds.ABORTED)
+
+
+def redirect(mailbox: Mailbox | Callable[[], Mailbox]) -> Reaction:
+    """Send the message to another mailbox. A function can stand for one that is not made yet."""
+    target: Any = mailbox
+    if not callable(target) and not hasattr(target, "_deliver"):
+        raise TypeError(f"redirect needs a mailbox, such as agent.mailbox; not {brief(mailbox)}")
+    return Reaction(
+        "redirect", kinds.REDIRECTED, lambda m: (target() if callable(target) else target, m)
+    )
+
+
+def transform(function: Callable[[Any], tuple[Mailbox, Any]]) -> Reaction:
+    """Send another message in its place: `function(message)` returns `(mailbox, new)`."""
+    if not callable(function):
+        raise TypeError(f"transform needs a function of the message, not {brief(function)}")
+    return Reaction("transform", kinds.TRANSFORMED, function)
+
+
+class Limit:
+    """One counter: an agent's waiting demands of a kind, from every mailbox."""
+
+    __slots__ = ("id", "kind", "most", "reaction", "waiting")
+
+    def __init__(self, kind: type, most: int, reaction: Reaction) -> None:
+        self.kind, self.most, self.reaction = kind, most, reaction
+        self.id = -1
+        self.waiting: deque[Demand] = deque()

@@ -1,0 +1,272 @@
+"""An agent as the engine sees it: subscriptions, limits, state and life cycle."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+from ..core import kinds
+from ..core.actor import Actor
+from ..core.dispatcher import Dispatcher, withdraw
+from ..core.engine import Engine
+from ..core.text import brief
+from ..core.trace import AGENT, LimitInfo
+from .demand import Demand, Route
+from .limits import Limit
+from .mailbox import Mailbox
+from .matching import matches
+from .states import ANY, DEFAULT, State
+from .timer import Timer
+
+if TYPE_CHECKING:
+    from .cooperation import Cooperation
+
+Handler = Callable[[Any], object]
+
+
+class Subscription(NamedTuple):
+    """An agent's interest in one kind from one mailbox. The filter holds in every state."""
+
+    handlers: dict[State, Handler]
+    where: Callable[[Any], object] | None
+
+
+class Start:
+    """The message behind `on_start`."""
+
+
+class Finish:
+    """The message behind `on_finish`."""
+
+
+class TimeLimit:
+    """The message behind a state's time limit."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.timer: Timer | None = None
+
+
+class Member(Actor):
+    """The inside of an `Agent`, kept apart so that a subclass may use any attribute name."""
+
+    __slots__ = (
+        "agent", "cooperation", "handlers", "has_finish", "limits", "mailbox", "pending", "routes", "state",
+        "stopping", "subscriptions", "switching", "time_limits",
+    )  # fmt: skip
+
+    def __init__(
+        self, agent: Any, name: str, priority: int, cooperation: Cooperation | None
+    ) -> None:
+        super().__init__(name, priority)
+        self.agent, self.cooperation = agent, cooperation
+        self.mailbox = Mailbox()
+        self.mailbox._owner = self
+        self.subscriptions: dict[Mailbox, dict[type, Subscription]] = {}
+        self.limits: dict[type, Limit] = {}
+        self.routes: dict[tuple[Mailbox, type], Route | None] = {}
+        self.handlers: dict[Route, Handler] = {}  # those found so far in the present state
+        self.state = DEFAULT
+        self.has_finish = hasattr(agent, "on_finish")
+        self.time_limits: dict[State, TimeLimit] = {}
+        self.switching = self.stopping = False
+
+    def start(self, engine: Engine, dispatcher: Dispatcher | str | None) -> None:
+        """Join a run."""
+        self.enlist(engine, engine.dispatch_of(dispatcher), AGENT)
+        self.pending = 0  # its queued demands
+        self.mailbox._name = self.name
+        self.mailbox._attach()
+        self.mailbox._subscribers[self] = None
+        for mailbox in self.subscriptions:
+            mailbox._attach()
+            mailbox._subscribers[self] = None
+        for limit in [*self.limits.values()]:
+            self.set_limit(Limit(limit.kind, limit.most, limit.reaction))
+        self.forget_routes()
+        if not engine.running:
+            engine.newcomers[self] = lambda fresh: self.start(fresh, dispatcher)
+        if self.cooperation is None or not self.cooperation._admit(self):
+            self.begin()
+
+    def begin(self) -> None:
+        """Queue `on_start`, ahead of anything that was sent while its cooperation was being made."""
+        if hasattr(self.agent, "on_start"):
+            early = self.queued() if self.pending else []
+            self._post(Start())
+            for demand in early:
+                withdraw(self.band, demand)
+                self.band.append(demand)
+
+    def _post(self, message: object) -> None:
+        """Queue one of its own messages, which no limit or stop holds back."""
+        Demand(Route(self.engine, self.mailbox, type(message), self), message)
+
+    # Subscriptions
+
+    def forget_routes(self, *mailboxes: Mailbox) -> None:
+        """Have routes worked out afresh: those from some mailboxes, or else from all."""
+        self.handlers.clear()
+        self.routes.clear()
+        for mailbox in mailboxes or (self.mailbox, *self.subscriptions):
+            mailbox._attach()
+            mailbox._routes.clear()
+
+    def set_limit(self, limit: Limit) -> None:
+        infos = self.engine.recorder.limits
+        if self.pending and limit.kind in self.limits:
+            limit.waiting = self.limits[limit.kind].waiting
+        limit.id = len(infos)
+        infos.append(LimitInfo(self.id, limit.kind.__name__, limit.most, limit.reaction.name))
+        self.limits[limit.kind] = limit
+        self.forget_routes()
+
+    def route(self, mailbox: Mailbox, kind: type) -> Route | None:
+        """Return the route for a kind of message, or None if it does not subscribe."""
+        if (mailbox, kind) not in self.routes:
+            subscriptions = self.subscriptions.get(mailbox, {})
+            route = None
+            if kind is TimeLimit:
+                route = Route(self.engine, mailbox, kind, self)
+            elif found := matches(kind, subscriptions):
+                limit = next((self.limits[each] for each in matches(kind, self.limits)), None)
+                route = Route(
+                    self.engine, mailbox, kind, self, subscriptions[found[0]].where, limit
+                )
+            self.routes[mailbox, kind] = route
+        return self.routes[mailbox, kind]
+
+    def find_handler(self, route: Route) -> Handler | None:
+        """Look in the present state, then in its parents, then among the last resorts."""
+        if route.kind in (Start, Finish, TimeLimit):
+            return self._handle_own
+        subscriptions = self.subscriptions.get(route.mailbox, {})
+        for state in *self.state.lineage(), ANY:
+            for kind in matches(route.kind, subscriptions):
+                if state in subscriptions[kind].handlers:
+                    self.handlers[route] = subscriptions[kind].handlers[state]
+                    return self.handlers[route]
+        return None
+
+    def _handle_own(self, message: object) -> None:
+        if isinstance(message, Start):
+            self.agent.on_start()
+        elif isinstance(message, Finish):
+            self.agent.on_finish()
+        elif isinstance(message, TimeLimit) and self.time_limits.get(message.state) is message:
+            assert message.state.time_limit is not None
+            self.agent.state = message.state.time_limit[1]
+
+    def move(self, old: Any) -> None:
+        super().move(old)
+        self.forget_routes()
+
+    # States
+
+    def switch_to(self, target: State) -> None:
+        target = target.resolve()
+        if self.switching:
+            raise RuntimeError(
+                f"{self.name} cannot change state inside an enter or exit hook: "
+                "send it a message, and change state in the handler"
+            )
+        if target is self.state:
+            return
+        old, new = self.state.lineage(), target.lineage()
+        self.switching = True
+        for state in old:
+            if state not in new:
+                limit = self.time_limits.pop(state, None)
+                if limit is not None and limit.timer is not None:
+                    limit.timer.cancel()
+                for hook in state.exit_hooks:
+                    hook(self.agent)
+        self.state = target
+        self.handlers.clear()
+        self.engine.recorder.write(self.id << kinds.BITS | kinds.STATE, sys.intern(target.name))
+        for state in reversed(new):
+            if state not in old:
+                if state.time_limit is not None:
+                    limit = self.time_limits[state] = TimeLimit(state)
+                    limit.timer = self.mailbox.send(limit, delay=state.time_limit[0])
+                for hook in state.enter_hooks:
+                    hook(self.agent)
+        self.switching = False  # not in a `finally`: a hook that raises always ends the run
+
+    # The end of a handler, and of the agent
+
+    def handler_failed(self, route: Route, error: BaseException) -> None:
+        self.engine.log.append(self.resume_word)
+        self.engine.recorder.write(kinds.FAILED, brief(error))
+        cooperation = self.cooperation
+        reaction = self.agent.on_error or (cooperation.reaction if cooperation else "raise")
+        if reaction == "raise" or self.switching or not isinstance(error, Exception):
+            self.switching = False
+            self.engine.abort(error, f"in agent {self.name!r}, handling {route.kind.__name__}")
+        elif reaction != "ignore":
+            self.discard_backlog()
+            if cooperation is None:
+                self.stop()
+            else:
+                (cooperation.root if reaction == "stop_all" else cooperation).stop()
+
+    def queued(self) -> list[Demand]:
+        """Return its demands, oldest first."""
+        jobs = [job for job in self.band if isinstance(job, Demand) and job.actor is self]
+        returned = int(not self.busy)  # the one that `return_demand` put back
+        return [*jobs[:returned], *cast("Iterable[Demand]", self.aside or ()), *jobs[returned:]]
+
+    def discard_backlog(self) -> None:
+        """Throw away its queued messages, but for those that start and finish it."""
+        if not self.pending:
+            return
+        doomed = {job: None for job in self.queued() if job.route.kind not in (Start, Finish)}
+        for queue in filter(None, (self.aside, self.band)):
+            kept = [job for job in queue if job not in doomed]
+            queue.clear()
+            for job in kept:
+                queue.append(job)
+        self.pending -= len(doomed)
+        for demand in doomed:
+            self.engine.log.append(demand.route.word | kinds.DISCARDED)
+            if demand.route.limit is not None:
+                demand.route.limit.waiting.popleft()
+        if not self.busy:
+            self.return_demand()
+
+    def return_demand(self) -> None:
+        """Put back the first of the demands that were set aside while it was busy."""
+        if self.aside:
+            self.band.appendleft(self.aside.popleft())
+
+    def stop(self, discard: bool = False) -> None:
+        """Take no more messages, and finish once the queued ones are handled."""
+        if discard:
+            self.discard_backlog()
+        if not self.stopping:
+            self.stopping = True
+            self.forget_routes()
+            for limit in self.time_limits.values():
+                if limit.timer is not None:
+                    limit.timer.cancel()
+            if self.has_finish:
+                self._post(Finish())
+        self._finish_if_idle()
+
+    def after_handler(self) -> None:
+        self.return_demand()
+        if self.stopping:
+            try:
+                self._finish_if_idle()
+            except Exception as error:
+                self.engine.abort(error, f"while agent {self.name!r} was finishing")
+
+    def _finish_if_idle(self) -> None:
+        if self.ended or self.busy or self.pending:
+            return
+        self.ended = True
+        self.switch_to(DEFAULT)
+        self.record(kinds.RETIRE)
+        if self.cooperation is not None:
+            self.cooperation._member_finished(self)

@@ -1,0 +1,82 @@
+"""An agent's named states."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..core.checks import name_of, span_of
+
+Hook = Callable[..., object]
+
+
+class State:
+    """A state with handlers of its own. Write it in the class body: `busy = State()`.
+
+    A state with a `parent` falls back on the parent's handlers. Entering a parent enters its
+    `initial` child. With `time_limit=(duration, state)`, the agent moves on by itself.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        parent: State | None = None,
+        initial: bool = False,
+        time_limit: tuple[float, State | str] | None = None,
+    ) -> None:
+        self.name = "" if name is None else name_of(name, "a state")
+        self.parent = parent
+        self.initial_child: State | None = None
+        self.has_children = False
+        self.enter_hooks: list[Hook] = []
+        self.exit_hooks: list[Hook] = []
+        self.time_limit = time_limit and (span_of(time_limit[0], "a time limit"), time_limit[1])
+        if parent is not None:
+            if initial and parent.initial_child is not None:
+                raise ValueError("a state can have only one initial child")
+            parent.has_children = True
+            parent.initial_child = self if initial else parent.initial_child
+        elif initial:
+            raise ValueError(
+                "initial=True marks the first child of a parent state. "
+                "To begin in a state, set self.state in __init__ or on_start."
+            )
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = self.name or name
+
+    def __repr__(self) -> str:
+        return f"<state {self.name}>"
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or (isinstance(other, str) and other == self.name)
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def on_enter(self, hook: Any) -> Any:
+        """Decorate a method, to be called with the agent as it enters this state."""
+        self.enter_hooks.append(hook)
+        return hook
+
+    def on_exit(self, hook: Any) -> Any:
+        """Decorate a method, to be called with the agent as it leaves this state."""
+        self.exit_hooks.append(hook)
+        return hook
+
+    def lineage(self) -> list[State]:
+        """Return this state and its parents, inner to outer."""
+        return [self, *(self.parent.lineage() if self.parent is not None else [])]
+
+    def resolve(self) -> State:
+        """Return the innermost state that entering this one leads to."""
+        if not self.has_children:
+            return self
+        if self.initial_child is None:
+            raise ValueError(f"state {self.name!r} has children: give one of them initial=True")
+        return self.initial_child.resolve()
+
+
+DEFAULT = State("default")
+ANY = State("any")  # where the handlers of last resort are kept

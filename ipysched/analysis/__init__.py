@@ -1,0 +1,1 @@
+"""A trace as tables, states, statistics and explanations."""

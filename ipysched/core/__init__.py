@@ -1,0 +1,1 @@
+"""The scheduling loop and everything that waits in it. Needs greenlet alone."""

@@ -1,0 +1,57 @@
+"""Checks of users' arguments, each with an error that names the remedy."""
+
+from math import floor, inf
+from numbers import Integral, Real
+from typing import Any
+
+BANDS = 8
+TICKS = 1e9  # to one unit of time
+
+
+def priority_of(value: object) -> int:
+    """Return 0 to 7, from a number or from "p0" to "p7"."""
+    if type(value) is int and 0 <= value < BANDS:
+        return value
+    text = str(value).strip().lower().removeprefix("p")
+    if len(text) == 1 and text in "01234567":
+        return int(text)
+    raise ValueError(
+        f"priority {value!r} does not exist: use 0 (the lowest) to 7 (the highest), or p0 to p7"
+    )
+
+
+def ticks_of(value: Any, what: str) -> int:
+    """Round a time to whole ticks. `what` names it in the error."""
+    try:
+        if value >= 0:
+            return floor(value * TICKS + 0.5)
+    except (TypeError, OverflowError):
+        if not isinstance(value, Real):
+            raise TypeError(f"{what} must be an int or a float, not {value!r}") from None
+    raise ValueError(f"{what} cannot be {value!r}: use a finite number, 0 or more")
+
+
+def time_of(value: object, what: str) -> float:
+    """Return a time, rounded as the clock rounds it."""
+    return ticks_of(value, what) / TICKS
+
+
+def span_of(value: object, what: str) -> float:
+    """Return a time that is more than 0."""
+    if isinstance(value, Real) and not 1 / TICKS <= float(value) < inf:
+        raise ValueError(f"{what} cannot be {value!r}: use a finite time above 0")
+    return time_of(value, what)
+
+
+def count_of(value: object, what: str, least: int = 0) -> int:
+    """Return a whole number that is at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:
+        raise ValueError(f"{what} cannot be {value!r}: use a whole number, {least} or more")
+    return int(value)
+
+
+def name_of(value: object, what: str) -> str:
+    """Return a name that is not empty."""
+    if not isinstance(value, str) or not value:
+        raise TypeError(f"the name of {what} must be a string that is not empty, not {value!r}")
+    return value

@@ -1,0 +1,67 @@
+"""The choices that a real system could make either way, offered to a chooser."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from .actor import Actor
+
+if TYPE_CHECKING:
+    from .dispatcher import Dispatch
+    from .engine import Engine
+
+# Given what is being decided and the options, a chooser returns an index; 0 is the default.
+#   "band"     actors that are ready in one band
+#   "worker"   actors that could go on now, each on a worker of its own
+#   "timer"    delayed messages that are due together
+#   "timeout"  the same tasklet twice: it times out now, or after all else that is due now
+#   "select"   the channels of the cases that are ready
+# Every option has a `name`.
+Chooser = Callable[[str, Sequence[Any]], int]
+
+
+def order_workers(engine: Engine, first: Dispatch | None) -> Dispatch | None:
+    """Choose among the workers that can go on now. None means the first of `engine.resuming`."""
+    agenda = [*dict.fromkeys([first, *engine.agenda] if first else engine.agenda)]
+    if len(agenda) + len(engine.resuming) < 2:
+        return first or (engine.agenda.popleft() if engine.agenda else None)
+    able = []
+    for dispatch in agenda:
+        if dispatch.can_start():
+            able.append(dispatch)
+        else:
+            dispatch.idle = dispatch.alert = True
+    lead = [first] if first in able and first is not None and not first.pool else []
+    options = [*lead, *engine.resuming, *able[len(lead) :]]
+    engine.agenda.clear()
+    if not options:
+        return None
+    actors = [o if isinstance(o, Actor) else o.ready_bands()[0].front.actor for o in options]
+    choice = options[engine.decide("worker", actors)]
+    engine.agenda.extend(dispatch for dispatch in able if dispatch is not choice)
+    if isinstance(choice, Actor):
+        engine.resuming.remove(choice)
+        engine.resuming.appendleft(choice)
+        return None
+    return choice
+
+
+def order_alarms(engine: Engine, due: Iterable[Any]) -> list[Any]:
+    """Order the alarms that are due now, and put off the timeouts that the chooser says to.
+
+    Sleepers keep their order, because the choice within a band already covers every other.
+    """
+    alarms = [*due]
+    messages = [alarm for alarm in alarms if not isinstance(alarm, Actor)]
+    others = not all(getattr(alarm, "armed", False) for alarm in alarms)
+    ordered = []
+    for alarm in alarms:
+        if not isinstance(alarm, Actor):
+            ordered.append(messages.pop(engine.decide("timer", messages)))
+        elif others and getattr(alarm, "armed", False) and engine.decide("timeout", [alarm] * 2):
+            engine.clock.cancel(alarm)
+            engine.clock.set(alarm, 0)
+        else:
+            ordered.append(alarm)
+    return ordered

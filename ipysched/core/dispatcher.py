@@ -1,0 +1,284 @@
+"""Simulated threads: bands, workers, and a policy between them."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import TYPE_CHECKING, Any, cast
+
+from . import kinds
+from .actor import Actor, Job
+from .checks import BANDS, count_of, name_of, ticks_of
+from .current import here
+from .policies import Band, Policy, Quota, Ranking, policy_of
+from .ranked import RankedQueue
+from .text import brief
+from .trace import DispatcherInfo
+
+if TYPE_CHECKING:
+    from .engine import Engine
+    from .tasklet import Tasklet
+
+MOST_WORKERS = 100_000
+
+
+class Dispatcher:
+    """A simulated thread, or a pool of them. With a name it can be found by it; without, it is private."""
+
+    def __init__(
+        self, name: str | None = None, policy: object = "strict", workers: int = 1
+    ) -> None:
+        self.name = None if name is None else name_of(name, "a dispatcher")
+        self.policy = policy_of(policy)
+        self.workers = count_of(workers, "the number of workers", 1)
+        if self.workers > MOST_WORKERS:
+            raise ValueError(f"{workers:,} workers are too many: the limit is {MOST_WORKERS:,}")
+        if name is not None:
+            here.engine.declare(self)
+
+    def __repr__(self) -> str:
+        return f"Dispatcher({self.name!r}, policy={self.policy!r}, workers={self.workers})"
+
+
+def withdraw(band: deque[Job], job: Job) -> bool:
+    """Take a job out of a band, if it is there. The time taken follows the nearer end."""
+    if not isinstance(band, deque):
+        if found := job in band:
+            band.remove(job)
+        return found
+    reach = 1
+    while band:
+        for start, stop in (0, reach), (max(0, len(band) - reach), len(band)):
+            try:
+                del band[band.index(job, start, stop)]
+            except ValueError:
+                continue
+            return True
+        if 2 * reach >= len(band):
+            break
+        reach *= 8
+    return False
+
+
+class Dispatch:
+    """One dispatcher in one run.
+
+    A worker counts as taken only while its holder is in `work`: other code takes no time.
+    """
+
+    __slots__ = (
+        "alert", "bands", "by_priority", "chosen", "engine", "express", "favoured", "free",
+        "holders", "id", "idle", "plain", "policy", "pool", "quantum", "queues", "ranked", "timed",
+        "used",
+    )  # fmt: skip
+
+    def __init__(self, engine: Engine, name: str, policy: Policy, workers: int) -> None:
+        self.engine = engine
+        self.id = len(engine.recorder.dispatchers)
+        engine.recorder.dispatchers.append(DispatcherInfo(name, "", "", 0))
+        self.holders: list[Any] = []
+        self.idle = True  # it is not on the agenda, and has nothing to do until told
+        self.chosen: Job | None = None  # picked ahead, and still in its band
+        self.favoured: Job | None = None  # by a channel's preference
+        self.used: set[int] = set()
+        self.bands: list[Band] = []  # those in use, highest first
+        self.queues: list[deque[Job]] = []
+        self.configure(policy, workers)
+
+    def configure(self, policy: Policy, workers: int) -> None:
+        """Take a policy and workers, before anything is queued."""
+        self.policy = policy = policy.fresh()
+        rule = policy.rule
+        self.free = set(range(workers))
+        self.pool = workers > 1
+        self.ranked = rule in ("shortest", "deadline")
+        self.quantum = ticks_of(policy.quantum or 0, "a quantum")
+        self.timed = bool(self.quantum or policy.preemptive or rule in ("shortest", "custom"))
+        # A plain dispatcher always takes the front of its first queue, with no call to the policy.
+        self.plain = rule in ("strict", "fifo") and not (
+            self.timed or self.pool or getattr(policy, "aging", None) or self.engine.chooser
+        )
+        self.alert = self.idle or not self.plain  # it must hear of each job that becomes ready
+        self.express: deque[Job] = deque()  # if plain, the first queue; else always empty
+        self.by_priority: list[deque[Job]]
+        if self.ranked:
+            self.by_priority = [cast("deque[Job]", RankedQueue(cast(Ranking, policy).rank))] * BANDS
+        else:
+            self.by_priority = (
+                [deque()] * BANDS if rule == "fifo" else [deque() for _ in range(BANDS)]
+            )
+        infos = self.engine.recorder.dispatchers
+        quotas = policy.quotas if isinstance(policy, Quota) and rule == "quota" else ()
+        infos[self.id] = DispatcherInfo(infos[self.id].name, brief(policy), rule, workers, quotas)
+
+    def open_band(self, priority: int) -> None:
+        self.used.add(priority)
+        queue = self.by_priority[priority]
+        if not any(queue is known for known in self.queues):
+            self.bands.append(Band(priority, queue))
+            self.bands.sort(key=lambda band: -band.priority)
+            self.queues = [band.entries for band in self.bands]
+            if self.plain:
+                self.express = self.queues[0]
+
+    def notice(self, job: Job) -> None:
+        """A job has joined a band."""
+        job.ready_since = self.engine.clock.now
+        if self.idle:
+            self.idle = False
+            self.alert = not self.plain
+            self.engine.agenda.append(self)
+
+    def attend(self) -> None:
+        """Ranks have changed, which can call for a preemption."""
+        if self.idle and self.policy.preemptive:
+            self.idle = False
+            self.engine.agenda.append(self)
+
+    def are_peers(self, me: Actor, partner: Actor) -> bool:
+        """Say whether two tasklets are of one band on one worker, where preference decides."""
+        if me.band is not partner.band or self.pool:
+            return False
+        return self._rank_alike(cast(Job, me), cast(Job, partner))
+
+    def _rank_alike(self, one: Job, other: Job) -> bool:
+        policy = cast(Ranking, self.policy)
+        return not self.ranked or policy.rank(one) == policy.rank(other)
+
+    def ready_bands(self) -> list[Band]:
+        if self.pool:
+            self._set_busy_aside()
+        return [band for band in self.bands if band.entries]
+
+    def _set_busy_aside(self) -> None:
+        """Keep an agent off a second worker. Its demands return one by one, as it gets free."""
+        for queue in self.queues:
+            while queue and queue[0].actor.busy:
+                job = queue.popleft()
+                if job.actor.aside is None:
+                    job.actor.aside = deque()
+                job.actor.aside.append(job)
+
+    def can_start(self) -> bool:
+        """Say whether a slice can start now, preempting for it if the policy would."""
+        if self.chosen is not None and self.chosen in self.chosen.actor.band:
+            return True
+        self.chosen = None
+        bands = self.ready_bands()
+        return bool(bands) and (
+            bool(self.free) or (self.policy.preemptive and self._preempt(bands))
+        )
+
+    def _preempt(self, bands: list[Band]) -> bool:
+        tasklets = [holder for holder in reversed(self.holders) if holder.can_wait]
+        if self.ranked:
+            tasklets.sort(key=cast(Ranking, self.policy).rank, reverse=True)
+        else:
+            tasklets.sort(key=lambda tasklet: tasklet.level + tasklet.boost)
+        for tasklet in tasklets:
+            if self.outranked(tasklet, bands):
+                tasklet.unfinished = tasklet.due - self.engine.clock.tick
+                tasklet.spent -= tasklet.unfinished
+                tasklet.holding = False
+                self.engine.clock.cancel(tasklet)
+                self.holders.remove(tasklet)
+                self.free.add(tasklet.worker)
+                tasklet.record(kinds.PREEMPT)
+                self.push_front(tasklet)
+                return True
+        return False
+
+    def push_front(self, tasklet: Tasklet) -> None:
+        tasklet.ready_since = self.engine.clock.now
+        tasklet.band.appendleft(tasklet)
+
+    def favour(self, job: Job) -> None:
+        """Have a job run before the rest of its band, whatever order the policy keeps there."""
+        job.actor.band.appendleft(job)
+        if not self.plain:
+            job.ready_since = self.engine.clock.now
+            self.favoured = job
+
+    def must_give_way(self, me: Tasklet) -> bool:
+        """Say whether the policy displaces a running tasklet at a scheduling point."""
+        if self.plain:
+            for queue in self.queues:
+                if queue is me.band:
+                    return False
+                if queue:
+                    return True
+        bands = self.ready_bands()
+        if not bands:
+            return False
+        if self.pool and sum(map(len, bands)) < len(self.free):
+            return False
+        if self.policy.rule == "custom" and len(bands) == 1 and bands[0].entries is me.band:
+            return False
+        return self.outranked(me, bands)
+
+    def outranked(self, tasklet: Tasklet, bands: list[Band]) -> bool:
+        if self.policy.rule != "custom":
+            return self.policy.displaces(tasklet, bands)
+        self.push_front(tasklet)
+        try:
+            job = self._ask()
+        finally:
+            withdraw(tasklet.band, tasklet)
+        if job is not tasklet:
+            # A policy may count its picks, so it is not asked a second time.
+            self.chosen = job
+        return job is not tasklet
+
+    def _ask(self) -> Job:
+        bands = self.ready_bands()
+        if self.ranked or self.policy.rule == "fifo":
+            return self._vary(bands[0]) if self.engine.chooser else bands[0].front
+        picked = self.policy.pick(tuple(bands))
+        if isinstance(picked, Band) and picked in bands:
+            return self._vary(picked) if self.engine.chooser else picked.front
+        actor = getattr(picked, "actor", None)
+        if not isinstance(actor, Actor) or actor.dispatch is not self or picked not in actor.band:
+            raise TypeError(
+                f"{type(self.policy).__name__}.pick returned {brief(picked)}: "
+                "return one of the bands that it was given, or an entry of one"
+            )
+        if actor.busy:
+            return actor.band[0]
+        # An agent's messages keep their order, whichever of them was picked.
+        return next(job for job in actor.band if job.actor is actor)
+
+    def _vary(self, band: Band) -> Job:
+        """Let the chooser order the band."""
+        if self.favoured is band.front:
+            return band.front
+        firsts: dict[Actor, Job] = {}
+        for job in band:
+            if not self._rank_alike(band.front, job):
+                break
+            if not job.actor.busy:
+                firsts.setdefault(job.actor, job)
+        jobs = [*firsts.values()]
+        return jobs[self.engine.decide("band", [*firsts])]
+
+    def take(self) -> Job:
+        """Take the job that the policy picks, and give it a worker."""
+        job, self.chosen = self.chosen, None
+        if job is None:
+            job = self._ask()
+            favoured = self.favoured
+            if favoured is not None and favoured.actor.band is job.actor.band:
+                job = favoured if favoured in job.actor.band else job
+        self.favoured = None
+        actor = job.actor
+        if actor.band[0] is job:
+            actor.band.popleft()
+        else:
+            withdraw(actor.band, job)
+        log = self.engine.log
+        if self.pool:
+            actor.worker = min(self.free)
+            log.append(actor.worker << kinds.BITS | kinds.WORKER)
+        if self.policy.grounds is not None:
+            log.append(self.policy.grounds << kinds.BITS | kinds.GROUNDS)
+        if self.quantum and actor is job:
+            cast("Tasklet", job).turn = 0
+        return job

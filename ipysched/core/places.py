@@ -1,0 +1,65 @@
+"""Where in the user's code something happened."""
+
+import linecache
+import os
+import sysconfig
+from functools import cache
+from types import FrameType, TracebackType
+
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+Place = tuple[str, int]  # a file or cell, and a line
+
+
+@cache
+def _libraries() -> tuple[str, ...]:
+    paths = sysconfig.get_paths()
+    return PACKAGE, "<frozen ", *(paths[key] + os.sep for key in ("stdlib", "purelib", "platlib"))
+
+
+def is_users(filename: str) -> bool:
+    """Say whether code is the user's own: not the scheduler's, Python's or a library's."""
+    return not filename.startswith(_libraries())
+
+
+def place_of(frame: FrameType | None) -> Place | None:
+    """Return the innermost line on this stack that is not the scheduler's."""
+    while frame is not None:
+        filename = frame.f_code.co_filename
+        if not filename.startswith(PACKAGE):
+            return filename, frame.f_lineno
+        frame = frame.f_back
+    return None
+
+
+def describe_place(place: Place) -> str:
+    """Name a place so that the text is the same in every kernel and on every machine.
+
+    A cell goes by its first line, because its prompt number changes each time that it runs.
+    """
+    filename, line = place
+    entry = linecache.cache.get(filename, ())
+    is_cell = len(entry) == 4 and entry[1] is None and not os.path.isfile(filename)
+    if not is_cell:
+        return f"{os.path.basename(filename)}, line {line}"
+    first = next((text.strip() for text in linecache.getlines(filename) if text.strip()), "")
+    if first.startswith("%%"):
+        first = first.split("#")[0].split(" -")[0].strip()
+    return f'cell "{first[:39] + "…" if len(first) > 40 else first}", line {line}'
+
+
+def source_line(place: Place) -> str:
+    """Return the code at a place, or "" if it cannot be read."""
+    return linecache.getline(*place).strip()[:200]
+
+
+def without_scheduler(traceback: TracebackType | None) -> TracebackType | None:
+    """Return a copy of a traceback that holds the user's frames alone."""
+    kept = []
+    while traceback is not None:
+        if not traceback.tb_frame.f_code.co_filename.startswith(PACKAGE):
+            kept.append(traceback)
+        traceback = traceback.tb_next
+    for entry in reversed(kept):
+        traceback = TracebackType(traceback, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return traceback

@@ -1,0 +1,133 @@
+"""The public record of a run."""
+
+from __future__ import annotations
+
+import weakref
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from .core.trace import Trace
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from .analysis.findings import Finding
+    from .analysis.history import History
+    from .analysis.state import State
+    from .analysis.why import Explanation
+
+
+class Run:
+    """What happened, up to the moment that the scheduler stopped. It never changes afterwards.
+
+    Everything is worked out from the trace on first use; numpy and pandas are imported then too.
+    """
+
+    token: str | None = None  # replays a run that `explore` found
+
+    def __init__(self, trace: Trace, scheduler: Any = None) -> None:
+        self.trace = trace
+        self._engine = None if scheduler is None else weakref.ref(scheduler.engine)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"trace": self.trace, "token": self.token, "_engine": None}
+
+    @property
+    def scheduler(self) -> Any:
+        """The `Scheduler` that can go on with this run; None once it has been closed or restarted."""
+        engine = self._engine and self._engine()
+        return None if engine is None or engine.closed else engine.facade
+
+    @property
+    def status(self) -> str:
+        """One of "finished", "paused", "blocked" and "failed"."""
+        return self.trace.status
+
+    @property
+    def reason(self) -> str:
+        """Why it paused or failed, or who waits for what if it is blocked."""
+        if self.status == "blocked" and self.trace.recorded:
+            return " ".join(finding.text for finding in self.findings if finding.blocks)
+        return self.trace.reason
+
+    @property
+    def now(self) -> float:
+        """The clock at the end."""
+        return self.trace.now
+
+    @property
+    def steps(self) -> int:
+        """How many slices began."""
+        return self.trace.steps
+
+    @cached_property
+    def history(self) -> History:
+        """The trace as numpy columns, from which all the rest is computed."""
+        from .analysis.history import History
+
+        return History(self.trace)
+
+    @cached_property
+    def order(self) -> list[str]:
+        """Who ran: a name for each slice."""
+        names: list[str] = self.history.names[self.history.slices.actor].tolist()
+        return names
+
+    @cached_property
+    def events(self) -> DataFrame:
+        """A row for each event."""
+        from .analysis.tables import events
+
+        return events(self.history)
+
+    @cached_property
+    def slices(self) -> DataFrame:
+        """A row for each turn on a worker."""
+        from .analysis.tables import slices
+
+        return slices(self.history)
+
+    @cached_property
+    def messages(self) -> DataFrame:
+        """A row for each message to one receiver, through a channel or a mailbox."""
+        from .analysis.tables import messages
+
+        return messages(self.history)
+
+    @cached_property
+    def stats(self) -> DataFrame:
+        """A row for each tasklet or agent, by name."""
+        from .analysis.tables import stats
+
+        return stats(self.history)
+
+    @cached_property
+    def bands(self) -> DataFrame:
+        """A row for each priority, with unfinished work beside the percentiles of waiting."""
+        from .analysis.tables import bands
+
+        return bands(self.history)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What looks wrong. A healthy run has none."""
+        from .analysis.findings import findings
+
+        return findings(self.history)
+
+    def state_at(self, step: int) -> State:
+        """Return every queue as it was just before a step began: as `run(steps=step)` leaves it."""
+        from .analysis.state import state_at
+
+        return state_at(self.history, step)
+
+    def why(self, name: Any, at: float | None = None) -> Explanation:
+        """Explain what a tasklet or agent was waiting for at a time; by default, in its longest wait."""
+        from .analysis.why import why
+
+        return why(self.history, getattr(name, "name", name), at)
+
+    def __repr__(self) -> str:
+        from .views.summary import headline, summary
+
+        return summary(self.history) if self.trace.recorded else headline(self.trace)

@@ -1,0 +1,191 @@
+"""The public scheduler."""
+
+from __future__ import annotations
+
+import io
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from typing import Any
+
+from .core import driver
+from .core.calls import spawn
+from .core.checks import count_of
+from .core.choices import Chooser
+from .core.current import here
+from .core.engine import Engine
+from .core.limits import Limits
+from .core.policies import policy_of
+from .core.tasklet import Tasklet
+from .run import Run
+
+CLOCKS = ("virtual", "wall")
+
+
+def _new_engine(
+    policy: object = "strict",
+    seed: int | None = None,
+    clock: str = "virtual",
+    trace: bool = True,
+    limits: Limits | None = None,
+    workers: int = 1,
+    chooser: Chooser | None = None,
+) -> Engine:
+    if str(clock).strip().lower() not in CLOCKS:
+        raise ValueError(f"there is no clock {clock!r}: use virtual or wall")
+    return Engine(
+        policy_of(policy),
+        workers=count_of(workers, "the number of workers", 1),
+        seed=None if seed is None else count_of(seed, "a seed"),
+        wall=clock.strip().lower() == "wall",
+        trace=bool(trace),
+        limits=limits or Limits(),
+        chooser=chooser,
+    )
+
+
+class Scheduler:
+    """Runs tasklets and agents. It is current inside its `with` block, and torn down after it.
+
+    `policy` and `workers` are those of the dispatcher "main". A `seed` seeds `random` inside the
+    block and the run, and every `stream`. The `clock` is "virtual" or "wall".
+    """
+
+    def __init__(
+        self,
+        policy: object = "strict",
+        seed: int | None = None,
+        clock: str = "virtual",
+        trace: bool = True,
+        limits: Limits | None = None,
+        workers: int = 1,
+        chooser: Chooser | None = None,
+    ) -> None:
+        self._adopt(_new_engine(policy, seed, clock, trace, limits, workers, chooser))
+
+    def _adopt(self, engine: Engine) -> None:
+        self.engine = engine
+        self.last_run: Run | None = None
+        self._block = ExitStack()
+        engine.facade = self
+
+    @classmethod
+    def current(cls) -> Scheduler:
+        """Return the scheduler that `spawn` refers to here: in a notebook, the notebook's."""
+        engine = here.engine
+        if engine.facade is None:
+            cls.__new__(cls)._adopt(engine)
+        scheduler: Scheduler = engine.facade
+        return scheduler
+
+    def __repr__(self) -> str:
+        return f"<scheduler at time {self.now:g}, after {self.engine.steps:,} steps>"
+
+    def __enter__(self) -> Scheduler:
+        if self.engine.closed:
+            raise RuntimeError("this scheduler has been closed: make a new one")
+        self._block.enter_context(driver.entered(self.engine))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._block:
+            self.close()
+
+    @property
+    def now(self) -> float:
+        return self.engine.clock.now
+
+    @property
+    def limits(self) -> Limits:
+        """They can be replaced during a pause, to go on past one."""
+        return self.engine.limits
+
+    @limits.setter
+    def limits(self, limits: Limits) -> None:
+        self.engine.limits = limits
+
+    def spawn(self, function: Callable[..., Any], /, *args: Any, **options: Any) -> Tasklet:
+        """Do as `ipysched.spawn` does, in this scheduler."""
+        with driver.entered(self.engine):
+            return spawn(function, *args, **options)
+
+    def run(self, until: float | None = None, steps: int | None = None) -> Run:
+        """Run to the end, to the absolute time `until`, or for so many more steps.
+
+        A second call goes on from there. An interrupt pauses. An exception that a tasklet does not
+        catch is raised here, and the run up to it is then `last_run`.
+        """
+        if (
+            len(self.engine.recorder.names) == 1
+            and here.engine.newcomers
+            and not self.engine.closed
+        ):
+            raise RuntimeError(
+                "this scheduler is empty, because the tasklets were spawned outside it: "
+                "spawn them inside `with Scheduler() as scheduler:`"
+            )
+        try:
+            self.advance(until, steps)
+        finally:
+            if not self.engine.running and not self.engine.closed:
+                run = self.snapshot()
+        if run.status == "paused" and not run.reason.endswith("as asked"):
+            logging.getLogger("ipysched").warning("The run paused early: %s.", run.reason)
+        return run
+
+    def advance(
+        self, until: float | None = None, steps: int | None = None, seconds: float | None = None
+    ) -> tuple[str, str]:
+        """Do as `run` does, for at most so many real seconds, and return only the status and reason."""
+        engine = self.engine
+        driver.drive(engine, until, steps, seconds)
+        failure, engine.failure = engine.failure, None
+        if failure is not None:
+            try:
+                raise failure
+            finally:
+                del failure
+        assert engine.stop is not None
+        return engine.stop
+
+    def snapshot(self) -> Run:
+        """Return the run so far, which also becomes `last_run`."""
+        self.last_run = Run(driver.snapshot(self.engine), self)
+        return self.last_run
+
+    def close(self) -> None:
+        """End every tasklet that is left, so that its `finally` blocks run. The trace stays as it is."""
+        for complaint in driver.close(self.engine):
+            warnings.warn(complaint, RuntimeWarning, stacklevel=2)
+
+    @contextmanager
+    def restart(self, **options: Any) -> Iterator[list[str]]:
+        """End the present run in silence, and begin another with a constructor's options.
+
+        Build the model inside the block, which is given any complaints about the old run's end.
+        Tasklets and agents that were made since the scheduler last ran join after it.
+        """
+        old, engine = self.engine, _new_engine(**options)
+        old.check_idle()
+        newcomers = {actor: join for actor, join in old.newcomers.items() if not actor.ended}
+        for actor in newcomers:
+            old.tasklets.pop(actor, None)
+            old.clock.cancel(actor)
+        with redirect_stdout(io.StringIO()):
+            complaints = driver.close(old)
+        engine.facade, old.facade = self, None
+        self.engine, self.last_run = engine, None
+        if here.engine is old:
+            here.engine = engine
+        with driver.entered(engine):
+            try:
+                yield complaints
+            finally:
+                engine.implicit = old.implicit
+                engine.newcomers.clear()
+                for name, dispatcher in old.declared.items() if newcomers else ():
+                    if name != "main":
+                        engine.declared.setdefault(name, dispatcher)
+                for join in newcomers.values():
+                    join(engine)
