@@ -17,6 +17,7 @@ from .core.current import here
 from .core.engine import Engine
 from .core.limits import Limits
 from .core.policies import policy_of
+from .core.replay import Replayer, Token
 from .core.tasklet import Tasklet
 from .run import Run
 
@@ -31,9 +32,18 @@ def _new_engine(
     limits: Limits | None = None,
     workers: int = 1,
     chooser: Chooser | None = None,
+    replay: str | None = None,
 ) -> Engine:
     if str(clock).strip().lower() not in CLOCKS:
         raise ValueError(f"there is no clock {clock!r}: use virtual or wall")
+    if replay is not None:
+        token = Token.parse(replay)
+        # The magics give seed 0 unless told, so that one cannot be taken for a wish.
+        if seed not in (None, 0, token.seed):
+            raise ValueError(f"this token replays seed {token.seed}, not {seed}: give no seed")
+        if chooser is not None or clock.strip().lower() == "wall":
+            raise ValueError("a replay makes every choice, on the virtual clock: give it alone")
+        policy, seed, chooser = token.policy_for(policy_of(policy)), token.seed, Replayer(token)
     return Engine(
         policy_of(policy),
         workers=count_of(workers, "the number of workers", 1),
@@ -49,7 +59,8 @@ class Scheduler:
     """Runs tasklets and agents. It is current inside its `with` block, and torn down after it.
 
     `policy` and `workers` are those of the dispatcher "main". A `seed` seeds `random` inside the
-    block and the run, and every `stream`. The `clock` is "virtual" or "wall".
+    block and the run, and every `stream`. The `clock` is "virtual" or "wall". `replay` takes a
+    token from `explore`, and repeats that schedule, with its seed, policy and `until`.
     """
 
     def __init__(
@@ -61,8 +72,9 @@ class Scheduler:
         limits: Limits | None = None,
         workers: int = 1,
         chooser: Chooser | None = None,
+        replay: str | None = None,
     ) -> None:
-        self._adopt(_new_engine(policy, seed, clock, trace, limits, workers, chooser))
+        self._adopt(_new_engine(policy, seed, clock, trace, limits, workers, chooser, replay))
 
     def _adopt(self, engine: Engine) -> None:
         self.engine = engine
@@ -139,7 +151,12 @@ class Scheduler:
     ) -> tuple[str, str]:
         """Do as `run` does, for at most so many real seconds, and return only the status and reason."""
         engine = self.engine
+        replayer = engine.chooser if isinstance(engine.chooser, Replayer) else None
+        if replayer is not None and until is None:
+            until = replayer.token.until
         driver.drive(engine, until, steps, seconds)
+        if replayer is not None:
+            replayer.review(engine)
         failure, engine.failure = engine.failure, None
         if failure is not None:
             try:
@@ -152,6 +169,8 @@ class Scheduler:
     def snapshot(self) -> Run:
         """Return the run so far, which also becomes `last_run`."""
         self.last_run = Run(driver.snapshot(self.engine), self)
+        if isinstance(self.engine.chooser, Replayer):
+            self.last_run.token = str(self.engine.chooser.token)
         return self.last_run
 
     def close(self) -> None:

@@ -1,0 +1,84 @@
+"""What a search of schedules found."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..run import Run
+
+MOST_SHOWN = 12  # departures
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _wrapped(lines: list[str]) -> str:
+    wrapper = textwrap.TextWrapper(100, subsequent_indent="  ", break_on_hyphens=False)
+    return "\n".join(wrapper.fill(line) for text in lines for line in text.splitlines())
+
+
+@dataclass(repr=False)
+class Exploration:
+    """The result of `explore`. Its text says no more than the search has shown."""
+
+    runs: int = 0  # schedules tried, not counting the repeats that confirm and shrink
+    failure: Run | None = None  # with a `token`
+    error: BaseException | None = None  # that the failing run or the check raised
+    explanation: str = ""  # of the failure
+    departures: list[str] = field(default_factory=list)  # of the failure, from the default order
+    exhausted: bool = False  # every schedule was run to its end, and none fails
+    covered: int = -1  # every schedule with at most so many departures was tried
+    inconclusive: int = 0  # runs that a limit cut short
+    cut_because: str = ""
+    interrupted: bool = False
+
+    def __repr__(self) -> str:
+        if self.failure is None:
+            return _wrapped(self._not_found())
+        return f"{_wrapped(self._found())}\nReplay token: {self.failure.token}"
+
+    def _found(self) -> list[str]:
+        lines = [f"Run {self.runs:,} found a schedule that fails.", self.explanation]
+        if self.departures:
+            lines.append(
+                f"It takes {counted(len(self.departures), 'departure')} from the default order:"
+            )
+            lines += [f"  {departure}" for departure in self.departures[:MOST_SHOWN]]
+            if len(self.departures) > MOST_SHOWN:
+                lines.append(f"  and {len(self.departures) - MOST_SHOWN:,} more")
+        else:
+            lines.append("It is the default order.")
+        return lines
+
+    def _not_found(self) -> list[str]:
+        if self.exhausted:
+            return [
+                f"No schedule fails: the search is exhausted after {counted(self.runs, 'schedule')}."
+            ]
+        start = "Interrupted: no" if self.interrupted else "No"
+        lines = [
+            f"{start} failure in {counted(self.runs, 'run')}. That is no proof that none exists."
+        ]
+        if self.inconclusive:
+            lines.append(
+                f"Inconclusive: {counted(self.inconclusive, 'run')} did not end, because "
+                f"{self.cut_because}. Give `until`, or more `steps`."
+            )
+        elif self.covered > 0:
+            lines.append(
+                f"They include every schedule with up to {counted(self.covered, 'departure')} "
+                "from the default order."
+            )
+        return lines
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        """Show the failing run's dashboard, where the departures are marked, under this text."""
+        if self.failure is None:
+            return {"text/plain": repr(self)}
+        show = getattr(self.failure, "_repr_mimebundle_", None)
+        bundle = show(**options) if show else {}
+        data, metadata = bundle if isinstance(bundle, tuple) else (bundle, {})
+        return {**data, "text/plain": repr(self)}, metadata

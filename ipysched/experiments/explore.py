@@ -1,0 +1,269 @@
+"""Searches the legal orders of a model for one that fails."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+from traceback import walk_tb
+from typing import Any
+
+from ..core.checks import count_of, time_of
+from ..core.limits import Limits
+from ..core.places import describe_place, is_users, source_line, without_scheduler
+from ..core.policies import policy_of
+from ..core.replay import Token, policy_text
+from ..run import Run
+from .exploration import Exploration
+from .progress import Progress
+from .shrink import shrink
+from .strategies import Ambush, Follower, Frontier, Pct, Plan, Walk, Witness
+from .trial import (
+    REMEDY,
+    Model,
+    NotRepeatable,
+    Trial,
+    check_model,
+    error_text,
+    failed,
+    fingerprint,
+    trial,
+    wants_run,
+)
+
+STEPS = 10_000
+MOST_CUT = 100  # runs, if not one has ended
+SHRINK_RUNS, SHRINK_STEPS = 1_000, 500_000
+
+
+@dataclass
+class Outcome:
+    """How one schedule went."""
+
+    chooser: Follower
+    steps: int
+    fault: str | None = None  # its kind, which shrinking preserves
+    error: BaseException | None = None
+    cut: str | None = None  # the reason
+    run: Run | None = None
+
+
+class Search:
+    """One model under one seed, and the runs that are made of it."""
+
+    def __init__(
+        self,
+        model: Model,
+        check: Callable[..., Any] | None,
+        seed: int,
+        until: float | None,
+        policy: object,
+        steps: int,
+    ) -> None:
+        check_model(model)
+        self.model, self.check = model, check
+        self.check_wants_run = check is not None and wants_run(check, "a check")
+        self.traced = self.check_wants_run  # recording is the larger part of a short run's cost
+        self.own_check_wants_run = False
+        self.seed = count_of(seed, "a seed")
+        self.until = None if until is None else time_of(until, "until")
+        self.policy = policy_of(policy)
+        self.steps = count_of(steps, "steps", 1)
+        self.limits: dict[int, Limits] = {}
+        self.result = Exploration()
+
+    def attempt(self, chooser: Follower, keep: bool = False, judge: bool = True) -> Outcome:
+        """Run one schedule."""
+        steps = self.steps + chooser.slack
+        limits = self.limits.get(steps) or self.limits.setdefault(steps, Limits(steps=steps))
+        with trial(
+            self.model, self.until, self.policy,
+            seed=self.seed, trace=keep or self.traced, limits=limits, chooser=chooser,
+        ) as ended:  # fmt: skip
+            outcome = Outcome(chooser, ended.scheduler.engine.steps, error=ended.error)
+            if keep:
+                outcome.run = ended.run()
+                if callable(ended.returned) and wants_run(ended.returned, "the model's check"):
+                    self.traced = self.own_check_wants_run = True
+            if ended.error is not None:
+                outcome.fault = type(ended.error).__name__
+            elif ended.status == "blocked":
+                outcome.fault = "blocked"
+            elif ended.cut:
+                outcome.cut = ended.reason
+            elif judge:
+                self._judge(ended, outcome)
+        return outcome
+
+    def _judge(self, ended: Trial, outcome: Outcome) -> None:
+        checks = (self.check, self.check_wants_run), (ended.returned, self.own_check_wants_run)
+        for check, with_run in checks:
+            if not callable(check):
+                continue
+            try:
+                verdict = check(ended.run()) if with_run else check()
+                if verdict is None or verdict:
+                    continue
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
+                outcome.error = error.with_traceback(without_scheduler(error.__traceback__))
+            outcome.fault = "check"
+            return
+
+    def repeat(self, first: Outcome, judge: bool) -> None:
+        """Run a kept schedule again, and refuse a model that does anything else."""
+        follower = Follower(first.chooser.taken)
+        follower.slack = first.chooser.slack
+        again = self.attempt(follower, keep=True, judge=judge)
+        assert first.run is not None and again.run is not None
+        if fingerprint(first.run.trace) != fingerprint(again.run.trace):
+            raise _not_repeatable(_difference(first.run, again.run)) from again.error
+        if first.run.trace.names != again.run.trace.names:
+            raise _not_repeatable("gave its tasklets or agents other names the second time")
+        if judge and first.fault != again.fault:
+            order = ("passed", "failed") if first.fault is None else ("failed", "passed")
+            raise _not_repeatable("{} its check, and then {} it".format(*order)) from again.error
+
+    def go(self, runs: int, progress: Progress) -> None:
+        """Fill in `result`, which is true at every moment, so that an interrupt loses nothing."""
+        result, frontier, random = self.result, Frontier(runs), Random(self.seed)
+        outcome = default = self.attempt(Follower({}), keep=True)
+        if default.fault is None:
+            self.repeat(default, judge=False)
+        length, systematic = 0, True
+        while True:
+            result.runs += 1
+            progress.step()
+            if outcome.fault is not None:
+                return self.report(outcome, default)
+            if outcome.cut is not None:
+                result.inconclusive += 1
+                result.cut_because = result.cut_because or outcome.cut
+            if systematic:
+                frontier.add(outcome.chooser)
+                length = max(length, len(outcome.chooser.widths))
+            everything = frontier.complete and not frontier.waiting
+            if everything or result.runs == runs or result.runs == result.inconclusive == MOST_CUT:
+                break
+            # Once the schedules are known to outnumber the runs, three runs in four are random.
+            turn = 0 if frontier.complete else result.runs % 4
+            if systematic := turn == 0:
+                outcome = self._next_in_order(frontier)
+            else:
+                chooser = (Ambush, Pct, Walk)[turn - 1](random, length)
+                if default.cut is not None:
+                    chooser.slack = 0
+                outcome = self.attempt(chooser)
+        self.repeat(default, judge=False)
+        result.exhausted = everything and not result.inconclusive
+
+    def _next_in_order(self, frontier: Frontier) -> Outcome:
+        plan, width = frontier.pop()
+        self.result.covered = len(plan) - 1
+        outcome = self.attempt(Follower(plan))
+        position = max(plan)
+        if outcome.chooser.taken != plan or outcome.chooser.widths[position] != width:
+            raise _not_repeatable(f"offered other options by choice {position + 1:,}")
+        return outcome
+
+    def report(self, found: Outcome, default: Outcome) -> None:
+        """Confirm a failure, shrink it, and put it in `result`."""
+        if found is not default:
+            self.repeat(default, judge=True)
+        self._record(found, found.chooser.taken)
+
+        def fails(plan: Plan) -> Plan | None:
+            outcome = self.attempt(Follower(plan))
+            return outcome.chooser.taken if outcome.fault == found.fault else None
+
+        tries = min(SHRINK_RUNS, SHRINK_STEPS // max(found.steps, default.steps, 1) + 10)
+        plan = shrink(found.chooser.taken, fails, self.result.covered + 1, tries)
+        if plan != found.chooser.taken:
+            self._record(found, plan)
+
+    def _record(self, found: Outcome, plan: Plan) -> None:
+        witness = Witness(plan)
+        witness.slack = found.chooser.slack
+        outcome = self.attempt(witness, keep=True)
+        if outcome.fault != found.fault:
+            raise _not_repeatable("failed once, and not in that way the next time") from found.error
+        self.repeat(outcome, judge=True)
+        run, error = outcome.run, outcome.error
+        assert run is not None
+        if outcome.fault == "check":
+            reason = "the check returned a false value"
+            if error is not None:
+                reason = f"the check raised {error_text(error)}"
+            run = failed(run, reason)
+        run.token = str(Token(self.seed, self.until, policy_text(self.policy), (*witness.marks,)))
+        result = self.result
+        result.explanation = _explain(run, error)
+        result.error, result.departures, result.failure = error, witness.departures, run
+
+
+def _explain(run: Run, error: BaseException | None) -> str:
+    text = f"{run.status.capitalize()}: {run.reason}"
+    frames = walk_tb(error.__traceback__) if error is not None else ()
+    places = [(frame.f_code.co_filename, line) for frame, line in frames]
+    for place in reversed(places):
+        if is_users(place[0]):
+            return f"{text} ({describe_place(place)}: {source_line(place)})"
+    return text
+
+
+def _not_repeatable(what: str) -> NotRepeatable:
+    return NotRepeatable(
+        f"the model does not repeat itself: with the same seed and choices, it {what}. {REMEDY}"
+    )
+
+
+def _difference(first: Run, again: Run) -> str:
+    def story(run: Run) -> list[str]:
+        events = run.events.fillna("")
+        return [
+            " ".join(f"'{e.name} {e.kind} {e.target}".split()) + f"' at time {e.time:g}"
+            for e in events.itertuples()
+        ] + ["its end"]
+
+    for one, other in zip(story(first), story(again), strict=False):
+        if one != other:
+            return f"came to {one} the first time, and to {other} the second"
+    return "took another course the second time"
+
+
+def explore(
+    model: Model,
+    runs: int = 1000,
+    check: Callable[..., Any] | None = None,
+    seed: int = 0,
+    until: float | None = None,
+    policy: object = "strict",
+    steps: int = STEPS,
+) -> Exploration:
+    """Run a model in up to `runs` of the orders that a real system could take, until one fails.
+
+    A failure is an exception, a blocked end, or a `check` that raises or returns something false
+    other than None. The check is called after each run, with the Run if it takes an argument. A
+    function that the model returns is a check too. A run that needs more than `steps` steps is
+    inconclusive. An interrupt ends the search, and keeps what it has found.
+    """
+    search = Search(model, check, seed, until, policy, steps)
+    runs = count_of(runs, "the number of runs", 1)
+    with Progress(runs, "explore") as progress:
+        try:
+            search.go(runs, progress)
+        except KeyboardInterrupt:
+            search.result.interrupted = True
+    return search.result
+
+
+def assert_no_schedule_fails(model: Model, *args: Any, **options: Any) -> Exploration:
+    """Do as `explore` does, and raise `AssertionError` if a schedule fails or a run does not end."""
+    __tracebackhide__ = True
+    result = explore(model, *args, **options)
+    if result.failure is not None or result.inconclusive:
+        raise AssertionError(repr(result)) from result.error
+    if result.interrupted:
+        raise KeyboardInterrupt
+    return result

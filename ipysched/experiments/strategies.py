@@ -1,0 +1,198 @@
+"""Choosers that search: along a plan, fewest departures first, and at random."""
+
+from __future__ import annotations
+
+import sys
+from array import array
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import Any
+
+from greenlet import getcurrent
+
+from ..core.current import here
+from ..core.places import PACKAGE
+from ..core.replay import Mark, digest, mark_of
+from ..core.text import clock_text
+
+Plan = dict[int, int]  # the option to take at each position where it is not the default
+
+
+class Follower:
+    """Follows a plan as far as it fits, and notes what was on offer and what it took."""
+
+    slack = 0  # steps that it may waste, on top of the budget
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.taken: Plan = {}
+        self.widths: list[int] = []
+
+    def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
+        return min(self.plan.get(position, 0), len(options) - 1)
+
+    def __call__(self, what: str, options: Sequence[Any]) -> int:
+        position = len(self.widths)
+        self.widths.append(len(options))
+        option = self.pick(position, what, options)
+        if option:
+            self.taken[position] = option
+        return option
+
+
+class Witness(Follower):
+    """Also keeps what a token and an explanation need."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self.history = 0
+        self.marks: list[Mark] = []
+        self.departures: list[str] = []
+
+    def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
+        option = super().pick(position, what, options)
+        self.history = digest(self.history, what, options)
+        if self.marks and not self.marks[-1].option:
+            self.marks.pop()
+        self.marks.append(mark_of(position, option, options, self.history))
+        if option:
+            self.departures.append(describe(what, options[option].name, options[0].name))
+        return option
+
+
+def describe(what: str, taken: str, default: str) -> str:
+    engine = here.engine
+    step = engine.steps - (what == "select")
+    text = {
+        "band": f"{taken} runs before {default}",
+        "worker": f"{taken} goes on before {default}, on another worker",
+        "timer": f"the timer for {taken} fires before the one for {default}",
+        "timeout": f"the timeout of {taken} comes after what else is due",
+        "expiry": f"the timeout of {taken} comes now",
+        "select": f"{engine.current.name} selects {taken}, not {default}",
+    }[what]
+    return f"step {step:,}, time {clock_text(engine.clock.now)}: {text}"
+
+
+class Walk(Follower):
+    """Takes any option with equal chance. Past a horizon it keeps to the default order.
+
+    The default order is fair, so a tasklet that polls cannot starve the one it waits for.
+    """
+
+    def __init__(self, random: Random, length: int) -> None:
+        super().__init__({})
+        self.random = random.random
+        self.slack = self.horizon = 2 * length + 100
+
+    def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
+        return self.draw(position, what, options) if position < self.horizon else 0
+
+    def draw(self, position: int, what: str, options: Sequence[Any]) -> int:
+        return int(self.random() * len(options))
+
+
+class Pct(Walk):
+    """Probabilistic concurrency testing: actors get random ranks, and the best one always runs.
+
+    At a few random positions the best falls to the bottom. This reaches the lopsided schedules
+    that an even walk almost never does.
+    """
+
+    def __init__(self, random: Random, length: int) -> None:
+        super().__init__(random, length)
+        self.ranks: dict[int, float] = {}
+        self.changes = {random.randrange(length + 1) for _ in range(random.randrange(4))}
+
+    def draw(self, position: int, what: str, options: Sequence[Any]) -> int:
+        if what not in ("band", "worker"):
+            return super().draw(position, what, options)
+        ranks = self.ranks
+        for actor in options:
+            if actor.id not in ranks:
+                ranks[actor.id] = self.random()
+        standing = [ranks[actor.id] for actor in options]
+        if position in self.changes:
+            best = standing.index(max(standing))
+            standing[best] = ranks[options[best].id] = -1.0 - position
+        return standing.index(max(standing))
+
+
+class Ambush(Walk):
+    """Gives places in the code random ranks, and runs an actor that stands at the best.
+
+    So actors pile up at a low-ranked place, such as between two locks or between a read and its
+    write, however far apart they began.
+    """
+
+    def __init__(self, random: Random, length: int) -> None:
+        super().__init__(random, length)
+        self.ranks: dict[object, float] = defaultdict(self.random)
+        self.shuffled = self.random() < 0.5
+
+    def draw(self, position: int, what: str, options: Sequence[Any]) -> int:
+        if what not in ("band", "worker"):
+            return super().draw(position, what, options)
+        standing = [self.ranks[_site(actor)] for actor in options]
+        best = max(standing)
+        if not self.shuffled:
+            return standing.index(best)
+        equals = [option for option, rank in enumerate(standing) if rank == best]
+        return equals[int(self.random() * len(equals))]
+
+
+def _site(actor: Any) -> object:
+    """Return what tells apart the places where actors stand: the calls that led there."""
+    carrier = actor.greenlet
+    if carrier is None:
+        return actor.stem.rstrip("0123456789")
+    frame = sys._getframe() if carrier is getcurrent() else carrier.gr_frame
+    calls = []
+    while frame is not None:
+        if not frame.f_code.co_filename.startswith(PACKAGE):
+            calls.append((frame.f_code.co_name, frame.f_lasti))
+        frame = frame.f_back
+    return tuple(calls)
+
+
+class Frontier:
+    """Every schedule once, fewest departures first.
+
+    A schedule's children each add one departure after its last. They are stored as their parent,
+    and only while the runs that are left could reach them.
+    """
+
+    def __init__(self, runs: int) -> None:
+        self.room = runs - 1
+        self.complete = True  # every known schedule fits in the runs
+        self.waiting = 0
+        self._parents: deque[bytes] = deque()
+        self._children: Iterator[tuple[Plan, int]] = iter(())
+
+    def add(self, done: Follower) -> None:
+        """Queue the children of a schedule that has been run."""
+        start = max(done.taken, default=-1) + 1
+        widths = done.widths[start:]
+        children = sum(widths) - len(widths)
+        if children and self.room > 0:
+            numbers = [len(done.taken), *done.taken, *done.taken.values(), *widths]
+            self._parents.append(array("I", numbers).tobytes())
+            self.waiting += children
+        self.room -= children
+        self.complete = self.room >= 0
+
+    def pop(self) -> tuple[Plan, int]:
+        """Return the next plan, and how many options its last departure should find."""
+        self.waiting -= 1
+        while (child := next(self._children, None)) is None:
+            self._children = _children_of(self._parents.popleft())
+        return child
+
+
+def _children_of(parent: bytes) -> Iterator[tuple[Plan, int]]:
+    count, *numbers = array("I", parent)
+    plan = dict(zip(numbers[:count], numbers[count : 2 * count], strict=True))
+    for position, width in enumerate(numbers[2 * count :], max(plan, default=-1) + 1):
+        for option in range(1, width):
+            yield {**plan, position: option}, width

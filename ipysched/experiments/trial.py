@@ -1,0 +1,148 @@
+"""One quiet run of a model, on a scheduler of its own."""
+
+from __future__ import annotations
+
+import inspect
+import io
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+from zlib import crc32
+
+from ..core import driver
+from ..core.calls import function_name
+from ..core.interrupts import INTERRUPTED
+from ..core.policies import Policy
+from ..core.text import brief
+from ..core.trace import Trace
+from ..run import Run
+from ..scheduler import Scheduler
+
+Model = Callable[..., Any]
+
+# A run takes over `random` and `sys.stdout`, which an executor's threads share.
+_one_at_a_time = threading.RLock()
+
+REMEDY = (
+    "State that a run changes must be made afresh: inside the model function, or in %%setup. "
+    "Draw random numbers from `random` or `stream`, and do not read the real time or loop over "
+    "a set of objects."
+)
+
+
+class NotRepeatable(RuntimeError):
+    """A model behaved differently in two runs with the same seed and the same choices."""
+
+
+class _Nowhere(io.TextIOBase):
+    def write(self, text: str) -> int:
+        return len(text)
+
+
+_NOWHERE: Any = _Nowhere()
+
+
+@dataclass
+class Trial:
+    """A run that has stopped, and has not been torn down yet."""
+
+    scheduler: Scheduler
+    returned: Any  # by the model
+    status: str
+    reason: str
+    error: BaseException | None = None
+
+    @property
+    def cut(self) -> bool:
+        """True if a limit stopped it, so that nobody knows how it would have ended."""
+        return self.status == "paused" and not self.reason.endswith("as asked")
+
+    def run(self) -> Run:
+        return self.scheduler.last_run or self.scheduler.snapshot()
+
+
+@contextmanager
+def trial(
+    model: Callable[[], Any], until: float | None, policy: Policy, **options: Any
+) -> Iterator[Trial]:
+    """Build a model and run it. What building raises is raised; what running raises is kept."""
+    scheduler = Scheduler(
+        policy.fresh() if policy.rule != "custom" else deepcopy(policy), **options
+    )
+    engine = scheduler.engine
+    with _one_at_a_time, redirect_stdout(_NOWHERE), driver.entered(engine):
+        try:
+            returned = model()
+            if len(engine.recorder.names) == 1:
+                raise ValueError(
+                    "the model made no tasklet or agent: it should call spawn() or make agents, "
+                    "and neither make a Scheduler nor run one"
+                )
+            try:
+                ended = Trial(scheduler, returned, *scheduler.advance(until))
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:  # pytest's failures are no Exception
+                ended = Trial(scheduler, returned, *(engine.stop or ("failed", "")), error)
+            if engine.request == INTERRUPTED:
+                raise KeyboardInterrupt
+            yield ended
+        finally:
+            driver.close(engine)
+
+
+def check_model(model: object) -> None:
+    """Refuse what cannot be a model."""
+    if not callable(model):
+        raise TypeError(
+            f"a model is a function that builds tasklets and agents, not {brief(model)}: "
+            "pass the function without calling it"
+        )
+    if inspect.isgeneratorfunction(model) or inspect.iscoroutinefunction(model):
+        raise TypeError(
+            f"{function_name(model)} uses `yield` or `async`, but a model is a plain function"
+        )
+
+
+def wants_run(function: Any, what: str) -> bool:
+    """Say whether a user's function takes the Run, or no argument."""
+    if not callable(function):
+        raise TypeError(f"{what} must be a function, not {brief(function)}")
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # a built-in, such as a list's append
+        return True
+    first = next(iter(signature.parameters.values()), None)
+    # `lambda state=state: …` binds a value, and is not asking for the run.
+    wanted = first is not None and (
+        first.name == "run" or (first.default is first.empty and first.kind != first.VAR_KEYWORD)
+    )
+    try:
+        signature.bind(*[None] * wanted)
+    except TypeError:
+        raise TypeError(
+            f"{what} must take the Run or nothing, but {function_name(function)} takes {signature}"
+        ) from None
+    return wanted
+
+
+def error_text(error: BaseException) -> str:
+    """Return an exception's type and the first line of its message."""
+    line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {line[:300]}" if line else type(error).__name__
+
+
+def failed(run: Run, reason: str) -> Run:
+    """Return a run as one that has failed, for a reason that the scheduler could not see."""
+    return Run(replace(run.trace, status="failed", reason=reason))
+
+
+def fingerprint(trace: Trace) -> int:
+    """Return a checksum of who did what and when. The texts of messages are left out."""
+    checksum = 0
+    for chunk in *trace.words, *trace.times:
+        checksum = crc32(chunk, checksum)
+    return checksum
