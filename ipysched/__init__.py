@@ -1,5 +1,7 @@
 """A scheduler that you can see: tasklets, channels and agents, in a notebook or a script."""
 
+from typing import Any
+
 from .agents.agent import Agent, on
 from .agents.cooperation import Cooperation
 from .agents.limits import abort, drop, drop_oldest, redirect, transform
@@ -71,3 +73,17 @@ __all__ = [
     "transform",
     "work",
 ]
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """Add the magics to a shell. `%load_ext ipysched` calls this."""
+    from .magics.extension import extension_of
+
+    extension_of(shell).load()
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    """End the notebook's run and take the magics out. The definitions wait for the next load."""
+    from .magics.extension import extension_of
+
+    extension_of(shell).unload()

@@ -1,0 +1,1 @@
+"""The magics: cells become definitions, and definitions become a model."""

@@ -1,0 +1,139 @@
+"""Compiles the body of a cell, so that its lines stay where the editor shows them."""
+
+import __future__
+
+import ast
+import inspect
+import re
+import sys
+from dataclasses import dataclass
+from types import CodeType
+from typing import Any
+
+from IPython.core.error import UsageError
+
+# What surrounds a body. Each stands on line 1, the magic's own, and `...` is the body.
+_FUNCTION = f"""
+def NAME({{parameter}}):
+    try:
+        ...
+    except UnboundLocalError:
+        __import__("sys").modules["{__name__}"].explain_unbound()
+        raise
+"""
+_CLASS = """
+def NAME(index, __base__):
+    class NAME(__base__):
+        ...
+    return NAME
+"""
+_PLAIN = "call sleep(), receive() and the rest directly, with no `yield`, `await` or `async`"
+_REMEDIES = {
+    "import *": "Import the names one by one, or move this line to an ordinary cell.",
+    "'await'": f"Here, {_PLAIN}.",
+    "'async ": f"Here, {_PLAIN}.",
+    "'yield'": f"Here, {_PLAIN}.",
+    "'index' is parameter": "With --count, `index` numbers the copies: rename the variable.",
+}
+
+
+@dataclass(frozen=True)
+class Body:
+    """A cell's text, and the code made of it."""
+
+    source: str
+    code: CodeType
+    indexed: CodeType | None = None  # of a tasklet: the same function, with a parameter `index`
+
+
+def compile_body(shell: Any, magic: str, line: str, cell: str, name: str, copies: bool) -> Body:
+    """Compile a `%%setup` as a module, a `%%tasklet` as a function, an `%%agent` as a class's maker."""
+    cell = re.sub(r"\r\n?", "\n", cell)
+    running = shell.displayhook.exec_result
+    typed = running.info.raw_cell if running else ""
+    above = re.match(rf"\s*(?={magic}\b)", typed)
+    heading = "\n" * (above[0].count("\n") if above else 0) + f"{magic} {line}".rstrip() + "\n"
+    source = heading + cell
+    # Under the name of the cell as typed, which is where Jupyter's debugger sets breakpoints.
+    number = running.execution_count if running else 0
+    filename = shell.compile.cache(source, number, raw_code=typed if above else source)
+    flags = shell.compile.flags & __future__.annotations.compiler_flag
+    first = heading.count("\n")
+
+    def within(template: str) -> CodeType:
+        module = _surround(template.replace("NAME", "_"), name, tree.body, first)
+        code = compile(module, filename, "exec", flags, dont_inherit=True)
+        return next(constant for constant in code.co_consts if isinstance(constant, CodeType))
+
+    try:
+        tree = shell.transform_ast(_parse(shell, cell, filename, first))
+        if magic == "%%setup":
+            return Body(source, compile(tree, filename, "exec", flags, dont_inherit=True))
+        if magic == "%%agent":
+            return Body(source, within(_CLASS))
+        code = within(_FUNCTION.format(parameter=""))
+        if code.co_flags & inspect.CO_GENERATOR:
+            raise SyntaxError("'yield' in a tasklet", (filename, _line_of_yield(tree), 0, ""))
+        shared = any(isinstance(n, ast.Global) and "index" in n.names for n in ast.walk(tree))
+        indexed = within(_FUNCTION.format(parameter="index")) if copies or not shared else None
+        return Body(source, code, indexed)
+    except SyntaxError as error:
+        raise UsageError(_describe(error, source, f"{magic} {name}")) from None
+    except (ValueError, RecursionError, MemoryError) as error:  # null bytes; nested too deeply
+        raise UsageError(f"Python cannot compile {magic} {name}: {error}") from None
+
+
+def _parse(shell: Any, cell: str, filename: str, lines_above: int) -> ast.Module:
+    try:
+        return ast.parse("\n" * lines_above + cell, filename)
+    except SyntaxError:
+        # It may hold magics, or be indented as a whole. IPython drops blank lines at the top.
+        blank = cell[: len(cell) - len(cell.lstrip())].count("\n")
+        return ast.parse("\n" * (lines_above + blank) + shell.transform_cell(cell), filename)
+
+
+def _surround(template: str, name: str, body: list[ast.stmt], line: int) -> ast.Module:
+    module = ast.parse(template)
+    nodes: list[Any] = [*ast.walk(module)]
+    for node in nodes:
+        if hasattr(node, "lineno"):
+            node.lineno = node.end_lineno = line
+            node.col_offset = node.end_col_offset = 0
+        if isinstance(node, ast.ClassDef | ast.FunctionDef):
+            node.name = name
+        if isinstance(node, ast.Name) and node.id == "_":
+            node.id = name
+        if isinstance(node, ast.ClassDef | ast.Try):
+            node.body = body or node.body
+    return module
+
+
+def _line_of_yield(tree: ast.AST) -> int:
+    left = [tree]
+    while not isinstance(node := left.pop(), ast.Yield | ast.YieldFrom):
+        inner = node.body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) else []
+        left += [child for child in ast.iter_child_nodes(node) if child not in inner][::-1]
+    return node.lineno
+
+
+def _describe(error: SyntaxError, source: str, where: str) -> str:
+    lines = source.rstrip().split("\n")
+    number = min(error.lineno or 1, len(lines))
+    text = lines[number - 1]
+    shown = [f"{type(error).__name__} in {where}, line {number}: {error.msg}", f"    {text}"]
+    if error.offset and error.offset <= len(text) + 1:
+        shown.append("    " + re.sub(r"\S", " ", text[: error.offset - 1]) + "^")
+    remedies = (remedy for sign, remedy in _REMEDIES.items() if sign in error.msg)
+    return "\n".join([*shown, next(remedies, "Correct it, and run the cell again.")])
+
+
+def explain_unbound() -> None:
+    """Reword the `UnboundLocalError` that is leaving a tasklet's body, if the body raised it."""
+    error = sys.exception()
+    assert error is not None and error.__traceback__ is not None
+    found = re.search(r"local variable '(\w+)'", str(error))
+    if found and error.__traceback__.tb_next is None:
+        error.args = (
+            f"{found[1]!r} has no value yet: the cell assigns to it, so it is private to each "
+            f"tasklet. To share the notebook's, put `global {found[1]}` at the top of the cell.",
+        )

@@ -1,0 +1,113 @@
+"""Turns definitions into a model, in the current scheduler."""
+
+from collections.abc import Collection, Iterable
+from functools import partial
+from types import FunctionType
+from typing import Any
+
+from ..agents.mailbox import Mailbox
+from ..core.calls import spawn
+from ..core.channel import Channel
+from ..core.current import here
+from ..core.dispatcher import Dispatcher
+from .agents import make_agents, stand_ins
+from .definitions import Definition, check_dispatchers
+from .values import policy_from
+
+# The channels, mailboxes and dispatchers that keep their identity from run to run, by the name of
+# their definition. Each list has an entry for each copy.
+Lasting = dict[str, list[Any]]
+
+
+def channel_settings(definition: Definition) -> dict[str, Any]:
+    return {name: value for name, value in definition.options.items() if name != "count"}
+
+
+def variable_of(definition: Definition, copies: list[Any]) -> Any:
+    return copies[: definition.count] if definition.count else copies[0]
+
+
+class _Pinned:
+    """The notebook's variables as a `%%setup` sees them when it may not assign to some."""
+
+    def __init__(self, namespace: dict[str, Any], pinned: Collection[str]) -> None:
+        self.namespace, self.pinned = namespace, pinned
+
+    def __getitem__(self, name: str) -> Any:
+        return self.namespace[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if name not in self.pinned:
+            self.namespace[name] = value
+
+    def __delitem__(self, name: str) -> None:
+        del self.namespace[name]
+
+
+class Builder:
+    """Builds one run: what lasts, then each `%%setup`, then the agents and tasklets, in order."""
+
+    def __init__(
+        self, definitions: Iterable[Definition], namespace: dict[str, Any], lasting: Lasting
+    ) -> None:
+        self.definitions = [*definitions]
+        self.namespace = namespace
+        self.lasting = lasting
+        self.agents: dict[str, list[Any]] = {}
+
+    def _of_kind(self, *kinds: str) -> list[Definition]:
+        return [definition for definition in self.definitions if definition.kind in kinds]
+
+    def build(self, keep_policy: bool = False, pinned: Collection[str] = ()) -> None:
+        """With `keep_policy`, the scheduler's policy overrides that of `%dispatcher main`.
+
+        No `%%setup` changes a variable that is `pinned`.
+        """
+        namespace = self.namespace
+        for definition in self._of_kind("dispatcher", "channel", "mailbox"):
+            self._renew(definition, keep_policy)
+        for definition in self._of_kind("agent"):
+            namespace[definition.name] = stand_ins(definition, partial(self._agents, definition))
+        scope: Any = _Pinned(namespace, pinned) if pinned else namespace
+        for definition in self._of_kind("setup"):
+            assert definition.body is not None
+            exec(definition.body.code, namespace, scope)
+        for definition in self._of_kind("agent", "tasklet"):
+            check_dispatchers([definition], here.engine.declared)
+            if definition.kind == "agent":
+                self._agents(definition)
+            else:
+                self._spawn(definition)
+
+    def _renew(self, definition: Definition, keep_policy: bool) -> None:
+        """Give the old objects a new start, so that every reference to them stays good."""
+        options, labels = definition.options, definition.labels
+        copies = self.lasting[definition.name]
+        copies += [Channel() for _ in labels[len(copies) :]]
+        for copy, label in zip(copies, labels, strict=False):
+            if definition.kind == "channel":
+                Channel.__init__(copy, label, **channel_settings(definition))
+            elif definition.kind == "mailbox":
+                Mailbox.__init__(copy, label)
+            elif label == "main" and keep_policy:
+                Dispatcher.__init__(copy, label, here.engine.main.policy, options["workers"])
+            else:
+                policy = policy_from(options["policy"] or "strict", self.namespace)
+                Dispatcher.__init__(copy, label, policy, options["workers"])
+        self.namespace[definition.name] = variable_of(definition, copies)
+
+    def _agents(self, definition: Definition) -> list[Any]:
+        if definition.name not in self.agents:
+            make_agents(definition, self.namespace, self.agents.setdefault(definition.name, []))
+        return self.agents[definition.name]
+
+    def _spawn(self, definition: Definition) -> None:
+        body = definition.body
+        assert body is not None
+        options = {name: value for name, value in definition.options.items() if name != "count"}
+        # A single tasklet is copy 0, unless that would hide a variable of the notebook's.
+        hides = definition.count is None and "index" in self.namespace
+        code = body.code if hides or body.indexed is None else body.indexed
+        for index, label in enumerate(definition.labels):
+            function = FunctionType(code, self.namespace, None, (index,) * code.co_argcount)
+            spawn(function, name=label, **options)

@@ -1,0 +1,83 @@
+"""Keeps the definitions in step with the cells, as they are edited and run again.
+
+Two things would otherwise set a used kernel apart from a fresh one. A cell that is edited to define
+another name would leave the old one behind. And in a second Run All, an early run would include
+what later cells defined the first time round.
+"""
+
+from typing import Any
+
+from .definitions import Definition
+from .notebook import Notebook
+
+
+class Cells:
+    """Knows which cell made each definition, where the front end gives cells an id."""
+
+    def __init__(self, notebook: Notebook) -> None:
+        self.notebook = notebook
+        self.cell: str | None = None  # the one that is running
+        self.makers: dict[str, set[str | None]] = {}  # the cells that have defined each name
+        self.stale: list[str] = []  # what this cell defined before, and has not defined again yet
+        self.since_load: dict[str, None] = {}  # the names defined since `%load_ext` last ran
+        self.runs_since_load = 0
+        self.ran_with: dict[str | int, set[str]] = {}  # the names that each run had, last time
+
+    def loaded(self) -> None:
+        self.since_load, self.runs_since_load = {}, 0
+
+    def before_cell(self, info: Any) -> None:
+        self.cell = info.cell_id
+        self.stale = [name for name in self.notebook.definitions if self._made_here(name)]
+
+    def _made_here(self, name: str) -> bool:
+        return self.cell is not None and self.cell in self.makers[name]
+
+    def after_cell(self, result: Any) -> None:
+        if result is not None and result.success:
+            self._drop_stale()
+        self.cell, self.stale = None, []
+
+    def _only_here(self) -> list[str]:
+        defined = self.notebook.definitions
+        return [name for name in self.stale if name in defined and len(self.makers[name]) == 1]
+
+    def _drop_stale(self) -> None:
+        self.notebook.forget(self._only_here())
+        for name in self.stale:
+            self.makers[name].discard(self.cell)
+        self.stale = []
+
+    def define(self, definitions: list[Definition]) -> None:
+        """Record definitions. A new name goes where those that its cell used to define stand."""
+        notebook, stale = self.notebook, self._only_here()
+        order = [*notebook.definitions]
+        notebook.define(definitions, replacing=stale)
+        names = [*dict.fromkeys(definition.name for definition in definitions)]
+        new = [name for name in names if name not in order]
+        if stale and new:
+            place = order.index(stale[0])
+            notebook.reorder([*order[:place], *new, *order[place:]])
+        for name in new:
+            self.makers[name] = set()
+        for name in names:
+            self.makers[name].add(self.cell)
+            self.since_load[name] = None
+        self.stale = [name for name in self.stale if name not in names]
+
+    def before_run(self) -> None:
+        """Drop what a fresh kernel would not have defined by now.
+
+        This is a Run All if `%load_ext` has run again, and after it the cell of every definition
+        that this same run had last time.
+        """
+        self._drop_stale()
+        notebook = self.notebook
+        run = self.cell or self.runs_since_load
+        self.runs_since_load += 1
+        redone = [name for name in self.since_load if name in notebook.definitions]
+        before = self.ran_with.get(run, set()) & notebook.definitions.keys()
+        if before and before.issubset(redone):
+            notebook.forget(notebook.definitions.keys() - redone)
+            notebook.reorder(redone)
+        self.ran_with[run] = set(notebook.definitions)

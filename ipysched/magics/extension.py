@@ -1,0 +1,113 @@
+"""Puts the magics into a shell, and takes them out."""
+
+import inspect
+import re
+import textwrap
+from collections import ChainMap
+from collections.abc import Callable
+from functools import cache
+from types import TracebackType
+from typing import Any
+
+from IPython.core.magic import needs_local_scope, no_var_expand, output_can_be_silenced
+
+from ..core.errors import WouldBlock
+from ..core.places import without_scheduler
+from .commands import Commands
+from .syntax import ALL, Syntax
+
+_LOADS = re.compile(r"^\s*%load_ext\s+ipysched\s*$", re.M)
+
+
+def _help(syntax: Syntax, method: Callable[..., Any]) -> str:
+    forms = {f"{option.flag} {option.metavar}".strip(): option for option in syntax.options}
+    usage = " ".join(filter(None, [syntax.magic, syntax.words, "[OPTIONS]" * bool(forms)]))
+    rows = [
+        textwrap.fill(option.help, 92, initial_indent=f"  {form:22}", subsequent_indent=" " * 24)
+        for form, option in forms.items()
+    ]
+    options = "\n".join(["Options:", *rows]) if rows else ""
+    summary, _, rest = (inspect.getdoc(method) or "").partition("\n\n")
+    return "\n\n".join(filter(None, [summary, f"Usage: {usage}", options, rest]))
+
+
+def _show_briefly(
+    shell: Any, kind: type, error: BaseException, traceback: TracebackType, tb_offset: Any = None
+) -> None:
+    error.__traceback__ = without_scheduler(traceback)
+    shell.showtraceback((kind, error, error.__traceback__), tb_offset=tb_offset)
+
+
+class Extension:
+    """Outlives an unload, so that `%reload_ext` loses no definition."""
+
+    def __init__(self, shell: Any) -> None:
+        self.shell = shell
+        self.commands = Commands(shell)
+        self.loaded = False
+        self.events = {"pre_run_cell": self._before_cell, "post_run_cell": self._after_cell}
+        self.syntaxes = [syntax for syntax in ALL.values() if hasattr(self.commands, syntax.name)]
+
+    def _magic(self, syntax: Syntax) -> Callable[..., Any]:
+        method = getattr(self.commands, syntax.name)
+
+        def magic(typed: str, *cell: str, local_ns: dict[str, Any] | None = None) -> Any:
+            try:
+                line = syntax.parse(typed, ChainMap(local_ns or {}, self.shell.user_global_ns))
+                return method(line, typed, *cell) if cell else method(line)
+            except BaseException as error:
+                error.__traceback__ = without_scheduler(error.__traceback__)
+                raise  # bare, so that this frame is not added again
+
+        magic.__name__ = magic.__qualname__ = syntax.name
+        magic.__doc__ = _help(syntax, method)
+        # The line is expanded only once its comment is gone, so a comment can hold anything.
+        marks: list[Any] = [needs_local_scope, no_var_expand]
+        for mark in marks if _kind(syntax) == "cell" else [*marks, output_can_be_silenced]:
+            mark(magic)
+        return magic
+
+    def load(self) -> None:
+        shell = self.shell
+        self.commands.cells.loaded()
+        if self.loaded:
+            return
+        self.loaded = True
+        for syntax in self.syntaxes:
+            shell.register_magic_function(self._magic(syntax), _kind(syntax), syntax.name)
+        for event, callback in self.events.items():
+            shell.events.register(event, callback)
+        if not shell.custom_exceptions:  # there is room for only one such handler
+            shell.set_custom_exc((WouldBlock,), _show_briefly)
+
+    def unload(self) -> None:
+        shell = self.shell
+        if not self.loaded:
+            return
+        self.commands.runs.end()
+        self.loaded = False
+        for syntax in self.syntaxes:
+            shell.magics_manager.magics[_kind(syntax)].pop(syntax.name, None)
+        for event, callback in self.events.items():
+            shell.events.unregister(event, callback)
+        if shell.custom_exceptions == (WouldBlock,):
+            shell.custom_exceptions = ()
+
+    def _before_cell(self, info: Any) -> None:
+        self.commands.cells.before_cell(info)
+        if _LOADS.search(info.raw_cell):
+            # Or IPython would print that it is loaded already, which a fresh kernel does not.
+            self.shell.extension_manager.loaded.discard("ipysched")
+
+    def _after_cell(self, result: Any) -> None:
+        self.commands.cells.after_cell(result)
+        self.shell.extension_manager.loaded.add("ipysched")
+
+
+def _kind(syntax: Syntax) -> str:
+    return "cell" if syntax.magic.startswith("%%") else "line"
+
+
+@cache
+def extension_of(shell: Any) -> Extension:
+    return Extension(shell)

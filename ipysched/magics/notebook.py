@@ -1,0 +1,160 @@
+"""One shell's definitions, and the variables that they bind."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from IPython.core.error import UsageError
+
+from ..agents.agent import Agent
+from ..agents.mailbox import Mailbox
+from ..core.channel import Channel, Meeting
+from ..core.current import here
+from ..core.dispatcher import Dispatcher
+from ..core.text import brief
+from .agents import StandIn, stand_ins
+from .building import Builder, Lasting, channel_settings, variable_of
+from .definitions import BINDING, Definition, check_names
+from .options import choices
+from .values import policy_from
+
+_PARTS = (Meeting, Mailbox, Agent, StandIn, Dispatcher)
+
+
+def _is_part(value: object) -> bool:
+    """Say whether a value is a part of some model, so that nothing is lost by rebinding its name."""
+    copies = value if isinstance(value, list) and value else [value]
+    return all(isinstance(copy, _PARTS) for copy in copies)
+
+
+class Notebook:
+    """The definitions, in the order in which they were first made."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self.namespace = namespace
+        self.definitions: dict[str, Definition] = {}
+        self.lasting: Lasting = {}
+        self._agents: dict[str, list[Any]] = {}  # those of the present run
+        self._ever_bound: set[str] = set()
+        self._settings: dict[str, tuple[str, bool]] = {}  # of channels, as the last run left them
+
+    def define(self, definitions: list[Definition], replacing: Iterable[str] = ()) -> None:
+        """Record all of some definitions, or none. Those they are `replacing` may be in their way."""
+        names = {definition.name for definition in definitions}
+        stale = [self.definitions[name] for name in replacing]
+        standing = [old for old in self.definitions.values() if old not in stale]
+        for new in definitions:
+            check_names(new, standing)
+            standing.append(new)
+            if new.kind in BINDING and new.name not in self._ever_bound:
+                self._check_variable(new, f"use another name, or `del {new.name}` first")
+            if new.kind == "dispatcher":
+                policy_from(new.options["policy"] or "strict", self.namespace)
+        for old in stale:
+            if old.name in names and old.kind != definitions[0].kind:
+                self._release(old)
+        for new in definitions:
+            self.definitions[new.name] = new
+            if new.kind in BINDING:
+                self._ever_bound.add(new.name)
+                self.namespace[new.name] = self._value(new)
+
+    def _check_variable(self, definition: Definition, remedy: str) -> None:
+        name = definition.name
+        if name in self.namespace and not _is_part(self.namespace[name]):
+            raise UsageError(
+                f"the {definition.kind} {name} would overwrite your variable of that name, "
+                f"which is {brief(self.namespace[name])}: {remedy}"
+            )
+
+    def check_variables(self) -> None:
+        """Refuse to run if a definition's variable has been given to something else since."""
+        for name, definition in self.definitions.items():
+            if definition.kind in BINDING:
+                remedy = f"rename yours and `del {name}`, or run `%scheduler forget {name}`"
+                self._check_variable(definition, remedy)
+
+    def _value(self, definition: Definition) -> Any:
+        """Return what a definition's variable holds until the next run. A paused run is not upset."""
+        name = definition.name
+        if definition.kind == "agent":
+            return stand_ins(definition, lambda: self._agents.get(name, []))
+        copies = self.lasting.setdefault(name, [])
+        for label in definition.labels[len(copies) :]:
+            # Made with no name, which keeps it out of the present run until it is used there.
+            copy = {"channel": Channel, "mailbox": Mailbox, "dispatcher": Dispatcher}[
+                definition.kind
+            ]()
+            setattr(copy, "name" if definition.kind == "dispatcher" else "_name", label)
+            copies.append(copy)
+        if definition.kind == "channel":
+            for channel in copies:
+                _adjust(channel, **channel_settings(definition))
+            self._settings[name] = copies[0].preference, copies[0].schedule_all
+        elif definition.kind == "dispatcher":
+            copies[0].policy = policy_from(definition.options["policy"] or "strict", self.namespace)
+            copies[0].workers = definition.options["workers"]
+            if name != "main":
+                here.engine.declared.setdefault(name, copies[0])
+        return variable_of(definition, copies)
+
+    def forget(self, names: Iterable[str]) -> None:
+        """Drop all of some definitions, or none."""
+        names = dict.fromkeys(names)
+        for name in names:
+            if name not in self.definitions:
+                raise UsageError(
+                    f"nothing is defined as {name!r}: {choices(name, self.definitions)}"
+                )
+        for name in names:
+            self._release(self.definitions.pop(name))
+
+    def _release(self, definition: Definition) -> None:
+        name = definition.name
+        for table in self.lasting, self._agents, self._settings:
+            table.pop(name, None)
+        if definition.kind in BINDING and _is_part(self.namespace.get(name)):
+            del self.namespace[name]
+
+    def reorder(self, names: Iterable[str]) -> None:
+        self.definitions = {name: self.definitions[name] for name in names}
+
+    def note_settings(self, settled: bool = True) -> None:
+        """Remember how a run left the channels. If it is not `settled`, it may yet change them."""
+        self._settings = {
+            name: (copies[0].preference, copies[0].schedule_all)
+            for name, copies in self.lasting.items()
+            if settled and isinstance(copies[0], Channel)
+        }
+
+    def adopt_settings(self) -> None:
+        """Let `ch.preference = …` in an ordinary cell last. What a run sets ends with that run."""
+        for name, before in self._settings.items():
+            definition, channel = self.definitions[name], self.lasting[name][0]
+            now = {"preference": channel.preference, "schedule_all": channel.schedule_all}
+            changed = {
+                key: now[key] for key, old in zip(now, before, strict=True) if now[key] != old
+            }
+            if changed and definition.count is None:
+                self.definitions[name] = definition.with_options(**changed)
+
+    def build(self, keep_policy: bool) -> None:
+        """Make the model in the current scheduler."""
+        builder = Builder(self.definitions.values(), self.namespace, self.lasting)
+        self._agents = builder.agents
+        builder.build(keep_policy)
+        self.check_variables()
+
+
+def _adjust(channel: Channel, preference: str, capacity: int, schedule_all: bool) -> None:
+    """Give a channel its new settings at once, as far as a run that may go on can bear it."""
+    engine = channel._engine
+    if engine.closed:
+        name = channel._name
+        Channel.__init__(channel, None, preference, capacity, schedule_all)
+        channel._name = name
+        return
+    if (channel.preference, channel.schedule_all) != (preference, schedule_all):
+        channel.preference, channel.schedule_all = preference, schedule_all
+    if capacity != channel.capacity and not engine.tasklets:
+        channel._capacity = capacity
+        channel._reset()

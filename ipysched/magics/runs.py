@@ -1,0 +1,126 @@
+"""Starts, continues and ends the runs of the notebook's scheduler."""
+
+import sys
+from dataclasses import replace
+from typing import Any
+
+from IPython.core.error import UsageError
+
+from ..core.errors import LimitExceeded
+from ..core.limits import Limits
+from ..scheduler import Scheduler
+from .cells import Cells
+from .syntax import RUN_SCHEDULER
+from .values import policy_from
+
+BUDGET = Limits(steps=1_000_000, printed=1_000_000)
+_AT_THE_START = ("policy", "seed", "clock", "replay", "no_trace")
+
+
+def idle_scheduler() -> Scheduler:
+    """Return the notebook's scheduler, once it has stopped playing in the background."""
+    scheduler = Scheduler.current()
+    scheduler.engine.check_idle()
+    if live := sys.modules.get("ipysched.views.live"):
+        live.stop(scheduler)
+    return scheduler
+
+
+def _complain(complaints: list[str]) -> None:
+    for complaint in complaints[:3]:
+        print(f"From the last run: {complaint}", file=sys.stderr)
+    if len(complaints) > 3:
+        print(f"There are {len(complaints) - 3:,} more like these.", file=sys.stderr)
+
+
+class Runs:
+    """The notebook's scheduler, as `%run_scheduler` drives it."""
+
+    def __init__(self, cells: Cells) -> None:
+        self.cells, self.notebook = cells, cells.notebook
+        self.limits: dict[str, Any] = {}  # those that the user has set for this run
+        self.half_built = False
+
+    def run(self, options: dict[str, Any]) -> Any:
+        """Do what a line of `%run_scheduler` asks, and return what its cell shows."""
+        Scheduler.current().engine.check_idle()
+        self.notebook.adopt_settings()
+        scheduler = self._resume(options) if options["continue"] else self._start(options)
+        until, steps = options["until"], options["steps"]
+        if options["live"]:
+            from ..views.live import play
+
+            self.notebook.note_settings(settled=False)
+            return play(scheduler, until=until, steps=steps)
+        try:
+            scheduler.advance(until, steps)
+        except LimitExceeded as error:
+            if "Limits(" in str(error):
+                error.add_note("In a notebook, write `%run_scheduler --limit tasklets=N`.")
+            raise
+        finally:
+            self.notebook.note_settings()
+            run = scheduler.snapshot()
+        return run
+
+    def _limits(self, options: dict[str, Any]) -> Limits:
+        budget = BUDGET if options["steps"] is None else replace(BUDGET, steps=None)
+        earlier = self.limits if options["continue"] else {}
+        return replace(budget, **earlier | (options["limit"] or {}))
+
+    def _resume(self, options: dict[str, Any]) -> Scheduler:
+        for option in map(RUN_SCHEDULER.option, _AT_THE_START):
+            if options[option.name] is not option.default:
+                raise UsageError(
+                    f"{option.flag} cannot change in the middle of a run: "
+                    "leave it out, or leave out --continue to start again"
+                )
+        scheduler = Scheduler.current()
+        if self.half_built or not (scheduler.engine.stop or scheduler.last_run):
+            raise UsageError("there is no run to continue: leave out --continue to start one")
+        if options["until"] is not None and options["until"] < scheduler.now:
+            raise UsageError(
+                f"--until is an absolute time, and the clock is at {scheduler.now:g} already: "
+                "give a later time, or leave out --continue to start again"
+            )
+        idle_scheduler().limits = self._limits(options)
+        self.limits |= options["limit"] or {}
+        return scheduler
+
+    def _start(self, options: dict[str, Any]) -> Scheduler:
+        notebook, limits = self.notebook, self._limits(options)
+        policy = policy_from(options["policy"] or "strict", notebook.namespace)
+        self.cells.before_run()
+        notebook.check_variables()
+        definitions = notebook.definitions.values()
+        tasklets = sum(each.count or 1 for each in definitions if each.kind == "tasklet")
+        if tasklets > limits.tasklets:
+            raise UsageError(
+                f"{tasklets:,} tasklets are defined, and the limit is {limits.tasklets:,}: "
+                f"lower a --count, or add `--limit tasklets={tasklets}`"
+            )
+        settings = {
+            "policy": policy,
+            "seed": options["seed"] or 0,
+            "clock": options["clock"] or "virtual",
+            "trace": not options["no_trace"],
+            "limits": limits,
+        }
+        scheduler = idle_scheduler()
+        with scheduler.restart(**settings) as complaints:
+            _complain(complaints)
+            self.limits, self.half_built = options["limit"] or {}, True
+            try:
+                notebook.build(keep_policy=options["policy"] is not None)
+            finally:
+                notebook.note_settings()
+            self.half_built = False
+        return scheduler
+
+    def end(self) -> None:
+        """End every tasklet and agent, also those that were waiting to join the next run."""
+        scheduler = idle_scheduler()
+        scheduler.engine.newcomers.clear()
+        with scheduler.restart() as complaints:
+            _complain(complaints)
+        self.limits, self.half_built = {}, False

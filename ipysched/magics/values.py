@@ -1,0 +1,39 @@
+"""Policies and other values that a magic's line names or writes out."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+from IPython.core.error import UsageError
+
+from ..core.policies import BY_NAME, Policy, Quota, policy_of
+
+_POLICIES: dict[str, type[Policy]] = {
+    spelling: policy
+    for name, policy in {**BY_NAME, "quota": Quota}.items()
+    for spelling in (name, policy.__name__, policy.__name__.lower())
+}
+
+
+def evaluate(text: str, namespace: Mapping[str, Any]) -> Any:
+    """Return the value of an expression, in which the policies need no import."""
+    return eval(text, {**_POLICIES, **namespace})
+
+
+def policy_from(text: str, namespace: Mapping[str, Any]) -> Policy:
+    """Return a policy for one run, from a name, a call or a variable."""
+    try:
+        value: Any = text
+        if "(" in text or "[" in text or "." in text:
+            value = evaluate(text, namespace)
+        elif isinstance(namespace.get(text), Policy | type | str):
+            value = namespace[text]
+        # A copy, so that what a policy remembers does not carry over from run to run.
+        return deepcopy(policy_of(value))
+    except SyntaxError:
+        raise UsageError(
+            f"the policy `{text}` is not valid Python: write a call such as Quota(1, p7=5)"
+        ) from None
+    except Exception as error:
+        said = str(error)
+        raise UsageError(said if repr(text) in said else f"the policy `{text}`: {said}") from None

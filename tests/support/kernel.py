@@ -1,0 +1,113 @@
+"""A real IPython kernel, driven as a notebook drives it."""
+
+import re
+import sys
+from ast import literal_eval
+from dataclasses import dataclass, field
+
+from jupyter_client import KernelManager
+
+TIMEOUT = 120  # seconds; only a hang takes this long
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+
+
+@dataclass
+class Cell:
+    """What one cell gave. `shown` has a MIME bundle for each result and display."""
+
+    id: str
+    reply: dict = field(default_factory=dict)
+    stdout: str = ""
+    stderr: str = ""
+    traceback: str = ""
+    shown: list = field(default_factory=list)
+    idle: bool = False
+
+    @property
+    def ok(self):
+        return self.reply["status"] == "ok"
+
+    @property
+    def text(self):
+        """The plain text of what it showed."""
+        return "\n".join(bundle.get("text/plain", "") for bundle in self.shown)
+
+    @property
+    def error(self):
+        """All that the reader sees of a failure. A usage error goes to stderr."""
+        return self.stderr + self.traceback
+
+
+class Kernel:
+    """Use it in a `with` block. Each output is filed under the cell that it names as its parent."""
+
+    def __init__(self, name="python3", **launch):
+        self.manager = KernelManager(kernel_name=name)
+        self.manager.kernel_spec.argv[0] = sys.executable
+        self.manager.start_kernel(extra_arguments=["--HistoryManager.enabled=False"], **launch)
+        self.client = self.manager.client()
+        self.client.start_channels()
+        self.client.wait_for_ready(TIMEOUT)
+        self.cells = {}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.client.stop_channels()
+        self.manager.shutdown_kernel(now=True)
+
+    def start(self, code, cell_id=None, allow_stdin=False):
+        """Send a cell, and return at once. JupyterLab gives a `cell_id`, and nbval does not."""
+        content = {"code": code, "silent": False, "allow_stdin": allow_stdin}
+        metadata = {"cellId": cell_id} if cell_id else {}
+        message = self.client.session.msg(
+            "execute_request", content | {"stop_on_error": False}, metadata=metadata
+        )
+        self.client.shell_channel.send(message)
+        cell = self.cells[message["msg_id"]] = Cell(message["msg_id"])
+        return cell
+
+    def wait_until(self, condition):
+        """File outputs until `condition()` holds."""
+        while not condition():
+            message = self.client.get_iopub_msg(timeout=TIMEOUT)
+            cell = self.cells.get(message["parent_header"].get("msg_id"), Cell(""))
+            kind, content = message["msg_type"], message["content"]
+            if kind == "stream":
+                setattr(cell, content["name"], getattr(cell, content["name"]) + content["text"])
+            elif kind in ("execute_result", "display_data"):
+                cell.shown.append(content["data"])
+            elif kind == "error":
+                cell.traceback += _COLOUR.sub("", "\n".join(content["traceback"]))
+            elif kind == "status":
+                cell.idle = content["execution_state"] == "idle"
+
+    def finish(self, cell):
+        """Wait for the end of a cell that was started."""
+        self.wait_until(lambda: cell.idle)
+        while not cell.reply:
+            message = self.client.get_shell_msg(timeout=TIMEOUT)
+            self.cells.get(message["parent_header"]["msg_id"], Cell("")).reply = message["content"]
+        return cell
+
+    def attempt(self, code, cell_id=None):
+        """Run a cell that may fail."""
+        return self.finish(self.start(code, cell_id))
+
+    def run(self, code, cell_id=None):
+        """Run a cell that must succeed."""
+        cell = self.attempt(code, cell_id)
+        assert cell.ok, cell.error
+        return cell
+
+    def value(self, expression):
+        """Return the value of an expression whose `repr` is a literal."""
+        return literal_eval(self.run(f"print(repr({expression}))").stdout)
+
+    def interrupt(self):
+        self.manager.interrupt_kernel()
+
+    def complete(self, code):
+        """Return what Tab offers at the end of some code."""
+        return self.client.complete(code, reply=True, timeout=TIMEOUT)["content"]["matches"]
