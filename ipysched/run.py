@@ -11,9 +11,9 @@ from .core.trace import Trace
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from .analysis.findings import Finding
+    from .analysis.finding import Finding
     from .analysis.history import History
-    from .analysis.state import State
+    from .analysis.state import Snapshot
     from .analysis.why import Explanation
 
 
@@ -115,7 +115,7 @@ class Run:
 
         return findings(self.history)
 
-    def state_at(self, step: int) -> State:
+    def state_at(self, step: int) -> Snapshot:
         """Return every queue as it was just before a step began: as `run(steps=step)` leaves it."""
         from .analysis.state import state_at
 

@@ -11,7 +11,7 @@ from ..core.actor import Actor
 from ..core.dispatcher import Dispatcher, withdraw
 from ..core.engine import Engine
 from ..core.text import brief
-from ..core.trace import AGENT, LimitInfo
+from ..core.trace import AGENT, OWN_KINDS, LimitInfo
 from .demand import Demand, Route
 from .limits import Limit
 from .mailbox import Mailbox
@@ -46,6 +46,10 @@ class TimeLimit:
     def __init__(self, state: State) -> None:
         self.state = state
         self.timer: Timer | None = None
+
+
+# The trace knows a kind by its name.
+Start.__name__, Finish.__name__, TimeLimit.__name__ = OWN_KINDS
 
 
 class Member(Actor):

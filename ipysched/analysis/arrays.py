@@ -1,0 +1,78 @@
+"""The few array operations that the analysis is built from."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core import kinds
+
+Array = NDArray[Any]
+
+
+def among(kind: Array, *wanted: int) -> Array:
+    """Return a mask of the entries that are of these kinds."""
+    table = np.zeros(kinds.MASK + 1, bool)
+    table[[*wanted]] = True
+    mask: Array = table[kind]
+    return mask
+
+
+def where(mask: Array) -> Array:
+    return np.flatnonzero(mask).astype(np.int32)
+
+
+def grouped(keys: Array) -> Array:
+    """Return the order that brings equal keys together, and keeps their own order."""
+    small = len(keys) and keys.min() >= 0 and keys.max() < 1 << 16  # numpy then sorts by radix
+    return np.argsort(keys.astype(np.uint16) if small else keys, kind="stable").astype(np.int32)
+
+
+def carry_forward(mask: Array, values: Array) -> Array:
+    """Return, at each position, the value given at the last marked one, or 0 before the first."""
+    filled: Array = np.concatenate([np.zeros(1, values.dtype), values])[
+        np.cumsum(mask, dtype=np.int32)
+    ]
+    return filled
+
+
+def sum_within(keys: Array, values: Array) -> Array:
+    """Return running totals that start again with each key. Equal keys must be together."""
+    totals = np.cumsum(values, dtype=np.result_type(values.dtype, np.int32))
+    first = np.diff(keys, prepend=-1) != 0
+    result: Array = totals - carry_forward(first, (totals - values)[first])
+    return result
+
+
+def pair_off(left: Array, right: Array) -> Array:
+    """Match the nth of each key on the left with its nth on the right. -1 where there is none."""
+    size = int(max(left.max(initial=0), right.max(initial=0))) + 1
+    counts, order = np.bincount(right, minlength=size), grouped(left)
+    keys = left[order]
+    nth = sum_within(keys, np.ones(len(keys), np.int32)) - 1
+    found = nth < counts[keys]
+    matched = np.full(len(left), -1, np.int32)
+    matched[order[found]] = grouped(right)[(np.cumsum(counts) - counts)[keys[found]] + nth[found]]
+    return matched
+
+
+def pick(values: Array, index: Array, missing: Any) -> Array:
+    """Return `values[index]`, with `missing` where the index is -1."""
+    picked: Array = np.append(values, np.array(missing, values.dtype))[index]
+    return picked
+
+
+class Changes:
+    """Looks up the last thing that happened to a key by a given event."""
+
+    def __init__(self, keys: Array, events: Array) -> None:
+        self.order = grouped(keys)
+        self.keys = keys[self.order]
+        self.sorted = self.keys.astype(np.int64) << 32 | events[self.order]
+
+    def latest(self, keys: Any, events: Any) -> Array:
+        """Return the row of each key's last change at or before the event, or -1."""
+        if not len(self.order):
+            return np.full(np.shape(keys), -1)
+        at = np.searchsorted(self.sorted, np.asarray(keys, np.int64) << 32 | events, "right") - 1
+        return np.where((at >= 0) & (self.keys[at] == keys), self.order[at], -1)

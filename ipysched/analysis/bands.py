@@ -1,0 +1,97 @@
+"""How well each priority was served."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core import kinds as k
+from .arrays import Array, where
+from .history import History, derived
+from .messages import demands, is_own
+from .spans import READY
+
+
+@dataclass(frozen=True)
+class Offers:
+    """A row for each piece of work that was offered to a band."""
+
+    priority: Array
+    is_message: Array
+    arrived: Array  # a time
+    wait: Array  # until it was served or dropped, or so far
+    served: Array
+    queued: Array
+
+
+@derived
+def offers(history: History) -> Offers:
+    """Return agents' messages, and in a band that had none, tasklets' turns.
+
+    A dispatcher on which nobody works or handles messages is only a source of load. Its turns
+    never wait, and would flatter the rest, so they are left out unless there are no others.
+    """
+    events, spans, posts, end = history.events, history.spans, demands(history), history.end
+    rows = where((posts.receiver > 0) & ~posts.ended_as("filtered") & ~is_own(history, posts.route))
+    priority = history.priority_at(posts.receiver[rows], posts.sent[rows])
+
+    serving = np.zeros(len(history.trace.dispatchers), bool)
+    serving[history.dispatcher[events.actor[events.of(k.WORK, k.HANDLE)]]] = True
+    counted = ~history.is_agent & (serving[history.dispatcher] | ~serving.any())
+    turns = where((spans.state == READY) & counted[spans.actor])
+    # A ready tasklet that changes its place goes on with the same wait.
+    firsts, lasts = np.diff(turns, prepend=-2) > 1, np.diff(turns, append=-2) != 1
+    begin, finish = spans.begin[turns[firsts]], spans.finish[turns[lasts]]
+    turn_priority = history.priority_at(spans.actor[turns[firsts]], begin)
+    keep = ~(np.bincount(priority, minlength=8) > 0)[turn_priority]
+    begin, finish, turn_priority = begin[keep], finish[keep], turn_priority[keep]
+
+    arrived = history.time[np.concatenate([posts.sent[rows], begin])]
+    ran = np.append(events.kind, np.uint8(0))[finish] == k.RUN
+    return Offers(
+        priority=np.concatenate([priority, turn_priority]),
+        is_message=np.arange(len(arrived), dtype=np.int32) < len(rows),
+        arrived=arrived,
+        wait=(history.time[np.concatenate([posts.started[rows], finish])] - arrived).round(9),
+        served=np.concatenate([posts.ended_as("handled", "failed", "in progress")[rows], ran]),
+        queued=np.concatenate([posts.ended_as("queued")[rows], finish == end]),
+    )
+
+
+@dataclass(frozen=True)
+class BandFigures:
+    """One row of `run.bands`. Each offer was served, dropped, or is still queued."""
+
+    offered: int
+    served: int
+    dropped: int
+    queued: int
+    mean_wait: float  # this and the percentiles are of the served alone
+    p50: float
+    p99: float
+    oldest: float  # the longest wait among those still queued
+    unit: str  # "messages" or "turns"
+
+
+def band_figures(history: History, since: float = 0.0) -> dict[int, BandFigures]:
+    """Return the figures of each priority, highest first, for what arrived from a time on."""
+    offer = offers(history)
+    recent = offer.arrived >= since
+    figures = {}
+    for priority in range(7, -1, -1):
+        rows = where(recent & (offer.priority == priority))
+        if not len(rows):
+            continue
+        waits, queued = offer.wait[rows[offer.served[rows]]], offer.wait[rows[offer.queued[rows]]]
+        p50, p99 = np.percentile(waits, [50, 99]).tolist() if len(waits) else (np.nan, np.nan)
+        figures[priority] = BandFigures(
+            offered=len(rows),
+            served=len(waits),
+            dropped=len(rows) - len(waits) - len(queued),
+            queued=len(queued),
+            mean_wait=round(float(waits.mean()), 9) if len(waits) else np.nan,
+            p50=round(p50, 9),
+            p99=round(p99, 9),
+            oldest=float(queued.max()) if len(queued) else np.nan,
+            unit="messages" if offer.is_message[rows[0]] else "turns",
+        )
+    return figures

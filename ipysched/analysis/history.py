@@ -1,0 +1,147 @@
+"""A trace as numpy columns. Every table, figure, explanation and view starts here."""
+
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..core import kinds as k
+from ..core.places import Place
+from ..core.trace import AGENT, DAEMON, DISPATCHER_SHIFT, Trace, numbered
+from .arrays import Array, Changes, among, pick
+from .events import decode
+from .spans import ENDED, Slices, Spans, slices_of, spans_of
+
+Result = TypeVar("Result")
+
+
+class History:
+    """Actors, resources and routes go by their numbers in the trace; actor 0 is nobody."""
+
+    def __init__(self, trace: Trace) -> None:
+        if not trace.recorded:
+            raise RuntimeError(
+                "this run has no trace, only a status and a time: "
+                "run it again without --no-trace or trace=False"
+            )
+        self.trace = trace
+        self.names = np.array([*map(numbered, trace.names, trace.numbers)], object)
+        facts = np.asarray(trace.facts)
+        self.is_agent: Array = facts & AGENT > 0
+        self.is_daemon: Array = facts & DAEMON > 0
+        self.dispatcher: Array = (facts >> DISPATCHER_SHIFT).astype(np.int32)  # of each actor
+        self.first_priority: Array = (facts & 7).astype(np.int8)
+        self.resource_names = np.array([resource.name for resource in trace.resources], object)
+        self.route_mailbox = np.array([route.mailbox for route in trace.routes], np.int32)
+        self.route_agent = np.array([route.agent for route in trace.routes], np.int32)
+        self.route_kind = np.array([route.kind for route in trace.routes], object)
+        self.events = decode(trace, self.route_agent)
+        self.time = self.events.time  # of each event, and then of the end
+        self.end = len(self.events)
+        self.derived: dict[Any, Any] = {}
+
+    @cached_property
+    def spans(self) -> Spans:
+        return spans_of(self)
+
+    @cached_property
+    def slices(self) -> Slices:
+        return slices_of(self)
+
+    @cached_property
+    def actors(self) -> Array:
+        """The tasklets and agents that took part, in the order they were made."""
+        return self.events.arg[self.events.of(k.SPAWN)]
+
+    @cached_property
+    def last_span(self) -> Array:
+        """For each actor, its row of `spans` at the end."""
+        rows: Array = self.spans.offsets[1:] - 1
+        return rows
+
+    @cached_property
+    def ended(self) -> Array:
+        """For each actor, the event that ended it, or `end`."""
+        ended = np.full(len(self.names), self.end, np.int32)
+        rows = self.spans.state == ENDED
+        ended[self.spans.actor[rows]] = self.spans.begin[rows]
+        return ended
+
+    @cached_property
+    def values(self) -> tuple[Array, Array]:
+        """The events that carry a number, and the numbers."""
+        return self.events.of(k.DEADLINE, k.PREFER, k.ARM), np.asarray(self.trace.values)
+
+    def value_at(self, rows: Array) -> Array:
+        found: Array = self.values[1][np.searchsorted(self.values[0], rows)]
+        return found
+
+    def subjects(self, rows: Array) -> Array:
+        """Return the tasklet or agent that each of these events is about."""
+        kind, arg = self.events.kind[rows], self.events.arg[rows]
+        done_to = ((kind >= k.PREEMPT) & (kind <= k.DEADLINE)) | (kind == k.STATE)
+        subject = np.where(done_to, arg, self.events.actor[rows])
+        changed, queued = kind == k.PRIORITY, among(kind, k.POST, k.EVICTED, k.DISCARDED)
+        subject[changed] = arg[changed] >> 4
+        subject[queued] = self.route_agent[arg[queued]]
+        return subject
+
+    @cached_property
+    def _priorities(self) -> tuple[Changes, Array]:
+        rows = self.events.of(k.PRIORITY)
+        arg = self.events.arg[rows]
+        return Changes(arg >> 4, rows), (arg & 7).astype(np.int8)
+
+    def priority_at(self, actors: Any, events: Any) -> Array:
+        """Return the priority of each actor after each event, with any that it inherits."""
+        changes, priorities = self._priorities
+        first: Array = self.first_priority[actors]
+        if not len(priorities):
+            return first
+        change = changes.latest(actors, events)
+        return np.where(change >= 0, priorities[change], first)
+
+    def step_of(self, events: Any) -> Array:
+        """Return the step in which each event happened: the last to have begun, or 0."""
+        steps: Array = np.searchsorted(self.slices.begin, np.asarray(events, np.int32), "right") - 1
+        return np.maximum(steps, 0)
+
+    def start_of(self, step: int) -> int:
+        """Return the event with which a step begins. The state at a step is all before it."""
+        return int(self.slices.begin[step]) if step < len(self.slices) else self.end
+
+    def name_of(self, actors: Array) -> Array:
+        """Return the actors' names, with None for nobody."""
+        return pick(self.names[1:], np.maximum(actors, 0) - 1, None)
+
+    def place_of(self, span: int) -> Place | None:
+        """Return where in the code an actor was during a span, if that was recorded."""
+        spans, places = self.spans, self.events.places
+        actor = int(spans.actor[span])
+        if span == self.last_span[actor] and actor in self.trace.last_places:
+            return self.trace.last_places[actor]
+        first = int(spans.offsets[actor])
+        # A tasklet that is woken and then runs is still where it stopped.
+        for row in range(span, max(first, span - 3) - 1, -1):
+            event = int(spans.begin[row])
+            if event in places:
+                return places[event]
+            if self.is_agent[actor] or self.events.kind[event] not in (k.RUN, k.WAKE, k.FRONT):
+                break
+        # One with no code of the user's, such as spawn(ch.receive), is where it was spawned.
+        began = min(first + 2, int(self.last_span[actor]))
+        return None if int(spans.begin[began]) in places else places.get(int(spans.begin[first]))
+
+
+def derived(function: Callable[[History], Result]) -> Callable[[History], Result]:
+    """Compute something once for each history."""
+
+    @wraps(function)
+    def once(history: History) -> Result:
+        if function not in history.derived:
+            history.derived[function] = function(history)
+        result: Result = history.derived[function]
+        return result
+
+    return once

@@ -1,0 +1,157 @@
+"""Each message's way from its sender to one receiver."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from ..core import kinds as k
+from ..core.trace import OWN_KINDS
+from .arrays import Array, Changes, among, pair_off, pick, where
+from .history import History, derived
+from .waits import waits
+
+# By the kind of event that settled it. The rest are of messages that are still on their way.
+_OUTCOME_OF = {
+    k.DONE: "handled",
+    k.FAILED: "failed",
+    k.UNHANDLED: "unhandled",
+    k.NO_SUBSCRIBER: "no subscriber",
+    k.FILTERED: "filtered",
+    k.DROPPED: "dropped",
+    k.EVICTED: "dropped",
+    k.REDIRECTED: "redirected",
+    k.TRANSFORMED: "transformed",
+    k.TOO_DEEP: "too deep",
+    k.ABORTED: "aborted",
+    k.STOPPED: "stopped",
+    k.DISCARDED: "discarded",
+    k.RECEIVE: "received",
+    k.TIMEOUT: "timed out",
+    k.KILL: "withdrawn",
+    k.POST: "queued",
+    k.HANDLE: "in progress",
+    k.SEND: "buffered",
+    k.WAIT_SEND: "waiting",
+}
+OUTCOMES = tuple(dict.fromkeys(_OUTCOME_OF.values()))
+_CODE = np.zeros(k.MASK + 1, np.int8)
+_CODE[[*_OUTCOME_OF]] = [OUTCOMES.index(name) for name in _OUTCOME_OF.values()]
+
+
+@dataclass(frozen=True)
+class Messages:
+    """In the order sent. `sent` to `finished` are events, and `history.end` where not reached."""
+
+    via: Array  # a channel or mailbox
+    route: Array  # -1 on a channel
+    sender: Array
+    receiver: Array
+    sent: Array  # a message's text, if it was kept, is the note on this event
+    queued: Array  # it entered a band, or left its sender for a receiver or the buffer
+    started: Array  # it left there
+    finished: Array  # its handler ended, or receive() returned it
+    outcome: Array  # an index into OUTCOMES
+
+    def __len__(self) -> int:
+        return len(self.via)
+
+    def ended_as(self, *outcomes: str) -> Array:
+        return among(self.outcome, *map(OUTCOMES.index, outcomes))
+
+
+@derived
+def demands(history: History) -> Messages:
+    """Return the messages through mailboxes, with agents' own demands."""
+    events, end = history.events, history.end
+    sent = where((events.kind >= k.POST) & (events.kind <= k.STOPPED))
+    route, settled = events.arg[sent], events.kind[sent]
+    posted = where(settled == k.POST)
+    taken = events.of(k.HANDLE, k.EVICTED, k.DISCARDED)
+    queued, started, finished = np.full((3, len(sent)), end, np.int32)
+    queued[posted] = sent[posted]
+    started[posted] = pick(taken, pair_off(route[posted], events.arg[taken]), end)
+    left = where(started < end)
+    settled[left] = events.kind[started[left]]
+    handled = where(settled == k.HANDLE)
+    finished[handled] = history.slices.finish[history.step_of(started[handled])]
+    done = where(finished < end)
+    settled[done] = np.where(
+        events.kind[finished[done]] == k.KILLED, k.FAILED, events.kind[finished[done]]
+    )
+    via, receiver = history.route_mailbox[route], history.route_agent[route]
+    return Messages(
+        via, route, events.actor[sent], receiver, sent, queued, started, finished, _CODE[settled]
+    )
+
+
+def is_own(history: History, route: Array) -> Array:
+    """Return a mask of the routes that carry an agent's start, finish or time limit."""
+    return pick(np.array([kind in OWN_KINDS for kind in history.route_kind], bool), route, False)
+
+
+def _sides(history: History, own: int, other: int) -> tuple[Array, Array, Array, Array]:
+    """Return each time that one side got through: the event, who, on what, and if it had waited."""
+    events = history.events
+    rows = np.sort(np.concatenate([events.of(own), events.answering(other)]), kind="stable")
+    waited = events.kind[rows] != own
+    return (
+        rows,
+        np.where(waited, events.arg[rows], events.actor[rows]),
+        events.arg[rows - waited],
+        waited,
+    )
+
+
+@derived
+def transfers(history: History) -> Messages:
+    """Return the messages through channels. Values leave a channel in the order they entered it."""
+    events, spans, end, wait = history.events, history.spans, history.end, waits(history)
+    queued, sender, via, _ = _sides(history, k.SEND, k.RECEIVE)
+    taken, taker, source, woken = _sides(history, k.RECEIVE, k.SEND)
+
+    # A wait to send ends with the value taken, or else the message gets no further.
+    offers = where(wait.side == k.WAIT_SEND)
+    slot = np.searchsorted(queued, wait.leave[offers]).clip(max=len(queued) - 1)
+    served = pick(queued, slot, -1) == wait.leave[offers]
+    served &= pick(via, slot, -1) == wait.resource[offers]
+    sent = queued.copy()
+    sent[slot[served]] = wait.enter[offers[served]]
+    rest = offers[~served]
+    rest = rest[events.kind[wait.enter[rest]] == k.WAIT_SEND]
+    gave_up = np.where(events.kind[wait.leave[rest] - 1] == k.TIMEOUT, k.TIMEOUT, k.KILL)
+    stuck = np.where(wait.leave[rest] == end, k.WAIT_SEND, gave_up)
+
+    returned = taken.copy()
+    returned[woken] = spans.finish[
+        Changes(spans.actor, spans.begin).latest(taker[woken], taken[woken])
+    ]
+    match = pair_off(via, source)
+    nowhere = np.full(len(rest), end, np.int32)
+    columns = [
+        (via, wait.resource[rest]),
+        (np.full(len(via) + len(rest), -1, np.int32),),
+        (sender, wait.actor[rest]),
+        (pick(taker, match, 0), np.zeros(len(rest), np.int32)),
+        (sent, wait.enter[rest]),
+        (queued, nowhere),
+        (pick(taken, match, end), nowhere),
+        (pick(returned, match, end), nowhere),
+        (_CODE[np.where(match >= 0, k.RECEIVE, k.SEND)], _CODE[stuck]),
+    ]
+    return _in_order(columns)
+
+
+def _in_order(columns: list[tuple[Array, ...]]) -> Messages:
+    order = np.argsort(np.concatenate(columns[4]), kind="stable")
+    return Messages(*(np.concatenate(parts)[order] for parts in columns))
+
+
+@derived
+def messages(history: History) -> Messages:
+    """Return every message that was sent, on a channel or through a mailbox."""
+    posts, values = demands(history), transfers(history)
+    if not len(posts):
+        return values
+    sent = ~is_own(history, posts.route)
+    names = [field.name for field in fields(Messages)]
+    return _in_order([(getattr(posts, name)[sent], getattr(values, name)) for name in names])

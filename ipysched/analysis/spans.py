@@ -1,0 +1,121 @@
+"""What each tasklet and agent was doing, from one event to another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..core import kinds as k
+from .arrays import Array, among, carry_forward, grouped, sum_within, where
+
+if TYPE_CHECKING:
+    from .history import History
+
+STATES = ("running", "ready", "blocked", "asleep", "parked", "idle", "not arrived", "ended")
+RUNNING, READY, BLOCKED, ASLEEP, PARKED, IDLE, NOT_ARRIVED, ENDED = range(len(STATES))
+
+_LEADS_TO = {
+    RUNNING: (k.RUN, k.HANDLE),
+    READY: (k.WAKE, k.FRONT, k.PREEMPT, k.YIELD, k.HAND_OVER, k.DISPLACED, k.QUANTUM, k.POST),
+    BLOCKED: (k.WAIT_SEND, k.WAIT_RECEIVE, k.WAIT, k.JOIN, k.SELECT),
+    ASLEEP: (k.SLEEP,),
+    PARKED: (k.PARK, k.REMOVE),
+    IDLE: (k.DONE, k.UNHANDLED, k.EVICTED, k.DISCARDED),
+    NOT_ARRIVED: (k.SPAWN,),
+    ENDED: (k.END, k.KILLED, k.FAILED, k.RETIRE),
+}
+_STATE_AFTER = np.full(k.MASK + 1, -1, np.int8)
+for _state, _kinds in _LEADS_TO.items():
+    _STATE_AFTER[[*_kinds]] = _state
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Sorted by actor, then by time. `begin` and `finish` are events."""
+
+    actor: Array
+    state: Array
+    begin: Array
+    finish: Array
+    offsets: Array  # actor a's rows are offsets[a]:offsets[a + 1]
+
+    def at(self, actor: int, event: int) -> int:
+        """Return an actor's row that is in force after an event, or -1 if it was not yet made."""
+        first, stop = self.offsets[actor : actor + 2]
+        row = int(np.searchsorted(self.begin[first:stop], np.int32(event), "right")) - 1
+        return int(first) + row if row >= 0 else -1
+
+
+@dataclass(frozen=True)
+class Slices:
+    """A row for each step."""
+
+    actor: Array
+    begin: Array
+    finish: Array
+    span: Array
+    route: Array  # of the demand that it handles, or -1 for a tasklet
+    priority: Array
+    worker: Array
+    grounds: Array  # see `core.kinds.GROUNDS`, or -1
+    departs: Array  # True where `explore` left the default order
+
+    def __len__(self) -> int:
+        return len(self.actor)
+
+
+def spans_of(history: History) -> Spans:
+    events = history.events
+    begin = where(_STATE_AFTER[events.kind] >= 0)
+    actor = history.subjects(begin)
+    order = grouped(actor)
+    begin, actor = begin[order], actor[order]
+    del order
+    kind = events.kind[begin]
+    state = _STATE_AFTER[kind]
+    if len(rows := where(history.is_agent[actor])):
+        state[rows] = _agent_states(actor[rows], kind[rows])
+        keep = np.ones(len(state), bool)
+        keep[rows[1:]] = (np.diff(state[rows]) != 0) | (np.diff(actor[rows]) != 0)
+        begin, actor, state = begin[keep], actor[keep], state[keep]
+    offsets = np.append(0, np.cumsum(np.bincount(actor, minlength=len(history.names))))
+    finish = np.roll(begin, -1)
+    finish[offsets[offsets > 0] - 1] = len(events)
+    return Spans(actor, state, begin, finish, offsets)
+
+
+def _agent_states(actor: Array, kind: Array) -> Array:
+    """An agent is ready while it has a demand queued and no handler running."""
+    change = (kind == k.POST).astype(np.int8) - among(kind, k.HANDLE, k.EVICTED, k.DISCARDED)
+    switches = ~among(kind, k.POST, k.EVICTED, k.DISCARDED)
+    last = carry_forward(switches, kind[switches])
+    state = np.where(sum_within(actor, change) > 0, np.int8(READY), np.int8(IDLE))
+    state[last == k.HANDLE] = RUNNING
+    state[last == k.RETIRE] = ENDED
+    return state
+
+
+def slices_of(history: History) -> Slices:
+    spans, marks = history.spans, history.events.marks
+    span = where(spans.state == RUNNING)
+    span = span[np.argsort(spans.begin[span], kind="stable")]
+    actor, begin = spans.actor[span], spans.begin[span]
+
+    def marked(mark: int, missing: int) -> Array:
+        column = np.full(len(span) + 1, missing, np.int32)
+        column[np.searchsorted(begin, marks[mark][0])] = marks[mark][1]
+        return column[:-1]
+
+    return Slices(
+        actor=actor,
+        begin=begin,
+        finish=spans.finish[span],
+        span=span,
+        route=np.where(history.is_agent[actor], history.events.arg[begin], np.int32(-1)),
+        priority=history.priority_at(actor, begin),
+        worker=marked(k.WORKER, 0),
+        grounds=marked(k.GROUNDS, -1),
+        departs=marked(k.DEPARTURE, -1) >= 0,
+    )

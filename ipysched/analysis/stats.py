@@ -1,0 +1,42 @@
+"""How each tasklet and agent spent its time."""
+
+import numpy as np
+
+from .arrays import Array, where
+from .history import History, derived
+from .spans import ASLEEP, BLOCKED, PARKED, READY, RUNNING, STATES
+
+
+@derived
+def actor_figures(history: History) -> dict[str, Array]:
+    """Return the columns of `run.stats`, with a row for each of `history.actors`."""
+    spans, actors, time, size = history.spans, history.actors, history.time, len(history.names)
+
+    def total(*states: int) -> Array:
+        rows = where(np.isin(spans.state, states))
+        lasted = time[spans.finish[rows]] - time[spans.begin[rows]]
+        sums: Array = np.bincount(spans.actor[rows], lasted, size)[actors].astype(float).round(9)
+        return sums
+
+    def first(state: int) -> Array:
+        rows = where(spans.state == state)
+        rows = rows[np.diff(spans.actor[rows], prepend=-1) != 0]
+        times = np.full(size, np.nan)
+        times[spans.actor[rows]] = time[spans.begin[rows]]
+        return times[actors]
+
+    arrival, ended = first(READY), history.ended[actors]
+    dispatchers = np.array([dispatcher.name for dispatcher in history.trace.dispatchers], object)
+    return {
+        "priority": history.priority_at(actors, history.end).astype(int),
+        "slices": np.bincount(spans.actor[spans.state == RUNNING], minlength=size)[actors],
+        "busy": total(RUNNING),
+        "waiting": total(READY),
+        "blocked": total(BLOCKED, PARKED),
+        "asleep": total(ASLEEP),
+        "response": (first(RUNNING) - arrival).round(9),
+        "turnaround": np.where(ended < history.end, time[ended] - arrival, np.nan).round(9),
+        "arrival": arrival,
+        "dispatcher": dispatchers[history.dispatcher[actors]],
+        "state": np.array(STATES, object)[spans.state[history.last_span[actors]]],
+    }

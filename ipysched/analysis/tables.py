@@ -1,0 +1,146 @@
+"""The pandas tables."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core import kinds as k
+from .arrays import Array, among, where
+from .bands import BandFigures, band_figures
+from .history import History
+from .messages import OUTCOMES
+from .messages import messages as all_messages
+from .stats import actor_figures
+
+CATEGORICAL_FROM = 100_000  # rows: a categorical column is much smaller, and less handy
+KIND_NAMES = [k.NAMES[kind] for kind in range(k.MASK + 1)]
+SLICE_ENDS = {
+    k.YIELD: "yielded",
+    k.HAND_OVER: "handed over",
+    k.DISPLACED: "displaced",
+    k.QUANTUM: "quantum",
+    k.PREEMPT: "preempted",
+    k.SLEEP: "slept",
+    **dict.fromkeys((k.WAIT_SEND, k.WAIT_RECEIVE, k.WAIT, k.JOIN, k.SELECT), "blocked"),
+    k.PARK: "parked",
+    k.END: "finished",
+    k.DONE: "handled",
+    k.UNHANDLED: "unhandled",
+    k.KILLED: "killed",
+    k.FAILED: "failed",
+}
+
+
+def _labels(names: Sequence[str] | Array, codes: Array) -> Any:
+    """Return the names at these positions, with none at -1. Only names in use are categories."""
+    used = np.zeros(len(names) + 1, bool)
+    used[codes] = True
+    renumbered, categories = pd.factorize(np.asarray(names, object)[used[:-1]])
+    table = np.full(len(names) + 1, -1, np.int32)
+    table[:-1][used[:-1]] = renumbered
+    labels = pd.Categorical.from_codes(table[codes], pd.Index(categories))
+    return labels if len(codes) >= CATEGORICAL_FROM else np.asarray(labels, object)
+
+
+def _actors(history: History, actors: Array) -> Any:
+    return _labels(history.names[1:], actors - 1)
+
+
+def _times(history: History, rows: Array) -> Array:
+    return np.where(rows < history.end, history.time[rows], np.nan)
+
+
+def events(history: History) -> pd.DataFrame:
+    """`name` is who acted, or who it was done to. `target` is what was used, or who did it."""
+    kind, arg, trace = history.events.kind, history.events.arg, history.trace
+    rows = np.arange(history.end, dtype=np.int32)
+    subject = history.subjects(rows)
+    routed = (kind == k.HANDLE) | ((kind >= k.POST) & (kind <= k.ARM))
+    sends = (kind >= k.POST) & (kind <= k.STOPPED)
+    subject[sends] = history.events.actor[sends]
+
+    actors = len(history.names) - 1
+    target = np.where(subject != history.events.actor, history.events.actor - 1, -1)
+    target[kind == k.JOIN] = arg[kind == k.JOIN] - 1
+    uses = among(kind, k.WAIT_SEND, k.WAIT_RECEIVE, k.WAIT) | ((kind >= k.SEND) & (kind <= k.CLEAR))
+    target[uses] = actors + arg[uses]
+    target[routed] = actors + history.route_mailbox[arg[routed]]
+
+    texts = [*history.route_kind, *(f"p{n & 7}{' (inherited)' * (n > 7)}" for n in range(16))]
+    detail = np.where(routed, arg, np.int32(-1))
+    detail[kind == k.PRIORITY] = len(trace.routes) + (arg[kind == k.PRIORITY] & 15)
+    numbers, which = np.unique(history.values[1], return_inverse=True)
+    detail[history.values[0]] = len(texts) + which
+    texts += map(repr, numbers.tolist())
+    detail[[*history.events.notes]] = len(texts) + np.arange(len(history.events.notes))
+    texts += history.events.notes.values()
+    columns = {
+        "step": (np.cumsum(kind <= k.HANDLE, dtype=np.int32) - 1).clip(0),
+        "time": history.time[:-1],
+        "kind": _labels(KIND_NAMES, kind),
+        "name": _actors(history, subject),
+        "target": _labels([*history.names[1:], *history.resource_names], target),
+        "detail": _labels(texts, detail),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def slices(history: History) -> pd.DataFrame:
+    """A slice that is still going on ends at the present time, with the reason "running"."""
+    turns = history.slices
+    reasons = [SLICE_ENDS.get(kind, "running") for kind in range(k.MASK + 1)]
+    dispatchers = [dispatcher.name for dispatcher in history.trace.dispatchers]
+    columns = {
+        "step": np.arange(len(turns)),
+        "name": _actors(history, turns.actor),
+        "priority": turns.priority.astype(int),
+        "dispatcher": _labels(dispatchers, history.dispatcher[turns.actor]),
+        "worker": turns.worker,
+        "start": history.time[turns.begin],
+        "end": history.time[turns.finish],
+        "reason": _labels(reasons, np.append(history.events.kind, np.uint8(0))[turns.finish]),
+        "kind": _labels(history.route_kind, turns.route),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def messages(history: History) -> pd.DataFrame:
+    """`priority` is the receiver's, or the sender's where there is none."""
+    sent, notes = all_messages(history), history.events.notes
+    noted = np.fromiter(notes, np.int32)
+    row = np.searchsorted(sent.sent, noted)
+    found = where(np.append(sent.sent, -1)[row] == noted)
+    text = np.full(len(sent), -1, np.int32)
+    text[row[found]] = found
+    unserved = sent.ended_as("dropped", "discarded")
+    columns = {
+        "via": _labels(history.resource_names, sent.via),
+        "kind": _labels(["value", *history.route_kind], sent.route + 1),
+        "sender": _actors(history, sent.sender),
+        "receiver": _actors(history, sent.receiver),
+        "priority": history.priority_at(
+            np.where(sent.receiver, sent.receiver, sent.sender), sent.sent
+        ).astype(int),
+        "sent": history.time[sent.sent],
+        "started": _times(history, np.where(unserved, history.end, sent.started)),
+        "finished": _times(history, sent.finished),
+        "outcome": _labels(OUTCOMES, sent.outcome),
+        "text": _labels([*notes.values()], text),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def stats(history: History) -> pd.DataFrame:
+    return pd.DataFrame(
+        actor_figures(history), pd.Index(history.names[history.actors], name="name")
+    )
+
+
+def bands(history: History) -> pd.DataFrame:
+    figures = band_figures(history)
+    index = pd.Index([*figures], name="priority", dtype=int)
+    names = [field.name for field in fields(BandFigures)]
+    return pd.DataFrame([asdict(row) for row in figures.values()], index, names)

@@ -1,0 +1,26 @@
+"""Small pieces of English."""
+
+from collections.abc import Sequence
+
+from ..core.places import describe_place
+from .history import History
+
+
+def listing(names: Sequence[str], most: int = 5) -> str:
+    """Return "a", "a and b", or "a, b and 7 more"."""
+    shown = [*names] if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def location(history: History, span: int) -> str:
+    """Return where an actor was during a span, or "" if that was not recorded."""
+    place = history.place_of(span)
+    return "" if place is None else describe_place(place)
+
+
+def aside(text: str) -> str:
+    return f" ({text})" if text else ""
