@@ -149,7 +149,7 @@ class Scheduler:
     def advance(
         self, until: float | None = None, steps: int | None = None, seconds: float | None = None
     ) -> tuple[str, str]:
-        """Do as `run` does, for at most so many real seconds, and return only the status and reason."""
+        """Do as `run` does, for at most so many real seconds, and return status and reason."""
         engine = self.engine
         replayer = engine.chooser if isinstance(engine.chooser, Replayer) else None
         if replayer is not None and until is None:
@@ -174,7 +174,7 @@ class Scheduler:
         return self.last_run
 
     def close(self) -> None:
-        """End every tasklet that is left, so that its `finally` blocks run. The trace stays as it is."""
+        """End every tasklet that is left, so that its `finally` blocks run, unrecorded."""
         for complaint in driver.close(self.engine):
             warnings.warn(complaint, RuntimeWarning, stacklevel=2)
 

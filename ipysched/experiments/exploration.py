@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..run import Run
+from .shown import Shown
 
 MOST_SHOWN = 12  # departures
 
@@ -21,7 +22,7 @@ def _wrapped(lines: list[str]) -> str:
 
 
 @dataclass(repr=False)
-class Exploration:
+class Exploration(Shown):
     """The result of `explore`. Its text says no more than the search has shown."""
 
     runs: int = 0  # schedules tried, not counting the repeats that confirm and shrink
@@ -55,9 +56,7 @@ class Exploration:
 
     def _not_found(self) -> list[str]:
         if self.exhausted:
-            return [
-                f"No schedule fails: the search is exhausted after {counted(self.runs, 'schedule')}."
-            ]
+            return [f"No failure: the search is exhausted after {counted(self.runs, 'schedule')}."]
         start = "Interrupted: no" if self.interrupted else "No"
         lines = [
             f"{start} failure in {counted(self.runs, 'run')}. That is no proof that none exists."
@@ -74,11 +73,10 @@ class Exploration:
             )
         return lines
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        """Show the failing run's dashboard, where the departures are marked, under this text."""
+    def _view(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Return the failing run's dashboard, where the departures are marked."""
         if self.failure is None:
-            return {"text/plain": repr(self)}
-        show = getattr(self.failure, "_repr_mimebundle_", None)
-        bundle = show(**options) if show else {}
-        data, metadata = bundle if isinstance(bundle, tuple) else (bundle, {})
-        return {**data, "text/plain": repr(self)}, metadata
+            return {}, {}
+        from IPython.core.formatters import format_display_data
+
+        return format_display_data(self.failure)  # type: ignore[no-any-return, no-untyped-call]

@@ -259,7 +259,7 @@ def explore(
 
 
 def assert_no_schedule_fails(model: Model, *args: Any, **options: Any) -> Exploration:
-    """Do as `explore` does, and raise `AssertionError` if a schedule fails or a run does not end."""
+    """Explore, and raise `AssertionError` if a schedule fails or a run does not end."""
     __tracebackhide__ = True
     result = explore(model, *args, **options)
     if result.failure is not None or result.inconclusive:

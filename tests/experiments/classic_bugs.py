@@ -12,7 +12,6 @@ from ipysched import (
     on,
     schedule,
     select,
-    sleep,
     spawn,
     work,
 )

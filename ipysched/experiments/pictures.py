@@ -1,0 +1,110 @@
+"""A comparison as a still picture."""
+
+from __future__ import annotations
+
+import io
+from base64 import b64encode
+from collections.abc import Sequence
+from math import ceil
+from typing import TYPE_CHECKING, Any
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..views.palette import LIGHT
+from .report import headline_figures, swept_key
+from .variants import name_of, text_of
+
+if TYPE_CHECKING:
+    from .comparison import Comparison
+
+WIDTH = 9.0  # inches
+DPI = 96
+MOST_PANELS = 9  # unasked
+MOST_NAMED = 16  # lines in a legend
+STYLE: Any = {
+    "text.parse_math": False,  # users' labels stay text
+    "text.usetex": False,
+    "font.size": 9,
+    "figure.facecolor": LIGHT.background,
+    "axes.facecolor": LIGHT.background,
+    "axes.edgecolor": LIGHT.muted,
+    "axes.labelcolor": LIGHT.muted,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "text.color": LIGHT.text,
+    "xtick.color": LIGHT.muted,
+    "ytick.color": LIGHT.muted,
+    "grid.color": LIGHT.grid,
+}
+
+
+def picture(result: Comparison, names: Sequence[str]) -> Figure:
+    with rc_context(STYLE):
+        return _panels(result, names or headline_figures(result)[:MOST_PANELS])
+
+
+def bundle(figure: Figure) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return a PNG for a notebook, at twice the size it is shown, which keeps it sharp."""
+    buffer = io.BytesIO()
+    with rc_context(STYLE):
+        figure.savefig(buffer, format="png", dpi=2 * DPI, metadata={"Software": None})
+    width = round(figure.get_figwidth() * DPI)
+    return {"image/png": b64encode(buffer.getvalue()).decode()}, {"image/png": {"width": width}}
+
+
+def _panels(result: Comparison, names: Sequence[str]) -> Figure:
+    """Draw a panel for each figure: curves along a swept key, or else a dot for each variant."""
+    key = swept_key(result)
+    columns = 2 if len(names) == 4 else min(3, len(names))
+    rows = ceil(len(names) / columns)
+    height = 2.4 if key else min(8, 0.8 + 0.22 * len(result.variants))
+    figure = Figure((WIDTH, 0.4 + rows * height), layout="constrained")
+    lines: dict[str, Any] = {}
+    for number, name in enumerate(names):
+        ax = figure.add_subplot(rows, columns, number + 1, title=name, axisbelow=True)
+        if key:
+            lines = _curves(ax, result, key, name)
+        else:
+            _dots(ax, result, name, labelled=number % columns == 0)
+    if 1 < len(lines) <= MOST_NAMED:
+        figure.legend(
+            lines.values(), lines, loc="outside upper left", ncols=min(4, len(lines)), frameon=False
+        )
+    if len(result.seeds) > 1:
+        caption = f"Means of {len(result.seeds):,} seeds, with 95% intervals"
+        figure.supxlabel(caption, x=0.99, ha="right", size=8, color=LIGHT.muted)
+    return figure
+
+
+def _curves(ax: Axes, result: Comparison, key: str, name: str) -> dict[str, Any]:
+    series: dict[str, list[tuple[float, int]]] = {}
+    for index, variant in enumerate(result.variants):
+        others = {other: label for other, label in variant.labels.items() if other != key}
+        series.setdefault(name_of(others), []).append((variant.labels[key], index))
+    lines = {}
+    for number, (label, points) in enumerate(series.items()):
+        xs, indexes = map(list, zip(*sorted(points), strict=True))
+        mean, reach = (result.table[column].to_numpy()[indexes] for column in (name, f"{name}_ci"))
+        colour = LIGHT.bands[number % len(LIGHT.bands)]
+        (lines[label],) = ax.plot(xs, mean, color=colour, marker="osD^v"[number % 5], markersize=4)
+        ax.fill_between(xs, mean - reach, mean + reach, color=colour, alpha=0.18, linewidth=0)
+    if len(xs) <= 8 and all(isinstance(x, int) for x in xs):
+        ax.set_xticks(xs)
+    if not (result.table[name] < 0).any():
+        ax.set_ylim(bottom=0)
+    ax.set_xlabel(key)
+    ax.grid(axis="y")
+    return lines
+
+
+def _dots(ax: Axes, result: Comparison, name: str, labelled: bool) -> None:
+    table, places = result.table, range(len(result.variants))
+    ax.errorbar(table[name], places, xerr=table[f"{name}_ci"], fmt="o", ms=4, color=LIGHT.bands[0])
+    labels = [", ".join(map(text_of, variant.labels.values()))[:40] for variant in result.variants]
+    ax.set_yticks(places, labels if labelled else [""] * len(labels))
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.grid(axis="x")
