@@ -1,0 +1,87 @@
+"""What all still pictures share: the figure, the look of its axes, and users' names as labels."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from io import BytesIO
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from numpy import asarray
+from PIL import Image
+
+from .palette import Palette
+
+FONT = 9  # points
+AS_TYPED: Mapping[str, Any] = {"parse_math": False, "usetex": False}  # "$" is only a dollar sign
+
+
+class Picture(Figure):
+    """A figure that pyplot does not know of, so a notebook shows it once and can then free it."""
+
+    def _repr_png_(self) -> bytes:
+        canvas = FigureCanvasAgg(self)
+        canvas.draw()  # type: ignore[no-untyped-call]
+        pixels = Image.fromarray(asarray(canvas.buffer_rgba()))  # type: ignore[no-untyped-call]
+        # A chart has few colours, and a palette makes its file a third of the size.
+        small, png = pixels.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE), BytesIO()
+        # That averages near colours, but the background must still match the page.
+        colours, corner = small.getpalette() or [], 3 * int(asarray(small)[0, 0])
+        colours[corner : corner + 3] = asarray(pixels)[0, 0, :3].tolist()
+        small.putpalette(colours)
+        small.save(png, "png")
+        return png.getvalue()
+
+
+def one_of(value: object, choices: Iterable[str], what: str) -> str:
+    """Return the choice that a user typed, in whatever letter case."""
+    if (typed := str(value).strip().lower()) not in choices:
+        raise ValueError(f"there is no {what} {value!r}: use one of {', '.join(choices)}")
+    return typed
+
+
+def label(name: str, most: int = 24) -> str:
+    """Return a name on one line. A long one loses its middle: names often differ at the end."""
+    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    return name if len(name) <= most else f"{name[: most - 9]}…{name[-8:]}"
+
+
+def dress(ax: Axes, palette: Palette, across: str, up: str = "") -> None:
+    """Give axes the quiet look of the dashboard."""
+    ax.set_facecolor(palette.background)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.spines["bottom"].set_color(palette.muted)
+    ax.tick_params("x", colors=palette.muted, labelsize=FONT, length=3)
+    ax.tick_params("y", colors=palette.muted if up else palette.text, labelsize=FONT, length=0)
+    ax.grid(axis="y" if up else "x", color=palette.grid, linewidth=0.8)
+    ax.set_axisbelow(True)
+    ax.set_xlabel(across, color=palette.muted, fontsize=FONT)
+    ax.set_ylabel(up, color=palette.muted, fontsize=FONT)
+
+
+def key(ax: Axes, palette: Palette, entries: Sequence[tuple[Artist, str]], columns: int) -> None:
+    """Add a legend above the axes."""
+    if not entries:
+        return
+    legend = ax.legend(
+        [handle for handle, _ in entries],
+        ["?"] * len(entries),  # matplotlib would hide a name that begins with "_"
+        ncols=columns,
+        frameon=False,
+        fontsize=FONT,
+        labelcolor=palette.text,
+        handlelength=1.1,
+        handletextpad=0.4,
+        columnspacing=1.2,
+        borderaxespad=0.1,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+    )
+    for text, (_, words) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=words, **AS_TYPED)
+
+
+def say_empty(ax: Axes, palette: Palette, words: str) -> None:
+    ax.set(xticks=[], yticks=[])
+    ax.text(0.5, 0.5, words, color=palette.muted, ha="center", va="center", transform=ax.transAxes)

@@ -1,0 +1,132 @@
+"""A run in the Trace Event Format, which Perfetto opens.
+
+A dispatcher is a process, a tasklet or agent a thread, and one unit of time a second.
+"""
+
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any, TextIO
+
+import numpy as np
+
+from ..analysis.arrays import Array, Changes
+from ..analysis.history import History
+from ..analysis.messages import OUTCOMES, demands, messages
+from ..analysis.queues import band_depths
+from ..analysis.steps import sentence
+from .marks import deliveries, losses
+
+Event = dict[str, Any]
+GAP = 0.01  # microseconds
+CHUNK = 10_000  # rows that are Python objects at once
+
+
+def write(history: History, file: TextIO) -> None:
+    stamps = _stamps(history)
+    parts = (part(history, stamps) for part in (_slices, _flows, _losses))
+    events = chain(_tracks(history), *parts, _depths(history))
+    file.write('{"displayTimeUnit": "ms", "traceEvents": [')
+    comma = ""
+    while chunk := [*islice(events, CHUNK)]:
+        file.write(f"{comma}\n{json.dumps(chunk)[1:-1]}")
+        comma = ","
+    file.write("\n]}\n")
+
+
+def _stamps(history: History) -> Array:
+    """Return each event's time in microseconds, moved on just enough that no two are equal.
+
+    The format ties an arrow to a slice by time alone, and has no other way to say what came first.
+    """
+    micros = history.time * 1e6
+    offsets = np.arange(len(micros)) * max(GAP, 16 * np.spacing(micros[-1]))
+    stamps: Array = (np.maximum.accumulate(micros - offsets) + offsets).round(3)
+    return stamps
+
+
+def _rows(*columns: Array) -> Iterator[tuple[Any, ...]]:
+    for start in range(0, len(columns[0]), CHUNK):
+        yield from zip(*(each[start : start + CHUNK].tolist() for each in columns), strict=True)
+
+
+def _pid(history: History, actors: Array) -> Array:
+    return history.dispatcher[actors] + 1
+
+
+def _tid(history: History, actors: Array) -> Array:
+    """A thread with its process's number would be shown as that process's main one."""
+    return actors + len(history.trace.dispatchers)
+
+
+def _tracks(history: History) -> Iterator[Event]:
+    for pid, dispatcher in enumerate(history.trace.dispatchers, 1):
+        name = f"{dispatcher.name}: {dispatcher.policy}"
+        yield {"ph": "M", "name": "process_name", "pid": pid, "tid": 0, "args": {"name": name}}
+    actors = history.actors
+    for name, pid, tid in _rows(
+        history.names[actors], _pid(history, actors), _tid(history, actors)
+    ):
+        yield {"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": name}}
+
+
+def _slices(history: History, stamps: Array) -> Iterator[Event]:
+    turns = history.slices
+    names, handlers = history.names[turns.actor], turns.route >= 0
+    names[handlers] = history.route_kind[turns.route[handlers]]
+    rows = _rows(
+        *(names, handlers, _pid(history, turns.actor), _tid(history, turns.actor)),
+        *(stamps[turns.begin], (stamps[turns.finish] - stamps[turns.begin]).round(3)),
+        *(history.time[turns.begin], history.time[turns.finish], turns.priority, turns.worker),
+    )
+    for step, (name, handler, pid, tid, ts, dur, start, end, priority, worker) in enumerate(rows):
+        facts = {"step": step, "start": start, "end": end, "priority": priority, "worker": worker}
+        yield {
+            "ph": "X",
+            "name": name,
+            "cat": "handler" if handler else "tasklet",
+            "pid": pid,
+            "tid": tid,
+            "ts": ts,
+            "dur": dur,
+            "args": {**facts, "why": sentence(history, step)},
+        }
+
+
+def _flows(history: History, stamps: Array) -> Iterator[Event]:
+    sent, turns = messages(history), history.slices
+    rows, arrived = deliveries(history)
+    slice_of = Changes(turns.actor, turns.begin).latest
+    for phase, actors, events in (
+        ({"ph": "s"}, sent.sender[rows], sent.sent[rows]),
+        ({"ph": "f", "bp": "e"}, sent.receiver[rows], arrived),  # "e": to the enclosing slice
+    ):
+        turn = slice_of(actors, events)
+        first, last = stamps[turns.begin[turn]], stamps[turns.finish[turn]]
+        inside = stamps[events].clip(first + GAP / 2, last - GAP / 2).round(3)
+        via = history.resource_names[sent.via[rows]]
+        for row, name, pid, tid, ts in _rows(
+            rows + 1, via, _pid(history, actors), _tid(history, actors), inside
+        ):
+            place = {"pid": pid, "tid": tid, "ts": ts}
+            yield {**phase, "name": name, "cat": "message", "id": row, **place}
+
+
+def _losses(history: History, stamps: Array) -> Iterator[Event]:
+    posts, (rows, events) = demands(history), losses(history)
+    agents, kinds = posts.receiver[rows], history.route_kind[posts.route[rows]]
+    for kind, outcome, pid, tid, ts in _rows(
+        kinds, posts.outcome[rows], _pid(history, agents), _tid(history, agents), stamps[events]
+    ):
+        name = f"{kind} {OUTCOMES[outcome]}"
+        yield {"ph": "i", "s": "t", "name": name, "cat": "loss", "pid": pid, "tid": tid, "ts": ts}
+
+
+def _depths(history: History) -> Iterator[Event]:
+    """The depths are over all dispatchers, so they get a process of their own."""
+    place = {"pid": len(history.trace.dispatchers) + len(history.names), "tid": 0}
+    yield {"ph": "M", "name": "process_name", **place, "args": {"name": "Priority bands"}}
+    for priority, (times, depths) in band_depths(history).items():
+        changed = np.diff(depths, prepend=-1) != 0
+        for ts, depth in _rows((times[changed] * 1e6).round(3), depths[changed]):
+            yield {"ph": "C", "name": f"p{priority}", **place, "ts": ts, "args": {"queued": depth}}

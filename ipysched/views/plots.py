@@ -1,0 +1,94 @@
+"""Whole figures: the still picture that a run shows, and those that `run.plot` gives."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..analysis.history import History
+from .curves import draw_depth, draw_latency
+from .figure import AS_TYPED, FONT, Picture, one_of
+from .palette import LIGHT, THEMES
+from .timeline import MOST_BARS, draw_timeline, lanes_of
+
+__all__ = ["draw_depth", "draw_latency", "draw_timeline", "plot", "still"]
+
+KINDS: dict[str, Callable[..., None]] = {
+    "timeline": draw_timeline,
+    "depth": draw_depth,
+    "latency": draw_latency,
+}
+WIDTH, LANE, DPI = 8.0, 0.25, 100  # inches, and dots in each
+
+
+def plot(
+    history: History,
+    kind: str = "timeline",
+    *,
+    ax: Axes | None = None,
+    theme: str = "light",
+    title: str | None = None,
+    size: tuple[float, float] | None = None,
+    **options: Any,
+) -> Figure:
+    """Draw one of KINDS on a new figure, or on `ax`, with the options of its `draw_` function."""
+    kind, palette = one_of(kind, KINDS, "plot"), THEMES[one_of(theme, THEMES, "theme")]
+    parameters = inspect.signature(KINDS[kind]).parameters
+    allowed = [name for name, each in parameters.items() if each.kind == each.KEYWORD_ONLY]
+    for option in options:
+        one_of(option, [*allowed, "ax", "theme", "title", "size"], f"{kind} option")
+    height = 3.2
+    if kind == "timeline":
+        options.setdefault("axis", "auto")
+        height = 1.1 + 1.2 * LANE * max(2, len(lanes_of(history, options.get("names")).labels))
+    if ax is None:
+        size = size or (WIDTH, height + 0.3 * bool(title))
+        ax = Picture(size, DPI, facecolor=palette.background, layout="constrained").add_subplot()
+    KINDS[kind](ax, history, palette, **options)
+    if title:
+        above = 8 + _key_height(ax) * 72
+        ax.set_title(title, color=palette.text, fontsize=FONT + 2, pad=above, **AS_TYPED)
+    figure: Figure = ax.figure.figure
+    return figure
+
+
+def _key_height(ax: Axes) -> float:
+    """Return the inches that the legend needs."""
+    legend = ax.get_legend()
+    return 0 if legend is None else legend.get_window_extent().height / ax.figure.dpi
+
+
+def still(history: History) -> bytes:
+    """Return a small PNG of a run: its timeline, and for a long run the depth of its bands."""
+    with matplotlib.style.context("default"), warnings.catch_warnings():
+        # Nobody asked for this picture, so it must not complain that a name is not in its font.
+        warnings.filterwarnings("ignore", "(Glyph|Matplotlib currently does not support) ")
+        figure = Picture((WIDTH, 1), DPI, facecolor=LIGHT.background)
+        lanes = figure.add_axes((0, 0, 1, 1))
+        draw_timeline(lanes, history, axis="auto")
+        names = lanes.get_yticklabels()
+        panels = [(lanes, max(0.5, min(LANE * len(names), 4.2)))]
+        if len(history.spans.state) > MOST_BARS and history.time[-1] > history.time[0]:
+            depth = figure.add_axes((0, 0, 1, 1))
+            draw_depth(depth, history)
+            depth.set(xlim=lanes.get_xlim(), xticks=lanes.get_xticks()[1:-1], xlabel="")
+            panels.append((depth, 0.8))
+        widest = max((name.get_window_extent().width for name in names), default=0) / DPI
+        _stack(figure, panels, max(widest + 0.15, 0.75 * (len(panels) - 1)))
+        return figure._repr_png_()
+
+
+def _stack(figure: Figure, panels: list[tuple[Axes, float]], left: float) -> None:
+    """Place axes of these heights in a column: a layout engine would draw everything twice."""
+    tops = [_key_height(ax) + 0.05 for ax, _ in panels]
+    bottoms = [0.48 if ax.get_xlabel() else 0.28 for ax, _ in panels]
+    y = total = sum(tops) + sum(bottoms) + sum(height for _, height in panels)
+    figure.set_figheight(total)
+    for (ax, height), top, bottom in zip(panels, tops, bottoms, strict=True):
+        y -= top + height
+        ax.set_position((left / WIDTH, y / total, 1 - (left + 0.25) / WIDTH, height / total))
+        y -= bottom

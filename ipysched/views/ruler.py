@@ -1,0 +1,89 @@
+"""Where each event lies along a timeline."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from ..analysis.arrays import Array, where
+from ..analysis.history import History
+from ..core.text import clock_text
+from .figure import one_of
+
+AXES = ("auto", "time", "steps")
+MOST_STEPS, MOST_INSTANTS = 60, 12  # that get room; with more, time itself would be hard to read
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """`x` has an entry for each event, and one for the end."""
+
+    x: Array
+    title: str
+    left: float
+    right: float
+    ticks: dict[float, str] = field(default_factory=dict)  # none: positions are their own labels
+    instants: list[tuple[float, float]] = field(default_factory=list)  # where time stands still
+
+
+def ruler_of(history: History, axis: str, between: tuple[float, float] | None) -> Ruler:
+    """Lay out a run. "auto" is time, with room made for the steps that take none."""
+    axis, turns, time = one_of(axis, AXES, "axis"), history.slices, history.time
+    if axis == "steps" or (axis == "auto" and time[0] == time[-1] and not between):
+        first = history.trace.first_step
+        x = first + _passed(history, np.arange(len(turns)))
+        return Ruler(x, "step", *window(between, first, first + len(turns)))
+    if axis == "auto" and not between:
+        instant = where(time[turns.begin] == time[turns.finish])
+        if 0 < len(instant) <= MOST_STEPS and len({*time[turns.begin[instant]]}) <= MOST_INSTANTS:
+            return _stretched(history, instant)
+    return Ruler(time, time_title(history), *time_window(history, between))
+
+
+def time_title(history: History) -> str:
+    return "seconds" if history.trace.wall else "time"
+
+
+def time_window(history: History, between: tuple[float, float] | None) -> tuple[float, float]:
+    return window(between, history.time[0], history.time[-1])
+
+
+def window(between: tuple[float, float] | None, first: float, last: float) -> tuple[float, float]:
+    """Return the range that was asked for, or else the whole, which is never empty."""
+    if between is None:
+        return float(first), float(last if last > first else first + 1)
+    if np.shape(between) != (2,) or not -np.inf < between[0] < between[1] < np.inf:
+        raise ValueError(f"between is a start and a later end, such as (0, 10), not {between!r}")
+    return float(between[0]), float(between[1])
+
+
+def _passed(history: History, steps: Array) -> Array:
+    """Return how many of these slices have passed by each event, with a part for one under way."""
+    if not len(steps):
+        return np.zeros(history.end + 1)
+    begin = history.slices.begin[steps]
+    finish = np.minimum(history.slices.finish[steps], np.append(begin[1:], history.end))
+    counts = np.arange(1, 2 * len(steps) + 1) // 2
+    passed: Array = np.interp(np.arange(history.end + 1), np.ravel([begin, finish], "F"), counts)
+    return passed
+
+
+def _stretched(history: History, instant: Array) -> Ruler:
+    time = history.time
+    width = (time[-1] - time[0]) * min(0.03, 0.6 / len(instant))
+    x = time + width * _passed(history, instant)
+    when = time[history.slices.begin[instant]]
+
+    def edges(times: Array) -> Array:
+        return np.array([times + width * when.searchsorted(times, s) for s in ("left", "right")])
+
+    marks = np.round(MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(time[0], time[-1]), 9)
+    marks = marks[(marks >= time[0]) & (marks <= time[-1])]
+    return Ruler(
+        x,
+        f"{time_title(history)} (it stands still in the shaded strips)",
+        x[0],
+        x[-1],
+        dict(zip(edges(marks).mean(0).tolist(), map(clock_text, marks), strict=True)),
+        [*zip(*edges(np.unique(when)).tolist(), strict=True)],
+    )
