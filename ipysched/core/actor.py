@@ -44,7 +44,7 @@ class Actor:
 
     __slots__ = (
         "aside", "band", "base", "boost", "busy", "can_wait", "dispatch", "due", "ended", "engine", "error",
-        "greenlet", "holding", "id", "level", "locks", "number", "resume_word", "stem", "weight",
+        "greenlet", "holding", "id", "level", "locks", "number", "resume_word", "stem", "wary", "weight",
         "worker",
     )  # fmt: skip
 
@@ -57,6 +57,7 @@ class Actor:
         self.base = self.level = priority  # as it was set, and with what it inherits
         self.can_wait = can_wait
         self.weight = 1
+        self.wary = not can_wait  # the Stackless API must check its every operation
         self.ended = False
         self.greenlet: Any = None
         self.error: BaseException | None = None  # raised in it when it next runs

@@ -39,9 +39,12 @@ class Meeting(Resource):
         return ResourceInfo(self._role, self._name, self._capacity, setting)
 
     def _reset(self) -> None:
+        self._senders, self._receivers = WaitQueue(self, 0), WaitQueue(self, 0)
+        self._number()
+
+    def _number(self) -> None:
         word = self._id << kinds.BITS
-        self._senders = WaitQueue(self, word | kinds.WAIT_SEND)
-        self._receivers = WaitQueue(self, word | kinds.WAIT_RECEIVE)
+        self._senders.word, self._receivers.word = word | kinds.WAIT_SEND, word | kinds.WAIT_RECEIVE
         self._sent, self._received = word | kinds.SEND, word | kinds.RECEIVE
 
     def _prefer(self, preference: int, schedule_all: bool) -> None:

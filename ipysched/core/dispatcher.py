@@ -198,6 +198,17 @@ class Dispatch:
             job.ready_since = self.engine.clock.now
             self.favoured = job
 
+    def turn_to(self, target: Tasklet, last: bool) -> None:
+        """Bring a ready tasklet to the front, by moving those ahead of it to the back."""
+        band = target.band
+        while not last and (job := band[0]) is not target:
+            band.append(band.popleft())
+            if job.actor is job:
+                job.actor.record(kinds.WAKE)
+        withdraw(band, target)
+        target.record(kinds.FRONT)
+        self.favour(target)
+
     def must_give_way(self, me: Tasklet) -> bool:
         """Say whether the policy displaces a running tasklet at a scheduling point."""
         if self.plain:

@@ -68,7 +68,7 @@ def drive(
     engine.last_step = inf if steps is None else engine.steps + count_of(steps, "steps")
     guard = Guard(engine, None if seconds is None else span_of(seconds, "seconds"))
     engine.request = engine.stop = engine.failure = None
-    with guard, entered(engine), _watched(engine):
+    with guard, entered(engine), watched(engine):
         engine.start = engine.steps, len(engine.recorder)
         follow_cell(engine)
         engine.newcomers.clear()
@@ -107,7 +107,7 @@ def _driving(engine: Engine) -> Iterator[None]:
 
 
 @contextmanager
-def _watched(engine: Engine) -> Iterator[None]:
+def watched(engine: Engine) -> Iterator[None]:
     """Hear of what is printed, and of real sleeps."""
     tee = Tee(engine, sys.stdout)
     if sys.stdout is not None:
@@ -144,9 +144,9 @@ def run_one_slice(engine: Engine, tasklet: Tasklet) -> None:
     engine.stop = stop
 
 
-def snapshot(engine: Engine) -> Trace:
+def snapshot(engine: Engine, ending: tuple[str, str] | None = None) -> Trace:
     """Return the trace so far."""
-    status, reason = engine.stop or ("paused", "it has not started")
+    status, reason = ending or engine.stop or ("paused", "it has not started")
     places, dues = {}, {}
     for tasklet in engine.tasklets:
         if tasklet.greenlet is not None and (place := place_of(tasklet.greenlet.gr_frame)):

@@ -244,19 +244,12 @@ class Engine:
         self.switch(me, word, me.dispatch)
 
     def turn_ring(self, me: Tasklet, target: Tasklet) -> None:
-        """Run a ready peer now. Those ahead of it keep their order, behind `me`, as in Stackless."""
-        band = me.band
-        ahead = []
-        while band[0] is not target:
-            ahead.append(band.popleft())
-        self.log.append(kinds.YIELD)
+        """Run a ready peer now. The ring of ready tasklets turns and keeps its order, as in Stackless."""
+        last = me.band[-1] is target
+        (me.band.appendleft if last else me.band.append)(me)
         me.ready_since = self.clock.now
-        band.append(me)
-        for job in ahead:
-            band.append(job)
-            if job.actor is job:
-                job.actor.record(kinds.WAKE)
-        me.dispatch.favour(band.popleft())
+        self.log.append(kinds.DISPLACED if last else kinds.YIELD)
+        me.dispatch.turn_to(target, last)
         self.switch(me, kinds.ACTOR, me.dispatch)
 
     def scheduling_point(self, me: Tasklet) -> None:
@@ -308,7 +301,7 @@ class Engine:
             return self.outside
         try:
             if self.wall:
-                self._read_wall(ELAPSED)
+                self.read_wall()
             while True:
                 if self.chooser is not None and not settled:
                     dispatch = order_workers(self, dispatch)
@@ -420,7 +413,7 @@ class Engine:
         self.log.append(word)
         self.times.append(self.clock.now)
 
-    def _read_wall(self, word: int) -> None:
+    def read_wall(self, word: int = ELAPSED) -> None:
         clock = self.clock
         clock.read()
         self._stamp(word)
@@ -433,7 +426,7 @@ class Engine:
         # In short naps, because only the scheduler's own code may notice a request to pause.
         while (left := min(due, self.until) / TICKS - self.clock.read()) > 0 and not self.request:
             time.sleep(min(left, 0.005))
-        self._read_wall(TIME)
+        self.read_wall(TIME)
         if self.request or due > self.until:
             return self.halt("paused", self.request or self._reached_until())
         return self.stop is not None

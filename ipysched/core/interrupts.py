@@ -28,7 +28,8 @@ GRACE = 0.05  # seconds that a slice gets to end by itself, once the time is up
 _BASE = ("_carry", "carry", "main")  # the scheduler's frames under every job
 
 
-def _in_users_code(frame: FrameType | None) -> bool:
+def in_users_code(frame: FrameType | None, libraries: bool = False) -> bool:
+    """Say whether a job's whole stack is the user's code, or with `libraries`, anyone's but ours."""
     codes: list[CodeType] = []
     while frame is not None:
         codes.append(frame.f_code)
@@ -37,8 +38,9 @@ def _in_users_code(frame: FrameType | None) -> bool:
         codes.pop()
     # The job's own function counts as the user's wherever it is installed.
     own = codes[-1].co_filename if codes else PACKAGE
-    return not own.startswith(PACKAGE) and all(
-        code.co_filename == own or is_users(code.co_filename) for code in codes
+    files = {own, *(code.co_filename for code in codes)}
+    return not any(file.startswith(PACKAGE) for file in files) and (
+        libraries or all(map(is_users, files - {own}))
     )
 
 
@@ -99,7 +101,7 @@ class Guard:
         if self.over or engine.request is None:
             return
         job = engine.current
-        if job.greenlet is getcurrent() and job is not engine.outside and _in_users_code(frame):
+        if job.greenlet is getcurrent() and job is not engine.outside and in_users_code(frame):
             engine.suspend(engine.request)
         elif self.done is None:
             self._start_helper(RETRY)

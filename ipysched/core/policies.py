@@ -225,6 +225,8 @@ class Shuffle(Strict):
         super().__init__()
 
     def pick(self, bands: Sequence[Band]) -> Band | Job:
+        if here.engine.chooser is not None:
+            return bands[0]  # the chooser tries every order
         entries = bands[0].entries
         index = here.engine.stream(None).randrange(len(entries))
         entry = entries[index]

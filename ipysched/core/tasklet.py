@@ -30,7 +30,7 @@ class Tasklet(Actor):
 
     __slots__ = (
         "__weakref__", "_deadline", "armed", "call", "cases", "context", "estimate",
-        "joiners", "ready_since", "result", "run_word", "spent", "turn", "unfinished", "value",
+        "face", "joiners", "parked", "ready_since", "result", "run_word", "spent", "turn", "unfinished", "value",
         "waiting", "wake_word",
     )  # fmt: skip
 
@@ -50,6 +50,8 @@ class Tasklet(Actor):
         self.waiting: WaitQueue | None = None
         self.cases: dict[WaitQueue, Any] | None = None  # in `select`: each queue, and its offer
         self.armed = False  # it waits with a timeout or in `select`
+        self.parked = False  # out of every queue, until it is woken
+        self.face: Any = None  # what the Stackless API shows of it
         self.joiners: WaitQueue | None = None
         self.estimate: float | None = None
         self._deadline: float | None = None
@@ -244,8 +246,8 @@ class Tasklet(Actor):
             queue.undo(self)
             queue.owner._abandoned()
 
-    def interrupt(self, error: BaseException) -> bool:
-        """Have it raise an error when it next runs. False if it has a worker already."""
+    def interrupt(self, error: BaseException | None) -> bool:
+        """End any wait, and have it raise an error next. False if it has a worker already."""
         self.error = error
         engine = self.engine
         if self.holding:
@@ -253,7 +255,8 @@ class Tasklet(Actor):
             self.fire()
         if self in engine.resuming or self is engine.frozen:
             return False
-        if self.armed or self.waiting is not None or self.due is not None:
+        if self.armed or self.waiting is not None or self.due is not None or self.parked:
+            self.parked = False
             self.leave_queues()
             engine.clock.cancel(self)
             self.wake()

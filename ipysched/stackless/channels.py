@@ -1,0 +1,322 @@
+"""The class `stackless.channel`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from greenlet import getcurrent
+
+from ..core import kinds
+from ..core.channel import Meeting
+from ..core.engine import NO_ENGINE, Engine
+from ..core.tasklet import Tasklet
+from ..core.waiting import WaitQueue
+from .arity import counted
+from .hooks import hooks
+from .ring import Ring, active_engine, switching
+from .tasklets import exception_of, face_of, own_name, tasklet
+from .threads import LOCK, wait_out_unlocked
+
+
+class Bomb:
+    """An exception on its way through a channel."""
+
+    def __init__(self, error: BaseException) -> None:
+        self.error = error
+
+    def __repr__(self) -> str:
+        return f"raise {self.error!r}"
+
+
+class Crossing(Meeting):
+    """A channel's state. Unlike a native channel's, its queues are the same for every scheduler.
+
+    While one scheduler alone has used it, `quick` is that one, and operations take no lock.
+    """
+
+    def __init__(self) -> None:
+        self._name = "channel"
+        self._senders = WaitQueue(self, kinds.WAIT_SEND)
+        self._receivers = WaitQueue(self, kinds.WAIT_RECEIVE)
+        self.closing = False
+        self.mixed = self.shared = False  # several schedulers, or several threads, have used it
+        self.quick = NO_ENGINE
+        self.numbers: WeakKeyDictionary[Engine, int] | None = None  # in earlier schedulers' traces
+
+    def enter(self, engine: Engine) -> None:
+        """Have the words refer to this scheduler's trace."""
+        if self._engine is not engine:
+            if not self._engine.closed:
+                self.numbers = WeakKeyDictionary() if self.numbers is None else self.numbers
+                self.numbers[self._engine] = self._id
+                self.mixed = True
+            number = None if self.numbers is None else self.numbers.get(engine)
+            self._id = engine.recorder.add_resource(self._describe()) if number is None else number
+            self._engine = engine
+            self._number()
+            if isinstance(engine, Ring):
+                engine.channels[self._id] = self
+                engine.registered.add(self._id)
+        self.quick = NO_ENGINE if self.closing or self.mixed or self.shared else engine
+
+    def forget(self, engine: Engine) -> None:
+        """That scheduler has begun a new trace."""
+        if self.numbers is not None:
+            self.numbers.pop(engine, None)
+        if self._engine is engine:
+            self._engine = self.quick = NO_ENGINE
+            self._id = -1
+
+    def take_hold(self, face: channel) -> Engine:
+        """Return the caller's scheduler, once no other thread can be using the channel unlocked."""
+        engine, owner = active_engine(), self._engine
+        if self._id < 0:
+            self._name = own_name(face) or self._name
+        if owner.thread != engine.thread and not owner.closed and not self.shared:
+            self.quick, self.shared = NO_ENGINE, True
+            with LOCK:
+                wait_out_unlocked(owner.thread)
+        return engine
+
+    def meet(self, face: channel, value: Any, sending: bool) -> Any:
+        """Send or receive, with every check."""
+        engine = self.take_hold(face)
+        me = engine.current
+        own, partners = (self._senders, self._receivers)[:: 1 if sending else -1]
+        favour = self._to_receiver if sending else self._to_sender
+        if hooks.channel is not None:
+            hooks.channel(face, face_of(me), sending, not partners.waiters)
+        if getattr(engine, "trap", 0) and partners.waiters and not favour:
+            return self._complete(face, engine, own, partners, value, 0)
+        if not partners.waiters:
+            self._check_wait(me)
+        return switching(engine, self._complete, face, engine, own, partners, value, favour)
+
+    def _check_wait(self, me: Tasklet) -> None:
+        if not me.can_wait:
+            raise me.refusal(f"wait for {self.name!r}")
+        if me.face is not None and me.face.block_trap:
+            raise RuntimeError("this tasklet does not like to be blocked.")
+        if self.closing:
+            raise ValueError("Send/receive operation on a closed channel")
+
+    def _complete(
+        self,
+        face: channel,
+        engine: Engine,
+        own: WaitQueue,
+        partners: WaitQueue,
+        value: Any,
+        favour: int,
+    ) -> Any:
+        me, sending = engine.current, own is self._senders
+        with LOCK:
+            if self._engine.thread != engine.thread and not self._engine.closed:
+                self.take_hold(face)
+            self.enter(engine)
+            if sending and engine.detailed:
+                engine.describe(value)
+            if not partners.waiters:
+                self._check_wait(me)
+                own.waiters.append(me)
+                me.waiting, me.value, word, met = own, value, own.word, None
+            elif partners.waiters[0].engine is not engine:
+                return self._cross(engine, partners, value)
+            else:
+                # Nobody may switch with the lock held, so the partner moves to a queue of its own.
+                word, met = self._sent if sending else self._received, WaitQueue(self, 0)
+                met.waiters.append(partners.take())
+        if met is not None:
+            engine.log.append(word)
+            return engine.hand_over(me, met, value, favour)
+        engine.switch(me, word, me.dispatch)
+        value, me.value = me.value, None
+        return value
+
+    def _cross(self, engine: Engine, partners: WaitQueue, value: Any) -> Any:
+        """Meet a tasklet of another scheduler. In each trace, the other party is nobody."""
+        home, sending = partners.waiters[0].engine, partners is self._receivers
+        if not isinstance(home, Ring):
+            home.check_thread()
+        partner = partners.take()
+        value, partner.value = partner.value, value
+        back = engine.current.id << kinds.BITS | kinds.ACTOR
+        if sending:
+            engine.log += self._sent, kinds.ACTOR, self._received, back
+        else:
+            engine.log += kinds.ACTOR, self._sent, back, self._received
+        self.enter(home)
+        word = self._sent if sending else self._received
+        self.enter(engine)
+
+        def arrive() -> None:
+            if not partner.ended and partner not in partner.band:
+                home.log.append(word)
+                partner.wake()
+
+        if isinstance(home, Ring):
+            home.post(arrive)
+        else:
+            arrive()
+        return value
+
+    def change(self, face: channel, closing: bool, preference: int, schedule_all: bool) -> None:
+        engine = self.take_hold(face)
+        with LOCK:
+            if not self._engine.closed or closing or self.closing:
+                was, self.closing = self.closing, closing
+                self.enter(engine)
+                if closing != was:
+                    engine.log.append(self._word(kinds.CLOSE if closing else kinds.OPEN))
+            if (preference, schedule_all) != (self._preference, self._schedule_all):
+                self._prefer(preference, schedule_all)
+
+
+class channel:
+    """Passes a value from one tasklet to another, of any thread. Each waits for the other."""
+
+    __slots__ = ("__dict__", "__weakref__", "_inner_")
+    __module__ = "ipysched.stackless"
+    _inner_: Crossing
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> channel:
+        self = super().__new__(cls)
+        self._inner_ = Crossing()
+        return self
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def __repr__(self) -> str:
+        return f"<channel with balance {self.balance}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.balance:
+            raise TypeError(
+                "cannot pickle a channel that tasklets wait on: they have started, "
+                "and a greenlet's stack cannot be saved"
+            )
+        settings = (self.closing, self.preference, bool(self.schedule_all))
+        return channel.__new__, (type(self),), (settings, vars(self))
+
+    def __setstate__(self, state: tuple[tuple[bool, int, bool], dict[str, Any]]) -> None:
+        vars(self).update(state[1])
+        self._inner_.change(self, *state[0])
+
+    def send(self, value: Any) -> None:
+        """Give a value to a receiver, waiting for one if need be."""
+        inner = self._inner_
+        engine = inner.quick
+        me = engine.current
+        if me.wary or hooks.careful or me.greenlet is not getcurrent():
+            inner.meet(self, value, True)
+        elif inner._receivers.waiters:
+            if engine.detailed:
+                engine.describe(value)
+            engine.log.append(inner._sent)
+            engine.hand_over(me, inner._receivers, value, inner._to_receiver)
+        else:
+            engine.wait(me, inner._senders, None, value)
+
+    def receive(self) -> Any:
+        """Return a sender's value, waiting for one if need be."""
+        inner = self._inner_
+        engine = inner.quick
+        me = engine.current
+        if me.wary or hooks.careful or me.greenlet is not getcurrent():
+            value = inner.meet(self, None, False)
+        elif inner._senders.waiters:
+            engine.log.append(inner._received)
+            value = engine.hand_over(me, inner._senders, None, inner._to_sender)
+        else:
+            engine.wait(me, inner._receivers, None)
+            value, me.value = me.value, None
+        if type(value) is Bomb:
+            raise value.error
+        return value
+
+    @counted
+    def send_exception(self, exc: Any, *args: Any) -> None:
+        """Have the receiver raise `exc(*args)`."""
+        channel.send(self, Bomb(exception_of(exc, args or None)))
+
+    @counted
+    def send_throw(self, exc: Any, val: Any = None, tb: Any = None) -> None:
+        """Have the receiver raise an exception, with its traceback."""
+        channel.send(self, Bomb(exception_of(exc, val, tb)))
+
+    @counted
+    def send_sequence(self, seq: Iterable[Any]) -> int:
+        """Send each item, and return how many there were."""
+        count = 0
+        for item in seq:
+            channel.send(self, item)
+            count += 1
+        return count
+
+    @counted
+    def __iter__(self) -> channel:
+        return self
+
+    @counted
+    def __next__(self) -> Any:
+        if self._inner_.closing and not self._inner_._senders.waiters:
+            raise StopIteration
+        return channel.receive(self)
+
+    @counted
+    def close(self) -> None:
+        """Let no more tasklets wait on it. Those that do are not woken, and can still be served."""
+        self._inner_.change(self, True, self._inner_._preference, self._inner_._schedule_all)
+
+    @counted
+    def open(self) -> None:
+        """Undo `close`."""
+        self._inner_.change(self, False, self._inner_._preference, self._inner_._schedule_all)
+
+    @property
+    def balance(self) -> int:
+        """Waiting senders, less waiting receivers."""
+        return len(self._inner_._senders) - len(self._inner_._receivers)
+
+    @property
+    def queue(self) -> tasklet | None:
+        """The first waiter."""
+        with LOCK:
+            waiters = self._inner_._senders.waiters or self._inner_._receivers.waiters
+            return face_of(waiters[0]) if waiters else None
+
+    @property
+    def closing(self) -> bool:
+        return self._inner_.closing
+
+    @property
+    def closed(self) -> bool:
+        """True once it is closing, and nobody waits."""
+        return self._inner_.closing and not self.balance
+
+    @property
+    def preference(self) -> int:
+        """Who runs first when two meet: -1 the receiver, 1 the sender, 0 whichever was running."""
+        return self._inner_._preference
+
+    @preference.setter
+    def preference(self, value: int) -> None:
+        if not isinstance(value, int):
+            raise TypeError("preference must be set to an integer")
+        inner = self._inner_
+        inner.change(self, inner.closing, (value > 0) - (value < 0), inner._schedule_all)
+
+    @property
+    def schedule_all(self) -> int:
+        """If set, both go to the back of the ring when two meet."""
+        return int(self._inner_._schedule_all)
+
+    @schedule_all.setter
+    def schedule_all(self, value: int) -> None:
+        if not isinstance(value, int):
+            raise TypeError("schedule_all must be set to a bool or integer")
+        inner = self._inner_
+        inner.change(self, inner.closing, inner._preference, bool(value))

@@ -1,0 +1,197 @@
+"""The functions of the module `stackless`."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from ..core import calls
+from ..core.driver import watched
+from ..core.engine import Engine
+from ..core.tasklet import Tasklet
+from ..scheduler import Scheduler
+from .arity import counted
+from .hooks import hooks
+from .ring import Ring, active_engine, switching, thread_ring
+from .tasklets import claim, face_of, park, tasklet
+from .threads import RINGS
+from .watchdog import Watchdog
+
+_CURRENT: Any = object()
+Callback = Callable[..., Any] | None
+
+
+@counted
+def getcurrent() -> tasklet:
+    """Return the tasklet that is running."""
+    return face_of(active_engine().current)
+
+
+@counted
+def getmain() -> tasklet:
+    """Return the tasklet that stands for this thread's own code."""
+    return face_of(thread_ring().host)
+
+
+def getcurrentid() -> int:
+    """Return a number that no other living tasklet has."""
+    return id(active_engine().current)
+
+
+def _runcount(engine: Engine) -> int:
+    return 1 + sum(map(len, engine.current.dispatch.queues))
+
+
+@counted
+def getruncount() -> int:
+    """Return how many tasklets are in the ring, the running one included."""
+    return _runcount(active_engine())
+
+
+@counted
+def get_thread_info(thread_id: int = -1, flags: int = 0) -> tuple[tasklet, tasklet, int]:
+    """Return a thread's main tasklet, its current one, and its run count."""
+    ring = thread_ring() if thread_id in (-1, threading.get_ident()) else RINGS.get(thread_id)
+    if ring is None:
+        raise RuntimeError(f"there is no thread {thread_id} that has used stackless")
+    current = ring.leaving if ring.current is ring.outside else ring.current
+    return face_of(ring.host), face_of(current), _runcount(ring)
+
+
+def thread_ids() -> list[int]:
+    """Return the identities of all threads, the main one first."""
+    return sorted(sys._current_frames(), key=lambda ident: ident != threading.main_thread().ident)
+
+
+def schedule(retval: Any = _CURRENT) -> Any:
+    """Go to the back of the ring. Return `retval`, by default the current tasklet."""
+    engine = active_engine()
+    me = engine.current
+    if not me.can_wait:
+        raise me.refusal("call schedule()")
+    me.value = (me.face or face_of(me)) if retval is _CURRENT else retval
+    if not me.wary and not hooks.careful:
+        calls.schedule()
+    elif me.band or engine.clock.live or not isinstance(engine, Ring):
+        switching(engine, calls.schedule)
+    value, me.value = me.value, None
+    return value
+
+
+@counted
+def schedule_remove(retval: Any = _CURRENT) -> Any:
+    """Leave the ring until inserted again. Return `retval`, by default the current tasklet."""
+    engine = active_engine()
+    me = engine.current
+    if not me.can_wait:
+        raise me.refusal("call schedule_remove()")
+    me.value = face_of(me) if retval is _CURRENT else retval
+    switching(engine, park, engine, me)
+    return claim(me)
+
+
+@counted
+def run(
+    timeout: int = 0,
+    threadblock: bool = False,
+    soft: bool = False,
+    ignore_nesting: bool = False,
+    totaltimeout: bool = False,
+) -> tasklet | None:
+    """Leave the ring until it is empty.
+
+    With a `timeout`, a tasklet that runs for about so many instructions is paused and returned;
+    with `totaltimeout` all tasklets count together. With `soft`, nobody is interrupted, and this
+    returns None at the next switch. With `threadblock`, an empty ring waits for other threads.
+    """
+    ring = active_engine()
+    if not isinstance(ring, Ring):
+        return _run_natively(ring, timeout)
+    me = ring.current
+    if not (me.band or threadblock or ring.clock.live):
+        return None
+    with ExitStack() as stack:
+        if me is ring.host and threading.current_thread() is threading.main_thread():
+            stack.enter_context(watched(ring))
+        watchdog = None
+        if timeout > 0 and not ring.timed:
+            watchdog = stack.enter_context(
+                Watchdog(ring, timeout, soft, ignore_nesting, totaltimeout)
+            )
+        switching(ring, _keep_watch, ring, me, bool(threadblock))
+    return face_of(watchdog.victim) if watchdog and watchdog.victim else None
+
+
+def _keep_watch(ring: Ring, me: Tasklet, threadblock: bool) -> None:
+    ring.watchdogs.append(me)
+    before, ring.threadblock = ring.threadblock, threadblock
+    try:
+        park(ring, me)
+    finally:
+        ring.threadblock = before
+        # Calls of run() that began inside this one return with it.
+        while me in ring.watchdogs and (inner := ring.watchdogs.pop()) is not me:
+            inner.interrupt(inner.error)
+
+
+def _run_natively(engine: Engine, timeout: int) -> None:
+    if timeout:
+        raise RuntimeError(
+            "run(timeout) works in an ordinary cell or a script, not inside a Scheduler"
+        )
+    if not engine.running:
+        Scheduler.current().run()
+    while engine.running and engine.current.band:
+        calls.schedule()
+
+
+class atomic:
+    """A block in which the watchdog does not interrupt the current tasklet."""
+
+    def __enter__(self) -> None:
+        self._tasklet = getcurrent()
+        self._before = self._tasklet.set_atomic(True)
+
+    def __exit__(self, *exception: object) -> None:
+        self._tasklet.set_atomic(self._before)
+
+
+def switch_trap(change: int = 0) -> int:
+    """Add to this thread's trap level, and return the old one. Above 0, a switch is an error."""
+    ring = thread_ring()
+    old, ring.trap = ring.trap, ring.trap + change
+    hooks.count_traps(bool(ring.trap) - bool(old))
+    return old
+
+
+def enable_softswitch(flag: Any) -> bool:
+    """Return False: greenlets always switch the hard way."""
+    return False
+
+
+def set_channel_callback(callback: Callback) -> Callback:
+    """Have `callback(channel, tasklet, sending, will_block)` called before each operation."""
+    return hooks.swap("channel", callback)
+
+
+def get_channel_callback() -> Callback:
+    return hooks.channel
+
+
+def set_schedule_callback(callback: Callback) -> Callback:
+    """Have `callback(prev, next)` called before each switch."""
+    thread_ring().look_closely()
+    hooks.face_of = face_of
+    return hooks.swap("schedule", callback)
+
+
+def get_schedule_callback() -> Callback:
+    return hooks.schedule
+
+
+def set_error_handler(handler: Callback) -> Callback:
+    """Have `handler(type, value, traceback)` take uncaught errors, in place of the main tasklet."""
+    return hooks.swap("error", handler)

@@ -1,0 +1,50 @@
+"""What the schedulers of different threads share."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from typing import TYPE_CHECKING
+
+from ..core.places import PACKAGE, is_users
+
+if TYPE_CHECKING:
+    from .ring import Ring
+
+# Guards the channels that several threads use, and wakes threads that have nothing to run.
+LOCK = threading.Condition(threading.RLock())
+RINGS: dict[int, Ring] = {}
+_EARLIER = {thread.ident for thread in threading.enumerate()}
+
+
+def _is_housekeeping(thread: threading.Thread) -> bool:
+    """Say whether a thread is the kernel's or a library's, and so will never use a channel."""
+    module = sys.modules.get(type(thread).__module__)
+    library = module is not threading and not is_users(getattr(module, "__file__", None) or "")
+    return thread.daemon and (library or thread.ident in _EARLIER)
+
+
+def others_can_help() -> bool:
+    """Say whether another thread may yet wake one of this thread's tasklets."""
+    for thread in threading.enumerate():
+        ring = RINGS.get(thread.ident or 0)
+        if thread is threading.current_thread() or not (thread.ident is None or thread.is_alive()):
+            continue
+        if not _is_housekeeping(thread) if ring is None else ring.inbox or not ring.stalled:
+            return True
+    return False
+
+
+def wait_out_unlocked(thread: int) -> None:
+    """Wait until a thread is not half-way through a channel operation that it began with no lock."""
+    while True:
+        frame = sys._current_frames().get(thread)
+        while frame is not None and not (
+            frame.f_code.co_filename.startswith(PACKAGE)
+            and frame.f_code.co_name in ("send", "receive", "switch", "meet")
+        ):
+            frame = frame.f_back
+        if frame is None or frame.f_code.co_name in ("switch", "meet"):
+            return
+        time.sleep(0.0001)
