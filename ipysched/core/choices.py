@@ -24,33 +24,61 @@ Chooser = Callable[[str, Sequence[Any]], int]
 
 
 def order_workers(engine: Engine, first: Dispatch | None) -> Dispatch | None:
-    """Choose among the workers that can go on now. None means the first of `engine.resuming`."""
+    """Choose among the workers that can go on now. None means the first of `engine.resuming`.
+
+    Option 0 must leave everything as `Engine.choose` would without a chooser.
+    """
     if engine.clock.tick in engine.clock.buckets:
         _offer_expiries(engine)
-    if first is not None and not engine.agenda and not engine.resuming:
+    agenda, resuming = engine.agenda, engine.resuming
+    if not agenda and not resuming:
         return first
-    agenda = [*dict.fromkeys([first, *engine.agenda] if first else engine.agenda)]
-    if len(agenda) + len(engine.resuming) < 2:
-        return first or (engine.agenda.popleft() if engine.agenda else None)
-    able = []
+    if first is not None and first.pool and resuming:
+        agenda.appendleft(first)
+        first = None
+    options: dict[Any, Actor] = {}
+    if first is not None and (actor := _next_on(first)):
+        options[first] = actor
+    options.update(zip(resuming, resuming, strict=True))
     for dispatch in agenda:
-        if dispatch.can_start():
-            able.append(dispatch)
-        else:
-            dispatch.idle = dispatch.alert = True
-    lead = [first] if first in able and first is not None and not first.pool else []
-    options = [*lead, *engine.resuming, *able[len(lead) :]]
-    engine.agenda.clear()
+        if dispatch not in options and (actor := _next_on(dispatch)):
+            options[dispatch] = actor
+    index = engine.decide("worker", [*options.values()])
+    if first is not None and first not in options:
+        first.idle = first.alert = True
+    elif first is not None and index:
+        agenda.appendleft(first)
+    elif first is not None:
+        return first
+    while agenda and not resuming and agenda[0] not in options:
+        dispatch = agenda.popleft()
+        dispatch.idle = dispatch.alert = True
     if not options:
         return None
-    actors = [o if isinstance(o, Actor) else o.ready_bands()[0].front.actor for o in options]
-    choice = options[engine.decide("worker", actors)]
-    engine.agenda.extend(dispatch for dispatch in able if dispatch is not choice)
+    choice: Dispatch | Actor = [*options][index]
     if isinstance(choice, Actor):
-        engine.resuming.remove(choice)
-        engine.resuming.appendleft(choice)
+        resuming.remove(choice)
+        resuming.appendleft(choice)
         return None
+    agenda.remove(choice)
     return choice
+
+
+def _next_on(dispatch: Dispatch) -> Actor | None:
+    """Return who is at the front of a dispatcher that could start a slice, changing nothing."""
+    if not dispatch.free and not _would_preempt(dispatch):
+        return None
+    actors = (job.actor for queue in dispatch.queues for job in queue)
+    return next((actor for actor in actors if not (actor.busy and dispatch.pool)), None)
+
+
+def _would_preempt(dispatch: Dispatch) -> bool:
+    policy = dispatch.policy
+    tasklets: list[Any] = [holder for holder in dispatch.holders if holder.can_wait]
+    if not policy.preemptive or not tasklets or not (bands := dispatch.ready_bands()):
+        return False
+    # A user's policy may count its picks, so it is not asked ahead.
+    return policy.rule == "custom" or any(policy.displaces(each, bands) for each in tasklets)
 
 
 def _offer_expiries(engine: Engine) -> None:

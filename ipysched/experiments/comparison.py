@@ -211,7 +211,7 @@ class Comparison(Shown):
 
         return report(self)
 
-    def _view(self) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _view(self) -> dict[str, Any]:
         from .pictures import bundle
 
-        return bundle(self.plot()) if any(self._samples) else ({}, {})
+        return bundle(self) if any(self._samples) else {}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..run import Run
+from ..views.notebook import bundle_of
 from .shown import Shown
 
 MOST_SHOWN = 12  # departures
@@ -73,10 +74,6 @@ class Exploration(Shown):
             )
         return lines
 
-    def _view(self) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _view(self) -> dict[str, Any]:
         """Return the failing run's dashboard, where the departures are marked."""
-        if self.failure is None:
-            return {}, {}
-        from IPython.core.formatters import format_display_data
-
-        return format_display_data(self.failure)  # type: ignore[no-any-return, no-untyped-call]
+        return {} if self.failure is None else bundle_of(self.failure)

@@ -17,7 +17,7 @@ from ..run import Run
 from .exploration import Exploration
 from .progress import Progress
 from .shrink import shrink
-from .strategies import Ambush, Follower, Frontier, Pct, Plan, Walk, Witness
+from .strategies import Ambush, Follower, Frontier, Pct, Plan, Size, Walk, Witness
 from .trial import (
     REMEDY,
     Model,
@@ -131,7 +131,7 @@ class Search:
         outcome = default = self.attempt(Follower({}), keep=True)
         if default.fault is None:
             self.repeat(default, judge=False)
-        length, systematic = 0, True
+        size, systematic = Size(0, 0), True
         while True:
             result.runs += 1
             progress.step()
@@ -142,7 +142,7 @@ class Search:
                 result.cut_because = result.cut_because or outcome.cut
             if systematic:
                 frontier.add(outcome.chooser)
-                length = max(length, len(outcome.chooser.widths))
+                size = Size(*map(max, size, (len(outcome.chooser.widths), outcome.steps)))
             everything = frontier.complete and not frontier.waiting
             if everything or result.runs == runs or result.runs == result.inconclusive == MOST_CUT:
                 break
@@ -151,7 +151,7 @@ class Search:
             if systematic := turn == 0:
                 outcome = self._next_in_order(frontier)
             else:
-                chooser = (Ambush, Pct, Walk)[turn - 1](random, length)
+                chooser = (Ambush, Pct, Walk)[turn - 1](random, size)
                 if default.cut is not None:
                     chooser.slack = 0
                 outcome = self.attempt(chooser)

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-import io
+import warnings
 from base64 import b64encode
 from collections.abc import Sequence
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
+import matplotlib.style
 from matplotlib import rc_context
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
+from ..views.figure import Picture, label
 from ..views.palette import LIGHT
-from .report import headline_figures, swept_key
+from ..views.timeline import draw_timeline, lanes_of
+from .report import has_timelines, headline_figures, parting_text, swept_key
 from .variants import name_of, text_of
 
 if TYPE_CHECKING:
     from .comparison import Comparison
 
 WIDTH = 9.0  # inches
-DPI = 96
+DPI = 100
 MOST_PANELS = 9  # unasked
 MOST_NAMED = 16  # lines in a legend
 STYLE: Any = {
@@ -42,27 +44,50 @@ STYLE: Any = {
 }
 
 
-def picture(result: Comparison, names: Sequence[str]) -> Figure:
+def picture(result: Comparison, names: Sequence[str]) -> Picture:
     with rc_context(STYLE):
+        if not names and has_timelines(result) and result.first_runs:
+            return _timelines(result)
         return _panels(result, names or headline_figures(result)[:MOST_PANELS])
 
 
-def bundle(figure: Figure) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return a PNG for a notebook, at twice the size it is shown, which keeps it sharp."""
-    buffer = io.BytesIO()
-    with rc_context(STYLE):
-        figure.savefig(buffer, format="png", dpi=2 * DPI, metadata={"Software": None})
-    width = round(figure.get_figwidth() * DPI)
-    return {"image/png": b64encode(buffer.getvalue()).decode()}, {"image/png": {"width": width}}
+def bundle(result: Comparison) -> dict[str, Any]:
+    """Return the picture that a cell shows."""
+    with matplotlib.style.context("default"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(Glyph|Matplotlib currently does not support) ")
+        return {"image/png": b64encode(picture(result, ())._repr_png_()).decode()}
 
 
-def _panels(result: Comparison, names: Sequence[str]) -> Figure:
+def _timelines(result: Comparison) -> Picture:
+    """Stack the first seed's runs on one axis, and mark where they part."""
+    runs, parting = result.first_runs, result.parting
+    timed = any(run.stats["busy"].sum() for run in runs.values())
+    end = max(run.now if timed else run.steps for run in runs.values()) or 1
+    lanes = [max(2, len(lanes_of(run.history).labels)) for run in runs.values()]
+    height = 0.6 + 0.45 * len(runs) + min(0.24 * sum(lanes), 11)
+    figure = Picture((WIDTH, height), DPI, layout="constrained")
+    axes = figure.subplots(len(runs), sharex=True, squeeze=False, height_ratios=lanes)[:, 0]
+    for ax, (name, run) in zip(axes, runs.items(), strict=True):
+        draw_timeline(ax, run.history, axis="time" if timed else "steps", between=(0, end))
+        ax.set_title(label(name, 60), loc="right", weight="bold")
+        if parting is not None:
+            x = parting.time if timed else parting.step
+            ax.axvline(x, color=LIGHT.alert, linestyle="--", linewidth=1.2, zorder=4)
+        if ax is not axes[-1]:
+            ax.set_xlabel("")
+    if len(runs) > 1:
+        colour = LIGHT.muted if parting is None else LIGHT.alert
+        figure.supxlabel(parting_text(result), x=0.99, ha="right", size=9, color=colour)
+    return figure
+
+
+def _panels(result: Comparison, names: Sequence[str]) -> Picture:
     """Draw a panel for each figure: curves along a swept key, or else a dot for each variant."""
     key = swept_key(result)
     columns = 2 if len(names) == 4 else min(3, len(names))
     rows = ceil(len(names) / columns)
     height = 2.4 if key else min(8, 0.8 + 0.22 * len(result.variants))
-    figure = Figure((WIDTH, 0.4 + rows * height), layout="constrained")
+    figure = Picture((WIDTH, 0.4 + rows * height), DPI, layout="constrained")
     lines: dict[str, Any] = {}
     for number, name in enumerate(names):
         ax = figure.add_subplot(rows, columns, number + 1, title=name, axisbelow=True)
@@ -83,18 +108,20 @@ def _panels(result: Comparison, names: Sequence[str]) -> Figure:
 def _curves(ax: Axes, result: Comparison, key: str, name: str) -> dict[str, Any]:
     series: dict[str, list[tuple[float, int]]] = {}
     for index, variant in enumerate(result.variants):
-        others = {other: label for other, label in variant.labels.items() if other != key}
+        others = {other: value for other, value in variant.labels.items() if other != key}
         series.setdefault(name_of(others), []).append((variant.labels[key], index))
     lines = {}
-    for number, (label, points) in enumerate(series.items()):
+    for number, (title, points) in enumerate(series.items()):
         xs, indexes = map(list, zip(*sorted(points), strict=True))
         mean, reach = (result.table[column].to_numpy()[indexes] for column in (name, f"{name}_ci"))
         colour = LIGHT.bands[number % len(LIGHT.bands)]
-        (lines[label],) = ax.plot(xs, mean, color=colour, marker="osD^v"[number % 5], markersize=4)
+        (lines[title],) = ax.plot(xs, mean, color=colour, marker="osD^v"[number % 5], markersize=4)
         ax.fill_between(xs, mean - reach, mean + reach, color=colour, alpha=0.18, linewidth=0)
     if len(xs) <= 8 and all(isinstance(x, int) for x in xs):
         ax.set_xticks(xs)
     if not (result.table[name] < 0).any():
+        ax.update_datalim([(xs[0], 0)])
+        ax.autoscale_view()
         ax.set_ylim(bottom=0)
     ax.set_xlabel(key)
     ax.grid(axis="y")
@@ -104,7 +131,7 @@ def _curves(ax: Axes, result: Comparison, key: str, name: str) -> dict[str, Any]
 def _dots(ax: Axes, result: Comparison, name: str, labelled: bool) -> None:
     table, places = result.table, range(len(result.variants))
     ax.errorbar(table[name], places, xerr=table[f"{name}_ci"], fmt="o", ms=4, color=LIGHT.bands[0])
-    labels = [", ".join(map(text_of, variant.labels.values()))[:40] for variant in result.variants]
+    labels = [label(", ".join(map(text_of, each.labels.values())), 40) for each in result.variants]
     ax.set_yticks(places, labels if labelled else [""] * len(labels))
     ax.set_ylim(len(labels) - 0.5, -0.5)
     ax.grid(axis="x")

@@ -6,8 +6,9 @@ import sys
 from time import monotonic
 from typing import Any
 
+from ..views.notebook import kernel, view_of
+
 DELAY = 1.5  # seconds
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 class Progress:
@@ -36,17 +37,16 @@ class Progress:
             self.bar = self._open()
 
     def _open(self) -> Any:
-        from tqdm import auto, notebook
-
         options: dict[str, Any] = {"total": self.total, "initial": self.done, "desc": self.title}
         options |= {"unit": "run", "leave": False, "file": self.stream}
-        if notebook.tqdm not in auto.tqdm.__mro__:
-            return auto.tqdm(disable=None, **options)
-        from IPython.display import publish_display_data
+        if kernel() is None:
+            from tqdm import tqdm
+
+            return tqdm(disable=None, **options)
+        from tqdm import notebook
 
         bar: Any = notebook.tqdm(display=False, **options)
         # The view alone: with its text, strict nbval would pass or fail by the machine's speed.
-        view = {"version_major": 2, "version_minor": 0, "model_id": bar.container.model_id}
-        publish_display_data({WIDGET_VIEW: view})  # type: ignore[no-untyped-call]
+        kernel().shell.display_pub.publish(view_of(bar.container))
         bar.displayed = True
         return bar

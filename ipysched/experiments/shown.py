@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..views.notebook import kernel
+
 
 class Shown:
     """A result that has a text and may have a view: a picture or a dashboard."""
 
-    def _view(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Return the view's data and metadata, by MIME type."""
+    def _view(self) -> dict[str, Any]:
+        """Return the view, by MIME type."""
         raise NotImplementedError
 
-    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        data, metadata = self._view()
-        return {**data, "text/plain": repr(self)}, metadata
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return self._view() | {"text/plain": repr(self)}
 
     def _ipython_display_(self) -> None:
         # A front end shows one type of a bundle, and the text holds figures and a token to copy.
@@ -22,6 +23,5 @@ class Shown:
 
         show: Any = display
         show({"text/plain": repr(self)}, raw=True)
-        data, metadata = self._view()
-        if data:
-            show(data, metadata=metadata, raw=True)
+        if kernel() is not None and (view := self._view()):
+            show(view, raw=True)

@@ -7,7 +7,7 @@ from array import array
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from greenlet import getcurrent
 
@@ -17,6 +17,13 @@ from ..core.replay import Mark, digest, mark_of
 from ..core.text import clock_text
 
 Plan = dict[int, int]  # the option to take at each position where it is not the default
+
+
+class Size(NamedTuple):
+    """The most that a model's runs have been seen to take."""
+
+    choices: int
+    steps: int
 
 
 class Follower:
@@ -81,10 +88,10 @@ class Walk(Follower):
     The default order is fair, so a tasklet that polls cannot starve the one it waits for.
     """
 
-    def __init__(self, random: Random, length: int) -> None:
+    def __init__(self, random: Random, size: Size) -> None:
         super().__init__({})
         self.random = random.random
-        self.slack = self.horizon = 2 * length + 100
+        self.slack = self.horizon = 2 * max(size) + 100
 
     def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
         return self.draw(position, what, options) if position < self.horizon else 0
@@ -100,10 +107,10 @@ class Pct(Walk):
     that an even walk almost never does.
     """
 
-    def __init__(self, random: Random, length: int) -> None:
-        super().__init__(random, length)
+    def __init__(self, random: Random, size: Size) -> None:
+        super().__init__(random, size)
         self.ranks: dict[int, float] = {}
-        self.changes = {random.randrange(length + 1) for _ in range(random.randrange(4))}
+        self.changes = {random.randrange(size.choices + 1) for _ in range(random.randrange(4))}
 
     def draw(self, position: int, what: str, options: Sequence[Any]) -> int:
         if what not in ("band", "worker"):
@@ -126,8 +133,8 @@ class Ambush(Walk):
     write, however far apart they began.
     """
 
-    def __init__(self, random: Random, length: int) -> None:
-        super().__init__(random, length)
+    def __init__(self, random: Random, size: Size) -> None:
+        super().__init__(random, size)
         self.ranks: dict[object, float] = defaultdict(self.random)
         self.shuffled = self.random() < 0.5
 

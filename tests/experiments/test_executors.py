@@ -1,0 +1,97 @@
+import multiprocessing
+import os
+import sys
+import threading
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import pytest
+from experiments.models import server
+from pandas.testing import assert_frame_equal
+
+from ipysched import spawn
+from ipysched.experiments.compare import compare
+
+# As a notebook defines it: in a `__main__` that no worker can import.
+CELL = """
+import random
+from dataclasses import dataclass
+from ipysched import *
+
+jobs = Channel("jobs", capacity=100)
+SIZE = 0.8
+
+@dataclass
+class Job:
+    size: float
+
+class Lowest(Policy):
+    def pick(self, bands):
+        return bands[-1]
+
+def model(rate):
+    sizes = []
+    def source():
+        while True:
+            sleep(stream("arrivals").expovariate(rate))
+            jobs.send(Job(random.expovariate(1 / SIZE)))
+    def worker():
+        for job in jobs:
+            sizes.append(job.size)
+            work(job.size)
+    spawn(source, dispatcher=Dispatcher())
+    spawn(worker)
+    spawn(worker, priority=1)
+    return {"size": sizes}
+"""
+
+
+def check_equals_serial(executor):
+    notebook = {"__name__": "__main__"}
+    exec(CELL, notebook)
+    options = {"rate": [0, 0.5, 1], "policy": ["fifo", notebook["Lowest"]], "seeds": 3, "until": 30}
+    serial = compare(notebook["model"], **options)
+    spread = compare(notebook["model"], executor=executor, **options)
+    assert spread.table["runs"].tolist() == [0, 0, 3, 3, 3, 3]
+    assert_frame_equal(spread.table, serial.table, check_exact=True)
+    assert repr(spread) == repr(serial)
+    assert spread.runs[-1].events.equals(serial.runs[-1].events)
+
+
+def processes():
+    return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"))
+
+
+def test_process_pool_gives_the_serial_table():
+    with processes() as executor:
+        check_equals_serial(executor)
+
+
+def test_dask_cluster_gives_the_serial_table():
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        check_equals_serial(client.get_executor())
+
+
+def test_threads_do_not_share_random_numbers_or_lose_stdout():
+    stdout = sys.stdout
+    options = {"load": [0.5, 0.9], "seeds": 4, "until": 3000}
+    with ThreadPoolExecutor(4) as executor:
+        spread = compare(server, executor=executor, **options)
+    assert sys.stdout is stdout
+    assert_frame_equal(spread.table, compare(server, **options).table, check_exact=True)
+
+
+def test_model_that_cannot_be_sent_is_refused():
+    lock = threading.Lock()
+    with processes() as executor, pytest.raises(TypeError, match="inside the model"):
+        compare(lambda: spawn(lock.locked), executor=executor)
+
+
+def test_worker_that_dies_is_reported_in_the_row():
+    with processes() as executor:
+        table = compare(lambda: os._exit(1), seeds=1, executor=executor).table
+    assert "BrokenProcessPool" in table["error"].iloc[0]

@@ -1,0 +1,312 @@
+import gc
+import random
+import signal
+from functools import partial
+
+import pytest
+from experiments.classic_bugs import BUGS, check_then_act, lock_order, philosophers, think
+
+from ipysched import Channel, Policy, Scheduler, now, schedule, sleep, spawn, stream
+from ipysched.experiments.explore import assert_no_schedule_fails, explore
+from ipysched.experiments.trial import NotRepeatable
+
+
+def pair(log=None):
+    log = [] if log is None else log
+    log.clear()
+    spawn(log.append, "A", name="A")
+    spawn(log.append, "B", name="B")
+
+
+def endless():
+    def beat():
+        while True:
+            sleep(1)
+
+    spawn(beat)
+    spawn(beat)
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_classic_bug_is_found_on_every_seed(bug, monkeypatch):
+    monkeypatch.setattr("ipysched.experiments.explore.SHRINK_RUNS", 0)  # only to save time
+    for seed in range(20):
+        result = explore(partial(bug, fixed=False), seed=seed)
+        assert result.failure is not None, seed
+        assert result.departures
+        assert not result.exhausted
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_repaired_twin_is_not_accused(bug):
+    result = explore(partial(bug, fixed=True), runs=400)
+    assert result.failure is None
+    assert result.inconclusive == 0
+
+
+def test_race_far_into_a_long_run_is_found():
+    def model():
+        total = [0]
+
+        def add(delay):
+            think(delay)
+            seen = total[0]
+            schedule()
+            total[0] = seen + 1
+
+        spawn(add, 20)
+        spawn(add, 200)
+        return lambda: total[0] == 2
+
+    assert explore(model).failure.status == "failed"
+
+
+def test_fewest_departures_come_first():
+    departures = []
+
+    def model():
+        for _ in range(3):
+            spawn(think, 1)
+
+    explore(model, check=lambda run: departures.append(run.history.slices.departs.sum()))
+    assert departures == sorted(departures)
+    assert departures[:2] == [0, 1]
+
+
+def test_random_failure_is_shrunk_to_what_it_needs():
+    def model():
+        log = []
+        for name in "ABCDEF":
+            spawn(lambda name=name: (think(20), log.append(name)), name=name)
+        return lambda: log[0] != "F"
+
+    for seed in range(3):
+        assert len(explore(model, seed=seed).departures) == 1
+
+
+def test_failure_says_what_went_wrong_where_and_how_to_get_there():
+    result = explore(partial(check_then_act, fixed=False))
+    text = " ".join(repr(result).split())
+    assert isinstance(result.error, IndexError)
+    assert result.failure.status == "failed"
+    assert "classic_bugs.py, line" in text
+    assert "stock.pop()" in text
+    assert "step 0, time 0: late runs before early" in text
+    assert text.endswith(f"Replay token: {result.failure.token}")
+    assert result.failure.history.slices.departs.sum() == len(result.departures)
+
+
+def test_deadlock_is_a_blocked_run_that_names_the_locks():
+    failure = explore(partial(lock_order, fixed=False)).failure
+    assert failure.status == "blocked"
+    assert all(name in failure.reason for name in ("left", "right", "a", "b"))
+
+
+def test_same_seed_gives_the_same_result():
+    model = partial(philosophers, fixed=False)
+    assert repr(explore(model, seed=3)) == repr(explore(model, seed=3))
+
+
+def test_check_takes_nothing_or_the_run_and_fails_by_false_or_by_raising():
+    log = []
+
+    def asserts(run):
+        assert run.order[0] == "A"
+
+    def fails_as_pytest_does():
+        if log[0] != "A":
+            pytest.fail("B went first")
+
+    for check in (
+        lambda: log[0] == "A",
+        lambda log=log: log[0] == "A",
+        lambda run: (run.slices["name"] == ["A", "B"]).all(),
+        asserts,
+        fails_as_pytest_does,
+    ):
+        failure = explore(partial(pair, log), check=check).failure
+        assert (failure.status, failure.order) == ("failed", ["B", "A"])
+        assert "check" in failure.reason
+
+
+def test_returned_check_may_take_the_run():
+    def model():
+        pair()
+        return lambda run: run.order == ["A", "B"]
+
+    assert explore(model).failure.order == ["B", "A"]
+
+
+def test_check_sees_the_state_before_teardown():
+    def model():
+        channel = Channel()
+        spawn(channel.receive, daemon=True)
+        return lambda: channel.balance == -1
+
+    assert explore(model).exhausted
+
+
+def test_running_out_of_runs_is_not_exhausted():
+    def model():
+        for _ in range(3):
+            spawn(lambda: None)
+
+    assert explore(model, runs=6).exhausted
+    result = explore(model, runs=5)
+    assert (result.runs, result.exhausted, result.failure) == (5, False, None)
+    assert "No failure in 5 runs" in repr(result)
+    assert "exhausted" not in repr(result)
+
+
+def test_run_cut_by_the_budget_is_inconclusive_and_not_checked():
+    result = explore(endless, runs=5, steps=50, check=lambda: False)
+    assert (result.inconclusive, result.exhausted, result.failure) == (5, False, None)
+    assert "Inconclusive" in repr(result)
+    with pytest.raises(AssertionError, match="Inconclusive"):
+        assert_no_schedule_fails(endless, runs=5, steps=50)
+
+
+def test_lone_schedule_that_is_cut_is_not_exhausted():
+    assert not explore(lambda: spawn(think, 100), steps=50).exhausted
+
+
+def test_until_is_an_end_that_is_checked():
+    assert explore(endless, until=2, check=lambda: now() == 2).exhausted
+
+
+def test_polling_is_not_starved_into_the_budget():
+    def model():
+        flag = []
+
+        def poll():
+            while not flag:
+                schedule()
+
+        for _ in range(3):
+            spawn(poll)
+        spawn(lambda: (think(5), flag.append(1)))
+
+    assert explore(model, runs=100, steps=100).inconclusive == 0
+
+
+def test_leaked_count_is_not_blamed_on_a_schedule():
+    log = []
+
+    def model():
+        spawn(log.append, 1)
+        spawn(log.append, 2)
+
+    with pytest.raises(NotRepeatable, match=r"passed its check, and then failed it.*%%setup"):
+        explore(model, check=lambda: len(log) == 2)
+
+
+def test_leak_that_changes_the_run_is_detected_and_located():
+    jobs = [1, 2]
+
+    def model():
+        def worker():
+            while jobs:
+                sleep(jobs.pop())
+
+        spawn(worker)
+
+    with pytest.raises(NotRepeatable, match=r"'worker sleep' at time 0 .* 'worker end' at time 0"):
+        explore(model)
+
+
+def test_randomness_from_outside_the_seed_is_detected():
+    own = random.Random(1)
+    with pytest.raises(NotRepeatable):
+        explore(lambda: spawn(sleep, own.random()))
+    assert explore(lambda: spawn(sleep, random.random() + stream("s").random())).exhausted
+
+
+def test_each_run_gets_a_fresh_copy_of_a_users_policy():
+    class Alternate(Policy):
+        picks = 0
+
+        def pick(self, bands):
+            self.picks += 1
+            return bands[self.picks % len(bands)]
+
+    def model():
+        spawn(think, 1, priority=1)
+        spawn(think, 2)
+
+    policy = Alternate()
+    assert explore(model, policy=policy).exhausted
+    assert policy.picks == 0
+
+
+def test_search_is_silent_and_leaves_the_callers_state(capsys):
+    with Scheduler() as scheduler:
+        spawn(lambda: None, name="mine")
+        state = random.getstate()
+        result = explore(lambda: [spawn(print, n) for n in "ab"], check=lambda: False)
+        assert random.getstate() == state
+        assert scheduler.run().order == ["mine"]
+    assert capsys.readouterr() == ("", "")
+    assert (result.failure.events["kind"] == "print").sum() == 2
+
+
+@pytest.mark.parametrize("where", ["model", "tasklet"])
+def test_interrupt_keeps_the_count_and_claims_nothing(where):
+    calls = []
+
+    def interrupt(here):
+        if here == where and len(calls) == 6:
+            signal.raise_signal(signal.SIGINT)
+
+    def model():
+        calls.append(None)
+        interrupt("model")
+        spawn(interrupt, "tasklet")
+        philosophers(fixed=True)
+
+    result = explore(model)
+    assert (result.interrupted, result.runs, result.exhausted) == (True, 4, False)
+    assert repr(result).startswith("Interrupted")
+
+
+def test_assertion_carries_the_explanation_and_the_token():
+    model = partial(lock_order, fixed=False)
+    with pytest.raises(AssertionError, match="Blocked") as raised:
+        assert_no_schedule_fails(model)
+    assert explore(model).failure.token in str(raised.value)
+    assert assert_no_schedule_fails(partial(lock_order, fixed=True)).exhausted
+
+
+def test_runs_leave_nothing_behind():
+    held, count = [], [0]
+
+    def measure():
+        count[0] += 1
+        if count[0] % 400 == 0:
+            gc.collect()
+            held.append(len(gc.get_objects()))
+
+    def model():
+        channel = Channel()
+        spawn(channel.receive, daemon=True)
+        for _ in range(4):
+            spawn(think, 3)
+
+    explore(model, runs=1200, check=measure)
+    assert held[-1] - held[0] < 100
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (None, {}, "without calling it"),
+        (lambda: None, {}, "no tasklet or agent"),
+        (pair, {"runs": 0}, "number of runs"),
+        (pair, {"seed": "x"}, "seed"),
+        (pair, {"check": True}, "must be a function"),
+        (pair, {"check": lambda a, b: None}, "the Run or nothing"),
+        (pair, {"policy": "best"}, "no policy"),
+    ],
+)
+def test_bad_input_is_refused(model, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        explore(model, **options)
