@@ -70,10 +70,21 @@ class Search:
         self.policy = policy_of(policy)
         self.steps = count_of(steps, "steps", 1)
         self.limits: dict[int, Limits] = {}
+        self.built = False
         self.result = Exploration()
 
     def attempt(self, chooser: Follower, keep: bool = False, judge: bool = True) -> Outcome:
         """Run one schedule."""
+        try:
+            outcome = self._attempt(chooser, keep, judge)
+        except Exception as error:
+            if not self.built:
+                raise
+            raise _not_repeatable(f"could not be built again: {error_text(error)}") from error
+        self.built = True
+        return outcome
+
+    def _attempt(self, chooser: Follower, keep: bool, judge: bool) -> Outcome:
         steps = self.steps + chooser.slack
         limits = self.limits.get(steps) or self.limits.setdefault(steps, Limits(steps=steps))
         with trial(

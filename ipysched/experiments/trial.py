@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import io
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from copy import deepcopy
@@ -91,7 +92,10 @@ def trial(
                 raise KeyboardInterrupt
             yield ended
         finally:
-            driver.close(engine)
+            # Clean-up that fails in a run cut short is no news, but a leak in every run is.
+            for complaint in driver.close(engine):
+                if "abandoned" in complaint:
+                    warnings.warn(complaint, RuntimeWarning, stacklevel=1)
 
 
 def check_model(model: object) -> None:

@@ -91,10 +91,10 @@ def every_log(program):
                 return
             partner = world["queue"].pop(0)
             state[partner] = state[me] = "ready"
-            if (home[me], rank[me]) == (home[partner], rank[partner]):
-                if preference == ("receiver" if action == "send" else "sender"):
-                    world["favoured"][home[me]] = partner
-                    return
+            peers = (home[me], rank[me]) == (home[partner], rank[partner])
+            if peers and preference == ("receiver" if action == "send" else "sender"):
+                world["favoured"][home[me]] = partner
+                return
             if any(
                 state[t] == "ready" and home[t] == home[me] and rank[t] > rank[me] for t in state
             ):

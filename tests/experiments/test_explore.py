@@ -214,6 +214,12 @@ def test_leak_that_changes_the_run_is_detected_and_located():
         explore(model)
 
 
+def test_model_that_uses_up_its_input_is_told_so():
+    jobs = [1]
+    with pytest.raises(NotRepeatable, match="could not be built again: IndexError"):
+        explore(lambda: spawn(sleep, jobs.pop()))
+
+
 def test_randomness_from_outside_the_seed_is_detected():
     own = random.Random(1)
     with pytest.raises(NotRepeatable):
