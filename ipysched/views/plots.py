@@ -9,10 +9,12 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..analysis.findings import findings
 from ..analysis.history import History
 from .curves import draw_depth, draw_latency
-from .figure import AS_TYPED, FONT, Picture, one_of
+from .figure import AS_TYPED, FONT, Picture, label, one_of
 from .palette import LIGHT, THEMES
+from .summary import headline
 from .timeline import MOST_BARS, draw_timeline, lanes_of
 
 __all__ = ["draw_depth", "draw_latency", "draw_timeline", "plot", "still"]
@@ -79,12 +81,21 @@ def still(history: History) -> bytes:
             panels.append((depth, 0.8))
         widest = max((name.get_window_extent().width for name in names), default=0) / DPI
         _stack(figure, panels, max(widest + 0.15, 0.75 * (len(panels) - 1)))
+        top = 1 - 0.08 / figure.get_figheight()
+        figure.text(0.01, top, _caption(history), color=LIGHT.text, va="top", **AS_TYPED)
         return figure._repr_png_()
+
+
+def _caption(history: History) -> str:
+    """A front end shows the picture instead of the summary, so it must say how the run ended."""
+    kinds = ", ".join(dict.fromkeys(finding.kind for finding in findings(history)))
+    return label(headline(history.trace) + f" Findings: {kinds}." * bool(kinds), 105)
 
 
 def _stack(figure: Figure, panels: list[tuple[Axes, float]], left: float) -> None:
     """Place axes of these heights in a column: a layout engine would draw everything twice."""
     tops = [_key_height(ax) + 0.05 for ax, _ in panels]
+    tops[0] += 0.28  # for the caption
     bottoms = [0.48 if ax.get_xlabel() else 0.28 for ax, _ in panels]
     y = total = sum(tops) + sum(bottoms) + sum(height for _, height in panels)
     figure.set_figheight(total)
