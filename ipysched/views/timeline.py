@@ -17,6 +17,7 @@ from matplotlib.ticker import MaxNLocator
 from ..analysis.arrays import Array, where
 from ..analysis.history import History
 from ..analysis.messages import demands, messages
+from ..analysis.queues import deadlines
 from ..analysis.spans import IDLE, RUNNING, STATES
 from .figure import AS_TYPED, dress, key, label, say_empty
 from .marks import deliveries, losses
@@ -25,7 +26,7 @@ from .ruler import Ruler, ruler_of
 
 MOST_LANES = 24  # past this, neighbours share a lane
 MOST_BARS = 1500  # past this, a lane shows the share of each state in each column
-MOST_ARROWS = 60
+MOST_MARKS = 60  # arrows, or deadlines
 MOST_KINDS = 7
 COLUMNS, ROWS = 400, 12  # of the cells in a lane of shares
 KEY_WIDTH = 90  # letters
@@ -108,6 +109,7 @@ def draw_timeline(
         _draw_bars(ax, lane, start, stop, running, (rgba, outlines))
         entries += _draw_arrows(ax, history, ruler, lanes, palette)
     entries += _draw_losses(ax, history, ruler, lanes, palette)
+    entries += _draw_deadlines(ax, history, ruler, lanes, palette)
     _draw_ruler(ax, ruler, palette)
     ax.set_yticks(range(len(lanes.labels)), lanes.labels, **AS_TYPED)
     ax.set_ylim(len(lanes.labels) - 0.4, -0.6)
@@ -185,7 +187,7 @@ def _draw_arrows(
     rows, arrived = deliveries(history)
     x, y = ruler.x[[sent.sent[rows], arrived]], lanes.of[[sent.sender[rows], sent.receiver[rows]]]
     shown = (y.min(0) >= 0) & (y[0] != y[1]) & (x[0] >= ruler.left) & (x[1] <= ruler.right)
-    if not 0 < shown.sum() <= MOST_ARROWS:
+    if not 0 < shown.sum() <= MOST_MARKS:
         return []
     x, y = x[:, shown], y[:, shown]
     rise = y[1] - y[0]
@@ -206,6 +208,18 @@ def _draw_losses(
     apart = inside[np.unique(y[inside] * 100 + column, return_index=True)[1]]
     (marks,) = ax.plot(x[apart], y[apart] - THICK / 2, "x", color=palette.alert, markersize=4)
     return [(marks, "dropped")]
+
+
+def _draw_deadlines(
+    ax: Axes, history: History, ruler: Ruler, lanes: Lanes, palette: Palette
+) -> list[tuple[Artist, str]]:
+    _, actors, due = deadlines(history)
+    x, y = np.interp(due, history.time, ruler.x, np.nan, np.nan), lanes.of[actors]
+    shown = where((y >= 0) & (x >= ruler.left) & (x <= ruler.right))
+    if not 0 < len(shown) <= MOST_MARKS:
+        return []
+    (marks,) = ax.plot(x[shown], y[shown] - THICK / 3, "v", color=palette.text, markersize=4.5)
+    return [(marks, "deadline")]
 
 
 def _draw_ruler(ax: Axes, ruler: Ruler, palette: Palette) -> None:

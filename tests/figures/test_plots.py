@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.quiver import Quiver
 from PIL import Image
 
+from ipysched import Scheduler, spawn, work
 from ipysched.views.palette import LIGHT
 from ipysched.views.plots import draw_timeline, plot, still
 
@@ -72,6 +73,14 @@ def test_each_delivery_has_an_arrow_from_sender_to_receiver(runs):
     assert arrows.X.tolist() == [0, 0.5, 1, 1.5, 2]
     assert arrows.Y.tolist() == [5] * 5
     assert np.floor(arrows.Y + arrows.V).tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_deadline_is_marked_on_its_lane_if_the_run_reaches_it():
+    with Scheduler() as scheduler:
+        for deadline in None, 1.5, 9:
+            spawn(work, 1, deadline=deadline)
+        (marks,) = axes_of(scheduler.run()).lines
+    assert [(x, round(y)) for x, y in marks.get_xydata()] == [(1.5, 1)]
 
 
 def test_a_dense_lane_shows_true_shares_and_still_shows_timeless_work(runs):
