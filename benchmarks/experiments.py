@@ -2,7 +2,8 @@
 
 import gc
 import time
-import tracemalloc
+
+import psutil
 
 from ipysched import Agent, Dispatcher, Lock, schedule, sleep, spawn, stream, work
 from ipysched.experiments.compare import compare
@@ -36,7 +37,7 @@ def schedules_a_second(runs=5_000):
 
 
 def memory_held(runs=100_000):
-    """Return the bytes in use after each tenth of one search."""
+    """Return the process's resident bytes after each tenth of one search."""
     held, made = [], 0
 
     def measure():
@@ -44,13 +45,9 @@ def memory_held(runs=100_000):
         made += 1
         if made % (runs // 10) == 0:
             gc.collect()
-            held.append(tracemalloc.get_traced_memory()[0])
+            held.append(psutil.Process().memory_info().rss)
 
-    tracemalloc.start()
-    try:
-        explore(philosophers, runs=runs, check=measure)
-    finally:
-        tracemalloc.stop()
+    explore(philosophers, runs=runs, check=measure)
     return held
 
 
@@ -91,8 +88,8 @@ def main():
     print(f"explore, five philosophers: {schedules_a_second():,.0f} schedules a second")
     held = memory_held()
     print(
-        f"explore, memory in use: {held[0] / 1e3:,.0f} kB after 10,000 runs, "
-        f"{held[-1] / 1e3:,.0f} kB after 100,000, {max(held) / 1e3:,.0f} kB at most"
+        f"explore, resident memory: {held[0] / 1e6:.1f} MB after 10,000 runs, "
+        f"{held[-1] / 1e6:.1f} MB after 100,000, {max(held) / 1e6:.1f} MB at most"
     )
     for priority, count in coverage().items():
         print(

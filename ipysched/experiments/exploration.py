@@ -35,12 +35,14 @@ class Exploration(Shown):
     covered: int = -1  # every schedule with at most so many departures was tried
     inconclusive: int = 0  # runs that a limit cut short
     cut_because: str = ""
+    doubt: str = ""  # says so if the model's values differ from one run to the next
     interrupted: bool = False
 
     def __repr__(self) -> str:
+        doubt = [f"But {self.doubt}"] if self.doubt else []
         if self.failure is None:
-            return _wrapped(self._not_found())
-        return f"{_wrapped(self._found())}\nReplay token: {self.failure.token}"
+            return _wrapped(self._not_found() + doubt)
+        return f"{_wrapped(self._found() + doubt)}\nReplay token: {self.failure.token}"
 
     def _found(self) -> list[str]:
         lines = [f"Run {self.runs:,} found a schedule that fails.", self.explanation]

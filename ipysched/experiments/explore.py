@@ -16,20 +16,10 @@ from ..core.replay import Token, policy_text
 from ..run import Run
 from .exploration import Exploration
 from .progress import Progress
+from .repeats import complaint, other_course, other_values
 from .shrink import shrink
 from .strategies import Ambush, Follower, Frontier, Pct, Plan, Size, Walk, Witness
-from .trial import (
-    REMEDY,
-    Model,
-    NotRepeatable,
-    Trial,
-    check_model,
-    error_text,
-    failed,
-    fingerprint,
-    trial,
-    wants_run,
-)
+from .trial import Model, NotRepeatable, Trial, check_model, error_text, failed, trial, wants_run
 
 STEPS = 10_000
 MOST_CUT = 100  # runs, if not one has ended
@@ -46,6 +36,7 @@ class Outcome:
     error: BaseException | None = None
     cut: str | None = None  # the reason
     run: Run | None = None
+    check: Any = None  # the one that failed
 
 
 class Search:
@@ -119,7 +110,7 @@ class Search:
                 raise
             except BaseException as error:
                 outcome.error = error.with_traceback(without_scheduler(error.__traceback__))
-            outcome.fault = "check"
+            outcome.fault, outcome.check = "check", check
             return
 
     def repeat(self, first: Outcome, judge: bool) -> None:
@@ -128,10 +119,11 @@ class Search:
         follower.slack = first.chooser.slack
         again = self.attempt(follower, keep=True, judge=judge)
         assert first.run is not None and again.run is not None
-        if fingerprint(first.run.trace) != fingerprint(again.run.trace):
-            raise _not_repeatable(_difference(first.run, again.run)) from again.error
-        if first.run.trace.names != again.run.trace.names:
-            raise _not_repeatable("gave its tasklets or agents other names the second time")
+        if difference := other_course(first.run, again.run):
+            raise _not_repeatable(difference) from again.error
+        # Values alone may be harmless, such as serial numbers, so they do not stop the search.
+        if not self.result.doubt and (difference := other_values(first.run, again.run)):
+            self.result.doubt = complaint(difference)
         if judge and first.fault != again.fault:
             order = ("passed", "failed") if first.fault is None else ("failed", "passed")
             raise _not_repeatable("{} its check, and then {} it".format(*order)) from again.error
@@ -167,7 +159,7 @@ class Search:
                     chooser.slack = 0
                 outcome = self.attempt(chooser)
         self.repeat(default, judge=False)
-        result.exhausted = everything and not result.inconclusive
+        result.exhausted = everything and not result.inconclusive and not result.doubt
 
     def _next_in_order(self, frontier: Frontier) -> Outcome:
         plan, width = frontier.pop()
@@ -184,9 +176,9 @@ class Search:
             self.repeat(default, judge=True)
         self._record(found, found.chooser.taken)
 
-        def fails(plan: Plan) -> Plan | None:
-            outcome = self.attempt(Follower(plan))
-            return outcome.chooser.taken if outcome.fault == found.fault else None
+        def fails(chooser: Follower) -> bool:
+            chooser.slack = found.chooser.slack
+            return self.attempt(chooser).fault == found.fault
 
         tries = min(SHRINK_RUNS, SHRINK_STEPS // max(found.steps, default.steps, 1) + 10)
         plan = shrink(found.chooser.taken, fails, self.result.covered + 1, tries)
@@ -209,14 +201,16 @@ class Search:
             run = failed(run, reason)
         run.token = str(Token(self.seed, self.until, policy_text(self.policy), (*witness.marks,)))
         result = self.result
-        result.explanation = _explain(run, error)
+        result.explanation = _explain(run, error, outcome.check)
         result.error, result.departures, result.failure = error, witness.departures, run
 
 
-def _explain(run: Run, error: BaseException | None) -> str:
+def _explain(run: Run, error: BaseException | None, check: Any) -> str:
     text = f"{run.status.capitalize()}: {run.reason}"
     frames = walk_tb(error.__traceback__) if error is not None else ()
     places = [(frame.f_code.co_filename, line) for frame, line in frames]
+    if code := getattr(check, "__code__", None):
+        places.insert(0, (code.co_filename, code.co_firstlineno))
     for place in reversed(places):
         if is_users(place[0]):
             return f"{text} ({describe_place(place)}: {source_line(place)})"
@@ -224,23 +218,7 @@ def _explain(run: Run, error: BaseException | None) -> str:
 
 
 def _not_repeatable(what: str) -> NotRepeatable:
-    return NotRepeatable(
-        f"the model does not repeat itself: with the same seed and choices, it {what}. {REMEDY}"
-    )
-
-
-def _difference(first: Run, again: Run) -> str:
-    def story(run: Run) -> list[str]:
-        events = run.events.fillna("")
-        return [
-            " ".join(f"'{e.name} {e.kind} {e.target}".split()) + f"' at time {e.time:g}"
-            for e in events.itertuples()
-        ] + ["its end"]
-
-    for one, other in zip(story(first), story(again), strict=False):
-        if one != other:
-            return f"came to {one} the first time, and to {other} the second"
-    return "took another course the second time"
+    return NotRepeatable(complaint(what))
 
 
 def explore(

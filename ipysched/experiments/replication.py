@@ -17,7 +17,8 @@ from ..core.limits import Limits
 from ..core.policies import Policy
 from ..core.text import brief
 from ..run import Run
-from .trial import Model, error_text, fingerprint, trial, wants_run
+from .repeats import fingerprint
+from .trial import Model, error_text, trial, wants_run
 from .variants import Variant
 
 WAITS = ("mean_wait", "p50", "p99")

@@ -7,8 +7,9 @@ from typing import Any, overload
 
 from ..run import Run
 from .exploration import counted
+from .repeats import REMEDY
 from .replication import Study, Summary
-from .trial import REMEDY, NotRepeatable
+from .trial import NotRepeatable
 from .variants import Variant
 
 KEPT = 64_000_000  # bytes of traces, roughly

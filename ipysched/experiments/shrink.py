@@ -2,31 +2,85 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
+from typing import Any
 
-from .strategies import Plan
+from .strategies import Follower, Plan
 
 
-def shrink(plan: Plan, fails: Callable[[Plan], Plan | None], least: int, tries: int) -> Plan:
-    """Return a plan that fails with as few departures as `tries` runs can find.
+def shrink(plan: Plan, fails: Callable[[Follower], bool], least: int, tries: int) -> Plan:
+    """Return a plan that fails with as few departures as about `tries` runs can find.
 
-    `fails` returns the departures that a plan really took, or None if it did not fail in the same
-    way. No plan with fewer than `least` departures fails.
+    No plan with fewer than `least` departures fails.
     """
+    if len(plan) <= least or not tries:
+        return plan
+    plan = _without_bystanders(plan, fails, tries // 4)
     random = Random(0)
     candidates = _simpler(plan, random)
-    for _ in range(tries):
+    for _ in range(tries - tries // 4):
         if len(plan) <= least:
             break
-        taken = fails(next(candidates))
-        if taken is None or len(taken) > len(plan):
+        follower = Follower(next(candidates))
+        if not fails(follower) or len(follower.taken) > len(plan):
             continue
-        if len(taken) < len(plan):
-            plan = taken
+        if len(follower.taken) < len(plan):
+            plan = follower.taken
             candidates = _simpler(plan, random)
         else:  # no better, but it may have better neighbours
-            candidates = _neighbours(taken, random)
+            candidates = _neighbours(follower.taken, random)
+    return plan
+
+
+class _Scribe(Follower):
+    """Notes who took each turn."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self.turns: list[int] = []
+        self.fronts: set[int] = set()  # among them are those that were held back for good
+        self.others: dict[str, list[int]] = defaultdict(list)  # options, by what was decided
+
+    def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
+        option = super().pick(position, what, options)
+        if what == "band":
+            self.turns.append(options[option].id)
+            self.fronts.add(options[0].id)
+        else:
+            self.others[what].append(option)
+        return option
+
+
+class _Mimic(Follower):
+    """Keeps the order of some actors' turns, and lets the rest come when they would."""
+
+    def __init__(self, scribe: _Scribe, cast: set[int]) -> None:
+        super().__init__({})
+        self.cast = cast
+        self.turns = (actor for actor in scribe.turns if actor in cast)
+        self.others = {what: iter(taken) for what, taken in scribe.others.items()}
+
+    def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
+        if what != "band":
+            return min(next(self.others.get(what, iter(())), 0), len(options) - 1)
+        if options[0].id not in self.cast:
+            return 0
+        places = {actor.id: option for option, actor in enumerate(options)}
+        return next((places[actor] for actor in self.turns if actor in places), 0)
+
+
+def _without_bystanders(plan: Plan, fails: Callable[[Follower], bool], tries: int) -> Plan:
+    """Stop steering each actor that has nothing to do with the failure."""
+    scribe = _Scribe(plan)
+    fails(scribe)
+    cast = {*scribe.turns, *scribe.fronts}
+    for actor in sorted(cast)[:tries]:
+        mimic = _Mimic(scribe, cast - {actor})
+        if fails(mimic):
+            cast.remove(actor)
+            plan = min(plan, mimic.taken, key=len)
     return plan
 
 

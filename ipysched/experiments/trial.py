@@ -11,14 +11,13 @@ from contextlib import contextmanager, redirect_stdout
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
-from zlib import crc32
 
 from ..core import driver
 from ..core.calls import function_name
 from ..core.interrupts import INTERRUPTED
+from ..core.places import without_scheduler
 from ..core.policies import Policy
 from ..core.text import brief
-from ..core.trace import Trace
 from ..run import Run
 from ..scheduler import Scheduler
 
@@ -26,12 +25,6 @@ Model = Callable[..., Any]
 
 # A run takes over `random` and `sys.stdout`, which an executor's threads share.
 _one_at_a_time = threading.RLock()
-
-REMEDY = (
-    "State that a run changes must be made afresh: inside the model function, or in %%setup. "
-    "Draw random numbers from `random` or `stream`, and do not read the real time or loop over "
-    "a set of objects."
-)
 
 
 class NotRepeatable(RuntimeError):
@@ -87,6 +80,7 @@ def trial(
             except KeyboardInterrupt:
                 raise
             except BaseException as error:  # pytest's failures are no Exception
+                error.__traceback__ = without_scheduler(error.__traceback__)
                 ended = Trial(scheduler, returned, *(engine.stop or ("failed", "")), error)
             if engine.request == INTERRUPTED:
                 raise KeyboardInterrupt
@@ -142,11 +136,3 @@ def error_text(error: BaseException) -> str:
 def failed(run: Run, reason: str) -> Run:
     """Return a run as one that has failed, for a reason that the scheduler could not see."""
     return Run(replace(run.trace, status="failed", reason=reason))
-
-
-def fingerprint(trace: Trace) -> int:
-    """Return a checksum of who did what and when. The texts of messages are left out."""
-    checksum = 0
-    for chunk in *trace.words, *trace.times:
-        checksum = crc32(chunk, checksum)
-    return checksum

@@ -1,4 +1,5 @@
 import gc
+import itertools
 import random
 import signal
 from functools import partial
@@ -84,6 +85,16 @@ def test_random_failure_is_shrunk_to_what_it_needs():
         assert len(explore(model, seed=seed).departures) == 1
 
 
+def test_bystanders_are_left_in_the_default_order():
+    def model():
+        for _ in range(6):
+            spawn(think, 8)
+        lock_order(fixed=False)
+
+    for seed in 1, 4:
+        assert len(explore(model, seed=seed).departures) == 6  # as few as with no bystanders
+
+
 def test_failure_says_what_went_wrong_where_and_how_to_get_there():
     result = explore(partial(check_then_act, fixed=False))
     text = " ".join(repr(result).split())
@@ -127,6 +138,7 @@ def test_check_takes_nothing_or_the_run_and_fails_by_false_or_by_raising():
         failure = explore(partial(pair, log), check=check).failure
         assert (failure.status, failure.order) == ("failed", ["B", "A"])
         assert "check" in failure.reason
+    assert "lambda: 1 > 2" in explore(pair, check=lambda: 1 > 2).explanation
 
 
 def test_returned_check_may_take_the_run():
@@ -210,8 +222,16 @@ def test_leak_that_changes_the_run_is_detected_and_located():
 
         spawn(worker)
 
-    with pytest.raises(NotRepeatable, match=r"'worker sleep' at time 0 .* 'worker end' at time 0"):
+    with pytest.raises(NotRepeatable, match=r"'worker sleep at time 0' .* 'worker end at time 0'"):
         explore(model)
+
+
+def test_leak_that_shows_only_in_values_is_named_and_denies_a_proof():
+    count = itertools.count()
+    result = explore(lambda: spawn(print, next(count)))
+    assert (result.failure, result.exhausted) == (None, False)
+    assert "printed '0' the first time, and '1' the second" in " ".join(repr(result).split())
+    assert explore(lambda: spawn(print, object())).exhausted
 
 
 def test_model_that_uses_up_its_input_is_told_so():
