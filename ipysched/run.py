@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import weakref
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from .analysis.history import History
     from .analysis.state import Snapshot
     from .analysis.why import Explanation
+    from .views.dashboard.widget import Dashboard
 
 
 class Run:
@@ -24,6 +26,7 @@ class Run:
     """
 
     token: str | None = None  # replays a run that `explore` found
+    _dashboard: Dashboard | None = None
 
     def __init__(self, trace: Trace, scheduler: Any = None) -> None:
         self.trace = trace
@@ -34,8 +37,8 @@ class Run:
 
     @property
     def scheduler(self) -> Any:
-        """The `Scheduler` that can go on with this run; None once it has been closed or restarted."""
-        engine = self._engine and self._engine()
+        """The `Scheduler` that can go on with this run; None once it is closed or restarted."""
+        engine = None if self._engine is None else self._engine()
         return None if engine is None or engine.closed else engine.facade
 
     @property
@@ -122,10 +125,36 @@ class Run:
         return state_at(self.history, step)
 
     def why(self, name: Any, at: float | None = None) -> Explanation:
-        """Explain what a tasklet or agent was waiting for at a time; by default, in its longest wait."""
+        """Explain what a tasklet or agent waited for at a time; by default, its longest wait."""
         from .analysis.why import why
 
         return why(self.history, getattr(name, "name", name), at)
+
+    @property
+    def dashboard(self) -> Dashboard:
+        """The dashboard as an ipywidget. Its panels, such as `.timeline`, are widgets too."""
+        from .views.dashboard.widget import Dashboard
+
+        if self._dashboard is None or self._dashboard.comm is None:
+            self._dashboard = Dashboard(self)
+        return self._dashboard
+
+    def plot(self, *args: Any, **options: Any) -> Any:
+        """Return a still figure. The arguments are those of `ipysched.views.plots.plot`."""
+        from .views.plots import plot
+
+        return plot(self.history, *args, **options)
+
+    def save(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Write the dashboard (.html), a figure (.svg, .png, .pdf) or a Perfetto trace (.json)."""
+        from .views.save import save
+
+        save(self.history, path, **options)
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+        from .views.notebook import bundle_of
+
+        return bundle_of(self)
 
     def __repr__(self) -> str:
         from .views.summary import headline, summary

@@ -1,0 +1,1 @@
+"""The dashboard: Python turns a history into a record, and the modules in js/ paint it."""

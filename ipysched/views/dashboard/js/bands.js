@@ -1,0 +1,147 @@
+// For each dispatcher: who runs, and who queues in what order.
+
+import { card, chip, kindColour, queue, swatch } from "./chips.js";
+import { el, fill, muted, region } from "./dom.js";
+import { groups } from "./state.js";
+import { counted, shortened, whole } from "./text.js";
+
+const DISPATCHERS = 30;
+
+/** @param {View} view */
+export function bands(view) {
+  const body = el("div", "cards");
+  /** @type {Int32Array} For each dispatcher, a bit for each band that it ever uses. */
+  let used;
+  view.watch(
+    () => [view.run],
+    () => {
+      const { stays, actors, dispatchers } = view.run.record;
+      used = new Int32Array(dispatchers.length);
+      for (const actor of actors.order)
+        used[actors.dispatcher[actor]] |= 1 << actors.priority[actor];
+      for (let row = 0; row < stays.actor.length; row++) {
+        used[actors.dispatcher[stays.actor[row]]] |= 1 << stays.priority[row];
+      }
+      if (!actors.order.length) used[0] = 1;
+    },
+  );
+  view.watch(
+    () => [view.state, view.palette],
+    () => {
+      const { stays, actors } = view.run.record;
+      const queued = groups(view.state.queued, (row) => actors.dispatcher[stays.actor[row]]);
+      const all = [...used.keys()].filter((index) => used[index]);
+      const cards = all
+        .slice(0, DISPATCHERS)
+        .map((n) => dispatcher(view, n, used[n], queued.get(n) ?? []));
+      const rest = all.length - cards.length;
+      fill(body, [...cards, rest > 0 && muted(`And ${counted(rest, "more dispatcher")}.`)]);
+    },
+  );
+  return region("Priority bands", [body], [muted("the front is on the left")]);
+}
+
+/**
+ * @param {View} view
+ * @param {number} index
+ * @param {number} used
+ * @param {number[]} rows
+ */
+function dispatcher(view, index, used, rows) {
+  const { run, state, step } = view;
+  const { stays, actors, slices, dispatchers } = run.record;
+  const info = dispatchers[index];
+  const here = (/** @type {number} */ slice) => actors.dispatcher[run.actorOf(slice)] === index;
+  const running = [...state.working, ...(step < run.last ? [step] : [])].filter(here);
+  running.sort((a, b) => slices.worker[a] - slices.worker[b]);
+  const workers = queue(
+    "running",
+    running,
+    (slice) =>
+      entry(
+        view,
+        run.actorOf(slice),
+        slices.route[slice],
+        slice === step ? "running now" : "running",
+      ),
+    { empty: "nobody" },
+  );
+  workers.classList.add("ips-workers");
+  const facts = [muted(info.policy), info.workers > 1 && muted(counted(info.workers, "worker"))];
+  if (!info.banded) return card(info.name, facts, [workers, band(view, "queue", rows, false)]);
+
+  let picked = info.quotas.length ? Math.min(step, run.last - 1) : -1;
+  while (picked >= 0 && !here(picked)) picked--;
+  const byBand = groups(rows, (row) => state.priority[stays.actor[row]]);
+  const shown = [7, 6, 5, 4, 3, 2, 1, 0].filter((p) => used & (1 << p) || byBand.has(p));
+  const lines = shown.map((p) => {
+    const turn = picked >= 0 && slices.priority[picked] === p;
+    const left = turn
+      ? `${slices.grounds[picked]} of ${info.quotas[p]} left`
+      : `quota ${info.quotas[p]}`;
+    const quota = info.quotas.length > 0 && el("span", turn ? "quota turn" : "quota", [left]);
+    const label = el("span", "band", [swatch(view.palette.bands[p], "dot"), `p${p}`]);
+    return band(view, label, byBand.get(p) ?? [], quota);
+  });
+  return card(info.name, facts, [workers, ...lines]);
+}
+
+/**
+ * Demands of one kind for one agent that stand together are one chip, with their number.
+ * @param {View} view
+ * @param {Child} label
+ * @param {number[]} rows
+ * @param {Child} quota
+ */
+function band(view, label, rows, quota) {
+  const { actor, route, leave } = view.run.record.stays;
+  const picked = (/** @type {number} */ row) =>
+    view.step < view.run.last && leave[row] === view.state.event;
+  /** @type {{ row: number, count: number }[]} */
+  const together = [];
+  for (const row of rows) {
+    const last = together.at(-1);
+    if (
+      last &&
+      route[row] >= 0 &&
+      route[row] === route[last.row] &&
+      !picked(last.row) &&
+      !picked(row)
+    )
+      last.count++;
+    else if (together.push({ row, count: 1 }) > 30) break;
+  }
+  /** @param {{ row: number, count: number }} item */
+  const chipOf = ({ row, count }) => {
+    const made = entry(
+      view,
+      actor[row],
+      route[row],
+      picked(row) ? "picked" : "ready",
+      label === "queue",
+    );
+    if (count > 1) made.append(el("b", "times", [`×${whole(count)}`]));
+    if (picked(row)) made.title += ": picked to run at this step";
+    return made;
+  };
+  return queue(label, together, chipOf, { total: rows.length, empty: "empty", after: quota });
+}
+
+/**
+ * @param {View} view
+ * @param {number} actor
+ * @param {number} route
+ * @param {string} look
+ */
+function entry(view, actor, route, look, unbanded = false) {
+  const { run, state } = view;
+  const kind = run.kindOf(route);
+  const notes = [
+    shortened(kind, 22),
+    unbanded && state.priority[actor] > 0 && `p${state.priority[actor]}`,
+    state.inherits.has(actor) && `inherits p${state.priority[actor]}`,
+  ];
+  const made = chip(run.record.names[actor], look, notes.filter(Boolean).join(" · "));
+  if (kind) made.querySelector(".ips-note")?.before(swatch(kindColour(view, kind), "kind"));
+  return made;
+}

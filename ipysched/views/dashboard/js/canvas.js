@@ -1,0 +1,112 @@
+// What the two plots share: sharp canvases, the ruler, the playhead, and zooming and panning.
+
+import { Scale } from "./scale.js";
+
+export const RULER = 22; // pixels
+export const FONT = "12px system-ui, sans-serif";
+
+/**
+ * Size and clear a canvas, and return a pen that draws in CSS pixels.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} width
+ * @param {number} height
+ */
+export function penFor(canvas, width, height) {
+  const ratio = window.devicePixelRatio;
+  canvas.width = Math.max(1, Math.round(width * ratio));
+  canvas.height = Math.max(1, Math.round(height * ratio));
+  canvas.style.width = `${width}px`;
+  canvas.style.height = `${height}px`;
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.scale(ratio, ratio);
+  pen.font = FONT;
+  pen.textBaseline = "middle";
+  return pen;
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Scale} scale
+ * @param {Palette} palette
+ * @param {number} height
+ */
+export function drawRuler(pen, scale, palette, height) {
+  pen.textAlign = "center";
+  for (const { x, text } of scale.ticks()) {
+    pen.fillStyle = palette.grid;
+    pen.fillRect(Math.round(x), RULER - 3, 1, height);
+    pen.fillStyle = palette.muted;
+    pen.fillText(text, Math.min(x, scale.width - pen.measureText(text).width / 2), 8);
+  }
+  pen.textAlign = "left";
+  pen.fillText(scale.axis === "time" ? "time" : "step", 0, 8);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Scale} scale
+ * @param {View} view
+ * @param {number} height
+ */
+export function drawPlayhead(pen, scale, { run, step, palette }, height) {
+  const x = Math.round(scale.x(run.starts[step]));
+  if (x < scale.gutter || x > scale.width) return;
+  pen.fillStyle = palette.text;
+  pen.fillRect(x - 0.75, RULER - 2, 1.5, height);
+  pen.fill(new Path2D(`M${x - 5} ${RULER - 7}h10l-5 7z`));
+}
+
+/**
+ * Dragging pans, or on the ruler moves the playhead. The wheel zooms while Ctrl is held, which is
+ * also how a pinch arrives; by itself it must go on scrolling the notebook.
+ * @param {HTMLCanvasElement} canvas
+ * @param {View} view
+ * @param {(x: number, y: number) => void} click
+ */
+export function steer(canvas, view, click) {
+  const scale = () => new Scale(view, canvas.clientWidth);
+  /** @param {number} pixels */
+  const pan = (pixels) => {
+    const now = scale();
+    view.change({ zoom: now.window(now.from + pixels / now.perUnit, now.to - now.from) });
+  };
+  /** @type {{ x: number, moved: boolean, onRuler: boolean } | null} */
+  let drag = null;
+  canvas.addEventListener("pointerdown", ({ button, pointerId, offsetX, offsetY }) => {
+    if (button) return;
+    canvas.setPointerCapture(pointerId);
+    drag = { x: offsetX, moved: false, onRuler: offsetY < RULER };
+  });
+  canvas.addEventListener("pointermove", ({ offsetX }) => {
+    if (!drag || (!drag.moved && Math.abs(offsetX - drag.x) < 4)) return;
+    if (drag.onRuler || !view.zoom) view.seek(scale().stepAt(offsetX));
+    else pan(drag.x - offsetX);
+    drag = { ...drag, x: offsetX, moved: true };
+  });
+  canvas.addEventListener("pointerup", ({ offsetX, offsetY }) => {
+    if (drag && !drag.moved) click(offsetX, offsetY);
+  });
+  canvas.addEventListener("lostpointercapture", () => {
+    drag = null;
+  });
+  /** @param {WheelEvent} event */
+  const wheel = (event) => {
+    const { deltaX, deltaY, offsetX } = event;
+    const turn = Math.max(-40, Math.min(40, deltaY));
+    if (event.ctrlKey || event.metaKey)
+      view.change({ zoom: scale().zoomed(1.012 ** -turn, offsetX) });
+    else if (view.zoom && Math.abs(deltaX) > Math.abs(deltaY)) pan(deltaX);
+    else return;
+    event.preventDefault();
+  };
+  canvas.addEventListener("wheel", wheel, { passive: false });
+}
+
+/**
+ * Return black or white, whichever reads better on a colour given as "#rrggbb".
+ * @param {string} colour
+ */
+export function inkOn(colour) {
+  const [red, green, blue] = [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
+  return 0.3 * red + 0.59 * green + 0.11 * blue > 125 ? "#11151c" : "#ffffff";
+}

@@ -1,0 +1,173 @@
+// Everything that can be waited for: channels, locks, mailboxes, sleeps and timers.
+
+import { card, chip, queue } from "./chips.js";
+import { el, fill, muted, region } from "./dom.js";
+import { mailboxes } from "./mailboxes.js";
+import { ASLEEP, NOT_ARRIVED } from "./run.js";
+import { clock, shortened, whole } from "./text.js";
+
+const ALL = 12; // with more resources than this, those with nobody waiting are left out
+const MOST = 30;
+/** @type {{ [preference: string]: string }} */
+const PREFERENCES = {
+  receiver: "prefers receivers",
+  sender: "prefers senders",
+  none: "no preference",
+  "schedule all": "schedules all",
+};
+
+/** @param {View} view */
+export function channels(view) {
+  const body = el("div", "cards");
+  /** @type {Set<number>} The states in which anyone ever waits for the clock. */
+  let rests;
+  view.watch(
+    () => [view.run],
+    () => {
+      const { run } = view;
+      const { dues, spans } = run.record;
+      rests = new Set();
+      for (const span of dues.span) {
+        const lasts =
+          run.spanFinish[span] > spans.begin[span] + 2 || run.spanFinish[span] === run.record.end;
+        if (lasts || spans.state[span] === ASLEEP) rests.add(spans.state[span]);
+      }
+    },
+  );
+  view.watch(
+    () => [view.state],
+    () => {
+      const cards = [...resources(view), ...mailboxes(view), clockCard(view, rests)];
+      fill(body, cards.some(Boolean) ? cards : [muted("No channel, lock or timer has been used.")]);
+    },
+  );
+  return region("Channels", [body], [muted("and all else that is waited for")]);
+}
+
+/** @param {View} view */
+function resources(view) {
+  const { resources } = view.run.record;
+  const { waiting, holding, buffered } = view.state;
+  const all = [...resources.keys()].filter((index) => resources[index].role !== "mailbox");
+  const busy = all.filter(
+    (n) => all.length <= ALL || waiting.has(n) || holding.has(n) || buffered.has(n),
+  );
+  const cards = busy
+    .slice(0, MOST)
+    .map((n) => (resources[n].role === "channel" ? channel : lock)(view, n));
+  const rest = [
+    busy.length > MOST && `${whole(busy.length - MOST)} more in use`,
+    all.length > busy.length && `${whole(all.length - busy.length)} empty`,
+  ].filter(Boolean);
+  return [...cards, rest.length > 0 && muted(`Not shown: ${rest.join(" and ")}.`)];
+}
+
+/**
+ * @param {View} view
+ * @param {number} index
+ */
+function channel({ run, state }, index) {
+  const { resources, waits, names, buffered, texts, preferences } = run.record;
+  const { name, size, preference } = resources[index];
+  const waiting = state.waiting.get(index) ?? [];
+  const senders = waiting.filter((row) => waits.sends[row]);
+  const receivers = waiting.filter((row) => !waits.sends[row]);
+  const waiter = (/** @type {number} */ row) => chip(names[waits.actor[row]], "blocked");
+  const values = state.buffered.get(index) ?? [];
+  const value = (/** @type {number} */ row) => chip(texts[buffered.text[row]] ?? "…", "value");
+  const balance = senders.length - receivers.length;
+  const facts = [
+    muted(PREFERENCES[preferences.text[state.preferences.get(index) ?? -1] ?? preference]),
+    isOn(run, state, index) && el("span", "tag", ["closed"]),
+    el(
+      "span",
+      "balance",
+      [`balance ${balance > 0 ? "+" : balance ? "−" : ""}${whole(Math.abs(balance))}`],
+      {
+        title: "Waiting senders, less waiting receivers",
+      },
+    ),
+  ];
+  const after = el("span", "quota", [`${whole(values.length)} of ${whole(size)}`]);
+  return card(name, facts, [
+    size > 0 && queue("buffer", values, value, { total: 0, empty: "empty", after }),
+    senders.length > 0 && queue("senders", senders, waiter),
+    receivers.length > 0 && queue("receivers", receivers, waiter),
+    !waiting.length && queue("waiting", [], waiter, { empty: "nobody" }),
+  ]);
+}
+
+/**
+ * A lock, a semaphore or an event.
+ * @param {View} view
+ * @param {number} index
+ */
+function lock({ run, state }, index) {
+  const { resources, waits, holds, names } = run.record;
+  const { name, role, size, inherits } = resources[index];
+  const holders = state.holding.get(index) ?? [];
+  const what =
+    role === "semaphore" ? `semaphore of ${whole(size)}` : inherits ? "inheriting lock" : role;
+  const holder = (/** @type {number} */ row) => chip(names[holds.actor[row]], "holder");
+  const waiter = (/** @type {number} */ row) => chip(names[waits.actor[row]], "blocked");
+  const set = isOn(run, state, index) ? "set" : "not set";
+  return card(
+    name,
+    [muted(what), role === "event" && el("span", "balance", [set])],
+    [
+      el("div", "halves", [
+        role !== "event" && queue("held by", holders, holder, { empty: "nobody" }),
+        queue("waiting", state.waiting.get(index) ?? [], waiter, { empty: "nobody" }),
+      ]),
+    ],
+  );
+}
+
+/**
+ * Say whether a channel is closed, or an event set.
+ * @param {Run} run
+ * @param {State} state
+ * @param {number} index
+ */
+function isOn(run, state, index) {
+  return run.record.switches.on[state.switches.get(index) ?? -1] === 1;
+}
+
+/**
+ * @param {View} view
+ * @param {Set<number>} rests
+ */
+function clockCard({ run, state }, rests) {
+  const { names, timers, routes, resources } = run.record;
+  /**
+   * @param {string} label
+   * @param {number} wanted
+   * @param {string} word
+   */
+  const resting = (label, wanted, word) => {
+    const items = state.resting.filter((item) => item.state === wanted);
+    /** @param {(typeof items)[0]} item */
+    const chipOf = ({ actor, due }) =>
+      chip(names[actor], "asleep", Number.isNaN(due) ? "" : `${word} ${clock(due, 3)}`);
+    return (
+      (rests.has(wanted) || items.length > 0) && queue(label, items, chipOf, { empty: "nobody" })
+    );
+  };
+  /** @param {number} row */
+  const timer = (row) => {
+    const { kind, mailbox } = routes[timers.route[row]];
+    return chip(
+      kind,
+      "asleep",
+      `to ${shortened(resources[mailbox].name, 22)} at ${clock(timers.due[row], 3)}`,
+    );
+  };
+  const rows = [
+    resting("asleep", ASLEEP, "until"),
+    resting("to arrive", NOT_ARRIVED, "at"),
+    timers.due.length > 0 && queue("timers", state.timers, timer, { empty: "none" }),
+  ];
+  return (
+    rows.some(Boolean) && card("Clock", [muted(`at ${clock(run.timeOf(state.event), 4)}`)], rows)
+  );
+}

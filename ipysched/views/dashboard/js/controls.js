@@ -1,0 +1,114 @@
+// The buttons, the speed, the slider and the keys.
+
+import { button, choice, el, fill, muted, svg } from "./dom.js";
+import { clock, whole } from "./text.js";
+
+const SPEEDS = [1, 2, 5, 10, 30, 100, 1000, 10000];
+const ICONS = {
+  Restart: "M2 2h2v10H2zM12 2v10L5 7z",
+  Back: "M9.5 1.5 4 7l5.5 5.5L11 11 7 7l4-4z",
+  Step: "M4.5 1.5 10 7l-5.5 5.5L3 11l4-4-4-4z",
+  Play: "M3 1.5v11L12.5 7z",
+  Pause: "M3 2h3v10H3zM8 2h3v10H8z",
+};
+
+/** @param {View} view */
+export function controls(view) {
+  /**
+   * @param {keyof typeof ICONS} name
+   * @param {string} title
+   * @param {() => void} action
+   */
+  const control = (name, title, action) => {
+    const icon = svg("svg", { viewBox: "0 0 14 14", "aria-hidden": "true" }, [
+      svg("path", { d: ICONS[name] }),
+    ]);
+    return button([icon, name], action, { title });
+  };
+  const restart = control("Restart", "Go to the beginning (Home)", () => view.seek(0));
+  const back = control("Back", "Go back by one (←)", () => view.seek(view.step - 1));
+  const step = control("Step", "Go forward by one (→)", () => view.forward());
+  const play = control("Play", "Play (Space)", () => view.play());
+  const pause = control("Pause", "Pause (Space)", () => {
+    view.pause();
+    if (view.player === "waiting") view.kernel?.ask("pause");
+  });
+  const speed = choice("Speed", [], (value) => view.change({ speed: Number(value) }));
+  const slider = el("input", "slider", [], { type: "range", min: 0, "aria-label": "Step" });
+  slider.addEventListener("input", () => view.seek(slider.valueAsNumber));
+  const position = el("span", "position");
+  const status = el("span", "status");
+
+  view.watch(
+    () => [view.speed],
+    () => {
+      const speeds = [...new Set([...SPEEDS, view.speed])].sort((a, b) => a - b);
+      const option = (/** @type {number} */ value) =>
+        el("option", "", [`${whole(value)} ${value === 1 ? "step" : "steps"}/s`], { value });
+      fill(speed, speeds.map(option)).value = String(view.speed);
+    },
+  );
+  view.watch(
+    () => [view.run, view.step, view.playing, view.player],
+    () => {
+      const { run } = view;
+      const [here, last] = [view.step, run.last].map((n) => whole(n + run.record.firstStep));
+      const time = clock(run.timeOf(run.starts[view.step]), 4);
+      slider.max = String(run.last);
+      slider.value = String(view.step);
+      slider.setAttribute("aria-valuetext", `step ${here} of ${last}, time ${time}`);
+      fill(position, [
+        muted("step "),
+        el("b", "", [here]),
+        muted(` of ${last} · time `),
+        el("b", "", [time]),
+      ]);
+      position.style.minWidth = `${2 * last.length + 19}ch`;
+      // Dimmed, and not disabled: a disabled button drops the focus, and keys then go to Jupyter.
+      for (const each of [restart, back]) each.classList.toggle("ips-dim", view.step === 0);
+      step.classList.toggle("ips-dim", view.step === run.last && !view.canGoOn);
+      play.classList.toggle("ips-main", !view.playing);
+      pause.classList.toggle("ips-main", view.playing);
+      const live = view.player === "playing" || view.player === "waiting";
+      status.textContent = live ? (view.playing ? "live" : "live, idle") : run.record.status;
+      status.dataset.status = live ? "live" : run.record.status;
+      status.title = run.record.headline;
+    },
+  );
+  return el("div", "controls", [
+    el("div", "row", [
+      el("span", "group", [restart, back, step]),
+      el("span", "group", [play, pause]),
+      speed,
+      status,
+    ]),
+    el("div", "row", [slider, position]),
+  ]);
+}
+
+/**
+ * @param {View} view
+ * @param {KeyboardEvent} event
+ */
+export function onKey(view, event) {
+  const target = /** @type {HTMLElement} */ (event.target);
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (target.matches("select, [type=search]")) return;
+  if (event.key === " " && target.matches("button, summary")) return;
+  const leap = Math.max(1, Math.round(view.run.last / 10));
+  /** @type {{ [key: string]: (() => void) | undefined }} */
+  const actions = {
+    ArrowLeft: () => view.seek(view.step - 1),
+    ArrowRight: () => view.forward(),
+    PageDown: () => view.seek(view.step - leap),
+    PageUp: () => view.seek(view.step + leap),
+    Home: () => view.seek(0),
+    End: () => view.seek(view.run.last),
+    " ": () => (view.playing ? view.pause() : view.play()),
+  };
+  const action = actions[event.key];
+  if (!action) return;
+  event.preventDefault();
+  event.stopPropagation();
+  action();
+}

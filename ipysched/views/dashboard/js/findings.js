@@ -1,0 +1,113 @@
+// What looks wrong, and where a search left the default order, each with a jump to its step.
+
+import { el, fill, link, region, svg } from "./dom.js";
+import { shortened, whole } from "./text.js";
+
+const RING = 8; // tasklets drawn in a cycle
+const DEPARTURES = 30;
+
+/** @param {View} view */
+export function findings(view) {
+  const body = el("div", "findings");
+  const element = region("Findings", [body]);
+  view.watch(
+    () => [view.run],
+    () => {
+      const { findings, departures, firstStep } = view.run.record;
+      /**
+       * @param {string} words
+       * @param {number} step
+       */
+      const jump = (words, step) =>
+        link(`${words} ${whole(step + firstStep)}`, () => view.seek(step));
+      const items = findings.map(({ kind, text, step, cycle }) =>
+        el("div", "finding", [
+          el("p", "", [
+            el("b", "", [`${kind[0].toUpperCase()}${kind.slice(1)}: `]),
+            `${text} `,
+            jump("Go to step", step),
+          ]),
+          cycle.length > 0 && ring(cycle),
+        ]),
+      );
+      const jumps = [...departures.subarray(0, DEPARTURES)].flatMap((step, n) => [
+        n ? ", " : "",
+        jump("step", step),
+      ]);
+      const more =
+        departures.length > DEPARTURES
+          ? ` and ${whole(departures.length - DEPARTURES)} more.`
+          : ".";
+      const departs = el("div", "finding departs", [
+        el("p", "", [
+          el("b", "", ["◆ Departures: "]),
+          "this schedule leaves the default order at ",
+          ...jumps,
+          more,
+        ]),
+      ]);
+      const healthy = !findings.length && !departures.length;
+      fill(body, healthy ? ["Nothing looks wrong."] : [departures.length > 0 && departs, ...items]);
+      element.classList.toggle("ips-healthy", healthy);
+    },
+  );
+  return element;
+}
+
+/**
+ * Draw a deadlock: each tasklet points, through what it waits for, at the one that it needs.
+ * @param {Finding["cycle"]} cycle
+ */
+function ring(cycle) {
+  const links =
+    cycle.length > RING
+      ? [...cycle.slice(0, RING - 1), [`${whole(cycle.length - RING + 1)} more`, "…"]]
+      : cycle;
+  const [rx, ry] = links.length > 5 ? [135, 95] : links.length > 3 ? [115, 66] : [88, 44];
+  const nodes = links.flat().map((name, index, all) => {
+    const angle = (2 * Math.PI * index) / all.length - Math.PI / 2;
+    const text = shortened(name, 13);
+    return {
+      name,
+      text,
+      angle,
+      x: rx * Math.cos(angle),
+      y: ry * Math.sin(angle),
+      half: 8 + 3.4 * text.length,
+    };
+  });
+  const arrows = nodes.map((from, index) => {
+    const to = nodes[(index + 1) % nodes.length];
+    const points = Array.from(
+      { length: 41 },
+      (_, n) => from.angle + (n * Math.PI) / (20 * nodes.length),
+    )
+      .map((angle) => [rx * Math.cos(angle), ry * Math.sin(angle)])
+      .filter(([x, y]) =>
+        [from, to].every((n) => Math.abs(x - n.x) > n.half + 2 || Math.abs(y - n.y) > 12),
+      );
+    if (points.length < 2) return null;
+    const [[x0, y0], [x, y]] = points.slice(-2);
+    const turn = (Math.atan2(y - y0, x - x0) * 180) / Math.PI;
+    return svg("g", { class: "ips-arrow" }, [
+      svg("polyline", { points: points.join(" ") }),
+      svg("path", { d: "M1 0l-7 3.5v-7z", transform: `translate(${x} ${y}) rotate(${turn})` }),
+    ]);
+  });
+  const boxes = nodes.map(({ name, text, x, y, half }, index) =>
+    svg("g", { class: index % 2 ? "ips-thing" : "ips-who" }, [
+      svg("title", {}, [name]),
+      svg("rect", { x: x - half, y: y - 10, width: 2 * half, height: 20, rx: index % 2 ? 2 : 10 }),
+      svg("text", { x, y: y + 4 }, [text]),
+    ]),
+  );
+  const reach = Math.max(...nodes.map(({ x, half }) => Math.abs(x) + half)) + 4;
+  const [width, height] = [2 * reach, 2 * ry + 26];
+  const label = `A cycle: ${links.map(([who, what]) => `${who} waits on ${what}`).join(", ")}`;
+  const viewBox = `${-reach} ${-height / 2} ${width} ${height}`;
+  return svg(
+    "svg",
+    { class: "ips-ring", width, height, viewBox, role: "img", "aria-label": label },
+    [...arrows, ...boxes],
+  );
+}

@@ -1,0 +1,158 @@
+// The rows of the timeline, and what is under the pointer in them.
+
+import { BLOCKED, below, ENDED, firstWhere, NOT_ARRIVED, RUNNING } from "./run.js";
+import { clock, shortened, whole } from "./text.js";
+
+const REACH = 5; // pixels from which a thin slice can be hit
+export const KINDS = 8; // the inks below this are states, and those from it on are kinds of message
+
+/** The lanes that pass a filter: one for each tasklet and agent, or one for each worker. */
+export class Lanes {
+  /**
+   * @param {View} view
+   * @param {boolean} byWorker
+   * @param {string} filter Words, of which a lane's name must hold one.
+   */
+  constructor({ run, palette }, byWorker, filter) {
+    const { record } = run;
+    this.run = run;
+    this.byWorker = byWorker;
+    const words = filter
+      .toLowerCase()
+      .split(/[\s,]+/)
+      .filter(Boolean);
+    const all = byWorker ? workerLanes(run) : actorLanes(run);
+    this.lanes = all.filter(
+      ({ label, note }) =>
+        !words.length || words.some((word) => note === word || label.toLowerCase().includes(word)),
+    );
+    this.height = this.lanes.length > 14 ? 19 : 26;
+    /** The lane of each actor, or -1. */
+    this.ofActor = new Int32Array(record.names.length).fill(-1);
+    if (!byWorker) {
+      this.lanes.forEach(({ spans }, lane) => {
+        this.ofActor[run.spanActor[spans[0]]] = lane;
+      });
+    }
+    /** What each span is painted with. */
+    this.inks = new Uint8Array(record.spans.state);
+    const colours = palette.kinds.length - 1;
+    const kinds = record.routes.map(({ kind }) => run.kinds.indexOf(kind));
+    for (let step = 0; step < run.last; step++) {
+      const route = record.slices.route[step];
+      if (route >= 0 && kinds[route] >= 0)
+        this.inks[record.slices.span[step]] = KINDS + (kinds[route] % colours);
+    }
+  }
+
+  /**
+   * Return the lane in which a step's slice is drawn, or -1.
+   * @param {number} step
+   */
+  ofStep(step) {
+    const { run } = this;
+    if (step >= run.last) return -1;
+    if (!this.byWorker) return this.ofActor[run.actorOf(step)];
+    const { begin } = run.record.spans;
+    const span = run.record.slices.span[step];
+    return this.lanes.findIndex(
+      ({ spans }) =>
+        spans[firstWhere(0, spans.length, (n) => begin[spans[n]] >= begin[span])] === span,
+    );
+  }
+
+  /**
+   * Return a lane's spans that touch a range of pixels.
+   * @param {number} lane
+   * @param {Scale} scale
+   * @param {number} left
+   * @param {number} right
+   */
+  between(lane, scale, left, right) {
+    const { spans } = this.lanes[lane];
+    const { spanFinish, record } = this.run;
+    const first = firstWhere(0, spans.length, (n) => scale.x(spanFinish[spans[n]]) >= left);
+    const stop = firstWhere(
+      first,
+      spans.length,
+      (n) => scale.x(record.spans.begin[spans[n]]) > right,
+    );
+    return spans.subarray(first, stop);
+  }
+
+  /**
+   * Return the span at a pixel, or -1. A slice too thin to aim at wins over its neighbours.
+   * @param {number} lane
+   * @param {Scale} scale
+   * @param {number} x
+   */
+  hit(lane, scale, x) {
+    if (!this.lanes[lane] || x < scale.gutter) return -1;
+    const { state, begin } = this.run.record.spans;
+    const thin = this.between(lane, scale, x - REACH, x + REACH).find(
+      (span) =>
+        state[span] === RUNNING &&
+        scale.x(this.run.spanFinish[span]) - scale.x(begin[span]) < REACH,
+    );
+    const span = thin ?? this.between(lane, scale, x, x).at(-1) ?? -1;
+    return state[span] === ENDED || state[span] === NOT_ARRIVED ? -1 : span;
+  }
+}
+
+/** @param {Run} run */
+function actorLanes({ record }) {
+  const { actors, names, spans } = record;
+  const rows = new Int32Array(spans.state.length);
+  for (let row = 0; row < rows.length; row++) rows[row] = row;
+  const mixed = actors.order.some((actor) => actors.priority[actor] > 0);
+  return Array.from(actors.order, (actor) => ({
+    label: names[actor],
+    note: mixed ? `p${actors.priority[actor]}` : "",
+    spans: rows.subarray(spans.offsets[actor], spans.offsets[actor + 1]),
+  }));
+}
+
+/**
+ * @param {Run} run
+ * @returns {Lane[]}
+ */
+function workerLanes(run) {
+  const { actors, slices, dispatchers } = run.record;
+  /** @type {number[][][]} */
+  const spans = dispatchers.map(() => []);
+  for (let step = 0; step < run.last; step++) {
+    const workers = spans[actors.dispatcher[run.actorOf(step)]];
+    workers[slices.worker[step]] ??= [];
+    workers[slices.worker[step]].push(slices.span[step]);
+  }
+  return dispatchers.flatMap(({ name, workers }, index) =>
+    spans[index].flatMap((rows, worker) => ({
+      label: workers > 1 ? `${name} ${worker}` : name,
+      note: "",
+      spans: Int32Array.from(rows),
+    })),
+  );
+}
+
+/**
+ * Return who did what in a span, and when.
+ * @param {Run} run
+ * @param {number} span
+ */
+export function describe(run, span) {
+  const { spans, names, states, slices, waits, resources, firstStep, end } = run.record;
+  const [begin, finish, actor] = [spans.begin[span], run.spanFinish[span], run.spanActor[span]];
+  let doing = states[spans.state[span]];
+  if (spans.state[span] === RUNNING) {
+    const kind = run.kindOf(slices.route[run.stepOf(begin)]);
+    doing = `${kind ? `handling ${shortened(kind, 30)}` : doing}, step ${whole(run.stepOf(begin) + firstStep)}`;
+  } else if (spans.state[span] === BLOCKED) {
+    const row = below(waits.enter, begin);
+    if (waits.enter[row] === begin)
+      doing += ` on ${shortened(resources[waits.resource[row]].name, 30)}`;
+  }
+  const [from, to] = [run.timeOf(begin), run.timeOf(finish)];
+  const period =
+    from === to ? `at ${clock(from)}, for no time` : `from ${clock(from)} to ${clock(to)}`;
+  return { who: names[actor], doing, when: finish === end ? `from ${clock(from)} on` : period };
+}

@@ -1,0 +1,89 @@
+// The figures of the whole run, by tasklet or agent and by band.
+
+import { el, fill, muted, region } from "./dom.js";
+import { clock, shortened, whole } from "./text.js";
+
+const ROWS = 50;
+/** @type {{ [column: string]: string }} */
+const MEANINGS = {
+  slices: "Turns on a worker",
+  busy: "Time spent running",
+  waiting: "Time spent ready, and not running",
+  blocked: "Time spent waiting on a channel, a lock or another tasklet",
+  response: "From arrival to the first slice",
+  turnaround: "From arrival to the end",
+  queued: "Still waiting at the end, and so not in the percentiles",
+};
+
+/** @param {View} view */
+export function statistics(view) {
+  const byBand = table("Band");
+  const byName = table("Name");
+  view.watch(
+    () => [view.run],
+    () => {
+      const { stats, bandStats, actors, names } = view.run.record;
+      const telling =
+        bandStats.names.length > 1 || actors.isAgent.includes(1) || actors.order.length > 12;
+      byBand.show(telling ? bandStats.names : [], bandStats.columns);
+      byName.show(
+        Array.from(actors.order, (actor) => names[actor]),
+        stats,
+      );
+    },
+  );
+  return region("Statistics", [byName.element, byBand.element], [muted("of the whole run")]);
+}
+
+/** @param {number} value */
+function figure(value) {
+  if (Number.isNaN(value)) return "–";
+  return Number.isInteger(value) ? whole(value) : clock(value, value < 0.001 ? 6 : 3);
+}
+
+/**
+ * A table that sorts by a column, largest first, when its heading is clicked.
+ * @param {string} first
+ */
+function table(first) {
+  const element = el("div", "table");
+  let sorted = "";
+  /**
+   * @param {string[]} names
+   * @param {Column[]} columns
+   */
+  const show = (names, columns) => {
+    const rows = [...names.keys()];
+    const key = columns.find(({ name }) => name === sorted)?.values;
+    if (key) rows.sort((a, b) => (key[b] || 0) - (key[a] || 0));
+    const headings = columns.map(({ name }) => {
+      const heading = el("th", "", [name.replace("_", " ")], {
+        scope: "col",
+        title: `${MEANINGS[name] ?? name.replace("_", " ")}. Click to sort.`,
+        "aria-sort": name === sorted ? "descending" : "none",
+      });
+      heading.addEventListener("click", () => {
+        sorted = sorted === name ? "" : name;
+        show(names, columns);
+      });
+      return heading;
+    });
+    const line = (/** @type {number} */ row) =>
+      el("tr", "", [
+        el("th", "", [shortened(names[row], 30)], { scope: "row", title: names[row] }),
+        ...columns.map(({ values }) => el("td", "", [figure(values[row])])),
+      ]);
+    element.hidden = !names.length;
+    fill(element, [
+      el("table", "", [
+        el("thead", "", [
+          el("tr", "", [el("th", "", [first.toLowerCase()], { scope: "col" }), ...headings]),
+        ]),
+        el("tbody", "", rows.slice(0, ROWS).map(line)),
+      ]),
+      names.length > ROWS &&
+        muted(`The first ${ROWS} of ${whole(names.length)}. Click a heading for the largest.`),
+    ]);
+  };
+  return { element, show };
+}

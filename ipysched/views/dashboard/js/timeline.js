@@ -1,0 +1,218 @@
+// The timeline: its tools, its legend, and what the pointer does on it.
+
+import { drawPlayhead, penFor, RULER, steer } from "./canvas.js";
+import { kindColour, swatch } from "./chips.js";
+import { button, choice, el, fill, muted, region } from "./dom.js";
+import { describe, Lanes } from "./lanes.js";
+import { Painting } from "./paint.js";
+import { PARKED, RUNNING } from "./run.js";
+import { Scale } from "./scale.js";
+import { shortened } from "./text.js";
+import { whyBox } from "./why.js";
+
+const TALLEST = 400; // pixels; more lanes scroll
+
+/** @param {View} view */
+export function timeline(view) {
+  const canvas = el("canvas", "", [], {
+    role: "img",
+    "aria-label": "Who ran and who waited, in lanes",
+  });
+  const base = el("canvas");
+  const spacer = el("div", "", [canvas]);
+  const scroller = el("div", "plot", [spacer]);
+  const tip = el("div", "tip", [], { hidden: "" });
+  const legend = el("div", "legend");
+  const hint = el("div", "hint");
+  const why = whyBox(view, () => select(-1));
+  /** @type {Lanes} */
+  let lanes;
+  /** @type {Painting} */
+  let painting;
+  /** @type {{ actor: number, event: number } | null} The wait that is explained. */
+  let selected = null;
+
+  const refresh = () => view.change({});
+  const grouping = choice(
+    "Lanes",
+    [
+      ["actors", "by name"],
+      ["workers", "by worker"],
+    ],
+    refresh,
+  );
+  const axis = choice(
+    "Axis",
+    [
+      ["time", "over time"],
+      ["steps", "over steps"],
+    ],
+    (value) => view.change({ chosenAxis: value === "time" ? "time" : "steps", zoom: null }),
+  );
+  const filter = el("input", "filter", [], {
+    type: "search",
+    placeholder: "filter",
+    "aria-label": "Filter by name",
+  });
+  filter.addEventListener("input", refresh);
+  scroller.addEventListener("scroll", refresh);
+  /** @param {number} factor */
+  const zoom = (factor) => {
+    const { scale } = painting;
+    const x = scale.x(view.run.starts[view.step]);
+    view.change({
+      zoom: scale.zoomed(
+        factor,
+        x >= scale.left - 1 && x <= scale.right + 1 ? x : (scale.left + scale.right) / 2,
+      ),
+    });
+  };
+  const zooms = el("span", "group", [
+    button(["−"], () => zoom(1 / 3), { "aria-label": "Zoom out", title: "Zoom out" }),
+    button(["+"], () => zoom(3), {
+      "aria-label": "Zoom in",
+      title: "Zoom in (Ctrl and the wheel)",
+    }),
+    button(["Fit"], () => view.change({ zoom: null }), { title: "Show the whole run" }),
+  ]);
+
+  /** @param {number} span */
+  function select(span) {
+    const { run } = view;
+    selected =
+      span < 0 ? null : { actor: run.spanActor[span], event: run.record.spans.begin[span] };
+    why.show(span);
+    refresh();
+  }
+
+  steer(canvas, view, (x, y) => {
+    const { run } = view;
+    const span = lanes.hit(painting.laneAt(y), painting.scale, x);
+    const { state, begin } = run.record.spans;
+    let step = painting.scale.stepAt(x);
+    if (span >= 0) {
+      // A wait shows in the queues from the step after the one in which it began.
+      const first = run.stepOf(begin[span]) + Number(state[span] !== RUNNING);
+      step = state[span] === RUNNING ? first : Math.max(first, step);
+    }
+    view.seek(step);
+    select(span >= 0 && state[span] !== RUNNING ? span : -1);
+  });
+  canvas.addEventListener("pointermove", ({ offsetX, offsetY, buttons }) => {
+    const span = buttons ? -1 : lanes.hit(painting.laneAt(offsetY), painting.scale, offsetX);
+    tip.hidden = span < 0;
+    canvas.style.cursor = span >= 0 ? "pointer" : view.zoom ? "grab" : "";
+    if (span < 0) return;
+    const { who, doing, when } = describe(view.run, span);
+    const action = view.run.record.spans.state[span] === RUNNING ? "go there" : "see why";
+    fill(tip, [
+      el("b", "", [shortened(who, 60)]),
+      ` ${doing}`,
+      el("div", "", [when, muted(` · click to ${action}`)]),
+    ]);
+    tip.style.left = `${Math.max(0, Math.min(offsetX + 12, canvas.clientWidth - tip.offsetWidth))}px`;
+    tip.style.top = `${offsetY + 16}px`;
+  });
+  canvas.addEventListener("pointerleave", () => {
+    tip.hidden = true;
+  });
+
+  view.watch(
+    () => [view.run, view.palette, grouping.value, filter.value],
+    () => {
+      lanes = new Lanes(view, grouping.value === "workers", filter.value);
+      const longest = lanes.lanes.reduce(
+        (most, { label, note }) => Math.max(most, label.length + 1.5 * note.length),
+        0,
+      );
+      view.gutter = 2 * Math.round(Math.max(44, Math.min(160, 7.2 * longest + 6)) / 2);
+      spacer.style.height = `${RULER + Math.max(1, lanes.lanes.length) * lanes.height}px`;
+      fill(legend, keys(view));
+    },
+  );
+  view.watch(
+    () => [view.step, view.run],
+    () => {
+      if (!painting) return;
+      // Keep the present slice in sight.
+      const scale = new Scale(view, scroller.clientWidth);
+      const [at, length] = [scale.places[view.run.starts[view.step]], scale.to - scale.from];
+      if (view.zoom && (at < scale.from || at > scale.to))
+        view.zoom = scale.window(at - length / 4, length);
+      const top = lanes.ofStep(view.step) * lanes.height;
+      const room = TALLEST - RULER - lanes.height;
+      if (top >= 0 && (top < scroller.scrollTop || top > scroller.scrollTop + room))
+        scroller.scrollTop = top - room / 2;
+    },
+  );
+  view.watch(
+    () => [lanes, view.axis, view.zoom, view.width, scroller.scrollTop],
+    () => {
+      const height = Math.min(TALLEST, RULER + Math.max(1, lanes.lanes.length) * lanes.height);
+      scroller.style.height = `${height}px`;
+      const scale = new Scale(view, scroller.clientWidth);
+      painting = new Painting(lanes, scale, view.palette, scroller.scrollTop, height);
+      const complete = !scale.width || painting.draw(penFor(base, scale.width, height));
+      axis.value = view.axis;
+      const tips = [
+        lanes.byWorker
+          ? "Click a slice to go to it."
+          : "Click a slice to go to it, or a wait to see why.",
+        view.zoom ? "Drag to pan." : "",
+        complete ? "" : "Zoom in to see messages.",
+      ];
+      hint.textContent = lanes.lanes.length
+        ? tips.join(" ")
+        : filter.value
+          ? "No name matches the filter."
+          : "Nothing has run.";
+    },
+  );
+  view.watch(
+    () => [painting, view.step, selected],
+    () => {
+      const { run, step } = view;
+      const { scale, height } = painting;
+      const pen = penFor(canvas, scale.width, height);
+      pen.drawImage(base, 0, 0, scale.width, height);
+      drawPlayhead(pen, scale, view, height);
+      painting.outline(pen, lanes.ofStep(step), run.record.slices.span[step]);
+      if (selected)
+        painting.outline(
+          pen,
+          lanes.ofActor[selected.actor],
+          run.spanAt(selected.actor, selected.event + 1),
+        );
+    },
+  );
+  const tools = el("span", "tools", [filter, grouping, axis, zooms]);
+  return region(
+    "Timeline",
+    [el("div", "stage", [scroller, tip]), el("div", "foot", [legend, hint]), why.element],
+    [tools],
+  );
+}
+
+/** @param {View} view */
+function keys(view) {
+  const { run, palette } = view;
+  const { spans, arrows, losses, departures } = run.record;
+  /**
+   * @param {Child} mark
+   * @param {string} text
+   */
+  const key = (mark, text) => el("span", "key", [mark, text]);
+  const waits = ["ready", "blocked", "asleep", ...(spans.state.includes(PARKED) ? ["parked"] : [])];
+  return [
+    key(swatch(palette.states.running), "running"),
+    ...run.kinds
+      .slice(0, 14)
+      .map((kind) => key(swatch(kindColour(view, kind)), shortened(kind, 22))),
+    ...waits.map((state) =>
+      key(swatch(palette.states[state], state === "asleep" ? "thin" : "low"), state),
+    ),
+    arrows.begin.length > 0 && key(el("b", "", ["→"]), "message"),
+    losses.event.length > 0 && key(el("b", "tally", ["×"]), "lost or turned away"),
+    departures.length > 0 && key(el("b", "", ["◆"]), "departure"),
+  ];
+}

@@ -1,0 +1,280 @@
+"""All that the dashboard shows of a run, as columns. js/types.d.ts describes the result.
+
+Rows are intervals of events, already in the order of their queue, so the browser only looks up
+which of them hold at a step.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...analysis import steps
+from ...analysis.arrays import Array, among, grouped, pick, where
+from ...analysis.bands import band_figures
+from ...analysis.findings import findings
+from ...analysis.history import History
+from ...analysis.messages import OUTCOMES, demands, messages, transfers
+from ...analysis.queues import ONE_QUEUE, ranks, stays
+from ...analysis.spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, READY, STATES
+from ...analysis.state import PREFERENCE_NAMES, timers, wake_times
+from ...analysis.stats import actor_figures
+from ...analysis.waits import holds, waits
+from ...analysis.why import explain
+from ...core import kinds as k
+from ...core.interrupts import OUT_OF_TIME
+from ...core.places import Place, describe_place, source_line
+from ...core.trace import OWN_KINDS, Trace
+from ..summary import ACTOR_COLUMNS, BAND_COLUMNS, headline
+
+Table = dict[str, Any]
+
+OVER_LIMIT = ("dropped", "redirected", "transformed", "too deep", "aborted")
+UNDELIVERED = ("no subscriber", "unhandled", "stopped", "discarded")
+LONGEST_NAME = 300  # characters
+
+
+def record_of(history: History, explained: int = 0) -> Table:
+    """Return the record, with `why` worked out ahead for so many of the longest waits."""
+    trace, spans = history.trace, history.spans
+    moved = np.diff(history.time, prepend=np.nan) != 0
+    resting = where((spans.state == ASLEEP) | (spans.state == NOT_ARRIVED))
+    sent = messages(history)
+    arrows = where((sent.sender > 0) & (sent.receiver > 0) & (sent.started < history.end))
+    arrows = arrows[~sent.ended_as("dropped", "discarded")[arrows]]
+    arrived = np.where(
+        (sent.route < 0) & (sent.finished < history.end), sent.finished, sent.started
+    )
+    return {
+        "status": trace.status,
+        "headline": _headline(trace),
+        "firstStep": trace.first_step,
+        "opening": opening_step(trace),
+        "end": history.end,
+        "states": STATES,
+        "times": history.time[moved],
+        "moment": np.cumsum(moved, dtype=np.int32) - 1,
+        "names": [name[:LONGEST_NAME] for name in history.names],
+        "actors": {
+            "order": history.actors,
+            "dispatcher": history.dispatcher,
+            "priority": history.first_priority,
+            "isAgent": history.is_agent,
+        },
+        "dispatchers": [
+            each._asdict() | {"banded": each.rule not in ONE_QUEUE} for each in trace.dispatchers
+        ],
+        "spans": {"state": spans.state, "begin": spans.begin, "offsets": spans.offsets},
+        "dues": {"span": resting, "time": wake_times(history, resting)},
+        "arrows": {
+            "sender": sent.sender[arrows],
+            "receiver": sent.receiver[arrows],
+            "begin": sent.queued[arrows],
+            "finish": arrived[arrows],
+        },
+        "findings": [
+            {name: getattr(finding, name) for name in ("kind", "text", "step", "cycle")}
+            for finding in findings(history)
+        ],
+        "why": {str(span): explain(history, span) for span in _longest_waits(history, explained)},
+        **_steps(history),
+        **_bands(history),
+        **_resources(history),
+        **_mailboxes(history),
+        **_figures(history),
+    }
+
+
+def outline_of(trace: Trace, note: str) -> Table:
+    """Return a record with nothing but the headline, for a run whose trace cannot be shown."""
+    bare = replace(
+        trace,
+        recorded=True,
+        words=(),
+        times=(),
+        values=(),
+        resources=(),
+        routes=(),
+        limits=(),
+        notes={},
+        places={},
+    )
+    return record_of(History(bare)) | {
+        "note": note,
+        "firstStep": trace.steps,
+        "times": np.array([trace.now]),
+    }
+
+
+def opening_step(trace: Trace) -> int:
+    """Return the step to show first: the end, unless the run finished and left its queues empty."""
+    return 0 if trace.status == "finished" else trace.steps - trace.first_step
+
+
+def _headline(trace: Trace) -> str:
+    # Playing is done in slices of real time, whose ends mean nothing to the reader.
+    return headline(replace(trace, reason="") if trace.reason == OUT_OF_TIME else trace)
+
+
+def _longest_waits(history: History, most: int) -> list[int]:
+    if not most:
+        return []
+    spans = history.spans
+    rows = where(np.isin(spans.state, (READY, BLOCKED, PARKED)))
+    begin, finish = spans.begin[rows], spans.finish[rows]
+    order = np.lexsort([begin - finish, history.time[begin] - history.time[finish]])
+    longest: list[int] = rows[order[:most]].tolist()
+    return longest
+
+
+def _notes(history: History, kind: int) -> Table:
+    rows = history.events.of(kind)
+    texts = [history.events.notes.get(row, "") for row in rows.tolist()]
+    return {"event": rows, "actor": history.subjects(rows), "text": texts}
+
+
+def _steps(history: History) -> Table:
+    turns, reason = history.slices, steps.reasons(history)
+    used = np.bincount(reason.template, minlength=1) > 0
+    places: dict[Place, int] = {}
+
+    def numbered(spans: Array) -> Array:
+        found = map(history.place_of, spans.tolist())
+        return np.array([places.setdefault(p, len(places)) if p else -1 for p in found], np.int32)
+
+    # Lines are recorded only for the first part of a long run.
+    detailed = turns.span[turns.begin <= max(history.events.places, default=-1)]
+    lines = {
+        "start": numbered(detailed),
+        "stop": numbered(
+            np.minimum(detailed + 1, history.last_span[history.spans.actor[detailed]])
+        ),
+    }
+    return {
+        "slices": {
+            "span": turns.span,
+            "route": turns.route,
+            "priority": turns.priority,
+            "worker": turns.worker,
+            "grounds": turns.grounds,
+            "template": (np.cumsum(used, dtype=np.int32) - 1)[reason.template],
+            "other": reason.other,
+            "via": reason.via,
+        },
+        "departures": where(turns.departs),
+        "templates": [steps.TEMPLATES[number] for number in where(used)],
+        "outside": steps.OUTSIDE,
+        "lines": lines,
+        "places": [{"label": describe_place(p), "code": source_line(p)} for p in places],
+        "prints": _notes(history, k.PRINT),
+    }
+
+
+def _bands(history: History) -> Table:
+    stay = stays(history)
+    order = np.lexsort([stay.ticket, ranks(history)])
+    changes = history.events.of(k.PRIORITY)
+    depths = []
+    for priority in where(np.bincount(stay.priority, minlength=1) > 0)[::-1].tolist():
+        rows = stay.priority == priority
+        change = np.bincount(stay.enter[rows], minlength=history.end + 1)
+        change -= np.bincount(stay.leave[rows], minlength=history.end + 1)
+        events = where(change[:-1] != 0)
+        depths.append({"priority": priority, "event": events, "depth": np.cumsum(change[events])})
+    return {
+        "stays": {
+            "actor": stay.actor[order],
+            "route": pick(demands(history).route, stay.demand[order], -1),
+            "priority": stay.priority[order],
+            "enter": stay.enter[order],
+            "leave": stay.leave[order],
+        },
+        "priorities": {
+            "event": changes,
+            "actor": history.subjects(changes),
+            "priority": history.events.arg[changes] & 7,
+            "inherited": history.events.arg[changes] >> 3 & 1,
+        },
+        "depths": depths,
+    }
+
+
+def _resources(history: History) -> Table:
+    events, wait, held, sent = history.events, waits(history), holds(history), transfers(history)
+    # A value that goes straight to its receiver is in no buffer at any step.
+    lasting = (sent.started > sent.queued + 1) | (sent.started == history.end)
+    buffered = where(lasting & (sent.queued < history.end))
+    buffered = buffered[grouped(sent.queued[buffered])]
+    noted = np.isin(sent.sent[buffered], np.fromiter(events.notes, np.int32))
+    switches = events.of(k.CLOSE, k.OPEN, k.SET, k.CLEAR)
+    prefers = events.of(k.PREFER)
+    return {
+        "resources": [
+            {
+                "role": role,
+                "name": name[:LONGEST_NAME],
+                "size": size,
+                "preference": PREFERENCE_NAMES[setting] if role == "channel" else "",
+                "inherits": role == "lock" and bool(setting),
+                "byPriority": role in ("lock", "semaphore"),
+            }
+            for role, name, size, setting in history.trace.resources
+        ],
+        "waits": {
+            "actor": wait.actor,
+            "resource": wait.resource,
+            "sends": wait.side == k.WAIT_SEND,
+            "enter": wait.enter,
+            "leave": wait.leave,
+        },
+        "holds": vars(held),
+        "buffered": {
+            "resource": sent.via[buffered],
+            "enter": sent.queued[buffered],
+            "leave": sent.started[buffered],
+            "text": np.where(noted, np.cumsum(noted) - 1, -1),
+        },
+        "texts": [events.notes[event] for event in sent.sent[buffered[noted]].tolist()],
+        "switches": {
+            "event": switches,
+            "resource": events.arg[switches],
+            "on": among(events.kind[switches], k.CLOSE, k.SET),
+        },
+        "preferences": {
+            "event": prefers,
+            "resource": events.arg[prefers],
+            "text": [PREFERENCE_NAMES[int(value)] for value in history.value_at(prefers)],
+        },
+    }
+
+
+def _mailboxes(history: History) -> Table:
+    posts, trace = demands(history), history.trace
+    lost = where(posts.ended_as(*OVER_LIMIT, *UNDELIVERED))
+    when = np.where(posts.queued[lost] < history.end, posts.started[lost], posts.sent[lost])
+    return {
+        "routes": [route._asdict() | {"own": route.kind in OWN_KINDS} for route in trace.routes],
+        "limits": [limit._asdict() for limit in trace.limits],
+        "outcomes": [{"name": name, "overLimit": name in OVER_LIMIT} for name in OUTCOMES],
+        "losses": {"event": when, "route": posts.route[lost], "outcome": posts.outcome[lost]},
+        "timers": vars(timers(history)),
+        "modes": _notes(history, k.STATE),
+    }
+
+
+def _figures(history: History) -> Table:
+    figures = actor_figures(history)
+    bands = band_figures(history)
+    return {
+        "stats": [{"name": name, "values": figures[name]} for name in ACTOR_COLUMNS],
+        "bandStats": {
+            "names": [f"p{priority} {band.unit}" for priority, band in bands.items()],
+            "columns": [
+                {
+                    "name": name,
+                    "values": np.array([getattr(b, name) for b in bands.values()], float),
+                }
+                for name in BAND_COLUMNS
+            ],
+        },
+    }

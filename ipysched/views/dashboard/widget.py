@@ -1,0 +1,178 @@
+"""The dashboard as an ipywidget, and each of its panels as another."""
+
+from __future__ import annotations
+
+from time import perf_counter
+from typing import Any
+
+import traitlets
+from anywidget import AnyWidget
+
+from ...analysis.why import explain
+from ..live import TOP_SPEED, Player
+from ..notebook import MOST_WORDS, size_of, view_of
+from ..protocols import RunLike
+from ..summary import headline
+from . import assets, shelf
+from .packing import pack
+from .record import opening_step, outline_of, record_of
+
+# A record this small is part of the widget's state, which a notebook may save. For any other the
+# browser asks, as it does again when the page is reloaded.
+SMALL_BYTES, SMALL_WORDS = 40_000, 50_000
+PANELS = (
+    "controls",
+    "this_step",
+    "findings",
+    "bands",
+    "channels",
+    "timeline",
+    "depth",
+    "statistics",
+)
+
+
+class Panel(AnyWidget):
+    """Part of a dashboard. Its `step` and `speed` go with the dashboard's."""
+
+    _esm = assets.script("widget") + "export default modules.widget;"
+    _css = assets.style()
+
+    step = traitlets.Int(0, min=0).tag(sync=True)
+    speed = traitlets.Float(2, min=0.1, max=TOP_SPEED).tag(sync=True)  # steps a second
+    _panels = traitlets.Tuple().tag(sync=True)
+    _record = traitlets.Bytes().tag(sync=True)
+    _revision = traitlets.Int().tag(sync=True)
+    _player = traitlets.Unicode().tag(sync=True)  # its state, or "gone" once let go
+
+    def __init__(self, owner: Dashboard, panels: tuple[str, ...], **traits: Any) -> None:
+        self.owner = owner
+        super().__init__(_panels=panels, **owner.shared(), **traits)
+        self.on_msg(owner.answer)
+
+    def __repr__(self) -> str:
+        return self.owner.text or headline(self.owner.run.trace)
+
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {"text/plain": repr(self), **view_of(self)}, {}
+
+    def close(self) -> None:
+        if self.comm is not None:
+            super().close()
+            self.layout.close()
+
+    def let_go(self) -> None:
+        """Close the kernel's side alone. The browser has the record, and goes on showing it."""
+        if self.comm is not None:
+            self._player = "gone"
+            for widget in self, self.layout:
+                widget.comm.publish_msg = lambda *message, **parts: None
+        Panel.close(self)
+
+
+class _PanelOf:
+    """A dashboard's attribute that makes the panel of its own name, on first use."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, dashboard: Dashboard | None, owner: type) -> Any:
+        return self if dashboard is None else dashboard.panel(self.name)
+
+
+class Dashboard(Panel):
+    """Shows a run at any `step`, which Python can set and observe.
+
+    `controls`, `this_step`, `findings`, `bands`, `channels`, `timeline`, `depth` and `statistics`
+    are its panels, as widgets for layouts of your own.
+    """
+
+    controls, this_step, findings, bands = _PanelOf(), _PanelOf(), _PanelOf(), _PanelOf()
+    channels, timeline, depth, statistics = _PanelOf(), _PanelOf(), _PanelOf(), _PanelOf()
+
+    def __init__(self, run: RunLike, output: bool = False, **traits: Any) -> None:
+        """`output` says that only the running cell shows it, so it ends when that runs again."""
+        self.player = Player(run, self._changed)
+        self.text = ""
+        self._parts: dict[str, Panel] = {}
+        self._latest = 0, run  # a revision and its run, replaced together for other threads
+        self._packed: tuple[int, bytes] = -1, b""
+        super().__init__(self, PANELS, **{"step": opening_step(run.trace)} | traits)
+        self.player.speed = self.speed
+        self.observe(lambda change: setattr(self.player, "speed", change.new), "speed")
+        shelf.add(self, output)
+
+    @property
+    def run(self) -> RunLike:
+        """The run that it shows, with any steps that its buttons have added."""
+        return self.player.run
+
+    def panel(self, name: str) -> Panel:
+        """Return one of the panels, by name."""
+        if name not in PANELS:
+            raise ValueError(f"there is no panel {name!r}: the panels are {', '.join(PANELS)}")
+        if name not in self._parts:
+            self._parts[name] = part = Panel(self, (name,), step=self.step, speed=self.speed)
+            for trait in "step", "speed":
+                traitlets.link((self, trait), (part, trait))
+        return self._parts[name]
+
+    def shared(self) -> dict[str, Any]:
+        """Return the traits that all the panels have alike."""
+        revision, run = self._latest
+        record = self._pack()[1] if size_of(run) <= SMALL_WORDS else b""
+        small = record if len(record) <= SMALL_BYTES else b""
+        return {"_record": small, "_revision": revision, "_player": self.player.state}
+
+    def answer(self, asker: Panel, request: dict[str, Any], buffers: object) -> None:
+        """Do what a browser asks. This may be on a subshell's thread."""
+        what, (revision, run) = request["do"], self._latest
+        if what in ("step", "play", "pause"):
+            self.player.soon(getattr(self.player, what))
+        elif what == "record":
+            revision, record = self._pack()
+            asker.send({"revision": revision}, [record])
+        elif what == "why":
+            # By actor and event, because spans are numbered afresh as a run grows.
+            span = run.history.spans.at(request["actor"], request["event"])
+            asker.send({"ticket": request["ticket"], "why": str(explain(run.history, span))})
+
+    def weight(self) -> int:
+        """Return what it keeps alive, or 0 while it plays, so that it is the last to be let go."""
+        return 0 if self.player.state in ("playing", "waiting") else 1 + size_of(self.run)
+
+    def close(self) -> None:
+        self._end(Panel.close)
+
+    def let_go(self) -> None:
+        self._end(Panel.let_go)
+
+    def _end(self, ending: Any) -> None:
+        if self.comm is not None:
+            shelf.remove(self)
+            self.player.release()
+            for widget in *self._parts.values(), self:
+                ending(widget)
+
+    def _pack(self) -> tuple[int, bytes]:
+        revision, run = self._latest
+        if self._packed[0] != revision:
+            start = perf_counter()
+            if not run.trace.recorded:
+                record = outline_of(run.trace, "This run has no trace.")
+            elif size_of(run) > MOST_WORDS:
+                record = outline_of(run.trace, "This run is too long to show: use run.plot().")
+            else:
+                record = record_of(run.history)
+            self._packed = revision, pack(record)
+            self.player.cost = perf_counter() - start
+        return self._packed
+
+    def _changed(self) -> None:
+        if self.run is not self._latest[1]:
+            self._latest = self._latest[0] + 1, self.run
+        traits = self.shared()
+        for widget in self, *self._parts.values():
+            with widget.hold_sync():
+                for name, value in traits.items():
+                    setattr(widget, name, value)
