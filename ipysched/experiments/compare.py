@@ -109,17 +109,27 @@ def _run_on(executor: Executor, result: Comparison, progress: Progress) -> None:
                 futures[executor.submit(summarise, parcel, seed)] = index, seed
         for future in as_completed(futures):
             progress.step()
-            if future.cancelled():
-                continue
-            try:
-                summary = future.result()
-            except Exception as error:  # the worker died, or could not unpickle the model
-                summary = Summary("failed", error_text(error))
             index, seed = futures[future]
-            result.runs.add(index, seed, summary, None)
-            for other, (variant, _) in futures.items() if summary.cut else ():
-                if variant == index:
-                    other.cancel()
+            if _collect(future, result, index, seed):
+                for other, (variant, _) in futures.items():
+                    if variant == index:
+                        other.cancel()
+            del futures[future]
     finally:
-        for future in futures:
-            future.cancel()
+        for future, (index, seed) in futures.items():
+            if not future.cancel() and future.done():
+                _collect(future, result, index, seed)
+
+
+def _collect(future: Future[Summary], result: Comparison, index: int, seed: int) -> bool:
+    """Take in a run that is done, and say whether a limit cut it short."""
+    if future.cancelled():
+        return False
+    error = future.exception()
+    if isinstance(error, KeyboardInterrupt):  # Ctrl-C reaches local workers too
+        result.interrupted = True
+        return False
+    # An error here means that the worker died, or could not unpickle the model.
+    summary = future.result() if error is None else Summary("failed", error_text(error))
+    result.runs.add(index, seed, summary, None)
+    return summary.cut

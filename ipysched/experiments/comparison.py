@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..run import Run
 from .intervals import estimate
-from .replication import COUNTS, WAITS, Study, Summary
+from .replication import COUNTS, STANDARD, WAITS, Study, Summary
 from .runs import Runs
 from .shown import Shown
 from .trial import NotRepeatable
@@ -65,16 +65,16 @@ class Comparison(Shown):
     @cached_property
     def figures(self) -> list[str]:
         """The names of all the figures."""
-        each = [*WAITS, "throughput", *COUNTS]
+        each = [*WAITS, *COUNTS]
         by_band = [f"{name}_p{priority}" for priority in self.priorities for name in each]
-        return [*dict.fromkeys([*each, "end", *self.own_figures, *by_band])]
+        return [*dict.fromkeys([*STANDARD, *self.own_figures, *by_band])]
 
     @cached_property
     def _samples(self) -> list[Samples]:
         def flat(summary: Summary) -> dict[str, float]:
             figures = dict.fromkeys(self.figures, nan) | summary.figures
             for priority in self.priorities:
-                unused = dict.fromkeys([*COUNTS, "throughput"], 0.0)
+                unused = dict.fromkeys(COUNTS, 0.0)
                 for name, value in summary.bands.get(priority, unused).items():
                     figures[f"{name}_p{priority}"] = value
             return figures | summary.own

@@ -12,7 +12,6 @@ from statistics import fmean
 from typing import Any
 
 from ..core.calls import function_name
-from ..core.checks import BANDS
 from ..core.limits import Limits
 from ..core.policies import Policy
 from ..core.text import brief
@@ -23,6 +22,10 @@ from .variants import Variant
 
 WAITS = ("mean_wait", "p50", "p99")
 COUNTS = ("offered", "served", "dropped", "queued")
+STANDARD = (
+    *WAITS, "throughput", *COUNTS, "channel_wait", "channel_p99", "channel_queued",
+    "waiting", "turnaround", "unfinished", "end", "steps",
+)  # fmt: skip
 RESERVED = ("runs", "status", "error", "seed")
 
 
@@ -33,6 +36,7 @@ class Summary:
     status: str
     error: str | None = None
     cut: bool = False  # by a limit
+    has_messages: bool = False  # for agents
     figures: dict[str, float] = field(default_factory=dict)
     bands: dict[int, dict[str, float]] = field(default_factory=dict)
     own: dict[str, float] = field(default_factory=dict)
@@ -51,6 +55,8 @@ class Study:
 
     def replicate(self, variant: Variant, seed: int) -> tuple[Summary, Run | None]:
         """Make one run. Only an interrupt is raised."""
+        from .standard import measure
+
         summary, run = Summary("failed"), None
         try:
             # A run may use up a list or a policy's state, and the next must not see that.
@@ -70,7 +76,7 @@ class Study:
                     summary.status, summary.cut, summary.error = "paused", True, ended.reason
                 else:
                     summary.own = _own(ended.returned, run, False) | _own(self.figures, run, True)
-                    summary.figures, summary.bands = _standard(run, self.warmup)
+                    measure(run.history, self.warmup, summary)
                     summary.status = ended.status
         except KeyboardInterrupt:
             raise
@@ -84,30 +90,6 @@ def summarise(parcel: bytes | tuple[Study, Variant], seed: int) -> Summary:
     """Run on an executor's worker."""
     study, variant = pickle.loads(parcel) if isinstance(parcel, bytes) else parcel
     return Study.replicate(study, variant, seed)[0]
-
-
-def _standard(run: Run, warmup: float) -> tuple[dict[str, float], dict[int, dict[str, float]]]:
-    import numpy as np
-
-    from ..analysis.bands import band_figures, offers
-
-    offer, span = offers(run.history), run.now - warmup
-    if span < 0:
-        raise ValueError(f"the run ended at time {run.now:g}, within the warm-up of {warmup:g}")
-    # Throughput counts all that was taken up after the warm-up, whenever it arrived.
-    taken = offer.priority[offer.served & (offer.arrived + offer.wait >= warmup)]
-    rates = (np.bincount(taken, minlength=BANDS) / (span or nan)).tolist()
-    bands = {
-        priority: {name: float(getattr(band, name)) for name in (*WAITS, *COUNTS)}
-        | {"throughput": rates[priority]}
-        for priority, band in band_figures(run.history, since=warmup).items()
-    }
-    figures = {name: sum((band[name] for band in bands.values()), 0.0) for name in COUNTS}
-    waits = offer.wait[offer.served & (offer.arrived >= warmup)]
-    if len(waits):
-        values = np.round([waits.mean(), *np.percentile(waits, [50, 99])], 9).tolist()
-        figures |= zip(WAITS, values, strict=True)
-    return figures | {"throughput": sum(rates), "end": run.now}, bands
 
 
 def check_figures(figures: Any) -> None:

@@ -36,13 +36,24 @@ def has_timelines(result: Comparison) -> bool:
 
 def headline_figures(result: Comparison) -> list[str]:
     """Return the figures worth showing unasked. Unfinished work always stands beside the waits."""
-    dropped = ["dropped"] if (result.table["dropped"] > 0).any() else []
-    return [
-        *dict.fromkeys(["mean_wait", "p99", "throughput", *dropped, "queued", *result.own_figures])
-    ]
+
+    def seen(name: str) -> list[str]:
+        return [name] if (result.table[name] > 0).any() else []
+
+    if any(run.has_messages for each in result.runs.summaries for run in each.values()):
+        names = ["mean_wait", "p99", "throughput", *seen("dropped"), "queued"]
+    elif "paused" in " ".join(result.table["status"]):
+        names = ["mean_wait", "p99", "throughput", "queued"]
+        names += ["turnaround", "unfinished"] if seen("turnaround") else []
+    else:
+        names = ["end", "steps", "waiting", "turnaround", *seen("unfinished")]
+    if seen("channel_queued"):
+        names += ["channel_wait", "channel_queued"]
+    return [*dict.fromkeys([*names, *seen("channel_wait"), *result.own_figures])]
 
 
 def _value(mean: float, reach: float, sign: str = "") -> str:
+    mean, reach = round(mean, 12), round(reach, 12)  # a difference of equals may be 1e-17
     if isnan(mean):
         return "-"
     if not reach > 1e-9 * abs(mean) or not isfinite(reach):
@@ -86,8 +97,6 @@ def _heading(result: Comparison, varies: bool) -> str:
         text += f", after a warm-up of {clock_text(study.warmup)}"
     if result.interrupted:
         text += f"; interrupted after {counted(sum(map(len, result.runs.summaries)), 'run')}"
-    if len(result.seeds) == 1:
-        return f"{text}. One seed gives no interval."
     return f"{text}.{' ± is a 95% interval.' * varies}"
 
 

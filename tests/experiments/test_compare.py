@@ -32,8 +32,27 @@ def test_figures_are_those_worked_out_by_hand():
     row = compare(model, seeds=2).table.iloc[0]
     assert row["mean_wait"] == pytest.approx((0 + 2 + 5) / 3)
     assert row[["p50", "mean_wait_p1", "mean_wait_p0", "end"]].tolist() == [2, 0, 3.5, 10]
-    assert row[["throughput", "throughput_p0"]].tolist() == pytest.approx([0.3, 0.2])
+    assert row[["throughput", "turnaround", "steps"]].tolist() == pytest.approx([0.3, 17 / 3, 3])
     assert row["mean_wait_ci"] == 0
+
+
+def test_throughput_counts_values_and_not_turns():
+    table = compare(handover, preference=["receiver", "sender"], seeds=1).table
+    assert table["steps"].nunique() == 2
+    assert table["throughput"].tolist() == pytest.approx([3 / 4.5] * 2)
+
+
+def test_backlog_in_a_channel_is_not_hidden():
+    def model():
+        jobs = Channel(capacity=10)
+        for _ in range(10):
+            jobs.send(2)
+        spawn(lambda: [work(job) for job in jobs])
+
+    result = compare(model, until=5, seeds=1)
+    names = ["mean_wait", "channel_wait", "channel_queued", "unfinished"]
+    assert result.table.iloc[0][names].tolist() == [0, (0 + 2 + 4) / 3, 7, 1]
+    assert "channel_queued" in repr(result)
 
 
 def test_dropped_and_unfinished_work_stand_beside_the_waits():
@@ -239,13 +258,13 @@ def test_text_carries_the_result_and_the_runs_print_nothing(capsys):
     assert repr(compare(model, size=[1, 3], seeds=2)).splitlines() == [
         "2 variants, 2 seeds.",
         "",
-        "size  mean_wait   p99  throughput  queued",
-        "1           0.5  0.99           1       0",
-        "3           1.5  2.97         0.5       0",
+        "size  end  steps  waiting  turnaround",
+        "1       2      2      0.5         1.5",
+        "3       4      2      1.5         3.5",
         "",
         "Against size=1, paired by seed:",
-        "size  mean_wait    p99  throughput  queued",
-        "3            +1  +1.98        -0.5       0",
+        "size  end  steps  waiting  turnaround",
+        "3      +2      0       +1          +2",
         "",
         "With seed 0, the schedules first part at step 0, time 1.",
     ]

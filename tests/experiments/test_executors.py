@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -8,7 +9,7 @@ import pytest
 from experiments.models import server
 from pandas.testing import assert_frame_equal
 
-from ipysched import spawn
+from ipysched import Limits, spawn
 from ipysched.experiments.compare import compare
 
 # As a notebook defines it: in a `__main__` that no worker can import.
@@ -56,6 +57,10 @@ def check_equals_serial(executor):
     assert repr(spread) == repr(serial)
     assert spread.runs[-1].events.equals(serial.runs[-1].events)
 
+    endless = {"rate": 1, "seeds": 8, "limits": Limits(steps=200)}
+    spread = compare(notebook["model"], executor=executor, **endless)
+    assert_frame_equal(spread.table, compare(notebook["model"], **endless).table)
+
 
 def processes():
     return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"))
@@ -83,6 +88,23 @@ def test_threads_do_not_share_random_numbers_or_lose_stdout():
         spread = compare(server, executor=executor, **options)
     assert sys.stdout is stdout
     assert_frame_equal(spread.table, compare(server, **options).table, check_exact=True)
+
+
+def test_interrupt_keeps_what_has_finished_and_cancels_the_rest():
+    calls, over = [], threading.Event()
+
+    def model():
+        calls.append(spawn(int))
+        if len(calls) == 4:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            over.wait(60)
+
+    with ThreadPoolExecutor(1) as executor:
+        result = compare(model, executor=executor)
+        over.set()
+    assert result.interrupted
+    assert len(calls) <= 5  # one more may have been on its way in
+    assert result.table["runs"].tolist() == [3]
 
 
 def test_model_that_cannot_be_sent_is_refused():
