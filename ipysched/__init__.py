@@ -1,6 +1,7 @@
 """A scheduler that you can see: tasklets, channels and agents, in a notebook or a script."""
 
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from .agents.agent import Agent, on
 from .agents.cooperation import Cooperation
@@ -24,12 +25,25 @@ from .core.policies import (
     Shuffle,
     Strict,
 )
+from .core.replay import ReplayDiverged
 from .core.select import select
 from .core.tasklet import Tasklet
 from .run import Run
 from .scheduler import Scheduler
 
+if TYPE_CHECKING:
+    from .experiments.compare import compare
+    from .experiments.explore import assert_no_schedule_fails, explore
+    from .experiments.trial import NotRepeatable
+
 __version__ = "0.1.0"
+
+_ON_FIRST_USE = {
+    "NotRepeatable": ".experiments.trial",
+    "assert_no_schedule_fails": ".experiments.explore",
+    "compare": ".experiments.compare",
+    "explore": ".experiments.explore",
+}
 
 __all__ = [
     "Agent",
@@ -45,8 +59,10 @@ __all__ = [
     "Limits",
     "Lock",
     "Mailbox",
+    "NotRepeatable",
     "Policy",
     "Quota",
+    "ReplayDiverged",
     "Run",
     "Scheduler",
     "Semaphore",
@@ -59,9 +75,12 @@ __all__ = [
     "Timer",
     "WouldBlock",
     "abort",
+    "assert_no_schedule_fails",
+    "compare",
     "current_tasklet",
     "drop",
     "drop_oldest",
+    "explore",
     "now",
     "on",
     "redirect",
@@ -73,6 +92,16 @@ __all__ = [
     "transform",
     "work",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_ON_FIRST_USE[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -55,13 +55,29 @@ class StandIn:
 
 
 def stand_ins(definition: Definition, find: Callable[[], list[Any]]) -> Any:
-    """Return the value of a definition's variable. `find` gives its agents, as far as they exist."""
+    """Return a value for the definition's variable. `find` gives its agents, if they exist."""
 
     def one(index: int, label: str) -> StandIn:
         return StandIn(label, lambda: next(iter(find()[index : index + 1]), None))
 
     copies = [one(index, label) for index, label in enumerate(definition.labels)]
     return copies if definition.count else copies[0]
+
+
+def placeholder(definition: Definition, namespace: dict[str, Any]) -> Any:
+    """Return what a variable holds before the first run: stand-ins for what it holds later."""
+
+    def find() -> list[Any]:
+        later = namespace.get(definition.name)
+        return [] if later is value else copies_in(later)
+
+    value = stand_ins(definition, find)
+    return value
+
+
+def copies_in(value: object) -> list[Any]:
+    """Return the list that a definition with --count binds, or else the one thing in a list."""
+    return value if isinstance(value, list) and value else [value]
 
 
 def make_agents(definition: Definition, namespace: dict[str, Any], agents: list[Any]) -> None:

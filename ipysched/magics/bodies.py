@@ -4,12 +4,15 @@ import __future__
 
 import ast
 import inspect
+import os
 import re
 import sys
+from copy import copy
 from dataclasses import dataclass
 from types import CodeType
 from typing import Any
 
+from IPython.core.compilerop import code_name
 from IPython.core.error import UsageError
 
 # What surrounds a body. Each stands on line 1, the magic's own, and `...` is the body.
@@ -47,16 +50,14 @@ class Body:
 
 
 def compile_body(shell: Any, magic: str, line: str, cell: str, name: str, copies: bool) -> Body:
-    """Compile a `%%setup` as a module, a `%%tasklet` as a function, an `%%agent` as a class's maker."""
+    """Compile `%%setup` to a module, `%%tasklet` to a function, `%%agent` to a class's maker."""
     cell = re.sub(r"\r\n?", "\n", cell)
     running = shell.displayhook.exec_result
     typed = running.info.raw_cell if running else ""
     above = re.match(rf"\s*(?={magic}\b)", typed)
     heading = "\n" * (above[0].count("\n") if above else 0) + f"{magic} {line}".rstrip() + "\n"
     source = heading + cell
-    # Under the name of the cell as typed, which is where Jupyter's debugger sets breakpoints.
-    number = running.execution_count if running else 0
-    filename = shell.compile.cache(source, number, raw_code=typed if above else source)
+    filename = _register(shell, source, typed if above else source, running)
     flags = shell.compile.flags & __future__.annotations.compiler_flag
     first = heading.count("\n")
 
@@ -83,13 +84,26 @@ def compile_body(shell: Any, magic: str, line: str, cell: str, name: str, copies
         raise UsageError(f"Python cannot compile {magic} {name}: {error}") from None
 
 
+def _register(shell: Any, source: str, typed: str, running: Any) -> str:
+    """Make a cell's text known to tracebacks and debuggers, and return its file name."""
+    number = running.execution_count if running else 0
+    compiler = copy(shell.compile)  # it shares the table that turns a file name into "In[3]"
+    # Jupyter's debugger sets breakpoints in a file that it writes. But if a name that ends in .py
+    # is no file, IPython shows a function's last line, and not the one that raised.
+    if not os.path.isfile(compiler.get_code_name(typed, source, number)):
+        compiler.get_code_name = lambda *_: code_name(source, number)
+    filename: str = compiler.cache(source, number, raw_code=typed)
+    return filename
+
+
 def _parse(shell: Any, cell: str, filename: str, lines_above: int) -> ast.Module:
     try:
         return ast.parse("\n" * lines_above + cell, filename)
     except SyntaxError:
         # It may hold magics, or be indented as a whole. IPython drops blank lines at the top.
         blank = cell[: len(cell) - len(cell.lstrip())].count("\n")
-        return ast.parse("\n" * (lines_above + blank) + shell.transform_cell(cell), filename)
+        python: str = shell.transform_cell(cell)
+        return ast.parse("\n" * (lines_above + blank) + python, filename)
 
 
 def _surround(template: str, name: str, body: list[ast.stmt], line: int) -> ast.Module:

@@ -17,10 +17,19 @@ from .values import policy_from
 # The channels, mailboxes and dispatchers that keep their identity from run to run, by the name of
 # their definition. Each list has an entry for each copy.
 Lasting = dict[str, list[Any]]
+_LASTING = {"channel": Channel, "mailbox": Mailbox, "dispatcher": Dispatcher}
 
 
-def channel_settings(definition: Definition) -> dict[str, Any]:
+def settings_of(definition: Definition) -> dict[str, Any]:
+    """Return the options that each copy is made with."""
     return {name: value for name, value in definition.options.items() if name != "count"}
+
+
+def blank(definition: Definition, label: str) -> Any:
+    """Return a channel, mailbox or dispatcher that is in no run until it is used there."""
+    thing: Any = _LASTING[definition.kind]()
+    setattr(thing, "name" if definition.kind == "dispatcher" else "_name", label)
+    return thing
 
 
 def variable_of(definition: Definition, copies: list[Any]) -> Any:
@@ -64,7 +73,7 @@ class Builder:
         No `%%setup` changes a variable that is `pinned`.
         """
         namespace = self.namespace
-        for definition in self._of_kind("dispatcher", "channel", "mailbox"):
+        for definition in self._of_kind(*_LASTING):
             self._renew(definition, keep_policy)
         for definition in self._of_kind("agent"):
             namespace[definition.name] = stand_ins(definition, partial(self._agents, definition))
@@ -83,10 +92,10 @@ class Builder:
         """Give the old objects a new start, so that every reference to them stays good."""
         options, labels = definition.options, definition.labels
         copies = self.lasting[definition.name]
-        copies += [Channel() for _ in labels[len(copies) :]]
+        copies += [blank(definition, label) for label in labels[len(copies) :]]
         for copy, label in zip(copies, labels, strict=False):
             if definition.kind == "channel":
-                Channel.__init__(copy, label, **channel_settings(definition))
+                Channel.__init__(copy, label, **settings_of(definition))
             elif definition.kind == "mailbox":
                 Mailbox.__init__(copy, label)
             elif label == "main" and keep_policy:
@@ -104,7 +113,7 @@ class Builder:
     def _spawn(self, definition: Definition) -> None:
         body = definition.body
         assert body is not None
-        options = {name: value for name, value in definition.options.items() if name != "count"}
+        options = settings_of(definition)
         # A single tasklet is copy 0, unless that would hide a variable of the notebook's.
         hides = definition.count is None and "index" in self.namespace
         code = body.code if hides or body.indexed is None else body.indexed

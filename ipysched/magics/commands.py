@@ -167,3 +167,35 @@ class Commands:
             scheduler = Scheduler.current()
             return scheduler.snapshot() if scheduler.engine.stop else None
         return None
+
+    def compare(self, line: Line) -> Any:
+        """Run the definitions with every combination of some values, and compare the results.
+
+        A KEY is `policy`, an option of a definition such as `ch.capacity`, or a variable.
+        Its values are a list with commas, or one expression that gives a list or a range.
+        The definitions, the variables and a paused run are left as they were.
+
+        Example::
+
+            %compare policy=strict,fifo rate=0.5,0.9 --seeds 20 --until 1000
+        """
+        from .studies import compare_notebook
+
+        self.cells.before_run()
+        return compare_notebook(self.notebook, line)
+
+    def explore(self, line: Line) -> Any:
+        """Run the definitions in many of the orders that a real system could take, until one fails.
+
+        A failure is an exception, a blocked end, or a --check that raises or returns False.
+        It comes with a token, for `%run_scheduler --replay TOKEN`.
+        The definitions, the variables and a paused run are left as they were.
+
+        Example::
+
+            %explore --runs 5000 --check balance_is_right
+        """
+        from .studies import explore_notebook
+
+        self.cells.before_run()
+        return explore_notebook(self.notebook, line)

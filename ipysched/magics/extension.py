@@ -14,6 +14,7 @@ from IPython.core.magic import needs_local_scope, no_var_expand, output_can_be_s
 from ..core.errors import WouldBlock
 from ..core.places import without_scheduler
 from .commands import Commands
+from .completion import matcher
 from .syntax import ALL, Syntax
 
 _LOADS = re.compile(r"^\s*%load_ext\s+ipysched\s*$", re.M)
@@ -46,7 +47,7 @@ class Extension:
         self.commands = Commands(shell)
         self.loaded = False
         self.events = {"pre_run_cell": self._before_cell, "post_run_cell": self._after_cell}
-        self.syntaxes = [syntax for syntax in ALL.values() if hasattr(self.commands, syntax.name)]
+        self.matcher = matcher(self.commands.notebook)
 
     def _magic(self, syntax: Syntax) -> Callable[..., Any]:
         method = getattr(self.commands, syntax.name)
@@ -73,10 +74,11 @@ class Extension:
         if self.loaded:
             return
         self.loaded = True
-        for syntax in self.syntaxes:
+        for syntax in ALL.values():
             shell.register_magic_function(self._magic(syntax), _kind(syntax), syntax.name)
         for event, callback in self.events.items():
             shell.events.register(event, callback)
+        shell.Completer.custom_matchers.append(self.matcher)
         if not shell.custom_exceptions:  # there is room for only one such handler
             shell.set_custom_exc((WouldBlock,), _show_briefly)
 
@@ -86,10 +88,11 @@ class Extension:
             return
         self.commands.runs.end()
         self.loaded = False
-        for syntax in self.syntaxes:
+        for syntax in ALL.values():
             shell.magics_manager.magics[_kind(syntax)].pop(syntax.name, None)
         for event, callback in self.events.items():
             shell.events.unregister(event, callback)
+        shell.Completer.custom_matchers.remove(self.matcher)
         if shell.custom_exceptions == (WouldBlock,):
             shell.custom_exceptions = ()
 

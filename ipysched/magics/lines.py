@@ -34,7 +34,7 @@ def expand(line: str, variables: Mapping[str, Any]) -> str:
 
 
 def _split(text: str, parts_at: Callable[[str, str, str], bool]) -> Iterator[str]:
-    """Split outside quotes and brackets, at each piece that `parts_at` takes with its neighbours."""
+    """Split outside quotes and brackets, where `parts_at(before, piece, after)` holds."""
     closers: list[str] = []
     start = 0
     for match in _PIECE.finditer(text):

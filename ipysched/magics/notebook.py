@@ -11,8 +11,8 @@ from ..core.channel import Channel, Meeting
 from ..core.current import here
 from ..core.dispatcher import Dispatcher
 from ..core.text import brief
-from .agents import StandIn, stand_ins
-from .building import Builder, Lasting, channel_settings, variable_of
+from .agents import CellAgent, StandIn, copies_in, placeholder
+from .building import Builder, Lasting, blank, settings_of, variable_of
 from .definitions import BINDING, Definition, check_names
 from .options import choices
 from .values import policy_from
@@ -21,9 +21,8 @@ _PARTS = (Meeting, Mailbox, Agent, StandIn, Dispatcher)
 
 
 def _is_part(value: object) -> bool:
-    """Say whether a value is a part of some model, so that nothing is lost by rebinding its name."""
-    copies = value if isinstance(value, list) and value else [value]
-    return all(isinstance(copy, _PARTS) for copy in copies)
+    """Say whether a value is part of some model, so that rebinding its name loses no data."""
+    return all(isinstance(copy, _PARTS) for copy in copies_in(value))
 
 
 class Notebook:
@@ -33,12 +32,11 @@ class Notebook:
         self.namespace = namespace
         self.definitions: dict[str, Definition] = {}
         self.lasting: Lasting = {}
-        self._agents: dict[str, list[Any]] = {}  # those of the present run
         self._ever_bound: set[str] = set()
         self._settings: dict[str, tuple[str, bool]] = {}  # of channels, as the last run left them
 
     def define(self, definitions: list[Definition], replacing: Iterable[str] = ()) -> None:
-        """Record all of some definitions, or none. Those they are `replacing` may be in their way."""
+        """Record all of some definitions, or none. Those they are `replacing` do not collide."""
         names = {definition.name for definition in definitions}
         stale = [self.definitions[name] for name in replacing]
         standing = [old for old in self.definitions.values() if old not in stale]
@@ -74,21 +72,16 @@ class Notebook:
                 self._check_variable(definition, remedy)
 
     def _value(self, definition: Definition) -> Any:
-        """Return what a definition's variable holds until the next run. A paused run is not upset."""
+        """Return what its variable holds until the next run. A paused run is not upset."""
         name = definition.name
         if definition.kind == "agent":
-            return stand_ins(definition, lambda: self._agents.get(name, []))
+            made = isinstance(copies_in(self.namespace.get(name))[0], CellAgent)
+            return self.namespace[name] if made else placeholder(definition, self.namespace)
         copies = self.lasting.setdefault(name, [])
-        for label in definition.labels[len(copies) :]:
-            # Made with no name, which keeps it out of the present run until it is used there.
-            copy = {"channel": Channel, "mailbox": Mailbox, "dispatcher": Dispatcher}[
-                definition.kind
-            ]()
-            setattr(copy, "name" if definition.kind == "dispatcher" else "_name", label)
-            copies.append(copy)
+        copies += [blank(definition, label) for label in definition.labels[len(copies) :]]
         if definition.kind == "channel":
             for channel in copies:
-                _adjust(channel, **channel_settings(definition))
+                _adjust(channel, **settings_of(definition))
             self._settings[name] = copies[0].preference, copies[0].schedule_all
         elif definition.kind == "dispatcher":
             copies[0].policy = policy_from(definition.options["policy"] or "strict", self.namespace)
@@ -110,7 +103,7 @@ class Notebook:
 
     def _release(self, definition: Definition) -> None:
         name = definition.name
-        for table in self.lasting, self._agents, self._settings:
+        for table in self.lasting, self._settings:
             table.pop(name, None)
         if definition.kind in BINDING and _is_part(self.namespace.get(name)):
             del self.namespace[name]
@@ -139,9 +132,7 @@ class Notebook:
 
     def build(self, keep_policy: bool) -> None:
         """Make the model in the current scheduler."""
-        builder = Builder(self.definitions.values(), self.namespace, self.lasting)
-        self._agents = builder.agents
-        builder.build(keep_policy)
+        Builder(self.definitions.values(), self.namespace, self.lasting).build(keep_policy)
         self.check_variables()
 
 

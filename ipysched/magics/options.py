@@ -24,7 +24,7 @@ MOST_AGENTS = 100_000
 
 @dataclass(frozen=True)
 class Option:
-    """`read` turns text into a value, or raises `ValueError`. Without it, the option is a switch."""
+    """`read` turns text into a value, or raises `ValueError`. A switch has none."""
 
     name: str
     help: str
@@ -39,7 +39,7 @@ class Option:
 
 
 def choices(wrong: str, known: Iterable[str]) -> str:
-    """Return the end of an error: the name that was probably meant, or else those that there are."""
+    """Return the end of an error: the name that was probably meant, or else all of them."""
     names = [*known]
     folded = {name.lower(): name for name in names}
     if close := get_close_matches(wrong.lower(), folded, 1, 0.7):
@@ -160,7 +160,7 @@ WORKERS = Option(
     _whole("the number of workers", 1, MOST_WORKERS),
     1,
 )
-UNTIL = Option("until", "Pause at this absolute time.", "TIME", _time)
+UNTIL = Option("until", "Stop at this absolute time.", "TIME", _time)
 STEPS = Option("steps", "Pause after N more slices.", "N", _whole("the number of steps", 0))
 CONTINUE = Option("continue", "Go on from the pause, and do not start again.", default=False)
 SEED = Option("seed", "The seed of what is random. The default is 0.", "N", _whole("a seed", 0))
@@ -178,6 +178,14 @@ LIMIT = Option(
     suggestions=tuple(f"{name}=" for name in LIMITS),
 )
 SEEDS = Option("seeds", "Run each variant with N seeds.", "N", _whole("the number of seeds", 1))
+WARMUP = Option("warmup", "Leave what happens before this time out of the figures.", "TIME", _time)
+BUDGET = Option("steps", "Give up on a run after N slices.", "N", _whole("the number of steps", 1))
+FIGURES = Option(
+    "figures",
+    "A function that gives a number, or a dict of them, for each run.",
+    "VARIABLE",
+    identifier,
+)
 EXECUTOR = Option("executor", "A concurrent.futures executor to run on.", "VARIABLE", identifier)
 RUNS = Option("runs", "Try at most N schedules.", "N", _whole("the number of runs", 1))
 CHECK = Option("check", "A function that judges each run at its end.", "VARIABLE", identifier)

@@ -1,6 +1,7 @@
 """Starts, continues and ends the runs of the notebook's scheduler."""
 
 import sys
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ from IPython.core.error import UsageError
 
 from ..core.errors import LimitExceeded
 from ..core.limits import Limits
+from ..core.replay import Token
 from ..scheduler import Scheduler
 from .cells import Cells
 from .syntax import RUN_SCHEDULER
@@ -24,6 +26,10 @@ def idle_scheduler() -> Scheduler:
     if live := sys.modules.get("ipysched.views.live"):
         live.stop(scheduler)
     return scheduler
+
+
+def _has_policy(token: str | None) -> bool:
+    return token is not None and bool(Token.parse(token).policy)
 
 
 def _complain(complaints: list[str]) -> None:
@@ -105,13 +111,19 @@ class Runs:
             "clock": options["clock"] or "virtual",
             "trace": not options["no_trace"],
             "limits": limits,
+            "replay": options["replay"],
         }
         scheduler = idle_scheduler()
-        with scheduler.restart(**settings) as complaints:
-            _complain(complaints)
+        with ExitStack() as block:
+            try:
+                _complain(block.enter_context(scheduler.restart(**settings)))
+            except ValueError as error:  # the token; the old run is untouched
+                raise UsageError(f"%run_scheduler --replay: {error}") from None
             self.limits, self.half_built = options["limit"] or {}, True
             try:
-                notebook.build(keep_policy=options["policy"] is not None)
+                notebook.build(
+                    keep_policy=options["policy"] is not None or _has_policy(options["replay"])
+                )
             finally:
                 notebook.note_settings()
             self.half_built = False

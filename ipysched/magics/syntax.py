@@ -26,7 +26,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Syntax:
-    """One magic: its name with the `%` or `%%`, its plain words as help shows them, and its options."""
+    """One magic: its name with `%` or `%%`, its plain words as help shows them, its options."""
 
     magic: str
     words: str
@@ -123,8 +123,10 @@ RUN_SCHEDULER = Syntax(
     ),
 )
 SCHEDULER = Syntax("%scheduler", "[reset | forget NAME...]")
-COMPARE = Syntax("%compare", "KEY=A,B...", (o.SEEDS, o.UNTIL, o.EXECUTOR))
-EXPLORE = Syntax("%explore", "", (o.RUNS, o.SEED, o.CHECK))
+COMPARE = Syntax(
+    "%compare", "KEY=A,B...", (o.SEEDS, o.UNTIL, o.WARMUP, o.FIGURES, o.EXECUTOR, o.LIMIT)
+)
+EXPLORE = Syntax("%explore", "", (o.RUNS, o.SEED, o.CHECK, o.UNTIL, o.BUDGET, o.POLICY))
 
 ALL = {
     syntax.name: syntax

@@ -3,7 +3,9 @@
 import re
 import sys
 from ast import literal_eval
+from contextlib import suppress
 from dataclasses import dataclass, field
+from queue import Empty
 
 from jupyter_client import KernelManager
 
@@ -68,10 +70,17 @@ class Kernel:
         cell = self.cells[message["msg_id"]] = Cell(message["msg_id"])
         return cell
 
+    def _next_output(self):
+        for _ in range(TIMEOUT):
+            with suppress(Empty):
+                return self.client.get_iopub_msg(timeout=1)
+            assert self.manager.is_alive(), "the kernel has died"
+        raise TimeoutError("the kernel does not answer")
+
     def wait_until(self, condition):
         """File outputs until `condition()` holds."""
         while not condition():
-            message = self.client.get_iopub_msg(timeout=TIMEOUT)
+            message = self._next_output()
             cell = self.cells.get(message["parent_header"].get("msg_id"), Cell(""))
             kind, content = message["msg_type"], message["content"]
             if kind == "stream":

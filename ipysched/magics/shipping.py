@@ -1,0 +1,105 @@
+"""Sends the notebook's model to an executor's workers."""
+
+from __future__ import annotations
+
+import io
+import keyword
+import linecache
+import os
+import pickle
+import threading
+import uuid
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
+
+from IPython.core.error import UsageError
+
+from ..core.waiting import Resource
+from .names import codes_of, read_by, with_inner
+
+if TYPE_CHECKING:
+    from .model import NotebookModel
+
+_at_home: WeakValueDictionary[tuple[int, str], NotebookModel] = WeakValueDictionary()
+_unpacking = threading.Lock()
+
+
+def _dumps(value: object) -> bytes:
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, value: object) -> Any:
+            if not isinstance(value, Resource):
+                return super().reducer_override(value)
+            # A channel, lock or mailbox travels empty, as every run finds it.
+            of_a_run = {"_engine", "_id", *value._contents}
+            state = {name: each for name, each in vars(value).items() if name not in of_a_run}
+            return object.__new__, (type(value),), state
+
+    file = io.BytesIO()
+    Pickler(file).dump(value)
+    return file.getvalue()
+
+
+def _roots(model: NotebookModel) -> set[str]:
+    return read_by(model.definitions) | {model.returns or "None"}
+
+
+def _anchor(model: NotebookModel) -> Any:
+    """Return a function of the notebook's that mentions all that the cells do.
+
+    cloudpickle sends the variables that a function reads, and gives those functions that shared
+    their globals one new dict to share. That dict is the notebook, at the other end.
+    """
+    codes = with_inner(codes_of(model.definitions))
+    attributes = {f"().{name}" for code in codes for name in code.co_names if name.isidentifier()}
+    names = {name for name in _roots(model) if not keyword.iskeyword(name)}
+    # By the attributes, cloudpickle finds the submodules that have to be imported.
+    return eval(f"lambda: [{', '.join(sorted(names | attributes))}]", model.namespace)
+
+
+class Parcel:
+    """A model, packed once. `recipe` is what `__reduce__` returns."""
+
+    def __init__(self, model: NotebookModel) -> None:
+        key = os.getpid(), uuid.uuid4().hex
+        try:
+            rest = model.lasting, model.keep_policy, model.returns
+            payload = _dumps((_anchor(model), model.definitions, *rest))
+        except Exception as error:
+            raise UsageError(
+                f"{_culprit(model)} cannot be sent to the executor ({error}): "
+                "make it in %%setup, or leave out --executor"
+            ) from None
+        _at_home[key] = model
+        self.recipe = _receive, (key, payload)
+
+
+def _culprit(model: NotebookModel) -> str:
+    for name in sorted(_roots(model) & model.namespace.keys()):
+        try:
+            _dumps(model.namespace[name])
+        except Exception:
+            return f"the variable {name}, or something that it uses,"
+    return "the model"
+
+
+def _receive(key: tuple[int, str], payload: bytes) -> NotebookModel:
+    # Unpickling a class rewrites it if this process has it already. A thread of the kernel must not
+    # do that to the notebook's classes, nor a worker's thread to those that another is running.
+    if key[0] == os.getpid() and key in _at_home:
+        return _at_home[key]
+    with _unpacking:
+        return _unpack(payload)
+
+
+@lru_cache(maxsize=1)
+def _unpack(payload: bytes) -> NotebookModel:
+    from .model import NotebookModel
+
+    anchor, definitions, *rest = pickle.loads(payload)
+    for body in filter(None, (each.body for each in definitions)):
+        name, lines = body.code.co_filename, body.source.splitlines(keepends=True)
+        linecache.cache[name] = len(body.source), None, lines, name
+    return NotebookModel(definitions, anchor.__globals__, *rest)
