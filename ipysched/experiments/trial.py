@@ -63,9 +63,8 @@ def trial(
     model: Callable[[], Any], until: float | None, policy: Policy, **options: Any
 ) -> Iterator[Trial]:
     """Build a model and run it. What building raises is raised; what running raises is kept."""
-    scheduler = Scheduler(
-        policy.fresh() if policy.rule != "custom" else deepcopy(policy), **options
-    )
+    built_in = type(policy).__module__ == Policy.__module__
+    scheduler = Scheduler(policy if built_in else deepcopy(policy), **options)
     engine = scheduler.engine
     with _one_at_a_time, redirect_stdout(_NOWHERE), driver.entered(engine):
         try:

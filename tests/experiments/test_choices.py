@@ -1,12 +1,24 @@
 """What a chooser may vary, and what holds whatever it answers."""
 
 import random
+from itertools import permutations
 from math import factorial
 
 import pytest
 from experiments.programs import build_rich, build_simple, every_log, simple_program
 
-from ipysched import Agent, Channel, Policy, Scheduler, schedule, select, sleep, spawn
+from ipysched import (
+    Agent,
+    Channel,
+    Dispatcher,
+    Policy,
+    Scheduler,
+    schedule,
+    select,
+    sleep,
+    spawn,
+    work,
+)
 from ipysched.experiments.explore import explore
 
 
@@ -83,6 +95,26 @@ def test_priorities_hold():
         spawn(lambda: None, name="B", priority=1)
 
     assert orders(model) == ["A B low", "B A low"]
+
+
+def test_workers_of_a_pool_overlap_in_every_legal_way():
+    log, seen = [], []
+
+    def model():
+        log.clear()
+        pool = Dispatcher("pool", workers=2)
+        for name in "abc":
+            spawn(lambda n=name: (log.append(n), work(1), log.append(n.upper())), dispatcher=pool)
+
+    assert explore(model, check=lambda: seen.append("".join(log))).exhausted
+    # Two start at once. The third starts when either has ended, and is the last to end.
+    expected = [
+        x + y + middle + z.upper()
+        for x, y, z in permutations("abc")
+        for middle in map("".join, permutations([x.upper(), y.upper(), z]))
+        if middle[0] != z
+    ]
+    assert sorted(seen) == sorted(expected)
 
 
 def test_an_agents_messages_keep_their_order():
