@@ -32,7 +32,8 @@ def ruler_of(history: History, axis: str, between: tuple[float, float] | None) -
     if axis == "steps" or (axis == "auto" and time[0] == time[-1] and not between):
         first = history.trace.first_step
         x = first + _passed(history, np.arange(len(turns)))
-        return Ruler(x, "step", *window(between, first, first + len(turns)))
+        x[-1] += 0.5 * (history.trace.status == "blocked")
+        return Ruler(x, "step", *window(between, first, x[-1]))
     if axis == "auto" and not between:
         instant = where(time[turns.begin] == time[turns.finish])
         if 0 < len(instant) <= MOST_STEPS and len({*time[turns.begin[instant]]}) <= MOST_INSTANTS:
@@ -73,6 +74,9 @@ def _stretched(history: History, instant: Array) -> Ruler:
     width = (time[-1] - time[0]) * min(0.03, 0.6 / len(instant))
     x = time + width * _passed(history, instant)
     when = time[history.slices.begin[instant]]
+    if history.trace.status == "blocked":  # or the last to block would not be seen to
+        x[-1] += width
+        when = np.append(when, time[-1])
 
     def edges(times: Array) -> Array:
         return np.array([times + width * when.searchsorted(times, s) for s in ("left", "right")])

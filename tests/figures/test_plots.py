@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.quiver import Quiver
 from PIL import Image
 
-from ipysched import Scheduler, spawn, work
+from ipysched import Channel, Scheduler, spawn, work
 from ipysched.views.palette import LIGHT
 from ipysched.views.plots import draw_timeline, plot, still
 
@@ -81,6 +81,14 @@ def test_a_deadline_is_marked_on_its_lane_if_the_run_reaches_it():
             spawn(work, 1, deadline=deadline)
         (marks,) = axes_of(scheduler.run()).lines
     assert [(x, round(y)) for x, y in marks.get_xydata()] == [(1.5, 1)]
+
+
+@pytest.mark.parametrize("length", [0, 1])
+def test_the_wait_that_ends_a_blocked_run_is_seen(length):
+    with Scheduler() as scheduler:
+        spawn(work, length)
+        spawn(Channel().receive)
+        assert "blocked" in legend_of(axes_of(scheduler.run()))
 
 
 def test_a_dense_lane_shows_true_shares_and_still_shows_timeless_work(runs):

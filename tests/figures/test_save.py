@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from ipysched.views.page import page
 from ipysched.views.save import save
 
 
@@ -18,6 +19,11 @@ def test_the_name_picks_the_format_and_the_file_repeats(runs, tmp_path, name, st
     assert files[0].startswith(start)
     assert files[0] == files[1]
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_a_run_saves_its_page_as_utf8(runs, tmp_path):
+    runs["awkward"].save(tmp_path / "a.html")
+    assert (tmp_path / "a.html").read_text("utf-8") == page(runs["awkward"].history)
 
 
 def test_names_stay_text_in_svg(runs, tmp_path):
