@@ -1,0 +1,144 @@
+"""The lessons as files, their exercises, and what strict nbval notices."""
+
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient.exceptions import CellExecutionError
+
+import ipysched
+
+COURSE = Path(__file__).parents[2] / "notebooks"
+LESSONS = sorted(COURSE.glob("[0-9]*.ipynb"))
+SCRIPT = runpy.run_path(str(COURSE / "refresh.py"))
+
+# By lesson: what to replace in the cells that are tagged "exercise".
+SOLUTIONS = {
+    "01": {"work(6)": "for _ in range(6):\n    work(1)\n    schedule()"},
+    "02": {"ch.send(job)": "ch.send(job)\n    schedule()"},
+    "03": {'"report": 2': '"report": 0', '"sample": 0': '"sample": 2'},
+    "04": {"10": "5"},
+    "05": {"p2=20, p1=10": "p2=20, p1=1"},
+    "06": {"4": "1.5"},
+    "07": {"meals = []": "meals, seats = [], Semaphore(2)", "with left:": "with seats, left:"},
+    "08": {
+        "with bus_lock:": "current_tasklet().priority = 2\nwith bus_lock:",
+        "work(1)": "current_tasklet().priority = 0\nwork(1)",
+    },
+    "09": {"bands[0]": "min(bands[0], key=lambda entry: entry.deadline)"},
+    "10": {"14": "11"},
+    "11": {"if not sold:\n    with lock:": "with lock:\n    if not sold:"},
+    "12": {"schedule()": "sleep(3)"},
+}
+
+every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+
+
+def read(path):
+    return nbformat.read(path, as_version=4)
+
+
+def tagged(notebook, tag):
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", ())]
+
+
+def verdict(notebook):
+    (check,) = tagged(notebook, "check")
+    return check.outputs[-1].text.splitlines()[-1]
+
+
+def test_the_index_lists_every_lesson_and_every_link_leads_somewhere():
+    def links(path):
+        text = "\n".join(cell.source for cell in read(path).cells if cell.cell_type == "markdown")
+        return {COURSE / target for target in re.findall(r"\]\((.+?)\)", text)}
+
+    assert links(COURSE / "index.ipynb") >= {*LESSONS}
+    assert [
+        link for path in COURSE.glob("*.ipynb") for link in links(path) if not link.exists()
+    ] == []
+
+
+@every_lesson
+def test_a_lesson_is_stored_small_with_pictures_and_no_widgets_or_errors(path):
+    notebook = read(path)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert any("image/png" in output.get("data", ()) for output in outputs)
+    assert not [o for o in outputs if o.output_type == "error" or o.get("name") == "stderr"]
+    assert SCRIPT["WIDGET_VIEW"] not in path.read_text("utf-8")
+    assert notebook.metadata == SCRIPT["METADATA"]
+    assert path.stat().st_size < 100_000
+
+
+@every_lesson
+def test_an_exercise_is_shipped_unsolved_and_accepts_a_solution(path):
+    notebook = read(path)
+    assert verdict(notebook).startswith("Not yet")
+    for old, new in SOLUTIONS[path.name[:2]].items():
+        (cell,) = [cell for cell in tagged(notebook, "exercise") if old in cell.source]
+        cell.source = cell.source.replace(old, new)
+    SCRIPT["execute"](notebook, COURSE)
+    assert verdict(notebook).startswith("Solved")
+
+
+@pytest.mark.parametrize(
+    ("lesson", "module", "rule", "changed"),
+    [
+        ("01-tasklets", "core/calls.py", "", ""),
+        ("01-tasklets", "core/calls.py", "me.band.append(me)", "me.band.appendleft(me)"),
+        ("05-quotas", "core/policies.py", "self.used += 1", "self.used = self.quotas[self.cursor]"),
+    ],
+    ids=["unchanged", "a yield keeps the front", "every quota is one"],
+)
+def test_nbval_fails_a_lesson_just_when_a_rule_changes(tmp_path, lesson, module, rule, changed):
+    package = shutil.copytree(Path(ipysched.__file__).parent, tmp_path / "ipysched")
+    source = (package / module).read_text("utf-8")
+    assert rule in source
+    (package / module).write_text(source.replace(rule, changed), "utf-8")
+    shutil.copy(COURSE / f"{lesson}.ipynb", tmp_path)
+    result = subprocess.run(
+        [sys.executable, "-m", "pytest", "--nbval", f"{lesson}.ipynb"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == bool(rule), result.stdout
+    assert ("Cell outputs differ" in result.stdout) == bool(rule)
+    assert "Cell execution caused an exception" not in result.stdout
+
+
+def written(path, *sources):
+    nbformat.write(nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, sources)]), path)
+    return path.read_bytes()
+
+
+def test_refreshing_twice_gives_the_same_file_and_a_plot_shows_once(tmp_path):
+    path = tmp_path / "mine.ipynb"
+    written(
+        path,
+        "%load_ext ipysched",
+        "%%tasklet A\npass",
+        "run = %run_scheduler\nrun",
+        "run.plot()",
+        "%matplotlib inline\nrun.plot()",
+    )
+    SCRIPT["refresh"](path)
+    first = path.read_bytes()
+    SCRIPT["refresh"](path)
+    assert path.read_bytes() == first
+    for cell in read(path).cells[2:]:
+        assert [sorted(output.data) for output in cell.outputs] == [["image/png", "text/plain"]]
+
+
+@pytest.mark.parametrize("source", ["1 / 0", "import sys; print('oh', file=sys.stderr)"])
+def test_a_refresh_that_fails_leaves_the_notebook_alone(tmp_path, source):
+    before = written(tmp_path / "mine.ipynb", source)
+    with pytest.raises((CellExecutionError, RuntimeError), match=r"ZeroDivisionError|stderr"):
+        SCRIPT["refresh"](tmp_path / "mine.ipynb")
+    assert (tmp_path / "mine.ipynb").read_bytes() == before
