@@ -26,7 +26,7 @@ SOLUTIONS = {
     "04": {"10": "5"},
     "05": {"p2=20, p1=10": "p2=20, p1=1"},
     "06": {"4": "1.5"},
-    "07": {"meals = []": "meals, seats = [], Semaphore(2)", "with left:": "with seats, left:"},
+    "07": {"meals = []": "meals, seats = [], Semaphore(3)", "with left:": "with seats, left:"},
     "08": {
         "with bus_lock:": "current_tasklet().priority = 2\nwith bus_lock:",
         "work(1)": "current_tasklet().priority = 0\nwork(1)",
