@@ -18,6 +18,7 @@ from .values import policy_from
 # their definition. Each list has an entry for each copy.
 Lasting = dict[str, list[Any]]
 _LASTING = {"channel": Channel, "mailbox": Mailbox, "dispatcher": Dispatcher}
+_CALL = (lambda call, *args, **options: call(*args, **options)).__code__
 
 
 def settings_of(definition: Definition) -> dict[str, Any]:
@@ -117,6 +118,9 @@ class Builder:
         # A single tasklet is copy 0, unless that would hide a variable of the notebook's.
         hides = definition.count is None and "index" in self.namespace
         code = body.code if hides or body.indexed is None else body.indexed
+        # The trace notes where a tasklet was spawned, which should be the cell's first line.
+        moved = _CALL.replace(co_filename=code.co_filename, co_firstlineno=code.co_firstlineno)
+        from_cell = FunctionType(moved, {})
         for index, label in enumerate(definition.labels):
             function = FunctionType(code, self.namespace, None, (index,) * code.co_argcount)
-            spawn(function, name=label, **options)
+            from_cell(spawn, function, name=label, **options)

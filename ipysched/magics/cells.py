@@ -5,6 +5,7 @@ another name would leave the old one behind. And in a second Run All, an early r
 what later cells defined the first time round.
 """
 
+import re
 from typing import Any
 
 from .definitions import Definition
@@ -18,7 +19,8 @@ class Cells:
         self.notebook = notebook
         self.cell: str | None = None  # the one that is running
         self.makers: dict[str, set[str | None]] = {}  # the cells that have defined each name
-        self.stale: list[str] = []  # what this cell defined before, and has not defined again yet
+        self.earlier: list[Definition] = []  # what this cell defined before, and has not again yet
+        self.stale: list[str] = []  # those of them that it has now shown to be out of date
         self.since_load: dict[str, None] = {}  # the names defined since `%load_ext` last ran
         self.runs_since_load = 0
         self.ran_with: dict[str | int, set[str]] = {}  # the names that each run had, last time
@@ -28,7 +30,10 @@ class Cells:
 
     def before_cell(self, info: Any) -> None:
         self.cell = info.cell_id
-        self.stale = [name for name in self.notebook.definitions if self._made_here(name)]
+        definitions = self.notebook.definitions.values()
+        self.earlier = [each for each in definitions if self._made_here(each.name)]
+        commented_out = not re.sub("#.*", "", info.raw_cell).strip()
+        self.stale = [each.name for each in self.earlier if commented_out]
 
     def _made_here(self, name: str) -> bool:
         return self.cell is not None and self.cell in self.makers[name]
@@ -36,21 +41,24 @@ class Cells:
     def after_cell(self, result: Any) -> None:
         if result is not None and result.success:
             self._drop_stale()
-        self.cell, self.stale = None, []
+        self.cell, self.earlier, self.stale = None, [], []
 
-    def _only_here(self) -> list[str]:
+    def _only_here(self, names: list[str]) -> list[str]:
         defined = self.notebook.definitions
-        return [name for name in self.stale if name in defined and len(self.makers[name]) == 1]
+        return [name for name in names if name in defined and len(self.makers[name]) == 1]
 
     def _drop_stale(self) -> None:
-        self.notebook.forget(self._only_here())
+        self.notebook.forget(self._only_here(self.stale))
         for name in self.stale:
             self.makers[name].discard(self.cell)
         self.stale = []
 
     def define(self, definitions: list[Definition]) -> None:
         """Record definitions. A new name goes where those that its cell used to define stand."""
-        notebook, stale = self.notebook, self._only_here()
+        # A scratch cell that held `%channel` and now holds `%%tasklet` has renamed nothing.
+        alike = [each for each in self.earlier if bool(each.body) == bool(definitions[0].body)]
+        outdated = self.stale + [each.name for each in alike]
+        notebook, stale = self.notebook, self._only_here(outdated)
         order = [*notebook.definitions]
         notebook.define(definitions, replacing=stale)
         names = [*dict.fromkeys(definition.name for definition in definitions)]
@@ -63,7 +71,8 @@ class Cells:
         for name in names:
             self.makers[name].add(self.cell)
             self.since_load[name] = None
-        self.stale = [name for name in self.stale if name not in names]
+        self.earlier = [each for each in self.earlier if each not in alike]
+        self.stale = [name for name in outdated if name not in names]
 
     def before_run(self) -> None:
         """Drop what a fresh kernel would not have defined by now.

@@ -4,7 +4,6 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
-from ..scheduler import Scheduler
 from .bodies import compile_body
 from .cells import Cells
 from .definitions import Definition
@@ -162,10 +161,11 @@ class Commands:
         elif action == "forget":
             self.notebook.forget(names)
         else:
-            definitions = map(str, self.notebook.definitions.values())
-            print("\n".join(definitions) or "Nothing is defined. To begin, see %%tasklet?")
-            scheduler = Scheduler.current()
-            return scheduler.snapshot() if scheduler.engine.stop else None
+            run = self.runs.latest()
+            if self.notebook.definitions or run is None:
+                definitions = map(str, self.notebook.definitions.values())
+                print("\n".join(definitions) or "Nothing is defined. To begin, see %%tasklet?")
+            return run
         return None
 
     def compare(self, line: Line) -> Any:

@@ -11,6 +11,7 @@ from typing import Any
 
 from IPython.core.magic import needs_local_scope, no_var_expand, output_can_be_silenced
 
+from .. import stackless
 from ..core.errors import WouldBlock
 from ..core.places import without_scheduler
 from .commands import Commands
@@ -74,6 +75,7 @@ class Extension:
         if self.loaded:
             return
         self.loaded = True
+        stackless.install()
         for syntax in ALL.values():
             shell.register_magic_function(self._magic(syntax), _kind(syntax), syntax.name)
         for event, callback in self.events.items():
@@ -88,6 +90,7 @@ class Extension:
             return
         self.commands.runs.end()
         self.loaded = False
+        stackless.uninstall()
         for syntax in ALL.values():
             shell.magics_manager.magics[_kind(syntax)].pop(syntax.name, None)
         for event, callback in self.events.items():

@@ -3,9 +3,16 @@
 from collections import deque
 from collections.abc import Iterable
 from copy import copy
+from operator import is_
 from typing import Any
 
 from .building import Lasting
+
+
+def _same(one: Any, other: Any) -> bool:
+    if len(one) != len(other) or not all(map(is_, one, other)):
+        return False
+    return not isinstance(one, dict) or all(map(is_, one.values(), other.values()))
 
 
 class Loan:
@@ -31,6 +38,8 @@ class Loan:
             del self.namespace[name]
         self.namespace.update(self.variables)
         for container, contents in self.contents:
+            if _same(container, contents):
+                continue  # a paused tasklet may be looping over it
             container.clear()
             refill = container.extend if isinstance(container, list | deque) else container.update
             refill(contents)

@@ -7,10 +7,14 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
+from .. import stackless
 from ..core.errors import LimitExceeded
 from ..core.limits import Limits
 from ..core.replay import Token
+from ..run import Run
 from ..scheduler import Scheduler
+from ..views import live
+from ..views.progress import advance_with_progress
 from .cells import Cells
 from .syntax import RUN_SCHEDULER
 from .values import policy_from
@@ -23,9 +27,15 @@ def idle_scheduler() -> Scheduler:
     """Return the notebook's scheduler, once it has stopped playing in the background."""
     scheduler = Scheduler.current()
     scheduler.engine.check_idle()
-    if live := sys.modules.get("ipysched.views.live"):
-        live.stop(scheduler)
+    live.stop(scheduler)
     return scheduler
+
+
+def _stackless_progress() -> object:
+    """Return something that differs once more Stackless code has run in ordinary cells."""
+    run = stackless.recent_run()
+    # A program that has ended keeps one Run. One that goes on gives a new Run, with more steps.
+    return run if run is None or run is stackless.recent_run() else run.steps
 
 
 def _has_policy(token: str | None) -> bool:
@@ -46,6 +56,7 @@ class Runs:
         self.cells, self.notebook = cells, cells.notebook
         self.limits: dict[str, Any] = {}  # those that the user has set for this run
         self.half_built = False
+        self.stackless_seen: object = None  # how far Stackless code had got at the last run
 
     def run(self, options: dict[str, Any]) -> Any:
         """Do what a line of `%run_scheduler` asks, and return what its cell shows."""
@@ -53,13 +64,12 @@ class Runs:
         self.notebook.adopt_settings()
         scheduler = self._resume(options) if options["continue"] else self._start(options)
         until, steps = options["until"], options["steps"]
+        self.stackless_seen = _stackless_progress()
         if options["live"]:
-            from ..views.live import play
-
             self.notebook.note_settings(settled=False)
-            return play(scheduler, until=until, steps=steps)
+            return live.play(scheduler, until=until, steps=steps)
         try:
-            scheduler.advance(until, steps)
+            advance_with_progress(scheduler, until, steps)
         except LimitExceeded as error:
             if "Limits(" in str(error):
                 error.add_note("In a notebook, write `%run_scheduler --limit tasklets=N`.")
@@ -126,13 +136,23 @@ class Runs:
                 )
             finally:
                 notebook.note_settings()
+            stackless.join_run()
             self.half_built = False
         return scheduler
 
     def end(self) -> None:
         """End every tasklet and agent, also those that were waiting to join the next run."""
         scheduler = idle_scheduler()
+        stackless.join_run()
         scheduler.engine.newcomers.clear()
         with scheduler.restart() as complaints:
             _complain(complaints)
         self.limits, self.half_built = {}, False
+        self.stackless_seen = _stackless_progress()
+
+    def latest(self) -> Run | None:
+        """Return the present state of what ran last: the scheduler, or Stackless code in a cell."""
+        recent, scheduler = stackless.recent_run(), Scheduler.current()
+        if recent is not None and _stackless_progress() != self.stackless_seen:
+            return recent
+        return scheduler.snapshot() if scheduler.engine.stop else None

@@ -84,7 +84,8 @@ class Kernel:
             cell = self.cells.get(message["parent_header"].get("msg_id"), Cell(""))
             kind, content = message["msg_type"], message["content"]
             if kind == "stream":
-                setattr(cell, content["name"], getattr(cell, content["name"]) + content["text"])
+                text = getattr(cell, content["name"]) + _COLOUR.sub("", content["text"])
+                setattr(cell, content["name"], text)
             elif kind in ("execute_result", "display_data"):
                 cell.shown.append(content["data"])
             elif kind == "error":
@@ -112,11 +113,12 @@ class Kernel:
 
     def value(self, expression):
         """Return the value of an expression whose `repr` is a literal."""
-        return literal_eval(self.run(f"print(repr({expression}))").stdout)
+        return literal_eval(self.run(f"print(repr(({expression})))").stdout)
 
     def interrupt(self):
         self.manager.interrupt_kernel()
 
     def complete(self, code):
-        """Return what Tab offers at the end of some code."""
-        return self.client.complete(code, reply=True, timeout=TIMEOUT)["content"]["matches"]
+        """Return some code as each thing that Tab offers would complete it."""
+        reply = self.client.complete(code, reply=True, timeout=TIMEOUT)["content"]
+        return [code[: reply["cursor_start"]] + match for match in reply["matches"]]

@@ -1,0 +1,148 @@
+"""%compare and %explore."""
+
+import pytest
+
+QUEUE = [
+    "from dataclasses import dataclass\ncost, served = 1, []\n"
+    "@dataclass\nclass Job:\n    size: float\n"
+    "def offer(size): jobs.send(Job(size * cost))\n"
+    "def figures(): return {'done': done, 'served': len(served)}",
+    "%mailbox jobs\n%channel go\n%dispatcher outside",
+    "%%setup\ndone, lock = 0, Lock()",
+    "%%agent server\n@on(Job, mailbox=jobs)\ndef serve(self, job):\n    global done\n"
+    "    work(job.size)\n    done += 1\n    served.append(job)",
+    "%%tasklet source --dispatcher outside\ngo.receive()\nfor _ in range(10):\n"
+    "    with lock: offer(stream('size').random())\n    sleep(1)",
+    "%%tasklet starter\ngo.send()",
+]
+LOST_UPDATE = """\
+%%tasklet T --count 2
+global n
+for _ in range(index * 2): sleep(0.5)  # T1 reads just as T0 writes
+seen = n
+sleep(1)
+n = seen + 1
+"""
+
+
+@pytest.fixture
+def queue(kernel):
+    for code in QUEUE:
+        kernel.run(code)
+    return kernel
+
+
+def compared(kernel, line, what):
+    kernel.run(f"result = %compare {line}")
+    assert kernel.value("{run.status for run in result.runs}") == {"finished"}
+    return kernel.value(f"[{what} for run in result.runs]")
+
+
+def test_compare_varies_an_option_of_a_definition(preference):
+    response = "float(run.slices.groupby('name').start.max().drop('S').mean())"
+    line = "ch.preference = receiver, sender --seeds 1"
+    assert compared(preference, line, response) == [1.0, 2.5]
+
+
+@pytest.mark.parametrize(
+    "values", ["1,2", "[1, 2]", "range(1, 3)", "both", "$both", "2-1, len('ab')"]
+)
+def test_compare_varies_a_variable_that_functions_and_lines_read(kernel, values):
+    kernel.run("n, both = 9, [1, 2]\ndef task(): work(n)")
+    kernel.run("%%tasklet T --count $n\ntask()")
+    assert compared(kernel, f"n={values} --seeds 1", "run.now") == [1, 4]
+
+
+def test_a_setup_does_not_undo_the_variable_that_is_varied(kernel):
+    kernel.run("%%setup\nrate, mode = 1, 'slow'\ngap = 1 / rate")
+    kernel.run("%%tasklet T\nsleep(gap * {'slow': 10, 'fast': 1}[mode])")
+    line = "rate=2,4 mode=slow,fast --seeds 1"
+    assert compared(kernel, line, "run.now") == [5, 0.5, 2.5, 0.25]
+
+
+def test_a_variable_may_have_the_name_of_an_argument_of_compare(kernel):
+    kernel.run("until = 1")
+    kernel.run("%%tasklet T\nsleep(until)")
+    assert compared(kernel, "until=2,3 --seeds 1", "run.now") == [2, 3]
+
+
+def test_compare_varies_the_policy_and_workers_of_main(kernel):
+    kernel.run("%%tasklet L\nwork(1)")
+    kernel.run("%%tasklet H --priority 1\nwork(1)")
+    assert compared(kernel, "main.workers=1,2 --seeds 1", "run.now") == [2, 1]
+    kernel.run("%dispatcher main --policy fifo")
+    line = "policy=fifo,Quota(1, p1=2) --seeds 1"
+    assert compared(kernel, line, "run.order[0]") == ["L", "H"]
+
+
+def test_a_variable_that_nothing_reads_is_pointed_out(preference):
+    assert "no effect" in preference.run("idle = 1\n_ = %compare idle=1,2 --seeds 1").stderr
+
+
+@pytest.mark.parametrize(
+    "line", ["%compare cost=2,3 go.capacity=0,1 server.count=1,2 --seeds 2", "%explore --runs 5"]
+)
+def test_experiments_leave_definitions_variables_and_a_paused_run(queue, run, listing, line):
+    queue.run(QUEUE[3].replace("served.append(job)", "print(done, job)"))
+    whole, begun, defined = run(), run("--until 4"), listing()
+    queue.run("mine = lambda: (cost, done, lock, server, go, go.capacity); before = mine()")
+    queue.run(f"result = {line}")
+    assert queue.value("mine() == before")
+    assert listing() == defined
+    assert begun + run("--continue") == whole
+
+
+@pytest.mark.parametrize(
+    "executor",
+    [
+        "futures.ProcessPoolExecutor(1, multiprocessing.get_context('spawn'))",
+        "futures.ProcessPoolExecutor(1, multiprocessing.get_context('fork'))",
+        "futures.ThreadPoolExecutor(2)",
+    ],
+    ids=["spawned process", "forked process", "threads"],
+)
+def test_an_executor_gives_the_serial_table(queue, run, executor):
+    run("--until 2.5")
+    served = queue.value("len(served)")
+    line = "%compare cost=1,3 policy=strict,fifo --seeds 3 --figures figures"
+    queue.run(
+        f"import multiprocessing\nfrom concurrent import futures\nserial = {line}\n"
+        f"with {executor} as pool:\n    remote = {line} --executor pool"
+    )
+    assert queue.value("remote.table.equals(serial.table)")
+    assert queue.value("remote.table['done'].tolist(), len(served)") == ([10] * 4, served)
+    assert queue.value("remote.runs[-1].order == serial.runs[-1].order")
+
+
+def test_a_variable_that_cannot_be_sent_is_named(kernel):
+    kernel.run("from concurrent import futures\nnumbers = (n for n in range(9))")
+    kernel.run("%%tasklet T\nsleep(next(numbers))")
+    error = kernel.attempt(
+        "with futures.ProcessPoolExecutor(1) as pool:\n    %compare T.at=1,2 --executor pool"
+    ).error
+    assert "the variable numbers" in error
+    assert "%%setup" in error
+
+
+def test_explore_finds_a_race_and_its_token_replays(kernel, run):
+    kernel.run("%%setup\nn = 0\ndef both_counted(): return n == 2")
+    kernel.run(LOST_UPDATE)
+    run()
+    kernel.run("found = %explore --check both_counted")
+    assert kernel.value("n") == 2
+    run("--replay {found.failure.token}")
+    assert kernel.value("n, run.order == found.failure.order") == (1, True)
+
+
+def test_explore_clears_a_correct_model(preference):
+    preference.run("found = %explore --runs 20 --seed 3")
+    assert preference.value("found.failure, found.runs") == (None, 20)
+
+
+def test_explore_detects_state_outside_setup_and_puts_it_back(kernel):
+    kernel.run("visits = []")
+    kernel.run("%%tasklet T\nvisits.append(1)\nsleep(len(visits))")
+    cell = kernel.attempt("%explore")
+    assert cell.reply["ename"] == "NotRepeatable"
+    assert "%%setup" in cell.error
+    assert kernel.value("visits") == []
