@@ -65,7 +65,7 @@ class Player:
         self.last_step: int | None = None
         self.context = copy_context()  # so that prints land in the dashboard's cell
         self.timer: Any = None
-        self.credit = self.ticked = self.shown_at = 0.0
+        self.credit = self.ticked = self.rested = 0.0
         self.seen = self.shown = 0  # lengths of the trace
 
     def soon(self, action: Callable[[], None]) -> None:
@@ -110,18 +110,25 @@ class Player:
             self._advance(scheduler, 1, seconds=1.0)
             self._show(scheduler)
 
-    def _scheduler(self) -> SchedulerLike | None:
-        """Return the scheduler, unless it has started again or gone on without this dashboard."""
+    def review(self) -> None:
+        """Give up if the scheduler has started again, or has gone on without this dashboard."""
         scheduler, trace = self.run.scheduler, self.run.trace
-        if scheduler is not None and self.state != "over":
-            if _players.get(scheduler) is self:
-                return scheduler
-            if (scheduler.engine.steps, scheduler.engine.clock.now) == (trace.steps, trace.now):
-                stop(scheduler)
-                self.take(scheduler)
-                return scheduler
-        self.release()
-        return None
+        if self.state != "over" and (
+            scheduler is None
+            or (
+                _players.get(scheduler) is not self
+                and (scheduler.engine.steps, scheduler.engine.clock.now) != (trace.steps, trace.now)
+            )
+        ):
+            self.release()
+
+    def _scheduler(self) -> SchedulerLike | None:
+        self.review()
+        scheduler = None if self.state == "over" else self.run.scheduler
+        if scheduler is not None and _players.get(scheduler) is not self:
+            stop(scheduler)
+            self.take(scheduler)
+        return scheduler
 
     def _tick_in(self, delay: float) -> None:
         if self.timer is not None:
@@ -145,7 +152,7 @@ class Player:
                 steps = max(0, min(steps, self.last_step - engine.steps))
             if steps or self._arrived(scheduler):
                 self._advance(scheduler, steps, SLICE)
-        due = monotonic() >= self.shown_at + max(FRAME, REST * self.cost)
+        due = monotonic() >= self.rested + REST * self.cost
         if self.state != before or (due and len(engine.recorder) != self.shown):
             self._show(scheduler)
         if self.state != "over":
@@ -174,7 +181,8 @@ class Player:
         return self.last_step is not None and scheduler.engine.steps >= self.last_step
 
     def _show(self, scheduler: SchedulerLike) -> None:
+        start = monotonic()
         if len(scheduler.engine.recorder) != self.shown:
             self.run, self.shown = scheduler.snapshot(), len(scheduler.engine.recorder)
         self.changed()
-        self.shown_at = monotonic()
+        self.rested = monotonic() + max(FRAME, REST * (monotonic() - start))

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from ...analysis import steps
-from ...analysis.arrays import Array, among, grouped, pick, where
+from ...analysis.arrays import Array, Changes, among, grouped, pick, where
 from ...analysis.bands import band_figures
 from ...analysis.findings import findings
 from ...analysis.history import History
 from ...analysis.messages import OUTCOMES, demands, messages, transfers
 from ...analysis.queues import ONE_QUEUE, ranks, stays
-from ...analysis.spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, READY, STATES
+from ...analysis.spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, READY, RUNNING, STATES
 from ...analysis.state import PREFERENCE_NAMES, timers, wake_times
 from ...analysis.stats import actor_figures
 from ...analysis.waits import holds, waits
@@ -39,17 +39,11 @@ def record_of(history: History, explained: int = 0) -> Table:
     trace, spans = history.trace, history.spans
     moved = np.diff(history.time, prepend=np.nan) != 0
     resting = where((spans.state == ASLEEP) | (spans.state == NOT_ARRIVED))
-    sent = messages(history)
-    arrows = where((sent.sender > 0) & (sent.receiver > 0) & (sent.started < history.end))
-    arrows = arrows[~sent.ended_as("dropped", "discarded")[arrows]]
-    arrived = np.where(
-        (sent.route < 0) & (sent.finished < history.end), sent.finished, sent.started
-    )
     return {
         "status": trace.status,
         "headline": _headline(trace),
         "firstStep": trace.first_step,
-        "opening": opening_step(trace),
+        "opensAtEnd": opens_at_end(trace),
         "end": history.end,
         "states": STATES,
         "times": history.time[moved],
@@ -66,12 +60,7 @@ def record_of(history: History, explained: int = 0) -> Table:
         ],
         "spans": {"state": spans.state, "begin": spans.begin, "offsets": spans.offsets},
         "dues": {"span": resting, "time": wake_times(history, resting)},
-        "arrows": {
-            "sender": sent.sender[arrows],
-            "receiver": sent.receiver[arrows],
-            "begin": sent.queued[arrows],
-            "finish": arrived[arrows],
-        },
+        "arrows": _arrows(history),
         "findings": [
             {name: getattr(finding, name) for name in ("kind", "text", "step", "cycle")}
             for finding in findings(history)
@@ -106,9 +95,9 @@ def outline_of(trace: Trace, note: str) -> Table:
     }
 
 
-def opening_step(trace: Trace) -> int:
-    """Return the step to show first: the end, unless the run finished and left its queues empty."""
-    return 0 if trace.status == "finished" else trace.steps - trace.first_step
+def opens_at_end(trace: Trace) -> bool:
+    """The end is shown first, unless the run finished and so left every queue empty."""
+    return trace.status != "finished"
 
 
 def _headline(trace: Trace) -> str:
@@ -125,6 +114,23 @@ def _longest_waits(history: History, most: int) -> list[int]:
     order = np.lexsort([begin - finish, history.time[begin] - history.time[finish]])
     longest: list[int] = rows[order[:most]].tolist()
     return longest
+
+
+def _arrows(history: History) -> Table:
+    """Return the messages that went from one lane to another, from sending to first use."""
+    sent, spans, end = messages(history), history.spans, history.end
+    drawn = (sent.sender > 0) & (sent.receiver > 0) & (sent.started < end)
+    rows = where(drawn & ~sent.ended_as("dropped", "discarded"))
+    if len(timers(history).due):  # what a timer sends does not leave from a slice
+        span = Changes(spans.actor, spans.begin).latest(sent.sender[rows], sent.sent[rows])
+        rows = rows[(sent.route[rows] < 0) | (spans.state[span] == RUNNING)]
+    used = np.where((sent.route < 0) & (sent.finished < end), sent.finished, sent.started)
+    return {
+        "sender": sent.sender[rows],
+        "receiver": sent.receiver[rows],
+        "begin": sent.queued[rows],
+        "finish": used[rows],
+    }
 
 
 def _notes(history: History, kind: int) -> Table:

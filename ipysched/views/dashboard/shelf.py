@@ -10,6 +10,8 @@ MOST, MOST_WORDS = 40, 10_000_000  # dashboards, and the length of their traces 
 
 
 class Shelved(Protocol):
+    def review(self) -> None: ...
+
     def weight(self) -> int: ...
 
     def close(self) -> None: ...
@@ -29,6 +31,8 @@ def add(dashboard: Shelved, output: bool) -> None:
     for old, theirs in [*_shelf.items()]:
         if cell is not None and theirs[0] == cell and theirs != mine:
             old.close()
+        else:
+            old.review()
     while _shelf and (len(_shelf) >= MOST or sum(old.weight() for old in _shelf) > MOST_WORDS):
         min(_shelf, key=lambda old: not old.weight()).let_go()
     _shelf[dashboard] = mine

@@ -15,11 +15,12 @@ from ..protocols import RunLike
 from ..summary import headline
 from . import assets, shelf
 from .packing import pack
-from .record import opening_step, outline_of, record_of
+from .record import opens_at_end, outline_of, record_of
 
 # A record this small is part of the widget's state, which a notebook may save. For any other the
 # browser asks, as it does again when the page is reloaded.
 SMALL_BYTES, SMALL_WORDS = 40_000, 50_000
+END = -1  # the last step, however the run grows
 PANELS = (
     "controls",
     "this_step",
@@ -38,8 +39,9 @@ class Panel(AnyWidget):
     _esm = assets.script("widget") + "export default modules.widget;"
     _css = assets.style()
 
-    step = traitlets.Int(0, min=0).tag(sync=True)
+    step = traitlets.Int(0)
     speed = traitlets.Float(2, min=0.1, max=TOP_SPEED).tag(sync=True)  # steps a second
+    _position = traitlets.Int().tag(sync=True)  # the step, or END
     _panels = traitlets.Tuple().tag(sync=True)
     _record = traitlets.Bytes().tag(sync=True)
     _revision = traitlets.Int().tag(sync=True)
@@ -49,6 +51,25 @@ class Panel(AnyWidget):
         self.owner = owner
         super().__init__(_panels=panels, **owner.shared(), **traits)
         self.on_msg(owner.answer)
+
+    @property
+    def _last(self) -> int:
+        trace = self.owner.run.trace
+        return trace.steps - trace.first_step if trace.recorded else 0
+
+    @traitlets.validate("step")
+    def _within_the_run(self, proposal: Any) -> int:
+        """Count a negative step from the end, as an index is, and stop at either end."""
+        step: int = proposal.value
+        return max(0, self._last + 1 + step) if step < 0 else min(step, self._last)
+
+    @traitlets.observe("step")
+    def _step_changed(self, change: Any) -> None:
+        self._position = END if self.step == self._last else self.step
+
+    @traitlets.observe("_position", "_revision")
+    def _position_changed(self, change: Any) -> None:
+        self.step = self._position
 
     def __repr__(self) -> str:
         return self.owner.text or headline(self.owner.run.trace)
@@ -97,7 +118,7 @@ class Dashboard(Panel):
         self._parts: dict[str, Panel] = {}
         self._latest = 0, run  # a revision and its run, replaced together for other threads
         self._packed: tuple[int, bytes] = -1, b""
-        super().__init__(self, PANELS, **{"step": opening_step(run.trace)} | traits)
+        super().__init__(self, PANELS, _position=END if opens_at_end(run.trace) else 0, **traits)
         self.player.speed = self.speed
         self.observe(lambda change: setattr(self.player, "speed", change.new), "speed")
         shelf.add(self, output)
@@ -112,8 +133,8 @@ class Dashboard(Panel):
         if name not in PANELS:
             raise ValueError(f"there is no panel {name!r}: the panels are {', '.join(PANELS)}")
         if name not in self._parts:
-            self._parts[name] = part = Panel(self, (name,), step=self.step, speed=self.speed)
-            for trait in "step", "speed":
+            self._parts[name] = part = Panel(self, (name,))
+            for trait in "_position", "speed":
                 traitlets.link((self, trait), (part, trait))
         return self._parts[name]
 
@@ -136,6 +157,9 @@ class Dashboard(Panel):
             # By actor and event, because spans are numbered afresh as a run grows.
             span = run.history.spans.at(request["actor"], request["event"])
             asker.send({"ticket": request["ticket"], "why": str(explain(run.history, span))})
+
+    def review(self) -> None:
+        self.player.review()
 
     def weight(self) -> int:
         """Return what it keeps alive, or 0 while it plays, so that it is the last to be let go."""

@@ -67,7 +67,10 @@ function dispatcher(view, index, used, rows) {
     { empty: "nobody" },
   );
   workers.classList.add("ips-workers");
-  const facts = [muted(info.policy), info.workers > 1 && muted(counted(info.workers, "worker"))];
+  const facts = [
+    muted(info.policy),
+    info.workers > 1 && muted(`· ${counted(info.workers, "worker")}`),
+  ];
   if (!info.banded) return card(info.name, facts, [workers, band(view, "queue", rows, false)]);
 
   let picked = info.quotas.length ? Math.min(step, run.last - 1) : -1;
@@ -116,12 +119,13 @@ function band(view, label, rows, quota) {
     const made = entry(
       view,
       actor[row],
-      route[row],
+      picked(row) ? -1 : route[row],
       picked(row) ? "picked" : "ready",
       label === "queue",
     );
     if (count > 1) made.append(el("b", "times", [`×${whole(count)}`]));
-    if (picked(row)) made.title += ": picked to run at this step";
+    if (picked(row))
+      made.title += `: picked ${route[row] < 0 ? "to run" : `for ${view.run.kindOf(route[row])}`} at this step`;
     return made;
   };
   return queue(label, together, chipOf, { total: rows.length, empty: "empty", after: quota });

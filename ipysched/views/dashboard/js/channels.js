@@ -4,7 +4,7 @@ import { card, chip, queue } from "./chips.js";
 import { el, fill, muted, region } from "./dom.js";
 import { mailboxes } from "./mailboxes.js";
 import { ASLEEP, NOT_ARRIVED } from "./run.js";
-import { clock, shortened, whole } from "./text.js";
+import { clock, counted, shortened, whole } from "./text.js";
 
 const ALL = 12; // with more resources than this, those with nobody waiting are left out
 const MOST = 30;
@@ -106,21 +106,19 @@ function lock({ run, state }, index) {
   const { resources, waits, holds, names } = run.record;
   const { name, role, size, inherits } = resources[index];
   const holders = state.holding.get(index) ?? [];
-  const what =
-    role === "semaphore" ? `semaphore of ${whole(size)}` : inherits ? "inheriting lock" : role;
+  const what = role === "semaphore" ? counted(size, "permit") : inherits ? "inherits" : role;
   const holder = (/** @type {number} */ row) => chip(names[holds.actor[row]], "holder");
   const waiter = (/** @type {number} */ row) => chip(names[waits.actor[row]], "blocked");
   const set = isOn(run, state, index) ? "set" : "not set";
-  return card(
-    name,
-    [muted(what), role === "event" && el("span", "balance", [set])],
-    [
-      el("div", "halves", [
-        role !== "event" && queue("held by", holders, holder, { empty: "nobody" }),
-        queue("waiting", state.waiting.get(index) ?? [], waiter, { empty: "nobody" }),
-      ]),
-    ],
-  );
+  const title = el("b", "", [shortened(name, 14)], { title: `${name}: ${what}` });
+  const waiting = state.waiting.get(index) ?? [];
+  return el("div", "card lock", [
+    el("span", "facts", [title, what !== "lock" && muted(what)]),
+    role === "event"
+      ? el("span", "queue", [set])
+      : queue(holders.length ? "held by" : "free", holders, holder),
+    queue(waiting.length ? "waiting" : "", waiting, waiter),
+  ]);
 }
 
 /**
@@ -168,6 +166,6 @@ function clockCard({ run, state }, rests) {
     timers.due.length > 0 && queue("timers", state.timers, timer, { empty: "none" }),
   ];
   return (
-    rows.some(Boolean) && card("Clock", [muted(`at ${clock(run.timeOf(state.event), 4)}`)], rows)
+    rows.some(Boolean) && card("Clock", [muted(`at ${clock(run.timeOf(state.event), 3)}`)], rows)
   );
 }

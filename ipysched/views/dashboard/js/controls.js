@@ -53,7 +53,7 @@ export function controls(view) {
     () => {
       const { run } = view;
       const [here, last] = [view.step, run.last].map((n) => whole(n + run.record.firstStep));
-      const time = clock(run.timeOf(run.starts[view.step]), 4);
+      const time = clock(run.timeOf(run.starts[view.step]), 3);
       slider.max = String(run.last);
       slider.value = String(view.step);
       slider.setAttribute("aria-valuetext", `step ${here} of ${last}, time ${time}`);
@@ -63,7 +63,9 @@ export function controls(view) {
         muted(` of ${last} · time `),
         el("b", "", [time]),
       ]);
-      position.style.minWidth = `${2 * last.length + 19}ch`;
+      // Wide enough for any step, or the slider would change its length while it is dragged.
+      const longest = clock(run.timeOf(run.record.end), 0).length + 4;
+      position.style.minWidth = `${2 * last.length + longest + 14}ch`;
       // Dimmed, and not disabled: a disabled button drops the focus, and keys then go to Jupyter.
       for (const each of [restart, back]) each.classList.toggle("ips-dim", view.step === 0);
       step.classList.toggle("ips-dim", view.step === run.last && !view.canGoOn);

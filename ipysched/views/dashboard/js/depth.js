@@ -78,7 +78,8 @@ function draw(pen, scale, { run, palette }) {
     colour: palette.bands[band.priority],
     depths: peaks(scale, band),
   }));
-  const most = Math.max(1, ...bands.map(({ depths }) => Math.max(...depths)));
+  const deepest = Math.max(0, ...bands.map(({ depths }) => Math.max(...depths)));
+  const most = Math.max(1, deepest);
   const y = (/** @type {number} */ depth) => HEIGHT - 6 - (depth / most) * (HEIGHT - RULER - 10);
   pen.textAlign = "right";
   for (const depth of [0, most]) {
@@ -86,6 +87,15 @@ function draw(pen, scale, { run, palette }) {
     pen.fillText(whole(depth), scale.left - 8, y(depth));
     pen.fillStyle = palette.grid;
     pen.fillRect(scale.left, y(depth), scale.right - scale.left, 1);
+  }
+  if (!deepest) {
+    pen.textAlign = "center";
+    pen.fillStyle = palette.muted;
+    pen.fillText(
+      `Nothing stays in a band for any ${scale.axis === "time" ? "time" : "step"} here.`,
+      (scale.left + scale.right) / 2,
+      y(0.5),
+    );
   }
   pen.lineWidth = 1.5;
   pen.lineJoin = "round";

@@ -63,7 +63,7 @@ function ring(cycle) {
     cycle.length > RING
       ? [...cycle.slice(0, RING - 1), [`${whole(cycle.length - RING + 1)} more`, "…"]]
       : cycle;
-  const [rx, ry] = links.length > 5 ? [135, 95] : links.length > 3 ? [115, 66] : [88, 44];
+  const [rx, ry] = links.length > 5 ? [160, 115] : links.length > 3 ? [130, 84] : [88, 44];
   const nodes = links.flat().map((name, index, all) => {
     const angle = (2 * Math.PI * index) / all.length - Math.PI / 2;
     const text = shortened(name, 13);

@@ -70,8 +70,8 @@ export class Lanes {
    */
   between(lane, scale, left, right) {
     const { spans } = this.lanes[lane];
-    const { spanFinish, record } = this.run;
-    const first = firstWhere(0, spans.length, (n) => scale.x(spanFinish[spans[n]]) >= left);
+    const { record } = this.run;
+    const first = firstWhere(0, spans.length, (n) => scale.endOf(spans[n]) >= left);
     const stop = firstWhere(
       first,
       spans.length,
@@ -90,9 +90,7 @@ export class Lanes {
     if (!this.lanes[lane] || x < scale.gutter) return -1;
     const { state, begin } = this.run.record.spans;
     const thin = this.between(lane, scale, x - REACH, x + REACH).find(
-      (span) =>
-        state[span] === RUNNING &&
-        scale.x(this.run.spanFinish[span]) - scale.x(begin[span]) < REACH,
+      (span) => state[span] === RUNNING && scale.endOf(span) - scale.x(begin[span]) < REACH,
     );
     const span = thin ?? this.between(lane, scale, x, x).at(-1) ?? -1;
     return state[span] === ENDED || state[span] === NOT_ARRIVED ? -1 : span;

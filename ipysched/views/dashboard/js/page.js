@@ -14,6 +14,6 @@ export async function show(host, base64) {
   const bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
   const view = new View(new Run(await unpack(bytes)), null);
-  view.step = view.run.record.opening;
+  if (view.run.record.opensAtEnd) view.step = view.run.last;
   mount(host, view, Object.keys(PANELS));
 }

@@ -98,7 +98,7 @@ export class Painting {
   extent(span) {
     const { scale, run } = this;
     const left = Math.max(scale.x(run.record.spans.begin[span]), scale.gutter - THINNEST);
-    const width = Math.min(scale.x(run.spanFinish[span]), scale.width + THINNEST) - left;
+    const width = Math.min(scale.endOf(span), scale.width + THINNEST) - left;
     const thin = width < THINNEST + 1 && run.record.spans.state[span] === RUNNING;
     return thin ? [left + (width - THINNEST - 1) / 2, THINNEST + 1] : [left, width];
   }

@@ -1,9 +1,10 @@
 // The horizontal axis, of time or of steps, that the timeline and the queue depth share.
 
-import { below } from "./run.js";
+import { below, RUNNING } from "./run.js";
 import { clock, whole } from "./text.js";
 
 const MARGIN = 12; // pixels on each side, so that marks at the very ends are whole
+const TAIL = 22; // pixels past the end, where waits that are not over go on
 const AFTERWARDS = 0.15; // the part of a step that shows what happens between slices
 
 /** @type {WeakMap<Run, { [axis: string]: Float64Array }>} */
@@ -60,13 +61,24 @@ export class Scale {
     this.gutter = gutter;
     this.width = width;
     this.left = gutter + MARGIN;
-    this.right = Math.max(this.left + 1, width - MARGIN);
+    this.tail = run.record.status === "finished" ? 0 : TAIL;
+    this.right = Math.max(this.left + 1, width - MARGIN - this.tail);
     this.perUnit = (this.right - this.left) / (this.to - this.from);
   }
 
   /** @param {number} event */
   x(event) {
     return this.left + (this.places[event] - this.from) * this.perUnit;
+  }
+
+  /**
+   * Return the pixel at which a span ends.
+   * @param {number} span
+   */
+  endOf(span) {
+    const { spanFinish, record } = this.run;
+    const waitsOn = spanFinish[span] === record.end && record.spans.state[span] !== RUNNING;
+    return this.x(spanFinish[span]) + (waitsOn ? this.tail : 0);
   }
 
   /** @param {number} x */

@@ -47,8 +47,7 @@ function ending({ run, player }) {
   let next = "";
   if (player === "waiting") next = "It goes on when another cell spawns or sends.";
   else if (player === "paused" && status === "paused") next = "Step or Play runs it further.";
-  else if (!actors.order.length && !note)
-    next = "Nothing has been spawned, so there is nothing to show.";
+  else if (!actors.order.length && !note) next = "There are no tasklets or agents.";
   else if (status === "paused") next = "The record ends here.";
   return [headline, note ? ` ${note}` : "", muted(` ${next}`)];
 }
@@ -63,7 +62,11 @@ function lines(run, step, past) {
   const [start, stop] = [places[lines.start[step]], places[lines.stop[step]]];
   const known = start ?? stop;
   if (!known)
-    return [muted(step < lines.start.length ? "" : "Lines are kept only early in a run.")];
+    return [
+      muted(
+        step < lines.start.length ? "" : "Source lines are kept only for the first part of a run.",
+      ),
+    ];
   const [cell] = known.label.split(/, (?=line \d+$)/);
   const who = shortened(names[run.actorOf(step)], 22);
   /**

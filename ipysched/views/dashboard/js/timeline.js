@@ -121,11 +121,7 @@ export function timeline(view) {
     () => [view.run, view.palette, grouping.value, filter.value],
     () => {
       lanes = new Lanes(view, grouping.value === "workers", filter.value);
-      const longest = lanes.lanes.reduce(
-        (most, { label, note }) => Math.max(most, label.length + 1.5 * note.length),
-        0,
-      );
-      view.gutter = 2 * Math.round(Math.max(44, Math.min(160, 7.2 * longest + 6)) / 2);
+      view.gutter = gutterFor(lanes.lanes);
       spacer.style.height = `${RULER + Math.max(1, lanes.lanes.length) * lanes.height}px`;
       fill(legend, keys(view));
     },
@@ -191,6 +187,20 @@ export function timeline(view) {
     [el("div", "stage", [scroller, tip]), el("div", "foot", [legend, hint]), why.element],
     [tools],
   );
+}
+
+/**
+ * Return the pixels that the lanes' names need, within reason.
+ * @param {Lane[]} lanes
+ */
+function gutterFor(lanes) {
+  const pen = penFor(el("canvas"), 1, 1);
+  const longest = lanes.reduce((most, { label }) => Math.max(most, label.length), 0);
+  const candidates = lanes.filter(({ label }) => label.length >= longest - 2).slice(-30);
+  const widths = candidates.map(
+    ({ label, note }) => pen.measureText(label).width + (note ? 28 : 8),
+  );
+  return 2 * Math.ceil(Math.min(160, Math.max(44, ...widths)) / 2);
 }
 
 /** @param {View} view */

@@ -38,8 +38,7 @@ interface RunRecord {
   headline: string;
   note?: string;
   firstStep: number;
-  /** The step to show first. */
-  opening: number;
+  opensAtEnd: boolean;
   end: number;
   states: string[];
   times: Float64Array;
@@ -109,7 +108,7 @@ interface Model {
 }
 
 interface Traits {
-  step: number;
+  _position: number;
   speed: number;
   _panels: string[];
   _record: DataView<ArrayBuffer> | null;

@@ -115,7 +115,11 @@ export class View {
       credit %= 1;
       this.change({ step, replaying: step < this.run.last });
       if (this.replaying) this.frame = requestAnimationFrame(tick);
-      else if (this.player === "paused") this.kernel?.ask("play");
+      else if (this.player === "paused") {
+        // Taken as done, so that Pause works even before the kernel has answered.
+        this.change({ player: "playing" });
+        this.kernel?.ask("play");
+      }
     };
     if (again) this.step = 0;
     tick();

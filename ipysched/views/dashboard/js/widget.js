@@ -6,6 +6,7 @@ import { Run } from "./run.js";
 import { unpack } from "./unpack.js";
 import { View } from "./view.js";
 
+const END = -1; // as a position: the last step, however the run grows
 const SYNC = 50; // milliseconds between reports of the step, at least
 
 /** @param {{ model: Model, el: HTMLElement }} widget */
@@ -27,6 +28,8 @@ export function render({ model, el: host }) {
         model.send({ do: "why", actor, event, ticket });
       }),
   };
+
+  const position = () => (model.get("_position") === END ? Infinity : model.get("_position"));
 
   // One record at a time, so that a slow browser skips revisions and never falls behind.
   function fetchRecord() {
@@ -56,14 +59,12 @@ export function render({ model, el: host }) {
   /** @param {Run} run */
   function start(run) {
     const made = new View(run, kernel);
-    const player = model.get("_player");
-    const live = player === "playing" || player === "waiting";
-    made.change({ player, speed: model.get("speed"), step: live ? run.last : model.get("step") });
+    made.change({ player: model.get("_player"), speed: model.get("speed"), step: position() });
     unmount = mount(host, made, model.get("_panels"));
     const report = () => {
       timer = 0;
       if (made.player === "gone") return;
-      model.set("step", made.step);
+      model.set("_position", made.step === made.run.last ? END : made.step);
       model.set("speed", made.speed);
       model.save_changes();
     };
@@ -79,7 +80,7 @@ export function render({ model, el: host }) {
   model.on("change:_revision", fetchRecord);
   model.on("change:_player", () => view?.change({ player: model.get("_player") }));
   model.on("change:speed", () => view?.change({ speed: model.get("speed") }));
-  model.on("change:step", () => view?.change({ step: model.get("step") }));
+  model.on("change:_position", () => view?.change({ step: position() }));
   model.on("msg:custom", (reply, buffers) => {
     if ("revision" in reply) receive(reply.revision, buffers[0]);
     else questions.get(reply.ticket)?.(reply.why);

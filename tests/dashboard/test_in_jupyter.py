@@ -1,0 +1,126 @@
+"""The dashboard in real JupyterLab and Notebook 7, with a real kernel."""
+
+import pytest
+from dashboard.reading import chips, click_lane, position, press, region, step_shown
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.browser
+both_apps = pytest.mark.parametrize("app", ["lab", "notebook"])
+
+LOAD = "%load_ext ipysched\nfrom ipysched import *\n%channel ch --preference receiver"
+CONSUMERS = "%%tasklet C --count 3\nprint(f'C{index} got {ch.receive()}')"
+PRODUCER = "%%tasklet S\nfor job in range(3):\n    ch.send(job)\n    work(0.5)"
+ENDLESS = "%%tasklet ticker\nwhile True:\n    sleep(1)"
+STEPS = "print('steps:', Scheduler.current().engine.steps)"
+
+
+@both_apps
+def test_two_dashboards_step_apart_and_outlive_a_reload(jupyter, browser, app):
+    cells = [LOAD, CONSUMERS, PRODUCER, "%run_scheduler", "%run_scheduler --steps 4", STEPS]
+    with jupyter.open(browser, cells, app) as notebook:
+        whole, paused = notebook.run(0, 1, 2, 3), notebook.run(4)
+        expect(chips(whole, "Priority bands", "ready")).to_have_text(["C1", "C2", "S"])
+        whole.get_by_role("slider").fill("3")
+        expect(chips(whole, "Channels")).to_have_text(["C0", "C1", "C2"])
+        press(whole, "Step")
+        expect(region(whole, "This step")).to_contain_text("ch prefers receivers, so C0 runs")
+        press(whole, "Back")
+        notebook.page.keyboard.press("ArrowLeft")
+        expect(position(whole)).to_contain_text("step 2 of 10")
+        click_lane(whole, lane=2, share=0.3)
+        expect(region(whole, "Timeline")).to_contain_text("It woke at 1, when S sent on ch.")
+        whole.get_by_role("slider").fill("6")
+
+        # Past the end of a paused run, the scheduler really runs, and prints in that cell.
+        expect(position(paused)).to_contain_text("step 4 of 4")
+        press(paused, "Step")
+        expect(position(paused)).to_contain_text("step 5 of 5")
+        expect(paused.locator(".jp-RenderedText")).to_have_text("C0 got 0")
+        expect(notebook.run(5)).to_contain_text("steps: 5")
+
+        notebook.reload()
+        expect(position(whole)).to_contain_text("step 6 of 10")
+        expect(position(paused)).to_contain_text("step 5 of 5")
+        paused.get_by_label("Speed").select_option("100")
+        press(paused, "Restart")
+        press(paused, "Play")
+        expect(region(paused, "This step")).to_contain_text("Finished at time 1.5 after 10 steps")
+        assert step_shown(whole) == 6
+
+
+@both_apps
+def test_an_endless_model_plays_and_pauses_while_cells_run(jupyter, browser, app):
+    meddle = "late = spawn(ch.receive, name='late', priority=3)"
+    cells = [LOAD, ENDLESS, "%run_scheduler --live", meddle, STEPS, "%run_scheduler --steps 2"]
+    with jupyter.open(browser, cells, app) as notebook:
+        live = notebook.run(0, 1, 2)
+        expect(live.locator(".ips-status")).to_have_text("live")
+        notebook.run(3)
+        expect(chips(live, "Channels", "blocked")).to_have_text(["late"])
+        live.get_by_label("Speed").select_option("10000")
+        expect(position(live)).to_contain_text(",")
+        press(live, "Pause")
+        expect(live.locator(".ips-status")).to_have_text("paused")
+        steps = int(notebook.run(4).get_by_text("steps:").inner_text().split()[1])
+        expect(position(live)).to_contain_text(f"step {steps:,} of {steps:,}")
+        press(live, "Step")
+        expect(position(live)).to_contain_text(f"step {steps + 1:,} of {steps + 1:,}")
+
+        press(live, "Play")
+        expect(live.locator(".ips-status")).to_have_text("live")
+        expect(position(notebook.run(5))).to_contain_text("step 2 of 2")
+        expect(region(live, "This step")).to_contain_text("The record ends here.")
+        assert step_shown(live) > steps
+
+
+def test_buttons_are_heard_on_a_subshell_and_act_on_the_main_thread(jupyter, browser):
+    pytest.importorskip("ipykernel", "7", reason="subshells came with ipykernel 7")
+    cells = [
+        LOAD,
+        "%%tasklet spinner\nwhile True:\n    pass",
+        "import threading\nheard = set()\nboard = %run_scheduler --live\n"
+        "board.on_msg(lambda *_: heard.add(threading.get_ident()))\nboard",
+        "print('elsewhere:', bool(heard - {threading.get_ident()}))",
+    ]
+    with jupyter.open(browser, cells) as notebook:
+        live = notebook.run(0, 1, 2)
+        expect(chips(live, "Priority bands", "running")).to_have_text(["spinner"])
+        press(live, "Pause")
+        expect(live.locator(".ips-status")).to_have_text("paused")
+        expect(notebook.run(3)).to_contain_text("elsewhere: True")
+
+
+def test_a_large_run_stays_out_of_the_notebook_and_comes_back_on_reload(jupyter, browser):
+    cells = [LOAD, ENDLESS, "%run_scheduler --steps 40000"]
+    with jupyter.open(browser, cells) as notebook:
+        output = notebook.run(0, 1, 2)
+        expect(position(output)).to_contain_text("step 40,000 of 40,000")
+        notebook.reload()
+        expect(position(output)).to_contain_text("step 40,000 of 40,000")
+        assert notebook.path.stat().st_size < 200_000
+
+        notebook.command("apputils:change-theme", theme="JupyterLab Dark")
+        expect(output.locator(".ips-root")).to_have_css("color-scheme", "dark")
+        notebook.command("apputils:change-theme", theme="JupyterLab Light")
+        expect(output.locator(".ips-root")).to_have_css("color-scheme", "light")
+
+
+def test_panels_work_in_layouts_and_go_on_showing_once_let_go(jupyter, browser):
+    layout = (
+        "from ipywidgets import HBox, VBox\nrun = %run_scheduler\nboard = run.dashboard\n"
+        "VBox([board.controls, HBox([board.bands, board.channels])])"
+    )
+    crowd = "for _ in range(40):\n    run._repr_mimebundle_()\nprint('open:', bool(board.comm))"
+    cells = [LOAD, CONSUMERS, PRODUCER, layout, "board.step = 2", "print('at', board.step)", crowd]
+    with jupyter.open(browser, cells) as notebook:
+        output = notebook.run(0, 1, 2, 3)
+        expect(position(output)).to_contain_text("step 0 of 10")
+        expect(region(output, "Timeline")).to_have_count(0)
+        notebook.run(4)
+        expect(chips(output, "Channels")).to_have_text(["C0", "C1"])
+        press(output, "Step")
+        expect(chips(output, "Channels")).to_have_text(["C0", "C1", "C2"])
+        expect(notebook.run(5)).to_contain_text("at 3")
+        expect(notebook.run(6)).to_contain_text("open: False")
+        press(output, "Step")
+        expect(position(output)).to_contain_text("step 4 of 10")
