@@ -1,6 +1,6 @@
 """Turns definitions into a model, in the current scheduler."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from types import FunctionType
 from typing import Any
@@ -10,8 +10,9 @@ from ..core.calls import spawn
 from ..core.channel import Channel
 from ..core.current import here
 from ..core.dispatcher import Dispatcher
+from ..core.waiting import Resource
 from .agents import make_agents, stand_ins
-from .definitions import Definition, check_dispatchers
+from .definitions import Definition, check_dispatcher
 from .values import policy_from
 
 # The channels, mailboxes and dispatchers that keep their identity from run to run, by the name of
@@ -54,6 +55,16 @@ class _Pinned:
         del self.namespace[name]
 
 
+class _FirstSend(dict[type, Any]):
+    """Stands in for a mailbox's table of routes, and tells of the first message that needs it."""
+
+    def __init__(self, tell: Callable[[], None]) -> None:
+        self.tell = tell
+
+    def get(self, *kind: Any) -> None:
+        self.tell()
+
+
 class Builder:
     """Builds one run: what lasts, then each `%%setup`, then the agents and tasklets, in order."""
 
@@ -79,15 +90,25 @@ class Builder:
         for definition in self._of_kind("agent"):
             namespace[definition.name] = stand_ins(definition, partial(self._agents, definition))
         scope: Any = _Pinned(namespace, pinned) if pinned else namespace
-        for definition in self._of_kind("setup"):
-            assert definition.body is not None
-            exec(definition.body.code, namespace, scope)
-        for definition in self._of_kind("agent", "tasklet"):
-            check_dispatchers([definition], here.engine.declared)
-            if definition.kind == "agent":
-                self._agents(definition)
-            else:
-                self._spawn(definition)
+        # A message that is sent meanwhile must not miss an agent that is still to be made.
+        self._give_routes(lambda: _FirstSend(self._make_all_agents))
+        try:
+            for definition in self._of_kind("setup"):
+                assert definition.body is not None
+                exec(definition.body.code, namespace, scope)
+            for definition in self._of_kind("agent", "tasklet"):
+                (self._agents if definition.kind == "agent" else self._spawn)(definition)
+        finally:
+            self._give_routes(dict)
+
+    def _give_routes(self, table: Callable[[], dict[type, Any]]) -> None:
+        for definition in self._of_kind("mailbox"):
+            self.lasting[definition.name][0]._routes = table()
+
+    def _make_all_agents(self) -> None:
+        for definition in self._of_kind("agent"):
+            self._agents(definition)
+        self._give_routes(dict)
 
     def _renew(self, definition: Definition, keep_policy: bool) -> None:
         """Give the old objects a new start, so that every reference to them stays good."""
@@ -96,6 +117,7 @@ class Builder:
         copies += [blank(definition, label) for label in labels[len(copies) :]]
         for copy, label in zip(copies, labels, strict=False):
             if definition.kind == "channel":
+                Resource.__init__(copy, None)  # or a paused run would record the new settings
                 Channel.__init__(copy, label, **settings_of(definition))
             elif definition.kind == "mailbox":
                 Mailbox.__init__(copy, label)
@@ -108,10 +130,12 @@ class Builder:
 
     def _agents(self, definition: Definition) -> list[Any]:
         if definition.name not in self.agents:
+            check_dispatcher(definition, here.engine.declared)
             make_agents(definition, self.namespace, self.agents.setdefault(definition.name, []))
         return self.agents[definition.name]
 
     def _spawn(self, definition: Definition) -> None:
+        check_dispatcher(definition, here.engine.declared)
         body = definition.body
         assert body is not None
         options = settings_of(definition)

@@ -52,7 +52,8 @@ class Definition:
         return replace(self, line=replace(self.line, options=self.options | options))
 
     def __str__(self) -> str:
-        words = [self.syntax.magic, self.name]
+        unnamed = self.name == self.kind == "setup"
+        words = [self.syntax.magic] if unnamed else [self.syntax.magic, self.name]
         for option in self.syntax.options:
             value = self.options[option.name]
             if value != option.default:
@@ -78,13 +79,11 @@ def check_names(new: Definition, others: Iterable[Definition]) -> None:
                     )
 
 
-def check_dispatchers(definitions: Iterable[Definition], known: Iterable[str]) -> None:
+def check_dispatcher(definition: Definition, known: Iterable[str]) -> None:
     """Refuse a tasklet or agent whose dispatcher is not among the known ones."""
-    names = dict.fromkeys(["main", *known])
-    for definition in definitions:
-        name = definition.options.get("dispatcher") or "main"
-        if name not in names:
-            raise UsageError(
-                f"`{definition}` needs a dispatcher that is not defined. "
-                f"Run `%dispatcher {name}` first; or {choices(name, names)}"
-            )
+    name, names = definition.options["dispatcher"] or "main", ["main", *known]
+    if name not in names:
+        raise UsageError(
+            f"`{definition}` needs a dispatcher that is not defined. "
+            f"Run `%dispatcher {name}` first; or {choices(name, dict.fromkeys(names))}"
+        )

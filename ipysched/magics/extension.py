@@ -33,6 +33,13 @@ def _help(syntax: Syntax, method: Callable[..., Any]) -> str:
     return "\n\n".join(filter(None, [summary, f"Usage: {usage}", options, rest]))
 
 
+def _users_part(traceback: TracebackType | None) -> TracebackType | None:
+    traceback = without_scheduler(traceback)
+    while traceback is not None and traceback.tb_frame.f_globals.get("__name__") == "contextlib":
+        traceback = traceback.tb_next
+    return traceback
+
+
 def _show_briefly(
     shell: Any, kind: type, error: BaseException, traceback: TracebackType, tb_offset: Any = None
 ) -> None:
@@ -58,7 +65,7 @@ class Extension:
                 line = syntax.parse(typed, ChainMap(local_ns or {}, self.shell.user_global_ns))
                 return method(line, typed, *cell) if cell else method(line)
             except BaseException as error:
-                error.__traceback__ = without_scheduler(error.__traceback__)
+                error.__traceback__ = _users_part(error.__traceback__)
                 raise  # bare, so that this frame is not added again
 
         magic.__name__ = magic.__qualname__ = syntax.name

@@ -14,6 +14,7 @@ from ..core.text import brief
 from .agents import CellAgent, StandIn, copies_in, placeholder
 from .building import Builder, Lasting, blank, settings_of, variable_of
 from .definitions import BINDING, Definition, check_names
+from .names import set_up_by
 from .options import choices
 from .values import policy_from
 
@@ -33,6 +34,7 @@ class Notebook:
         self.definitions: dict[str, Definition] = {}
         self.lasting: Lasting = {}
         self._ever_bound: set[str] = set()
+        self._made_by_setup: set[str] = set()
         self._settings: dict[str, tuple[str, bool]] = {}  # of channels, as the last run left them
 
     def define(self, definitions: list[Definition], replacing: Iterable[str] = ()) -> None:
@@ -132,7 +134,13 @@ class Notebook:
 
     def build(self, keep_policy: bool) -> None:
         """Make the model in the current scheduler."""
-        Builder(self.definitions.values(), self.namespace, self.lasting).build(keep_policy)
+        definitions = [*self.definitions.values()]
+        set_up = set_up_by(definitions)
+        # What %%setup made last time is taken away, so that nothing can pick up last run's state.
+        self._made_by_setup = set_up - (self.namespace.keys() - self._made_by_setup)
+        for name in self._made_by_setup:
+            self.namespace.pop(name, None)
+        Builder(definitions, self.namespace, self.lasting).build(keep_policy)
         self.check_variables()
 
 

@@ -44,7 +44,7 @@ def choices(wrong: str, known: Iterable[str]) -> str:
     folded = {name.lower(): name for name in names}
     if close := get_close_matches(wrong.lower(), folded, 1, 0.7):
         return f"did you mean {folded[close[0]]}?"
-    return f"use one of {', '.join(names[:20])}" if names else "there are none"
+    return f"use one of {', '.join(names[:20])}" if names else "there are none to choose from"
 
 
 def identifier(text: str) -> str:

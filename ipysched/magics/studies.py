@@ -180,7 +180,10 @@ def compare_notebook(notebook: Notebook, line: Line) -> Any:
             )
         if not isinstance(executor, ThreadPoolExecutor):
             model.parcel  # noqa: B018 - refuses now what cannot be sent
-    return compare(model, **settings, **sweep)
+    try:
+        return compare(model, **settings, **sweep)
+    except ValueError as error:  # about the line: what a run raises goes in its variant's row
+        raise UsageError(f"%compare: {error}") from None
 
 
 def explore_notebook(notebook: Notebook, line: Line) -> Any:

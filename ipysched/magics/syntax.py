@@ -43,7 +43,8 @@ class Syntax:
             if option.name == name:
                 return option
         flags = [option.flag for option in self.options]
-        raise UsageError(f"{self.magic} has no option {text}: {choices('--' + name, flags)}")
+        remedy = choices("--" + name, flags) if flags and name not in ("h", "help") else ""
+        raise UsageError(f"{self.magic} has no option {text}: {remedy or f'see {self.magic}?'}")
 
     def value(self, option: Option, text: str) -> Any:
         try:

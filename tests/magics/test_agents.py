@@ -46,6 +46,23 @@ def test_setup_reaches_this_runs_agent(kernel, run):
     assert run() == run() == "hello!\n"
 
 
+def test_a_message_sent_while_the_model_is_built_reaches_agents_defined_later(kernel, run):
+    kernel.run("%mailbox news")
+    kernel.run("%%agent early\ndef __init__(self): news.send('from init')")
+    kernel.run("%%agent late\n@on(str, mailbox=news)\ndef got(self, text): print(text)")
+    assert run() == "from init\n"
+    kernel.run("%%setup\nnews.send('from setup')")
+    assert run() == run() == "from init\nfrom setup\n"
+
+
+def test_an_agent_that_is_made_early_cannot_pick_up_the_last_runs_state(kernel, run):
+    kernel.run("%%agent a\ndef __init__(self): self.log = log")
+    kernel.run("%%setup\nlog = []")
+    run()
+    kernel.run("%%setup\na.mailbox.send(1)\nlog = []")
+    assert "'log' is not defined" in kernel.attempt("%run_scheduler").error
+
+
 def test_two_agents_can_refer_to_each_other_in_init(kernel, run):
     for name, peer in ("ping", "pong"), ("pong", "ping"):
         kernel.run(

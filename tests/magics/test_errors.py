@@ -67,6 +67,8 @@ MISTAKES = [
     ("%compare S.priority=1,9", "use 0 (the lowest) to 7"),
     ("%compare S.at=range(10**9)", "too many values"),
     ("%compare S.at=1,2 --executor pool", "pool is not defined"),
+    ("%compare S.at=1,2 --warmup 5 --until 2", "lower it"),
+    ("%explore --help", "see %explore?"),
     ("%explore --check good", "there is no function 'good'"),
     ("%explore --check ch", "name a function"),
     ("%explore --runs 0", "1 or more"),

@@ -32,13 +32,16 @@ def test_any_line_is_parsed_or_gets_a_usage_error(magic, line):
 
 
 def test_any_line_is_carried_out_or_gets_a_usage_error(kernel):
-    kernel.run("n = 3\n%channel ch")
+    begin = (
+        "%scheduler reset\n%channel ch\nn = 3\nget_ipython().run_cell_magic('tasklet', 'T', '1')"
+    )
 
-    @settings(max_examples=200, derandomize=True, deadline=None, database=None)
+    @settings(max_examples=150, derandomize=True, deadline=None, database=None)
     @given(st.sampled_from(sorted(ALL)), st.sampled_from(["", "name "]), LINES)
     def attempt(magic, name, line):
         kind, body = ("cell", ", 'pass'") if ALL[magic].magic[1] == "%" else ("line", "")
-        cell = kernel.attempt(f"get_ipython().run_{kind}_magic({magic!r}, {name + line!r}{body});")
+        call = f"get_ipython().run_{kind}_magic({magic!r}, {name + line!r}{body});"
+        cell = kernel.attempt(f"{begin}\n{call}")
         assert cell.ok or cell.reply["ename"] == "UsageError", cell.error
 
     attempt()

@@ -88,6 +88,7 @@ def test_experiments_leave_definitions_variables_and_a_paused_run(queue, run, li
     queue.run("mine = lambda: (cost, done, lock, server, go, go.capacity); before = mine()")
     queue.run(f"result = {line}")
     assert queue.value("mine() == before")
+    assert queue.value("Scheduler.current().snapshot().events.equals(run.events)")
     assert listing() == defined
     assert begun + run("--continue") == whole
 
