@@ -44,13 +44,14 @@ def draw_depth(
 def _outline(times: Array, depths: Array, left: float, right: float) -> tuple[Array, Array]:
     """Return the steps between two times. Of very many, each column keeps its extremes and last."""
     first, stop = np.searchsorted(times, [left, max(left, right)], "right")
-    x, y = np.append(left, times[first:stop]), np.append(0, depths)[first : stop + 1]
+    x = np.concatenate([[left], times[first:stop]])
+    y = np.concatenate([[0], depths])[first : stop + 1]
     if len(x) > 3 * POINTS:
         starts = np.unique(np.searchsorted(x, np.linspace(left, x[-1], POINTS)))
-        lasts = np.append(starts[1:], len(x)) - 1
+        lasts = np.concatenate([starts[1:], [len(x)]]) - 1
         extremes = [np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts), y[lasts]]
         x, y = np.repeat(x[starts], 3), np.ravel(extremes, "F")
-    return np.append(x, max(left, right)), np.append(y, y[-1])
+    return np.concatenate([x, [max(left, right)]]), np.concatenate([y, y[-1:]])
 
 
 def draw_latency(ax: Axes, history: History, palette: Palette = LIGHT) -> None:

@@ -11,6 +11,7 @@ from ..core.text import clock_text
 from .figure import one_of
 
 AXES = ("auto", "time", "steps")
+CHUNK = 100_000  # rows that are worked on at once, so that a huge run needs little more memory
 MOST_STEPS, MOST_INSTANTS = 60, 12  # that get room; with more, time itself would be hard to read
 
 
@@ -31,7 +32,8 @@ def ruler_of(history: History, axis: str, between: tuple[float, float] | None) -
     axis, turns, time = one_of(axis, AXES, "axis"), history.slices, history.time
     if axis == "steps" or (axis == "auto" and time[0] == time[-1] and not between):
         first = history.trace.first_step
-        x = first + _passed(history, np.arange(len(turns)))
+        x = _passed(history, np.arange(len(turns), dtype=np.int32))
+        x += first
         x[-1] += 0.5 * (history.trace.status == "blocked")
         return Ruler(x, "step", *window(between, first, x[-1]))
     if axis == "auto" and not between:
@@ -60,12 +62,14 @@ def window(between: tuple[float, float] | None, first: float, last: float) -> tu
 
 def _passed(history: History, steps: Array) -> Array:
     """Return how many of these slices have passed by each event, with a part for one under way."""
-    if not len(steps):
-        return np.zeros(history.end + 1)
-    begin = history.slices.begin[steps]
-    finish = np.minimum(history.slices.finish[steps], np.append(begin[1:], history.end))
-    counts = np.arange(1, 2 * len(steps) + 1) // 2
-    passed: Array = np.interp(np.arange(history.end + 1), np.ravel([begin, finish], "F"), counts)
+    passed = np.zeros(history.end + 1)
+    bounds = np.append(history.slices.begin[steps], np.int32(history.end))
+    for first in range(0, len(steps), CHUNK):
+        begin = bounds[first : first + CHUNK + 1]
+        finish = np.minimum(history.slices.finish[steps[first : first + CHUNK]], begin[1:])
+        counts = first + np.arange(1, 2 * len(finish) + 1) // 2
+        events = np.arange(begin[0], begin[-1] + 1)
+        passed[events] = np.interp(events, np.ravel([begin[:-1], finish], "F"), counts)
     return passed
 
 

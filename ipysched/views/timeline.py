@@ -19,6 +19,7 @@ from ..analysis.history import History
 from ..analysis.messages import demands, messages
 from ..analysis.queues import deadlines
 from ..analysis.spans import IDLE, RUNNING, STATES
+from .bars import Bars, bars_of, shares
 from .figure import AS_TYPED, dress, key, label, say_empty
 from .marks import deliveries, losses
 from .palette import LIGHT, Palette
@@ -28,7 +29,6 @@ MOST_LANES = 24  # past this, neighbours share a lane
 MOST_BARS = 1500  # past this, a lane shows the share of each state in each column
 MOST_MARKS = 60  # arrows, or deadlines
 MOST_KINDS = 7
-COLUMNS, ROWS = 400, 12  # of the cells in a lane of shares
 KEY_WIDTH = 90  # letters
 EXACT: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches"}
 ARROW: dict[str, Any] = {"width": 0.008, "headwidth": 6, "headlength": 8, "headaxislength": 7}
@@ -83,30 +83,25 @@ def draw_timeline(
     if not lanes.labels:
         say_empty(ax, palette, "no tasklets or agents")
         return
-    rows = where((spans.state < IDLE) & (lanes.of[spans.actor] >= 0))
-    start, stop = ruler.x[spans.begin[rows]], ruler.x[spans.finish[rows]]
-    seen = (stop >= ruler.left) & (start <= ruler.right)
-    seen &= (stop > start) | (spans.state[rows] == RUNNING)
-    rows, start, stop = rows[seen], start[seen], stop[seen]
+    rows = where((spans.state < IDLE) & (lanes.of >= 0)[spans.actor])
+    rows = rows[
+        np.concatenate([bars.within(ruler) for bars in bars_of(history, ruler, lanes.of, rows)])
+    ]
     paint, words, colours = _paints(history, rows, palette)
-    lane, running = lanes.of[spans.actor[rows]], spans.state[rows] == RUNNING
+    parts = bars_of(history, ruler, lanes.of, rows, paint)
 
     entries: list[tuple[Artist, str]] = [
         (Patch(color=colour), word) for colour, word in zip(colours, words, strict=True)
     ]
     if lanes.shared or len(rows) > MOST_BARS:
-        cells = _shares(ruler, len(lanes.labels), lane, start, stop, paint, running)
+        cells = shares(ruler, parts, len(colours), len(lanes.labels))
         extent = (ruler.left, ruler.right, len(lanes.labels) - 0.5, -0.5)
         image = to_rgba_array([*colours, "none"])
         pixels = (image * 255).round().astype(np.uint8)[cells]
         ax.imshow(pixels, extent=extent, aspect="auto", interpolation="none", zorder=2)
         ax.xaxis.label.set_text(f"{ruler.title} (a lane's height is split among its states)")
     else:
-        rgba = to_rgba_array(colours)[paint]
-        # An outline parts wide slices from each other, and gives width to those that have none.
-        wide = stop - start > (ruler.right - ruler.left) / 150
-        outlines = np.where(wide[:, None], to_rgba_array(palette.background), rgba)
-        _draw_bars(ax, lane, start, stop, running, (rgba, outlines))
+        _draw_bars(ax, ruler, next(parts), colours, palette)
         entries += _draw_arrows(ax, history, ruler, lanes, palette)
     entries += _draw_losses(ax, history, ruler, lanes, palette)
     entries += _draw_deadlines(ax, history, ruler, lanes, palette)
@@ -126,58 +121,31 @@ def _paints(history: History, rows: Array, palette: Palette) -> tuple[Array, lis
     handlers = where((spans.state[rows] == RUNNING) & history.is_agent[spans.actor[rows]])
     paint[handlers] = kind_of_route[history.events.arg[spans.begin[rows[handlers]]]]
     rare = np.unique(paint[handlers])[MOST_KINDS:]
-    paint[np.isin(paint, rare)] = len(kinds) + RUNNING
-    used = np.bincount(paint) > 0
+    paint[handlers[np.isin(paint[handlers], rare)]] = len(kinds) + RUNNING
+    used = np.zeros(len(kinds) + len(STATES), bool)
+    used[paint] = True
     words, colours = [], []
     for place, number in enumerate(where(used) - len(kinds)):
         words.append(STATES[number] if number >= 0 else label(kinds[number], 18))
         # The first colour of the kinds is that of "running", so it is left to tasklets.
         colours.append(palette.states[STATES[number]] if number >= 0 else palette.kind(place + 1))
-    return (np.cumsum(used) - 1)[paint], words, colours
+    return (np.cumsum(used) - 1).astype(np.int8)[paint], words, colours
 
 
-def _draw_bars(
-    ax: Axes, lane: Array, start: Array, stop: Array, runs: Array, colours: tuple[Array, Array]
-) -> None:
+def _draw_bars(ax: Axes, ruler: Ruler, bars: Bars, colours: list[str], palette: Palette) -> None:
+    start, stop, lane, runs, paint = bars
     half = np.where(runs, THICK, THIN) / 2
     corners = np.array(
         [(start, lane - half), (stop, lane - half), (stop, lane + half), (start, lane + half)]
     ).transpose(2, 0, 1)
+    faces = to_rgba_array(colours)[paint]
+    # An outline parts wide slices from each other, and gives width to those that have none.
+    wide = stop - start > (ruler.right - ruler.left) / 150
+    edges = np.where(wide[:, None], to_rgba_array(palette.background), faces)
     for rows, outline in (~runs, 0.0), (runs, 0.8):
-        face, edge = colours[0][rows], colours[1][rows]
-        bars = PolyCollection(
-            [*corners[rows]], facecolors=face, edgecolors=edge, linewidths=outline, zorder=2
-        )
-        ax.add_collection(bars, autolim=False)
-
-
-def _shares(
-    ruler: Ruler, lanes: int, lane: Array, start: Array, stop: Array, paint: Array, runs: Array
-) -> Array:
-    """Return a grid of paints, -1 for none. Each column of a lane is a small stacked bar."""
-    scale, paints = COLUMNS / (ruler.right - ruler.left), int(paint.max(initial=0)) + 1
-    shape = (paints, lanes, COLUMNS + 1)
-    base = (paint * lanes + lane) * (COLUMNS + 1)
-
-    def covered_from(x: Array) -> tuple[Array, Array]:
-        position = ((x - ruler.left) * scale).clip(0, COLUMNS - 1e-6)
-        column = position.astype(np.int32)
-        counts, parts = (
-            np.bincount(base + column, weights, np.prod(shape)).reshape(shape)
-            for weights in (None, position - column)
-        )
-        return counts.cumsum(2) - parts, counts
-
-    (after_start, begun), (after_stop, _) = covered_from(start), covered_from(stop)
-    cover = (after_start - after_stop).round(9)
-    heights = (ROWS - 2) * cover / np.maximum(cover.sum(0), 1)
-    # Whatever ran gets a row, however short it was. Those paints come first, so they always fit.
-    ran = (np.bincount(paint[runs], minlength=paints) > 0)[:, None, None] & (begun + cover > 0)
-    tops = np.maximum(heights, ran).cumsum(0)[:, :, None, :COLUMNS]
-    levels = np.arange(ROWS - 2, -2, -1)[:, None] + 0.5
-    cells = np.sum(tops <= levels, axis=0)
-    cells[:, [0, -1]] = paints
-    return np.where(cells == paints, -1, cells).reshape(-1, COLUMNS)
+        shapes = PolyCollection([*corners[rows]], linewidths=outline, zorder=2)
+        shapes.set(facecolor=faces[rows], edgecolor=edges[rows])
+        ax.add_collection(shapes, autolim=False)
 
 
 def _draw_arrows(

@@ -106,6 +106,17 @@ def test_a_dense_lane_shows_true_shares_and_still_shows_timeless_work(runs):
     assert share(lanes[2], LIGHT.states["running"]) > 0.05
 
 
+@pytest.mark.parametrize("axis", ["time", "steps"])
+def test_working_in_chunks_changes_nothing(runs, monkeypatch, axis):
+    def cells():
+        return np.asarray(axes_of(runs["overload"], axis=axis).images[0].get_array())
+
+    whole = cells()
+    for module in "ruler", "bars":
+        monkeypatch.setattr(f"ipysched.views.{module}.CHUNK", 700)
+    assert (cells() == whole).all()
+
+
 def test_a_crowd_shares_lanes_and_nobody_is_left_out(runs):
     labels = [label.get_text() for label in axes_of(runs["crowd"]).get_yticklabels()]
     assert len(labels) <= 24
