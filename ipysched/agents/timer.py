@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class Timer:
     """A send that is still to come. Only `cancel` stops it; dropping the handle does not."""
 
+    armed = True
     weight = 1
 
     def __init__(

@@ -43,8 +43,8 @@ class Actor:
     """A tasklet, an agent's side in the engine, or nobody: the code outside them."""
 
     __slots__ = (
-        "aside", "band", "base", "boost", "busy", "can_wait", "dispatch", "due", "ended", "engine", "error",
-        "greenlet", "holding", "id", "level", "locks", "number", "resume_word", "stem", "wary", "weight",
+        "armed", "aside", "band", "base", "boost", "busy", "can_wait", "dispatch", "due", "ended", "engine", "error",
+        "greenlet", "has_worker", "holding", "id", "level", "locks", "number", "resume_word", "stem", "wary", "weight",
         "worker",
     )  # fmt: skip
 
@@ -63,6 +63,8 @@ class Actor:
         self.error: BaseException | None = None  # raised in it when it next runs
         self.due: int | None = None
         self.holding = False  # it is in `work`
+        self.has_worker = False  # the same, or its work is done and it has yet to go on
+        self.armed = False  # it waits with a timeout or in `select`
         self.busy = False  # an agent, in the middle of a handler
         self.aside: deque[Job] | None = None  # demands that came up while it was busy
         self.worker = self.boost = 0
@@ -92,7 +94,7 @@ class Actor:
     def fire(self) -> None:
         """Its work is done."""
         self.holding = False
-        self.dispatch.holders.remove(self)
+        self.dispatch.holders.pop(self, None)
         self.engine.resuming.append(self)
 
     def raise_error(self) -> None:

@@ -13,7 +13,6 @@ from .current import here
 from .dispatcher import Dispatcher
 from .engine import Engine
 from .kinds import SLEEP, YIELD
-from .places import place_of
 from .tasklet import Tasklet
 from .text import brief
 
@@ -51,10 +50,8 @@ def spawn(
     if deadline is not None:
         tasklet._deadline = time_of(deadline, "a deadline")
     engine = here.engine
-    if engine.detailed and (place := place_of(sys._getframe(1))):
-        engine.recorder.detail -= 1
-        engine.detailed = engine.recorder.detail > 0
-        engine.recorder.places[len(engine.recorder)] = place
+    if engine.detailed:
+        engine.note_place(sys._getframe(1))
     tasklet.start(engine, dispatcher, at)
     return tasklet
 
@@ -106,11 +103,10 @@ def sleep(duration: float) -> None:
     """Give up the worker for a time. `sleep(0)` is `schedule()`."""
     engine = here.engine
     me = engine.current
-    ticks = ticks_of(duration, "the time to sleep")
     if not me.can_wait:
+        ticks_of(duration, "the time to sleep")
         raise me.refusal("sleep")
-    if ticks:
-        engine.clock.set(me, ticks)
+    if engine.clock.set_after(me, duration, "the time to sleep"):
         engine.switch(me, SLEEP, me.dispatch)
     else:
         schedule()
@@ -120,13 +116,13 @@ def work(duration: float) -> None:
     """Hold the worker for a time. Only a preemptive policy or a quantum cuts this short."""
     engine = here.engine
     me = engine.current
-    ticks = ticks_of(duration, "the time to work")
     if not me.id:
+        ticks_of(duration, "the time to work")
         raise me.refusal("work")
     if me.dispatch.timed and me.can_wait:
-        _work_in_turns(engine, me, ticks)
-    elif ticks:
-        engine.hold(me, ticks)
+        _work_in_turns(engine, me, ticks_of(duration, "the time to work"))
+    elif engine.clock.set_after(me, duration, "the time to work"):
+        engine.hold(me)
 
 
 def _work_in_turns(engine: Engine, me: Tasklet, ticks: int) -> None:
@@ -138,7 +134,8 @@ def _work_in_turns(engine: Engine, me: Tasklet, ticks: int) -> None:
         me.spent += part
         me.turn += part
         me.unfinished = 0
-        engine.hold(me, part)
+        engine.clock.set(me, part)
+        engine.hold(me)
         ticks -= part - me.unfinished
 
 

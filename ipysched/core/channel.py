@@ -29,10 +29,13 @@ class Meeting(Resource):
 
     _role = "channel"
     _contents = ("_senders", "_receivers", "_sent", "_received")
-    _capacity = 0
-    _preference = -1
-    _schedule_all = False
-    _to_receiver, _to_sender = 1, 0  # the `favour` of Engine.hand_over
+
+    def __init__(
+        self, name: str | None, capacity: int, preference: int, schedule_all: bool
+    ) -> None:
+        self._capacity = capacity
+        self._favour(preference, schedule_all)
+        super().__init__(name)
 
     def _describe(self) -> ResourceInfo:
         setting = SCHEDULE_ALL if self._schedule_all else self._preference
@@ -47,10 +50,14 @@ class Meeting(Resource):
         self._senders.word, self._receivers.word = word | kinds.WAIT_SEND, word | kinds.WAIT_RECEIVE
         self._sent, self._received = word | kinds.SEND, word | kinds.RECEIVE
 
-    def _prefer(self, preference: int, schedule_all: bool) -> None:
+    def _favour(self, preference: int, schedule_all: bool) -> None:
+        """Work out the `favour` that `Engine.hand_over` takes, for each side."""
         self._preference, self._schedule_all = preference, schedule_all
         self._to_receiver = 2 if schedule_all else int(preference < 0)
         self._to_sender = 2 if schedule_all else int(preference > 0)
+
+    def _prefer(self, preference: int, schedule_all: bool) -> None:
+        self._favour(preference, schedule_all)
         if not self._engine.closed:
             self._engine.log.append(self._word(kinds.PREFER))
             self._engine.recorder.values.append(self._describe().setting)
@@ -73,11 +80,10 @@ class Channel(Meeting):
         capacity: int = 0,
         schedule_all: bool = False,
     ) -> None:
-        self._capacity = count_of(capacity, "a channel's capacity")
-        self._prefer(
-            -1 if preference == "receiver" else preference_of(preference), bool(schedule_all)
+        number = -1 if preference == "receiver" else preference_of(preference)
+        super().__init__(
+            name, count_of(capacity, "a channel's capacity"), number, bool(schedule_all)
         )
-        super().__init__(name)
 
     def _reset(self) -> None:
         super()._reset()
@@ -105,7 +111,13 @@ class Channel(Meeting):
             self._buffer.append(value)
             engine.scheduling_point(me)
         else:
-            engine.wait(me, self._senders, timeout, value)
+            queue = self._senders
+            if timeout is not None or not me.can_wait:
+                engine.arm(me, timeout, [queue])
+            queue.waiters.append(me)
+            me.waiting = queue
+            me.value = value
+            engine.switch(me, queue.word, me.dispatch)
 
     def receive(self, timeout: float | None = None) -> Any:
         """Return the next value, waiting if need be."""
@@ -118,7 +130,8 @@ class Channel(Meeting):
             engine.log.append(self._received)
             value = self._buffer.popleft()
             if self._senders.waiters:
-                engine.hand_over(me, self._senders, None, self._to_sender, self._buffer)
+                self._buffer.append(self._senders.first_offer())
+                engine.hand_over(me, self._senders, None, self._to_sender)
             else:
                 engine.scheduling_point(me)
             return value
@@ -127,8 +140,14 @@ class Channel(Meeting):
             return engine.hand_over(me, self._senders, None, self._to_sender)
         if self._closed:
             raise self._drained()
-        engine.wait(me, self._receivers, timeout)
-        value, me.value = me.value, None
+        queue = self._receivers
+        if timeout is not None or not me.can_wait:
+            engine.arm(me, timeout, [queue])
+        queue.waiters.append(me)
+        me.waiting = queue
+        engine.switch(me, queue.word, me.dispatch)
+        value = me.value
+        me.value = None
         return value
 
     def _drained(self) -> ChannelClosed:

@@ -1,15 +1,19 @@
 """Time and timers."""
 
 from heapq import heappush
+from math import floor
 from time import perf_counter
 from typing import Any, Protocol
 
-from .checks import TICKS
+from .checks import TICKS, ticks_of
+
+NEVER = 1 << 1100  # later than any float; an int compares faster with ticks than infinity does
 
 
 class Alarm(Protocol):
     """Something that the clock calls at a set tick."""
 
+    armed: bool  # False for the plain end of a sleep or of work
     due: int | None
     weight: int  # 1 if the run must go on until it has fired, 0 for a daemon's
 
@@ -19,19 +23,20 @@ class Alarm(Protocol):
 class Clock:
     """Counts whole ticks, so that sums of times are exact.
 
-    Alarms that are due together share a bucket, in the order set. The heap holds bare ticks, which
+    Alarms that are due together share a bucket, a dict in the order set; one alone is its own bucket. The heap holds bare ticks, which
     compare fastest; one whose bucket has gone is stale.
     """
 
-    __slots__ = ("buckets", "heap", "live", "now", "origin", "tick", "wall")
+    __slots__ = ("buckets", "heap", "horizon", "live", "now", "origin", "tick", "wall")
 
     def __init__(self, wall: bool) -> None:
         self.wall = wall
         self.tick = 0
         self.now = 0.0
         self.heap: list[int] = []
-        self.buckets: dict[int, dict[Alarm, None]] = {}
+        self.buckets: dict[int, Any] = {}
         self.live = 0
+        self.horizon = -1  # the engine may jump to any tick up to this, with no further thought
         self.origin: Any = None
 
     def set(self, alarm: Alarm, ticks: int) -> None:
@@ -40,11 +45,28 @@ class Clock:
             self.read()
         alarm.due = due = self.tick + ticks
         self.live += alarm.weight
-        if due in self.buckets:
-            self.buckets[due][alarm] = None
-        else:
-            self.buckets[due] = {alarm: None}
+        bucket = self.buckets.get(due)
+        if bucket is None:
             heappush(self.heap, due)
+        if type(bucket) is not dict:
+            bucket = self.buckets[due] = {} if bucket is None else {bucket: None}
+        bucket[alarm] = None
+
+    def set_after(self, alarm: Alarm, duration: float, what: str) -> bool:
+        """Do as `set` does with a user's duration, unless that rounds to 0. Say whether it did."""
+        try:
+            ticks = floor(duration * TICKS + 0.5)
+        except (TypeError, ValueError, OverflowError):
+            ticks = 0
+        due = self.tick + ticks
+        if ticks <= 0 or self.wall or self.buckets.setdefault(due, alarm) is not alarm:
+            if ticks := ticks_of(duration, what):
+                self.set(alarm, ticks)
+            return ticks > 0
+        alarm.due = due
+        self.live += alarm.weight
+        heappush(self.heap, due)
+        return True
 
     def cancel(self, alarm: Alarm) -> None:
         due, alarm.due = alarm.due, None
@@ -53,10 +75,14 @@ class Clock:
         self.live -= alarm.weight
         # The bucket is missing while it fires; the engine then skips alarms that are not due.
         bucket = self.buckets.get(due)
-        if bucket is not None:
+        if type(bucket) is dict:
             bucket.pop(alarm, None)
-            if not bucket:
-                del self.buckets[due]
+        if bucket is alarm or bucket == {}:
+            del self.buckets[due]
+
+    def alarms(self) -> list[Any]:
+        buckets = self.buckets.values()
+        return [alarm for each in buckets for alarm in (each if type(each) is dict else [each])]
 
     def read(self) -> float:
         """Return the time, after catching up with the wall clock if that is running."""

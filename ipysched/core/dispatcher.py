@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from itertools import count, filterfalse
 from typing import TYPE_CHECKING, Any, cast
 
 from . import kinds
@@ -67,7 +68,7 @@ class Dispatch:
 
     __slots__ = (
         "alert", "bands", "by_priority", "chosen", "engine", "express", "favoured", "free",
-        "holders", "id", "idle", "plain", "policy", "pool", "quantum", "queues", "ranked", "timed",
+        "holders", "id", "idle", "plain", "policy", "pool", "quantum", "queues", "ranked", "simple", "taken", "timed", "workers",
         "used",
     )  # fmt: skip
 
@@ -75,7 +76,8 @@ class Dispatch:
         self.engine = engine
         self.id = len(engine.recorder.dispatchers)
         engine.recorder.dispatchers.append(DispatcherInfo(name, "", "", 0))
-        self.holders: list[Any] = []
+        self.holders: dict[Any, None] = {}  # those in `work`, unless it is plain
+        self.taken: set[int] = set()  # in a pool, the numbers of the workers that are not free
         self.idle = True  # it is not on the agenda, and has nothing to do until told
         self.chosen: Job | None = None  # picked ahead, and still in its band
         self.favoured: Job | None = None  # by a channel's preference
@@ -88,15 +90,16 @@ class Dispatch:
         """Take a policy and workers, before anything is queued."""
         self.policy = policy = policy.fresh()
         rule = policy.rule
-        self.free = set(range(workers))
+        self.free = self.workers = workers
         self.pool = workers > 1
         self.ranked = rule in ("shortest", "deadline")
         self.quantum = ticks_of(policy.quantum or 0, "a quantum")
         self.timed = bool(self.quantum or policy.preemptive or rule in ("shortest", "custom"))
         # A plain dispatcher always takes the front of its first queue, with no call to the policy.
-        self.plain = rule in ("strict", "fifo") and not (
-            self.timed or self.pool or getattr(policy, "aging", None) or self.engine.chooser
+        self.simple = rule in ("strict", "fifo") and not (
+            self.timed or self.pool or getattr(policy, "aging", None)
         )
+        self.plain = self.simple and self.engine.chooser is None
         self.alert = self.idle or not self.plain  # it must hear of each job that becomes ready
         self.express: deque[Job] = deque()  # if plain, the first queue; else always empty
         self.by_priority: list[deque[Job]]
@@ -138,11 +141,11 @@ class Dispatch:
         """Say whether two tasklets are of one band on one worker, where preference decides."""
         if me.band is not partner.band or self.pool:
             return False
-        return self._rank_alike(cast(Job, me), cast(Job, partner))
+        return not self.ranked or self._rank_alike(cast(Job, me), cast(Job, partner))
 
     def _rank_alike(self, one: Job, other: Job) -> bool:
         policy = cast(Ranking, self.policy)
-        return not self.ranked or policy.rank(one) == policy.rank(other)
+        return policy.rank(one) == policy.rank(other)
 
     def ready_bands(self) -> list[Band]:
         if self.pool:
@@ -178,14 +181,20 @@ class Dispatch:
             if self.outranked(tasklet, bands):
                 tasklet.unfinished = tasklet.due - self.engine.clock.tick
                 tasklet.spent -= tasklet.unfinished
-                tasklet.holding = False
                 self.engine.clock.cancel(tasklet)
-                self.holders.remove(tasklet)
-                self.free.add(tasklet.worker)
+                self.vacate(tasklet)
                 tasklet.record(kinds.PREEMPT)
                 self.push_front(tasklet)
                 return True
         return False
+
+    def vacate(self, actor: Actor) -> None:
+        """Free the worker that an actor has held for work, if it has."""
+        if actor.has_worker:
+            actor.holding = actor.has_worker = False
+            self.free += 1
+            self.holders.pop(actor, None)
+            self.taken.discard(actor.worker)
 
     def push_front(self, tasklet: Tasklet) -> None:
         tasklet.ready_since = self.engine.clock.now
@@ -220,7 +229,7 @@ class Dispatch:
         bands = self.ready_bands()
         if not bands:
             return False
-        if self.pool and sum(map(len, bands)) < len(self.free):
+        if self.pool and sum(map(len, bands)) < self.free:
             return False
         if self.policy.rule == "custom" and len(bands) == 1 and bands[0].entries is me.band:
             return False
@@ -231,7 +240,7 @@ class Dispatch:
             return self.policy.displaces(tasklet, bands)
         self.push_front(tasklet)
         try:
-            job = self._ask()
+            job = self._ask(tasklet)
         finally:
             withdraw(tasklet.band, tasklet)
         if job is not tasklet:
@@ -239,13 +248,14 @@ class Dispatch:
             self.chosen = job
         return job is not tasklet
 
-    def _ask(self) -> Job:
+    def _ask(self, running: Job | None = None) -> Job:
         bands = self.ready_bands()
         if self.ranked or self.policy.rule == "fifo":
             return self._vary(bands[0]) if self.engine.chooser else bands[0].front
         picked = self.policy.pick(tuple(bands))
         if isinstance(picked, Band) and picked in bands:
-            return self._vary(picked) if self.engine.chooser else picked.front
+            varies = self.engine.chooser and picked.front is not running
+            return self._vary(picked) if varies else picked.front
         actor = getattr(picked, "actor", None)
         if not isinstance(actor, Actor) or actor.dispatch is not self or picked not in actor.band:
             raise TypeError(
@@ -263,7 +273,7 @@ class Dispatch:
             return band.front
         firsts: dict[Actor, Job] = {}
         for job in band:
-            if not self._rank_alike(band.front, job):
+            if self.ranked and not self._rank_alike(band.front, job):
                 break
             if not job.actor.busy:
                 firsts.setdefault(job.actor, job)
@@ -286,8 +296,9 @@ class Dispatch:
             withdraw(actor.band, job)
         log = self.engine.log
         if self.pool:
-            actor.worker = min(self.free)
+            actor.worker = next(filterfalse(self.taken.__contains__, count()))
             log.append(actor.worker << kinds.BITS | kinds.WORKER)
+        actor.boost = (self.policy.rule == "strict" and self.policy.grounds) or 0
         if self.policy.grounds is not None:
             log.append(self.policy.grounds << kinds.BITS | kinds.GROUNDS)
         if self.quantum and actor is job:

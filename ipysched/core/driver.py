@@ -7,13 +7,13 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from math import inf
 from typing import TYPE_CHECKING, Any
 
 from greenlet import getcurrent
 
 from . import kinds
 from .checks import TICKS, count_of, span_of, ticks_of
+from .clock import NEVER
 from .current import here
 from .errors import TaskletExit
 from .interrupts import Guard
@@ -64,8 +64,9 @@ def drive(
     engine.check_idle()
     if engine.closed:
         raise RuntimeError("this scheduler has been closed: call run() inside its `with` block")
-    engine.until = inf if until is None else ticks_of(until, "until")
-    engine.last_step = inf if steps is None else engine.steps + count_of(steps, "steps")
+    engine.until = NEVER if until is None else ticks_of(until, "until")
+    engine.last_step = NEVER if steps is None else engine.steps + count_of(steps, "steps")
+    engine.clock.horizon = -1 if engine.wall else engine.until
     guard = Guard(engine, None if seconds is None else span_of(seconds, "seconds"))
     engine.request = engine.stop = engine.failure = None
     with guard, entered(engine), watched(engine):
@@ -177,7 +178,7 @@ def close(engine: Engine) -> list[str]:
     engine.chooser = None
     complaints = []
     dispatches = engine.dispatches.values()
-    holders = [holder for dispatch in dispatches for holder in dispatch.holders]
+    holders = [alarm for alarm in engine.clock.alarms() if getattr(alarm, "holding", False)]
     actors = [*engine.tasklets, *holders, *engine.resuming, *filter(None, [engine.frozen])]
     started = [actor for actor in dict.fromkeys(actors) if actor.greenlet is not None]
     with entered(engine) if started or engine.on_close else nullcontext():
@@ -210,7 +211,7 @@ def _unwind(engine: Engine, actor: Any) -> str | None:
         if actor.can_wait:
             actor.leave_queues()
         engine.clock.cancel(actor)
-        actor.dispatch.free.add(actor.worker)
+        actor.dispatch.vacate(actor)
         actor.error, engine.failure, engine.request, engine.frozen = TaskletExit(), None, None, None
         engine.halt("paused", "it was closed")
         with Guard(engine, SECONDS_TO_DIE / KILL_TRIES) if spins else nullcontext():

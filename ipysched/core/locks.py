@@ -116,6 +116,7 @@ class Semaphore(Resource):
         waiter.waiting.undo(waiter)
         waiter.waiting = self._queue(waiter.level)
         waiter.waiting.waiters.append(waiter)
+        waiter.waiting.irregular = True
         self._pass_priority()
 
 

@@ -115,7 +115,6 @@ class Strict(Policy):
             return bands[0]
         band = max(bands, key=self._standing)
         self.grounds = self._standing(band)[0] - band.priority or None
-        band.front.actor.boost = self.grounds or 0
         return band
 
     def displaces(self, running: Job, bands: Sequence[Band]) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 
 from . import kinds
 from .places import Place
-from .text import brief
 from .trace import DispatcherInfo, LimitInfo, ResourceInfo, RouteInfo, Trace, numbered
 
 CHUNK = 8192  # words
@@ -77,12 +76,6 @@ class Recorder:
         else:
             self.last_print = last + 1
             self.write(kinds.PRINT, text)
-
-    def describe(self, value: object) -> None:
-        """Keep a message's text, for the word that comes next."""
-        self.detail -= 1
-        text = brief(value)
-        self.notes[self.flushed + len(self.log)] = text
 
     def flush(self) -> None:
         """Pack the words so far. The lists keep their identity, because others append to them."""

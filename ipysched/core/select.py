@@ -58,6 +58,7 @@ def select(
     me.armed, me.cases = True, offers
     for queue, value in offers.items():
         queue.waiters.append(me)
+        queue.irregular = True
         if engine.detailed and queue is queue.owner._senders:
             engine.describe(value)
         engine.log.append(queue.word + (kinds.CASE_SEND - kinds.WAIT_SEND))

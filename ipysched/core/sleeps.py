@@ -31,6 +31,8 @@ def note_start(engine: Engine, function: Callable[..., Any]) -> None:
         return
     place = code.co_filename, code.co_firstlineno
     engine.recorder.places[len(engine.recorder) - 1] = place
+    engine.recorder.detail -= 1
+    engine.detailed = engine.recorder.detail > 0
     names = function.__globals__
     for name in code.co_names:
         if name in names and (names[name] is REAL_SLEEP or names[name] is noticed_sleep):

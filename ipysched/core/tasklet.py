@@ -29,7 +29,7 @@ class Tasklet(Actor):
     """
 
     __slots__ = (
-        "__weakref__", "_deadline", "armed", "call", "cases", "context", "estimate",
+        "__weakref__", "_deadline", "call", "cases", "context", "estimate",
         "face", "joiners", "parked", "ready_since", "result", "run_word", "spent", "turn", "unfinished", "value",
         "waiting", "wake_word",
     )  # fmt: skip
@@ -49,7 +49,6 @@ class Tasklet(Actor):
         self.value: Any = None  # on offer while it waits to send; then what it was given
         self.waiting: WaitQueue | None = None
         self.cases: dict[WaitQueue, Any] | None = None  # in `select`: each queue, and its offer
-        self.armed = False  # it waits with a timeout or in `select`
         self.parked = False  # out of every queue, until it is woken
         self.face: Any = None  # what the Stackless API shows of it
         self.joiners: WaitQueue | None = None
@@ -253,7 +252,7 @@ class Tasklet(Actor):
         if self.holding:
             engine.clock.cancel(self)
             self.fire()
-        if self in engine.resuming or self is engine.frozen:
+        if self.has_worker or self is engine.frozen:
             return False
         if self.armed or self.waiting is not None or self.due is not None or self.parked:
             self.parked = False

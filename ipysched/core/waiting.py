@@ -24,7 +24,7 @@ class WaitQueue:
     neither leaving nor waking ever searches. The front is always a real waiter.
     """
 
-    __slots__ = ("gone", "owner", "stale", "waiters", "word")
+    __slots__ = ("gone", "irregular", "owner", "stale", "waiters", "word")
 
     def __init__(self, owner: Any, word: int) -> None:
         self.owner = owner
@@ -32,6 +32,7 @@ class WaitQueue:
         self.waiters: deque[Tasklet] = deque()
         self.gone: dict[Tasklet, int] = {}
         self.stale = 0
+        self.irregular = False  # it may hold undone or armed waits, which only `take` deals with
 
     def __len__(self) -> int:
         return len(self.waiters) - self.stale
@@ -39,6 +40,10 @@ class WaitQueue:
     def __iter__(self) -> Iterator[Tasklet]:
         gone = dict(self.gone)
         return (tasklet for tasklet in self.waiters if not _strike(gone, tasklet))
+
+    def first_offer(self) -> Any:
+        tasklet = self.waiters[0]
+        return tasklet.value if tasklet.cases is None else tasklet.cases[self]
 
     def take(self) -> Tasklet:
         """End the first wait, and return the tasklet, which is not ready yet."""
@@ -48,11 +53,16 @@ class WaitQueue:
         if tasklet.armed:
             tasklet.disarm(self)
         tasklet.waiting = None
+        self.irregular = self.irregular and bool(self.waiters)
         return tasklet
 
     def undo(self, tasklet: Tasklet) -> None:
+        if self.waiters[-1] is tasklet:
+            self.waiters.pop()
+            return
         self.gone[tasklet] = self.gone.get(tasklet, 0) + 1
         self.stale += 1
+        self.irregular = True
         self._skim()
         if 2 * self.stale > len(self.waiters):
             remaining = [*self]
@@ -83,8 +93,8 @@ class Resource:
 
     _role: ClassVar[str]
     _contents: ClassVar[tuple[str, ...]]  # the attributes that `_reset` sets
-    _engine = NO_ENGINE
-    _id = -1
+    _engine: Engine
+    _id: int
 
     def __init__(self, name: str | None) -> None:
         self._name = self._role if name is None else name_of(name, f"a {self._role}")

@@ -37,7 +37,7 @@ class Crossing(Meeting):
     """
 
     def __init__(self) -> None:
-        self._name = "channel"
+        super().__init__(None, 0, -1, False)
         self._senders = WaitQueue(self, kinds.WAIT_SEND)
         self._receivers = WaitQueue(self, kinds.WAIT_RECEIVE)
         self.closing = False
@@ -116,7 +116,7 @@ class Crossing(Meeting):
             if self._engine.thread != engine.thread and not self._engine.closed:
                 self.take_hold(face)
             self.enter(engine)
-            if sending and engine.detailed:
+            if sending and engine.detailed and partners.waiters:
                 engine.describe(value)
             if not partners.waiters:
                 self._check_wait(me)
@@ -218,7 +218,10 @@ class channel:
             engine.log.append(inner._sent)
             engine.hand_over(me, inner._receivers, value, inner._to_receiver)
         else:
-            engine.wait(me, inner._senders, None, value)
+            me.waiting = queue = inner._senders
+            queue.waiters.append(me)
+            me.value = value
+            engine.switch(me, queue.word, me.dispatch)
 
     def receive(self) -> Any:
         """Return a sender's value, waiting for one if need be."""
@@ -231,8 +234,11 @@ class channel:
             engine.log.append(inner._received)
             value = engine.hand_over(me, inner._senders, None, inner._to_sender)
         else:
-            engine.wait(me, inner._receivers, None)
-            value, me.value = me.value, None
+            me.waiting = queue = inner._receivers
+            queue.waiters.append(me)
+            engine.switch(me, queue.word, me.dispatch)
+            value = me.value
+            me.value = None
         if type(value) is Bomb:
             raise value.error
         return value

@@ -113,11 +113,11 @@ class Ring(Engine):
                 self.current = job
         return job
 
-    def _checkpoint(self, dispatch: Dispatch) -> bool:
+    def _checkpoint(self) -> bool:
         self.polls = bool(hooks.schedule or self.clock.live or len(RINGS) > 1)
         if self.recent.is_due(len(self.tasklets)):
             self._cut()
-        return super()._checkpoint(dispatch)
+        return super()._checkpoint()
 
     def bring_forward(self, tasklet: Tasklet, error: BaseException | None = None) -> None:
         """Make a tasklet the next to run, wherever it is."""
@@ -133,10 +133,11 @@ class Ring(Engine):
         """Who runs when nobody else can, and hears of errors."""
         return self.watchdogs[-1] if self.watchdogs else self.host
 
-    def _advance(self) -> bool:
+    def _may_advance(self) -> bool:
         """Nothing is ready."""
         if self.clock.live:
-            return super()._advance()
+            return super()._may_advance()
+        self.credit += 1
         keeper, leaving = self.keeper, self.leaving
         if (self.threadblock or not keeper.parked) and self._wait_for_threads():
             self.drain()

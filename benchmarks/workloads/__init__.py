@@ -1,0 +1,1 @@
+"""The same workloads, written for each library as its own manual would."""
