@@ -94,9 +94,7 @@ def random_program(seed):
     dice = random.Random(seed)
     policies = ["strict", "fifo", Quota(1, p2=2)]
     places = [None, Dispatcher("pool", policy=dice.choice(policies), workers=2)]
-    channels = [
-        Channel(f"ch{n}", preference=dice.choice([-1, 0, 1]), capacity=n) for n in range(3)
-    ]
+    channels = [Channel(f"ch{n}", preference=dice.choice([-1, 0, 1]), capacity=n) for n in range(3)]
     locks = [Lock(name="lock", inherit=True), Semaphore(2, name="permits")]
     event = Event(name="go")
     agents = [Agent(name=f"A{n}", priority=n, dispatcher=dice.choice(places)) for n in range(2)]

@@ -52,7 +52,7 @@ def test_two_dashboards_step_apart_and_outlive_a_reload(jupyter, browser, app):
 def test_an_endless_model_plays_and_pauses_while_cells_run(jupyter, browser, app):
     meddle = "late = spawn(ch.receive, name='late', priority=3)"
     cells = [LOAD, ENDLESS, "%run_scheduler --live", meddle, STEPS, "%run_scheduler --steps 2"]
-    with jupyter.open(browser, cells, app) as notebook:
+    with jupyter.open(browser, cells, app, subshells=app == "lab") as notebook:
         live = notebook.run(0, 1, 2)
         expect(live.locator(".ips-status")).to_have_text("live")
         notebook.run(3)
@@ -82,7 +82,7 @@ def test_buttons_are_heard_on_a_subshell_and_act_on_the_main_thread(jupyter, bro
         "board.on_msg(lambda *_: heard.add(threading.get_ident()))\nboard",
         "print('elsewhere:', bool(heard - {threading.get_ident()}))",
     ]
-    with jupyter.open(browser, cells) as notebook:
+    with jupyter.open(browser, cells, subshells=True) as notebook:
         live = notebook.run(0, 1, 2)
         expect(chips(live, "Priority bands", "running")).to_have_text(["spinner"])
         press(live, "Pause")

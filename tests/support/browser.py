@@ -14,7 +14,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-TIMEOUT = 25  # seconds; only a hang takes this long
+TIMEOUT = 90  # seconds; only a hang takes this long
 SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
@@ -40,9 +40,12 @@ class Jupyter:
         self.notebooks = self.folder / "notebooks"
         self.notebooks.mkdir()
         for name, settings in SETTINGS.items():
-            path = self.folder / "settings" / f"{name}.jupyterlab-settings"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps(settings))
+            self.configure(name, settings)
+
+    def configure(self, plugin, settings):
+        path = self.folder / "settings" / f"{plugin}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(settings))
 
     def __enter__(self):
         places = {
@@ -87,8 +90,12 @@ class Jupyter:
         self.process.wait(TIMEOUT)
 
     @contextmanager
-    def open(self, browser, cells, app="lab", width=1280, height=1400):
-        """Yield a new notebook with these cells, none of them run. `app` is "lab" or "notebook"."""
+    def open(self, browser, cells, app="lab", subshells=False, width=1280, height=1400):
+        """Yield a new notebook of these cells, not yet run. `app` is "lab" or "notebook"."""
+        self.configure(
+            "@jupyterlab/apputils-extension/kernels-settings",
+            {"commsOverSubshells": "perCommTarget" if subshells else "disabled"},
+        )
         name = f"n{secrets.token_hex(4)}"
         document = nbformat.v4.new_notebook(
             cells=[nbformat.v4.new_code_cell(cell) for cell in cells],

@@ -4,6 +4,7 @@ Rows are intervals of events, already in the order of their queue, so the browse
 which of them hold at a step.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -142,20 +143,6 @@ def _notes(history: History, kind: int) -> Table:
 def _steps(history: History) -> Table:
     turns, reason = history.slices, steps.reasons(history)
     used = np.bincount(reason.template, minlength=1) > 0
-    places: dict[Place, int] = {}
-
-    def numbered(spans: Array) -> Array:
-        found = map(history.place_of, spans.tolist())
-        return np.array([places.setdefault(p, len(places)) if p else -1 for p in found], np.int32)
-
-    # Lines are recorded only for the first part of a long run.
-    detailed = turns.span[turns.begin <= max(history.events.places, default=-1)]
-    lines = {
-        "start": numbered(detailed),
-        "stop": numbered(
-            np.minimum(detailed + 1, history.last_span[history.spans.actor[detailed]])
-        ),
-    }
     return {
         "slices": {
             "span": turns.span,
@@ -170,10 +157,33 @@ def _steps(history: History) -> Table:
         "departures": where(turns.departs),
         "templates": [steps.TEMPLATES[number] for number in where(used)],
         "outside": steps.OUTSIDE,
-        "lines": lines,
-        "places": [{"label": describe_place(p), "code": source_line(p)} for p in places],
+        **_lines(history),
         "prints": _notes(history, k.PRINT),
     }
+
+
+def _lines(history: History) -> Table:
+    """Return where each slice starts, works and stops. A long run has this only at first."""
+    events, turns = history.events, history.slices
+    places: dict[Place, int] = {}
+
+    def numbered(found: Iterable[Place | None]) -> Array:
+        return np.array([places.setdefault(p, len(places)) if p else -1 for p in found], np.int32)
+
+    spans = turns.span[turns.begin <= max(events.places, default=-1)]
+    following = np.minimum(spans + 1, history.last_span[history.spans.actor[spans]])
+    works = {
+        history.spans.at(events.actor[event], event): place
+        for event, place in events.places.items()
+        if events.kind[event] == k.WORK
+    }
+    lines = {
+        "start": numbered(map(history.place_of, spans.tolist())),
+        "work": numbered(map(works.get, spans.tolist())),
+        "stop": numbered(map(history.place_of, following.tolist())),
+    }
+    codes = [{"label": describe_place(place), "code": source_line(place)} for place in places]
+    return {"lines": lines, "places": codes}
 
 
 def _bands(history: History) -> Table:

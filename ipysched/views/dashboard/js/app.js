@@ -35,7 +35,10 @@ export function mount(host, view, names) {
     role: "group",
     "aria-label": "Scheduler dashboard",
     tabindex: 0,
-    "data-lm-suppress-shortcuts": "true",
+  });
+  // Jupyter takes the arrow keys for itself, unless the very element with the focus says not to.
+  root.addEventListener("focusin", ({ target }) => {
+    if (target instanceof HTMLElement) target.dataset.lmSuppressShortcuts = "true";
   });
   root.addEventListener("keydown", (event) => onKey(view, event));
   view.palette = paletteAround(host);

@@ -17,19 +17,20 @@ export function controls(view) {
   /**
    * @param {keyof typeof ICONS} name
    * @param {string} title
+   * @param {string} key
    * @param {() => void} action
    */
-  const control = (name, title, action) => {
+  const control = (name, title, key, action) => {
     const icon = svg("svg", { viewBox: "0 0 14 14", "aria-hidden": "true" }, [
       svg("path", { d: ICONS[name] }),
     ]);
-    return button([icon, name], action, { title });
+    return button([icon, name], action, { title, "aria-keyshortcuts": key });
   };
-  const restart = control("Restart", "Go to the beginning (Home)", () => view.seek(0));
-  const back = control("Back", "Go back by one (←)", () => view.seek(view.step - 1));
-  const step = control("Step", "Go forward by one (→)", () => view.forward());
-  const play = control("Play", "Play (Space)", () => view.play());
-  const pause = control("Pause", "Pause (Space)", () => {
+  const restart = control("Restart", "Go to the beginning (Home)", "Home", () => view.seek(0));
+  const back = control("Back", "Go back by one (←)", "ArrowLeft", () => view.seek(view.step - 1));
+  const step = control("Step", "Go forward by one (→)", "ArrowRight", () => view.forward());
+  const play = control("Play", "Play (Space)", "Space", () => view.play());
+  const pause = control("Pause", "Pause (Space)", "Space", () => {
     view.pause();
     if (view.player === "waiting") view.kernel?.ask("pause");
   });
@@ -96,7 +97,7 @@ export function onKey(view, event) {
   const target = /** @type {HTMLElement} */ (event.target);
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (target.matches("select, [type=search]")) return;
-  if (event.key === " " && target.matches("button, summary")) return;
+  if (event.key === " " && target.matches("button:not([aria-keyshortcuts=Space])")) return;
   const leap = Math.max(1, Math.round(view.run.last / 10));
   /** @type {{ [key: string]: (() => void) | undefined }} */
   const actions = {

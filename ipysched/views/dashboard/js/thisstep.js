@@ -82,9 +82,12 @@ function lines(run, step, past) {
         title: `${label}: ${code}`,
       },
     );
-  const both = start && stop && start !== stop;
+  const work = places[lines.work[step]];
+  // A loop stops where it started, and a handler at no line, so their work says more.
+  const [word, end] = stop && stop !== start ? ["to", stop] : ["works at", work];
   return [
     muted(`${who} ${past ? "ran last" : "runs"} in ${cell}`),
-    ...(both ? [line("from", start), line("to", stop)] : [line(start ? "from" : "to", known)]),
+    start ? line("from", start) : null,
+    end && end !== start ? line(word, end) : null,
   ];
 }

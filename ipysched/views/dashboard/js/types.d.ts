@@ -58,7 +58,7 @@ interface RunRecord {
   departures: Int32Array;
   templates: string[];
   outside: string;
-  lines: Table<"start" | "stop">;
+  lines: Table<"start" | "work" | "stop">;
   places: { label: string; code: string }[];
   prints: Notes;
   stays: Table<"actor" | "route" | "priority" | "enter" | "leave">;

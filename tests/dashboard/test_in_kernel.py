@@ -1,0 +1,154 @@
+"""What a run outputs, what playing does and what is kept alive, in a real kernel."""
+
+import subprocess
+import sys
+from base64 import b64decode
+
+import pytest
+from support.kernel import Kernel
+
+from ipysched.views.notebook import WIDGET_VIEW
+
+PRELUDE = """
+%load_ext ipysched
+import asyncio, gc
+from ipysched import *
+from ipysched.views import live, progress
+from ipysched.views.dashboard import shelf
+from ipysched.views.dashboard.widget import Dashboard
+from ipywidgets import Widget
+
+async def reach(board, state):
+    while board.player.state != state:
+        await asyncio.sleep(0.01)
+
+def alive(kind):
+    gc.collect()
+    return sum(isinstance(each, kind) for each in gc.get_objects())
+"""
+TICKER = "%%tasklet ticker\nwhile True:\n    sleep(1)"
+
+
+@pytest.fixture(scope="module")
+def started():
+    with Kernel() as kernel:
+        kernel.run(PRELUDE)
+        yield kernel
+
+
+@pytest.fixture
+def kernel(started):
+    started.run("%scheduler reset")
+    return started
+
+
+def test_a_run_is_one_output_with_a_widget_a_picture_and_text(kernel):
+    kernel.run("%%tasklet T\nwork(1)")
+    (bundle,) = kernel.run("run = %run_scheduler\nrun").shown
+    assert set(bundle) == {WIDGET_VIEW, "image/png", "text/plain"}
+    assert bundle["text/plain"] == kernel.value("repr(run)")
+    assert b64decode(bundle["image/png"]).startswith(b"\x89PNG")
+
+
+def test_a_run_with_no_trace_is_its_headline(kernel):
+    kernel.run("%%tasklet T\nwork(1)")
+    headline = "Finished at time 1 after 1 step."
+    assert kernel.run("run = %run_scheduler --no-trace\nrun").shown == [{"text/plain": headline}]
+    assert kernel.run("run.dashboard").text == headline
+
+
+def test_a_terminal_gets_text_and_builds_no_widget_or_picture():
+    code = """
+import sys
+from IPython.terminal.interactiveshell import TerminalInteractiveShell
+shell = TerminalInteractiveShell.instance(simple_prompt=True)
+for cell in "%load_ext ipysched", "%%tasklet T\\npass", "%run_scheduler", "%run_scheduler --live":
+    shell.run_cell(cell).raise_error()
+print([name for name in ("anywidget", "ipywidgets", "matplotlib") if name in sys.modules])
+"""
+    output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert output.count("Finished at time 0 after 1 step.") == 2
+    assert output.endswith("[]\n")
+
+
+def test_the_step_of_a_dashboard_and_its_panels_is_one_and_stays_within_the_run(kernel):
+    kernel.run(TICKER)
+    kernel.run("run = %run_scheduler --steps 9\nboard = run.dashboard\nseen = [board.bands.step]")
+    kernel.run("for board.timeline.step in 3, 99, -2, -99: seen.append(board.bands.step)")
+    assert kernel.value("seen") == [9, 3, 9, 8, 0]
+    assert kernel.value("[isinstance(board.bands, Widget), board is run.dashboard]") == [True, True]
+    assert "the panels are controls, " in kernel.attempt("board.panel('band')").error
+
+
+@pytest.mark.parametrize("bound", ["--steps 7", "--until 5.5", "--steps 0"])
+def test_playing_stops_where_asked_with_the_trace_of_an_ordinary_run(kernel, bound):
+    kernel.run(TICKER)
+    kernel.run(f"run = %run_scheduler {bound}")
+    cell = kernel.run(f"board = %run_scheduler --live {bound}\nboard.speed = 100\nboard")
+    assert cell.text == "Playing live, in the background."
+    kernel.run("await reach(board, 'paused')")
+    assert kernel.value("board.run.events.equals(run.events)")
+    assert kernel.value("board.step") == kernel.value("run.steps")
+
+
+def test_a_live_model_that_has_run_dry_goes_on_when_a_cell_sends(kernel):
+    kernel.run("%channel jobs --preference sender")
+    kernel.run("%%tasklet server\nfor job in jobs:\n    print('serving', job)")
+    cell = kernel.run("board = %run_scheduler --live")
+    kernel.run("await reach(board, 'waiting')\njobs.send(7)")
+    kernel.wait_until(lambda: cell.stdout.endswith("\n"))
+    assert cell.stdout == "serving 7\n"
+
+
+def test_an_exception_while_playing_ends_it_and_is_printed_in_its_cell(kernel):
+    kernel.run("%%tasklet faulty\nsleep(1)\n1 / 0")
+    cell = kernel.run("board = %run_scheduler --live")
+    kernel.wait_until(lambda: "ZeroDivisionError" in cell.stderr and "faulty" in cell.stderr)
+    assert "1 / 0" in cell.stderr
+    assert kernel.value("[board.run.status, board.player.state]") == ["failed", "over"]
+
+
+@pytest.mark.parametrize("later", ["--steps 5", "--continue --steps 2"])
+def test_an_older_dashboard_keeps_its_run_and_cannot_move_a_later_one(kernel, later):
+    kernel.run(TICKER)
+    kernel.run("run = %run_scheduler --steps 3\nboard = run.dashboard")
+    kernel.run(f"later = %run_scheduler {later}\nboard.player.step()")
+    assert kernel.value("[board.run.steps, Scheduler.current().engine.steps]") == [3, 5]
+
+
+def test_progress_shows_only_in_a_long_run_and_changes_nothing(kernel):
+    kernel.run("%%tasklet T\nwhile not done():\n    schedule()")
+    assert kernel.run("done = lambda: True\nrun = %run_scheduler").shown == []
+    # This model goes on until a bar has been made, however long that takes.
+    cell = kernel.run(
+        "from tqdm.notebook import tqdm\nfrom time import sleep as nap\n"
+        "done = lambda: nap(0.01) or len(tqdm._instances)\n"
+        "progress.DELAY = 0.05\nrun = %run_scheduler --clock wall\nprogress.DELAY = 2"
+    )
+    assert [[*bundle] for bundle in cell.shown] == [[WIDGET_VIEW]]
+    assert (cell.stdout, cell.stderr, kernel.value("run.status")) == ("", "", "finished")
+
+
+def test_running_a_cell_again_closes_the_dashboard_that_it_showed(kernel):
+    kernel.run(TICKER)
+    ids = [
+        kernel.run("%run_scheduler --steps 3", cell_id=cell).shown[0][WIDGET_VIEW]["model_id"]
+        for cell in "aba"
+    ]
+    kernel.run("open_ids = [board.model_id for board in shelf._shelf]")
+    assert [each in kernel.value("open_ids") for each in ids] == [False, True, True]
+
+
+def test_restarts_with_the_dashboard_shown_keep_nothing_more_alive(kernel):
+    kernel.run(TICKER)
+    kernel.run(
+        """
+from greenlet import greenlet
+def restarts(count):
+    for _ in range(count):
+        run = %run_scheduler --steps 3
+        display(run.dashboard, run.dashboard.bands)
+    return alive(Widget), alive(Run), alive(greenlet), alive(type)
+"""
+    )
+    assert kernel.value("restarts(45)") == kernel.value("restarts(30)")

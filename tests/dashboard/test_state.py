@@ -1,0 +1,97 @@
+"""What the dashboard shows at a step is the run's state there, on random programs."""
+
+from collections import defaultdict
+from math import isnan
+
+import pytest
+from dashboard.models import random_program, run_of
+
+from ipysched import Quota, Strict
+from ipysched.analysis.steps import sentence
+from ipysched.core.text import clock_text
+
+pytestmark = pytest.mark.browser
+
+POLICIES = ["strict", "fifo", Quota(2), Strict(preemptive=True), Strict(quantum=1), "shuffle"]
+PREFERS = {"receiver": "prefers receivers", "sender": "prefers senders", "none": "no preference"}
+
+# Moves the slider to each step, and reads each row of each card as [name, note] pairs.
+READ = """() => {
+    const slider = document.querySelector("[type=range]");
+    const text = (within, part) => within.querySelector(part)?.textContent ?? "";
+    const all = (within, part) => [...within.querySelectorAll(part)];
+    const chips = (row) => all(row, ".ips-chip").flatMap((chip) =>
+        Array(Number(text(chip, ".ips-times").slice(1) || 1))
+            .fill([text(chip, ".ips-name"), text(chip, ".ips-note")]));
+    const cards = (name) => Object.fromEntries(all(document, `[aria-label="${name}"] .ips-card`).map(
+        (card) => [text(card, "b"), {
+            facts: text(card, ".ips-facts"),
+            rows: Object.fromEntries(all(card, ".ips-queue").map(
+                (row) => [text(row, ".ips-label"), chips(row)])),
+        }]));
+    return Array.from({length: Number(slider.max) + 1}, (_, step) => {
+        slider.value = step;
+        slider.dispatchEvent(new Event("input"));
+        const sentence = text(document, ".ips-sentence");
+        return {sentence, bands: cards("Priority bands"), channels: cards("Channels")};
+    });
+}"""
+
+
+def names(card, label):
+    return [name for name, _ in card["rows"].get(label, [])]
+
+
+def check_bands(shown, state, picked):
+    for dispatcher, entries in state.ready.items():
+        card = shown.get(dispatcher, {"rows": {}})
+        expected = defaultdict(list)
+        for entry in entries:
+            expected["queue" if "queue" in card["rows"] else f"p{entry.priority}"].append(
+                entry.name
+            )
+        queues = {label: names(card, label) for label, row in card["rows"].items() if row}
+        running = queues.pop("running", [])
+        assert queues == expected
+        assert sorted(running) == sorted(state.running[dispatcher] + picked.get(dispatcher, []))
+
+
+def check_channels(shown, state):
+    for name, channel in state.channels.items():
+        card = shown[name]
+        queues = [names(card, label) for label in ("senders", "receivers", "buffer")]
+        assert queues == [channel.senders, channel.receivers, channel.buffer]
+        balance = f"{channel.balance:+}".replace("-", "−").replace("+0", "0")
+        closed = "closed" * channel.closed
+        assert card["facts"] == f"{name}{PREFERS[channel.preference]}{closed}balance {balance}"
+    for name, lock in state.locks.items():
+        assert names(shown[name], "held by") == lock.holders
+        assert names(shown[name], "waiting") == lock.waiters
+
+
+def check_clock(rows, state):
+    resting = {name: note.split()[-1:] for name, note in rows["asleep"] + rows["to arrive"]}
+    assert resting == {
+        name: [] if isnan(due) else [clock_text(due)] for name, due in state.sleeping.items()
+    }
+    assert rows["timers"] == [
+        [kind, f"to {mailbox} at {clock_text(due)}"] for due, kind, mailbox in state.timers
+    ]
+
+
+@pytest.mark.parametrize("policy", POLICIES, ids=str)
+def test_every_step_shows_the_state_of_the_run_there(show, policy):
+    for seed in range(4):
+        seed += 4 * POLICIES.index(policy)
+        run = run_of(random_program, seed, policy=policy, until=3.5 if seed % 2 else None)
+        steps = show(run).evaluate(READ)
+        assert len(steps) == run.steps + 1 > 10
+        for step, shown in enumerate(steps):
+            state, picked = run.state_at(step), {}
+            if step < run.steps:
+                picked = {run.slices.dispatcher[step]: [run.order[step]]}
+                assert shown["sentence"] == sentence(run.history, step)
+            check_bands(shown["bands"], state, picked)
+            check_channels(shown["channels"], state)
+            clock = shown["channels"].get("Clock", {"rows": {}})
+            check_clock(defaultdict(list, clock["rows"]), state)
