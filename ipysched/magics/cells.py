@@ -8,8 +8,10 @@ what later cells defined the first time round.
 import re
 from typing import Any
 
-from .definitions import Definition
+from .definitions import Definition, shared_name
 from .notebook import Notebook
+
+MOST_RUNS = 200  # that are remembered by their number, where cells have no id
 
 
 class Cells:
@@ -23,6 +25,7 @@ class Cells:
         self.stale: list[str] = []  # those of them that it has now shown to be out of date
         self.since_load: dict[str, None] = {}  # the names defined since `%load_ext` last ran
         self.runs_since_load = 0
+        self.ever: set[tuple[str, str]] = set()  # the kind and name of each definition so far
         self.ran_with: dict[str | int, set[str]] = {}  # the names that each run had, last time
 
     def loaded(self) -> None:
@@ -53,19 +56,34 @@ class Cells:
             self.makers[name].discard(self.cell)
         self.stale = []
 
+    def _from_further_down(self, definitions: list[Definition]) -> list[str]:
+        """Return what is in the way of a cell that runs again, and was defined before `%load_ext`.
+
+        A notebook may use a name for something else after `%scheduler reset`.
+        """
+        again = [new for new in definitions if (new.kind, new.name) in self.ever]
+        return [
+            name
+            for name, old in self.notebook.definitions.items()
+            if name not in self.since_load and any(shared_name(new, old) for new in again)
+        ]
+
     def define(self, definitions: list[Definition]) -> None:
         """Record definitions. A new name goes where those that its cell used to define stand."""
         # A scratch cell that held `%channel` and now holds `%%tasklet` has renamed nothing.
         alike = [each for each in self.earlier if bool(each.body) == bool(definitions[0].body)]
         outdated = self.stale + [each.name for each in alike]
         notebook, stale = self.notebook, self._only_here(outdated)
+        stale += [name for name in self._from_further_down(definitions) if name not in stale]
         order = [*notebook.definitions]
         notebook.define(definitions, replacing=stale)
         names = [*dict.fromkeys(definition.name for definition in definitions)]
         new = [name for name in names if name not in order]
+        self.ever.update((definition.kind, definition.name) for definition in definitions)
         if stale and new:
             place = order.index(stale[0])
             notebook.reorder([*order[:place], *new, *order[place:]])
+        notebook.forget(name for name in stale if name not in names and name not in outdated)
         for name in new:
             self.makers[name] = set()
         for name in names:
@@ -89,4 +107,5 @@ class Cells:
         if before and before.issubset(redone):
             notebook.forget(notebook.definitions.keys() - redone)
             notebook.reorder(redone)
-        self.ran_with[run] = set(notebook.definitions)
+        if self.cell or self.runs_since_load <= MOST_RUNS:
+            self.ran_with[run] = set(notebook.definitions)

@@ -62,21 +62,27 @@ class Definition:
         return " ".join(words)
 
 
+def shared_name(new: Definition, old: Definition) -> str | None:
+    """Return a name that two definitions both claim, unless the new one just replaces the old."""
+    if (old.name, old.kind) != (new.name, new.kind):
+        for one, other in (new, old), (old, new):
+            # If any copies of two definitions share a name, the first copy of one of them does.
+            for name in one.name, f"{one.name}0" if one.count else one.name:
+                if other.has_name(name):
+                    return name
+    return None
+
+
 def check_names(new: Definition, others: Iterable[Definition]) -> None:
     """Refuse a definition whose name, or a copy's, is taken. It may replace one of its own kind."""
     if new.name == "main" and new.kind in BINDING and new.kind != "dispatcher":
         raise UsageError("'main' is the name of the default dispatcher: use another name")
     for old in others:
-        if (old.name, old.kind) == (new.name, new.kind):
-            continue
-        for one, other in (new, old), (old, new):
-            # If any copies of two definitions share a name, the first copy of one of them does.
-            for name in one.name, f"{one.name}0" if one.count else one.name:
-                if other.has_name(name):
-                    raise UsageError(
-                        f"the name {name!r} is taken by `{old}`: use another name for this "
-                        f"{new.kind}, or run `%scheduler forget {old.name}` first"
-                    )
+        if name := shared_name(new, old):
+            raise UsageError(
+                f"the name {name!r} is taken by `{old}`: use another name for this "
+                f"{new.kind}, or run `%scheduler forget {old.name}` first"
+            )
 
 
 def check_dispatcher(definition: Definition, known: Iterable[str]) -> None:

@@ -108,7 +108,7 @@ class Extension:
 
     def _before_cell(self, info: Any) -> None:
         self.commands.cells.before_cell(info)
-        if _LOADS.search(info.raw_cell):
+        if _LOADS.search(info.raw_cell) and "%unload_ext" not in info.raw_cell:
             # Or IPython would print that it is loaded already, which a fresh kernel does not.
             self.shell.extension_manager.loaded.discard("ipysched")
 

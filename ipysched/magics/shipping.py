@@ -25,6 +25,12 @@ _at_home: WeakValueDictionary[tuple[int, str], NotebookModel] = WeakValueDiction
 _unpacking = threading.Lock()
 
 
+def _unused(kind: type[Resource]) -> Resource:
+    resource = object.__new__(kind)
+    Resource.__init__(resource, None)
+    return resource
+
+
 def _dumps(value: object) -> bytes:
     import cloudpickle
 
@@ -35,7 +41,7 @@ def _dumps(value: object) -> bytes:
             # A channel, lock or mailbox travels empty, as every run finds it.
             of_a_run = {"_engine", "_id", *value._contents}
             state = {name: each for name, each in vars(value).items() if name not in of_a_run}
-            return object.__new__, (type(value),), state
+            return _unused, (type(value),), state
 
     file = io.BytesIO()
     Pickler(file).dump(value)

@@ -32,6 +32,13 @@ def test_run_all_gives_what_a_fresh_kernel_gives(kernel, fresh, ids):
     assert outputs(kernel, NOTEBOOK, ids) == outputs(kernel, NOTEBOOK, ids) == fresh
 
 
+@pytest.mark.parametrize("other", ["%%agent late\npass", "%channel C1"])
+def test_run_all_copes_with_a_name_that_is_used_again_after_a_reset(kernel, fresh, other):
+    cells = [*NOTEBOOK, "%scheduler reset", other]
+    outputs(kernel, cells)
+    assert outputs(kernel, cells)[: len(fresh)] == fresh
+
+
 def test_running_each_cell_twice_changes_nothing(kernel, fresh):
     for number, code in enumerate(NOTEBOOK[:-1]):
         for _ in range(2):

@@ -1,9 +1,11 @@
 """%compare and %explore."""
 
+from importlib.util import find_spec
+
 import pytest
 
 QUEUE = [
-    "from dataclasses import dataclass\ncost, served = 1, []\n"
+    "from dataclasses import dataclass\ncost, served, gate = 1, [], Semaphore(2)\n"
     "@dataclass\nclass Job:\n    size: float\n"
     "def offer(size): jobs.send(Job(size * cost))\n"
     "def figures(): return {'done': done, 'served': len(served)}",
@@ -12,7 +14,7 @@ QUEUE = [
     "%%agent server\n@on(Job, mailbox=jobs)\ndef serve(self, job):\n    global done\n"
     "    work(job.size)\n    done += 1\n    served.append(job)",
     "%%tasklet source --dispatcher outside\ngo.receive()\nfor _ in range(10):\n"
-    "    with lock: offer(stream('size').random())\n    sleep(1)",
+    "    with lock, gate: offer(stream('size').random())\n    sleep(1)",
     "%%tasklet starter\ngo.send()",
 ]
 LOST_UPDATE = """\
@@ -99,16 +101,22 @@ def test_experiments_leave_definitions_variables_and_a_paused_run(queue, run, li
         "futures.ProcessPoolExecutor(1, multiprocessing.get_context('spawn'))",
         "futures.ProcessPoolExecutor(1, multiprocessing.get_context('fork'))",
         "futures.ThreadPoolExecutor(2)",
+        "__import__('distributed').Client(n_workers=1, threads_per_worker=2, "
+        "dashboard_address=None, host='127.0.0.1')",
     ],
-    ids=["spawned process", "forked process", "threads"],
+    ids=["spawned process", "forked process", "threads", "dask"],
 )
 def test_an_executor_gives_the_serial_table(queue, run, executor):
+    if "distributed" in executor and not find_spec("distributed"):
+        pytest.skip("Dask is optional, and is not installed")
     run("--until 2.5")
     served = queue.value("len(served)")
     line = "%compare cost=1,3 policy=strict,fifo --seeds 3 --figures figures"
     queue.run(
         f"import multiprocessing\nfrom concurrent import futures\nserial = {line}\n"
-        f"with {executor} as pool:\n    remote = {line} --executor pool"
+        f"with {executor} as workers:\n"
+        "    pool = workers if isinstance(workers, futures.Executor) else workers.get_executor()\n"
+        f"    remote = {line} --executor pool"
     )
     assert queue.value("remote.table.equals(serial.table)")
     assert queue.value("remote.table['done'].tolist(), len(served)") == ([10] * 4, served)
