@@ -57,8 +57,8 @@ def pair_off(left: Array, right: Array) -> Array:
 
 
 def pick(values: Array, index: Array, missing: Any) -> Array:
-    """Return `values[index]`, with `missing` where the index is -1."""
-    picked: Array = np.append(values, np.array(missing, values.dtype))[index]
+    """Return `values[index]`, with `missing` where the index is -1 or one past the last."""
+    picked: Array = np.concatenate([values, np.array([missing], values.dtype)])[index]
     return picked
 
 

@@ -46,7 +46,7 @@ def offers(history: History) -> Offers:
     begin, finish, turn_priority = begin[keep], finish[keep], turn_priority[keep]
 
     arrived = history.time[np.concatenate([posts.sent[rows], begin])]
-    ran = np.append(events.kind, np.uint8(0))[finish] == k.RUN
+    ran = events.kind_at(finish) == k.RUN
     return Offers(
         priority=np.concatenate([priority, turn_priority]),
         is_message=np.arange(len(arrived), dtype=np.int32) < len(rows),

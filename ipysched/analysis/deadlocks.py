@@ -6,13 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..core import kinds as k
-from ..core.text import clock_text
 from .finding import Finding, found
 from .history import History
 from .messages import transfers
 from .spans import BLOCKED, ENDED, PARKED
 from .waits import awaited, describe_wait, holder_of
-from .wording import aside, listing, location
+from .wording import aside, listing, location, moment
+
+
+MOST = 20  # findings of tasklets left waiting
 
 
 def stuck(history: History) -> Iterator[Finding]:
@@ -56,9 +58,6 @@ def stuck(history: History) -> Iterator[Finding]:
     if rest := [actor for actors in grouped[MOST:] for actor in actors]:
         text = f"so are {listing(history.names[rest].tolist())}."
         yield found(history, "left waiting", text, rest, history.end - 1)
-
-
-MOST = 20
 
 
 def _needs(history: History, waiting: dict[int, int]) -> dict[int, int]:
@@ -110,6 +109,8 @@ def _cycles(needs: dict[int, int]) -> Iterator[list[int]]:
 
 def _deadlock(history: History, cycle: list[int], waiting: dict[int, int]) -> Finding:
     clauses, links = [], []
+    places = {location(history, waiting[actor]) for actor in cycle[:8]}
+    shared = places.pop() if len(places) == 1 else ""
     for actor, other in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
         span = waiting[actor]
         cases = awaited(history, span)
@@ -119,11 +120,14 @@ def _deadlock(history: History, cycle: list[int], waiting: dict[int, int]) -> Fi
         if len(clauses) < 8:
             tie = "" if not cases else ", held by " if cases[0][1] == k.WAIT else ", served by "
             what = describe_wait(history, span) + (tie and tie + history.names[other])
-            clauses.append(f"{history.names[actor]} waits {what}{aside(location(history, span))}")
+            clauses.append(
+                f"{history.names[actor]} waits {what}{aside('' if shared else location(history, span))}"
+            )
     last = max((waiting[actor] for actor in cycle), key=lambda span: history.spans.begin[span])
     event = int(history.spans.begin[last])
+    lines = ";".join(f"\n  {clause}" for clause in clauses)
     more = f"; and so on, round {len(cycle):,} tasklets" if len(cycle) > len(clauses) else ""
-    text = f"since {clock_text(history.time[event])}, {'; '.join(clauses)}{more}."
+    text = f"since {moment(history, event)}{aside(shared)}:{lines}{more}."
     return found(history, "deadlock", text, cycle, event, last, tuple(links))
 
 
@@ -135,11 +139,11 @@ def _left_waiting(
     if history.spans.state[span] == BLOCKED:
         cases, what = awaited(history, span), describe_wait(history, span)
         if any(closing.get(resource) for resource, _ in cases):
-            what += ", a closing channel,"
+            what += ", which is a closing channel,"
         elif needed is not None and cases and cases[0][1] == k.WAIT:
             ended = history.ended[needed] < history.end
             what += f", held by {history.names[needed]}{', which has ended' * int(ended)},"
     names = listing(history.names[actors[:7]].tolist() + [""] * (len(actors) - 7))
     verb = "has waited" if len(actors) == 1 else "have waited"
-    text = f"{names} {verb} {what} since {clock_text(history.time[event])}{aside(location(history, span))}."
+    text = f"{names} {verb} {what} since {moment(history, event)}{aside(location(history, span))}."
     return found(history, "left waiting", text, actors, event, span)

@@ -7,7 +7,7 @@ import numpy as np
 from ..core import kinds
 from ..core.places import Place
 from ..core.trace import Trace
-from .arrays import Array, among, carry_forward, where
+from .arrays import Array, among, carry_forward, pick, where
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Events:
     def of(self, *wanted: int) -> Array:
         """Return the rows of these kinds."""
         return where(among(self.kind, *wanted))
+
+    def kind_at(self, rows: Array) -> Array:
+        """Return these rows' kinds, with 0 for the end."""
+        return pick(self.kind, rows, 0)
 
     def answering(self, *causes: int) -> Array:
         """Return the rows where a waiter was woken by the operation just before, of these kinds."""
@@ -84,5 +88,5 @@ def _times(trace: Trace, kind: Array, is_event: Array) -> Array:
         # The wall clock is read between slices, so what a slice does is dated at its end.
         marks = among(kind, kinds.TIME, kinds.ELAPSED, kinds.RUN, kinds.HANDLE)[::-1]
         reading += carry_forward(marks, kind[::-1][marks])[::-1] == kinds.ELAPSED
-    times: Array = readings[np.append(reading[is_event], np.int32(-1))]
+    times: Array = readings[np.concatenate([reading[is_event], np.full(1, -1, np.int32)])]
     return np.maximum.accumulate(times.round(9)) if trace.wall else times

@@ -28,6 +28,13 @@ class Finding:
         return f"{self.kind.capitalize()}: {self.text}"
 
 
+class Findings(list[Finding]):
+    """A list that shows each on a line of its own."""
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self)) or "[]"
+
+
 def found(
     history: History,
     kind: str,

@@ -6,15 +6,15 @@ import numpy as np
 
 from ..core import kinds as k
 from ..core.text import clock_text
-from .arrays import Array, among, grouped, where
+from .arrays import Array, among, grouped, pick, where
 from .deadlocks import stuck
-from .finding import Finding, found
+from .finding import Finding, Findings, found
 from .history import History, derived
 from .inversion import inversions
 from .messages import OUTCOMES, demands, is_own, transfers
 from .queues import ONE_QUEUE, deadlines, rule_of, stays
 from .waits import waits
-from .wording import aside, counted, listing, location
+from .wording import aside, counted, listing, location, moment
 
 STARVED_SHARE = 0.25  # of the run
 OVERTAKEN_WAITING, OVERTAKEN_SERVED = 10, 20
@@ -32,16 +32,17 @@ LOSSES = {
 
 
 @derived
-def findings(history: History) -> list[Finding]:
+def findings(history: History) -> Findings:
     searches = (stuck, _starvation, inversions, _growth, _losses, _missed_deadlines, _spinning)
     results = [finding for search in searches for finding in search(history)] if history.end else []
-    return results + [Finding("real sleep", text, (), 0.0, 0) for text in history.trace.remarks]
+    results += [Finding("real sleep", text, (), 0.0, 0) for text in history.trace.remarks]
+    return Findings(results)
 
 
 def _groups(keys: Array, least: int = 1) -> Iterator[Array]:
     """Yield the rows of each key that has at least so many."""
     order = grouped(keys)
-    bounds = np.append(where(np.diff(keys[order], prepend=-1) != 0), len(order))
+    bounds = where(np.diff(keys[order], prepend=-1, append=-1) != 0)
     for index in where(np.diff(bounds) >= least):
         yield order[bounds[index] : bounds[index + 1]]
 
@@ -59,7 +60,7 @@ def _starvation(history: History) -> Iterator[Finding]:
     if not len(long):
         return
     dispatcher = history.dispatcher[stay.actor]
-    served = among(np.append(history.events.kind, np.uint8(0))[stay.leave], k.RUN, k.HANDLE)
+    served = among(history.events.kind_at(stay.leave), k.RUN, k.HANDLE)
     for rows in [*_groups(dispatcher[long] * 8 + stay.priority[long])][:MOST]:
         rows = long[rows]
         here = served & (dispatcher == dispatcher[rows[0]])
@@ -67,21 +68,14 @@ def _starvation(history: History) -> Iterator[Finding]:
         own = np.sort(stay.leave[here & (stay.priority == stay.priority[rows[0]]) & banded])
         # The drought of each entry: from its band's last turn, or its own arrival, to its leaving.
         since = np.maximum(
-            stay.enter[rows], np.append(own, 0)[np.searchsorted(own, stay.leave[rows]) - 1]
+            stay.enter[rows], pick(own, np.searchsorted(own, stay.leave[rows]) - 1, 0)
         )
         drought = measure[stay.leave[rows]] - measure[since]
         best = np.lexsort([stay.enter[rows], -drought])[0]
         row, enter, leave = rows[best], stay.enter[rows[best]], stay.leave[rows[best]]
         passing = where(here & (measure[stay.enter] > measure[enter]) & (stay.leave < leave))
-        count = int(
-            (
-                here & (stay.enter > enter) & (stay.leave < leave)
-                | here
-                & (stay.priority > stay.priority[row])
-                & (stay.leave > enter)
-                & (stay.leave < leave)
-            ).sum()
-        )
+        ahead = (stay.enter > enter) | ((stay.priority > stay.priority[row]) & (stay.leave > enter))
+        count = int((here & ahead & (stay.leave < leave)).sum())
         if drought[best] < least or len(passing) < (
             OVERTAKEN_WAITING if leave == end else OVERTAKEN_SERVED
         ):
@@ -126,7 +120,7 @@ def _growth(history: History) -> Iterator[Finding]:
             depth = [int(((enter[rows] < mark) & (leave[rows] >= mark)).sum()) for mark in marks]
             grown = depth[-1] - depth[0]
             if min(np.diff(depth)) <= 0 or grown < max(
-                GROWN, min(2 * len(rows) ** 0.5, len(rows) / 4)
+                GROWN, min(1.5 * len(rows) ** 0.5, len(rows) / 4)
             ):
                 continue
             if sort:
@@ -156,7 +150,7 @@ def _losses(history: History) -> Iterator[Finding]:
         span = history.spans.at(sender, event) if sender else -1
         text = (
             f"{len(rows):,} {history.route_kind[posts.route[first]]} {whom} "
-            f"{LOSSES[OUTCOMES[posts.outcome[first]]]}; the first was sent at {clock_text(history.time[event])}"
+            f"{LOSSES[OUTCOMES[posts.outcome[first]]]}; the first was sent at {moment(history, event)}"
             f"{f' by {history.names[sender]}{aside(location(history, span))}' if sender else ''}."
         )
         yield found(history, "lost messages", text, [*receivers, sender], event, span)
@@ -167,7 +161,9 @@ def _missed_deadlines(history: History) -> Iterator[Finding]:
     events, actors, due = (column[grouped(deadlines(history)[1])] for column in deadlines(history))
     last = np.diff(actors, append=-1) != 0
     closed = np.where(last, history.ended[actors], np.roll(events, -1))
-    missed = where(history.time[closed] > due)
+    # `until` includes its time, so whatever is due then and unfinished is late.
+    spent = (closed == history.end) & history.trace.reason.startswith("at time")
+    missed = where((history.time[closed] > due) | (spent & (history.time[closed] == due)))
     missed = missed[np.argsort(due[missed], kind="stable")]
     for place, row in enumerate(missed[:MOST]):
         actor = actors[row]

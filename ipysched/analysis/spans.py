@@ -80,7 +80,7 @@ def spans_of(history: History) -> Spans:
         keep = np.ones(len(state), bool)
         keep[rows[1:]] = (np.diff(state[rows]) != 0) | (np.diff(actor[rows]) != 0)
         begin, actor, state = begin[keep], actor[keep], state[keep]
-    offsets = np.append(0, np.cumsum(np.bincount(actor, minlength=len(history.names))))
+    offsets = np.cumsum(np.bincount(actor + 1, minlength=len(history.names) + 1))
     finish = np.roll(begin, -1)
     finish[offsets[offsets > 0] - 1] = len(events)
     return Spans(actor, state, begin, finish, offsets)

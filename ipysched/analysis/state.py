@@ -11,7 +11,7 @@ from ..core import kinds as k
 from ..core.channel import PREFERENCES
 from ..core.checks import count_of
 from ..core.trace import SCHEDULE_ALL
-from .arrays import Array, where
+from .arrays import Array, pick, where
 from .history import History, derived
 from .messages import demands, transfers
 from .queues import ranks, stays
@@ -99,7 +99,7 @@ def wake_times(history: History, rows: Array) -> Array:
     spans = history.spans
     finish = spans.finish[rows]
     unfinished = finish == history.end
-    by_timer = np.append(history.events.actor, 0)[finish] == 0
+    by_timer = pick(history.events.actor, finish, 0) == 0
     by_timer &= history.events.kind[finish - 1] != k.KILL
     due = np.where(by_timer, history.time[finish], np.nan)
     due[unfinished] = [

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..core import kinds as k
-from .arrays import Array, among, where
+from .arrays import Array, among, pick, where
 from .bands import BandFigures, band_figures
 from .history import History
 from .messages import OUTCOMES
@@ -101,7 +101,7 @@ def slices(history: History) -> pd.DataFrame:
         "worker": turns.worker,
         "start": history.time[turns.begin],
         "end": history.time[turns.finish],
-        "reason": _labels(reasons, np.append(history.events.kind, np.uint8(0))[turns.finish]),
+        "reason": _labels(reasons, history.events.kind_at(turns.finish)),
         "kind": _labels(history.route_kind, turns.route),
     }
     return pd.DataFrame(columns, copy=False)
@@ -112,7 +112,7 @@ def messages(history: History) -> pd.DataFrame:
     sent, notes = all_messages(history), history.events.notes
     noted = np.fromiter(notes, np.int32)
     row = np.searchsorted(sent.sent, noted)
-    found = where(np.append(sent.sent, -1)[row] == noted)
+    found = where(pick(sent.sent, row, -1) == noted)
     text = np.full(len(sent), -1, np.int32)
     text[row[found]] = found
     unserved = sent.ended_as("dropped", "discarded")

@@ -37,11 +37,11 @@ _WAKERS = {
     **dict.fromkeys((k.END, k.KILLED, k.FAILED), "{actor} ended"),
 }
 _GAVE_UP = {
-    k.YIELD: "It had yielded.",
-    k.HAND_OVER: "It had gone to the back, because the channel that it used lets others go first.",
-    k.DISPLACED: "It had given way at a scheduling point.",
-    k.QUANTUM: "It had used up its quantum.",
-    k.PREEMPT: "It had been preempted.",
+    k.YIELD: "{name} had yielded.",
+    k.HAND_OVER: "{name} had gone to the back, because the channel that it used lets others go first.",
+    k.DISPLACED: "{name} had given way at a scheduling point.",
+    k.QUANTUM: "{name} had used up its quantum.",
+    k.PREEMPT: "{name} had been preempted.",
 }
 
 
@@ -93,15 +93,15 @@ def explain(history: History, span: int, at: float | None = None) -> Explanation
     if state == READY:
         lines = [
             *_ready(history, span),
-            *_chain(history, int(spans.begin[span]), "It became ready"),
+            *_chain(history, int(spans.begin[span]), f"{name} became ready"),
         ]
     elif state in (BLOCKED, PARKED):
         what = describe_wait(history, span) if state == BLOCKED else "to be inserted again"
         lines = [f"{name} waited {what} {period}{where_}.", *_holders(history, span, at)]
         lines += (
-            _chain(history, int(spans.finish[span]), "It woke")
+            _chain(history, int(spans.finish[span]), f"{name} woke")
             if ended
-            else ["Nothing has woken it."]
+            else [f"Nothing has woken {name}."]
         )
         if ended and spans.state[span + 1] == READY and _lasted(history, span + 1):
             lines += _ready(history, span + 1)
@@ -142,7 +142,7 @@ def _ready(history: History, span: int) -> list[str]:
         f"{history.names[actor]} was ready{having} in p{priority} of {info.name} {_period(history, span)}."
     ]
     if (gave_up := int(history.events.kind[begin])) in _GAVE_UP:
-        lines.append(_GAVE_UP[gave_up])
+        lines.append(_GAVE_UP[gave_up].format(name=history.names[actor]))
     first, stop = np.searchsorted(turns.begin, np.array([begin, finish], np.int32))
     steps = np.arange(max(0, first - 10_000), stop)
     steps = steps[history.dispatcher[turns.actor[steps]] == history.dispatcher[actor]]
@@ -156,13 +156,15 @@ def _ready(history: History, span: int) -> list[str]:
         f"{history.names[others[i]]} (p{turns.priority[steps[firsts[i]]]}{f', {counts[i]:,} times' * int(counts[i] > 1)})"
         for i in order[:7]
     ]
-    lines.append(
-        f"{listing(shown + [''] * (len(order) - len(shown)))} ran instead: under {info.policy}, {RULES[info.rule]}."
-    )
-    if steps[0] < first and turns.priority[steps[0]] < priority:
+    who = listing(shown + [""] * (len(order) - len(shown)))
+    picked = steps[-1] >= first
+    lines.append(f"{who} ran instead{f': under {info.policy}, {RULES[info.rule]}' * int(picked)}.")
+    if steps[0] < first and (turns.priority[steps[0]] < priority or not picked):
         holder = turns.actor[steps[0]]
         reason = (
-            "a handler runs to its end" if history.is_agent[holder] else "work is not preempted"
+            "a handler runs to its end"
+            if history.is_agent[holder]
+            else "its work was not cut short"
         )
         lines.append(f"{history.names[holder]} had the worker already, and {reason}.")
     return lines
@@ -218,7 +220,7 @@ def _chain(history: History, event: int, opening: str) -> list[str]:
     events, spans, lines = history.events, history.spans, []
     for _ in range(LINKS):
         cause = _cause(history, event)
-        if cause is None:
+        if cause is None or (lines and cause in ("it was spawned", "it arrived")):
             break
         lines.append(f"{opening} at {clock_text(history.time[event])}, when {cause}.")
         actor = int(events.actor[event])

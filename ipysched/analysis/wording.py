@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..core.places import describe_place
+from ..core.text import clock_text
 from .history import History
 
 
@@ -20,6 +21,13 @@ def location(history: History, span: int) -> str:
     """Return where an actor was during a span, or "" if that was not recorded."""
     place = history.place_of(span)
     return "" if place is None else describe_place(place)
+
+
+def moment(history: History, event: int) -> str:
+    """Return when an event happened: by its step on the wall clock, so that the text repeats."""
+    return (
+        f"step {history.step_of(event)}" if history.trace.wall else clock_text(history.time[event])
+    )
 
 
 def aside(text: str) -> str:

@@ -68,7 +68,7 @@ class Dispatch:
 
     __slots__ = (
         "alert", "bands", "by_priority", "chosen", "engine", "express", "favoured", "free",
-        "holders", "id", "idle", "plain", "policy", "pool", "quantum", "queues", "ranked", "simple", "taken", "timed", "workers",
+        "holders", "id", "idle", "plain", "policy", "pool", "quantum", "queues", "ranked", "simple", "stirs", "taken", "timed", "workers",
         "used",
     )  # fmt: skip
 
@@ -81,6 +81,7 @@ class Dispatch:
         self.idle = True  # it is not on the agenda, and has nothing to do until told
         self.chosen: Job | None = None  # picked ahead, and still in its band
         self.favoured: Job | None = None  # by a channel's preference
+        self.stirs = 0  # changes that the policy has not been asked about
         self.used: set[int] = set()
         self.bands: list[Band] = []  # those in use, highest first
         self.queues: list[deque[Job]] = []
@@ -126,6 +127,7 @@ class Dispatch:
     def notice(self, job: Job) -> None:
         """A job has joined a band."""
         job.ready_since = self.engine.clock.now
+        self.stirs += 1
         if self.idle:
             self.idle = False
             self.alert = not self.plain
@@ -133,6 +135,7 @@ class Dispatch:
 
     def attend(self) -> None:
         """Ranks have changed, which can call for a preemption."""
+        self.stirs += 1
         if self.idle and self.policy.preemptive:
             self.idle = False
             self.engine.agenda.append(self)
@@ -172,6 +175,8 @@ class Dispatch:
         )
 
     def _preempt(self, bands: list[Band]) -> bool:
+        if self.policy.rule == "custom" and self.stirs <= 0:
+            return False  # or one that picks at random would preempt for ever at one time
         tasklets = [holder for holder in reversed(self.holders) if holder.can_wait]
         if self.ranked:
             tasklets.sort(key=cast(Ranking, self.policy).rank, reverse=True)
@@ -186,6 +191,8 @@ class Dispatch:
                 tasklet.record(kinds.PREEMPT)
                 self.push_front(tasklet)
                 return True
+        if tasklets:
+            self.stirs = 0
         return False
 
     def vacate(self, actor: Actor) -> None:
@@ -289,6 +296,7 @@ class Dispatch:
             if favoured is not None and favoured.actor.band is job.actor.band:
                 job = favoured if favoured in job.actor.band else job
         self.favoured = None
+        self.stirs = max(0, self.stirs - 1) if self.pool else 0
         actor = job.actor
         if actor.band[0] is job:
             actor.band.popleft()

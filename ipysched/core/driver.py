@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -17,7 +16,7 @@ from .clock import NEVER
 from .current import here
 from .errors import TaskletExit
 from .interrupts import Guard
-from .output import Tee, follow_cell
+from .output import follow_cell, overheard
 from .places import place_of
 from .sleeps import REAL_SLEEP, noticed_sleep
 from .text import brief
@@ -110,19 +109,15 @@ def _driving(engine: Engine) -> Iterator[None]:
 @contextmanager
 def watched(engine: Engine) -> Iterator[None]:
     """Hear of what is printed, and of real sleeps."""
-    tee = Tee(engine, sys.stdout)
-    if sys.stdout is not None:
-        sys.stdout = tee
     patch = not engine.wall and time.sleep is REAL_SLEEP
     if patch:
         time.sleep = noticed_sleep  # type: ignore[assignment]
     try:
-        yield
+        with overheard(engine):
+            yield
     finally:
         if patch and time.sleep is noticed_sleep:
             time.sleep = REAL_SLEEP
-        if sys.stdout is tee:
-            sys.stdout = tee.stream
 
 
 def run_one_slice(engine: Engine, tasklet: Tasklet) -> None:

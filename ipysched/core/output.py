@@ -2,42 +2,72 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import Context, copy_context
-from threading import get_ident
-from typing import TYPE_CHECKING, Any
+from threading import RLock, get_ident
+from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     from .engine import Engine
 
 # By these private variables ipykernel knows which cell an output belongs to.
 CELL_VARIABLES = ("parent_header", "shell_parent", "shell_parent_ident")
+_SWAP = RLock()
+_KEPT: list[Tee] = []  # replaced by the user's own stream, which may yet pass text on to them
 
 
 class Tee:
-    """Stands in for `sys.stdout` during a run."""
+    """Stands in for `sys.stdout` during a run.
 
-    def __init__(self, engine: Engine, stream: Any) -> None:
-        self.engine = engine
-        self.stream = stream
-        self.printed = 0
+    None is ever freed. `print` does not own its reference to the stream, and a tasklet can pause
+    in the middle of one.
+    """
+
+    spare: ClassVar[list[Tee]] = []
+    stream: Any = None
+    engine: Engine | None = None
+    printed = 0
 
     def write(self, text: str) -> Any:
         written = self.stream.write(text)
         engine = self.engine
-        if engine.running and engine.thread == get_ident():
-            self.record(text)
+        if engine is not None and engine.running and engine.thread == get_ident():
+            engine.recorder.print(text)
+            self.printed += len(text)
+            if self.printed > engine.limits.printed:
+                engine.request = f"it has printed its limit of {engine.limits.printed:,} characters"
+                engine.tend()
         return written
-
-    def record(self, text: str) -> None:
-        engine = self.engine
-        engine.recorder.print(text)
-        self.printed += len(text)
-        if self.printed > engine.limits.printed:
-            engine.request = f"it has printed its limit of {engine.limits.printed:,} characters"
-            engine.tend()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.stream, name)
+
+
+@contextmanager
+def overheard(engine: Engine) -> Iterator[None]:
+    """Record what this thread prints, as well as printing it."""
+    with _SWAP:
+        tee = Tee.spare.pop() if Tee.spare else Tee()
+        tee.engine, tee.stream, tee.printed = engine, sys.stdout, 0
+        if sys.stdout is not None:
+            sys.stdout = tee
+    try:
+        yield
+    finally:
+        with _SWAP:
+            tee.engine = None
+            # Runs on other threads may have put their own on top.
+            holder: Any = sys
+            name = "stdout"
+            while isinstance(above := getattr(holder, name), Tee) and above is not tee:
+                holder, name = above, "stream"
+            if above is tee:
+                setattr(holder, name, tee.stream)
+                Tee.spare.append(tee)
+            else:
+                _KEPT.append(tee)
 
 
 def follow_cell(engine: Engine) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from ..core.text import clock_text
@@ -11,7 +12,11 @@ from ..core.trace import Trace
 if TYPE_CHECKING:
     from ..analysis.history import History
 
-NAMES, ROWS, FINDINGS = 40, 12, 8  # the most of each that are shown
+WIDTH = 100
+ROWS, FINDINGS = 12, 8  # the most of each that are shown
+REMEDY = (
+    "To go on: %run_scheduler --continue, with --limit NAME=N to raise a limit; or run() again."
+)
 ACTOR_COLUMNS = ("priority", "slices", "busy", "waiting", "blocked", "response", "turnaround")
 BAND_COLUMNS = ("offered", "served", "dropped", "queued", "mean_wait", "p50", "p99")
 
@@ -31,12 +36,15 @@ def summary(history: History) -> str:
     lines = [headline(history.trace)]
     if not len(history.actors):
         return f"{lines[0]} There are no tasklets or agents."
-    order = [_short(name) for name in history.names[history.slices.actor[:NAMES]]]
-    if order:
-        lines.append(f"Order: {' '.join(order)}{' …' * (len(history.slices) > NAMES)}")
+    if "limit" in history.trace.reason or "budget" in history.trace.reason:
+        lines += [REMEDY] * (history.trace.status == "paused")
+    if len(history.slices):
+        order = " ".join(map(_short, history.names[history.slices.actor[:WIDTH]]))
+        lines.append(shorten(f"Order: {order}", WIDTH, placeholder=" …", break_on_hyphens=False))
     if not history.trace.wall:
         lines += _figures(history)
-    results = findings(history)
+    # On the wall clock, the other findings depend on how fast the machine was.
+    results = [each for each in findings(history) if each.blocks or not history.trace.wall]
     lines += [repr(finding) for finding in results[:FINDINGS]]
     if len(results) > FINDINGS:
         lines.append(f"And {len(results) - FINDINGS:,} more in run.findings.")
