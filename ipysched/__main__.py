@@ -1,7 +1,6 @@
 """The command line: `ipysched run program.py [args]`."""
 
 import argparse
-import os
 import runpy
 import sys
 from collections.abc import Sequence
@@ -13,8 +12,6 @@ from .core.errors import TaskletExit
 from .core.places import without_scheduler
 from .scheduler import Scheduler
 from .stackless.ring import thread_ring
-
-FORMATS = (".html", ".json", ".svg", ".png", ".pdf")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -32,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         action="append",
         default=[],
-        help=f"write the trace, as {', '.join(FORMATS)}; before or after the program",
+        help="write the trace, in the format of its ending: .html, .json, .svg, .png or .pdf",
     )
     run.add_argument("program", type=Path)
     run.add_argument(
@@ -54,11 +51,13 @@ def _split(arguments: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
 
 def _objection(program: Path, saves: list[Path]) -> str | None:
     """Return why the command cannot work, before anything has run."""
-    for path in saves:
-        if path.suffix.lower() not in FORMATS:
-            return f"cannot save {path}: its name must end in {', '.join(FORMATS)}"
-        if not os.access(path.parent, os.W_OK) or path.is_dir():
-            return f"cannot save {path}: that is no place for a file to be written"
+    try:
+        for path in saves:
+            from .views.save import destination
+
+            destination(path)
+    except (ValueError, OSError) as error:
+        return str(error)
     try:
         compile(program.read_bytes(), program, "exec", dont_inherit=True)
     except OSError as error:
@@ -93,7 +92,9 @@ def _execute(program: Path, arguments: list[str]) -> int | str | None:
 
 def main() -> None:
     options, arguments = _split(sys.argv[1:])
-    saves = [path.absolute() for path in options.save]  # the program may change directory
+    saves = [
+        path.expanduser().absolute() for path in options.save
+    ]  # the program may change directory
     if objection := _objection(options.program, options.save):
         print(f"ipysched: {objection}", file=sys.stderr)
         sys.exit(2)

@@ -66,6 +66,7 @@ class Demand:
 
     __slots__ = ("actor", "message", "ready_since", "route", "run_word")
 
+    ready_since: float  # set by a dispatcher whose policy may ask
     greenlet = None
     remaining = inf
     deadline = None

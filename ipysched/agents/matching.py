@@ -33,4 +33,4 @@ def matches(kind: type, subscribed: Iterable[type]) -> list[type]:
         elif issubclass(kind, candidate):  # an abstract class, which ranks just before `object`
             distances[candidate] = len(line) - 1 - len(candidate.__mro__) / 1000
     # Of two definitions of one class, the later subscription wins.
-    return sorted(reversed(distances), key=distances.__getitem__)
+    return sorted(distances, key=distances.__getitem__)

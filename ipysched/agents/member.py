@@ -56,8 +56,8 @@ class Member(Actor):
     """The inside of an `Agent`, kept apart so that a subclass may use any attribute name."""
 
     __slots__ = (
-        "agent", "cooperation", "handlers", "has_finish", "limits", "mailbox", "pending", "routes", "state",
-        "stopping", "subscriptions", "switching", "time_limits",
+        "agent", "cooperation", "handlers", "has_finish", "limits", "mailbox", "pending", "routes",
+        "state", "stopping", "subscriptions", "switching", "time_limits",
     )  # fmt: skip
 
     def __init__(
@@ -95,7 +95,7 @@ class Member(Actor):
             self.begin()
 
     def begin(self) -> None:
-        """Queue `on_start`, ahead of anything that was sent while its cooperation was being made."""
+        """Queue `on_start`, ahead of what was sent while its cooperation was being made."""
         if hasattr(self.agent, "on_start"):
             early = self.queued() if self.pending else []
             self._post(Start())

@@ -13,7 +13,6 @@ from .spans import BLOCKED, ENDED, PARKED
 from .waits import awaited, describe_wait, holder_of
 from .wording import aside, listing, location, moment
 
-
 MOST = 20  # findings of tasklets left waiting
 
 
@@ -82,7 +81,8 @@ def _needs(history: History, waiting: dict[int, int]) -> dict[int, int]:
 
 def _only_partners(history: History) -> dict[tuple[int, int], int]:
     """Where one tasklet alone has ever served a side of a channel, return it."""
-    sent, partners = transfers(history), {}
+    sent = transfers(history)
+    partners: dict[tuple[int, int], int] = {}
     size = len(history.names)
     for side, actors in (k.WAIT_RECEIVE, sent.sender), (k.WAIT_SEND, sent.receiver):
         via, actor = np.divmod(
@@ -108,7 +108,8 @@ def _cycles(needs: dict[int, int]) -> Iterator[list[int]]:
 
 
 def _deadlock(history: History, cycle: list[int], waiting: dict[int, int]) -> Finding:
-    clauses, links = [], []
+    clauses: list[str] = []
+    links = []
     places = {location(history, waiting[actor]) for actor in cycle[:8]}
     shared = places.pop() if len(places) == 1 else ""
     for actor, other in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
@@ -120,9 +121,8 @@ def _deadlock(history: History, cycle: list[int], waiting: dict[int, int]) -> Fi
         if len(clauses) < 8:
             tie = "" if not cases else ", held by " if cases[0][1] == k.WAIT else ", served by "
             what = describe_wait(history, span) + (tie and tie + history.names[other])
-            clauses.append(
-                f"{history.names[actor]} waits {what}{aside('' if shared else location(history, span))}"
-            )
+            place = "" if shared else location(history, span)
+            clauses.append(f"{history.names[actor]} waits {what}{aside(place)}")
     last = max((waiting[actor] for actor in cycle), key=lambda span: history.spans.begin[span])
     event = int(history.spans.begin[last])
     lines = ";".join(f"\n  {clause}" for clause in clauses)

@@ -9,7 +9,7 @@ from .wording import location
 
 @dataclass(frozen=True)
 class Finding:
-    """`step` is where to look in the dashboard. A deadlock's `cycle` is (who, waits on what) pairs."""
+    """`step` is where to look in the dashboard. A deadlock's `cycle` is who waits on what."""
 
     kind: str
     text: str

@@ -90,7 +90,10 @@ def _starvation(history: History) -> Iterator[Finding]:
             period = (
                 f"was ready since {clock_text(time[enter])} and until {clock_text(time[leave])}"
             )
-        text = f"{who} (p{stay.priority[row]}) {period}, overtaken {counted(count, 'time')} by {by}{aside(location(history, span))}."
+        text = (
+            f"{who} (p{stay.priority[row]}) {period}, overtaken {counted(count, 'time')} "
+            f"by {by}{aside(location(history, span))}."
+        )
         yield found(history, "starvation", text, [actor], enter, span)
 
 
@@ -126,12 +129,14 @@ def _growth(history: History) -> Iterator[Finding]:
             if sort:
                 name = f"the {('queue for', 'buffer of')[sort - 1]} {history.resource_names[key]}"
             else:
-                name = f"{f'p{key % 8}' if banded[key // 8] else 'the queue'} of {dispatchers[key // 8].name}"
+                band = f"p{key % 8}" if banded[key // 8] else "the queue"
+                name = f"{band} of {dispatchers[key // 8].name}"
             left = rows[leave[rows] == history.end]
             actors = np.unique(actor[left])
             text = (
                 f"{name} held {depth[2]:,} at {clock_text(moments[2])} and {depth[-1]:,} at "
-                f"{clock_text(moments[-1])} ({listing(history.names[actors].tolist(), 3)}): work comes faster than it is served."
+                f"{clock_text(moments[-1])} ({listing(history.names[actors].tolist(), 3)}): "
+                "work comes faster than it is served."
             )
             yield found(history, "growing queue", text, actors, history.end - 1)
 
@@ -146,11 +151,13 @@ def _losses(history: History) -> Iterator[Finding]:
         event, sender = int(posts.sent[first]), int(posts.sender[first])
         whom = f"for {listing(history.names[receivers].tolist(), 3)}"
         if not receivers[0]:
-            whom = f"to {listing(history.resource_names[np.unique(posts.via[lost[rows]])].tolist(), 3)}"
+            mailboxes = history.resource_names[np.unique(posts.via[lost[rows]])]
+            whom = f"to {listing(mailboxes.tolist(), 3)}"
         span = history.spans.at(sender, event) if sender else -1
         text = (
             f"{len(rows):,} {history.route_kind[posts.route[first]]} {whom} "
-            f"{LOSSES[OUTCOMES[posts.outcome[first]]]}; the first was sent at {moment(history, event)}"
+            f"{LOSSES[OUTCOMES[posts.outcome[first]]]}; "
+            f"the first was sent at {moment(history, event)}"
             f"{f' by {history.names[sender]}{aside(location(history, span))}' if sender else ''}."
         )
         yield found(history, "lost messages", text, [*receivers, sender], event, span)
@@ -170,7 +177,10 @@ def _missed_deadlines(history: History) -> Iterator[Finding]:
         event = int(np.searchsorted(history.time[:-1], due[row], "right")) - 1
         span = history.spans.at(actor, max(event, events[row]))
         end = "had not finished by" if closed[row] == history.end else "finished at"
-        text = f"{history.names[actor]} was due at {clock_text(due[row])} and {end} {clock_text(history.time[closed[row]])}{aside(location(history, span))}."
+        text = (
+            f"{history.names[actor]} was due at {clock_text(due[row])} and {end} "
+            f"{clock_text(history.time[closed[row]])}{aside(location(history, span))}."
+        )
         others = actors[missed[MOST:]] if place == MOST - 1 else actors[:0]
         text += f" {len(others):,} more were missed later." * bool(len(others))
         yield found(history, "missed deadline", text, [actor, *others], max(event, 0), span)
@@ -191,8 +201,9 @@ def _spinning(history: History) -> Iterator[Finding]:
         return
     span = history.last_span[spinners[0]]
     text = (
-        f"{listing(history.names[spinners].tolist())} ran {counted(int(counts[spinners].sum()), 'time')} while the clock stood at "
-        f"{clock_text(trace.now)}{aside(location(history, span))}. Time moves only when nothing is ready: "
-        "wait with sleep, a channel or an Event."
+        f"{listing(history.names[spinners].tolist())} ran "
+        f"{counted(int(counts[spinners].sum()), 'time')} while the clock stood at "
+        f"{clock_text(trace.now)}{aside(location(history, span))}. "
+        "Time moves only when nothing is ready: wait with sleep, a channel or an Event."
     )
     yield found(history, "spinning", text, spinners, min(since, history.end - 1), span)

@@ -64,11 +64,13 @@ def _examine(history: History, row: int, steps: list[int]) -> Finding | None:
             if len(holders) > 1
             else "held by"
         )
+        start, stop = map(clock_text, history.time[[wait.enter[row], wait.leave[row]]])
         text = (
-            f"{names[high]} (p{history.priority_at(high, event)}) waited from {clock_text(history.time[wait.enter[row]])} "
-            f"to {clock_text(history.time[wait.leave[row]])} for {history.resource_names[wait.resource[row]]}"
-            f"{aside(location(history, wait.span[row]))}, {through} {names[low]} (p{lowly}), while {names[middle]} "
-            f"(p{turns.priority[step]}) ran instead. With Lock(inherit=True), a holder runs at its waiter's priority."
+            f"{names[high]} (p{history.priority_at(high, event)}) waited from {start} to {stop} "
+            f"for {history.resource_names[wait.resource[row]]}"
+            f"{aside(location(history, wait.span[row]))}, {through} {names[low]} (p{lowly}), "
+            f"while {names[middle]} (p{turns.priority[step]}) ran instead. "
+            "With Lock(inherit=True), a holder runs at its waiter's priority."
         )
         return found(
             history, "priority inversion", text, [high, *holders, middle], event - 1, wait.span[row]

@@ -61,7 +61,7 @@ def stays(history: History) -> Stays:
 
 
 def rule_of(history: History, actor: int) -> str:
-    return history.trace.dispatchers[history.dispatcher[actor]].rule
+    return history.trace.dispatchers[int(history.dispatcher[actor])].rule
 
 
 @derived

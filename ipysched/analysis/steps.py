@@ -46,7 +46,8 @@ _WOKE = {
 _RULES = {
     "strict": "{name} {runs}, because it is first in {band}, the highest band that is not empty.",
     "aged": "{name} {runs}, because waiting has raised it {number} above {band}.",
-    "quota": "{name} {runs}, because it is the turn of {band}, with {number} of its quota left after this.",
+    "quota": "{name} {runs}, because it is the turn of {band}, "
+    "with {number} of its quota left after this.",
     "fifo": "{name} {runs}, because it is first in the queue.",
     "shortest": "{name} {runs}, because it has the least work left.",
     "deadline": "{name} {runs}, because its deadline is the earliest.",
@@ -55,8 +56,10 @@ _RULES = {
     "departs": "{name} {runs}: the search departs from the default order here.",
 }
 _PREFERRED = {
-    k.SEND: "{other} sent on {via}; {via} prefers receivers, so {name} runs and {other} goes to the back of {band}.",
-    k.RECEIVE: "{other} received from {via}; {via} prefers senders, so {name} runs and {other} goes to the back of {band}.",
+    k.SEND: "{other} sent on {via}; {via} prefers receivers, so {name} runs "
+    "and {other} goes to the back of {band}.",
+    k.RECEIVE: "{other} received from {via}; {via} prefers senders, so {name} runs "
+    "and {other} goes to the back of {band}.",
 }
 _OPENINGS = ["", *_LEFT.values(), *_WOKE.values()]
 TEMPLATES = [
@@ -72,7 +75,7 @@ TEMPLATES = [
 
 @dataclass(frozen=True)
 class Reasons:
-    """A row for each step: an index into TEMPLATES, and what fills the slots that are not its own."""
+    """A row for each step: an index into TEMPLATES, and what fills some of its slots."""
 
     template: Array
     other: Array  # an actor; 0 reads as OUTSIDE
@@ -130,7 +133,7 @@ def reasons(history: History) -> Reasons:
 def sentence(history: History, step: int) -> str:
     reason, turns = reasons(history), history.slices
     via, route = reason.via[step], turns.route[step]
-    return TEMPLATES[reason.template[step]].format(
+    return TEMPLATES[int(reason.template[step])].format(
         name=history.names[turns.actor[step]],
         band=f"p{turns.priority[step]}",
         number=turns.grounds[step],

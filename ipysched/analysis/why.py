@@ -38,7 +38,7 @@ _WAKERS = {
 }
 _GAVE_UP = {
     k.YIELD: "{name} had yielded.",
-    k.HAND_OVER: "{name} had gone to the back, because the channel that it used lets others go first.",
+    k.HAND_OVER: "{name} had gone to the back, because its channel lets others go first.",
     k.DISPLACED: "{name} had given way at a scheduling point.",
     k.QUANTUM: "{name} had used up its quantum.",
     k.PREEMPT: "{name} had been preempted.",
@@ -85,7 +85,7 @@ def why(history: History, name: str, at: float | None) -> Explanation:
 
 
 def explain(history: History, span: int, at: float | None = None) -> Explanation:
-    """Explain one row of `history.spans`. In a ready one, an agent's oldest demand stands for it."""
+    """Explain one row of `history.spans`."""
     spans = history.spans
     state, name = spans.state[span], history.names[spans.actor[span]]
     period, where_ = _period(history, span), aside(location(history, span))
@@ -139,7 +139,8 @@ def _ready(history: History, span: int) -> list[str]:
     priority = int(history.priority_at(actor, begin))
     having = " with a message" * bool(history.is_agent[actor])
     lines = [
-        f"{history.names[actor]} was ready{having} in p{priority} of {info.name} {_period(history, span)}."
+        f"{history.names[actor]} was ready{having} in p{priority} of {info.name} "
+        f"{_period(history, span)}."
     ]
     if (gave_up := int(history.events.kind[begin])) in _GAVE_UP:
         lines.append(_GAVE_UP[gave_up].format(name=history.names[actor]))
@@ -153,7 +154,8 @@ def _ready(history: History, span: int) -> list[str]:
     others, firsts, counts = np.unique(turns.actor[steps], return_index=True, return_counts=True)
     order = np.argsort(firsts)
     shown = [
-        f"{history.names[others[i]]} (p{turns.priority[steps[firsts[i]]]}{f', {counts[i]:,} times' * int(counts[i] > 1)})"
+        f"{history.names[others[i]]} (p{turns.priority[steps[firsts[i]]]}"
+        f"{f', {counts[i]:,} times' * int(counts[i] > 1)})"
         for i in order[:7]
     ]
     who = listing(shown + [""] * (len(order) - len(shown)))
@@ -172,7 +174,8 @@ def _ready(history: History, span: int) -> list[str]:
 
 def _holders(history: History, span: int, at: float | None) -> list[str]:
     """Follow a wait for a lock to its holder, and on to what kept that one."""
-    spans, lines = history.spans, []
+    spans = history.spans
+    lines: list[str] = []
     event = int(spans.begin[span])
     if at is not None:
         moment = int(np.searchsorted(history.time[:-1], at, "right")) - 1
@@ -217,7 +220,8 @@ def _longest(history: History, span: int, until: int) -> int:
 
 def _chain(history: History, event: int, opening: str) -> list[str]:
     """Say what caused a wake, what had woken the one that caused it, and so on."""
-    events, spans, lines = history.events, history.spans, []
+    events, spans = history.events, history.spans
+    lines: list[str] = []
     for _ in range(LINKS):
         cause = _cause(history, event)
         if cause is None or (lines and cause in ("it was spawned", "it arrived")):

@@ -25,7 +25,7 @@ class Job(Protocol):
     @property
     def greenlet(self) -> greenlet | None: ...  # None until it starts
     @property
-    def actor(self) -> Actor: ...
+    def actor(self) -> Any: ...  # the Actor that runs it: a tasklet is its own
     @property
     def name(self) -> str: ...
     @property
@@ -43,9 +43,9 @@ class Actor:
     """A tasklet, an agent's side in the engine, or nobody: the code outside them."""
 
     __slots__ = (
-        "armed", "aside", "band", "base", "boost", "busy", "can_wait", "dispatch", "due", "ended", "engine", "error",
-        "greenlet", "has_worker", "holding", "id", "level", "locks", "number", "resume_word", "stem", "wary", "weight",
-        "worker",
+        "armed", "aside", "band", "base", "boost", "busy", "can_wait", "dispatch", "due", "ended",
+        "engine", "error", "greenlet", "has_worker", "holding", "id", "level", "locks", "number",
+        "resume_word", "stem", "wary", "weight", "worker",
     )  # fmt: skip
 
     band: deque[Job]

@@ -146,7 +146,7 @@ def now() -> float:
 
 
 def stream(name: str) -> Random:
-    """Return the run's `random.Random` of this name, which depends on the seed and the name alone."""
+    """Return the run's `random.Random` of this name, seeded from the run's seed and the name."""
     engine = here.engine
     return engine.streams.get(name) or engine.stream(name_of(name, "a stream"))
 

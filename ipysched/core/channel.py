@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from greenlet import getcurrent
 
@@ -28,7 +28,7 @@ class Meeting(Resource):
     """Where senders and receivers wait for each other: what both kinds of channel share."""
 
     _role = "channel"
-    _contents = ("_senders", "_receivers", "_sent", "_received")
+    _contents: ClassVar[tuple[str, ...]] = ("_senders", "_receivers", "_sent", "_received")
 
     def __init__(
         self, name: str | None, capacity: int, preference: int, schedule_all: bool

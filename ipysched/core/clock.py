@@ -23,8 +23,8 @@ class Alarm(Protocol):
 class Clock:
     """Counts whole ticks, so that sums of times are exact.
 
-    Alarms that are due together share a bucket, a dict in the order set; one alone is its own bucket. The heap holds bare ticks, which
-    compare fastest; one whose bucket has gone is stale.
+    Alarms that are due together share a bucket, a dict in the order set; one alone is its own
+    bucket. The heap holds bare ticks, which compare fastest; one with no bucket is stale.
     """
 
     __slots__ = ("buckets", "heap", "horizon", "live", "now", "origin", "tick", "wall")

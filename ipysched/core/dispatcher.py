@@ -23,7 +23,7 @@ MOST_WORKERS = 100_000
 
 
 class Dispatcher:
-    """A simulated thread, or a pool of them. With a name it can be found by it; without, it is private."""
+    """A simulated thread, or a pool of them. It can be found by its name, if it has one."""
 
     def __init__(
         self, name: str | None = None, policy: object = "strict", workers: int = 1
@@ -68,8 +68,8 @@ class Dispatch:
 
     __slots__ = (
         "alert", "bands", "by_priority", "chosen", "engine", "express", "favoured", "free",
-        "holders", "id", "idle", "plain", "policy", "pool", "quantum", "queues", "ranked", "simple", "stirs", "taken", "timed", "workers",
-        "used",
+        "holders", "id", "idle", "plain", "policy", "pool", "quantum", "queues", "ranked",
+        "simple", "stirs", "taken", "timed", "used", "workers",
     )  # fmt: skip
 
     def __init__(self, engine: Engine, name: str, policy: Policy, workers: int) -> None:

@@ -121,7 +121,7 @@ def watched(engine: Engine) -> Iterator[None]:
 
 
 def run_one_slice(engine: Engine, tasklet: Tasklet) -> None:
-    """From outside a run, let a ready tasklet have its turn at once, if it has a worker to go to."""
+    """From outside a run, give a ready tasklet its turn at once, if a worker is free."""
     dispatch = tasklet.dispatch
     if engine.frozen is not None or engine.resuming or not dispatch.free or engine.closed:
         return

@@ -43,6 +43,7 @@ class Engine(Pacing):
         """Record why `me` stops, and run others until its turn. `dispatch` has the first pick."""
         if self.detailed:
             self.note_stop(me, word, sys._getframe(2))
+        job: Any
         log = self.log
         log.append(word)
         if dispatch is not None and dispatch.express and self.fuel:
@@ -118,7 +119,7 @@ class Engine(Pacing):
         self.switch(me, word, me.dispatch)
 
     def turn_ring(self, me: Tasklet, target: Tasklet) -> None:
-        """Run a ready peer now. The ring of ready tasklets turns and keeps its order, as in Stackless."""
+        """Run a ready peer now. The ring turns and keeps its order, as in Stackless."""
         last = me.band[-1] is target
         (me.band.appendleft if last else me.band.append)(me)
         me.ready_since = self.clock.now
@@ -205,9 +206,11 @@ class Engine(Pacing):
                     continue
 
                 self.credit -= 1
-                if not (self.credit and clock.live and clock.heap[0] <= clock.horizon):
-                    if not self._may_advance():
-                        continue
+                if not (
+                    (self.credit and clock.live and clock.heap[0] <= clock.horizon)
+                    or self._may_advance()
+                ):
+                    continue
                 due = heappop(clock.heap)
                 alarm = clock.buckets.pop(due, None)
                 if alarm is None:
@@ -252,7 +255,7 @@ class Engine(Pacing):
         return index
 
     def _may_advance(self) -> bool:
-        """Nothing is ready. Say whether the clock may jump to the next timers; if not, stop or wait."""
+        """Nothing is ready. Say whether the clock may jump ahead; if not, stop or wait."""
         clock = self.clock
         if not clock.live and not self._needs_daemons():
             self.credit += 1

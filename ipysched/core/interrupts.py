@@ -29,7 +29,7 @@ _BASE = ("_carry", "carry", "main")  # the scheduler's frames under every job
 
 
 def in_users_code(frame: FrameType | None, libraries: bool = False) -> bool:
-    """Say whether a job's whole stack is the user's code, or with `libraries`, anyone's but ours."""
+    """Say whether a job's stack is all the user's code, or with `libraries`, none of ours."""
     codes: list[CodeType] = []
     while frame is not None:
         codes.append(frame.f_code)

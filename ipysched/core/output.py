@@ -71,7 +71,7 @@ def overheard(engine: Engine) -> Iterator[None]:
 
 
 def follow_cell(engine: Engine) -> None:
-    """Point every tasklet's output at the cell that is running now, and leave its other variables."""
+    """Point every tasklet's output at the running cell, and leave its other variables."""
     context = copy_context()
     if engine.context is None:
         engine.context, before = context, Context()

@@ -56,11 +56,11 @@ class Policy:
     grounds: int | None = None  # of the last pick, for the trace
 
     def pick(self, bands: Sequence[Band]) -> Band | Job:
-        """Return the band whose front runs next, or one entry. Bands come highest first, none empty."""
+        """Return the band whose front runs next, or an entry. Bands come highest first."""
         raise NotImplementedError(f"{type(self).__name__} needs a method pick(self, bands)")
 
     def displaces(self, running: Job, bands: Sequence[Band]) -> bool:
-        """Say whether a running tasklet must give way. A user's policy is asked to `pick` instead."""
+        """Say whether a running tasklet must give way. Only a built-in policy is asked."""
         return False
 
     def fresh(self) -> Policy:

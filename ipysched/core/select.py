@@ -23,10 +23,10 @@ def select(
     ready = []
     for case in cases:
         sends = type(case) is tuple and len(case) == 2
-        channel, value = case if sends else (case, None)  # type: ignore[misc]
+        channel, value = case if sends else (case, None)
         if not isinstance(channel, Channel):
             raise TypeError(
-                f"select takes a Channel, to receive, or (channel, value), to send; not {brief(case)}"
+                f"select takes a Channel to receive, or (channel, value) to send: not {brief(case)}"
             )
         if channel._engine is not engine:
             channel._attach()

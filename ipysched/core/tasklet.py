@@ -29,8 +29,8 @@ class Tasklet(Actor):
     """
 
     __slots__ = (
-        "__weakref__", "_deadline", "call", "cases", "context", "estimate",
-        "face", "joiners", "parked", "ready_since", "result", "run_word", "spent", "turn", "unfinished", "value",
+        "__weakref__", "_deadline", "call", "cases", "context", "estimate", "face", "joiners",
+        "parked", "ready_since", "result", "run_word", "spent", "turn", "unfinished", "value",
         "waiting", "wake_word",
     )  # fmt: skip
 

@@ -22,7 +22,7 @@ class _Brief(reprlib.Repr):
             names = [field.name for field in dataclasses.fields(value) if field.repr]
         elif isinstance(value, tuple) and hasattr(value, "_fields"):
             names = list(value._fields)
-        elif type(value).__repr__ is object.__repr__:
+        elif not any("__repr__" in vars(kind) for kind in type(value).__mro__[:-1]):
             return type(value).__name__
         else:
             return _ADDRESS.sub("", repr(value)[: 4 * WIDTH])

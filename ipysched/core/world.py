@@ -32,7 +32,8 @@ class World:
         "current", "declared", "detailed", "dispatches", "facade", "failure", "frozen", "fuel",
         "granted", "implicit", "last_step", "limits", "log", "main", "newcomers", "on_close",
         "outside", "polls", "random_state", "recorder", "request", "resuming", "running", "seed",
-        "shelf", "start", "stop", "streams", "tasklets", "thread", "times", "turn", "until", "wall",
+        "shelf", "start", "stop", "streams", "tasklets", "thread", "times", "turn", "until",
+        "wall",
     )  # fmt: skip
 
     def __init__(
@@ -78,7 +79,8 @@ class World:
         self.failure: BaseException | None = None
         self.turn: Dispatch | None = None  # whose turn it was at a pause
         self.frozen: Actor | None = None  # paused in the middle of its code
-        self.running = self.closed = False
+        self.running = False
+        self.closed: bool = False
 
         self.streams: dict[str | None, Random] = {}
         self.random_state: Any = None
@@ -101,7 +103,7 @@ class World:
         self.check_thread()
         if self.running:
             raise RuntimeError(
-                "the scheduler is running, so a tasklet or handler cannot run, restart or close it: "
+                "the scheduler is running, so its own code cannot run, restart or close it: "
                 "use schedule() to let others run, or join() to wait for one"
             )
 

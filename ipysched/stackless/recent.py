@@ -25,7 +25,7 @@ class Cut(NamedTuple):
 
 
 class RecentRecorder(Recorder):
-    """Drops the older of its two stretches at each cut, and reuses the numbers of what was only in that."""
+    """At each cut, drops the older of two stretches, and reuses the numbers that only it had."""
 
     def __init__(self, detail: int) -> None:
         super().__init__(True, detail)
@@ -40,8 +40,8 @@ class RecentRecorder(Recorder):
         index, number = super().add_actor(name, facts)
         if self.free_actors:
             index = self.free_actors.pop()
-            for column in self.names, self.numbers, self.facts:
-                column[index] = column.pop()  # type: ignore[call-overload]
+            self.names[index] = self.names.pop()
+            self.numbers[index], self.facts[index] = self.numbers.pop(), self.facts.pop()
         return index, number
 
     def add_resource(self, info: ResourceInfo) -> int:

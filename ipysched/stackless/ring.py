@@ -111,6 +111,8 @@ class Ring(Engine):
                 job.error = error
             finally:
                 self.current = job
+        if self.leaving.ended:
+            self.leaving.face = None  # no cycle, so that it goes with its last reference
         return job
 
     def _checkpoint(self) -> bool:

@@ -109,7 +109,8 @@ def run(
     """
     ring = active_engine()
     if not isinstance(ring, Ring):
-        return _run_natively(ring, timeout)
+        _run_natively(ring, timeout)
+        return None
     me = ring.current
     if not (me.band or threadblock or ring.clock.live):
         return None

@@ -133,7 +133,7 @@ class tasklet:
 
     @counted
     def bind(self, func: Any = None, args: Any = None, kwargs: Any = None) -> tasklet:
-        """Give it a function, or with None take that away. With arguments it is alive, and paused."""
+        """Give it a function, or take that away. With arguments it is alive, and paused."""
         _bind(self, func, args, kwargs)
         return self
 
@@ -216,7 +216,7 @@ class tasklet:
 
     @counted
     def set_ignore_nesting(self, flag: Any) -> bool:
-        """Let the watchdog interrupt it in code that a library has called, and return the old setting."""
+        """Let the watchdog interrupt it inside a library, and return the old setting."""
         old, self._inner_.ignore_nesting = self._inner_.ignore_nesting, bool(flag)
         return old
 
@@ -332,9 +332,8 @@ def _bind(face: tasklet, function: Any, args: Any, kwargs: Any) -> None:
             "can't (re)bind the current tasklet" if face.is_current else "tasklet is scheduled"
         )
     with_arguments = args is not None or kwargs is not None
-    if function is None and with_arguments:
-        if (function := inner.function) is None:
-            raise RuntimeError("the tasklet was not bound to a function")
+    if function is None and with_arguments and (function := inner.function) is None:
+        raise RuntimeError("the tasklet was not bound to a function")
     if not face.restorable:
         _throw(face, TaskletExit(), False)  # a greenlet can be dropped only by unwinding it
     _drop(inner)
@@ -365,9 +364,10 @@ def _enlist(face: tasklet, call: Any, ready: bool) -> None:
             raise RuntimeError("the tasklet's thread has ended: call bind_thread() first")
         inner.engine = active_engine()
     engine, function = inner.engine, call[0]
-    name = (
-        own_name(face) or own_name(getattr(function, "__self__", None)) or function_name(function)
-    )
+    owner = getattr(function, "__self__", None)
+    if hasattr(type(owner), "_inner_"):  # as in tasklet(channel.send): a channel's name is its own
+        owner = None
+    name = own_name(face) or own_name(owner) or function_name(function)
     core = inner.core = Tasklet(call, name)
     core.engine, core.face, core.wary, core.parked = engine, face, inner.block_trap, not ready
     inner.function = inner.tempval = None

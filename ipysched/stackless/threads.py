@@ -37,7 +37,7 @@ def others_can_help() -> bool:
 
 
 def wait_out_unlocked(thread: int) -> None:
-    """Wait until a thread is not half-way through a channel operation that it began with no lock."""
+    """Wait until a thread is not in the middle of a channel operation that took no lock."""
     while True:
         frame = sys._current_frames().get(thread)
         while frame is not None and not (

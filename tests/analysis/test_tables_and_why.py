@@ -1,0 +1,138 @@
+import pickle
+import re
+
+import pytest
+from support.models import run_model
+
+from ipysched import Agent, Channel, Lock, Scheduler, Strict, sleep, spawn, work
+from ipysched.analysis.steps import sentence
+
+
+def pipeline():
+    raw, cooked = Channel("raw"), Channel("cooked")
+    spawn(cooked.receive, name="eater")
+    spawn(lambda: (raw.receive(), work(1), cooked.send("meal")), name="cook")
+    spawn(lambda: (sleep(2), raw.send("fish"), print("sold")), name="seller")
+    spawn(work, 4, name="boss", priority=3, at=1)
+
+
+@pytest.fixture(scope="module")
+def run():
+    return run_model(pipeline)
+
+
+def said(explanation):
+    return re.sub(r" \(test_\w+.py, line \d+\)", "", explanation).splitlines()
+
+
+def test_stats_account_for_all_of_a_turnaround(run):
+    columns = ["slices", "busy", "waiting", "blocked", "asleep", "response", "turnaround"]
+    assert run.stats[columns].T.to_dict("list") == {
+        "eater": [2, 0, 0, 6, 0, 0, 6],
+        "cook": [3, 1, 0, 5, 0, 0, 6],
+        "seller": [3, 0, 4, 0, 2, 0, 6],
+        "boss": [1, 4, 0, 0, 0, 0, 4],
+    }
+
+
+def test_slices_say_why_each_ended(run):
+    assert run.slices.reason.tolist()[:6] == [
+        "blocked", "blocked", "slept", "finished", "handed over", "handed over",
+    ]  # fmt: skip
+
+
+def test_messages_name_both_ends(run):
+    assert run.messages[
+        ["via", "sender", "receiver", "sent", "outcome", "text"]
+    ].values.tolist() == [
+        ["raw", "seller", "cook", 5, "received", "'fish'"],
+        ["cooked", "cook", "eater", 6, "received", "'meal'"],
+    ]
+
+
+def test_one_print_is_one_event(run):
+    prints = run.events.query("kind == 'print'")
+    assert prints[["time", "name", "detail"]].values.tolist() == [[6, "seller", "sold\n"]]
+
+
+def test_state_lists_each_queue(run):
+    state = run.state_at(5)
+    assert (state.time, state.bands) == (5, {0: ["cook", "seller"]})
+    assert (state.channels["cooked"].receivers, state.channels["cooked"].balance) == (["eater"], -1)
+    assert run.state_at(3).sleeping == {"seller": 2}
+    with pytest.raises(IndexError, match="0 to 9"):
+        run.state_at(10)
+
+
+def test_step_sentence_names_the_preference(run):
+    assert sentence(run.history, 5) == (
+        "seller sent on raw; raw prefers receivers, so cook runs and seller goes to the back of p0."
+    )
+
+
+def test_why_follows_the_chain_of_causes(run):
+    assert said(run.why("eater", at=3)) == [
+        "eater waited to receive from cooked from 0 to 6.",
+        "eater woke at 6, when cook sent on cooked.",
+        "cook had become ready at 5, when seller sent on raw.",
+        "seller had become ready at 2, when its sleep ended.",
+    ]
+
+
+def test_why_names_who_ran_instead_and_the_rule():
+    run = run_model(lambda: (spawn(work, 1, name="low"), spawn(work, 2, name="high", priority=4)))
+    assert said(run.why("low"))[:2] == [
+        "low was ready in p0 of main from 0 to 2.",
+        "high (p4) ran instead: under Strict(), higher bands go first, "
+        "and within a band the first to come.",
+    ]
+
+
+def test_why_looks_through_a_lock_to_what_kept_its_holder():
+    def model():
+        bus = Lock("bus")
+        for name, priority, at in ("low", 0, 0), ("high", 2, 1):
+            spawn(
+                lambda: (bus.acquire(), work(2), bus.release()), name=name, priority=priority, at=at
+            )
+        spawn(work, 5, name="middle", priority=1, at=1.5)
+
+    lines = said(run_model(model, Strict(preemptive=True)).why("high", at=3))
+    assert lines[1] == "bus was held by low, which could not run."
+    assert lines[4].startswith("middle (p1) ran instead")
+    assert lines[5] == "high woke at 7, when low released bus."
+
+
+def test_why_suggests_a_name_and_refuses_the_future(run):
+    with pytest.raises(ValueError, match="try cook"):
+        run.why("Cook")
+    with pytest.raises(ValueError, match="stops at 1"):
+        run_model(pipeline, until=1).why("boss", at=9)
+
+
+def test_unfinished_work_stands_beside_the_percentiles():
+    with Scheduler() as scheduler:
+        agent = Agent()
+        agent.subscribe(int, work)
+        for _ in range(50):
+            agent.mailbox.send(1)
+        run = scheduler.run(until=2.5)
+    row = run.bands.loc[0]
+    assert row[["offered", "served", "queued", "mean_wait", "oldest"]].tolist() == [
+        50,
+        3,
+        47,
+        1,
+        2.5,
+    ]
+    assert re.search(r"queued .* p99\n.* 47 ", repr(run))
+
+
+def test_empty_run_has_empty_tables():
+    run = run_model(lambda: None)
+    tables = run.events, run.slices, run.messages, run.stats, run.bands, run.findings
+    assert (run.status, [*map(len, tables)]) == ("finished", [0] * 6)
+
+
+def test_run_can_be_pickled(run):
+    assert pickle.loads(pickle.dumps(run)).events.equals(run.events)
