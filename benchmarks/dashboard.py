@@ -23,11 +23,11 @@ spawn(produce)
 """
 PING_PONG = """%%setup
 def ping():
-    for ball in range(100_000):
+    for ball in range(125_000):
         a.send(ball)
         b.receive()
 def pong():
-    for _ in range(100_000):
+    for _ in range(125_000):
         b.send(a.receive())
 spawn(ping)
 spawn(pong)

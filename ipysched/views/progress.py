@@ -39,17 +39,19 @@ def _watch(
         return
     bounded = bool(steps) or (until is not None and began < until < float("inf"))
     options = {"total": 1.0 if bounded else None, "leave": False, "bar_format": "{bar}{desc}"}
+    output: Any = None
     if kernel() is None:
         bar = tqdm(file=sys.stderr, disable=None, **options)
     else:
+        display = import_module("IPython.display").display
         bar = tqdm(display=False, **options)
-        kernel().shell.display_pub.publish(view_of(bar.container))
+        output = display(view_of(bar.container), raw=True, display_id=True)
         bar.displayed = True
     try:
         while True:
-            now, done = engine.clock.now, engine.steps - first
+            now, done = round(engine.clock.now, 3), engine.steps - first
             by_time = (now - began) / (until - began) if until and until > began else 0.0
-            bar.n = min(1.0, max(by_time, done / steps if steps else 0.0))
+            bar.n = min(1.0, max(0.0, by_time, done / steps if steps else 0.0))
             text = f" Running: time {clock_text(now)}, {engine.steps:,} steps. Interrupt to pause."
             bar.set_description_str(text)
             if over.wait(INTERVAL):
@@ -57,3 +59,6 @@ def _watch(
     finally:
         bar.total = bar.n  # or the notebook's bar would stay, in red
         bar.close()
+        if output is not None:
+            # Or a reloaded page would complain that the bar is missing.
+            output.update({}, raw=True)

@@ -110,8 +110,8 @@ def test_panels_work_in_layouts_and_go_on_showing_once_let_go(jupyter, browser):
         "from ipywidgets import HBox, VBox\nrun = %run_scheduler\nboard = run.dashboard\n"
         "VBox([board.controls, HBox([board.bands, board.channels])])"
     )
-    crowd = "for _ in range(40):\n    run._repr_mimebundle_()\nprint('open:', bool(board.comm))"
-    cells = [LOAD, CONSUMERS, PRODUCER, layout, "board.step = 2", "print('at', board.step)", crowd]
+    leave = "board.let_go()\nprint('open:', bool(board.comm))"
+    cells = [LOAD, CONSUMERS, PRODUCER, layout, "board.step = 2", "print('at', board.step)", leave]
     with jupyter.open(browser, cells) as notebook:
         output = notebook.run(0, 1, 2, 3)
         expect(position(output)).to_contain_text("step 0 of 10")

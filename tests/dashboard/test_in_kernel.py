@@ -4,6 +4,7 @@ import subprocess
 import sys
 from base64 import b64decode
 
+import nbformat
 import pytest
 from support.kernel import Kernel
 
@@ -129,6 +130,24 @@ def test_progress_shows_only_in_a_long_run_and_changes_nothing(kernel):
     assert (cell.stdout, cell.stderr, kernel.value("run.status")) == ("", "", "finished")
 
 
+def test_strict_nbval_passes_whether_or_not_progress_was_shown(tmp_path):
+    new = nbformat.v4
+    slow = "%%tasklet T\nsleep(0.5)"
+    live = new.new_output("execute_result", {"text/plain": "Playing live, in the background."})
+    cells = [
+        new.new_code_cell(f"{PRELUDE}\nprogress.DELAY = 0"),
+        new.new_code_cell(slow),
+        new.new_code_cell("run = %run_scheduler --clock wall"),
+        new.new_code_cell("%run_scheduler --live", outputs=[live]),
+    ]
+    for count, cell in enumerate(cells, 1):
+        cell.execution_count = count
+    nbformat.write(new.new_notebook(cells=cells), tmp_path / "slow.ipynb")
+    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "slow.ipynb"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "4 passed" in result.stdout, result.stdout
+
+
 def test_running_a_cell_again_closes_the_dashboard_that_it_showed(kernel):
     kernel.run(TICKER)
     ids = [
@@ -152,3 +171,11 @@ def restarts(count):
 """
     )
     assert kernel.value("restarts(45)") == kernel.value("restarts(30)")
+
+
+def test_a_cell_that_makes_many_dashboards_costs_other_cells_none(kernel):
+    kernel.run(TICKER)
+    kernel.run("run = %run_scheduler --steps 3\nboard = run.dashboard", cell_id="quiet")
+    kernel.run("many = [Dashboard(run) for _ in range(50)]", cell_id="busy")
+    still_open = "[bool(each.comm) for each in (board, many[0], many[-1])]"
+    assert kernel.value(still_open) == [True, False, True]

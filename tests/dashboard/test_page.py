@@ -1,6 +1,7 @@
 """Each panel, in the saved page: offline, with no kernel, 700 pixels wide."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from dashboard.reading import chips, click_lane, position, press, region, spot, 
 from matplotlib.image import imread
 from playwright.sync_api import expect
 
-from ipysched import Channel, Lock, explore, schedule, spawn
+from ipysched import Channel, Lock, Run, explore, schedule, spawn
 from ipysched.views.palette import DARK, LIGHT
 
 pytestmark = pytest.mark.browser
@@ -191,3 +192,12 @@ def test_an_empty_run_says_so(show):
         press(page, name)
     expect(position(page)).to_have_text("step 0 of 0 · time 0")
     expect(region(page, "This step")).to_contain_text("There are no tasklets or agents.")
+
+
+def test_a_cut_trace_counts_its_steps_from_where_it_begins(show):
+    whole = run_of(preference).trace
+    page = show(Run(replace(whole, first_step=5000, steps=5016)))
+    expect(position(page)).to_contain_text("step 5,000 of 5,016")
+    page.keyboard.press("Tab")
+    page.keyboard.press("End")
+    expect(region(page, "This step")).to_contain_text("it begins at step 5,000")

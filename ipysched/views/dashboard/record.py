@@ -170,6 +170,12 @@ def _lines(history: History) -> Table:
     def numbered(found: Iterable[Place | None]) -> Array:
         return np.array([places.setdefault(p, len(places)) if p else -1 for p in found], np.int32)
 
+    def start(span: int) -> Place | None:
+        # The place of a slice that is not over is where it has got to, so ask the wait before it.
+        if history.spans.finish[span] < history.end:
+            return history.place_of(span)
+        return events.places.get(int(history.spans.begin[span])) or history.place_of(span - 1)
+
     spans = turns.span[turns.begin <= max(events.places, default=-1)]
     following = np.minimum(spans + 1, history.last_span[history.spans.actor[spans]])
     works = {
@@ -178,7 +184,7 @@ def _lines(history: History) -> Table:
         if events.kind[event] == k.WORK
     }
     lines = {
-        "start": numbered(map(history.place_of, spans.tolist())),
+        "start": numbered(map(start, spans.tolist())),
         "work": numbered(map(works.get, spans.tolist())),
         "stop": numbered(map(history.place_of, following.tolist())),
     }

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from collections import Counter
+from typing import NamedTuple, Protocol
 
 from ..notebook import kernel
 
-MOST, MOST_WORDS = 40, 10_000_000  # dashboards, and the length of their traces together
+MOST, MOST_WORDS = 40, 10_000_000  # dashboards, and the length of the older ones' traces
 
 
 class Shelved(Protocol):
@@ -19,23 +20,36 @@ class Shelved(Protocol):
     def let_go(self) -> None: ...
 
 
-# Oldest first. An output has the cell and the request that showed it.
-_shelf: dict[Shelved, tuple[str | None, str | None]] = {}
+class _Origin(NamedTuple):
+    cell: str | None  # None where the front end does not say, and in a widget's callback
+    request: str | None
+    output: bool
+
+
+_shelf: dict[Shelved, _Origin] = {}  # oldest first
 
 
 def add(dashboard: Shelved, output: bool) -> None:
-    """Keep a dashboard. Close those that a cell showed the last time it ran, as they are gone."""
-    request = kernel().get_parent() if output and kernel() is not None else {}
-    cell = request.get("metadata", {}).get("cellId")
-    mine = cell, request.get("header", {}).get("msg_id")
-    for old, theirs in [*_shelf.items()]:
-        if cell is not None and theirs[0] == cell and theirs != mine:
+    """Keep a dashboard. Close those that its cell output the last time it ran, as they are gone."""
+    request = {} if kernel() is None else kernel().get_parent()
+    here = _Origin(request.get("metadata", {}).get("cellId"), request.get("msg_id"), output)
+    for old, origin in [*_shelf.items()]:
+        if (
+            origin.output
+            and here.cell
+            and origin.cell == here.cell
+            and origin.request != here.request
+        ):
             old.close()
         else:
             old.review()
-    while _shelf and (len(_shelf) >= MOST or sum(old.weight() for old in _shelf) > MOST_WORDS):
-        min(_shelf, key=lambda old: not old.weight()).let_go()
-    _shelf[dashboard] = mine
+    while sum(old.weight() for old in _shelf) > MOST_WORDS:
+        max(_shelf, key=lambda old: old.weight()).let_go()
+    if len(_shelf) >= MOST:
+        # A loop or a slider that makes many must not cost other cells theirs.
+        crowd = Counter(origin.cell for origin in _shelf.values())
+        max(_shelf, key=lambda old: crowd[_shelf[old].cell] * bool(old.weight())).let_go()
+    _shelf[dashboard] = here
 
 
 def remove(dashboard: Shelved) -> None:

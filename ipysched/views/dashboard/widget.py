@@ -49,6 +49,7 @@ class Panel(AnyWidget):
 
     def __init__(self, owner: Dashboard, panels: tuple[str, ...], **traits: Any) -> None:
         self.owner = owner
+        self._answered = False
         super().__init__(_panels=panels, **owner.shared(), **traits)
         self.on_msg(owner.answer)
 
@@ -77,6 +78,11 @@ class Panel(AnyWidget):
     def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         return {"text/plain": repr(self), **view_of(self)}, {}
 
+    def send_record(self) -> None:
+        revision, record = self.owner.packed()
+        self._answered = True
+        self.send({"revision": revision}, [record])
+
     def close(self) -> None:
         if self.comm is not None:
             super().close()
@@ -85,6 +91,9 @@ class Panel(AnyWidget):
     def let_go(self) -> None:
         """Close the kernel's side alone. The browser has the record, and goes on showing it."""
         if self.comm is not None:
+            # During Run All, its request for a large record is still queued behind the cells.
+            if not self._record and not self._answered:
+                self.send_record()
             self._player = "gone"
             for widget in self, self.layout:
                 widget.comm.publish_msg = lambda *message, **parts: None
@@ -141,18 +150,17 @@ class Dashboard(Panel):
     def shared(self) -> dict[str, Any]:
         """Return the traits that all the panels have alike."""
         revision, run = self._latest
-        record = self._pack()[1] if size_of(run) <= SMALL_WORDS else b""
+        record = self.packed()[1] if size_of(run) <= SMALL_WORDS else b""
         small = record if len(record) <= SMALL_BYTES else b""
         return {"_record": small, "_revision": revision, "_player": self.player.state}
 
     def answer(self, asker: Panel, request: dict[str, Any], buffers: object) -> None:
         """Do what a browser asks. This may be on a subshell's thread."""
-        what, (revision, run) = request["do"], self._latest
+        what, run = request["do"], self._latest[1]
         if what in ("step", "play", "pause"):
             self.player.soon(getattr(self.player, what))
         elif what == "record":
-            revision, record = self._pack()
-            asker.send({"revision": revision}, [record])
+            asker.send_record()
         elif what == "why":
             # By actor and event, because spans are numbered afresh as a run grows.
             span = run.history.spans.at(request["actor"], request["event"])
@@ -178,7 +186,8 @@ class Dashboard(Panel):
             for widget in *self._parts.values(), self:
                 ending(widget)
 
-    def _pack(self) -> tuple[int, bytes]:
+    def packed(self) -> tuple[int, bytes]:
+        """Return the latest revision, and its record."""
         revision, run = self._latest
         if self._packed[0] != revision:
             start = perf_counter()

@@ -55,6 +55,7 @@ export function mount(host, view, names) {
     () => [view.run],
     () => root.classList.toggle("ips-bare", !view.run.record.actors.order.length),
   );
+  host.classList.add("ips-host");
   host.replaceChildren(root);
 
   const adapt = () => view.change({ width: root.clientWidth, palette: paletteAround(host) });

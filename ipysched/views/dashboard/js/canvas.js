@@ -3,7 +3,7 @@
 import { Scale } from "./scale.js";
 
 export const RULER = 22; // pixels
-export const FONT = "12px system-ui, sans-serif";
+const FONT = "12px system-ui, sans-serif";
 
 /**
  * Size and clear a canvas, and return a pen that draws in CSS pixels.
@@ -15,12 +15,24 @@ export function penFor(canvas, width, height) {
   const ratio = window.devicePixelRatio;
   canvas.width = Math.max(1, Math.round(width * ratio));
   canvas.height = Math.max(1, Math.round(height * ratio));
-  canvas.style.width = `${width}px`;
-  canvas.style.height = `${height}px`;
+  canvas.style.width = `${canvas.width / ratio}px`;
+  canvas.style.height = `${canvas.height / ratio}px`;
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   pen.scale(ratio, ratio);
   pen.font = FONT;
   pen.textBaseline = "middle";
+  return pen;
+}
+
+/**
+ * Copy what does not change from step to step, and return a pen to draw the rest over it.
+ * @param {HTMLCanvasElement} canvas
+ * @param {HTMLCanvasElement} base
+ */
+export function penOver(canvas, base) {
+  const [width, height] = [base.width, base.height].map((size) => size / window.devicePixelRatio);
+  const pen = penFor(canvas, width, height);
+  pen.drawImage(base, 0, 0, width, height);
   return pen;
 }
 

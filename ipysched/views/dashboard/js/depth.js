@@ -1,13 +1,13 @@
 // How many are queued in each band, on the timeline's axis.
 
-import { drawPlayhead, drawRuler, penFor, RULER, steer } from "./canvas.js";
+import { drawPlayhead, drawRuler, penFor, penOver, RULER, steer } from "./canvas.js";
 import { swatch } from "./chips.js";
-import { el, fill, region } from "./dom.js";
+import { el, fill, muted, region } from "./dom.js";
 import { below } from "./run.js";
 import { Scale } from "./scale.js";
 import { whole } from "./text.js";
 
-const HEIGHT = 92; // pixels
+const STRIP = 36; // pixels for each band
 
 /** @param {View} view */
 export function depth(view) {
@@ -25,16 +25,16 @@ export function depth(view) {
     () => [view.run, view.palette, view.axis, view.zoom, view.width, view.gutter],
     () => {
       scale = new Scale(view, frame.clientWidth);
-      if (scale.width) draw(penFor(base, scale.width, HEIGHT), scale, view);
+      if (scale.width) draw(penFor(base, scale.width, heightOf(view.run)), scale, view);
     },
   );
   view.watch(
     () => [scale, view.step],
     () => {
       const { run, step, palette } = view;
-      const pen = penFor(canvas, scale.width, HEIGHT);
-      pen.drawImage(base, 0, 0, scale.width, HEIGHT);
-      drawPlayhead(pen, scale, view, HEIGHT);
+      const height = heightOf(run);
+      const pen = penOver(canvas, base);
+      drawPlayhead(pen, scale, view, height);
       const keys = run.record.depths.map(({ priority, event, depth }) => {
         const now = depth[below(event, run.starts[step]) - 1] ?? 0;
         return el("span", "key", [
@@ -43,7 +43,7 @@ export function depth(view) {
           el("b", "", [whole(now)]),
         ]);
       });
-      fill(legend, keys);
+      fill(legend, [muted("now"), ...keys]);
     },
   );
   return region("Queue depth", [frame], [legend]);
@@ -68,46 +68,42 @@ function peaks(scale, { event, depth }) {
 }
 
 /**
+ * Each band has a strip and a scale of its own, so that none hides another.
  * @param {CanvasRenderingContext2D} pen
  * @param {Scale} scale
  * @param {View} view
  */
 function draw(pen, scale, { run, palette }) {
-  drawRuler(pen, scale, palette, HEIGHT);
-  const bands = run.record.depths.map((band) => ({
-    colour: palette.bands[band.priority],
-    depths: peaks(scale, band),
-  }));
-  const deepest = Math.max(0, ...bands.map(({ depths }) => Math.max(...depths)));
-  const most = Math.max(1, deepest);
-  const y = (/** @type {number} */ depth) => HEIGHT - 6 - (depth / most) * (HEIGHT - RULER - 10);
-  pen.textAlign = "right";
-  for (const depth of [0, most]) {
-    pen.fillStyle = palette.muted;
-    pen.fillText(whole(depth), scale.left - 8, y(depth));
-    pen.fillStyle = palette.grid;
-    pen.fillRect(scale.left, y(depth), scale.right - scale.left, 1);
-  }
-  if (!deepest) {
-    pen.textAlign = "center";
-    pen.fillStyle = palette.muted;
-    pen.fillText(
-      `Nothing stays in a band for any ${scale.axis === "time" ? "time" : "step"} here.`,
-      (scale.left + scale.right) / 2,
-      y(0.5),
-    );
-  }
+  drawRuler(pen, scale, palette, heightOf(run));
   pen.lineWidth = 1.5;
   pen.lineJoin = "round";
-  for (const { colour, depths } of bands.reverse()) {
-    pen.strokeStyle = pen.fillStyle = colour;
+  run.record.depths.forEach((band, index) => {
+    const depths = peaks(scale, band);
+    const most = Math.max(0, ...depths);
+    const floor = RULER + (index + 1) * STRIP - 4;
+    pen.textAlign = "left";
+    pen.fillStyle = palette.text;
+    pen.fillText(`p${band.priority}`, 0, floor - 6);
+    pen.fillStyle = palette.muted;
+    if (!most)
+      pen.fillText("nothing stays queued", (scale.left + scale.right) / 2 - 60, floor - 12);
+    pen.textAlign = "right";
+    if (most) pen.fillText(whole(most), scale.left - 6, floor - STRIP + 12);
+    pen.strokeStyle = pen.fillStyle = palette.bands[band.priority];
     pen.beginPath();
-    for (const [x, depth] of depths.entries()) pen.lineTo(scale.left + x, y(depth));
+    for (const [x, depth] of depths.entries()) {
+      pen.lineTo(scale.left + x, floor - (depth / (most || 1)) * (STRIP - 10));
+    }
     pen.stroke();
-    pen.lineTo(scale.right - 1, y(0));
-    pen.lineTo(scale.left, y(0));
-    pen.globalAlpha = 0.12;
+    pen.lineTo(scale.right - 1, floor);
+    pen.lineTo(scale.left, floor);
+    pen.globalAlpha = 0.18;
     pen.fill();
     pen.globalAlpha = 1;
-  }
+  });
+}
+
+/** @param {Run} run */
+function heightOf(run) {
+  return RULER + STRIP * run.record.depths.length;
 }

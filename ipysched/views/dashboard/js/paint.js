@@ -194,7 +194,7 @@ export class Painting {
       if ((leaves || arrives) && rows.push(row) > ARROWS) return false;
     }
     pen.strokeStyle = pen.fillStyle = this.palette.text;
-    pen.globalAlpha = rows.length > 30 ? 0.35 : 0.7;
+
     for (const row of rows) {
       const [start, end] = [this.y(ofActor[sender[row]]), this.y(ofActor[receiver[row]])];
       const edge = (Math.sign(end - start) * this.tall) / 2;
@@ -204,6 +204,8 @@ export class Painting {
         scale.x(finish[row]),
         end - edge,
       ];
+      // Long arrows, and crowds of them, are fainter, so that the lanes show through.
+      pen.globalAlpha = rows.length > 30 || x1 - x0 > 60 ? 0.33 : 0.7;
       const angle = Math.atan2(y1 - y0, x1 - x0);
       pen.beginPath();
       pen.moveTo(x0, y0);

@@ -1,6 +1,6 @@
 // The timeline: its tools, its legend, and what the pointer does on it.
 
-import { drawPlayhead, penFor, RULER, steer } from "./canvas.js";
+import { drawPlayhead, penFor, penOver, RULER, steer } from "./canvas.js";
 import { kindColour, swatch } from "./chips.js";
 import { button, choice, el, fill, muted, region } from "./dom.js";
 import { describe, Lanes } from "./lanes.js";
@@ -169,8 +169,7 @@ export function timeline(view) {
     () => {
       const { run, step } = view;
       const { scale, height } = painting;
-      const pen = penFor(canvas, scale.width, height);
-      pen.drawImage(base, 0, 0, scale.width, height);
+      const pen = penOver(canvas, base);
       drawPlayhead(pen, scale, view, height);
       painting.outline(pen, lanes.ofStep(step), run.record.slices.span[step]);
       if (selected)

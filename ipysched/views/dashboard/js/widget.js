@@ -13,6 +13,7 @@ const SYNC = 50; // milliseconds between reports of the step, at least
 export function render({ model, el: host }) {
   /** @type {View | null} */
   let view = null;
+  const notice = el("div", "loading", ["Waiting for the kernel to send this run…"]);
   let unmount = () => {};
   let [shown, fetching, ended, timer] = [-1, false, false, 0];
   /** @type {Map<number, (why: string) => void>} */
@@ -38,6 +39,7 @@ export function render({ model, el: host }) {
     fetching = true;
     if (small?.byteLength) receive(model.get("_revision"), small);
     else if (model.get("_player") !== "gone") model.send({ do: "record" });
+    else if (!view) notice.textContent = "The kernel no longer has this run: run the cell again.";
   }
 
   /**
@@ -85,7 +87,7 @@ export function render({ model, el: host }) {
     if ("revision" in reply) receive(reply.revision, buffers[0]);
     else questions.get(reply.ticket)?.(reply.why);
   });
-  host.replaceChildren(el("div", "loading", ["Waiting for the kernel to send this run…"]));
+  host.replaceChildren(notice);
   fetchRecord();
   return () => {
     ended = true;
