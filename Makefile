@@ -1,0 +1,61 @@
+# Each target installs what it needs into .venv first. `make PYTHON=python3.13 test` chooses the
+# Python from which a new .venv is made, and ARGS are passed on to the target's last command.
+PYTHON ?= python3
+VENV := .venv
+BIN = $(VENV)/bin
+
+# With the environment first for programs and kernels, it need not be activated.
+RUN = PATH="$(CURDIR)/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1
+PYTEST = $(RUN) $(BIN)/python -m pytest --nbval
+# Jupyter refuses root unless told, and a container often has no other user.
+AS_ROOT = $(if $(filter 0,$(shell id -u)),--allow-root)
+MATRIX := matrix-3.11 matrix-3.12 matrix-3.13 matrix-ipykernel6 matrix-lowest
+
+.PHONY: help lab test lint lint-js notebooks bench package matrix $(MATRIX)
+.NOTPARALLEL:
+
+help: ## list these targets
+	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 12
+
+lab: $(VENV)/lab.installed ## open the course in JupyterLab
+	$(RUN) $(BIN)/python -m jupyterlab $(AS_ROOT) notebooks/index.ipynb $(ARGS)
+
+test: $(VENV)/test.installed ## run the tests, and check the course with strict nbval
+	$(PYTEST) $(ARGS)
+
+lint: $(VENV)/lint.installed ## check the Python: style, format, types and the order of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lint-js: ## check the dashboard's JavaScript and CSS; needs Node.js
+	npm ci && npm run check
+
+notebooks: $(VENV)/lab.installed ## run the course and store its outputs
+	$(RUN) $(BIN)/python notebooks/refresh.py $(ARGS)
+
+bench: $(VENV)/bench.installed ## run the benchmarks
+	$(RUN) $(BIN)/python benchmarks/main.py $(ARGS)
+
+package: $(VENV)/test.installed ## install a wheel, an sdist, a git URL and binder/, each afresh
+	$(PYTEST) -m install tests/packaging $(ARGS)
+
+matrix: $(MATRIX) ## run the tests on each Python, on ipykernel 6, and at the lowest versions
+
+matrix-ipykernel6: CHOICE = "ipykernel<7" "ipython<9" "pandas<3"
+matrix-lowest: CHOICE = --resolution lowest-direct
+$(MATRIX): BIN = .venv-$*/bin
+$(MATRIX): matrix-%: $(VENV)/matrix.installed
+	$(VENV)/bin/uv venv --clear --python $(or $(filter 3.%,$*),3.11) .venv-$*
+	$(VENV)/bin/uv pip install --python .venv-$* --editable ".[test]" $(CHOICE)
+	$(PYTEST) $(ARGS)
+
+# One mark for each extra in pyproject.toml.
+$(VENV)/%.installed: pyproject.toml kernel/kernel.json | $(VENV)/bin/pip
+	$(VENV)/bin/python -m pip install --editable ".[$*]"
+	touch $@
+
+$(VENV)/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("ipysched needs Python 3.11 or later. Name one: make PYTHON=python3.11 $(MAKECMDGOALS)")'
+	$(PYTHON) -m venv $(VENV)
