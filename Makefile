@@ -18,7 +18,7 @@ help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 12
 
 lab: $(VENV)/lab.installed ## open the course in JupyterLab
-	$(RUN) $(BIN)/python -m jupyterlab $(AS_ROOT) notebooks/index.ipynb $(ARGS)
+	$(RUN) $(BIN)/python -m jupyterlab $(AS_ROOT) --LabApp.default_url=/lab/tree/notebooks/index.ipynb $(ARGS)
 
 test: $(VENV)/test.installed ## run the tests, and check the course with strict nbval
 	$(PYTEST) $(ARGS)
