@@ -97,18 +97,18 @@ class Demand:
     def priority(self) -> int:
         return self.actor.level
 
-    def cancel(self, outcome: int) -> None:
-        """Leave the queue unhandled. It must be the oldest of its route."""
+    def evict(self, limit: Limit) -> None:
+        """Leave the queue unhandled, as the oldest under a limit."""
         member = self.actor
         if member.aside and self in member.aside:
             member.aside.remove(self)
-        elif member.aside and not member.busy and member.queued()[0] is self:
-            withdraw(member.band, self)
-            member.return_demand()
         else:
-            withdraw(member.band, self)
+            returned = member.aside and not member.busy and member.queued()[0] is self
+            limit.position = withdraw(member.band, self, limit.position) or 0
+            if returned:
+                member.return_demand()
         member.pending -= 1
-        member.engine.log.append(self.route.word | outcome)
+        member.engine.log.append(self.route.word | kinds.EVICTED)
 
     def main(self, carrier: Any) -> Dispatch:
         route, member = self.route, self.actor

@@ -105,7 +105,7 @@ def _overflow(
 ) -> None:
     reaction = limit.reaction
     if reaction is drop_oldest and limit.most:
-        limit.waiting.popleft().cancel(kinds.EVICTED)
+        limit.waiting.popleft().evict(limit)
         limit.waiting.append(Demand(route, message))
         return
     too_deep = reaction.onward is not None and depth == DEEPEST

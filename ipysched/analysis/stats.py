@@ -4,12 +4,15 @@ import numpy as np
 
 from .arrays import Array, where
 from .history import History, derived
-from .spans import ASLEEP, BLOCKED, PARKED, READY, RUNNING, STATES
+from .spans import ASLEEP, BLOCKED, PARKED, READY, RUNNING
 
 
 @derived
 def actor_figures(history: History) -> dict[str, Array]:
-    """Return the columns of `run.stats`, with a row for each of `history.actors`."""
+    """Return the columns of `run.stats`, with a row for each of `history.actors`.
+
+    "dispatcher" and "state" hold numbers.
+    """
     spans, actors, time, size = history.spans, history.actors, history.time, len(history.names)
 
     def total(*states: int) -> Array:
@@ -26,7 +29,6 @@ def actor_figures(history: History) -> dict[str, Array]:
         return times[actors]
 
     arrival, ended = first(READY), history.ended[actors]
-    dispatchers = np.array([dispatcher.name for dispatcher in history.trace.dispatchers], object)
     return {
         "priority": history.priority_at(actors, history.end).astype(int),
         "slices": np.bincount(spans.actor[spans.state == RUNNING], minlength=size)[actors],
@@ -37,6 +39,6 @@ def actor_figures(history: History) -> dict[str, Array]:
         "response": (first(RUNNING) - arrival).round(9),
         "turnaround": np.where(ended < history.end, time[ended] - arrival, np.nan).round(9),
         "arrival": arrival,
-        "dispatcher": dispatchers[history.dispatcher[actors]],
-        "state": np.array(STATES, object)[spans.state[history.last_span[actors]]],
+        "dispatcher": history.dispatcher[actors],
+        "state": spans.state[history.last_span[actors]],
     }

@@ -13,6 +13,7 @@ from .bands import BandFigures, band_figures
 from .history import History
 from .messages import OUTCOMES
 from .messages import messages as all_messages
+from .spans import STATES
 from .stats import actor_figures
 
 CATEGORICAL_FROM = 100_000  # rows: a categorical column is much smaller, and less handy
@@ -134,9 +135,11 @@ def messages(history: History) -> pd.DataFrame:
 
 
 def stats(history: History) -> pd.DataFrame:
-    return pd.DataFrame(
-        actor_figures(history), pd.Index(history.names[history.actors], name="name")
-    )
+    columns = dict(actor_figures(history))
+    dispatchers = [dispatcher.name for dispatcher in history.trace.dispatchers]
+    columns["dispatcher"] = _labels(dispatchers, columns["dispatcher"])
+    columns["state"] = _labels(STATES, columns["state"])
+    return pd.DataFrame(columns, pd.Index(history.names[history.actors], name="name"), copy=False)
 
 
 def bands(history: History) -> pd.DataFrame:

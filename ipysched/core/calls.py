@@ -129,7 +129,9 @@ def _work_in_turns(engine: Engine, me: Tasklet, ticks: int) -> None:
     quantum = me.dispatch.quantum
     while ticks:
         if quantum and me.turn >= quantum:
-            engine.go_to_back(me, kinds.QUANTUM)
+            me.band.append(me)
+            me.dispatch.notice(me)
+            engine.switch(me, kinds.QUANTUM, me.dispatch)
         part = min(ticks, quantum - me.turn) if quantum else ticks
         me.spent += part
         me.turn += part

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import mmap
 import threading
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from greenlet import GreenletExit, getcurrent, greenlet
 
+from .errors import LimitExceeded
+
 if TYPE_CHECKING:
     from .engine import Engine
 
 MOST_SPARE = 256
+HEADROOM = 200 << 20  # bytes
 
 
 class Carriers:
@@ -24,13 +28,27 @@ class Carriers:
     def __init__(self) -> None:
         self.spare: list[greenlet] = []
         self.hub = greenlet(_hub)
+        self.made = 0
 
     def start(self) -> None:
         """Switch to a carrier, which runs the current engine's current job."""
         if self.spare:
             self.spare.pop().switch()
         else:
+            self.made += 1
+            if not self.made % 1024:
+                _check_headroom()
             self.hub.switch(greenlet(_carry, self.hub))
+
+
+def _check_headroom() -> None:
+    """Each greenlet maps 16 KB. Under `ulimit -v`, stop while there is room to unwind them."""
+    try:
+        mmap.mmap(-1, HEADROOM).close()
+    except OSError:
+        raise LimitExceeded(
+            "memory is at its limit, so no more tasklets can start: let some end first"
+        ) from None
 
 
 def _hub(following: greenlet) -> None:

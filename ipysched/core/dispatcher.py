@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from contextlib import suppress
 from itertools import count, filterfalse
 from typing import TYPE_CHECKING, Any, cast
 
@@ -40,24 +41,26 @@ class Dispatcher:
         return f"Dispatcher({self.name!r}, policy={self.policy!r}, workers={self.workers})"
 
 
-def withdraw(band: deque[Job], job: Job) -> bool:
-    """Take a job out of a band, if it is there. The time taken follows the nearer end."""
+def withdraw(band: deque[Job], job: Job, near: int = 0) -> int | None:
+    """Take a job out of a band, and return where it stood, or None if it was not there.
+
+    The search spreads from the back and from the position `near`, so that it is usually short.
+    """
     if not isinstance(band, deque):
-        if found := job in band:
-            band.remove(job)
-        return found
+        if job not in band:
+            return None
+        band.remove(job)
+        return 0
     reach = 1
-    while band:
-        for start, stop in (0, reach), (max(0, len(band) - reach), len(band)):
-            try:
-                del band[band.index(job, start, stop)]
-            except ValueError:
-                continue
-            return True
-        if 2 * reach >= len(band):
-            break
+    while True:
+        for start, stop in (near - reach, near + reach), (len(band) - reach, len(band)):
+            with suppress(ValueError):
+                index = band.index(job, max(0, start), stop)
+                del band[index]
+                return index
+        if reach >= len(band):
+            return None
         reach *= 8
-    return False
 
 
 class Dispatch:
@@ -208,11 +211,9 @@ class Dispatch:
         tasklet.band.appendleft(tasklet)
 
     def favour(self, job: Job) -> None:
-        """Have a job run before the rest of its band, whatever order the policy keeps there."""
-        job.actor.band.appendleft(job)
-        if not self.plain:
-            job.ready_since = self.engine.clock.now
-            self.favoured = job
+        """Have the job that has just gone to the front stay first, whatever the policy's order."""
+        job.ready_since = self.engine.clock.now
+        self.favoured = None if self.plain else job
 
     def turn_to(self, target: Tasklet, last: bool) -> None:
         """Bring a ready tasklet to the front, by moving those ahead of it to the back."""
@@ -223,6 +224,7 @@ class Dispatch:
                 job.actor.record(kinds.WAKE)
         withdraw(band, target)
         target.record(kinds.FRONT)
+        band.appendleft(target)
         self.favour(target)
 
     def must_give_way(self, me: Tasklet) -> bool:

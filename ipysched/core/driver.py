@@ -19,7 +19,7 @@ from .interrupts import Guard
 from .output import follow_cell, overheard
 from .places import place_of
 from .sleeps import REAL_SLEEP, noticed_sleep
-from .text import brief
+from .text import error_text
 from .trace import Trace
 
 if TYPE_CHECKING:
@@ -184,7 +184,7 @@ def close(engine: Engine) -> list[str]:
             try:
                 engine.on_close.popitem()[0].close()
             except Exception as error:
-                complaints.append(f"closing a cooperation's resource raised {brief(error)}")
+                complaints.append(f"closing a cooperation's resource raised {error_text(error)}")
         engine.closed = True
     for tasklet in [*engine.tasklets]:
         tasklet.joiners = None
@@ -212,7 +212,7 @@ def _unwind(engine: Engine, actor: Any) -> str | None:
         with Guard(engine, SECONDS_TO_DIE / KILL_TRIES) if spins else nullcontext():
             _enter(engine, actor)
         if engine.failure is not None:
-            return f"{actor.name} raised {brief(engine.failure)} while it was being ended"
+            return f"{actor.name} raised {error_text(engine.failure)} while it was being ended"
         if actor.greenlet is None:
             return None
     import ctypes

@@ -96,13 +96,22 @@ class Engine(Pacing):
         theirs = partner.value
         partner.value = value
         dispatch = me.dispatch
-        if favour and me.can_wait and dispatch.are_peers(me, partner):
+        if (
+            favour
+            and me.can_wait
+            and (me.band is partner.band if dispatch.plain else dispatch.are_peers(me, partner))
+        ):
             if favour == 1:
                 self.log.append(partner.wake_word + 1)  # FRONT
-                dispatch.favour(partner)
+                me.band.appendleft(partner)
+                if not dispatch.plain:
+                    dispatch.favour(partner)
             else:
                 partner.wake()
-            self.go_to_back(me, kinds.HAND_OVER)
+            me.band.append(me)
+            if dispatch.alert:
+                dispatch.notice(me)
+            self.switch(me, kinds.HAND_OVER, dispatch)
         else:
             self.log.append(partner.wake_word)
             partner.band.append(partner)
@@ -111,12 +120,6 @@ class Engine(Pacing):
             if me.band is not dispatch.express:
                 self.scheduling_point(me)
         return theirs
-
-    def go_to_back(self, me: Tasklet, word: int) -> None:
-        me.band.append(me)
-        if me.dispatch.alert:
-            me.dispatch.notice(me)
-        self.switch(me, word, me.dispatch)
 
     def turn_ring(self, me: Tasklet, target: Tasklet) -> None:
         """Run a ready peer now. The ring turns and keeps its order, as in Stackless."""

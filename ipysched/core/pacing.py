@@ -10,7 +10,7 @@ from .checks import TICKS
 from .dispatcher import withdraw
 from .places import place_of, without_scheduler
 from .recorder import CHUNK
-from .text import brief, clock_text
+from .text import brief, clock_text, error_text
 from .world import STRIDE, World
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Pacing(World):
         if self.failure is None:
             error.add_note(f"Raised {where}, at time {clock_text(self.clock.now)}.")
             self.failure = error.with_traceback(without_scheduler(error.__traceback__))
-            self.halt("failed", f"{brief(error)} {where}")
+            self.halt("failed", f"{where}, {error_text(error)}".rstrip("."))
 
     def fail(self, tasklet: Tasklet, error: BaseException) -> None:
         """A tasklet has ended with an exception."""
@@ -50,7 +50,7 @@ class Pacing(World):
             self.resuming.remove(tasklet)
         tasklet.dispatch.vacate(tasklet)
         self.log.append(tasklet.resume_word)
-        self.recorder.write(kinds.FAILED, brief(error))
+        self.recorder.write(kinds.FAILED, error_text(error))
         self.abort(error, f"in tasklet {tasklet.name!r}")
 
     def break_down(self, error: BaseException) -> greenlet:

@@ -96,7 +96,7 @@ class Tasklet(Actor):
         if not self.ended:
             self.record(kinds.DEADLINE)
             self.engine.recorder.values.append(inf if self._deadline is None else self._deadline)
-            if self.dispatch.ranked and withdraw(self.band, self):
+            if self.dispatch.ranked and withdraw(self.band, self) is not None:
                 self.wake()
             self.dispatch.attend()
 
@@ -266,7 +266,7 @@ class Tasklet(Actor):
             self.waiting.owner._reranked(self)
         elif self.due is not None or self.engine.current is self or old is self.band:
             return
-        elif withdraw(old, self):
+        elif withdraw(old, self) is not None:
             self.wake()
 
     def _abandoned(self) -> None:

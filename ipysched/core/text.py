@@ -44,6 +44,15 @@ def brief(value: object) -> str:
     return text if len(text) <= WIDTH else text[: WIDTH - 1] + "…"
 
 
+def error_text(error: BaseException) -> str:
+    """Return an exception's class and its message's first line, whatever its own `str` does."""
+    try:
+        line = _ADDRESS.sub("", str(error).strip().partition("\n")[0][:300])
+    except Exception:
+        line = ""
+    return f"{type(error).__name__}: {line}" if line else type(error).__name__
+
+
 def clock_text(time: float) -> str:
     """Return a time as people write it: 2.5, 3, 0.333333."""
     return f"{time:.6f}".rstrip("0").rstrip(".") if not 0 < time < 1e-4 else f"{time:.3g}"

@@ -7,11 +7,11 @@ from typing import Any
 
 from ..core.checks import time_of
 from ..core.limits import Limits
-from ..core.text import brief
+from ..core.text import brief, error_text
 from .comparison import Comparison
 from .progress import Progress
 from .replication import Study, Summary, check_figures, summarise
-from .trial import Model, check_model, error_text
+from .trial import Model, check_model
 from .variants import seeds_of, variants_of
 
 STEPS = 2_000_000  # for a run with no `until`

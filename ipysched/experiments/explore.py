@@ -13,13 +13,14 @@ from ..core.limits import Limits
 from ..core.places import describe_place, is_users, source_line, without_scheduler
 from ..core.policies import policy_of
 from ..core.replay import Token, policy_text
+from ..core.text import error_text
 from ..run import Run
 from .exploration import Exploration
 from .progress import Progress
 from .repeats import complaint, other_course, other_values
 from .shrink import shrink
 from .strategies import Ambush, Follower, Frontier, Pct, Plan, Size, Walk, Witness
-from .trial import Model, NotRepeatable, Trial, check_model, error_text, failed, trial, wants_run
+from .trial import Model, NotRepeatable, Trial, check_model, failed, trial, wants_run
 
 STEPS = 10_000
 MOST_CUT = 100  # runs, if not one has ended

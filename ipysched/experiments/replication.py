@@ -14,10 +14,10 @@ from typing import Any
 from ..core.calls import function_name
 from ..core.limits import Limits
 from ..core.policies import Policy
-from ..core.text import brief
+from ..core.text import brief, error_text
 from ..run import Run
 from .repeats import fingerprint
-from .trial import Model, error_text, trial, wants_run
+from .trial import Model, trial, wants_run
 from .variants import Variant
 
 WAITS = ("mean_wait", "p50", "p99")

@@ -126,12 +126,6 @@ def wants_run(function: Any, what: str) -> bool:
     return wanted
 
 
-def error_text(error: BaseException) -> str:
-    """Return an exception's type and the first line of its message."""
-    line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {line[:300]}" if line else type(error).__name__
-
-
 def failed(run: Run, reason: str) -> Run:
     """Return a run as one that has failed, for a reason that the scheduler could not see."""
     return Run(replace(run.trace, status="failed", reason=reason))

@@ -19,7 +19,7 @@ from ..core.limits import Limits
 from ..core.output import follow_cell
 from ..core.places import without_scheduler
 from ..core.tasklet import Tasklet
-from ..core.text import brief
+from ..core.text import error_text
 from .hooks import hooks
 from .recent import RecentRecorder
 from .threads import LOCK, RINGS, others_can_help
@@ -182,7 +182,7 @@ class Ring(Engine):
             except BaseException as raised:
                 error = raised
             else:
-                self.recorder.write(kinds.FAILED, brief(error))
+                self.recorder.write(kinds.FAILED, error_text(error))
                 return
         super().fail(tasklet, error)
 

@@ -174,7 +174,7 @@ class tasklet:
         core.parked = True
 
         def leave() -> None:
-            if withdraw(core.band, core):
+            if withdraw(core.band, core) is not None:
                 core.record(kinds.REMOVE)
 
         self._inner_.at_home(leave)

@@ -1,0 +1,14 @@
+"""Runs every benchmark, or those that are named: `python benchmarks/main.py peers scale`."""
+
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+ALL = ("peers", "scale", "magics", "dashboard", "experiments")
+
+if __name__ == "__main__":
+    print(f"Python {platform.python_version()} on {platform.machine()}")
+    for name in sys.argv[1:] or ALL:
+        print(f"\n## {name}", flush=True)
+        subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
