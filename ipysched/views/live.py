@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 from ..core.checks import count_of, time_of
 from ..core.interrupts import OUT_OF_TIME
 from ..core.places import without_scheduler
+from ..core.recorder import PRINTS_KEPT
 from .notebook import kernel
 from .protocols import RunLike, SchedulerLike
 
@@ -160,7 +161,7 @@ class Player:
 
     def _advance(self, scheduler: SchedulerLike, steps: int, seconds: float) -> None:
         engine = scheduler.engine
-        first = engine.steps
+        first, printed = engine.steps, engine.recorder.printed
         try:
             status, reason = scheduler.advance(self.until, steps, seconds)
         except (Exception, SystemExit, KeyboardInterrupt) as error:
@@ -174,6 +175,10 @@ class Player:
             return
         if status != "paused":
             self.state = "waiting"
+        elif printed < PRINTS_KEPT <= engine.recorder.printed:
+            # The limit on printing holds for one slice of real time, so it would never be reached.
+            print(f"Paused after {PRINTS_KEPT:,} characters. Play goes on.", file=sys.stderr)
+            self.state = "paused"
         elif not more or self._arrived(scheduler):
             self.state = "paused"
 

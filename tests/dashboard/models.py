@@ -1,25 +1,16 @@
 """Small models that between them use every part of the dashboard. Each builds, and does not run."""
 
-import random
-from contextlib import suppress
 from dataclasses import dataclass
 
 from ipysched import (
     Agent,
     Channel,
-    ChannelClosed,
     Dispatcher,
-    Event,
     Lock,
     Quota,
     Scheduler,
-    Semaphore,
-    current_tasklet,
     drop,
-    drop_oldest,
     now,
-    schedule,
-    select,
     sleep,
     spawn,
     stream,
@@ -87,48 +78,3 @@ def overload():
             sleep(stream("arrivals").expovariate(1))
 
     spawn(clients)
-
-
-def random_program(seed):
-    """Tasklets and agents that do a little of everything, on two dispatchers."""
-    dice = random.Random(seed)
-    policies = ["strict", "fifo", Quota(1, p2=2)]
-    places = [None, Dispatcher("pool", policy=dice.choice(policies), workers=2)]
-    channels = [Channel(f"ch{n}", preference=dice.choice([-1, 0, 1]), capacity=n) for n in range(3)]
-    locks = [Lock(name="lock", inherit=True), Semaphore(2, name="permits")]
-    event = Event(name="go")
-    agents = [Agent(name=f"A{n}", priority=n, dispatcher=dice.choice(places)) for n in range(2)]
-    for agent in agents:
-        agent.subscribe(Request, lambda request: work(request.number))
-        agent.limit(Request, 2, then=dice.choice([drop, drop_oldest]))
-
-    def hold(lock):
-        with lock:
-            sleep(1)
-
-    def reprioritise():
-        current_tasklet().priority = dice.randrange(3)
-
-    actions = [
-        schedule,
-        reprioritise,
-        lambda: work(dice.randrange(3)),
-        lambda: sleep(dice.randrange(3)),
-        lambda: hold(dice.choice(locks)),
-        lambda: hold(locks[0]),
-        lambda: dice.choice(channels).send(dice.randrange(99), timeout=dice.choice([None, 2])),
-        lambda: dice.choice(channels).send(dice.randrange(99)),
-        lambda: dice.choice(channels).receive(timeout=dice.choice([None, 2])),
-        lambda: select(channels[0], (channels[1], "selected"), timeout=3),
-        lambda: dice.choice(agents).mailbox.send(Request(1), delay=dice.choice([0, 0, 2])),
-        lambda: dice.choice([event.set, event.wait, schedule, channels[2].close])(),
-    ]
-
-    def body():
-        for _ in range(6):
-            with suppress(TimeoutError, ChannelClosed):
-                dice.choice(actions)()
-
-    for n in range(7):
-        options = {"priority": dice.randrange(3), "at": dice.choice([0, 0, 1.5])}
-        spawn(body, name=f"T{n}", dispatcher=dice.choice(places), **options)

@@ -109,6 +109,14 @@ def test_an_exception_while_playing_ends_it_and_is_printed_in_its_cell(kernel):
     assert kernel.value("[board.run.status, board.player.state]") == ["failed", "over"]
 
 
+def test_playing_pauses_a_model_that_prints_for_ever(kernel):
+    kernel.run("%%tasklet noisy\nwhile True:\n    print('x' * 99)")
+    cell = kernel.run("board = %run_scheduler --live")
+    kernel.run("await reach(board, 'paused')")
+    kernel.wait_until(lambda: "Paused after 200,000 characters" in cell.stderr)
+    assert kernel.value("board.run.status") == "paused"
+
+
 @pytest.mark.parametrize("later", ["--steps 5", "--continue --steps 2"])
 def test_an_older_dashboard_keeps_its_run_and_cannot_move_a_later_one(kernel, later):
     kernel.run(TICKER)

@@ -111,7 +111,7 @@ def test_demands_quotas_limits_and_drops_are_shown(show):
     expect(region(page, "Priority bands")).to_contain_text(f"Request×{run.bands.queued[0]}")
     assert min(painted(page, LIGHT.kind(1)), painted(page, LIGHT.kind(2))) > 500
     page.get_by_role("slider").fill(str(run.slices.query("kind == 'Status'").step.iloc[0]))
-    assert page.locator(".ips-quota").all_inner_texts() == ["2 of 3 left", "quota 2"]
+    assert page.locator(".ips-quota").all_inner_texts() == ["2/3 left", "quota 2"]
     rows = region(page, "Statistics").get_by_role("row").all_inner_texts()
     offered = run.bands.loc[0, "offered":"queued"].astype(int)
     assert rows[-1].split("\t")[:5] == ["p0 messages", *map(str, offered)]

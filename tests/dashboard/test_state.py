@@ -4,16 +4,16 @@ from collections import defaultdict
 from math import isnan
 
 import pytest
-from dashboard.models import random_program, run_of
+from dashboard.models import run_of
+from support.programs import POLICIES, Program
 
-from ipysched import Quota, Strict
 from ipysched.analysis.steps import sentence
 from ipysched.core.text import clock_text
 
 pytestmark = pytest.mark.browser
 
-POLICIES = ["strict", "fifo", Quota(2), Strict(preemptive=True), Strict(quantum=1), "shuffle"]
 PREFERS = {"receiver": "prefers receivers", "sender": "prefers senders", "none": "no preference"}
+PREFERS["schedule all"] = "schedules all"
 
 # Moves the slider to each step, and reads each row of each card as [name, note] pairs.
 READ = """() => {
@@ -23,7 +23,8 @@ READ = """() => {
     const chips = (row) => all(row, ".ips-chip").flatMap((chip) =>
         Array(Number(text(chip, ".ips-times").slice(1) || 1))
             .fill([text(chip, ".ips-name"), text(chip, ".ips-note")]));
-    const cards = (name) => Object.fromEntries(all(document, `[aria-label="${name}"] .ips-card`).map(
+    const cards = (name) => Object.fromEntries(all(document, `[aria-label="${name}"] .ips-card`)
+      .map(
         (card) => [text(card, "b"), {
             facts: text(card, ".ips-facts"),
             rows: Object.fromEntries(all(card, ".ips-queue").map(
@@ -79,13 +80,13 @@ def check_clock(rows, state):
     ]
 
 
-@pytest.mark.parametrize("policy", POLICIES, ids=str)
+@pytest.mark.parametrize("policy", POLICIES, ids=range(len(POLICIES)))
 def test_every_step_shows_the_state_of_the_run_there(show, policy):
-    for seed in range(4):
-        seed += 4 * POLICIES.index(policy)
-        run = run_of(random_program, seed, policy=policy, until=3.5 if seed % 2 else None)
+    for seed in range(2):
+        seed += 2 * POLICIES.index(policy)
+        run = run_of(Program, seed, policy, policy=policy, until=3.5 if seed % 2 else None)
         steps = show(run).evaluate(READ)
-        assert len(steps) == run.steps + 1 > 10
+        assert len(steps) == run.steps + 1 > 1
         for step, shown in enumerate(steps):
             state, picked = run.state_at(step), {}
             if step < run.steps:

@@ -80,7 +80,7 @@ function dispatcher(view, index, used, rows) {
   const lines = shown.map((p) => {
     const turn = picked >= 0 && slices.priority[picked] === p;
     const left = turn
-      ? `${slices.grounds[picked]} of ${info.quotas[p]} left`
+      ? `${slices.grounds[picked]}/${info.quotas[p]} left`
       : `quota ${info.quotas[p]}`;
     const quota = info.quotas.length > 0 && el("span", turn ? "quota turn" : "quota", [left]);
     const label = el("span", "band", [swatch(view.palette.bands[p], "dot"), `p${p}`]);

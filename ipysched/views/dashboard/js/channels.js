@@ -110,10 +110,12 @@ function lock({ run, state }, index) {
   const holder = (/** @type {number} */ row) => chip(names[holds.actor[row]], "holder");
   const waiter = (/** @type {number} */ row) => chip(names[waits.actor[row]], "blocked");
   const set = isOn(run, state, index) ? "set" : "not set";
-  const title = el("b", "", [shortened(name, 14)], { title: `${name}: ${what}` });
+  const title = el("b", "", [shortened(name, 28)], { title: `${name}: ${what}` });
   const waiting = state.waiting.get(index) ?? [];
+  // A plain lock with a short name, such as a fork, takes one line.
+  const brief = what === "lock" && name.length <= 7;
   return el("div", "card lock", [
-    el("span", "facts", [title, what !== "lock" && muted(what)]),
+    el("span", brief ? "facts" : "facts above", [title, what !== "lock" && muted(what)]),
     role === "event"
       ? el("span", "queue", [set])
       : queue(holders.length ? "held by" : "free", holders, holder),

@@ -165,7 +165,7 @@ export class Painting {
     const slices = [RUNNING, ...[...colours.keys()].slice(KINDS)];
     for (const ink of [...slices, READY, BLOCKED, PARKED, ASLEEP]) {
       const least = slices.includes(ink) ? 2 : 0;
-      pen.fillStyle = colours[ink];
+      pen.fillStyle = ink === ASLEEP ? `${colours[ink]}66` : colours[ink];
       for (let cell = 0; cell < cells; cell++) {
         const share = shares[ink * (cells + 1) + cell];
         if (!share) continue;
