@@ -9,7 +9,7 @@ RUN = PATH="$(CURDIR)/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1
 PYTEST = $(RUN) $(BIN)/python -m pytest --nbval
 # Jupyter refuses root unless told, and a container often has no other user.
 AS_ROOT = $(if $(filter 0,$(shell id -u)),--allow-root)
-MATRIX := matrix-3.11 matrix-3.12 matrix-3.13 matrix-ipykernel6 matrix-lowest
+MATRIX := matrix-lowest matrix-3.11 matrix-3.12 matrix-3.13
 
 .PHONY: help lab test lint lint-js notebooks bench package matrix $(MATRIX)
 .NOTPARALLEL:
@@ -41,9 +41,10 @@ bench: $(VENV)/bench.installed ## run the benchmarks
 package: $(VENV)/test.installed ## install a wheel, an sdist, a git URL and binder/, each afresh
 	$(PYTEST) -m install tests/packaging $(ARGS)
 
-matrix: $(MATRIX) ## run the tests on each Python, on ipykernel 6, and at the lowest versions
+matrix: $(MATRIX) ## run the tests on each Python, on ipykernel 6 and 7, and at the lowest versions
 
-matrix-ipykernel6: CHOICE = "ipykernel<7" "ipython<9" "pandas<3"
+# The other two take the newest of everything. uv looks for each Python on PATH.
+matrix-3.12: CHOICE = "ipykernel<7" "ipython<9" "pandas<3"
 matrix-lowest: CHOICE = --resolution lowest-direct
 $(MATRIX): BIN = .venv-$*/bin
 $(MATRIX): matrix-%: $(VENV)/matrix.installed
