@@ -73,21 +73,19 @@ def test_an_endless_model_plays_and_pauses_while_cells_run(jupyter, browser, app
         assert step_shown(live) > steps
 
 
-def test_buttons_are_heard_on_a_subshell_and_act_on_the_main_thread(jupyter, browser):
+def test_pause_stops_a_spinning_tasklet_with_subshells_on(jupyter, browser):
     pytest.importorskip("ipykernel", "7", reason="subshells came with ipykernel 7")
-    cells = [
-        LOAD,
-        "%%tasklet spinner\nwhile True:\n    pass",
-        "import threading\nheard = set()\nboard = %run_scheduler --live\n"
-        "board.on_msg(lambda *_: heard.add(threading.get_ident()))\nboard",
-        "print('elsewhere:', bool(heard - {threading.get_ident()}))",
-    ]
+    subshells = (
+        "manager = get_ipython().kernel.shell_channel_thread.manager\n"
+        "print('subshells:', bool(manager.list_subshell()))"
+    )
+    cells = [LOAD, "%%tasklet spinner\nwhile True:\n    pass", "%run_scheduler --live", subshells]
     with jupyter.open(browser, cells, subshells=True) as notebook:
         live = notebook.run(0, 1, 2)
         expect(chips(live, "Priority bands", "running")).to_have_text(["spinner"])
         press(live, "Pause")
         expect(live.locator(".ips-status")).to_have_text("paused")
-        expect(notebook.run(3)).to_contain_text("elsewhere: True")
+        expect(notebook.run(3)).to_contain_text("subshells: True")
 
 
 def test_a_large_run_stays_out_of_the_notebook_and_comes_back_on_reload(jupyter, browser):

@@ -109,6 +109,14 @@ def test_an_exception_while_playing_ends_it_and_is_printed_in_its_cell(kernel):
     assert kernel.value("[board.run.status, board.player.state]") == ["failed", "over"]
 
 
+def test_a_button_heard_on_another_thread_steps_and_prints_in_its_own_cell(kernel):
+    kernel.run("%%tasklet T\nwhile True:\n    print('tick', now())\n    sleep(1)")
+    cell = kernel.run("run = %run_scheduler --steps 1\nboard = run.dashboard")
+    kernel.run("await asyncio.to_thread(board.answer, board, {'do': 'step'}, [])")
+    kernel.wait_until(lambda: cell.stdout.count("\n") == 2)
+    assert (cell.stdout, kernel.value("board.step")) == ("tick 0.0\ntick 1.0\n", 2)
+
+
 def test_playing_pauses_a_model_that_prints_for_ever(kernel):
     kernel.run("%%tasklet noisy\nwhile True:\n    print('x' * 99)")
     cell = kernel.run("board = %run_scheduler --live")
