@@ -4,10 +4,11 @@ import gc
 import sys
 from time import process_time
 
-from workloads import on_asyncio, on_gevent, on_simpy, on_stackless, ours
+from workloads import on_asyncio, on_gevent, on_simpy, on_stackless, ours, unpreferring
 
 LIBRARIES = {
     "ipysched": ours,
+    "no preference": unpreferring,
     "stackless API": on_stackless,
     "asyncio": on_asyncio,
     "SimPy": on_simpy,
@@ -34,7 +35,7 @@ def measure(workload, n, rounds):
     return best
 
 
-def main(workloads=WORKLOADS, n=150_000, rounds=3):
+def main(workloads=WORKLOADS, n=300_000, rounds=3):
     print(f"| µs an operation, {n:,} of them | {' | '.join(LIBRARIES)} | fastest peer ÷ ipysched |")
     print("|---" * (len(LIBRARIES) + 2) + "|")
     for workload in workloads:

@@ -126,9 +126,14 @@ def ten_million(workload, n):
     )
 
 
-def forever(action):
+def forever(action, *args):
     while True:
-        action()
+        action(*args)
+
+
+def spawn_a_waiter(channel):
+    spawn(channel.receive)
+    schedule()
 
 
 RUNAWAYS = {
@@ -136,12 +141,8 @@ RUNAWAYS = {
     "works": lambda: spawn(forever, lambda: work(1)),
     "prints": lambda: spawn(forever, lambda: print("again")),
     "spawns": lambda: spawn(forever, lambda: spawn(int)),
-    "spawns tasklets that block": lambda: spawn(
-        forever, lambda ch=Channel(): (spawn(ch.receive), schedule())
-    ),
-    "sends to a slow agent": lambda: spawn(
-        forever, lambda box=ours.Server().mailbox: box.send(ours.Job())
-    ),
+    "spawns tasklets that block": lambda: spawn(forever, spawn_a_waiter, Channel()),
+    "sends to a slow agent": lambda: spawn(forever, ours.Server().mailbox.send, ours.Job()),
     "has a periodic timer": lambda: ours.Server().mailbox.send(ours.Job(), period=2),
 }
 

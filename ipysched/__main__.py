@@ -1,10 +1,11 @@
 """The command line: `ipysched run program.py [args]`."""
 
 import argparse
-import runpy
 import sys
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
+from types import CodeType, ModuleType
 
 from . import __version__, stackless
 from .core import driver
@@ -49,6 +50,10 @@ def _split(arguments: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     return options, rest + arguments[end + 1 :]
 
 
+def _compile(program: Path) -> CodeType:
+    return compile(program.read_bytes(), program, "exec", dont_inherit=True)
+
+
 def _objection(program: Path, saves: list[Path]) -> str | None:
     """Return why the command cannot work, before anything has run."""
     try:
@@ -59,7 +64,7 @@ def _objection(program: Path, saves: list[Path]) -> str | None:
     except (ValueError, OSError) as error:
         return str(error)
     try:
-        compile(program.read_bytes(), program, "exec", dont_inherit=True)
+        _compile(program)
     except OSError as error:
         return f"cannot read {program}: {error.strerror}"
     except SyntaxError as error:
@@ -74,17 +79,18 @@ def _execute(program: Path, arguments: list[str]) -> int | str | None:
     sys.argv = [str(program), *arguments]
     sys.path.insert(0, str(program.resolve().parent))
     stackless.install()
+    # Not `runpy`, which takes `__main__` away while the program's threads may still need it.
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    module.__file__ = str(program)
     try:
         with driver.watched(thread_ring()):
-            runpy.run_path(str(program), run_name="__main__")
+            exec(_compile(program), vars(module))
     except TaskletExit:
         return 0
     except SystemExit as stop:
         return stop.code
     except BaseException as error:
         frames = without_scheduler(error.__traceback__)
-        while frames is not None and "runpy" in frames.tb_frame.f_code.co_filename:
-            frames = frames.tb_next
         sys.excepthook(type(error), error.with_traceback(frames), frames)
         return 130 if isinstance(error, KeyboardInterrupt) else 1
     return 0
@@ -98,9 +104,10 @@ def main() -> None:
     if objection := _objection(options.program, options.save):
         print(f"ipysched: {objection}", file=sys.stderr)
         sys.exit(2)
+    native = Scheduler.witness = deque(maxlen=1 if saves else 0)
     status = _execute(options.program, arguments)
     if saves:
-        run = stackless.recent_run() or Scheduler.current().snapshot()
+        run = stackless.recent_run() or (native[0] if native else Scheduler.current().snapshot())
         if run.trace.first_step:
             print(
                 f"ipysched: the trace was cut; it begins at step {run.trace.first_step:,}",

@@ -5,9 +5,10 @@ from __future__ import annotations
 import io
 import logging
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from typing import Any
+from typing import Any, ClassVar
 
 from .core import driver
 from .core.calls import spawn
@@ -62,6 +63,8 @@ class Scheduler:
     block and the run, and every `stream`. The `clock` is "virtual" or "wall". `replay` takes a
     token from `explore`, and repeats that schedule, with its seed, policy and `until`.
     """
+
+    witness: ClassVar[deque[Run] | None] = None  # is given every Run, for `ipysched run --save`
 
     def __init__(
         self,
@@ -171,6 +174,8 @@ class Scheduler:
         self.last_run = Run(driver.snapshot(self.engine), self)
         if isinstance(self.engine.chooser, Replayer):
             self.last_run.token = str(self.engine.chooser.token)
+        if Scheduler.witness is not None:
+            Scheduler.witness.append(self.last_run)
         return self.last_run
 
     def close(self) -> None:

@@ -57,8 +57,8 @@ def ring(n):
         spawn(relay if i else first, links[i - 1], links[i])
 
 
-def fan_in(n, producers=NEIGHBOURS, capacity=0):
-    jobs = Channel(capacity=capacity)
+def fan_in(n, producers=NEIGHBOURS, capacity=0, preference="receiver"):
+    jobs = Channel(capacity=capacity, preference=preference)
 
     def produce():
         for i in range(n // producers):

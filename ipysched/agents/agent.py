@@ -65,8 +65,11 @@ class Agent:
             raise RuntimeError(f"{self.name} is set up already: call super().__init__() once")
         stem = type(self).__name__ if name is None else name_of(name, "an agent")
         self.on_error = reaction_of(on_error or self.on_error)
-        if cooperation is None and here.cooperations:
-            cooperation = here.cooperations[-1]
+        if cooperation is None:
+            maker = here.engine.current
+            cooperation = next(
+                (each for who, each in here.cooperations[::-1] if who is maker), None
+            )
         if cooperation is not None:
             cooperation._check_open()
         member = self._member = Member(self, stem, priority_of(priority), cooperation)
@@ -187,6 +190,11 @@ class Agent:
             raise ValueError(
                 f"{self.name} has a handler for {kind.__name__} from that mailbox in that state "
                 "already: unsubscribe first, or branch inside one handler"
+            )
+        if where is not None and old.where not in (None, where):
+            raise ValueError(
+                f"{self.name} has a filter for {kind.__name__} from that mailbox already. A filter "
+                "runs at the send, in every state: give one, and test the rest in the handlers."
             )
         subscriptions[kind] = Subscription(old.handlers | new, where or old.where)
         return mailbox

@@ -110,13 +110,13 @@ class Cooperation:
     def __enter__(self) -> Cooperation:
         self._check_open()
         self._block = []
-        here.cooperations.append(self)
+        here.cooperations.append((here.engine.current, self))
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
     ) -> None:
-        here.cooperations.remove(self)
+        here.cooperations[:] = [pair for pair in here.cooperations if pair[1] is not self]
         members, self._block = self._block or [], None
         if kind is not None:
             for member in members:

@@ -28,6 +28,12 @@ def grouped(keys: Array) -> Array:
     return np.argsort(keys.astype(np.uint16) if small else keys, kind="stable").astype(np.int32)
 
 
+def groups(keys: Array) -> list[Array]:
+    """Return the rows of each key."""
+    order = grouped(keys)
+    return np.split(order, where(np.diff(keys[order]) != 0) + 1) if len(keys) else []
+
+
 def carry_forward(mask: Array, values: Array) -> Array:
     """Return, at each position, the value given at the last marked one, or 0 before the first."""
     filled: Array = np.concatenate([np.zeros(1, values.dtype), values])[

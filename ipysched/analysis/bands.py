@@ -25,14 +25,15 @@ class Offers:
 
 @derived
 def offers(history: History) -> Offers:
-    """Return agents' messages, and in a band that had none, tasklets' turns.
+    """Return agents' messages, and tasklets' turns.
 
-    A dispatcher on which nobody works or handles messages is only a source of load. Its turns
-    never wait, and would flatter the rest, so they are left out unless there are no others.
+    Sources of load would flatter the rest, and are left out: a dispatcher on which nobody works,
+    unless there is no other, and in a band with messages, a tasklet that never works.
     """
     events, spans, posts, end = history.events, history.spans, demands(history), history.end
     rows = where((posts.receiver > 0) & ~posts.ended_as("filtered") & ~is_own(history, posts.route))
-    priority = history.priority_at(posts.receiver[rows], posts.sent[rows])
+    last = np.where(posts.queued[rows] < end, posts.started[rows], posts.sent[rows])
+    priority = history.priority_at(posts.receiver[rows], last)
 
     serving = np.zeros(len(history.trace.dispatchers), bool)
     serving[history.dispatcher[events.actor[events.of(k.WORK, k.HANDLE)]]] = True
@@ -42,7 +43,12 @@ def offers(history: History) -> Offers:
     firsts, lasts = np.diff(turns, prepend=-2) > 1, np.diff(turns, append=-2) != 1
     begin, finish = spans.begin[turns[firsts]], spans.finish[turns[lasts]]
     turn_priority = history.priority_at(spans.actor[turns[firsts]], begin)
-    keep = ~(np.bincount(priority, minlength=8) > 0)[turn_priority]
+    works = np.zeros(len(history.names), bool)
+    works[events.actor[events.of(k.WORK)]] = True
+    keep = (np.bincount(priority, minlength=8) == 0)[turn_priority]
+    keep |= works[spans.actor[turns[firsts]]] | (history.time[finish] > history.time[begin]) & (
+        finish == end
+    )
     begin, finish, turn_priority = begin[keep], finish[keep], turn_priority[keep]
 
     arrived = history.time[np.concatenate([posts.sent[rows], begin])]
@@ -69,7 +75,7 @@ class BandFigures:
     p50: float
     p99: float
     oldest: float  # the longest wait among those still queued
-    unit: str  # "messages" or "turns"
+    unit: str  # "messages", "turns" or "both"
 
 
 def band_figures(history: History, since: float = 0.0) -> dict[int, BandFigures]:
@@ -92,6 +98,6 @@ def band_figures(history: History, since: float = 0.0) -> dict[int, BandFigures]
             p50=round(p50, 9),
             p99=round(p99, 9),
             oldest=float(queued.max()) if len(queued) else np.nan,
-            unit="messages" if offer.is_message[rows[0]] else "turns",
+            unit=("turns", "both", "messages")[int(offer.is_message[rows[[0, -1]]].sum())],
         )
     return figures

@@ -6,14 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..core import kinds as k
-from .finding import Finding, found
+from .finding import MOST, Finding, found
 from .history import History
 from .messages import transfers
 from .spans import BLOCKED, ENDED, PARKED
 from .waits import awaited, describe_wait, holder_of
 from .wording import aside, listing, location, moment
-
-MOST = 20  # findings of tasklets left waiting
 
 
 def stuck(history: History) -> Iterator[Finding]:
@@ -70,9 +68,9 @@ def _needs(history: History, waiting: dict[int, int]) -> dict[int, int]:
             needs[actor] = int(history.events.arg[history.spans.begin[span]])
         elif len(cases) == 1:
             resource, side = cases[0]
-            role = history.trace.resources[resource].role
+            role, _, size, _ = history.trace.resources[resource]
             other = partners.get((resource, side))
-            if role == "lock" or (over and role == "semaphore"):
+            if role == "lock" or (role == "semaphore" and (over or size == 1)):
                 other = holder_of(history, resource, history.end)
             if other and (role == "lock" or (other != actor and other in waiting)):
                 needs[actor] = other

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from .history import History
 from .wording import location
 
+MOST = 10  # findings of one kind
+
 
 @dataclass(frozen=True)
 class Finding:

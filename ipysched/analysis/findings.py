@@ -6,26 +6,25 @@ import numpy as np
 
 from ..core import kinds as k
 from ..core.text import clock_text
-from .arrays import Array, among, grouped, pick, where
+from .arrays import among, grouped, groups, where
 from .deadlocks import stuck
-from .finding import Finding, Findings, found
+from .finding import MOST, Finding, Findings, found
 from .history import History, derived
 from .inversion import inversions
 from .messages import OUTCOMES, demands, is_own, transfers
-from .queues import ONE_QUEUE, deadlines, rule_of, stays
+from .queues import ONE_QUEUE, deadlines, stays
+from .starvation import starvation
 from .waits import waits
 from .wording import aside, counted, listing, location, moment
 
-STARVED_SHARE = 0.25  # of the run
-OVERTAKEN_WAITING, OVERTAKEN_SERVED = 10, 20
 GROWN = 10  # entries
 SPINS = 100  # slices at one time
-MOST = 10  # of a kind
 LOSSES = {
     "dropped": "dropped by a limit",
     "too deep": "given up after 31 redirects",
     "unhandled": "found no handler in the agent's state",
     "no subscriber": "had no subscriber",
+    "failed": "failed in the handler",
     "stopped": "sent after the agent had stopped",
     "discarded": "discarded when the agent stopped",
 }
@@ -33,68 +32,10 @@ LOSSES = {
 
 @derived
 def findings(history: History) -> Findings:
-    searches = (stuck, _starvation, inversions, _growth, _losses, _missed_deadlines, _spinning)
+    searches = (stuck, starvation, inversions, _growth, _losses, _missed_deadlines, _spinning)
     results = [finding for search in searches for finding in search(history)] if history.end else []
     results += [Finding("real sleep", text, (), 0.0, 0) for text in history.trace.remarks]
     return Findings(results)
-
-
-def _groups(keys: Array, least: int = 1) -> Iterator[Array]:
-    """Yield the rows of each key that has at least so many."""
-    order = grouped(keys)
-    bounds = where(np.diff(keys[order], prepend=-1, append=-1) != 0)
-    for index in where(np.diff(bounds) >= least):
-        yield order[bounds[index] : bounds[index + 1]]
-
-
-def _starvation(history: History) -> Iterator[Finding]:
-    """A band went unserved for much of the run, while work that came later was served."""
-    stay, time, end = stays(history), history.time, history.end
-    timeless = time[-1] == time[0]
-    measure = np.arange(end + 1, dtype=np.int32) if timeless else time
-    least = STARVED_SHARE * (measure[-1] - measure[0])
-    long = where(
-        (measure[stay.leave] - measure[stay.enter] >= least)
-        & ((stay.leave == end) | (not timeless))
-    )
-    if not len(long):
-        return
-    dispatcher = history.dispatcher[stay.actor]
-    served = among(history.events.kind_at(stay.leave), k.RUN, k.HANDLE)
-    for rows in [*_groups(dispatcher[long] * 8 + stay.priority[long])][:MOST]:
-        rows = long[rows]
-        here = served & (dispatcher == dispatcher[rows[0]])
-        banded = rule_of(history, stay.actor[rows[0]]) not in ONE_QUEUE
-        own = np.sort(stay.leave[here & (stay.priority == stay.priority[rows[0]]) & banded])
-        # The drought of each entry: from its band's last turn, or its own arrival, to its leaving.
-        since = np.maximum(
-            stay.enter[rows], pick(own, np.searchsorted(own, stay.leave[rows]) - 1, 0)
-        )
-        drought = measure[stay.leave[rows]] - measure[since]
-        best = np.lexsort([stay.enter[rows], -drought])[0]
-        row, enter, leave = rows[best], stay.enter[rows[best]], stay.leave[rows[best]]
-        passing = where(here & (measure[stay.enter] > measure[enter]) & (stay.leave < leave))
-        ahead = (stay.enter > enter) | ((stay.priority > stay.priority[row]) & (stay.leave > enter))
-        count = int((here & ahead & (stay.leave < leave)).sum())
-        if drought[best] < least or len(passing) < (
-            OVERTAKEN_WAITING if leave == end else OVERTAKEN_SERVED
-        ):
-            continue
-        actor, span = stay.actor[row], history.spans.at(stay.actor[row], enter)
-        by = listing([f"p{priority}" for priority in np.unique(stay.priority[passing])[::-1]], 8)
-        who = history.names[actor]
-        if stay.demand[row] >= 0:
-            who = f"{history.route_kind[demands(history).route[stay.demand[row]]]} for {who}"
-        period = f"has been ready since {clock_text(time[enter])}"
-        if leave < end:
-            period = (
-                f"was ready since {clock_text(time[enter])} and until {clock_text(time[leave])}"
-            )
-        text = (
-            f"{who} (p{stay.priority[row]}) {period}, overtaken {counted(count, 'time')} "
-            f"by {by}{aside(location(history, span))}."
-        )
-        yield found(history, "starvation", text, [actor], enter, span)
 
 
 def _growth(history: History) -> Iterator[Finding]:
@@ -144,9 +85,11 @@ def _growth(history: History) -> Iterator[Finding]:
 def _losses(history: History) -> Iterator[Finding]:
     posts = demands(history)
     lost = where(posts.ended_as(*LOSSES) & ~is_own(history, posts.route))
+    if history.trace.status == "failed" and history.events.kind[-1] == k.FAILED:
+        lost = lost[posts.finished[lost] != history.end - 1]  # run() has raised that one
     kinds = np.unique(history.route_kind.astype(str), return_inverse=True)[1]
     keys = kinds[posts.route[lost]] * len(OUTCOMES) + posts.outcome[lost]
-    for rows in [*_groups(keys)][:MOST]:
+    for rows in groups(keys)[:MOST]:
         first, receivers = lost[rows[0]], np.unique(posts.receiver[lost[rows]])
         event, sender = int(posts.sent[first]), int(posts.sender[first])
         whom = f"for {listing(history.names[receivers].tolist(), 3)}"
@@ -156,11 +99,23 @@ def _losses(history: History) -> Iterator[Finding]:
         span = history.spans.at(sender, event) if sender else -1
         text = (
             f"{len(rows):,} {history.route_kind[posts.route[first]]} {whom} "
-            f"{LOSSES[OUTCOMES[posts.outcome[first]]]}; "
+            f"{LOSSES[OUTCOMES[posts.outcome[first]]]}"
+            f"{aside(history.events.notes.get(int(posts.finished[first]), ''))}; "
             f"the first was sent at {moment(history, event)}"
             f"{f' by {history.names[sender]}{aside(location(history, span))}' if sender else ''}."
         )
         yield found(history, "lost messages", text, [*receivers, sender], event, span)
+    values = transfers(history)
+    if len(rows := where(values.ended_as("lost"))):
+        event, receivers = int(values.started[rows[0]]), np.unique(values.receiver[rows])
+        span = history.spans.at(values.receiver[rows[0]], event)
+        text = (
+            f"{listing(history.names[receivers].tolist(), 3)} took {counted(len(rows), 'value')} "
+            f"and ended by a kill before receive() returned; the first was on "
+            f"{history.resource_names[values.via[rows[0]]]} at {moment(history, event)}"
+            f"{aside(location(history, span))}."
+        )
+        yield found(history, "lost messages", text, receivers, event, span)
 
 
 def _missed_deadlines(history: History) -> Iterator[Finding]:
@@ -197,7 +152,9 @@ def _spinning(history: History) -> Iterator[Finding]:
     spinners = spinners[history.ended[spinners] == history.end]
     held_up = bool(trace.dues) or len(events.of(k.ARM)) > len(events.of(k.FIRE, k.CANCEL))
     idle = among(events.kind[-SPINS:], k.RUN, k.YIELD).all()
-    if not len(spinners) or not (held_up or idle or not trace.reason.endswith("as asked")):
+    talking = among(events.kind[-SPINS:], k.SEND, k.RECEIVE, k.POST).any()
+    asked = trace.reason.endswith("as asked")
+    if not len(spinners) or (asked and (talking or not (held_up or idle))):
         return
     span = history.last_span[spinners[0]]
     text = (

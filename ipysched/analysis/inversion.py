@@ -28,7 +28,8 @@ def inversions(history: History) -> Iterator[Finding]:
     suspects = []
     for level in np.unique(priority[priority > lowest + 1]):
         middle, theirs = where(worked & (turns.priority < level)), rows[priority == level]
-        first = np.searchsorted(turns.begin[middle], wait.enter[theirs])
+        # From the first that had not ended yet: the waiter may be on another worker.
+        first = np.searchsorted(np.maximum.accumulate(turns.finish[middle]), wait.enter[theirs])
         stop = np.searchsorted(turns.begin[middle], wait.leave[theirs])
         lasted = (time[wait.leave[theirs]] - time[wait.enter[theirs]]) * (stop > first)
         longest = np.argsort(-lasted, kind="stable")[:SUSPECTS]
@@ -45,7 +46,9 @@ def inversions(history: History) -> Iterator[Finding]:
 def _examine(history: History, row: int, steps: list[int]) -> Finding | None:
     wait, turns, spans, names = waits(history), history.slices, history.spans, history.names
     for step in steps:
-        event, middle = int(turns.begin[step]), turns.actor[step]
+        event, middle = int(max(turns.begin[step], wait.enter[row])), turns.actor[step]
+        if turns.finish[step] < event:
+            continue
         span, holders = int(wait.span[row]), []
         while spans.state[span] == BLOCKED and (cases := awaited(history, span)):
             holder = holder_of(history, cases[0][0], event)

@@ -26,6 +26,7 @@ _OUTCOME_OF = {
     k.STOPPED: "stopped",
     k.DISCARDED: "discarded",
     k.RECEIVE: "received",
+    k.KILLED: "lost",
     k.TIMEOUT: "timed out",
     k.KILL: "withdrawn",
     k.POST: "queued",
@@ -121,10 +122,20 @@ def transfers(history: History) -> Messages:
     gave_up = np.where(events.kind[wait.leave[rest] - 1] == k.TIMEOUT, k.TIMEOUT, k.KILL)
     stuck = np.where(wait.leave[rest] == end, k.WAIT_SEND, gave_up)
 
-    returned = taken.copy()
-    returned[woken] = spans.finish[
-        Changes(spans.actor, spans.begin).latest(taker[woken], taken[woken])
+    # The receiver has the value, but `receive` returns only once it runs again.
+    ready = np.where(woken, taken, -1)
+    for later in 1, 2:
+        stops = among(events.kind_at(np.minimum(taken + later, end)), k.DISPLACED, k.HAND_OVER)
+        stops &= ~woken & (later == 1 or among(events.kind_at(taken + 1), k.WAKE, k.FRONT))
+        ready[stops] = taken[stops] + later
+    returned, rows = taken.copy(), where(ready >= 0)
+    returned[rows] = spans.finish[
+        Changes(spans.actor, spans.begin).latest(taker[rows], ready[rows])
     ]
+    kills = events.of(k.KILL, k.THROW)
+    killed = pick(kills, Changes(events.arg[kills], kills).latest(taker[rows], returned[rows]), -1)
+    settled = np.full(len(taken), k.RECEIVE, np.uint8)
+    settled[rows[killed > taken[rows]]] = k.KILLED
     match = pair_off(via, source)
     nowhere = np.full(len(rest), end, np.int32)
     columns = [
@@ -136,7 +147,7 @@ def transfers(history: History) -> Messages:
         (queued, nowhere),
         (pick(taken, match, end), nowhere),
         (pick(returned, match, end), nowhere),
-        (_CODE[np.where(match >= 0, k.RECEIVE, k.SEND)], _CODE[stuck]),
+        (_CODE[pick(settled, match, k.SEND)], _CODE[stuck]),
     ]
     return _in_order(columns)
 

@@ -109,10 +109,10 @@ def wake_times(history: History, rows: Array) -> Array:
 
 
 def state_at(history: History, step: int) -> Snapshot:
-    steps = len(history.slices)
-    if count_of(step, "a step") > steps:
-        raise IndexError(f"there is no step {step}: this run's are 0 to {steps}, which is its end")
-    event, names, spans = history.start_of(step), history.names, history.spans
+    first, last = history.trace.first_step, history.trace.first_step + len(history.slices)
+    if not first <= count_of(step, "a step") <= last:
+        raise IndexError(f"there is no step {step}: this run's are {first} to {last}, its end")
+    event, names, spans = history.start_of(step - first), history.names, history.spans
 
     def present(enter: Array, leave: Array) -> Array:
         return where((enter < event) & (leave >= event))

@@ -79,7 +79,7 @@ def events(history: History) -> pd.DataFrame:
     detail[[*history.events.notes]] = len(texts) + np.arange(len(history.events.notes))
     texts += history.events.notes.values()
     columns = {
-        "step": (np.cumsum(kind <= k.HANDLE, dtype=np.int32) - 1).clip(0),
+        "step": (np.cumsum(kind <= k.HANDLE, dtype=np.int32) - 1).clip(0) + trace.first_step,
         "time": history.time[:-1],
         "kind": _labels(KIND_NAMES, kind),
         "name": _actors(history, subject),
@@ -95,7 +95,7 @@ def slices(history: History) -> pd.DataFrame:
     reasons = [SLICE_ENDS.get(kind, "running") for kind in range(k.MASK + 1)]
     dispatchers = [dispatcher.name for dispatcher in history.trace.dispatchers]
     columns = {
-        "step": np.arange(len(turns)),
+        "step": np.arange(len(turns)) + history.trace.first_step,
         "name": _actors(history, turns.actor),
         "priority": turns.priority.astype(int),
         "dispatcher": _labels(dispatchers, history.dispatcher[turns.actor]),

@@ -53,12 +53,16 @@ def holds(history: History) -> Holds:
     actor = np.where(handed, events.arg[enter], events.actor[enter])
     resource = events.arg[enter - handed]
     release = events.of(k.RELEASE)
-    # A holder's own release ends its hold. A semaphore used as a signal has no such pairs.
+    # A holder's own release ends its hold.
     size = len(history.names)
     keys = np.concatenate([resource, events.arg[release]]).astype(np.int64) * size
     keys = np.unique(keys + np.concatenate([actor, events.actor[release]]), return_inverse=True)[1]
-    leave = pick(release, pair_off(keys[: len(enter)], keys[len(enter) :]), history.end)
-    return Holds(actor, resource, enter, np.maximum(leave, enter))
+    entries, exits = keys[: len(enter)], keys[len(enter) :]
+    leave = pick(release, pair_off(entries, exits), history.end)
+    # A semaphore that is released by one who is not inside is a signal, and has no holders.
+    signals = events.arg[release[pick(enter, pair_off(exits, entries), history.end) > release]]
+    held = ~np.isin(resource, signals)
+    return Holds(actor[held], resource[held], enter[held], leave[held])
 
 
 @derived

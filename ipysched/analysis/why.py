@@ -8,40 +8,22 @@ from ..core import kinds as k
 from ..core.checks import time_of
 from ..core.text import clock_text
 from .arrays import where
+from .causes import GAVE_UP, LINKS, chain
 from .history import History
 from .messages import demands
 from .spans import ASLEEP, BLOCKED, ENDED, IDLE, NOT_ARRIVED, PARKED, READY, RUNNING
 from .waits import awaited, describe_wait, holder_of
-from .wording import aside, listing, location
+from .wording import aside, counted, listing, location
 
-LINKS = 4  # how far back a chain of causes is followed
 RULES = {
     "strict": "higher bands go first, and within a band the first to come",
+    "aged": "higher bands go first, and a long wait counts as a higher band",
     "quota": "each band is served in turn, for its quota",
     "fifo": "the first to come is served first, whatever its priority",
     "shortest": "the least work left goes first",
     "deadline": "the earliest deadline goes first",
     "shuffle": "higher bands go first, and within a band the order is random",
     "custom": "its own pick decides",
-}
-_WAKERS = {
-    k.SEND: "{actor} sent on {via}",
-    k.RECEIVE: "{actor} received from {via}",
-    k.RELEASE: "{actor} released {via}",
-    k.CLOSE: "{actor} closed {via}",
-    k.SET: "{actor} set {via}",
-    k.KILL: "{actor} killed it",
-    k.THROW: "{actor} raised an exception in it",
-    k.TIMEOUT: "its timeout ran out",
-    k.SPAWN: "{actor} spawned it",
-    **dict.fromkeys((k.END, k.KILLED, k.FAILED), "{actor} ended"),
-}
-_GAVE_UP = {
-    k.YIELD: "{name} had yielded.",
-    k.HAND_OVER: "{name} had gone to the back, because its channel lets others go first.",
-    k.DISPLACED: "{name} had given way at a scheduling point.",
-    k.QUANTUM: "{name} had used up its quantum.",
-    k.PREEMPT: "{name} had been preempted.",
 }
 
 
@@ -66,6 +48,8 @@ def why(history: History, name: str, at: float | None) -> Explanation:
     rows = np.arange(*spans.offsets[found[0] : found[0] + 2])
     begin, finish = time[spans.begin[rows]], time[spans.finish[rows]]
     waits = np.isin(spans.state[rows], (READY, BLOCKED, PARKED))
+    if history.is_agent[found[0]] and (backlog := _backlog(history, found[0], at)):
+        return backlog
     if at is None:
         lasted = np.lexsort([spans.finish[rows] - spans.begin[rows], finish - begin, waits])
         stuck = spans.state[rows[-1]] == BLOCKED and history.trace.status == "blocked"
@@ -84,6 +68,42 @@ def why(history: History, name: str, at: float | None) -> Explanation:
     return explain(history, int(rows[row]), at)
 
 
+def _backlog(history: History, agent: int, at: float | None) -> Explanation | None:
+    """Explain the longest wait of an agent's messages, if its own handlers had a part in it."""
+    posts, time = demands(history), history.time
+    rows = where((posts.receiver == agent) & (posts.queued < history.end))
+    queued, started = time[posts.queued[rows]], time[posts.started[rows]]
+    if at is not None:
+        then = (queued <= time_of(at, "at")) & (
+            (at < started) | (posts.started[rows] == history.end)
+        )
+        rows, queued, started = rows[then], queued[then], started[then]
+    if not len(rows) or (at is not None and at > history.trace.now):
+        return None
+    row = rows[np.argmax(started - queued)]
+    span = history.spans.at(agent, posts.queued[row])
+    spans = np.arange(span, history.spans.at(agent, posts.started[row] - 1) + 1)
+    ahead = int((history.spans.state[spans] == RUNNING).sum())
+    if not ahead:
+        return None
+    name, end = history.names[agent], posts.started[row]
+    period = f"to {clock_text(time[end])}" if end < history.end else "on"
+    lines = [
+        f"{history.route_kind[posts.route[row]]} waited for {name} from "
+        f"{clock_text(time[posts.queued[row]])} {period}, "
+        f"behind {counted(ahead, 'earlier message')}: {name} handles one at a time."
+    ]
+    if at is not None:
+        lines.append(
+            f"At {clock_text(at)} it was the longest wait of {counted(len(rows), 'message')}."
+        )
+    ready = spans[history.spans.state[spans] == READY]
+    lasted = time[history.spans.finish[ready]] - time[history.spans.begin[ready]]
+    if lasted.any():
+        lines += _ready(history, int(ready[np.argmax(lasted)]))
+    return Explanation("\n".join(lines))
+
+
 def explain(history: History, span: int, at: float | None = None) -> Explanation:
     """Explain one row of `history.spans`."""
     spans = history.spans
@@ -93,13 +113,13 @@ def explain(history: History, span: int, at: float | None = None) -> Explanation
     if state == READY:
         lines = [
             *_ready(history, span),
-            *_chain(history, int(spans.begin[span]), f"{name} became ready"),
+            *chain(history, int(spans.begin[span]), f"{name} became ready"),
         ]
     elif state in (BLOCKED, PARKED):
         what = describe_wait(history, span) if state == BLOCKED else "to be inserted again"
         lines = [f"{name} waited {what} {period}{where_}.", *_holders(history, span, at)]
         lines += (
-            _chain(history, int(spans.finish[span]), f"{name} woke")
+            chain(history, int(spans.finish[span]), f"{name} woke")
             if ended
             else [f"Nothing has woken {name}."]
         )
@@ -142,8 +162,8 @@ def _ready(history: History, span: int) -> list[str]:
         f"{history.names[actor]} was ready{having} in p{priority} of {info.name} "
         f"{_period(history, span)}."
     ]
-    if (gave_up := int(history.events.kind[begin])) in _GAVE_UP:
-        lines.append(_GAVE_UP[gave_up].format(name=history.names[actor]))
+    if (gave_up := int(history.events.kind[begin])) in GAVE_UP:
+        lines.append(GAVE_UP[gave_up].format(name=history.names[actor]))
     first, stop = np.searchsorted(turns.begin, np.array([begin, finish], np.int32))
     steps = np.arange(max(0, first - 10_000), stop)
     steps = steps[history.dispatcher[turns.actor[steps]] == history.dispatcher[actor]]
@@ -160,7 +180,10 @@ def _ready(history: History, span: int) -> list[str]:
     ]
     who = listing(shown + [""] * (len(order) - len(shown)))
     picked = steps[-1] >= first
-    lines.append(f"{who} ran instead{f': under {info.policy}, {RULES[info.rule]}' * int(picked)}.")
+    rule = RULES[
+        "aged" if info.rule == "strict" and (turns.grounds[steps] > 0).any() else info.rule
+    ]
+    lines.append(f"{who} ran instead{f': under {info.policy}, {rule}' * int(picked)}.")
     if steps[0] < first and (turns.priority[steps[0]] < priority or not picked):
         holder = turns.actor[steps[0]]
         reason = (
@@ -216,70 +239,3 @@ def _longest(history: History, span: int, until: int) -> int:
     rows = np.arange(span, spans.at(int(spans.actor[span]), until - 1) + 1)
     lasted = history.time[np.minimum(spans.finish[rows], until)] - history.time[spans.begin[rows]]
     return int(rows[::-1][np.argmax(lasted[::-1])]) if len(rows) else span
-
-
-def _chain(history: History, event: int, opening: str) -> list[str]:
-    """Say what caused a wake, what had woken the one that caused it, and so on."""
-    events, spans = history.events, history.spans
-    lines: list[str] = []
-    for _ in range(LINKS):
-        cause = _cause(history, event)
-        if cause is None or (lines and cause in ("it was spawned", "it arrived")):
-            break
-        lines.append(f"{opening} at {clock_text(history.time[event])}, when {cause}.")
-        actor = int(events.actor[event])
-        if not actor or (
-            events.kind[event] == k.POST and events.kind[event - 1] in (k.FIRE, k.ARM)
-        ):
-            break
-        span = spans.at(actor, event - 1)
-        if history.is_agent[actor]:
-            span -= spans.state[span] != RUNNING
-            posts = demands(history)
-            row = where(posts.started == spans.begin[span])
-            if not len(row):
-                break
-            event, opening = int(posts.sent[row[0]]), f"{history.names[actor]} got that turn"
-        else:
-            rows = np.arange(max(spans.offsets[actor], span - 1000), span + 1)
-            woken = rows[
-                (spans.state[rows] == READY) & ~np.isin(events.kind[spans.begin[rows]], [*_GAVE_UP])
-            ]
-            if not len(woken):
-                break
-            event, opening = int(spans.begin[woken[-1]]), f"{history.names[actor]} had become ready"
-    return lines
-
-
-def _cause(history: History, event: int) -> str | None:
-    events = history.events
-    actor = history.names[events.actor[event]] or "code outside the tasklets"
-    if events.kind[event] == k.POST:
-        route = events.arg[event]
-        delayed = "a timer of " * int(events.kind[event - 1] in (k.FIRE, k.ARM))
-        return f"{delayed}{actor} sent it {history.route_kind[route]}"
-    if events.kind[event] not in (k.WAKE, k.FRONT):
-        return None
-    source = event
-    while (
-        events.direct[source] and events.kind[source - 1] == k.WAKE
-    ):  # one of many, woken together
-        source -= 1
-        if event - source > 1000:
-            return f"{actor} woke it"
-    kind, arg = int(events.kind[source - 1]), events.arg[source - 1]
-    if kind == k.DEADLINE and events.kind[source - 2] == k.SPAWN:
-        kind = k.SPAWN
-    if not events.direct[source] or (
-        not events.actor[event] and source < event and kind == k.TIMEOUT
-    ):
-        before = history.spans.state[history.spans.at(int(events.arg[event]), event - 1)]
-        return {ASLEEP: "its sleep ended", NOT_ARRIVED: "it arrived"}.get(
-            int(before), f"{actor} woke it"
-        )
-    if kind == k.PRIORITY:
-        return "its priority changed"
-    if kind == k.SPAWN and not events.actor[event]:
-        return "it was spawned"
-    via = history.resource_names[arg] if k.SEND <= kind <= k.CLEAR else ""
-    return _WAKERS.get(kind, "{actor} woke it").format(actor=actor, via=via)

@@ -93,7 +93,7 @@ def schedule() -> None:
         dispatch.notice(me)
     if engine.agenda or engine.resuming:
         # Other workers are due at this same time, and may be what it is waiting for.
-        if dispatch not in engine.agenda:
+        if not engine.agenda or engine.agenda[-1] is not dispatch:
             engine.agenda.append(dispatch)
         dispatch = None
     engine.switch(me, YIELD, dispatch)

@@ -24,7 +24,7 @@ def ticks_of(value: Any, what: str) -> int:
     """Round a time to whole ticks. `what` names it in the error."""
     try:
         if value >= 0:
-            return int(value * TICKS + 0.5)
+            return int(float(value) * TICKS + 0.5)
     except (TypeError, OverflowError):
         if not isinstance(value, Real):
             raise TypeError(f"{what} must be an int or a float, not {value!r}") from None

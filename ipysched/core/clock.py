@@ -1,5 +1,6 @@
 """Time and timers."""
 
+from collections.abc import Callable
 from heapq import heappush
 from math import floor
 from time import perf_counter
@@ -18,6 +19,19 @@ class Alarm(Protocol):
     weight: int  # 1 if the run must go on until it has fired, 0 for a daemon's
 
     def fire(self) -> None: ...
+
+
+class Reminder:
+    """An alarm of the scheduler's own, which does not keep a run going."""
+
+    armed, weight = True, 0
+
+    def __init__(self, name: str, action: Callable[[], None]) -> None:
+        self.name, self.action = name, action
+        self.due: int | None = None
+
+    def fire(self) -> None:
+        self.action()
 
 
 class Clock:
@@ -55,8 +69,10 @@ class Clock:
     def set_after(self, alarm: Alarm, duration: float, what: str) -> bool:
         """Do as `set` does with a user's duration, unless that rounds to 0. Say whether it did."""
         try:
-            ticks = floor(duration * TICKS + 0.5)
-        except (TypeError, ValueError, OverflowError):
+            # Any other kind of number goes the long way: numpy's may be too coarse for ticks.
+            plain = type(duration) is float or type(duration) is int
+            ticks = floor(duration * TICKS + 0.5) if plain else 0
+        except (ValueError, OverflowError):
             ticks = 0
         due = self.tick + ticks
         if ticks <= 0 or self.wall or self.buckets.setdefault(due, alarm) is not alarm:

@@ -77,7 +77,7 @@ class _Here(threading.local):
 
     def __init__(self) -> None:
         self.carriers = Carriers()
-        self.cooperations: list[Any] = []  # those whose `with` block is open
+        self.cooperations: list[tuple[Any, Any]] = []  # open `with` blocks, and whose they are
 
     @cached_property
     def engine(self) -> Engine:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import deque
 from contextlib import suppress
-from itertools import count, filterfalse
+from heapq import heappop, heappush
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, cast
 
 from . import kinds
 from .actor import Actor, Job
 from .checks import BANDS, count_of, name_of, ticks_of
+from .clock import Reminder
 from .current import here
 from .policies import Band, Policy, Quota, Ranking, policy_of
 from .ranked import RankedQueue
@@ -72,7 +74,8 @@ class Dispatch:
     __slots__ = (
         "alert", "bands", "by_priority", "chosen", "engine", "express", "favoured", "free",
         "holders", "id", "idle", "plain", "policy", "pool", "quantum", "queues", "ranked",
-        "simple", "stirs", "taken", "timed", "used", "workers",
+        "ripening", "simple", "stirs", "taken", "timed", "unlisted", "used", "workers",
+        "workers_by_number",
     )  # fmt: skip
 
     def __init__(self, engine: Engine, name: str, policy: Policy, workers: int) -> None:
@@ -84,6 +87,7 @@ class Dispatch:
         self.idle = True  # it is not on the agenda, and has nothing to do until told
         self.chosen: Job | None = None  # picked ahead, and still in its band
         self.favoured: Job | None = None  # by a channel's preference
+        self.ripening = Reminder("aging", self.attend)
         self.stirs = 0  # changes that the policy has not been asked about
         self.used: set[int] = set()
         self.bands: list[Band] = []  # those in use, highest first
@@ -95,6 +99,8 @@ class Dispatch:
         self.policy = policy = policy.fresh()
         rule = policy.rule
         self.free = self.workers = workers
+        self.workers_by_number = [*range(workers)]  # a heap, with every free one in it
+        self.unlisted: set[int] = set()
         self.pool = workers > 1
         self.ranked = rule in ("shortest", "deadline")
         self.quantum = ticks_of(policy.quantum or 0, "a quantum")
@@ -196,7 +202,18 @@ class Dispatch:
                 return True
         if tasklets:
             self.stirs = 0
+            self._await_aging(tasklets[0], bands)
         return False
+
+    def _await_aging(self, weakest: Tasklet, bands: list[Band]) -> None:
+        """Look again when aging will have lifted an entry above a working tasklet."""
+        clock, standing = self.engine.clock, weakest.level + weakest.boost
+        aging = getattr(self.policy, "aging", None) if self.policy.rule == "strict" else None
+        rivals = [band for band in bands if band.priority != weakest.level]
+        if aging and rivals and standing < BANDS - 1:
+            due = min(b.front.ready_since + (standing + 1 - b.priority) * aging for b in rivals)
+            clock.cancel(self.ripening)
+            clock.set(self.ripening, max(1, ticks_of(due, "aging") - clock.tick))
 
     def vacate(self, actor: Actor) -> None:
         """Free the worker that an actor has held for work, if it has."""
@@ -205,6 +222,9 @@ class Dispatch:
             self.free += 1
             self.holders.pop(actor, None)
             self.taken.discard(actor.worker)
+            if actor.worker in self.unlisted:
+                self.unlisted.remove(actor.worker)
+                heappush(self.workers_by_number, actor.worker)
 
     def push_front(self, tasklet: Tasklet) -> None:
         tasklet.ready_since = self.engine.clock.now
@@ -213,15 +233,18 @@ class Dispatch:
     def favour(self, job: Job) -> None:
         """Have the job that has just gone to the front stay first, whatever the policy's order."""
         job.ready_since = self.engine.clock.now
-        self.favoured = None if self.plain else job
+        self.favoured = None if self.plain or self.ranked else job
 
     def turn_to(self, target: Tasklet, last: bool) -> None:
-        """Bring a ready tasklet to the front, by moving those ahead of it to the back."""
+        """Bring a ready tasklet to the front, by moving those ahead of it to the back.
+
+        Ranks and the order of demands must hold, so where there are any, it just goes first.
+        """
         band = target.band
-        while not last and (job := band[0]) is not target:
+        ahead = [] if last or self.ranked else [*takewhile(lambda job: job is not target, band)]
+        for job in ahead if all(job.actor is job for job in ahead) else ():
             band.append(band.popleft())
-            if job.actor is job:
-                job.actor.record(kinds.WAKE)
+            job.actor.record(kinds.WAKE)
         withdraw(band, target)
         target.record(kinds.FRONT)
         band.appendleft(target)
@@ -265,16 +288,18 @@ class Dispatch:
         if isinstance(picked, Band) and picked in bands:
             varies = self.engine.chooser and picked.front is not running
             return self._vary(picked) if varies else picked.front
-        actor = getattr(picked, "actor", None)
-        if not isinstance(actor, Actor) or actor.dispatch is not self or picked not in actor.band:
+        actor: Any = getattr(picked, "actor", None)
+        if self.policy.rule == "custom" and not (
+            isinstance(actor, Actor) and actor.dispatch is self and picked in actor.band
+        ):
             raise TypeError(
                 f"{type(self.policy).__name__}.pick returned {brief(picked)}: "
                 "return one of the bands that it was given, or an entry of one"
             )
         if actor.busy:
-            return actor.band[0]
+            return cast(Job, actor.band[0])
         # An agent's messages keep their order, whichever of them was picked.
-        return next(job for job in actor.band if job.actor is actor)
+        return cast(Job, next(job for job in actor.band if job.actor is actor))
 
     def _vary(self, band: Band) -> Job:
         """Let the chooser order the band."""
@@ -306,7 +331,9 @@ class Dispatch:
             withdraw(actor.band, job)
         log = self.engine.log
         if self.pool:
-            actor.worker = next(filterfalse(self.taken.__contains__, count()))
+            while self.workers_by_number[0] in self.taken:
+                self.unlisted.add(heappop(self.workers_by_number))
+            actor.worker = self.workers_by_number[0]
             log.append(actor.worker << kinds.BITS | kinds.WORKER)
         actor.boost = (self.policy.rule == "strict" and self.policy.grounds) or 0
         if self.policy.grounds is not None:

@@ -30,6 +30,9 @@ if TYPE_CHECKING:
     from .waiting import WaitQueue
 
 
+MOST_LONELY_WORK = 1000
+
+
 def names_of(queues: Iterable[WaitQueue]) -> str:
     return " or ".join(repr(queue.owner.name) for queue in queues)
 
@@ -290,11 +293,19 @@ class Engine(Pacing):
                     self.abort(error, "while a timer was delivering a message")
 
     def _needs_daemons(self) -> bool:
-        """A daemon's work goes on while anyone may be waiting for its result or its worker."""
-        return any(
-            dispatch.free < dispatch.workers and (self.awaited or any(dispatch.queues))
-            for dispatch in self.dispatches.values()
-        )
+        """A daemon's work goes on while anyone may be waiting for its worker or its result.
+
+        One that has worked many times over with nobody hearing from it has no result to give.
+        """
+        busy = [each for each in self.dispatches.values() if each.free < each.workers]
+        if not busy:
+            return False
+        since, lonely = self.daemons_alone
+        recent = self.log[max(0, since - self.recorder.flushed) :]
+        heard = any(kinds.SEND <= word & kinds.MASK <= kinds.POST for word in recent)
+        self.daemons_alone = len(self.recorder), 0 if heard else lonely + 1
+        awaited = self.awaited and self.daemons_alone[1] < MOST_LONELY_WORK
+        return any(awaited or any(dispatch.queues) for dispatch in busy)
 
     def _stamp(self, word: int) -> None:
         self.log.append(word)

@@ -132,6 +132,11 @@ class Resource:
                     f"{self._role} {self.name!r} belongs to a scheduler on another thread. "
                     "Use it from that thread, or use ipysched.stackless.channel between threads."
                 )
+            if old.implicit and engine.hosted and getattr(self, "_buffer", None):
+                raise RuntimeError(
+                    f"{self.name!r} was filled outside, where Stackless tasklets cannot see it: "
+                    "use stackless.channel between them and the main tasklet"
+                )
             old.shelf[self] = [getattr(self, name) for name in ("_id", *self._contents)]
         self._engine = engine
         if self in engine.shelf:

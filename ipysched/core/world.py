@@ -29,12 +29,14 @@ class World:
 
     __slots__ = (
         "__weakref__", "agenda", "awaited", "chooser", "clock", "closed", "context", "credit",
-        "current", "declared", "detailed", "dispatches", "facade", "failure", "frozen", "fuel",
-        "granted", "implicit", "last_step", "limits", "log", "main", "newcomers", "on_close",
-        "outside", "polls", "random_state", "recorder", "request", "resuming", "running", "seed",
-        "shelf", "start", "stop", "streams", "tasklets", "thread", "times", "turn", "until",
-        "wall",
+        "current", "daemons_alone", "declared", "detailed", "dispatches", "facade", "failure",
+        "frozen", "fuel", "granted", "implicit", "last_step", "limits", "log", "main", "newcomers",
+        "on_close", "outside", "polls", "random_state", "recorder", "request", "resuming",
+        "running", "seed", "shelf", "start", "stop", "streams", "tasklets", "thread", "times",
+        "turn", "until", "wall",
     )  # fmt: skip
+
+    hosted = False  # True where the thread's own code is one of the tasklets
 
     def __init__(
         self,
@@ -69,6 +71,8 @@ class World:
         self.current: Any = self.outside
         self.tasklets: dict[Tasklet, None] = {}  # alive, oldest first
         self.awaited = 0  # of those, the ones that are not daemons
+
+        self.daemons_alone = (0, 0)  # see Engine._needs_daemons
 
         self.fuel = self.granted = 0  # steps until the next checkpoint, and up to it
         self.credit = STRIDE  # other operations until the limits are looked at

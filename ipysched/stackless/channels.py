@@ -15,8 +15,9 @@ from ..core.tasklet import Tasklet
 from ..core.waiting import WaitQueue
 from .arity import counted
 from .hooks import hooks
+from .inner import exception_of, own_name
 from .ring import Ring, active_engine, switching
-from .tasklets import exception_of, face_of, own_name, tasklet
+from .tasklets import face_of, tasklet
 from .threads import LOCK, wait_out_unlocked
 
 

@@ -11,8 +11,8 @@ from ..core import driver
 from ..core.current import here
 from ..core.errors import TaskletExit
 from ..run import Run
+from .inner import move
 from .ring import Ring, thread_ring
-from .tasklets import move
 
 
 class _Cells:

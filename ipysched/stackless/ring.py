@@ -30,6 +30,8 @@ _NO_LIMITS = Limits(None, *[sys.maxsize] * 4)
 class Ring(Engine):
     """Always running, on the wall clock. The ring of Stackless is `current`, then the one band."""
 
+    hosted = True
+
     def __init__(self) -> None:
         super().__init__(wall=True, limits=_NO_LIMITS)
         self.running, self.polls = True, False
@@ -163,6 +165,7 @@ class Ring(Engine):
         with LOCK:
             self.stalled = True
             try:
+                LOCK.wait(0 if self.inbox else 0.002)  # a new `_thread` is unseen until it runs
                 while not self.inbox and others_can_help():
                     LOCK.wait(0.05)  # a thread that ends gives no notice
             finally:
@@ -209,6 +212,11 @@ class Ring(Engine):
                 for queue in channel._senders, channel._receivers:
                     for tasklet in (waiter for waiter in queue if waiter.engine is self):
                         scene += tasklet.resume_word, index << kinds.BITS | queue.word & kinds.MASK
+        for tasklet in self.tasklets:  # those in a native wait
+            if tasklet.waiting is None and tasklet.due is not None and not tasklet.armed:
+                scene += tasklet.resume_word, kinds.SLEEP
+            elif tasklet.waiting is not None and not hasattr(tasklet.waiting.owner, "closing"):
+                scene += tasklet.resume_word, tasklet.waiting.word
         scene.append(kinds.ACTOR)
         alive = {0, *(tasklet.id for tasklet in self.tasklets)}
         gone, self.registered = self.registered - channels.keys(), {*channels}

@@ -9,18 +9,21 @@ from contextlib import ExitStack
 from typing import Any
 
 from ..core import calls
+from ..core.current import here
 from ..core.driver import watched
 from ..core.engine import Engine
 from ..core.tasklet import Tasklet
 from ..scheduler import Scheduler
 from .arity import counted
 from .hooks import hooks
+from .inner import claim, park
 from .ring import Ring, active_engine, switching, thread_ring
-from .tasklets import claim, face_of, park, tasklet
+from .tasklets import face_of, tasklet
 from .threads import RINGS
 from .watchdog import Watchdog
 
 _CURRENT: Any = object()
+_KEEPERS: set[object] = set()  # tasklets of a Scheduler that are inside run()
 Callback = Callable[..., Any] | None
 
 
@@ -68,14 +71,17 @@ def thread_ids() -> list[int]:
 
 def schedule(retval: Any = _CURRENT) -> Any:
     """Go to the back of the ring. Return `retval`, by default the current tasklet."""
-    engine = active_engine()
+    engine = here.engine
     me = engine.current
-    if not me.can_wait:
-        raise me.refusal("call schedule()")
-    me.value = (me.face or face_of(me)) if retval is _CURRENT else retval
-    if not me.wary and not hooks.careful:
+    if careful := me.wary or hooks.careful or engine.polls:
+        engine = active_engine()
+        me = engine.current
+        if not me.can_wait:
+            raise me.refusal("call schedule()")
+    me.value = retval if retval is not _CURRENT else face_of(me) if me.face is None else me.face
+    if not careful:
         calls.schedule()
-    elif me.band or engine.clock.live or not isinstance(engine, Ring):
+    elif any(me.dispatch.queues) or engine.clock.live or not isinstance(engine, Ring):
         switching(engine, calls.schedule)
     value, me.value = me.value, None
     return value
@@ -112,7 +118,7 @@ def run(
         _run_natively(ring, timeout)
         return None
     me = ring.current
-    if not (me.band or threadblock or ring.clock.live):
+    if not (any(ring.main.queues) or threadblock or ring.clock.live):
         return None
     with ExitStack() as stack:
         if me is ring.host and threading.current_thread() is threading.main_thread():
@@ -145,8 +151,14 @@ def _run_natively(engine: Engine, timeout: int) -> None:
         )
     if not engine.running:
         Scheduler.current().run()
-    while engine.running and engine.current.band:
-        calls.schedule()
+        return
+    me = engine.current
+    _KEEPERS.add(me)
+    try:
+        while any(job not in _KEEPERS for job in me.band):
+            calls.schedule()
+    finally:
+        _KEEPERS.remove(me)
 
 
 class atomic:

@@ -15,25 +15,28 @@ if TYPE_CHECKING:
 # Guards the channels that several threads use, and wakes threads that have nothing to run.
 LOCK = threading.Condition(threading.RLock())
 RINGS: dict[int, Ring] = {}
-_EARLIER = {thread.ident for thread in threading.enumerate()}
+_EARLIER = set(sys._current_frames())
 
 
-def _is_housekeeping(thread: threading.Thread) -> bool:
+def _is_housekeeping(ident: int, thread: threading.Thread | None) -> bool:
     """Say whether a thread is the kernel's or a library's, and so will never use a channel."""
+    if thread is None:
+        return ident in _EARLIER
     module = sys.modules.get(type(thread).__module__)
     library = module is not threading and not is_users(getattr(module, "__file__", None) or "")
-    return thread.daemon and (library or thread.ident in _EARLIER)
+    return thread.daemon and (library or ident in _EARLIER)
 
 
 def others_can_help() -> bool:
     """Say whether another thread may yet wake one of this thread's tasklets."""
-    for thread in threading.enumerate():
-        ring = RINGS.get(thread.ident or 0)
-        if thread is threading.current_thread() or not (thread.ident is None or thread.is_alive()):
-            continue
-        if not _is_housekeeping(thread) if ring is None else ring.inbox or not ring.stalled:
+    known = {thread.ident: thread for thread in threading.enumerate()}
+    for ident in sys._current_frames().keys() - {threading.get_ident()}:
+        ring, thread = RINGS.get(ident), known.get(ident)
+        if thread is threading.main_thread() and not thread.is_alive():
+            continue  # it only waits for the others to end
+        if not _is_housekeeping(ident, thread) if ring is None else ring.inbox or not ring.stalled:
             return True
-    return False
+    return None in known  # one is just starting
 
 
 def wait_out_unlocked(thread: int) -> None:

@@ -16,8 +16,8 @@ import greenlet
 from ..core.interrupts import in_users_code
 from ..core.places import PACKAGE
 from ..core.tasklet import Tasklet
+from .inner import park
 from .ring import Ring, switching
-from .tasklets import park
 
 INSTRUCTIONS_A_LINE = 4
 SHORTEST = 100  # instructions; Stackless looks at its counter no more often

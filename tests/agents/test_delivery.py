@@ -230,3 +230,25 @@ def test_mean_waits_agree_with_cobhams_formula():
     cobham = [residual / ((1 - above * rate) * (1 - (above + 1) * rate)) for above in range(3)]
     assert run.bands.mean_wait.tolist() == pytest.approx(cobham, rel=0.05)
     assert run.findings == []
+
+
+def test_kill_does_not_reorder_an_agents_messages(scheduler):
+    agent = Worker()
+
+    def boss():
+        agent.mailbox.send(Job(1))
+        victim = spawn(now)
+        agent.mailbox.send(Job(2))
+        spawn(now)
+        victim.kill()
+
+    spawn(boss)
+    scheduler.run()
+    assert agent.seen == [1, 2]
+
+
+def test_second_filter_for_one_kind_is_refused(scheduler):
+    agent = Agent()
+    agent.subscribe(int, print, where=bool)
+    with pytest.raises(ValueError, match="in every state"):
+        agent.subscribe(int, print, where=abs, state="busy")

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ipysched import Agent, Cooperation, Scheduler, State, on, work
+from ipysched import Agent, Cooperation, Scheduler, State, on, sleep, spawn, work
 
 
 @pytest.fixture
@@ -176,3 +176,14 @@ def test_forgetting_to_call_super_is_explained(scheduler):
 
     with pytest.raises(RuntimeError, match=r"call super\(\).__init__"):
         Forgetful()
+
+
+def test_open_block_takes_no_other_tasklets_agents(scheduler):
+    def maker():
+        with Cooperation():
+            sleep(2)
+
+    spawn(maker)
+    other = spawn(Agent, at=1)
+    scheduler.run()
+    assert other.result.cooperation is None

@@ -124,6 +124,38 @@ def polling(faulty):
     spawn(poll)
 
 
+def crowded_lock(faulty):
+    lock = Lock()
+    for _ in range(2):
+        spawn(forever, dine, lock, Lock(), priority=3)
+    spawn(dine, lock, Lock(), priority=0 if faulty else 3)
+
+
+def hog(faulty):
+    other = Dispatcher()  # which does not preempt
+    spawn(forever, lambda: (work(0.5), faulty or schedule()), dispatcher=other)
+    spawn(work, 1, priority=7, at=1, dispatcher=other)
+
+
+def inversion_across_dispatchers(faulty):
+    bus = Lock(inherit=not faulty)
+    spawn(lambda: (bus.acquire(), work(3), bus.release()))
+    spawn(work, 9, priority=2, at=1)
+    spawn(bus.acquire, priority=5, at=2, dispatcher=Dispatcher())
+
+
+def failing_handler(faulty):
+    agent = Agent(on_error="ignore")
+    agent.subscribe(int, lambda number: 1 / number)
+    agent.mailbox.send(0 if faulty else 1)
+
+
+def killed_with_a_value(faulty):
+    ch = Channel(preference="sender" if faulty else "receiver")
+    victim = spawn(ch.receive)
+    spawn(lambda: (ch.send(1), victim.kill()))
+
+
 @pytest.mark.parametrize(
     ("kind", "model"),
     [
@@ -141,6 +173,11 @@ def polling(faulty):
         ("lost messages", small_limit),
         ("missed deadline", tight_deadline),
         ("spinning", polling),
+        ("starvation", crowded_lock),
+        ("starvation", hog),
+        ("priority inversion", inversion_across_dispatchers),
+        ("lost messages", failing_handler),
+        ("lost messages", killed_with_a_value),
     ],
 )
 def test_finding_and_its_near_miss(kind, model):

@@ -4,7 +4,7 @@ import re
 import pytest
 from support.models import run_model
 
-from ipysched import Agent, Channel, Lock, Scheduler, Strict, sleep, spawn, work
+from ipysched import Agent, Channel, Lock, Scheduler, Semaphore, Strict, sleep, spawn, work
 from ipysched.analysis.steps import sentence
 
 
@@ -136,3 +136,36 @@ def test_empty_run_has_empty_tables():
 
 def test_run_can_be_pickled(run):
     assert pickle.loads(pickle.dumps(run)).events.equals(run.events)
+
+
+def test_why_explains_an_agents_own_backlog():
+    def model():
+        agent = Agent("clerk")
+        agent.subscribe(int, work)
+        for _ in range(3):
+            agent.mailbox.send(1)
+
+    assert "from 0 to 2, behind 2 earlier messages" in run_model(model).why("clerk")
+
+
+def test_semaphore_that_is_a_signal_has_no_holder():
+    def model():
+        items = Semaphore(0, "items")
+        spawn(lambda: [items.acquire() for _ in range(2)], name="consumer")
+        spawn(lambda: [(sleep(1), items.release()) for _ in range(2)])
+
+    run = run_model(model)
+    assert "held" not in run.why("consumer", at=1.5)
+    assert run.state_at(run.steps).locks["items"].holders == []
+
+
+def test_bands_count_working_tasklets_beside_messages():
+    def model():
+        agent = Agent()
+        agent.subscribe(int, work)
+        agent.mailbox.send(0)
+        for _ in range(3):
+            spawn(work, 10)
+
+    row = run_model(model, until=15).bands.loc[0]
+    assert row[["offered", "queued", "unit"]].tolist() == [4, 1, "both"]

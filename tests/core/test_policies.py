@@ -176,3 +176,26 @@ def test_policy_that_picks_badly_gets_a_clear_error(pick, error, words):
 def test_bad_policy_argument_is_refused(make):
     with pytest.raises(ValueError, match=r"use|the bands are"):
         make()
+
+
+def test_aging_preempts_on_time():
+    def model():
+        spawn(work, 100, name="high", priority=2)
+        spawn(work, 1, name="low")
+
+    run = run_model(model, Strict(preemptive=True, aging=1))
+    assert segments(run) == [["high", 0, 3], ["low", 3, 4], ["high", 4, 101]]
+
+
+def test_kill_under_a_ranking_leaves_the_better_rank_first():
+    def boss():
+        victim = spawn(work, 1, name="victim")
+        spawn(work, 1, name="short", estimate=1)
+        victim.kill()
+
+    assert run_model(lambda: spawn(boss), ShortestFirst()).order == [
+        "boss",
+        "short",
+        "victim",
+        "boss",
+    ]

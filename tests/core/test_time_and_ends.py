@@ -5,8 +5,11 @@ import sys
 import threading
 import time
 import weakref
+from decimal import Decimal
+from fractions import Fraction
 
 import greenlet
+import numpy as np
 import pytest
 from support.models import kinds_found, run_model, segments
 
@@ -367,3 +370,17 @@ def test_run_without_a_trace_says_so():
     assert repr(run) == "Finished at time 2 after 1 step."
     with pytest.raises(RuntimeError, match="no trace"):
         _ = run.order
+
+
+def test_daemon_that_only_works_does_not_hide_a_blocked_end():
+    def toil():
+        while True:
+            work(1)
+
+    run = run_model(lambda: (spawn(Channel().receive), spawn(toil, daemon=True)))
+    assert run.status == "blocked"
+
+
+@pytest.mark.parametrize("number", [np.float32, np.float16, np.int8, Fraction, Decimal])
+def test_any_kind_of_number_is_an_exact_time(number):
+    assert run_model(lambda: spawn(sleep, number(37), at=number(1))).now == 38

@@ -1,7 +1,9 @@
+import _thread
 import gc
 import pickle
 import sys
 import threading
+import time
 import weakref
 
 import pytest
@@ -21,7 +23,7 @@ def test_recorded_programs_give_the_log_of_stackless(group):
         assert play(stackless, case) == case["log"], case["id"]
     run = stackless.recent_run()
     assert len(run.order) == run.steps
-    assert set(run.messages.outcome) <= {"received", "withdrawn"}
+    assert set(run.messages.outcome) <= {"received", "withdrawn", "lost"}
 
 
 def test_value_of_a_blocked_main_is_not_lost():
@@ -211,6 +213,14 @@ def test_channel_between_threads_loses_nothing():
     assert stackless.recent_run().messages.outcome.tolist() == ["received"] * 3000
 
 
+def test_main_waits_for_a_thread_of_the_low_level_kind():
+    c, go = channel(), _thread.allocate_lock()
+    go.acquire()
+    _thread.start_new_thread(lambda: (go.release(), time.sleep(0.01), c.send("late")), ())
+    go.acquire()
+    assert c.receive() == "late"
+
+
 def test_waiting_for_a_thread_that_ends_is_a_deadlock():
     threading.Thread(target=int).start()
     with pytest.raises(RuntimeError, match="Deadlock"):
@@ -256,5 +266,5 @@ def test_long_program_keeps_a_bounded_trace_that_still_reads(monkeypatch):
     assert len(run.trace.resources) < 20_000
     assert "The trace was cut" in repr(run)
     assert run.steps == run.trace.first_step + len(run.order)
-    assert run.state_at(0).channels["idle"].receivers == ["receive"]
+    assert run.state_at(run.trace.first_step).channels["idle"].receivers == ["receive"]
     assert run.messages.outcome.unique().tolist() == ["received"]

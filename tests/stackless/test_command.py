@@ -55,3 +55,9 @@ def test_refusal_is_one_line_and_comes_before_the_program_runs(command, source, 
     done = command(source, *arguments)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
     assert words in done.stderr
+
+
+def test_save_takes_the_run_of_a_native_script(command, tmp_path):
+    source = "from ipysched import *\nwith Scheduler() as s: spawn(work, 1, name='native'); s.run()"
+    assert command(source, "--save", "t.json", "program.py").returncode == 0
+    assert "native" in (tmp_path / "t.json").read_text()
