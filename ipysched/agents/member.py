@@ -10,7 +10,6 @@ from ..core import kinds
 from ..core.actor import Actor
 from ..core.dispatcher import Dispatcher, withdraw
 from ..core.engine import Engine
-from ..core.text import error_text
 from ..core.trace import AGENT, OWN_KINDS, LimitInfo
 from .demand import Demand, Route
 from .limits import Limit
@@ -201,8 +200,7 @@ class Member(Actor):
     # The end of a handler, and of the agent
 
     def handler_failed(self, route: Route, error: BaseException) -> None:
-        self.engine.log.append(self.resume_word)
-        self.engine.recorder.write(kinds.FAILED, error_text(error))
+        self.engine.record_failure(self, error)
         cooperation = self.cooperation
         reaction = self.agent.on_error or (cooperation.reaction if cooperation else "raise")
         if reaction == "raise" or self.switching or not isinstance(error, Exception):

@@ -34,7 +34,10 @@ LOSSES = {
 def findings(history: History) -> Findings:
     searches = (stuck, starvation, inversions, _growth, _losses, _missed_deadlines, _spinning)
     results = [finding for search in searches for finding in search(history)] if history.end else []
-    results += [Finding("real sleep", text, (), 0.0, 0) for text in history.trace.remarks]
+    results += [
+        Finding("real sleep", text, (), 0.0, history.trace.first_step)
+        for text in history.trace.remarks
+    ]
     return Findings(results)
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from traceback import walk_tb
 from types import FrameType
 from typing import TYPE_CHECKING
 
 from . import kinds
+from .actor import Actor
 from .checks import TICKS
 from .dispatcher import withdraw
-from .places import place_of, without_scheduler
+from .places import is_users, place_of, without_scheduler
 from .recorder import CHUNK
 from .text import brief, clock_text, error_text
 from .world import STRIDE, World
@@ -49,9 +51,16 @@ class Pacing(World):
         if tasklet in self.resuming:
             self.resuming.remove(tasklet)
         tasklet.dispatch.vacate(tasklet)
-        self.log.append(tasklet.resume_word)
-        self.recorder.write(kinds.FAILED, error_text(error))
+        self.record_failure(tasklet, error)
         self.abort(error, f"in tasklet {tasklet.name!r}")
+
+    def record_failure(self, actor: Actor, error: BaseException) -> None:
+        """End a slice with an exception's text, and the last line of the user's that it passed."""
+        self.log.append(actor.resume_word)
+        for frame, line in walk_tb(without_scheduler(error.__traceback__)):
+            if is_users(frame.f_code.co_filename) and self.recorder.recording:
+                self.recorder.places[len(self.recorder)] = frame.f_code.co_filename, line
+        self.recorder.write(kinds.FAILED, error_text(error))
 
     def break_down(self, error: BaseException) -> greenlet:
         """An exception has come out of a carrier. Return the greenlet that must hear of it."""

@@ -12,6 +12,7 @@ from ..core.current import here
 from ..core.errors import TaskletExit
 from ..run import Run
 from .inner import move
+from .interrupts import give_back
 from .ring import Ring, thread_ring
 
 
@@ -34,7 +35,8 @@ class _Cells:
         if ring.current is ring.host and len(ring.tasklets) == 1 and len(ring.recorder.names) > 2:
             self.last = _snapshot(ring) if ring.steps > 1 else None
             ring.begin_again()
-        self.idle_since = perf_counter()
+        self.idle_since, ring.request = perf_counter(), None
+        give_back()
 
 
 _cells = _Cells()
@@ -53,6 +55,7 @@ def install() -> None:
 
 def uninstall() -> None:
     """Undo `install`."""
+    give_back()
     sys.modules.pop("stackless", None)
     vars(builtins).pop("TaskletExit", None)
     if _cells.shell is not None:

@@ -18,9 +18,11 @@ from ..core.engine import Engine
 from ..core.limits import Limits
 from ..core.output import follow_cell
 from ..core.places import without_scheduler
+from ..core.recorder import CHUNK
 from ..core.tasklet import Tasklet
-from ..core.text import error_text
+from ..core.world import STRIDE
 from .hooks import hooks
+from .interrupts import take_over
 from .recent import RecentRecorder
 from .threads import LOCK, RINGS, others_can_help
 
@@ -85,15 +87,30 @@ class Ring(Engine):
 
     def switch_as_host(self, action: Callable[..., Any], *args: Any) -> Any:
         """Do something that may switch away from the thread's own code."""
-        previous, here.engine = here.engine, self
-        self.host.greenlet = getcurrent()
         if self.new_cell:
             self.new_cell = False
+            take_over()
             follow_cell(self)
+        self._heed_interrupt()
+        previous, here.engine = here.engine, self
+        self.host.greenlet = getcurrent()
         try:
             return action(*args)
         finally:
             here.engine = previous
+
+    def _heed_interrupt(self) -> None:
+        if self.request is not None:
+            self.request = None
+            raise KeyboardInterrupt
+
+    def _overdue(self) -> None:
+        """There are no limits here, but the trace is packed, and Ctrl-C is heard."""
+        self.credit = STRIDE
+        if len(self.log) >= CHUNK:
+            self.recorder.flush()
+        if self.current is self.outside:
+            self._heed_interrupt()
 
     def choose(self, dispatch: Dispatch | None, settled: bool = False) -> Any:
         self.leaving, self.current = self.current, self.outside
@@ -139,6 +156,7 @@ class Ring(Engine):
 
     def _may_advance(self) -> bool:
         """Nothing is ready."""
+        self._heed_interrupt()
         if self.clock.live:
             return super()._may_advance()
         self.credit += 1
@@ -167,11 +185,16 @@ class Ring(Engine):
             try:
                 LOCK.wait(0 if self.inbox else 0.002)  # a new `_thread` is unseen until it runs
                 while not self.inbox and others_can_help():
+                    self._heed_interrupt()
                     LOCK.wait(0.05)  # a thread that ends gives no notice
             finally:
                 self.stalled = False
         self.read_wall(kinds.TIME)
         return bool(self.inbox)
+
+    def halt(self, status: str, reason: str) -> bool:
+        """A ring never stops. It is asked to when a request cuts a sleep short."""
+        return False
 
     def abort(self, error: BaseException, where: str) -> None:
         self.bring_forward(
@@ -185,7 +208,7 @@ class Ring(Engine):
             except BaseException as raised:
                 error = raised
             else:
-                self.recorder.write(kinds.FAILED, error_text(error))
+                self.record_failure(tasklet, error)
                 return
         super().fail(tasklet, error)
 

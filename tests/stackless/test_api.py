@@ -1,6 +1,8 @@
 import _thread
 import gc
+import os
 import pickle
+import signal
 import sys
 import threading
 import time
@@ -268,3 +270,35 @@ def test_long_program_keeps_a_bounded_trace_that_still_reads(monkeypatch):
     assert run.steps == run.trace.first_step + len(run.order)
     assert run.state_at(run.trace.first_step).channels["idle"].receivers == ["receive"]
     assert run.messages.outcome.unique().tolist() == ["received"]
+
+
+@pytest.mark.parametrize("main_takes_part", [False, True])
+def test_interrupt_at_any_moment_leaves_the_ring_usable(main_takes_part):
+    def ping():
+        while True:
+            there.send(1), back.receive(), tasklet(int)()
+
+    def pong():
+        while True:
+            back.send(there.receive()), stackless.schedule()
+
+    def interrupt_soon(delay):
+        _thread.start_new_thread(
+            lambda: (time.sleep(delay), os.kill(os.getpid(), signal.SIGINT)), ()
+        )
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        for turn in range(50):
+            there, back = channel(), channel()
+            players = [tasklet(ping)(), *([] if main_takes_part else [tasklet(pong)()])]
+            with pytest.raises(KeyboardInterrupt):
+                tasklet(interrupt_soon)(turn / 20_000)
+                pong() if main_takes_part else stackless.run()
+            assert stackless.current is stackless.main
+            for player in players:
+                player.kill(pending=True)
+            stackless.run()
+            assert (stackless.runcount, there.balance, back.balance) == (1, 0, 0)
+    finally:
+        signal.signal(signal.SIGINT, before)

@@ -63,7 +63,8 @@ def record_of(history: History, explained: int = 0) -> Table:
         "dues": {"span": resting, "time": wake_times(history, resting)},
         "arrows": _arrows(history),
         "findings": [
-            {name: getattr(finding, name) for name in ("kind", "text", "step", "cycle")}
+            {name: getattr(finding, name) for name in ("kind", "text", "cycle")}
+            | {"step": finding.step - trace.first_step}
             for finding in findings(history)
         ],
         "why": {str(span): explain(history, span) for span in _longest_waits(history, explained)},
