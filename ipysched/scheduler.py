@@ -25,37 +25,6 @@ from .run import Run
 CLOCKS = ("virtual", "wall")
 
 
-def _new_engine(
-    policy: object = "strict",
-    seed: int | None = None,
-    clock: str = "virtual",
-    trace: bool = True,
-    limits: Limits | None = None,
-    workers: int = 1,
-    chooser: Chooser | None = None,
-    replay: str | None = None,
-) -> Engine:
-    if str(clock).strip().lower() not in CLOCKS:
-        raise ValueError(f"there is no clock {clock!r}: use virtual or wall")
-    if replay is not None:
-        token = Token.parse(replay)
-        # The magics give seed 0 unless told, so that one cannot be taken for a wish.
-        if seed not in (None, 0, token.seed):
-            raise ValueError(f"this token replays seed {token.seed}, not {seed}: give no seed")
-        if chooser is not None or clock.strip().lower() == "wall":
-            raise ValueError("a replay makes every choice, on the virtual clock: give it alone")
-        policy, seed, chooser = token.policy_for(policy_of(policy)), token.seed, Replayer(token)
-    return Engine(
-        policy_of(policy),
-        workers=count_of(workers, "the number of workers", 1),
-        seed=None if seed is None else count_of(seed, "a seed"),
-        wall=clock.strip().lower() == "wall",
-        trace=bool(trace),
-        limits=limits or Limits(),
-        chooser=chooser,
-    )
-
-
 class Scheduler:
     """Runs tasklets and agents. It is current inside its `with` block, and torn down after it.
 
@@ -77,7 +46,26 @@ class Scheduler:
         chooser: Chooser | None = None,
         replay: str | None = None,
     ) -> None:
-        self._adopt(_new_engine(policy, seed, clock, trace, limits, workers, chooser, replay))
+        if str(clock).strip().lower() not in CLOCKS:
+            raise ValueError(f"there is no clock {clock!r}: use virtual or wall")
+        if replay is not None:
+            token = Token.parse(replay)
+            # The magics give seed 0 unless told, so that one cannot be taken for a wish.
+            if seed not in (None, 0, token.seed):
+                raise ValueError(f"this token replays seed {token.seed}, not {seed}: give no seed")
+            if chooser is not None or clock.strip().lower() == "wall":
+                raise ValueError("a replay makes every choice, on the virtual clock: give it alone")
+            policy, seed, chooser = token.policy_for(policy_of(policy)), token.seed, Replayer(token)
+        engine = Engine(
+            policy_of(policy),
+            workers=count_of(workers, "the number of workers", 1),
+            seed=None if seed is None else count_of(seed, "a seed"),
+            wall=clock.strip().lower() == "wall",
+            trace=bool(trace),
+            limits=limits or Limits(),
+            chooser=chooser,
+        )
+        self._adopt(engine)
 
     def _adopt(self, engine: Engine) -> None:
         self.engine = engine
@@ -190,7 +178,7 @@ class Scheduler:
         Build the model inside the block, which is given any complaints about the old run's end.
         Tasklets and agents that were made since the scheduler last ran join after it.
         """
-        old, engine = self.engine, _new_engine(**options)
+        old, engine = self.engine, Scheduler(**options).engine
         old.check_idle()
         newcomers = {actor: join for actor, join in old.newcomers.items() if not actor.ended}
         for actor in newcomers:

@@ -48,6 +48,6 @@ def found(
 ) -> Finding:
     """Make a finding that shows from just after an event. Its place is that of a span."""
     names = tuple(dict.fromkeys(history.names[actor] for actor in actors if actor))
-    step = history.trace.first_step + min(int(history.step_of(event)) + 1, len(history.slices))
+    step = history.step_after(event)
     place = location(history, span) if span >= 0 else ""
     return Finding(kind, text, names, float(history.time[event]), step, place, cycle)

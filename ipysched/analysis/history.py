@@ -107,6 +107,10 @@ class History:
         steps: Array = np.searchsorted(self.slices.begin, np.asarray(events, np.int32), "right") - 1
         return np.maximum(steps, 0)
 
+    def step_after(self, event: int) -> int:
+        """Return the first step whose state shows an event, as users number it."""
+        return self.trace.first_step + min(int(self.step_of(event)) + 1, len(self.slices))
+
     def start_of(self, step: int) -> int:
         """Return the event with which a step begins. The state at a step is all before it."""
         return int(self.slices.begin[step]) if step < len(self.slices) else self.end

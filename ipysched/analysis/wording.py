@@ -26,7 +26,7 @@ def location(history: History, span: int) -> str:
 def moment(history: History, event: int) -> str:
     """Return when an event happened: by its step on the wall clock, so that the text repeats."""
     return (
-        f"step {history.trace.first_step + history.step_of(event):,}"
+        f"step {history.step_after(event):,}"
         if history.trace.wall
         else clock_text(history.time[event])
     )

@@ -89,3 +89,12 @@ def test_event_wakes_everyone_and_stays_set():
         spawn(go.wait, name="late", at=2)
 
     assert run_model(model).order == ["a", "b", "set", "a", "b", "late"]
+
+
+def test_cleared_event_makes_tasklets_wait_again():
+    with Scheduler() as scheduler:
+        go = Event()
+        go.set()
+        go.clear()
+        spawn(go.wait)
+        assert (go.is_set(), scheduler.run().status) == (False, "blocked")

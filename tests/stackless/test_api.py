@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+import traceback
 import weakref
 
 import pytest
@@ -302,3 +303,54 @@ def test_interrupt_at_any_moment_leaves_the_ring_usable(main_takes_part):
             assert (stackless.runcount, there.balance, back.balance) == (1, 0, 0)
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+def test_exceptions_arrive_with_their_arguments_and_traceback():
+    c, caught = channel(), []
+
+    def catch():
+        while True:
+            try:
+                c.receive()
+            except KeyError as error:
+                caught.append((error.args, traceback.extract_tb(error.__traceback__)[-1].name))
+
+    def origin():
+        raise KeyError("sent")
+
+    catcher = tasklet(catch)()
+    stackless.run()
+    catcher.raise_exception(KeyError, 1, 2)
+    try:
+        origin()
+    except KeyError:
+        c.send_throw(*sys.exc_info())
+    assert (caught[0][0], caught[1]) == ((1, 2), (("sent",), "origin"))
+
+
+def test_bind_makes_a_paused_tasklet_and_the_ring_links_both_ways():
+    first, second = tasklet().bind(int, ()), tasklet(int)()
+    assert (first.paused, first.prev) == (True, None)
+    with pytest.raises(RuntimeError, match="is scheduled"):
+        second.bind(None)
+    first.insert()
+    assert (stackless.main.prev, first.prev, second.prev) == (first, second, stackless.main)
+
+
+def test_soft_watchdog_returns_at_a_switch_and_pauses_nobody():
+    def busy():
+        while True:
+            stackless.schedule()
+
+    worker = tasklet(busy)()
+    assert stackless.run(500, soft=True, totaltimeout=True) is None
+    assert worker.scheduled
+
+
+def test_tasklet_that_has_not_started_can_change_its_thread():
+    ran = []
+    moved = tasklet(lambda: ran.append(threading.get_ident()), ())
+    thread = threading.Thread(target=lambda: (moved.bind_thread(), moved.run()))
+    thread.start()
+    thread.join()
+    assert (ran, moved.thread_id) == ([thread.ident], -1)

@@ -7,6 +7,7 @@ import { ASLEEP, NOT_ARRIVED } from "./run.js";
 import { clock, counted, shortened, whole } from "./text.js";
 
 const ALL = 12; // with more resources than this, those with nobody waiting are left out
+const UNNAMED = 4; // the same, for those that have no name, as channels for one reply
 const MOST = 30;
 /** @type {{ [preference: string]: string }} */
 const PREFERENCES = {
@@ -49,8 +50,10 @@ function resources(view) {
   const { resources } = view.run.record;
   const { waiting, holding, buffered } = view.state;
   const all = [...resources.keys()].filter((index) => resources[index].role !== "mailbox");
+  const room = (/** @type {number} */ n) =>
+    resources[n].name.split("#")[0] === resources[n].role ? UNNAMED : ALL;
   const busy = all.filter(
-    (n) => all.length <= ALL || waiting.has(n) || holding.has(n) || buffered.has(n),
+    (n) => all.length <= room(n) || waiting.has(n) || holding.has(n) || buffered.has(n),
   );
   const cards = busy
     .slice(0, MOST)

@@ -10,7 +10,8 @@ export function thisStep(view) {
   const sentence = el("p", "sentence");
   const source = el("div", "source");
   const output = el("pre", "printed", [], { tabindex: 0, "aria-label": "Printed so far" });
-  const printed = el("div", "output", [muted("Printed so far"), output]);
+  const label = muted("Printed so far");
+  const printed = el("div", "output", [label, output]);
   view.watch(
     () => [view.run, view.step, view.player, view.playing],
     () => {
@@ -22,8 +23,11 @@ export function thisStep(view) {
       source.hidden = !run.record.places.length;
       printed.hidden = !run.record.prints.text.length;
       const text = view.state.printed;
-      output.textContent = (text.length > PRINTED ? `…${text.slice(-PRINTED)}` : text).trimEnd();
-      output.scrollTop = 1e6;
+      const shown = (text.length > PRINTED ? `…${text.slice(-PRINTED)}` : text).trimEnd();
+      fill(output, [el("span", "", [shown])]);
+      output.scrollTop = 0; // the bottom, in a reversed column
+      const scrolls = shown.split("\n", 3).length > 2;
+      label.textContent = `Printed so far${scrolls ? " (scroll up for more)" : ""}`;
     },
   );
   return region("This step", [sentence, el("div", "pair", [source, printed])]);
