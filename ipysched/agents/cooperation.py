@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from ..core import kinds
 from ..core.checks import name_of
 from ..core.current import here
 from ..core.text import brief
-
-if TYPE_CHECKING:
-    from .member import Member
+from .member import Member, begin, discard_backlogs
 
 REACTIONS = ("raise", "ignore", "stop", "stop_all")
 Owned = TypeVar("Owned")
@@ -102,8 +100,10 @@ class Cooperation:
         self._telling = True
         for child in [*self._children]:
             child.stop(discard)
+        if discard:
+            discard_backlogs(self._members)
         for member in sorted(self._members, key=lambda member: -member.level):
-            member.stop(discard)
+            member.stop()
         self._telling = False
         self._finish_if_empty()
 
@@ -123,8 +123,7 @@ class Cooperation:
                 member.has_finish = False
             self.stop(discard=True)
             return
-        for member in sorted(members, key=lambda member: -member.level):
-            member.begin()
+        begin(sorted(members, key=lambda member: -member.level))
 
     def _check_open(self) -> None:
         if self.stopping:

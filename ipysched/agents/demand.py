@@ -103,7 +103,8 @@ class Demand:
         if member.aside and self in member.aside:
             member.aside.remove(self)
         else:
-            returned = member.aside and not member.busy and member.queued()[0] is self
+            own = (job for job in member.band if job.actor is member)
+            returned = member.aside and not member.busy and next(own) is self
             limit.position = withdraw(member.band, self, limit.position) or 0
             if returned:
                 member.return_demand()

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from collections.abc import Callable, Collection, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core import kinds
 from ..core.actor import Actor
-from ..core.dispatcher import Dispatcher, withdraw
+from ..core.dispatcher import Dispatcher
 from ..core.engine import Engine
 from ..core.trace import AGENT, OWN_KINDS, LimitInfo
 from .demand import Demand, Route
@@ -91,18 +91,9 @@ class Member(Actor):
         if not engine.running:
             engine.newcomers[self] = lambda fresh: self.start(fresh, dispatcher)
         if self.cooperation is None or not self.cooperation._admit(self):
-            self.begin()
+            begin([self])
 
-    def begin(self) -> None:
-        """Queue `on_start`, ahead of what was sent while its cooperation was being made."""
-        if hasattr(self.agent, "on_start"):
-            early = self.queued() if self.pending else []
-            self._post(Start())
-            for demand in early:
-                withdraw(self.band, demand)
-                self.band.append(demand)
-
-    def _post(self, message: object) -> None:
+    def post(self, message: object) -> None:
         """Queue one of its own messages, which no limit or stop holds back."""
         Demand(Route(self.engine, self.mailbox, type(message), self), message)
 
@@ -207,35 +198,11 @@ class Member(Actor):
             self.switching = False
             self.engine.abort(error, f"in agent {self.name!r}, handling {route.kind.__name__}")
         elif reaction != "ignore":
-            self.discard_backlog()
+            discard_backlogs([self])
             if cooperation is None:
                 self.stop()
             else:
                 (cooperation.root if reaction == "stop_all" else cooperation).stop()
-
-    def queued(self) -> list[Demand]:
-        """Return its demands, oldest first."""
-        jobs = [job for job in self.band if isinstance(job, Demand) and job.actor is self]
-        returned = int(not self.busy)  # the one that `return_demand` put back
-        return [*jobs[:returned], *cast("Iterable[Demand]", self.aside or ()), *jobs[returned:]]
-
-    def discard_backlog(self) -> None:
-        """Throw away its queued messages, but for those that start and finish it."""
-        if not self.pending:
-            return
-        doomed = {job: None for job in self.queued() if job.route.kind not in (Start, Finish)}
-        for queue in filter(None, (self.aside, self.band)):
-            kept = [job for job in queue if job not in doomed]
-            queue.clear()
-            for job in kept:
-                queue.append(job)
-        self.pending -= len(doomed)
-        for demand in doomed:
-            self.engine.log.append(demand.route.word | kinds.DISCARDED)
-            if demand.route.limit is not None:
-                demand.route.limit.waiting.popleft()
-        if not self.busy:
-            self.return_demand()
 
     def return_demand(self) -> None:
         """Put back the first of the demands that were set aside while it was busy."""
@@ -245,7 +212,7 @@ class Member(Actor):
     def stop(self, discard: bool = False) -> None:
         """Take no more messages, and finish once the queued ones are handled."""
         if discard:
-            self.discard_backlog()
+            discard_backlogs([self])
         if not self.stopping:
             self.stopping = True
             self.forget_routes()
@@ -253,7 +220,7 @@ class Member(Actor):
                 if limit.timer is not None:
                     limit.timer.cancel()
             if self.has_finish:
-                self._post(Finish())
+                self.post(Finish())
         self._finish_if_idle()
 
     def after_handler(self) -> None:
@@ -272,3 +239,39 @@ class Member(Actor):
         self.record(kinds.RETIRE)
         if self.cooperation is not None:
             self.cooperation._member_finished(self)
+
+
+def _pull_out(members: Iterable[Member], kept: tuple[type, ...]) -> list[Any]:
+    """Take agents' demands out of the queues, but for some kinds, in one pass over each."""
+    owners = {member: None for member in members if member.pending}
+    queues = {id(queue): queue for each in owners for queue in (each.band, each.aside) if queue}
+    pulled = []
+    for queue in queues.values():
+        jobs: list[Any] = [*queue]
+        queue.clear()
+        for job in jobs:
+            goes = job.actor in owners and job.route.kind not in kept
+            (pulled if goes else queue).append(job)
+    return pulled
+
+
+def begin(members: Iterable[Member]) -> None:
+    """Queue each `on_start`, ahead of what was sent to the agent while it was being made."""
+    starters = [member for member in members if hasattr(member.agent, "on_start")]
+    early = _pull_out(starters, ())
+    for member in starters:
+        member.post(Start())
+    for demand in early:
+        demand.actor.band.append(demand)
+
+
+def discard_backlogs(members: Collection[Member]) -> None:
+    """Throw away agents' queued messages, but for those that start and finish them."""
+    for demand in _pull_out(members, (Start, Finish)):
+        demand.actor.pending -= 1
+        demand.actor.engine.log.append(demand.route.word | kinds.DISCARDED)
+        if demand.route.limit is not None:
+            demand.route.limit.waiting.clear()
+    for member in members:
+        if not member.busy:
+            member.return_demand()

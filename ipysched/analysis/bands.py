@@ -75,7 +75,7 @@ class BandFigures:
     p50: float
     p99: float
     oldest: float  # the longest wait among those still queued
-    unit: str  # "messages", "turns" or "both"
+    unit: str  # "messages", "turns" or "mixed"
 
 
 def band_figures(history: History, since: float = 0.0) -> dict[int, BandFigures]:
@@ -98,6 +98,6 @@ def band_figures(history: History, since: float = 0.0) -> dict[int, BandFigures]
             p50=round(p50, 9),
             p99=round(p99, 9),
             oldest=float(queued.max()) if len(queued) else np.nan,
-            unit=("turns", "both", "messages")[int(offer.is_message[rows[[0, -1]]].sum())],
+            unit=("turns", "mixed", "messages")[int(offer.is_message[rows[[0, -1]]].sum())],
         )
     return figures

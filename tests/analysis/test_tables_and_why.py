@@ -168,4 +168,4 @@ def test_bands_count_working_tasklets_beside_messages():
             spawn(work, 10)
 
     row = run_model(model, until=15).bands.loc[0]
-    assert row[["offered", "queued", "unit"]].tolist() == [4, 1, "both"]
+    assert row[["offered", "queued", "unit"]].tolist() == [4, 1, "mixed"]
