@@ -245,7 +245,7 @@ def _pull_out(members: Iterable[Member], kept: tuple[type, ...]) -> list[Any]:
     """Take agents' demands out of the queues, but for some kinds, in one pass over each."""
     owners = {member: None for member in members if member.pending}
     queues = {id(queue): queue for each in owners for queue in (each.band, each.aside) if queue}
-    pulled = []
+    pulled: list[Any] = []
     for queue in queues.values():
         jobs: list[Any] = [*queue]
         queue.clear()
