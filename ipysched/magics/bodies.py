@@ -15,6 +15,8 @@ from typing import Any
 from IPython.core.compilerop import code_name
 from IPython.core.error import UsageError
 
+from .headings import lines_above
+
 # What surrounds a body. Each stands on line 1, the magic's own, and `...` is the body.
 _FUNCTION = f"""
 def NAME({{parameter}}):
@@ -54,10 +56,10 @@ def compile_body(shell: Any, magic: str, line: str, cell: str, name: str, copies
     cell = re.sub(r"\r\n?", "\n", cell)
     running = shell.displayhook.exec_result
     typed = running.info.raw_cell if running else ""
-    above = re.match(rf"\s*(?={magic}\b)", typed)
-    heading = "\n" * (above[0].count("\n") if above else 0) + f"{magic} {line}".rstrip() + "\n"
+    above = lines_above(typed)
+    heading = "\n" * (above or 0) + f"{magic} {line}".rstrip() + "\n"
     source = heading + cell
-    filename = _register(shell, source, typed if above else source, running)
+    filename = _register(shell, source, source if above is None else typed, running)
     flags = shell.compile.flags & __future__.annotations.compiler_flag
     first = heading.count("\n")
 
@@ -71,7 +73,9 @@ def compile_body(shell: Any, magic: str, line: str, cell: str, name: str, copies
         if magic == "%%setup":
             return Body(source, compile(tree, filename, "exec", flags, dont_inherit=True))
         if magic == "%%agent":
+            _check_methods(tree, name)
             return Body(source, within(_CLASS))
+        _check_does_something(tree, name)
         code = within(_FUNCTION.format(parameter=""))
         if code.co_flags & inspect.CO_GENERATOR:
             raise SyntaxError("'yield' in a tasklet", (filename, _line_of_yield(tree), 0, ""))
@@ -82,6 +86,37 @@ def compile_body(shell: Any, magic: str, line: str, cell: str, name: str, copies
         raise UsageError(_describe(error, source, f"{magic} {name}")) from None
     except (ValueError, RecursionError, MemoryError) as error:  # null bytes; nested too deeply
         raise UsageError(f"Python cannot compile {magic} {name}: {error}") from None
+
+
+def _check_does_something(tree: ast.Module, name: str) -> None:
+    """Refuse a tasklet that is written as a function, and would end without calling it."""
+    rest = [node for node in tree.body if not isinstance(node, ast.Import | ast.ImportFrom)]
+    match rest:
+        case [ast.FunctionDef(name=function, decorator_list=[])]:
+            raise UsageError(
+                f"%%tasklet {name} only defines {function}(), so nothing would run. The cell is "
+                f"a function's body already: leave out the `def` line, or call {function}() below"
+            )
+
+
+def _check_methods(tree: ast.Module, name: str) -> None:
+    """Refuse an agent that has `self` outside a method, or a handler without it."""
+    for node in tree.body:
+        match node:
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name("self")))) | ast.Assign(
+                [ast.Attribute(ast.Name("self"))]
+            ):
+                raise UsageError(
+                    f"%%agent {name}, line {node.lineno}: the cell is the body of a class, which "
+                    "has no `self`. Put this line inside `def __init__(self):`"
+                )
+            case ast.FunctionDef(args=given, decorator_list=[ast.Call(ast.Name("on"))]) if (
+                len(given.posonlyargs + given.args) < 2 and not given.vararg
+            ):
+                raise UsageError(
+                    f"%%agent {name}, line {node.lineno}: a handler takes the agent and the "
+                    f"message. Write `def {node.name}(self, message):`"
+                )
 
 
 def _register(shell: Any, source: str, typed: str, running: Any) -> str:

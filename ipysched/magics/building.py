@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeGuard
 
 from ..agents.mailbox import Mailbox
 from ..core.calls import spawn
@@ -13,6 +13,7 @@ from ..core.dispatcher import Dispatcher
 from ..core.waiting import Resource
 from .agents import make_agents, stand_ins
 from .definitions import Definition, check_dispatcher
+from .names import codes_of, with_inner
 from .values import policy_from
 
 # The channels, mailboxes and dispatchers that keep their identity from run to run, by the name of
@@ -36,6 +37,10 @@ def blank(definition: Definition, label: str) -> Any:
 
 def variable_of(definition: Definition, copies: list[Any]) -> Any:
     return copies[: definition.count] if definition.count else copies[0]
+
+
+def _is_nameless(value: object) -> TypeGuard[Resource]:
+    return isinstance(value, Resource) and value._id < 0 and value._name == value._role
 
 
 class _Pinned:
@@ -93,13 +98,27 @@ class Builder:
         # A message that is sent meanwhile must not miss an agent that is still to be made.
         self._give_routes(lambda: _FirstSend(self._make_all_agents))
         try:
+            self._name_after_variables()
             for definition in self._of_kind("setup"):
                 assert definition.body is not None
                 exec(definition.body.code, namespace, scope)
+                self._name_after_variables()
             for definition in self._of_kind("agent", "tasklet"):
                 (self._agents if definition.kind == "agent" else self._spawn)(definition)
         finally:
             self._give_routes(dict)
+
+    def _name_after_variables(self) -> None:
+        """Let `door = Lock()` go by "door", and those in a list `forks` by "forks0" and so on."""
+        codes = with_inner(codes_of(self.definitions))
+        for name in sorted({name for code in codes for name in code.co_names}):
+            value = self.namespace.get(name)
+            if _is_nameless(value):
+                value._name = name
+            elif type(value) is list and value and _is_nameless(value[0]):
+                for index, each in enumerate(value):
+                    if _is_nameless(each):
+                        each._name = f"{name}{index}"
 
     def _give_routes(self, table: Callable[[], dict[type, Any]]) -> None:
         for definition in self._of_kind("mailbox"):

@@ -11,11 +11,13 @@ from typing import Any
 
 from IPython.core.magic import needs_local_scope, no_var_expand, output_can_be_silenced
 
+from .. import __all__ as public
 from .. import stackless
 from ..core.errors import WouldBlock
 from ..core.places import without_scheduler
 from .commands import Commands
 from .completion import matcher
+from .headings import drop_comments, refuse_misplaced
 from .syntax import ALL, Syntax
 
 _LOADS = re.compile(r"^\s*%load_ext\s+ipysched\s*$", re.M)
@@ -66,6 +68,8 @@ class Extension:
                 return method(line, typed, *cell) if cell else method(line)
             except BaseException as error:
                 error.__traceback__ = _users_part(error.__traceback__)
+                if isinstance(error, NameError) and error.name in public:
+                    error.add_note(f"Run `from ipysched import {error.name}` first.")
                 raise  # bare, so that this frame is not added again
 
         magic.__name__ = magic.__qualname__ = syntax.name
@@ -88,6 +92,8 @@ class Extension:
         for event, callback in self.events.items():
             shell.events.register(event, callback)
         shell.Completer.custom_matchers.append(self.matcher)
+        shell.input_transformers_cleanup.insert(0, drop_comments)
+        shell.input_transformers_post.append(refuse_misplaced)
         if not shell.custom_exceptions:  # there is room for only one such handler
             shell.set_custom_exc((WouldBlock,), _show_briefly)
 
@@ -103,6 +109,8 @@ class Extension:
         for event, callback in self.events.items():
             shell.events.unregister(event, callback)
         shell.Completer.custom_matchers.remove(self.matcher)
+        shell.input_transformers_cleanup.remove(drop_comments)
+        shell.input_transformers_post.remove(refuse_misplaced)
         if shell.custom_exceptions == (WouldBlock,):
             shell.custom_exceptions = ()
 

@@ -20,7 +20,7 @@ from .lines import items, unquoted
 from .model import NotebookModel
 from .notebook import Notebook
 from .options import choices
-from .syntax import DISPATCHER, Line
+from .syntax import COMPARE, DISPATCHER, Line
 from .values import evaluate, policy_from
 
 MOST_VALUES = 10_000  # of one key
@@ -76,6 +76,9 @@ class _Value:
     def __init__(self, value: Any) -> None:
         self.value = value
 
+    def __str__(self) -> str:
+        return str(self.value)
+
 
 def _policy(text: Any, namespace: dict[str, Any]) -> Any:
     if isinstance(text, _Value):
@@ -92,10 +95,7 @@ def _option_values(model: NotebookModel, key: str, texts: list[Any]) -> tuple[st
         raise UsageError(f"in {key}, nothing is defined as {name!r}: {choices(name, definitions)}")
     syntax = definitions[name].syntax
     option = syntax.option(flag)
-    values = [
-        syntax.value(option, str(text.value) if isinstance(text, _Value) else text)
-        for text in texts
-    ]
+    values = [syntax.value(option, str(text)) for text in texts]
     if option.name == "policy":
         for value in values:
             policy_from(value, model.namespace)
@@ -107,7 +107,10 @@ def _variable_values(model: NotebookModel, name: str, texts: list[Any]) -> list[
     model.check_variable(name)
     in_lines = {each for definition in model.definitions for each in definition.line.variables}
     if name not in namespace and name not in model.set_up:
-        known = ["policy", *sorted((model.read | in_lines) & (namespace.keys() | model.set_up))]
+        COMPARE.refuse_as_option(f"{name}={','.join(map(str, texts))}")
+        used = (model.read | in_lines) & (namespace.keys() | model.set_up)
+        data = (each for each in used if each[0] != "_" and not callable(namespace.get(each)))
+        known = ["policy", *sorted(data)]
         raise UsageError(
             f"{name!r} is neither policy, NAME.option nor a variable: {choices(name, known)}"
         )

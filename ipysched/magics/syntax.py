@@ -46,6 +46,14 @@ class Syntax:
         remedy = choices("--" + name, flags) if flags and name not in ("h", "help") else ""
         raise UsageError(f"{self.magic} has no option {text}: {remedy or f'see {self.magic}?'}")
 
+    def refuse_as_option(self, word: str) -> None:
+        """Refuse `count=3`, where the option `--count 3` is meant."""
+        name, equals, given = (part.strip() for part in word.partition("="))
+        for option in self.options:
+            if equals and option.name == name.lower():
+                right = f"{option.flag} {given}" if option.read else option.flag
+                raise UsageError(f"{self.magic} takes {name} as an option: write {right}")
+
     def value(self, option: Option, text: str) -> Any:
         try:
             return (option.read or switch_of)(unquoted(text))
@@ -76,6 +84,8 @@ class Syntax:
             value = self.value(option, given if option.read or equals else "true")
             earlier = values[option.name]
             values[option.name] = earlier | value if isinstance(earlier, dict) else value
+        for word in plain if "=" not in self.words else ():
+            self.refuse_as_option(word)
         if plain and not self.words:
             raise UsageError(
                 f"{self.magic} takes only options, not {plain[0]!r}: see {self.magic}?"

@@ -27,6 +27,17 @@ MISTAKES = [
     ("%%tasklet S --count 1000000000\npass", "use at most 1,000,000"),
     ("%%tasklet S --count 0\npass", "1 or more"),
     ("%%tasklet my worker\npass", "takes one name"),
+    ("%%tasklet S count=3\npass", "write --count 3"),
+    ("%%tasklet S daemon = True\npass", "write --daemon"),
+    ("%%tasklet S\nimport math\ndef serve():\n    work(1)", "only defines serve()"),
+    ("%%tasklet S\nwork(1)\n%%tasklet T\nwork(1)", "%%tasklet needs a cell of its own"),
+    ("%channel fine\n%%setup\nn = 0", "%%setup needs a cell of its own"),
+    ("%%agent a\nself.limit(str, 3)", "line 2: the cell is the body of a class"),
+    ("%%agent a\nn = 0\nself.seen = []", "inside `def __init__(self):`"),
+    ("%%agent a\n@on(str)\ndef read(text): pass", "`def read(self, message):`"),
+    ("%run_scheduler until=5", "write --until 5"),
+    ("%compare policy=strict,fifo seeds=3", "write --seeds 3"),
+    ("%compare xyzzy=1,2", "use one of policy, ch\n"),
     ("%%tasklet C0\npass", "taken by"),
     ("%%tasklet S\nx = 1\nif x\n    pass", "SyntaxError in %%tasklet S, line 3"),
     ("%%tasklet S\nx = 1\nbreak", "line 3: 'break' outside loop"),
@@ -94,6 +105,24 @@ def test_a_blocking_call_outside_a_tasklet_says_where_to_put_it(preference):
     assert not cell.ok
     assert "%%tasklet" in cell.error
     assert "File " not in cell.error
+
+
+def test_a_name_that_was_not_imported_gets_its_import_line(kernel):
+    kernel.run("del sleep")
+    kernel.run("%%tasklet T\nsleep(1)")
+    assert "from ipysched import sleep" in kernel.attempt("%run_scheduler").error
+    kernel.run("%%tasklet T\nnap(1)")
+    assert "from ipysched import" not in kernel.attempt("%run_scheduler").error
+
+
+def test_comments_may_stand_above_a_cell_magic_and_its_lines_keep_their_numbers(kernel):
+    kernel.run("# The barber\n\n# sleeps\n%%tasklet T\nwork(1)\n1/0")
+    assert "----> 6 1/0" in kernel.attempt("%run_scheduler").error
+
+
+def test_a_cell_magic_inside_a_string_is_only_text(kernel):
+    kernel.run("# a cell\ntext = '''\n%%tasklet T\n'''")
+    assert kernel.value("text") == "\n%%tasklet T\n"
 
 
 def test_there_is_nothing_to_continue_before_a_run_or_after_a_failed_setup(kernel):

@@ -173,3 +173,13 @@ def test_magics_work_in_a_loop_and_in_a_function(kernel, listing):
 def test_a_tasklet_cannot_restart_its_own_run(kernel):
     kernel.run("%%tasklet T\n%run_scheduler")
     assert "the scheduler is running" in kernel.attempt("%run_scheduler").error
+
+
+def test_a_lock_with_no_name_goes_by_its_variable_in_every_run(kernel, run):
+    kernel.run("room = Semaphore(1)")
+    kernel.run("%%setup\nforks, mutex, door = [Lock(), Lock()], Lock(), Lock('lock')")
+    kernel.run("%%tasklet T\nwith room, forks[0], forks[1], mutex, door: work(1)")
+    for _ in range(2):
+        run()
+        names = kernel.value("sorted(run.state_at(1).locks)")
+        assert names == ["forks0", "forks1", "lock", "mutex", "room"]
