@@ -25,6 +25,7 @@ WIDTH = 9.0  # inches
 DPI = 100
 MOST_PANELS = 9  # unasked
 MOST_NAMED = 16  # lines in a legend
+LEGEND_WIDTH = 110  # characters
 STYLE: Any = {
     "text.parse_math": False,  # users' labels stay text
     "text.usetex": False,
@@ -96,9 +97,9 @@ def _panels(result: Comparison, names: Sequence[str]) -> Picture:
         else:
             _dots(ax, result, name, labelled=number % columns == 0)
     if 1 < len(lines) <= MOST_NAMED:
-        figure.legend(
-            lines.values(), lines, loc="outside upper left", ncols=min(4, len(lines)), frameon=False
-        )
+        titles = [label(title, LEGEND_WIDTH) for title in lines]
+        across = min(4, max(1, LEGEND_WIDTH // (max(map(len, titles)) + 8)))  # 8 for the sample
+        figure.legend(lines.values(), titles, loc="outside upper left", ncols=across, frameon=False)
     if len(result.seeds) > 1:
         caption = f"Means of {len(result.seeds):,} seeds, with 95% intervals"
         figure.supxlabel(caption, x=0.99, ha="right", size=8, color=LIGHT.muted)

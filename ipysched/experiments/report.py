@@ -109,7 +109,8 @@ def report(result: Comparison) -> str:
     blocked = any("blocked" in row["status"] for _, row in rows)
     more = ["runs"] * uneven + ["status"] * blocked
     cells = [[*label, *(str(row[n]) for n in more), *_cells(row, names)] for label, row in rows]
-    lines = _grid(keys, [*more, *names], cells)
+    measured = any(row["runs"] for _, row in rows)
+    lines = _grid(keys, [*more, *names], cells) if measured else []
 
     if len(result.priorities) > 1:
         banded = [n for n in ("mean_wait", "p50", "p99", "served", "dropped", "queued")
@@ -122,7 +123,7 @@ def report(result: Comparison) -> str:
         ]
         lines += _grid([*keys, "band"], banded, cells)
 
-    if has_timelines(result) and len(rows) > 1:
+    if measured and has_timelines(result) and len(rows) > 1:
         pairs = zip(labels[1:], result.differences.to_dict("records"), strict=True)
         cells = [[*label, *_cells(row, names, sign="+")] for label, row in pairs if row["pairs"]]
         if cells:

@@ -94,3 +94,18 @@ def test_importing_and_exploring_load_nothing_heavy():
     heavy = "{'numpy', 'pandas', 'matplotlib', 'tqdm', 'cloudpickle', 'IPython'}"
     code = f"import sys\n{MODELS}\nexplore(model, runs=3)\nprint({heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_comparison_in_which_every_run_fails_shows_only_the_errors():
+    text = repr(compare(lambda size: spawn(lambda: 1 / 0), size=[1, 2], seeds=2))
+    heading, *errors = text.split("\n\n")
+    assert heading == "2 variants, 2 seeds."
+    assert ["ZeroDivisionError" in error for error in errors] == [True, True]
+
+
+def test_a_legend_of_long_labels_stays_inside_the_picture():
+    kinds = [letter * 45 for letter in "abcd"]
+    result = compare(lambda kind, size: spawn(work, size), kind=kinds, size=[1, 2, 3], seeds=1)
+    figure = result.plot("end")
+    figure.draw_without_rendering()
+    assert figure.legends[0].get_window_extent().x1 <= figure.bbox.x1
