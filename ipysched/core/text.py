@@ -18,7 +18,8 @@ class _Brief(reprlib.Repr):
     repr_bytearray = repr_bytes
 
     def repr_instance(self, value: Any, level: int) -> str:
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        generated = hasattr(type(value).__repr__, "__wrapped__")  # and not written by hand
+        if dataclasses.is_dataclass(value) and generated:
             names = [field.name for field in dataclasses.fields(value) if field.repr]
         elif isinstance(value, tuple) and hasattr(value, "_fields"):
             names = list(value._fields)

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 import weakref
+from dataclasses import make_dataclass
 from decimal import Decimal
 from fractions import Fraction
 
@@ -347,6 +348,14 @@ def test_trace_shows_a_value_as_it_was_sent_and_keeps_nothing_alive():
     assert reference() is None
     assert [text[:9] for text in run.messages.text] == ["[1]", "<Broken>", "'xxxxxxxx", "object"]
     assert run.messages.text.str.len().max() <= 60
+
+
+def test_text_of_a_record_is_bounded_unless_it_has_a_repr_of_its_own():
+    plain = make_dataclass("Plain", ["items"])
+    own = make_dataclass("Own", ["items"], namespace={"__repr__": lambda self: "mine"})
+    sends = [plain([*range(99)]), own(1)]
+    run = run_model(lambda: [spawn(Channel(capacity=1).send, each) for each in sends])
+    assert run.messages.text.tolist() == ["Plain(items=[0, 1, 2, 3, 4, 5, ...])", "mine"]
 
 
 def test_restarts_leak_no_greenlets():

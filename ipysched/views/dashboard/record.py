@@ -288,8 +288,9 @@ def _mailboxes(history: History) -> Table:
 def _figures(history: History) -> Table:
     figures = actor_figures(history)
     bands = band_figures(history)
+    columns = [*ACTOR_COLUMNS[:5], "asleep", *ACTOR_COLUMNS[5:]]
     return {
-        "stats": [{"name": name, "values": figures[name]} for name in ACTOR_COLUMNS],
+        "stats": [{"name": name, "values": figures[name]} for name in columns],
         "bandStats": {
             "names": [f"p{priority} {band.unit}" for priority, band in bands.items()],
             "columns": [
