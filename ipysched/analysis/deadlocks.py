@@ -144,4 +144,8 @@ def _left_waiting(
     names = listing(history.names[actors[:7]].tolist() + [""] * (len(actors) - 7))
     verb = "has waited" if len(actors) == 1 else "have waited"
     text = f"{names} {verb} {what} since {moment(history, event)}{aside(location(history, span))}."
+    sent = transfers(history)
+    if history.events.kind[event] == k.WAIT_RECEIVE and not history.trace.wall:
+        served = (sent.receiver == actors[0]) & (sent.via == history.events.arg[event])
+        text += " If it is a server, make it a daemon or close the channel." * bool(served.any())
     return found(history, "left waiting", text, actors, event, span)

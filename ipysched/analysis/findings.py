@@ -32,7 +32,16 @@ LOSSES = {
 
 @derived
 def findings(history: History) -> Findings:
-    searches = (stuck, starvation, inversions, _growth, _losses, _missed_deadlines, _spinning)
+    searches = (
+        stuck,
+        starvation,
+        inversions,
+        _growth,
+        _losses,
+        _abandoned,
+        _missed_deadlines,
+        _spinning,
+    )
     results = [finding for search in searches for finding in search(history)] if history.end else []
     results += [
         Finding("real sleep", text, (), 0.0, history.trace.first_step)
@@ -119,6 +128,28 @@ def _losses(history: History) -> Iterator[Finding]:
             f"{aside(location(history, span))}."
         )
         yield found(history, "lost messages", text, receivers, event, span)
+
+
+def _abandoned(history: History) -> Iterator[Finding]:
+    """The run ended with values still in a buffer that a daemon was working through."""
+    values = transfers(history)
+    if history.trace.status not in ("finished", "blocked"):
+        return
+    left = np.bincount(
+        values.via[values.ended_as("buffered")], minlength=len(history.resource_names)
+    )
+    serving = (history.is_daemon & (history.ended == history.end))[values.receiver]
+    rows = where(serving & (left[values.via] > 0))
+    for row in rows[np.unique(values.via[rows], return_index=True)[1]][:MOST]:
+        daemon, via = values.receiver[row], values.via[row]
+        text = (
+            f"{counted(int(left[via]), 'value')} stayed in {history.resource_names[via]}, "
+            f"because the run does not wait for the daemon {history.names[daemon]}. "
+            "Do not make it a daemon, and close the channel after the last send."
+        )
+        yield found(
+            history, "lost messages", text, [daemon], history.end - 1, history.last_span[daemon]
+        )
 
 
 def _missed_deadlines(history: History) -> Iterator[Finding]:

@@ -261,5 +261,5 @@ def policy_of(value: object) -> Policy:
         return value()
     raise ValueError(
         f"there is no policy {value!r}: use {', '.join(BY_NAME)}, "
-        "a call such as Quota(1, p7=5), or a subclass of Policy"
+        "a call such as Quota(1, p7=5) or, for round robin, Fifo(quantum=1), or a Policy"
     )

@@ -156,6 +156,12 @@ def killed_with_a_value(faulty):
     spawn(lambda: (ch.send(1), victim.kill()))
 
 
+def barber(faulty):
+    chairs = Channel(capacity=3)
+    spawn(lambda: [work(4) for _ in chairs], daemon=faulty, dispatcher=Dispatcher())
+    spawn(lambda: ([chairs.send(n) for n in range(3)], chairs.close()))
+
+
 @pytest.mark.parametrize(
     ("kind", "model"),
     [
@@ -177,6 +183,7 @@ def killed_with_a_value(faulty):
         ("starvation", hog),
         ("priority inversion", inversion_across_dispatchers),
         ("lost messages", failing_handler),
+        ("lost messages", barber),
         ("lost messages", killed_with_a_value),
     ],
 )
