@@ -309,7 +309,9 @@ def test_runs_leave_nothing_behind():
         count[0] += 1
         if count[0] % 400 == 0:
             gc.collect()
-            held.append(len(gc.get_objects()))
+            # Only ours: other tests' threads make objects meanwhile.
+            modules = (str(type(each).__module__) for each in gc.get_objects())
+            held.append(sum(module.startswith(("ipysched", "greenlet")) for module in modules))
 
     def model():
         channel = Channel()
