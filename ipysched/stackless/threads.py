@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 import time
+from types import FrameType
 from typing import TYPE_CHECKING
 
 from ..core.places import PACKAGE, is_users
@@ -27,11 +28,24 @@ def _is_housekeeping(ident: int, thread: threading.Thread | None) -> bool:
     return thread.daemon and (library or ident in _EARLIER)
 
 
+def _is_idle_pool_worker(frame: FrameType) -> bool:
+    """An executor keeps its threads for good, so they would hide every later deadlock."""
+    if (
+        frame.f_globals.get("__name__") != "concurrent.futures.thread"
+        or frame.f_code.co_name != "_worker"
+    ):
+        return False
+    variables = frame.f_locals
+    return "work_item" not in variables and bool(variables["work_queue"].empty())
+
+
 def others_can_help() -> bool:
     """Say whether another thread may yet wake one of this thread's tasklets."""
     known = {thread.ident: thread for thread in threading.enumerate()}
-    for ident in sys._current_frames().keys() - {threading.get_ident()}:
+    for ident, frame in sys._current_frames().items():
         ring, thread = RINGS.get(ident), known.get(ident)
+        if ident == threading.get_ident() or _is_idle_pool_worker(frame):
+            continue
         if thread is threading.main_thread() and not thread.is_alive():
             continue  # it only waits for the others to end
         if not _is_housekeeping(ident, thread) if ring is None else ring.inbox or not ring.stalled:

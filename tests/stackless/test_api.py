@@ -8,6 +8,7 @@ import threading
 import time
 import traceback
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cases.play import play
@@ -222,6 +223,16 @@ def test_main_waits_for_a_thread_of_the_low_level_kind():
     _thread.start_new_thread(lambda: (go.release(), time.sleep(0.01), c.send("late")), ())
     go.acquire()
     assert c.receive() == "late"
+
+
+def test_pool_can_help_only_while_it_has_a_job():
+    c = channel()
+    with ThreadPoolExecutor(1) as pool:
+        for value in range(20):
+            pool.submit(c.send, value)
+            assert c.receive() == value
+        with pytest.raises(RuntimeError, match="Deadlock"):
+            c.receive()
 
 
 def test_waiting_for_a_thread_that_ends_is_a_deadlock():
