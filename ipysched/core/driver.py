@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -15,7 +16,7 @@ from .checks import TICKS, count_of, span_of, ticks_of
 from .clock import NEVER
 from .current import here
 from .errors import TaskletExit
-from .interrupts import Guard
+from .interrupts import INTERRUPTED, Guard
 from .output import follow_cell, overheard
 from .places import place_of
 from .sleeps import REAL_SLEEP, noticed_sleep
@@ -80,6 +81,12 @@ def drive(
                 frozen, engine.frozen = engine.frozen, None
                 engine.log.append(frozen.resume_word)
                 _enter(engine, frozen)
+    # An interrupt that came too late to be the cause of the stop must not be lost.
+    if guard.interrupted and engine.failure is None:
+        if engine.stop is not None and engine.stop[0] == "paused":
+            engine.stop = "paused", INTERRUPTED
+        else:
+            signal.raise_signal(signal.SIGINT)
 
 
 def _enter(engine: Engine, job: Any) -> None:

@@ -44,6 +44,27 @@ def in_users_code(frame: FrameType | None, libraries: bool = False) -> bool:
     )
 
 
+class Deferred:
+    """Keeps a first SIGINT back until the end of a block that must not be cut short."""
+
+    def __enter__(self) -> None:
+        self.pending = False
+        self.previous: Any = None
+        if threading.current_thread() is threading.main_thread():
+            self.previous = signal.signal(signal.SIGINT, self._on_signal)
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        if self.pending:
+            raise KeyboardInterrupt
+        self.pending = True
+
+    def __exit__(self, *exception: object) -> None:
+        if self.previous is not None:
+            signal.signal(signal.SIGINT, self.previous)
+        if self.pending:
+            raise KeyboardInterrupt
+
+
 class Guard:
     """Holds SIGINT for the length of one call of run()."""
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..core import driver
 from ..core.calls import function_name
-from ..core.interrupts import INTERRUPTED
+from ..core.interrupts import INTERRUPTED, Deferred
 from ..core.places import without_scheduler
 from ..core.policies import Policy
 from ..core.text import brief
@@ -66,7 +66,8 @@ def trial(
     built_in = type(policy).__module__ == Policy.__module__
     scheduler = Scheduler(policy if built_in else deepcopy(policy), **options)
     engine = scheduler.engine
-    with _one_at_a_time, redirect_stdout(_NOWHERE), driver.entered(engine):
+    # An interrupt in the set-up or the teardown would be lost, or leave the output silenced.
+    with Deferred(), _one_at_a_time, redirect_stdout(_NOWHERE), driver.entered(engine):
         try:
             returned = model()
             if len(engine.recorder.names) == 1:

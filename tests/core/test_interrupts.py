@@ -108,3 +108,20 @@ def test_interrupts_at_random_moments_leave_the_trace_as_it_was():
         thread.join()
         sys.setswitchinterval(interval)
         signal.signal(signal.SIGINT, previous)
+
+
+def test_interrupt_too_late_to_pause_the_run_is_passed_on():
+    heard = []
+
+    class Last:
+        def __repr__(self):
+            signal.raise_signal(signal.SIGINT)  # under the scheduler's frames, so it cannot pause
+            return "last"
+
+    previous = signal.signal(signal.SIGINT, lambda *_: heard.append(True))
+    try:
+        with Scheduler() as scheduler:
+            spawn(Channel(capacity=1).send, Last())
+            assert (scheduler.run().status, heard) == ("finished", [True])
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -2,6 +2,7 @@ import gc
 import itertools
 import random
 import signal
+import sys
 from functools import partial
 
 import pytest
@@ -338,3 +339,19 @@ def test_runs_leave_nothing_behind():
 def test_bad_input_is_refused(model, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         explore(model, **options)
+
+
+def test_interrupt_during_teardown_still_ends_the_search():
+    def linger():
+        try:
+            Channel().receive()
+        finally:
+            signal.raise_signal(signal.SIGINT)
+
+    def model():
+        spawn(linger, daemon=True)
+        spawn(think, 3)
+
+    stdout = sys.stdout
+    assert repr(explore(model)).startswith("Interrupted")
+    assert sys.stdout is stdout
