@@ -20,6 +20,7 @@ from .core.limits import Limits
 from .core.policies import policy_of
 from .core.replay import Replayer, Token
 from .core.tasklet import Tasklet
+from .core.trace import was_asked
 from .run import Run
 
 CLOCKS = ("virtual", "wall")
@@ -133,7 +134,7 @@ class Scheduler:
         finally:
             if not self.engine.running and not self.engine.closed:
                 run = self.snapshot()
-        if run.status == "paused" and not run.reason.endswith("as asked"):
+        if run.status == "paused" and not was_asked(run.reason):
             logging.getLogger("ipysched").warning("The run paused early: %s.", run.reason)
         return run
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core import kinds as k
 from ..core.text import clock_text
+from ..core.trace import was_asked
 from .arrays import among, grouped, groups, where
 from .deadlocks import stuck
 from .finding import MOST, Finding, Findings, found
@@ -187,7 +188,7 @@ def _spinning(history: History) -> Iterator[Finding]:
     held_up = bool(trace.dues) or len(events.of(k.ARM)) > len(events.of(k.FIRE, k.CANCEL))
     idle = among(events.kind[-SPINS:], k.RUN, k.YIELD).all()
     talking = among(events.kind[-SPINS:], k.SEND, k.RECEIVE, k.POST).any()
-    asked = trace.reason.endswith("as asked")
+    asked = was_asked(trace.reason)
     if not len(spinners) or (asked and (talking or not (held_up or idle))):
         return
     span = history.last_span[spinners[0]]

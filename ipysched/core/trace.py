@@ -82,6 +82,11 @@ class Trace:
     first_step: int = 0  # above 0 where only the recent part of a run was kept
 
 
+def was_asked(reason: str) -> bool:
+    """Say whether a pause is the one that `until` or `steps` asked for."""
+    return reason.endswith("as asked")
+
+
 def numbered(name: str, number: int) -> str:
     """Return the name that the `number`th user of a name goes by."""
     return name if number == 1 else f"{name}#{number}"

@@ -18,6 +18,7 @@ from ..core.interrupts import INTERRUPTED, Deferred
 from ..core.places import without_scheduler
 from ..core.policies import Policy
 from ..core.text import brief
+from ..core.trace import was_asked
 from ..run import Run
 from ..scheduler import Scheduler
 
@@ -52,7 +53,7 @@ class Trial:
     @property
     def cut(self) -> bool:
         """True if a limit stopped it, so that nobody knows how it would have ended."""
-        return self.status == "paused" and not self.reason.endswith("as asked")
+        return self.status == "paused" and not was_asked(self.reason)
 
     def run(self) -> Run:
         return self.scheduler.last_run or self.scheduler.snapshot()

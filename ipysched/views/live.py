@@ -14,6 +14,7 @@ from ..core.checks import count_of, time_of
 from ..core.interrupts import OUT_OF_TIME
 from ..core.places import without_scheduler
 from ..core.recorder import PRINTS_KEPT
+from ..core.trace import was_asked
 from .notebook import kernel
 from .protocols import RunLike, SchedulerLike
 
@@ -170,7 +171,7 @@ class Player:
             self.release()
             return
         self.seen = len(engine.recorder)
-        more = reason == OUT_OF_TIME or (engine.steps - first == steps and "as asked" in reason)
+        more = reason == OUT_OF_TIME or (engine.steps - first == steps and was_asked(reason))
         if self.state != "playing":
             return
         if status != "paused":

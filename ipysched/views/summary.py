@@ -7,7 +7,7 @@ from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from ..core.text import clock_text
-from ..core.trace import Trace
+from ..core.trace import Trace, was_asked
 
 if TYPE_CHECKING:
     from ..analysis.history import History
@@ -24,7 +24,7 @@ BAND_COLUMNS = ("offered", "served", "dropped", "queued", "mean_wait", "p50", "p
 def headline(trace: Trace) -> str:
     when = "on the wall clock" if trace.wall else f"at time {clock_text(trace.now)}"
     steps = f"{trace.steps:,} step{'s' * (trace.steps != 1)}"
-    asked = trace.reason.endswith("as asked")
+    asked = was_asked(trace.reason)
     reason = ", as asked" if asked else f": {trace.reason}" if trace.reason else ""
     cut = f" The trace was cut: it begins at step {trace.first_step:,}." if trace.first_step else ""
     return f"{trace.status.capitalize()} {when} after {steps}{reason}.{cut}"
