@@ -9,13 +9,11 @@ from .agents.limits import abort, drop, drop_oldest, redirect, transform
 from .agents.mailbox import Mailbox
 from .agents.states import State
 from .agents.timer import Timer
-from .core.calls import current_tasklet, now, schedule, sleep, spawn, stream, work
-from .core.channel import Channel
-from .core.dispatcher import Dispatcher
-from .core.errors import ChannelClosed, LimitExceeded, TaskletExit, WouldBlock
-from .core.limits import Limits
-from .core.locks import Event, Lock, Semaphore
-from .core.policies import (
+from .kernel.calls import current_tasklet, now, schedule, sleep, spawn, stream, work
+from .kernel.dispatcher import Dispatcher
+from .kernel.errors import ChannelClosed, LimitExceeded, TaskletExit, WouldBlock
+from .kernel.limits import Limits
+from .kernel.policies import (
     Band,
     EarliestDeadline,
     Fifo,
@@ -25,11 +23,13 @@ from .core.policies import (
     Shuffle,
     Strict,
 )
-from .core.replay import ReplayDiverged
-from .core.select import select
-from .core.tasklet import Tasklet
+from .kernel.tasklet import Tasklet
+from .replay import ReplayDiverged
 from .run import Run
 from .scheduler import Scheduler
+from .sync.channel import Channel
+from .sync.locks import Event, Lock, Semaphore
+from .sync.select import select
 
 if TYPE_CHECKING:
     from .experiments.compare import compare

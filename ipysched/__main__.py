@@ -8,11 +8,11 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 from . import __version__, stackless
-from .core import driver
-from .core.errors import TaskletExit
-from .core.places import without_scheduler
+from .host import driver
+from .kernel.errors import TaskletExit
 from .scheduler import Scheduler
 from .stackless.ring import thread_ring
+from .trace.places import without_scheduler
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -7,7 +7,7 @@ import weakref
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from .core.trace import Trace
+from .trace.trace import Trace
 
 if TYPE_CHECKING:
     from pandas import DataFrame

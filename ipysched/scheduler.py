@@ -10,18 +10,18 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any, ClassVar
 
-from .core import driver
-from .core.calls import spawn
-from .core.checks import count_of
-from .core.choices import Chooser
-from .core.current import here
-from .core.engine import Engine
-from .core.limits import Limits
-from .core.policies import policy_of
-from .core.replay import Replayer, Token
-from .core.tasklet import Tasklet
-from .core.trace import was_asked
+from .host import driver
+from .kernel.calls import spawn
+from .kernel.checks import count_of
+from .kernel.choices import Chooser
+from .kernel.current import here
+from .kernel.engine import Engine
+from .kernel.limits import Limits
+from .kernel.policies import policy_of
+from .kernel.tasklet import Tasklet
+from .replay import Replayer, Token
 from .run import Run
+from .trace.trace import was_asked
 
 CLOCKS = ("virtual", "wall")
 

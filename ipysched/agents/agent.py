@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from ..core.calls import check_plain
-from ..core.checks import count_of, name_of, priority_of
-from ..core.current import here
-from ..core.dispatcher import Dispatcher
-from ..core.text import brief
+from ..kernel.calls import check_plain
+from ..kernel.checks import count_of, name_of, priority_of
+from ..kernel.current import here
+from ..kernel.dispatcher import Dispatcher
+from ..trace.text import brief
 from .cooperation import Cooperation, reaction_of
 from .limits import Limit, Reaction, drop
 from .mailbox import Mailbox

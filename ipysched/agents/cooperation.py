@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from types import TracebackType
 from typing import Any, TypeVar
 
-from ..core import kinds
-from ..core.checks import name_of
-from ..core.current import here
-from ..core.text import brief
+from ..kernel.checks import name_of
+from ..kernel.current import here
+from ..trace import kinds
+from ..trace.text import brief
 from .member import Member, begin, discard_backlogs
 
 REACTIONS = ("raise", "ignore", "stop", "stop_all")

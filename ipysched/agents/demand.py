@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from greenlet import GreenletExit
 
-from ..core import kinds
-from ..core.dispatcher import Dispatch, withdraw
-from ..core.errors import TaskletExit
-from ..core.kinds import DONE
-from ..core.sleeps import note_start
-from ..core.trace import RouteInfo
+from ..host.sleeps import note_start
+from ..kernel.dispatcher import Dispatch, withdraw
+from ..kernel.errors import TaskletExit
+from ..trace import kinds
+from ..trace.kinds import DONE
+from ..trace.trace import RouteInfo
 from .limits import Limit
 
 if TYPE_CHECKING:
-    from ..core.engine import Engine
+    from ..kernel.engine import Engine
     from .mailbox import Mailbox
     from .member import Member
 

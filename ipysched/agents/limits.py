@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..core import kinds
-from ..core.text import brief
+from ..trace import kinds
+from ..trace.text import brief
 
 if TYPE_CHECKING:
     from .demand import Demand

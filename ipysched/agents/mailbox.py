@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..core import kinds
-from ..core.checks import ticks_of
-from ..core.current import here
-from ..core.engine import Engine
-from ..core.errors import LimitExceeded
-from ..core.text import brief
-from ..core.waiting import Resource
+from ..kernel.checks import ticks_of
+from ..kernel.current import here
+from ..kernel.engine import Engine
+from ..kernel.errors import LimitExceeded
+from ..kernel.waiting import Resource
+from ..trace import kinds
+from ..trace.text import brief
 from .demand import Demand, Route
 from .limits import Limit, abort, drop_oldest
 from .timer import Timer

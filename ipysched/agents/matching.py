@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 
-from ..core.text import brief
+from ..trace.text import brief
 
 
 def kind_of(value: object) -> type:

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..core import kinds
-from ..core.actor import Actor
-from ..core.dispatcher import Dispatcher
-from ..core.engine import Engine
-from ..core.trace import AGENT, OWN_KINDS, LimitInfo
+from ..kernel.actor import Actor
+from ..kernel.dispatcher import Dispatcher
+from ..kernel.engine import Engine
+from ..trace import kinds
+from ..trace.trace import AGENT, OWN_KINDS, LimitInfo
 from .demand import Demand, Route
 from .limits import Limit
 from .mailbox import Mailbox

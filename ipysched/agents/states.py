@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..core.checks import name_of, span_of
+from ..kernel.checks import name_of, span_of
 
 Hook = Callable[..., object]
 

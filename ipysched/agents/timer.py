@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..core import kinds
-from ..core.checks import TICKS
-from ..core.engine import Engine
+from ..kernel.checks import TICKS
+from ..kernel.engine import Engine
+from ..trace import kinds
 
 if TYPE_CHECKING:
     from .mailbox import Mailbox

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core import kinds
+from ..trace import kinds
 
 Array = NDArray[Any]
 

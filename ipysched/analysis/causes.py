@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..core import kinds as k
-from ..core.text import clock_text
+from ..trace import kinds as k
+from ..trace.text import clock_text
 from .arrays import where
 from .history import History
 from .messages import demands

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..core import kinds as k
+from ..trace import kinds as k
 from .finding import MOST, Finding, found
 from .history import History
 from .messages import transfers

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core import kinds
-from ..core.places import Place
-from ..core.trace import Trace
+from ..trace import kinds
+from ..trace.places import Place
+from ..trace.trace import Trace
 from .arrays import Array, among, carry_forward, pick, where
 
 

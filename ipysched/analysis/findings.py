@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..core import kinds as k
-from ..core.text import clock_text
-from ..core.trace import was_asked
+from ..trace import kinds as k
+from ..trace.text import clock_text
+from ..trace.trace import was_asked
 from .arrays import among, grouped, groups, where
 from .deadlocks import stuck
 from .finding import MOST, Finding, Findings, found

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..core import kinds as k
-from ..core.places import Place
-from ..core.trace import AGENT, DAEMON, DISPATCHER_SHIFT, Trace, numbered
+from ..trace import kinds as k
+from ..trace.places import Place
+from ..trace.trace import AGENT, DAEMON, DISPATCHER_SHIFT, Trace, numbered
 from .arrays import Array, Changes, among, pick
 from .events import decode
 from .spans import ENDED, Slices, Spans, slices_of, spans_of

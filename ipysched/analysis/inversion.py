@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..core import kinds as k
-from ..core.text import clock_text
+from ..trace import kinds as k
+from ..trace.text import clock_text
 from .arrays import where
 from .finding import Finding, found
 from .history import History

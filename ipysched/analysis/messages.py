@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ..core import kinds as k
-from ..core.trace import OWN_KINDS
+from ..trace import kinds as k
+from ..trace.trace import OWN_KINDS
 from .arrays import Array, Changes, among, pair_off, pick, where
 from .history import History, derived
 from .waits import waits

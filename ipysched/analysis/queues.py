@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core import kinds as k
+from ..trace import kinds as k
 from .arrays import Array, Changes, among, pick, sum_within, where
 from .history import History, derived
 from .messages import demands

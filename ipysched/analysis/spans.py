@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..core import kinds as k
+from ..trace import kinds as k
 from .arrays import Array, among, carry_forward, grouped, sum_within, where
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..core import kinds as k
-from ..core.text import clock_text
+from ..trace import kinds as k
+from ..trace.text import clock_text
 from .arrays import Array, among, groups, pick, where
 from .finding import MOST, Finding, found
 from .history import History

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core import kinds as k
-from ..core.channel import PREFERENCES
-from ..core.checks import count_of
-from ..core.trace import SCHEDULE_ALL
+from ..kernel.checks import count_of
+from ..sync.channel import PREFERENCES
+from ..trace import kinds as k
+from ..trace.trace import SCHEDULE_ALL
 from .arrays import Array, pick, where
 from .history import History, derived
 from .messages import demands, transfers

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core import kinds as k
-from ..core.text import clock_text
+from ..trace import kinds as k
+from ..trace.text import clock_text
 from .arrays import Array, Changes, among, pick, where
 from .history import History, derived
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core import kinds as k
+from ..trace import kinds as k
 from .arrays import Array, among, pick, where
 from .bands import BandFigures, band_figures
 from .history import History

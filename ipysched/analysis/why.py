@@ -4,9 +4,9 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from ..core import kinds as k
-from ..core.checks import time_of
-from ..core.text import clock_text
+from ..kernel.checks import time_of
+from ..trace import kinds as k
+from ..trace.text import clock_text
 from .arrays import where
 from .causes import GAVE_UP, LINKS, chain
 from .history import History

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..core.places import describe_place
-from ..core.text import clock_text
+from ..trace.places import describe_place
+from ..trace.text import clock_text
 from .history import History
 
 

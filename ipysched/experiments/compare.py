@@ -5,9 +5,9 @@ from __future__ import annotations
 from concurrent.futures import Executor, Future, as_completed
 from typing import Any
 
-from ..core.checks import time_of
-from ..core.limits import Limits
-from ..core.text import brief, error_text
+from ..kernel.checks import time_of
+from ..kernel.limits import Limits
+from ..trace.text import brief, error_text
 from .comparison import Comparison
 from .progress import Progress
 from .replication import Study, Summary, check_figures, summarise

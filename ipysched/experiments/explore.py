@@ -8,13 +8,13 @@ from random import Random
 from traceback import walk_tb
 from typing import Any
 
-from ..core.checks import count_of, time_of
-from ..core.limits import Limits
-from ..core.places import describe_place, is_users, source_line, without_scheduler
-from ..core.policies import policy_of
-from ..core.replay import Token, policy_text
-from ..core.text import error_text
+from ..kernel.checks import count_of, time_of
+from ..kernel.limits import Limits
+from ..kernel.policies import policy_of
+from ..replay import Token, policy_text
 from ..run import Run
+from ..trace.places import describe_place, is_users, source_line, without_scheduler
+from ..trace.text import error_text
 from .exploration import Exploration
 from .progress import Progress
 from .repeats import complaint, other_course, other_values

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from zlib import crc32
 
-from ..core.text import brief, clock_text
-from ..core.trace import Trace
 from ..run import Run
+from ..trace.text import brief, clock_text
+from ..trace.trace import Trace
 
 REMEDY = (
     "State that a run changes must be made afresh: inside the model function, or in %%setup. "

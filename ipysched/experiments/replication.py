@@ -11,11 +11,11 @@ from numbers import Real
 from statistics import fmean
 from typing import Any
 
-from ..core.calls import function_name
-from ..core.limits import Limits
-from ..core.policies import Policy
-from ..core.text import brief, error_text
+from ..kernel.calls import function_name
+from ..kernel.limits import Limits
+from ..kernel.policies import Policy
 from ..run import Run
+from ..trace.text import brief, error_text
 from .repeats import fingerprint
 from .trial import Model, trial, wants_run
 from .variants import Variant

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from math import floor, isfinite, isnan, log10
 from typing import TYPE_CHECKING, Any
 
-from ..core.text import clock_text
+from ..trace.text import clock_text
 from .exploration import counted
 from .variants import text_of
 

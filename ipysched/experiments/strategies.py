@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from greenlet import getcurrent
 
-from ..core.current import here
-from ..core.places import PACKAGE
-from ..core.replay import Mark, digest, mark_of
-from ..core.text import clock_text
+from ..kernel.current import here
+from ..replay import Mark, digest, mark_of
+from ..trace.places import PACKAGE
+from ..trace.text import clock_text
 
 Plan = dict[int, int]  # the option to take at each position where it is not the default
 

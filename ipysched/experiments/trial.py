@@ -12,15 +12,15 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..core import driver
-from ..core.calls import function_name
-from ..core.interrupts import INTERRUPTED, Deferred
-from ..core.places import without_scheduler
-from ..core.policies import Policy
-from ..core.text import brief
-from ..core.trace import was_asked
+from ..host import driver
+from ..host.interrupts import INTERRUPTED, Deferred
+from ..kernel.calls import function_name
+from ..kernel.policies import Policy
 from ..run import Run
 from ..scheduler import Scheduler
+from ..trace.places import without_scheduler
+from ..trace.text import brief
+from ..trace.trace import was_asked
 
 Model = Callable[..., Any]
 

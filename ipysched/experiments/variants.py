@@ -11,11 +11,11 @@ from math import prod
 from numbers import Real
 from typing import Any
 
-from ..core.calls import function_name
-from ..core.checks import count_of
-from ..core.policies import Policy, policy_of
-from ..core.text import brief
-from ..core.trace import numbered
+from ..kernel.calls import function_name
+from ..kernel.checks import count_of
+from ..kernel.policies import Policy, policy_of
+from ..trace.text import brief
+from ..trace.trace import numbered
 from .trial import Model
 
 MOST_RUNS = 1_000_000

@@ -6,11 +6,11 @@ from types import FunctionType
 from typing import Any, TypeGuard
 
 from ..agents.mailbox import Mailbox
-from ..core.calls import spawn
-from ..core.channel import Channel
-from ..core.current import here
-from ..core.dispatcher import Dispatcher
-from ..core.waiting import Resource
+from ..kernel.calls import spawn
+from ..kernel.current import here
+from ..kernel.dispatcher import Dispatcher
+from ..kernel.waiting import Resource
+from ..sync.channel import Channel
 from .agents import make_agents, stand_ins
 from .definitions import Definition, check_dispatcher
 from .names import codes_of, with_inner

@@ -13,8 +13,8 @@ from IPython.core.magic import needs_local_scope, no_var_expand, output_can_be_s
 
 from .. import __all__ as public
 from .. import stackless
-from ..core.errors import WouldBlock
-from ..core.places import without_scheduler
+from ..kernel.errors import WouldBlock
+from ..trace.places import without_scheduler
 from .commands import Commands
 from .completion import matcher
 from .headings import drop_comments, refuse_misplaced

@@ -8,8 +8,8 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
-from ..core.current import here
-from ..core.text import brief
+from ..kernel.current import here
+from ..trace.text import brief
 from .building import Builder, Lasting
 from .definitions import BINDING, Definition, check_names
 from .loan import Loan

@@ -7,10 +7,10 @@ from IPython.core.error import UsageError
 
 from ..agents.agent import Agent
 from ..agents.mailbox import Mailbox
-from ..core.channel import Channel, Meeting
-from ..core.current import here
-from ..core.dispatcher import Dispatcher
-from ..core.text import brief
+from ..kernel.current import here
+from ..kernel.dispatcher import Dispatcher
+from ..sync.channel import Channel, Meeting
+from ..trace.text import brief
 from .agents import CellAgent, StandIn, copies_in, placeholder
 from .building import Builder, Lasting, blank, settings_of, variable_of
 from .definitions import BINDING, Definition, check_names

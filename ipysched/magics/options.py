@@ -8,12 +8,12 @@ from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from typing import Any
 
-from ..core.channel import PREFERENCES, preference_of
-from ..core.checks import BANDS, count_of, priority_of, time_of
-from ..core.dispatcher import MOST_WORKERS
-from ..core.limits import Limits
-from ..core.policies import BY_NAME
+from ..kernel.checks import BANDS, count_of, priority_of, time_of
+from ..kernel.dispatcher import MOST_WORKERS
+from ..kernel.limits import Limits
+from ..kernel.policies import BY_NAME
 from ..scheduler import CLOCKS
+from ..sync.channel import PREFERENCES, preference_of
 from .lines import items
 
 LIMITS = tuple(field.name for field in fields(Limits))

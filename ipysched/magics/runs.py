@@ -8,9 +8,9 @@ from typing import Any
 from IPython.core.error import UsageError
 
 from .. import stackless
-from ..core.errors import LimitExceeded
-from ..core.limits import Limits
-from ..core.replay import Token
+from ..kernel.errors import LimitExceeded
+from ..kernel.limits import Limits
+from ..replay import Token
 from ..run import Run
 from ..scheduler import Scheduler
 from ..views import live

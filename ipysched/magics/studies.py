@@ -9,11 +9,11 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
-from ..core.limits import Limits
-from ..core.text import brief
 from ..experiments.compare import STEPS, compare
 from ..experiments.explore import explore
+from ..kernel.limits import Limits
 from ..scheduler import Scheduler
+from ..trace.text import brief
 from .building import blank
 from .definitions import Definition
 from .lines import items, unquoted

@@ -6,7 +6,7 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
-from ..core.policies import BY_NAME, Policy, Quota, policy_of
+from ..kernel.policies import BY_NAME, Policy, Quota, policy_of
 
 _POLICIES: dict[str, type[Policy]] = {
     spelling: policy

@@ -5,7 +5,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from ..core.errors import TaskletExit
+from ..kernel.errors import TaskletExit
 from .channels import channel
 from .notebook import install, join_run, recent_run, uninstall
 from .scheduling import (

@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 
 from greenlet import getcurrent
 
-from ..core import kinds
-from ..core.channel import Meeting
-from ..core.engine import NO_ENGINE, Engine
-from ..core.tasklet import Tasklet
-from ..core.waiting import WaitQueue
+from ..kernel.engine import NO_ENGINE, Engine
+from ..kernel.tasklet import Tasklet
+from ..kernel.waiting import WaitQueue
+from ..sync.channel import Meeting
+from ..trace import kinds
 from .arity import counted
 from .hooks import hooks
 from .inner import exception_of, own_name

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from types import FrameType, TracebackType
 from typing import TYPE_CHECKING, Any
 
-from ..core import kinds
-from ..core.calls import function_name
-from ..core.dispatcher import withdraw
-from ..core.engine import Engine
-from ..core.errors import TaskletExit
-from ..core.places import PACKAGE
-from ..core.tasklet import Tasklet
+from ..kernel.calls import function_name
+from ..kernel.dispatcher import withdraw
+from ..kernel.engine import Engine
+from ..kernel.errors import TaskletExit
+from ..kernel.tasklet import Tasklet
+from ..trace import kinds
+from ..trace.places import PACKAGE
 from .ring import Ring, active_engine, switching
 from .threads import LOCK
 

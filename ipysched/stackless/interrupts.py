@@ -11,11 +11,13 @@ import signal
 import threading
 from types import FrameType
 
-from ..core.interrupts import INTERRUPTED
-from ..core.places import PACKAGE, is_users
+from ..host.interrupts import INTERRUPTED
+from ..trace.places import PACKAGE, is_users
 from .threads import RINGS
 
-_DELICATE = tuple(f"{PACKAGE}{folder}{os.sep}" for folder in ("core", "stackless"))
+_DELICATE = tuple(
+    f"{PACKAGE}{folder}{os.sep}" for folder in ("kernel", "sync", "host", "trace", "stackless")
+)
 _HARMLESS = ("output.py", "sleeps.py")  # they only stand in for `print` and `time.sleep`
 
 

@@ -7,9 +7,9 @@ import sys
 from time import perf_counter
 from typing import Any
 
-from ..core import driver
-from ..core.current import here
-from ..core.errors import TaskletExit
+from ..host import driver
+from ..kernel.current import here
+from ..kernel.errors import TaskletExit
 from ..run import Run
 from .inner import move
 from .interrupts import give_back

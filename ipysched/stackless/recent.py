@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
-from ..core.recorder import Recorder
-from ..core.trace import ResourceInfo, Trace
+from ..trace.recorder import Recorder
+from ..trace.trace import ResourceInfo, Trace
 
 STRETCH = 500_000  # words; between one and two stretches are kept
 Note = TypeVar("Note")

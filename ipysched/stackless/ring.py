@@ -11,16 +11,16 @@ from typing import Any
 
 from greenlet import getcurrent
 
-from ..core import kinds
-from ..core.current import here
-from ..core.dispatcher import Dispatch
-from ..core.engine import Engine
-from ..core.limits import Limits
-from ..core.output import follow_cell
-from ..core.places import without_scheduler
-from ..core.recorder import CHUNK
-from ..core.tasklet import Tasklet
-from ..core.world import STRIDE
+from ..host.output import follow_cell
+from ..kernel.current import here
+from ..kernel.dispatcher import Dispatch
+from ..kernel.engine import Engine
+from ..kernel.limits import Limits
+from ..kernel.tasklet import Tasklet
+from ..kernel.world import STRIDE
+from ..trace import kinds
+from ..trace.places import without_scheduler
+from ..trace.recorder import CHUNK
 from .hooks import hooks
 from .interrupts import take_over
 from .recent import RecentRecorder

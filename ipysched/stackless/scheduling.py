@@ -8,11 +8,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from ..core import calls
-from ..core.current import here
-from ..core.driver import watched
-from ..core.engine import Engine
-from ..core.tasklet import Tasklet
+from ..host.driver import watched
+from ..kernel import calls
+from ..kernel.current import here
+from ..kernel.engine import Engine
+from ..kernel.tasklet import Tasklet
 from ..scheduler import Scheduler
 from .arity import counted
 from .hooks import hooks

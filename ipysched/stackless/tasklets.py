@@ -6,10 +6,10 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
-from ..core import kinds
-from ..core.dispatcher import withdraw
-from ..core.errors import TaskletExit
-from ..core.tasklet import Tasklet
+from ..kernel.dispatcher import withdraw
+from ..kernel.errors import TaskletExit
+from ..kernel.tasklet import Tasklet
+from ..trace import kinds
 from .arity import counted
 from .inner import Inner, enlist, exception_of, frames_of, hand_to, move, rebind, runnable, throw
 from .ring import Ring, active_engine

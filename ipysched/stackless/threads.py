@@ -8,7 +8,7 @@ import time
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from ..core.places import PACKAGE, is_users
+from ..trace.places import PACKAGE, is_users
 
 if TYPE_CHECKING:
     from .ring import Ring

@@ -13,9 +13,9 @@ from typing import Any
 
 import greenlet
 
-from ..core.interrupts import in_users_code
-from ..core.places import PACKAGE
-from ..core.tasklet import Tasklet
+from ..host.interrupts import in_users_code
+from ..kernel.tasklet import Tasklet
+from ..trace.places import PACKAGE
 from .inner import park
 from .ring import Ring, switching
 

@@ -10,11 +10,11 @@ from time import monotonic
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from ..core.checks import count_of, time_of
-from ..core.interrupts import OUT_OF_TIME
-from ..core.places import without_scheduler
-from ..core.recorder import PRINTS_KEPT
-from ..core.trace import was_asked
+from ..host.interrupts import OUT_OF_TIME
+from ..kernel.checks import count_of, time_of
+from ..trace.places import without_scheduler
+from ..trace.recorder import PRINTS_KEPT
+from ..trace.trace import was_asked
 from .notebook import kernel
 from .protocols import RunLike, SchedulerLike
 

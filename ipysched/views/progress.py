@@ -6,7 +6,7 @@ from importlib import import_module
 from threading import Event, Thread
 from typing import Any
 
-from ..core.text import clock_text
+from ..trace.text import clock_text
 from .notebook import kernel, view_of
 from .protocols import SchedulerLike
 

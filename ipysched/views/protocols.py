@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from ..analysis.history import History
-    from ..core.engine import Engine
-    from ..core.trace import Trace
+    from ..kernel.engine import Engine
+    from ..trace.trace import Trace
 
 
 class RunLike(Protocol):

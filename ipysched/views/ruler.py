@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..analysis.arrays import Array, where
 from ..analysis.history import History
-from ..core.text import clock_text
+from ..trace.text import clock_text
 from .figure import one_of
 
 AXES = ("auto", "time", "steps")

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
-from ..core.text import clock_text
-from ..core.trace import Trace, was_asked
+from ..trace.text import clock_text
+from ..trace.trace import Trace, was_asked
 
 if TYPE_CHECKING:
     from ..analysis.history import History

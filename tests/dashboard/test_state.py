@@ -8,7 +8,7 @@ from dashboard.models import run_of
 from support.programs import POLICIES, Program
 
 from ipysched.analysis.steps import sentence
-from ipysched.core.text import clock_text
+from ipysched.trace.text import clock_text
 
 pytestmark = pytest.mark.browser
 

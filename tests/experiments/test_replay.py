@@ -18,8 +18,8 @@ from ipysched import (
     sleep,
     spawn,
 )
-from ipysched.core.replay import Mark, ReplayDiverged, Token
 from ipysched.experiments.explore import explore
+from ipysched.replay import Mark, ReplayDiverged, Token
 
 # Users keep tokens in their tests, so these must go on working.
 C_FIRST = "s1-aaaaaaace7pbobaabpau3xlt"

@@ -107,7 +107,7 @@ def test_a_blocked_end_names_each_tasklet_channel_cell_and_line(kernel, run):
 def test_a_tasklet_that_has_not_run_is_placed_in_its_own_cell(kernel, run):
     kernel.run("%%tasklet T\npass")
     run("--steps 0")
-    kernel.run("from ipysched.core.places import describe_place")
+    kernel.run("from ipysched.trace.places import describe_place")
     places = kernel.value("[*map(describe_place, run.trace.places.values())]")
     assert places == ['cell "%%tasklet T", line 1']
 

@@ -22,10 +22,10 @@ from ...analysis.state import PREFERENCE_NAMES, timers, wake_times
 from ...analysis.stats import actor_figures
 from ...analysis.waits import holds, waits
 from ...analysis.why import explain
-from ...core import kinds as k
-from ...core.interrupts import OUT_OF_TIME
-from ...core.places import Place, describe_place, source_line
-from ...core.trace import OWN_KINDS, Trace
+from ...host.interrupts import OUT_OF_TIME
+from ...trace import kinds as k
+from ...trace.places import Place, describe_place, source_line
+from ...trace.trace import OWN_KINDS, Trace
 from ..summary import ACTOR_COLUMNS, BAND_COLUMNS, headline
 
 Table = dict[str, Any]

@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 from greenlet import getcurrent
 
-from . import kinds
-from .checks import count_of
-from .errors import ChannelClosed
-from .trace import SCHEDULE_ALL, ResourceInfo
-from .waiting import Resource, WaitQueue
+from ..kernel.checks import count_of
+from ..kernel.errors import ChannelClosed
+from ..kernel.waiting import Resource, WaitQueue
+from ..trace import kinds
+from ..trace.trace import SCHEDULE_ALL, ResourceInfo
 
 PREFERENCES = {"receiver": -1, "sender": 1, "none": 0}
 

@@ -10,15 +10,15 @@ from typing import Any, cast
 
 from greenlet import GreenletExit
 
-from . import kinds
+from ..host.driver import run_one_slice
+from ..host.sleeps import note_start
+from ..trace import kinds
+from ..trace.trace import DAEMON
 from .actor import Actor, Job
 from .checks import TICKS, priority_of, ticks_of, time_of
 from .dispatcher import Dispatch, Dispatcher, withdraw
-from .driver import run_one_slice
 from .engine import Engine, names_of
 from .errors import LimitExceeded, TaskletExit
-from .sleeps import note_start
-from .trace import DAEMON
 from .waiting import WaitQueue
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import deque
 from typing import TYPE_CHECKING, Any, Protocol
 
-from . import kinds
+from ..trace import kinds
+from ..trace.trace import DISPATCHER_SHIFT, numbered
 from .errors import WouldBlock
-from .trace import DISPATCHER_SHIFT, numbered
 
 if TYPE_CHECKING:
     from greenlet import greenlet

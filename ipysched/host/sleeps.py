@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .current import here
-from .places import PACKAGE, Place, describe_place, is_users
+from ..kernel.current import here
+from ..trace.places import PACKAGE, Place, describe_place, is_users
 
 if TYPE_CHECKING:
-    from .engine import Engine
+    from ..kernel.engine import Engine
 
 REAL_SLEEP = time.sleep
 

@@ -13,14 +13,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
-from .checks import TICKS, ticks_of
-from .current import here
-from .policies import EarliestDeadline, Fifo, Policy, Quota, ShortestFirst, Shuffle, Strict
-from .text import brief, clock_text
-from .trace import numbered
+from .kernel.checks import TICKS, ticks_of
+from .kernel.current import here
+from .kernel.policies import EarliestDeadline, Fifo, Policy, Quota, ShortestFirst, Shuffle, Strict
+from .trace.text import brief, clock_text
+from .trace.trace import numbered
 
 if TYPE_CHECKING:
-    from .engine import Engine
+    from .kernel.engine import Engine
 
 VERSION = 1
 LONGEST = 1_000_000  # characters

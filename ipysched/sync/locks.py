@@ -4,11 +4,11 @@ from typing import Any
 
 from greenlet import getcurrent
 
-from . import kinds
-from .checks import BANDS, count_of
-from .tasklet import Tasklet
-from .trace import ResourceInfo
-from .waiting import Resource, WaitQueue
+from ..kernel.checks import BANDS, count_of
+from ..kernel.tasklet import Tasklet
+from ..kernel.waiting import Resource, WaitQueue
+from ..trace import kinds
+from ..trace.trace import ResourceInfo
 
 
 class Semaphore(Resource):

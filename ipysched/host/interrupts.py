@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING, Any
 
 from greenlet import getcurrent
 
-from .places import PACKAGE, is_users
+from ..trace.places import PACKAGE, is_users
 
 if TYPE_CHECKING:
-    from .engine import Engine
+    from ..kernel.engine import Engine
 
 INTERRUPTED = "interrupted"
 OUT_OF_TIME = "its real time was up"

@@ -10,7 +10,7 @@ from threading import RLock, get_ident
 from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
-    from .engine import Engine
+    from ..kernel.engine import Engine
 
 # By these private variables ipykernel knows which cell an output belongs to.
 CELL_VARIABLES = ("parent_header", "shell_parent", "shell_parent_ident")

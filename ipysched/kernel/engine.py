@@ -14,13 +14,13 @@ from heapq import heappop
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from . import kinds
+from ..trace import kinds
+from ..trace.kinds import ELAPSED, TIME
 from .actor import Actor
 from .checks import TICKS, ticks_of
 from .choices import order_alarms, order_workers
 from .current import here
 from .dispatcher import Dispatch
-from .kinds import ELAPSED, TIME
 from .pacing import Pacing
 
 if TYPE_CHECKING:

@@ -7,14 +7,14 @@ from random import Random
 from types import FunctionType
 from typing import Any
 
-from . import kinds
+from ..trace import kinds
+from ..trace.kinds import SLEEP, YIELD
+from ..trace.text import brief
 from .checks import name_of, priority_of, ticks_of, time_of
 from .current import here
 from .dispatcher import Dispatcher
 from .engine import Engine
-from .kinds import SLEEP, YIELD
 from .tasklet import Tasklet
-from .text import brief
 
 _NOT_PLAIN = 0x20 | 0x80 | 0x200  # the code flags of generators and coroutines
 

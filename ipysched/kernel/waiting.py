@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from . import kinds
+from ..trace import kinds
+from ..trace.trace import ResourceInfo
 from .checks import name_of
 from .current import here
 from .engine import NO_ENGINE, Engine
-from .trace import ResourceInfo
 
 if TYPE_CHECKING:
     from .tasklet import Tasklet

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from . import kinds
+from ..kernel.current import here
+from ..kernel.waiting import WaitQueue
+from ..trace import kinds
+from ..trace.text import brief
 from .channel import Channel
-from .current import here
-from .text import brief
-from .waiting import WaitQueue
 
 
 def select(

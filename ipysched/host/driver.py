@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING, Any
 
 from greenlet import getcurrent
 
-from . import kinds
-from .checks import TICKS, count_of, span_of, ticks_of
-from .clock import NEVER
-from .current import here
-from .errors import TaskletExit
+from ..kernel.checks import TICKS, count_of, span_of, ticks_of
+from ..kernel.clock import NEVER
+from ..kernel.current import here
+from ..kernel.errors import TaskletExit
+from ..trace import kinds
+from ..trace.places import place_of
+from ..trace.text import error_text
+from ..trace.trace import Trace
 from .interrupts import INTERRUPTED, Guard
 from .output import follow_cell, overheard
-from .places import place_of
 from .sleeps import REAL_SLEEP, noticed_sleep
-from .text import error_text
-from .trace import Trace
 
 if TYPE_CHECKING:
-    from .engine import Engine
-    from .tasklet import Tasklet
+    from ..kernel.engine import Engine
+    from ..kernel.tasklet import Tasklet
 
 KILL_TRIES = 10
 SECONDS_TO_DIE = 1.0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import kinds
+from ..trace import kinds
 from .actor import Actor
 
 if TYPE_CHECKING:

@@ -8,14 +8,14 @@ from random import Random
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, cast
 
+from ..trace.recorder import Recorder
+from ..trace.text import brief
 from .actor import Actor
 from .choices import Chooser
 from .clock import NEVER, Clock
 from .dispatcher import Dispatch, Dispatcher
 from .limits import Limits
 from .policies import Policy, Strict
-from .recorder import Recorder
-from .text import brief
 
 if TYPE_CHECKING:
     from .engine import Engine

@@ -6,13 +6,13 @@ from traceback import walk_tb
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from . import kinds
+from ..trace import kinds
+from ..trace.places import is_users, place_of, without_scheduler
+from ..trace.recorder import CHUNK
+from ..trace.text import brief, clock_text, error_text
 from .actor import Actor
 from .checks import TICKS
 from .dispatcher import withdraw
-from .places import is_users, place_of, without_scheduler
-from .recorder import CHUNK
-from .text import brief, clock_text, error_text
 from .world import STRIDE, World
 
 if TYPE_CHECKING:

@@ -8,15 +8,15 @@ from heapq import heappop, heappush
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, cast
 
-from . import kinds
+from ..trace import kinds
+from ..trace.text import brief
+from ..trace.trace import DispatcherInfo
 from .actor import Actor, Job
 from .checks import BANDS, count_of, name_of, ticks_of
 from .clock import Reminder
 from .current import here
 from .policies import Band, Policy, Quota, Ranking, policy_of
 from .ranked import RankedQueue
-from .text import brief
-from .trace import DispatcherInfo
 
 if TYPE_CHECKING:
     from .engine import Engine

@@ -1,1 +1,0 @@
-"""The scheduling loop and everything that waits in it. Needs greenlet alone."""

@@ -1,0 +1,1 @@
+"""All contact with the real world: stacks, signals, output and other threads."""

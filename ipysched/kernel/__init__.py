@@ -1,0 +1,1 @@
+"""The loop, the clock, dispatchers, wait queues and choices."""

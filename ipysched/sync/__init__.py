@@ -1,0 +1,1 @@
+"""Channels, locks and the other things that tasklets wait on."""

@@ -1,0 +1,1 @@
+"""The kinds of event, and the recorder that writes them."""
