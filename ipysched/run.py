@@ -98,6 +98,13 @@ class Run:
         return messages(self.history)
 
     @cached_property
+    def jobs(self) -> DataFrame:
+        """A row for each job: a tasklet that is no daemon or source, or a message to an agent."""
+        from .analysis.tables import jobs
+
+        return jobs(self.history)
+
+    @cached_property
     def stats(self) -> DataFrame:
         """A row for each tasklet or agent, by name."""
         from .analysis.tables import stats

@@ -11,6 +11,8 @@ from ..trace import kinds as k
 from .arrays import Array, among, pick, where
 from .bands import BandFigures, band_figures
 from .history import History
+from .jobs import OUTCOMES as JOB_OUTCOMES
+from .jobs import jobs as all_jobs
 from .messages import OUTCOMES
 from .messages import messages as all_messages
 from .spans import STATES
@@ -130,6 +132,25 @@ def messages(history: History) -> pd.DataFrame:
         "finished": _times(history, sent.finished),
         "outcome": _labels(OUTCOMES, sent.outcome),
         "text": _labels([*notes.values()], text),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def jobs(history: History) -> pd.DataFrame:
+    """`wait` and `busy` are so far, for a job that is unfinished."""
+    job = all_jobs(history)
+    arrival, end = history.time[job.arrived], _times(history, job.ended)
+    columns = {
+        "kind": _labels(["tasklet", "message"], (job.demand >= 0).astype(np.int8)),
+        "name": _actors(history, job.actor),
+        "priority": job.priority.astype(int),
+        "arrival": arrival,
+        "start": _times(history, job.started),
+        "end": end,
+        "outcome": _labels(JOB_OUTCOMES, job.outcome),
+        "latency": (end - arrival).round(9),
+        "wait": job.wait,
+        "busy": job.busy.copy(),
     }
     return pd.DataFrame(columns, copy=False)
 

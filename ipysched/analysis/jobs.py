@@ -1,0 +1,165 @@
+"""The jobs of a run: when each arrived, how it ended, and where its time went.
+
+A job is a tasklet, or one message to one agent. A daemon is none, and nor is a source.
+"""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from ..trace import kinds as k
+from .arrays import Array, among, where
+from .history import History, derived
+from .messages import demands, is_own
+from .spans import ASLEEP, BLOCKED, PARKED, READY, RUNNING
+from .waits import waits
+
+OUTCOMES = ("completed", "abandoned", "unfinished")
+COMPLETED, ABANDONED, UNFINISHED = range(len(OUTCOMES))
+PARTS = ("busy", "ready", "queued", "blocked", "asleep")
+
+
+@dataclass(frozen=True)
+class Jobs:
+    """In the order of arrival. The five `PARTS` add up to a job's latency, or to its age so far.
+
+    `arrived`, `started` and `ended` are events, and `history.end` where not reached.
+    """
+
+    actor: Array  # the tasklet, or the agent that the message is for
+    demand: Array  # a row of `demands`, or -1 for a tasklet
+    priority: Array  # on arrival
+    arrived: Array
+    started: Array
+    ended: Array
+    outcome: Array  # an index into OUTCOMES
+    busy: Array  # on a worker
+    ready: Array  # queued for a worker, over all its turns
+    queued: Array  # for a lock, a semaphore or a container
+    blocked: Array  # on anything else: a channel, an event, another tasklet
+    asleep: Array
+
+    def __len__(self) -> int:
+        return len(self.actor)
+
+    @property
+    def wait(self) -> Array:
+        waited: Array = (self.ready + self.queued).round(9)
+        return waited
+
+
+def _doers(history: History, *kinds: int) -> Array:
+    """Return a mask, by actor, of those who did any of these things."""
+    events = history.events
+    return np.bincount(events.actor[events.of(*kinds)], minlength=len(history.names)) > 0
+
+
+@derived
+def sources(history: History) -> Array:
+    """Return a mask, by actor, of the tasklets that spawn or send, and otherwise only sleep."""
+    makes = _doers(history, k.SPAWN, k.SEND, k.WAIT_SEND, k.CASE_SEND, k.ARM)
+    makes[demands(history).sender] = True
+    serves = _doers(
+        history, k.WORK, k.ACQUIRE, k.WAIT, k.JOIN, k.RECEIVE, k.WAIT_RECEIVE, k.CASE_RECEIVE
+    )
+    mask: Array = makes & ~serves & ~history.is_agent
+    mask[0] = False
+    return mask
+
+
+@derived
+def contended(history: History) -> Array:
+    """Return a mask, by resource, of those that are taken and given back, as a lock is."""
+    events = history.events
+    used = events.arg[events.of(k.ACQUIRE, k.RELEASE)]
+    return np.bincount(used, minlength=len(history.resource_names)) > 0
+
+
+@derived
+def span_parts(history: History) -> Array:
+    """Return, for each span, the index in `PARTS` of what it counts as, or -1."""
+    spans, wait = history.spans, waits(history)
+    parts = np.full(len(spans.state), -1, np.int8)
+    states = {"busy": [RUNNING], "ready": [READY], "blocked": [BLOCKED, PARKED], "asleep": [ASLEEP]}
+    for name, counted in states.items():
+        parts[among(spans.state, *counted)] = PARTS.index(name)
+    parts[wait.span[contended(history)[wait.resource]]] = PARTS.index("queued")
+    return parts
+
+
+def _tasklets(history: History) -> Jobs:
+    spans, time, size = history.spans, history.time, len(history.names)
+
+    def first(*states: int) -> Array:
+        rows = where(among(spans.state, *states))
+        rows = rows[np.diff(spans.actor[rows], prepend=-1) != 0]
+        events = np.full(size, history.end, np.int32)
+        events[spans.actor[rows]] = spans.begin[rows]
+        return events
+
+    def total(part: str) -> Array:
+        rows = where(span_parts(history) == PARTS.index(part))
+        rows = rows[spans.begin[rows] >= arrived[spans.actor[rows]]]
+        lasted = time[spans.finish[rows]] - time[spans.begin[rows]]
+        sums: Array = np.bincount(spans.actor[rows], lasted, size)[actor].astype(float).round(9)
+        return sums
+
+    arrived = first(READY, RUNNING)
+    actor = where(
+        (arrived < history.end) & ~(history.is_agent | history.is_daemon | sources(history))
+    )
+    ended = history.ended[actor]
+    outcome = np.where(history.events.kind_at(ended) == k.END, COMPLETED, ABANDONED)
+    return Jobs(
+        actor,
+        np.full(len(actor), -1, np.int32),
+        history.priority_at(actor, arrived[actor]),
+        arrived[actor],
+        first(RUNNING)[actor],
+        ended,
+        np.where(ended < history.end, outcome, UNFINISHED).astype(np.int8),
+        *map(total, PARTS),
+    )
+
+
+def _messages(history: History) -> Jobs:
+    posts, time, end = demands(history), history.time, history.end
+    # One that is passed on is the job of the agent that gets it in the end.
+    elsewhere = posts.ended_as("filtered", "redirected", "transformed")
+    rows = where((posts.receiver > 0) & ~elsewhere & ~is_own(history, posts.route))
+    sent, finished = posts.sent[rows], posts.finished[rows]
+    left = np.where(posts.queued[rows] < end, posts.started[rows], sent)
+    ran = posts.ended_as("handled", "failed", "unhandled", "in progress")[rows]
+    ended = np.where(ran, finished, left)
+    outcome = np.where(posts.ended_as("handled")[rows], COMPLETED, ABANDONED)
+    none = np.zeros(len(rows))
+    return Jobs(
+        actor=posts.receiver[rows],
+        demand=rows,
+        priority=history.priority_at(posts.receiver[rows], sent),
+        arrived=sent,
+        started=np.where(ran, left, np.int32(end)),
+        ended=ended,
+        outcome=np.where(ended < end, outcome, UNFINISHED).astype(np.int8),
+        busy=(time[ended] - time[left]).round(9),
+        ready=(time[left] - time[sent]).round(9),
+        queued=none,
+        blocked=none,
+        asleep=none,
+    )
+
+
+@derived
+def jobs(history: History) -> Jobs:
+    both = _tasklets(history), _messages(history)
+    order = np.argsort(np.concatenate([each.arrived for each in both]), kind="stable")
+    names = [field.name for field in fields(Jobs)]
+    return Jobs(*(np.concatenate([getattr(each, name) for each in both])[order] for name in names))
+
+
+@derived
+def first_arrival(history: History) -> float:
+    """Return the time from which rates are measured: when the first job or value arrived."""
+    sends = history.events.of(k.SEND, k.WAIT_SEND)
+    firsts = [*jobs(history).arrived[:1], *sends[:1]]
+    return float(history.time[min(firsts, default=0)])
