@@ -8,6 +8,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
+from difflib import get_close_matches
 from typing import Any, ClassVar
 
 from .host import driver
@@ -85,6 +86,15 @@ class Scheduler:
 
     def __repr__(self) -> str:
         return f"<scheduler at time {self.now:g}, after {self.engine.steps:,} steps>"
+
+    def __getitem__(self, name: str) -> Tasklet:
+        """Return the living tasklet of this name, such as one that a `%%tasklet` cell made."""
+        living = {tasklet.name: tasklet for tasklet in self.engine.tasklets}
+        if name not in living:
+            near = ", ".join(get_close_matches(str(name), living, 8, cutoff=0))
+            hint = f"the nearest names are {near}" if living else "none is, so start a run first"
+            raise KeyError(f"no tasklet named {name!r} is alive: {hint}")
+        return living[name]
 
     def __enter__(self) -> Scheduler:
         if self.engine.closed:

@@ -23,3 +23,13 @@ def test_a_foreground_run_takes_over_from_a_live_one(kernel, run):
     kernel.run("import asyncio; await asyncio.sleep(0.25)")
     assert kernel.value("Scheduler.current().snapshot().steps == run.steps")
     assert run("--until 1") == "tick\ntick\n"
+
+
+def test_a_cell_finds_a_living_tasklet_by_name_and_changes_its_priority(kernel):
+    kernel.run(TICKER)
+    kernel.run("%run_scheduler --live")
+    kernel.run("Scheduler.current()['T'].priority = 4")
+    assert (
+        kernel.value("Scheduler.current().snapshot().events.kind.eq('priority').sum().item()") == 1
+    )
+    assert "the nearest names are T" in kernel.attempt("Scheduler.current()['t']").error
