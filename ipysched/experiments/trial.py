@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..host import driver
-from ..host.interrupts import INTERRUPTED, Deferred
+from ..host.interrupts import INTERRUPTED, Guard
 from ..kernel.calls import function_name
 from ..kernel.policies import Policy
 from ..run import Run
@@ -68,7 +68,7 @@ def trial(
     scheduler = Scheduler(policy if built_in else deepcopy(policy), **options)
     engine = scheduler.engine
     # An interrupt in the set-up or the teardown would be lost, or leave the output silenced.
-    with Deferred(), _one_at_a_time, redirect_stdout(_NOWHERE), driver.entered(engine):
+    with Guard(), _one_at_a_time, redirect_stdout(_NOWHERE), driver.entered(engine):
         try:
             returned = model()
             if len(engine.recorder.names) == 1:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -19,7 +18,7 @@ from ..trace import kinds
 from ..trace.places import place_of
 from ..trace.text import error_text
 from ..trace.trace import Trace
-from .interrupts import INTERRUPTED, Guard
+from .interrupts import Guard
 from .output import follow_cell, overheard
 from .sleeps import REAL_SLEEP, noticed_sleep
 
@@ -81,12 +80,6 @@ def drive(
                 frozen, engine.frozen = engine.frozen, None
                 engine.log.append(frozen.resume_word)
                 _enter(engine, frozen)
-    # An interrupt that came too late to be the cause of the stop must not be lost.
-    if guard.interrupted and engine.failure is None:
-        if engine.stop is not None and engine.stop[0] == "paused":
-            engine.stop = "paused", INTERRUPTED
-        else:
-            signal.raise_signal(signal.SIGINT)
 
 
 def _enter(engine: Engine, job: Any) -> None:

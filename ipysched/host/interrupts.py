@@ -1,17 +1,20 @@
 """Turns Ctrl-C, and the end of a time slice, into a pause.
 
 An exception at a random moment can kill a tasklet or strike the scheduler half-way through a
-change, and a switch at a random moment can leave a library's lock held. So the signal only asks
-for a pause. It switches by itself just when the running stack is all the user's code, and
-otherwise is raised again shortly.
+change, and a switch at a random moment can leave a lock held. Python even runs signal handlers in
+the middle of calls such as `file.write`. So the handler never switches. It asks for a pause, and
+sets a trace function that waits for the user's own code to reach the end of a statement.
 """
 
 from __future__ import annotations
 
 import _thread
+import os
 import signal
+import sys
 import threading
-from types import CodeType, FrameType
+from opcode import EXTENDED_ARG, opmap
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from greenlet import getcurrent
@@ -23,106 +26,201 @@ if TYPE_CHECKING:
 
 INTERRUPTED = "interrupted"
 OUT_OF_TIME = "its real time was up"
-RETRY = 0.002  # seconds
+RETRY = 0.01  # seconds between looks at which tasklet is running
 GRACE = 0.05  # seconds that a slice gets to end by itself, once the time is up
+
+# It is only simulated. It is not SIGINT, because two signals of one kind can arrive as one.
+_NUDGE = signal.Signals["SIGBREAK" if os.name == "nt" else "SIGVTALRM"]
 _BASE = ("_carry", "carry", "main")  # the scheduler's frames under every job
+# A statement or a round of a loop ends at these. A new line can be half-way out of a `with`.
+_RESTS = {code for name, code in opmap.items() if name == "POP_TOP" or "JUMP_BACKWARD" in name}
+_DELICATE = tuple(
+    f"{PACKAGE}{folder}{os.sep}" for folder in ("kernel", "sync", "host", "trace", "stackless")
+)
+_HARMLESS = ("output.py", "sleeps.py")  # they only stand in for `print` and `time.sleep`
+
+
+def _job_frames(frame: FrameType | None) -> list[FrameType]:
+    """Return a job's stack, from its own function inwards."""
+    frames = []
+    while frame is not None:
+        frames.append(frame)
+        frame = frame.f_back
+    while frames and (code := frames[-1].f_code).co_name in _BASE:
+        if not code.co_filename.startswith(PACKAGE):
+            break
+        frames.pop()
+    return frames[::-1]
 
 
 def in_users_code(frame: FrameType | None, libraries: bool = False) -> bool:
-    """Say whether a job's stack is all the user's code, or with `libraries`, none of ours."""
-    codes: list[CodeType] = []
-    while frame is not None:
-        codes.append(frame.f_code)
-        frame = frame.f_back
-    while codes and codes[-1].co_name in _BASE and codes[-1].co_filename.startswith(PACKAGE):
-        codes.pop()
-    # The job's own function counts as the user's wherever it is installed.
-    own = codes[-1].co_filename if codes else PACKAGE
-    files = {own, *(code.co_filename for code in codes)}
+    """Say whether a job's stack is all the user's code, or with `libraries`, none of ours.
+
+    The job's own function counts as the user's wherever it is installed.
+    """
+    files = [each.f_code.co_filename for each in _job_frames(frame)] or [PACKAGE]
     return not any(file.startswith(PACKAGE) for file in files) and (
-        libraries or all(map(is_users, files - {own}))
+        libraries or all(map(is_users, set(files) - {files[0]}))
     )
 
 
-class Deferred:
-    """Keeps a first SIGINT back until the end of a block that must not be cut short."""
+def _users_frames(frame: FrameType | None) -> list[FrameType]:
+    """Return the part of a job's stack that no library has called, and so may hold a lock over."""
+    frames = _job_frames(frame)
+    for depth, each in enumerate(frames):
+        if not is_users(each.f_code.co_filename):
+            return frames[:depth]
+    return frames
 
-    def __enter__(self) -> None:
-        self.pending = False
-        self.previous: Any = None
-        if threading.current_thread() is threading.main_thread():
-            self.previous = signal.signal(signal.SIGINT, self._on_signal)
 
-    def _on_signal(self, number: int, frame: FrameType | None) -> None:
-        if self.pending:
-            raise KeyboardInterrupt
-        self.pending = True
+def _in_scheduler(frame: FrameType | None) -> bool:
+    while frame is not None and not is_users(file := frame.f_code.co_filename):
+        if file.startswith(_DELICATE) and not file.endswith(_HARMLESS):
+            return True
+        frame = frame.f_back
+    return False
 
-    def __exit__(self, *exception: object) -> None:
-        if self.previous is not None:
-            signal.signal(signal.SIGINT, self.previous)
-        if self.pending:
-            raise KeyboardInterrupt
+
+def _at_rest(frame: FrameType) -> bool:
+    operations = frame.f_code.co_code[frame.f_lasti :: 2]
+    return next(code for code in operations if code != EXTENDED_ARG) in _RESTS
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 class Guard:
-    """Holds SIGINT for the length of one call of run()."""
+    """Holds SIGINT for the length of a block. It is the handler meanwhile.
 
-    def __init__(self, engine: Engine, seconds: float | None) -> None:
+    The first interrupt pauses the engine, as does the end of `seconds`. If it pauses nothing, it is
+    passed on after the block. The second raises KeyboardInterrupt wherever the code is.
+    """
+
+    def __init__(self, engine: Engine | None = None, seconds: float | None = None) -> None:
         self.engine = engine
         self.seconds = seconds
-        self.owns_signal = threading.current_thread() is threading.main_thread()
-        self.previous: Any = None
-        self.interrupted = self.nudged = self.over = False
+        self.interrupted = self.over = False
+        self.handlers: dict[int, Any] = {}  # those that it has replaced
+        self.tracers: dict[FrameType | None, tuple[Any, bool]] = {}  # the same; None is the thread
         self.done: Any = None  # a lock, released to end the helper thread
         self.helper_running: Any = None
 
     def __enter__(self) -> None:
-        if self.owns_signal:
-            self.previous = signal.signal(signal.SIGINT, self._on_signal)
+        self._take(signal.SIGINT)
         if self.seconds is not None:
             self._start_helper(self.seconds)
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, *exception: object) -> None:
         self.over = True
         if self.done is not None:
             self.done.release()
             self.helper_running.acquire()
-        if self.owns_signal:
-            signal.signal(signal.SIGINT, self.previous or signal.SIG_DFL)
+        self._stop_watching()
+        for number, handler in reversed(self.handlers.items()):
+            signal.signal(number, handler or signal.SIG_DFL)
+        engine = self.engine
+        if not self.interrupted or kind is not None or (engine and engine.failure is not None):
+            return
+        if engine is not None and engine.stop is not None and engine.stop[0] == "paused":
+            engine.stop = "paused", INTERRUPTED
+        else:
+            signal.raise_signal(signal.SIGINT)
+
+    def __call__(self, number: int, frame: FrameType | None) -> None:
+        engine = self.engine
+        if number == signal.SIGINT:
+            if engine is not None and engine.hosted:
+                # Stackless raises at once in a program's own code, and else at the next switch.
+                if engine.request is None and _in_scheduler(frame):
+                    engine.request = INTERRUPTED
+                    return
+                engine.request = None
+                raise KeyboardInterrupt
+            if self.interrupted and not self.over:
+                raise KeyboardInterrupt
+            self.interrupted = True
+            if engine is not None:
+                engine.request = INTERRUPTED
+        if engine is not None and not self.over:
+            if self.done is None:
+                self._start_helper(RETRY)
+            self._watch(frame)
+
+    def _take(self, number: int) -> None:
+        if _on_main_thread():
+            self.handlers[number] = signal.signal(number, self)
 
     def _start_helper(self, seconds: float) -> None:
         # Bare locks and a bare thread, because this may run inside a signal handler.
         self.done, self.helper_running = _thread.allocate_lock(), _thread.allocate_lock()
         self.done.acquire()
         self.helper_running.acquire()
+        self._take(_NUDGE)
         _thread.start_new_thread(self._help, (seconds,))
 
     def _help(self, seconds: float) -> None:
+        engine = self.engine
+        assert engine is not None
         try:
             while not self.done.acquire(timeout=seconds):
                 seconds = RETRY
-                if self.engine.request is None:
-                    self.engine.request, seconds = OUT_OF_TIME, GRACE
-                elif self.owns_signal and not self.nudged:
-                    self.nudged = True
-                    _thread.interrupt_main()
+                if engine.request is None:
+                    engine.request, seconds = OUT_OF_TIME, GRACE
+                elif _NUDGE in self.handlers:
+                    _thread.interrupt_main(_NUDGE)
         finally:
             self.helper_running.release()
 
-    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+    def _in_job(self) -> bool:
         engine = self.engine
-        if self.nudged:
-            self.nudged = False
-        elif self.interrupted and not self.over:
-            raise KeyboardInterrupt
-        else:
-            self.interrupted = True
-            engine.request = INTERRUPTED
-        if self.over or engine.request is None:
-            return
-        job = engine.current
-        if job.greenlet is getcurrent() and job is not engine.outside and in_users_code(frame):
-            engine.suspend(engine.request)
-        elif self.done is None:
-            self._start_helper(RETRY)
+        assert engine is not None
+        return engine.current is not engine.outside and engine.current.greenlet is getcurrent()
+
+    def _watch(self, frame: FrameType | None) -> None:
+        frames = _users_frames(frame) if self._in_job() else []
+        for each in frames:
+            self.tracers.setdefault(each, (each.f_trace, each.f_trace_opcodes))
+            each.f_trace, each.f_trace_opcodes = self._pause_at_rest, True
+        if frames:
+            self.tracers.setdefault(None, (sys.gettrace(), False))
+            sys.settrace(lambda *event: None)
+
+    def _stop_watching(self) -> None:
+        while self.tracers:
+            frame, (tracer, opcodes) = self.tracers.popitem()
+            if frame is None:
+                sys.settrace(tracer)
+            else:
+                frame.f_trace, frame.f_trace_opcodes = tracer, opcodes
+
+    def _pause_at_rest(self, frame: FrameType, event: str, argument: object) -> None:
+        engine = self.engine
+        if (
+            event == "opcode"
+            and engine is not None
+            and engine.request is not None
+            and _at_rest(frame)
+            and self._in_job()
+            and frame in _users_frames(frame)  # a library may have resumed a generator
+        ):
+            self._stop_watching()
+            # A switch inside a trace function would leave tracing off for every other greenlet.
+            sys.call_tracing(engine.suspend, (engine.request,))
+
+
+def _is_standing(handler: object) -> bool:
+    return isinstance(handler, Guard) and handler.engine is not None and handler.engine.hosted
+
+
+def take_over(engine: Engine) -> None:
+    """Guard an engine that is always running. A handler that the program has set stays."""
+    handler = signal.getsignal(signal.SIGINT)
+    if _on_main_thread() and (handler is signal.default_int_handler or _is_standing(handler)):
+        signal.signal(signal.SIGINT, Guard(engine))
+
+
+def give_back() -> None:
+    """Undo `take_over`."""
+    if _on_main_thread() and _is_standing(signal.getsignal(signal.SIGINT)):
+        signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -8,11 +8,11 @@ from time import perf_counter
 from typing import Any
 
 from ..host import driver
+from ..host.interrupts import give_back
 from ..kernel.current import here
 from ..kernel.errors import TaskletExit
 from ..run import Run
 from .inner import move
-from .interrupts import give_back
 from .ring import Ring, thread_ring
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from greenlet import getcurrent
 
+from ..host.interrupts import take_over
 from ..host.output import follow_cell
 from ..kernel.current import here
 from ..kernel.dispatcher import Dispatch
@@ -22,7 +23,6 @@ from ..trace import kinds
 from ..trace.places import without_scheduler
 from ..trace.recorder import CHUNK
 from .hooks import hooks
-from .interrupts import take_over
 from .recent import RecentRecorder
 from .threads import LOCK, RINGS, others_can_help
 
@@ -89,7 +89,7 @@ class Ring(Engine):
         """Do something that may switch away from the thread's own code."""
         if self.new_cell:
             self.new_cell = False
-            take_over()
+            take_over(self)
             follow_cell(self)
         self._heed_interrupt()
         previous, here.engine = here.engine, self

@@ -2,24 +2,47 @@
 
 import linecache
 import os
-import sysconfig
-from functools import cache
+import sys
+from contextlib import suppress
+from functools import cache, lru_cache
 from types import FrameType, TracebackType
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 Place = tuple[str, int]  # a file or cell, and a line
 
-
-@cache
-def _libraries() -> tuple[str, ...]:
-    paths = sysconfig.get_paths()
-    return PACKAGE, "<frozen ", *(paths[key] + os.sep for key in ("stdlib", "purelib", "platlib"))
+_INSTALLED = {"site-packages", "dist-packages"}
 
 
+@lru_cache(maxsize=4096)
 def is_users(filename: str) -> bool:
     """Say whether code is the user's own: not the scheduler's, Python's or a library's."""
-    return not filename.startswith(_libraries())
+    if filename.startswith((PACKAGE, "<frozen ")):
+        return False
+    if filename.startswith("<"):
+        return True
+    path = os.path.realpath(filename)
+    standard = os.path.dirname(os.path.realpath(linecache.__file__)) + os.sep
+    if path.startswith(standard) or _INSTALLED & {*filename.split(os.sep), *path.split(os.sep)}:
+        return False
+    folders = (os.path.realpath(folder) + os.sep for folder in sys.path)
+    return not any(
+        path.removeprefix(folder).replace(os.sep, "/") in _installed_in(folder)
+        for folder in folders
+        if path.startswith(folder)
+    )
+
+
+@cache
+def _installed_in(folder: str) -> set[str]:
+    """Return the files that an installer has put in a folder, as `pip install --target` does."""
+    files: set[str] = set()
+    with suppress(OSError):
+        for name in os.listdir(folder):
+            if name.endswith(".dist-info"):
+                with open(os.path.join(folder, name, "RECORD"), "rb") as record:
+                    files.update(os.fsdecode(line.rsplit(b",", 2)[0]) for line in record)
+    return files
 
 
 def place_of(frame: FrameType | None) -> Place | None:

@@ -1,8 +1,12 @@
+import importlib
 import os
+import queue
 import random
 import signal
 import sys
 import threading
+import time
+from contextlib import suppress
 
 import pytest
 
@@ -125,3 +129,125 @@ def test_interrupt_too_late_to_pause_the_run_is_passed_on():
             assert (scheduler.run().status, heard) == ("finished", [True])
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+def press(*delays, then=lambda: None):
+    """Interrupt the main thread after each delay, from another thread."""
+
+    def presses():
+        for delay in delays:
+            threading.Event().wait(delay)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        then()
+
+    threading.Thread(target=presses).start()
+
+
+@pytest.mark.parametrize("nap", [lambda: time.sleep(0.03), lambda: threading.Event().wait(0.03)])
+def test_one_interrupt_pauses_a_loop_that_is_nearly_always_inside_a_call(nap):
+    def doze():
+        press(0.01)
+        while True:
+            nap()
+
+    with Scheduler() as scheduler:
+        spawn(doze)
+        assert scheduler.run().reason == "interrupted"
+
+
+@pytest.mark.parametrize("seconds", [None, 0.001])
+def test_second_interrupt_ends_a_call_that_never_returns(seconds):
+    def stuck():
+        press(0.1, 0.1)
+        queue.Queue().get()
+
+    with Scheduler() as scheduler, pytest.raises(KeyboardInterrupt):
+        spawn(stuck)
+        scheduler.advance(seconds=seconds)
+
+
+def test_two_interrupts_stop_a_tasklet_that_swallows_them():
+    def stubborn():
+        press(0.05, 0.05)
+        while True:
+            with suppress(KeyboardInterrupt):
+                queue.Queue().get()
+
+    with Scheduler() as scheduler:
+        spawn(stubborn)
+        assert scheduler.run().reason == "interrupted"
+
+
+def test_run_never_pauses_inside_a_write():
+    source, sink = os.pipe()
+    with open(source, "rb") as reader, open(sink, "wb") as writer, Scheduler() as scheduler:
+
+        def flood():
+            press(0.05, then=lambda: (threading.Event().wait(0.05), reader.read(1 << 20)))
+            writer.write(bytes(1 << 20))
+            while True:
+                pass
+
+        spawn(flood)
+        assert scheduler.run().reason == "interrupted"
+        assert writer.write(b"a locked file would refuse this") == 31
+
+
+LIBRARY = """
+import signal, threading
+lock = threading.Lock()
+def call(back=int):
+    with lock:
+        signal.raise_signal(signal.SIGINT)
+        for _ in range(3):
+            back()
+"""
+
+
+@pytest.mark.parametrize("layout", ["user", "symlink", "target"])
+@pytest.mark.parametrize("spawned_itself", [False, True])
+def test_run_never_pauses_inside_a_library(layout, spawned_itself, tmp_path, monkeypatch):
+    folder = tmp_path / ("vendor" if layout == "target" else ".local/site-packages")
+    (folder / "locking-1.dist-info").mkdir(parents=True)
+    (folder / "locking.py").write_text(LIBRARY)
+    if layout == "target":
+        (folder / "locking-1.dist-info" / "RECORD").write_text("locking.py,,\n")
+    if layout == "symlink":
+        (tmp_path / "link").symlink_to(folder)
+        folder = tmp_path / "link"
+    monkeypatch.syspath_prepend(folder)
+    library = importlib.import_module("locking")
+    del sys.modules["locking"]
+
+    def back():
+        str(1)
+
+    def spin(first=int):
+        first()
+        while True:
+            pass
+
+    with Scheduler() as scheduler:
+        if spawned_itself:
+            spawn(library.call, back)
+            spawn(spin)
+        else:
+            spawn(spin, lambda: library.call(back))
+        assert scheduler.run().reason == "interrupted"
+        assert not library.lock.locked()
+
+
+def test_pause_gives_a_debugger_its_trace_function_back():
+    def spin():
+        signal.raise_signal(signal.SIGINT)
+        while True:
+            pass
+
+    before, debugger = sys.gettrace(), lambda *event: None
+    with Scheduler() as scheduler:
+        spawn(spin)
+        sys.settrace(debugger)
+        try:
+            assert (scheduler.run().reason, sys.gettrace()) == ("interrupted", debugger)
+        finally:
+            sys.settrace(before)
