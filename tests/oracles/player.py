@@ -1,0 +1,217 @@
+"""Plays a program on ipysched, through its public names alone."""
+
+import dataclasses
+from collections import Counter
+from typing import NamedTuple
+
+import ipysched as ip
+
+from .programs import KINDS
+
+MESSAGES = [type(f"Kind{kind}", (), {}) for kind in range(KINDS)]
+HAS_PATIENCE = any(each.name == "patience" for each in dataclasses.fields(ip.Limits))
+
+
+class Raised(Exception):
+    """What ("raise",) raises."""
+
+
+class Own(ip.Policy):
+    def __init__(self, preemptive=False, quantum=None):
+        self.preemptive, self.quantum, self.picks = preemptive, quantum, 0
+
+
+class Oldest(Own):
+    def pick(self, bands):
+        return min(bands, key=lambda band: band.front.ready_since)
+
+
+class Newest(Own):
+    def pick(self, bands):
+        return [*bands[0]][-1]
+
+
+class Alternate(Own):
+    def pick(self, bands):
+        self.picks += 1
+        return bands[self.picks % len(bands)]
+
+
+POLICIES = {
+    "strict": ip.Strict,
+    "quota": ip.Quota,
+    "fifo": ip.Fifo,
+    "shortest": ip.ShortestFirst,
+    "deadline": ip.EarliestDeadline,
+    "shuffle": ip.Shuffle,
+    "oldest": Oldest,
+    "newest": Newest,
+    "alternate": Alternate,
+}
+
+
+def policy_of(program, dispatcher="main"):
+    name, options, _ = program.dispatchers[dispatcher]
+    return POLICIES[name](**options)
+
+
+class Player:
+    """Builds a program in the current scheduler. `log` gets (actor, operation, result, time).
+
+    The program's dispatcher "main" is the scheduler's own, unless `main` gives it another name.
+    """
+
+    def __init__(self, program, main="main"):
+        self.program, self.log = program, []
+        self.actors, self.timers, self.sent = {}, {}, Counter()
+        self.homes = {name: main if name == "main" else name for name in program.dispatchers}
+        for name, (_, _, workers) in program.dispatchers.items():
+            if self.homes[name] != "main":
+                ip.Dispatcher(self.homes[name], policy_of(program, name), workers)
+        self.things = things = {"all": ip.Mailbox("all")}
+        for name, (capacity, preference) in program.channels.items():
+            every = preference == "schedule_all"
+            things[name] = ip.Channel(name, "none" if every else preference, capacity, every)
+        things |= {name: ip.Lock(name, inherit) for name, inherit in program.locks.items()}
+        things |= {name: ip.Semaphore(count, name) for name, count in program.semaphores.items()}
+        things |= {name: ip.Event(name) for name in program.events}
+        for desk in program.desks:
+            self.open(desk)
+        for task in program.tasks:
+            if not task.later:
+                self.start(task)
+        self.perform("", program.setup)
+
+    def open(self, desk):
+        agent = ip.Agent(desk.name, desk.priority, self.homes[desk.dispatcher])
+        self.actors[desk.name], self.things[desk.name] = agent, agent.mailbox
+        for kind, body in zip(MESSAGES, desk.handlers, strict=True):
+            for mailbox in agent.mailbox, self.things["all"]:
+                agent.subscribe(kind, lambda _, body=body: self.perform(desk.name, body), mailbox)
+        if desk.limit:
+            agent.limit(object, desk.limit[0], getattr(ip, desk.limit[1]))
+
+    def start(self, task):
+        self.actors[task.name] = None  # another may run before `spawn` returns
+        self.actors[task.name] = ip.spawn(
+            self.perform, task.name, task.body, name=task.name, priority=task.priority, at=task.at,
+            daemon=task.daemon, dispatcher=self.homes[task.dispatcher], estimate=task.estimate,
+            deadline=task.deadline,
+        )  # fmt: skip
+
+    def perform(self, me, body):
+        for kind, *args in body:
+            if kind == "repeat":
+                self.repeat(me, *args)
+            elif kind == "drain":
+                for value in self.things[args[0]]:
+                    self.log.append((me, "receive", value, ip.now()))
+                    self.perform(me, args[1])
+                self.log.append((me, "receive", "closed", ip.now()))
+            elif kind != "with":
+                self.attempt(me, kind, *args)
+            elif self.attempt(me, "acquire", *args[:2]) is None:
+                try:
+                    self.perform(me, args[2])
+                finally:
+                    self.attempt(me, "release", args[0])
+
+    def repeat(self, me, times, body):
+        while times != 0:
+            self.perform(me, body)
+            times = times and times - 1
+
+    def attempt(self, me, kind, *args):
+        try:
+            result = self.do(me, kind, *args)
+        except TimeoutError:
+            result = "timeout"
+        except ip.ChannelClosed:
+            result = "closed"
+        except RuntimeError as error:
+            if "cannot release" not in str(error):
+                raise
+            result = "refused"
+        self.log.append((me, kind, result, ip.now()))
+        return result
+
+    def value(self, me):
+        self.sent[me] += 1
+        return f"{me}{self.sent[me]}"
+
+    def do(self, me, *operation):
+        things, actors = self.things, self.actors
+        match operation:
+            case "work" | "sleep" as kind, time:
+                getattr(ip, kind)(time)
+            case ("yield",):
+                ip.schedule()
+            case ("raise",):
+                raise Raised
+            case ("note",):
+                pass
+            case "send", channel, timeout:
+                things[channel].send(self.value(me), timeout)
+            case "receive", channel, timeout:
+                return things[channel].receive(timeout)
+            case "select", cases, timeout:
+                value = self.value(me)
+                cases = [(things[c], value) if side == "send" else things[c] for c, side in cases]
+                channel, value = ip.select(*cases, timeout=timeout)
+                return channel.name, value
+            case "acquire" | "wait" as kind, thing, timeout:
+                getattr(things[thing], kind)(timeout)
+            case "close" | "release" | "set" | "clear" as kind, thing:
+                getattr(things[thing], kind)()
+            case "spawn", name:
+                if name in actors:
+                    return "refused"
+                self.start(next(task for task in self.program.tasks if task.name == name))
+            case "kill" | "join" | "priority" | "deadline", name, *_ if not actors.get(name):
+                return "refused"
+            case "kill", name:
+                actors[name].kill()
+            case "join", name, timeout:
+                if name == me:
+                    return "refused"
+                actors[name].join(timeout)
+            case "priority" | "deadline" as kind, name, value:
+                setattr(actors[name], kind, value)
+            case "post", mailbox, kind, delay, period, name:
+                if timer := things[mailbox].send(MESSAGES[kind](), delay, period):
+                    self.timers[name] = timer
+            case "cancel", name:
+                if name in self.timers:
+                    self.timers[name].cancel()
+            case _:
+                raise ValueError(f"there is no operation {operation}")
+        return None
+
+
+class Played(NamedTuple):
+    run: ip.Run
+    log: list
+
+    @property
+    def slices(self):
+        columns = ["name", "priority", "dispatcher", "worker", "start", "end", "reason"]
+        table = self.run.slices
+        return [*zip(*(table[column].tolist() for column in columns), strict=True)]
+
+
+def play(program, stride=None, **options):
+    """Run a program to its end. With a `stride`, pause after every so many steps on the way."""
+    limits = ip.Limits(steps=10_000, **{"patience": program.patience} if HAS_PATIENCE else {})
+    workers = program.dispatchers["main"][2]
+    with ip.Scheduler(
+        policy_of(program), program.seed, limits=limits, workers=workers, **options
+    ) as scheduler:
+        player = Player(program)
+        try:
+            steps = 0
+            while stride and scheduler.run(program.until, stride).steps == steps + stride:
+                steps += stride
+            scheduler.run(program.until)
+        except Raised:
+            pass
+        return Played(scheduler.last_run, [*player.log])

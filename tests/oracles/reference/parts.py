@@ -1,0 +1,125 @@
+"""The things that a run is made of. They hold no rules."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+part = dataclass(eq=False, repr=False)
+
+
+def empty():
+    return field(default_factory=list)
+
+
+@part
+class Home:
+    """A dispatcher."""
+
+    name: str
+    policy: Any
+    workers: int
+    ready: list = empty()  # of every band, front first
+    taken: list = empty()  # the actors that keep a worker for work, in the order they began it
+    resting: bool = True  # it found nothing to start when it last looked
+    favoured: Any = None  # by a channel's preference, or by a kill
+    picked: Any = None  # by a user's policy, in the place of a running tasklet
+    news: int = 0  # changes that the policy has not been asked about
+
+
+@part
+class Actor:
+    """A tasklet or an agent."""
+
+    name: str
+    home: Home
+    own_priority: int
+    priority: int  # with what it inherits
+    desk: Any = None  # if it is an agent
+    daemon: bool = False
+    estimate: float | None = None
+    own_deadline: float | None = None
+    deadline: float | None = None
+    # "not arrived", "ready", "running", "blocked", "asleep" or "ended"; an agent is "running" in a
+    # handler, and otherwise "idle".
+    state: str = "not arrived"
+    todo: list = empty()  # operations
+    result: Any = None  # of the last one
+    started: bool = False
+    killed: bool = False  # and it has yet to hear of it
+    ending: str = "finished"
+    waits: list = empty()  # (thing, side)
+    draining: bool = False  # its wait is that of `for … in channel`
+    offer: Any = None
+    selects: bool = False
+    granted: Any = None  # a lock or semaphore that it was given while it waited
+    sent: int = 0
+    since: float = 0  # when it became ready
+    worker: int = 0
+    boost: int = 0  # bands that it had gained by aging when it was picked
+    done: float = 0  # work, in all
+    used: float = 0  # work, in this slice
+    left: float = 0  # of this call of work
+    working: bool = False
+    aside: list = empty()  # demands that reached the front while it was in a handler
+
+    @property
+    def actor(self):
+        return self
+
+
+@part
+class Demand:
+    actor: Actor
+    kind: int
+    since: float = 0
+    estimate = deadline = None
+
+    @property
+    def priority(self):
+        return self.actor.priority
+
+
+@part
+class Timer:
+    due: float
+    kind: str  # "wake", "work", "timeout", "post" or "aging"
+    owner: Any  # an actor; a dispatcher for "aging"; (mailbox, kind, period) for "post"
+    daemon: bool
+
+
+@part
+class Channel:
+    name: str
+    capacity: int
+    preference: str
+    buffer: list = empty()
+    closed: bool = False
+
+
+@part
+class Gate:
+    """A lock or a semaphore."""
+
+    name: str
+    free: int
+    owned: bool = False
+    inherit: bool = False
+    holders: list = empty()  # who got in, and has not released it since
+
+
+@part
+class Flag:
+    """An event."""
+
+    name: str
+    up: bool = False
+
+
+@dataclass
+class Slice:
+    name: str
+    priority: int
+    dispatcher: str
+    worker: int
+    start: float
+    end: float | None = None
+    reason: str = "running"

@@ -1,0 +1,34 @@
+"""The first oracle: the product's slices are the reference's."""
+
+from itertools import zip_longest
+
+from .player import HAS_PATIENCE, play
+from .programs import random_program
+from .reference import Reference
+
+
+def first_difference(what, expected, actual):
+    for index, (ours, theirs) in enumerate(zip_longest(expected, actual)):
+        assert ours == theirs, (
+            f"{what} {index} is {theirs}, but by the rules it is {ours}. "
+            f"Before it: {expected[max(0, index - 4) : index]}"
+        )
+
+
+def check_program(program, stride=None):
+    """Raise AssertionError at the first difference. Return a word for what was compared."""
+    expected = Reference(program).run(program.until)
+    if expected.new_rules and not HAS_PATIENCE:
+        return "skipped"
+    played = play(program, stride)
+    first_difference("slice", expected.table(), played.slices)
+    first_difference("entry", expected.log, played.log)
+    assert (played.run.status, played.run.now) == (expected.status, expected.now)
+    return expected.status
+
+
+def check(seed):
+    return check_program(program(seed), stride=3 if seed % 10 == 0 else None)
+
+
+program = random_program

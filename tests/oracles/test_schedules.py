@@ -1,0 +1,30 @@
+"""Random programs run on the product as they do on the reference."""
+
+import pytest
+from oracles import schedules
+from oracles.programs import Program, Task
+from oracles.reference import Reference
+
+
+@pytest.mark.parametrize("first", range(0, 1500, 500))
+def test_the_slices_of_random_programs_are_those_of_the_rules(first):
+    ends = set()
+    for seed in range(first, first + 500):
+        try:
+            ends.add(schedules.check(seed))
+        except Exception as error:
+            error.add_note(f"To see it, in tests/: python -m oracles schedules 1 --first {seed}")
+            raise
+    assert ends >= {"finished", "blocked", "paused", "failed"}
+
+
+def test_the_reference_keeps_who_held_and_who_woke():
+    body = (("with", "k", None, (("sleep", 2),)),)
+    program = Program((Task("A", body), Task("B", body, priority=1, at=1)), locks={"k": True})
+    reference = Reference(program, facts=True).run(until=1)
+    moment = reference.moments[-1]
+    assert (moment.holders, moment.actors["B"].waits) == ({"k": ("A",)}, (("k", "acquire"),))
+    assert (moment.actors["A"].state, moment.actors["A"].priority) == ("asleep", 1)
+    reference.run()
+    assert (2, 3, "B", "A", "release", "k") in reference.wakes
+    assert (reference.status, reference.now) == ("finished", 4)
