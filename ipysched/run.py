@@ -105,6 +105,13 @@ class Run:
         return jobs(self.history)
 
     @cached_property
+    def resources(self) -> DataFrame:
+        """A row for each dispatcher, lock, semaphore, container and channel, by name."""
+        from .analysis.tables import resources
+
+        return resources(self.history)
+
+    @cached_property
     def stats(self) -> DataFrame:
         """A row for each tasklet or agent, by name."""
         from .analysis.tables import stats

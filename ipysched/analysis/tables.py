@@ -15,6 +15,7 @@ from .jobs import OUTCOMES as JOB_OUTCOMES
 from .jobs import jobs as all_jobs
 from .messages import OUTCOMES
 from .messages import messages as all_messages
+from .resources import resources as all_resources
 from .spans import STATES
 from .stats import actor_figures
 
@@ -153,6 +154,11 @@ def jobs(history: History) -> pd.DataFrame:
         "busy": job.busy.copy(),
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def resources(history: History) -> pd.DataFrame:
+    table = all_resources(history)
+    return pd.DataFrame({"kind": table.kinds, **table.figures}, pd.Index(table.names, name="name"))
 
 
 def stats(history: History) -> pd.DataFrame:

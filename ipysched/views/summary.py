@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from textwrap import shorten
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..trace.text import clock_text
 from ..trace.trace import Trace, was_asked
+from .table import WIDTH, short, text_table
 
 if TYPE_CHECKING:
     from ..analysis.history import History
+    from ..analysis.sheets import Sheet
 
-WIDTH = 100
-ROWS, FINDINGS = 12, 8  # the most of each that are shown
+ROWS, BUSIEST, FINDINGS = 12, 3, 8  # the most of each that are shown
 REMEDY = (
     "To go on: %run_scheduler --continue, with --limit NAME=N to raise a limit; or run() again."
 )
-ACTOR_COLUMNS = ("priority", "slices", "busy", "waiting", "blocked", "response", "turnaround")
-BAND_COLUMNS = ("offered", "served", "dropped", "queued", "mean_wait", "p50", "p99")
 
 
 def headline(trace: Trace) -> str:
@@ -38,11 +36,12 @@ def summary(history: History) -> str:
         return f"{lines[0]} There are no tasklets or agents."
     if "limit" in history.trace.reason or "budget" in history.trace.reason:
         lines += [REMEDY] * (history.trace.status == "paused")
+    first, last = ([], []) if history.trace.wall else _figures(history)
+    lines += first
     if len(history.slices):
-        order = " ".join(map(_short, history.names[history.slices.actor[:WIDTH]]))
+        order = " ".join(map(short, history.names[history.slices.actor[:WIDTH]]))
         lines.append(shorten(f"Order: {order}", WIDTH, placeholder=" …", break_on_hyphens=False))
-    if not history.trace.wall:
-        lines += _figures(history)
+    lines += last
     # On the wall clock, the other findings depend on how fast the machine was.
     results = [each for each in findings(history) if each.blocks or not history.trace.wall]
     lines += [repr(finding) for finding in results[:FINDINGS]]
@@ -51,40 +50,23 @@ def summary(history: History) -> str:
     return "\n".join(lines)
 
 
-def _figures(history: History) -> list[str]:
-    """Show each tasklet if they are few, and the bands if there are many, or any agents."""
-    from ..analysis.bands import band_figures
-    from ..analysis.stats import actor_figures
+def _figures(history: History) -> tuple[list[str], list[str]]:
+    """Return the tables that lead, and those that follow the order.
 
+    These are of each tasklet if they are few, and else of the bands unless jobs have told more.
+    """
+    from ..analysis.sheets import actor_sheet, band_sheet, leading
+
+    first, last = leading(history, BUSIEST), []
     if len(history.actors) <= ROWS and not history.is_agent.any():
-        figures = actor_figures(history)
-        names = map(_short, history.names[history.actors])
-        return text_table(
-            ["", *ACTOR_COLUMNS], [*zip(names, *(figures[c] for c in ACTOR_COLUMNS), strict=True)]
-        )
-    rows = [
-        [f"p{priority} {band.unit}", *(getattr(band, column) for column in BAND_COLUMNS)]
-        for priority, band in band_figures(history).items()
-    ]
-    return text_table(["", *BAND_COLUMNS], rows) if rows else []
+        last = [actor_sheet(history)]
+        del last[0].columns["asleep"]
+    elif not first or "throughput" not in first[0].columns:
+        last = [band_sheet(history)]
+    spaced = [line for sheet in first for line in ["", *_lines(sheet)]] + [""] * bool(first)
+    return spaced, [line for sheet in last if len(sheet.names) for line in _lines(sheet)]
 
 
-def text_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[str]:
-    """Return aligned lines: the first column to the left, and the rest to the right."""
-    cells = [[*header], *([_cell(value) for value in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return [
-        "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
-        for first, *rest in cells
-    ]
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return "-" if value != value else clock_text(value if value < 0.001 else round(value, 3))
-    return value if isinstance(value, str) else f"{value:,}"
-
-
-def _short(name: str) -> str:
-    name = " ".join(name.split())
-    return name if len(name) <= 30 else f"{name[:29]}…"
+def _lines(sheet: Sheet) -> list[str]:
+    rows = zip(map(short, sheet.names), *sheet.columns.values(), strict=True)
+    return text_table([sheet.title, *sheet.columns], rows)

@@ -113,6 +113,9 @@ def test_demands_quotas_limits_and_drops_are_shown(show):
     page.get_by_role("slider").fill(str(run.slices.query("kind == 'Status'").step.iloc[0]))
     assert page.locator(".ips-quota").all_inner_texts() == ["2/3 left", "quota 2"]
     rows = region(page, "Statistics").get_by_role("row").all_inner_texts()
+    assert rows[0].split("\t")[:2] == ["jobs: messages", "latency"]
+    latency = run.jobs.query("outcome == 'completed'").latency.mean()
+    assert float(rows[1].split("\t")[1]) == pytest.approx(latency, abs=0.001)
     offered = run.bands.loc[0, "offered":"queued"].astype(int)
     assert rows[-1].split("\t")[:5] == ["p0 messages", *map(str, offered)]
 

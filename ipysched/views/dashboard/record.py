@@ -12,26 +12,26 @@ import numpy as np
 
 from ...analysis import steps
 from ...analysis.arrays import Array, Changes, among, grouped, pick, where
-from ...analysis.bands import band_figures
 from ...analysis.findings import findings
 from ...analysis.history import History
 from ...analysis.messages import OUTCOMES, demands, messages, transfers
 from ...analysis.queues import ONE_QUEUE, ranks, stays
+from ...analysis.sheets import Sheet, actor_sheet, band_sheet, leading
 from ...analysis.spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, READY, RUNNING, STATES
 from ...analysis.state import PREFERENCE_NAMES, timers, wake_times
-from ...analysis.stats import actor_figures
 from ...analysis.waits import holds, waits
 from ...analysis.why import explain
 from ...host.interrupts import OUT_OF_TIME
 from ...trace import kinds as k
 from ...trace.places import Place, describe_place, source_line
 from ...trace.trace import OWN_KINDS, Trace
-from ..summary import ACTOR_COLUMNS, BAND_COLUMNS, headline
+from ..summary import headline
 
 Table = dict[str, Any]
 
 OVER_LIMIT = ("dropped", "redirected", "transformed", "too deep", "aborted")
 UNDELIVERED = ("no subscriber", "unhandled", "stopped", "discarded")
+BUSIEST = 8  # resources in the statistics
 LONGEST_NAME = 300  # characters
 
 
@@ -286,19 +286,13 @@ def _mailboxes(history: History) -> Table:
 
 
 def _figures(history: History) -> Table:
-    figures = actor_figures(history)
-    bands = band_figures(history)
-    columns = [*ACTOR_COLUMNS[:5], "asleep", *ACTOR_COLUMNS[5:]]
+    def table(sheet: Sheet) -> Table:
+        columns = [{"name": name, "values": values} for name, values in sheet.columns.items()]
+        names = [name[:LONGEST_NAME] for name in sheet.names]
+        return {"title": sheet.title, "names": names, "columns": columns}
+
     return {
-        "stats": [{"name": name, "values": figures[name]} for name in columns],
-        "bandStats": {
-            "names": [f"p{priority} {band.unit}" for priority, band in bands.items()],
-            "columns": [
-                {
-                    "name": name,
-                    "values": np.array([getattr(b, name) for b in bands.values()], float),
-                }
-                for name in BAND_COLUMNS
-            ],
-        },
+        "leading": [*map(table, leading(history, BUSIEST))],
+        "stats": table(actor_sheet(history)._replace(names=()))["columns"],
+        "bandStats": table(band_sheet(history)),
     }

@@ -1,4 +1,4 @@
-// The figures of the whole run, by tasklet or agent and by band.
+// The figures of the whole run: first of its jobs and resources, then by name and by band.
 
 import { el, fill, muted, region } from "./dom.js";
 import { clock, shortened, whole } from "./text.js";
@@ -6,6 +6,14 @@ import { clock, shortened, whole } from "./text.js";
 const ROWS = 50;
 /** @type {{ [column: string]: string }} */
 const MEANINGS = {
+  latency: "The mean time from a completed job's arrival to its end",
+  latency_p99: "99 in 100 completed jobs took no longer",
+  throughput: "How many got through in each unit of time",
+  mean_wait: "The mean time spent queued, by those that got through",
+  p99: "99 in 100 waited no longer",
+  abandoned: "Killed, dropped, failed or timed out",
+  utilisation: "The share of its capacity that was in use",
+  mean_queue: "How many waited for it, on average over time",
   slices: "Turns on a worker",
   busy: "Time spent running",
   waiting: "Time spent ready, and not running",
@@ -17,22 +25,29 @@ const MEANINGS = {
 
 /** @param {View} view */
 export function statistics(view) {
-  const byBand = table("Band");
-  const byName = table("Name");
+  const first = [table(), table()];
+  const byBand = table();
+  const byName = table();
   view.watch(
     () => [view.run],
     () => {
-      const { stats, bandStats, actors, names } = view.run.record;
+      const { leading, stats, bandStats, actors, names } = view.run.record;
+      first.forEach(({ show }, index) => {
+        const sheet = leading[index];
+        show(sheet?.title ?? "", sheet?.names ?? [], sheet?.columns ?? []);
+      });
       const telling =
         bandStats.names.length > 1 || actors.isAgent.includes(1) || actors.order.length > 12;
-      byBand.show(telling ? bandStats.names : [], bandStats.columns);
+      byBand.show("band", telling ? bandStats.names : [], bandStats.columns);
       byName.show(
+        "name",
         Array.from(actors.order, (actor) => names[actor]),
         stats,
       );
     },
   );
-  return region("Statistics", [byName.element, byBand.element], [muted("of the whole run")]);
+  const tables = [...first, byName, byBand].map(({ element }) => element);
+  return region("Statistics", tables, [muted("of the whole run")]);
 }
 
 /** @param {number} value */
@@ -41,18 +56,16 @@ function figure(value) {
   return Number.isInteger(value) ? whole(value) : clock(value, value < 0.001 ? 6 : 3);
 }
 
-/**
- * A table that sorts by a column, largest first, when its heading is clicked.
- * @param {string} first
- */
-function table(first) {
+/** A table that sorts by a column, largest first, when its heading is clicked. */
+function table() {
   const element = el("div", "table");
   let sorted = "";
   /**
+   * @param {string} title
    * @param {string[]} names
    * @param {Column[]} columns
    */
-  const show = (names, columns) => {
+  const show = (title, names, columns) => {
     const rows = [...names.keys()];
     const key = columns.find(({ name }) => name === sorted)?.values;
     if (key) rows.sort((a, b) => (key[b] || 0) - (key[a] || 0));
@@ -64,7 +77,7 @@ function table(first) {
       });
       heading.addEventListener("click", () => {
         sorted = sorted === name ? "" : name;
-        show(names, columns);
+        show(title, names, columns);
       });
       return heading;
     });
@@ -76,9 +89,7 @@ function table(first) {
     element.hidden = !names.length;
     fill(element, [
       el("table", "", [
-        el("thead", "", [
-          el("tr", "", [el("th", "", [first.toLowerCase()], { scope: "col" }), ...headings]),
-        ]),
+        el("thead", "", [el("tr", "", [el("th", "", [title], { scope: "col" }), ...headings])]),
         el("tbody", "", rows.slice(0, ROWS).map(line)),
       ]),
       names.length > ROWS &&

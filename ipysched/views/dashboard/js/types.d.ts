@@ -77,6 +77,7 @@ interface RunRecord {
   losses: Table<"event" | "route" | "outcome">;
   timers: Table<"route" | "enter" | "leave"> & { due: Float64Array };
   modes: Notes;
+  leading: { title: string; names: string[]; columns: Column[] }[];
   stats: Column[];
   bandStats: { names: string[]; columns: Column[] };
 }

@@ -1,0 +1,244 @@
+"""`run.resources`, against sums by hand, the laws of queues, and closed forms."""
+
+import random
+from collections import defaultdict
+from math import factorial
+
+import numpy as np
+import pytest
+from support.programs import POLICIES, Program
+
+from ipysched import (
+    Agent,
+    Channel,
+    Dispatcher,
+    Event,
+    Fifo,
+    Lock,
+    Scheduler,
+    Semaphore,
+    now,
+    sleep,
+    spawn,
+    stream,
+    work,
+)  # fmt: skip
+from ipysched.analysis.jobs import PARTS, first_arrival, jobs
+
+
+def run_of(model, until=None, **options):
+    with Scheduler(seed=1, **options) as scheduler:
+        model()
+        return scheduler.run(until=until)
+
+
+def poisson(rate, job, **options):
+    def source():
+        while True:
+            sleep(stream("arrivals").expovariate(rate))
+            spawn(job, **options)
+
+    spawn(source, dispatcher=Dispatcher())
+
+
+def test_a_bank_with_reneging_needs_no_list():
+    def customer(counter, patience):
+        try:
+            counter.acquire(timeout=patience)
+        except TimeoutError:
+            return
+        sleep(4)
+        counter.release()
+
+    def bank():
+        counter = Semaphore(1, "counter")
+        Event("opened"), Lock("unused")
+        for at, patience in (100, 9), (101, 2), (102, 9), (103, 9), (104, 20):
+            spawn(customer, counter, patience, at=at)
+
+    table = run_of(bank, until=110).resources
+    assert table.index.tolist() == ["main", "counter", "unused"]
+    assert table.loc["counter"].to_dict() == {
+        "kind": "semaphore", "capacity": 1, "utilisation": 1, "served": 3, "abandoned": 1,
+        "queued": 1, "throughput": 0.3, "mean_queue": (2 + 2 + 5 + 6) / 10,
+        "mean_wait": pytest.approx(7 / 3), "p99": pytest.approx(np.percentile([0, 2, 5], 99)),
+    }  # fmt: skip
+    assert table.loc["unused", ["throughput", "mean_wait", "p99"]].isna().all()
+
+
+def test_a_dispatcher_serves_a_job_once_however_it_is_sliced():
+    def model():
+        for at, length in enumerate([8, 4, 9, 5]):
+            spawn(work, length, at=at)
+
+    row = run_of(model, policy=Fifo(quantum=4)).resources.loc["main"]
+    assert row[["served", "mean_wait", "utilisation"]].tolist() == [4, 11.75, 1]
+
+
+def test_a_signal_and_a_channel_with_no_buffer_have_no_utilisation():
+    def model():
+        ready, values = Semaphore(0, "main"), Channel("values")
+        spawn(lambda: (ready.acquire(), values.receive()))
+        spawn(lambda: (sleep(2), ready.release(), values.send()))
+
+    table = run_of(model).resources
+    assert table.index.tolist() == ["main", "main (semaphore)", "values"]
+    assert table.utilisation.isna().tolist() == [False, True, True]
+    assert table.mean_wait.tolist() == [0, 2, 0]
+
+
+def network(seed, log):
+    """Jobs at random stations, which log for themselves how long they waited and were served."""
+    dice = random.Random(seed)
+    pool = Dispatcher("pool", dice.choice(POLICIES), dice.randint(1, 3))
+    gates = [Semaphore(dice.randint(1, 3), "gate"), Lock("door")]
+    line = Channel("line", capacity=dice.choice([0, 2, 50]))
+    agent = Agent(dispatcher=Dispatcher("desk"))
+
+    def handle(message):
+        log["desk"].append((now() - message[0], message[1]))
+        work(message[1])
+
+    def compute(at, lengths):
+        for length in lengths:
+            work(length)
+            log["pool"].append((now() - at - length, length))
+            at = now() + 1
+            if length is not lengths[-1]:
+                sleep(1)
+
+    def visit(gate, length):
+        asked = now()
+        with gate:
+            log[gate.name].append((now() - asked, length))
+            sleep(length)
+        line.send(now())
+        agent.mailbox.send((now(), length / 2))
+
+    def drain():
+        for _ in range(30):
+            log["line"].append((-line.receive() + now(), 0))
+            sleep(dice.random())
+
+    agent.subscribe(tuple, handle)
+    spawn(drain)
+    for _ in range(30):
+        at, lengths = dice.uniform(0, 20), [dice.random() for _ in range(dice.randint(1, 3))]
+        spawn(compute, at, lengths, at=at, dispatcher=pool, priority=dice.randint(0, 2))
+        spawn(visit, dice.choice(gates), dice.uniform(0, 2), at=dice.uniform(0, 20))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_littles_law_holds_for_every_resource_with_the_waits_that_the_model_logged(seed):
+    log = defaultdict(list)
+    run = run_of(lambda: network(seed, log))
+    assert len(log) == 5
+    for name, visits in log.items():
+        row, (waits, lengths) = run.resources.loc[name], np.transpose(visits)
+        rate = len(visits) / run.now
+        expected = [len(visits), rate, waits.mean(), np.percentile(waits, 99), rate * waits.mean()]
+        names = ["served", "throughput", "mean_wait", "p99", "mean_queue"]
+        assert row[names].tolist() == pytest.approx(expected, abs=1e-6), name
+        if name != "line":
+            assert row.utilisation * row.capacity == pytest.approx(rate * lengths.mean())
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_the_parts_of_a_job_add_up_and_no_wait_is_lost_in_any_program(seed):
+    policy = POLICIES[seed % len(POLICIES)]
+    run = run_of(lambda: Program(seed, policy), until=[None, 6][seed % 2], policy=policy)
+    parts = sum(getattr(jobs(run.history), part) for part in PARTS)
+    assert parts == pytest.approx((run.jobs.end.fillna(run.now) - run.jobs.arrival).to_numpy())
+
+    table = run.resources
+    assert not (table.utilisation > 1).any()
+    settled = table[(table.abandoned + table.queued == 0) & (table.throughput > 0)]
+    assert np.allclose(settled.mean_queue, settled.throughput * settled.mean_wait)
+    queued = table.mean_queue[table.kind != "channel"].sum()
+    assert queued * (run.now - first_arrival(run.history)) == pytest.approx(run.jobs.wait.sum())
+
+
+@pytest.mark.parametrize("station", ["dispatcher", "semaphore"])
+def test_a_pool_waits_as_erlang_c_says(station):
+    def model():
+        def hold():
+            with pool:
+                sleep(stream("lengths").expovariate(1))
+
+        if station == "semaphore":
+            pool = Semaphore(3, "pool")
+            poisson(1.8, hold)
+        else:
+            pool = Dispatcher("pool", workers=3)
+            poisson(1.8, lambda: work(stream("lengths").expovariate(1)), dispatcher=pool)
+
+    full = 1.8**3 / factorial(3) / (1 - 0.6)
+    chance = full / (full + sum(1.8**n / factorial(n) for n in range(3)))
+    wait, p99 = chance / 1.2, np.log(chance / 0.01) / 1.2
+    run = run_of(model, until=25_000)
+    row = run.resources.loc["pool"]
+    assert [row.mean_wait, row.p99, row.mean_queue] == pytest.approx([wait, p99, 1.8 * wait], 0.1)
+    assert [row.utilisation, run.jobs.latency.mean()] == pytest.approx([0.6, 1 + wait], 0.03)
+
+
+def test_fixed_work_waits_as_pollaczek_and_khinchine_say():
+    run = run_of(lambda: poisson(0.6, lambda: work(1)), until=50_000)
+    wait = 0.6 / (2 * (1 - 0.6))
+    assert [run.resources.mean_wait["main"], run.jobs.wait.mean()] == pytest.approx(
+        [wait] * 2, 0.05
+    )
+
+
+def test_a_closed_network_agrees_with_mean_value_analysis():
+    users, think, demands = 6, 4, {"cpu": 0.5, "disk": 0.8}
+
+    def model():
+        def user():
+            while True:
+                sleep(stream("all").expovariate(1 / think))
+                for station in stations:
+                    with station:
+                        sleep(stream("all").expovariate(1 / demands[station.name]))
+
+        stations = [*map(Lock, demands)]
+        for _ in range(users):
+            spawn(user)
+
+    present, service = np.zeros(2), np.array([*demands.values()])
+    for population in range(1, users + 1):
+        stay = service * (1 + present)
+        rate = population / (think + stay.sum())
+        present = rate * stay
+    table = run_of(model, until=20_000).resources.loc[[*demands]]
+    assert table.throughput.tolist() == pytest.approx([rate] * 2, 0.02)
+    assert table.utilisation.to_numpy() == pytest.approx(rate * service, 0.03)
+    assert table.mean_wait.to_numpy() == pytest.approx(stay - service, 0.07)
+
+
+def test_the_summary_leads_with_jobs_and_then_the_busiest():
+    def model():
+        bus = Lock("bus")
+        for priority in 0, 1:
+            spawn(lambda: (bus.acquire(), sleep(1), bus.release(), work(2)), priority=priority)
+
+    assert repr(run_of(model)).splitlines()[2:10] == [
+        "jobs: tasklets  latency  latency_p99  throughput  mean_wait  completed",
+        "all                 4.5         5.97       0.333        1.5          2",
+        "p1                    3            3       0.167          0          1",
+        "p0                    6            6       0.167          3          1",
+        "",
+        "busiest  capacity  utilisation  served  throughput  mean_queue  mean_wait   p99",
+        "main            1        0.667       2       0.333       0.333          1  1.98",
+        "bus             1        0.667       2       0.333       0.167        0.5  0.99",
+    ]
+
+
+def test_the_summary_leads_with_channels_where_tasklets_loop_over_them():
+    def model():
+        orders = Channel("orders", capacity=9)
+        spawn(lambda: [*map(orders.send, [1] * 9), orders.close()])
+        spawn(lambda: [*map(work, orders)])
+
+    text = repr(run_of(model))
+    assert [line.split()[0] for line in text.splitlines()[2:4]] == ["channels:", "orders"]
+    assert "latency" not in text
