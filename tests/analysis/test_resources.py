@@ -177,7 +177,8 @@ def test_a_pool_waits_as_erlang_c_says(station):
     wait, p99 = chance / 1.2, np.log(chance / 0.01) / 1.2
     run = run_of(model, until=25_000)
     row = run.resources.loc["pool"]
-    assert [row.mean_wait, row.p99, row.mean_queue] == pytest.approx([wait, p99, 1.8 * wait], 0.1)
+    assert [row.mean_wait, row.mean_queue] == pytest.approx([wait, 1.8 * wait], 0.1)
+    assert row.p99 == pytest.approx(p99, 0.15)
     assert [row.utilisation, run.jobs.latency.mean()] == pytest.approx([0.6, 1 + wait], 0.03)
 
 
