@@ -29,7 +29,7 @@ class Core:
         self.shuffler = None
         self.slices, self.log, self.wakes = [], [], []
         self.moments = [] if facts else None
-        self.new_rules = False  # a rule has applied that the released version does not have
+        self.new_rules = False  # a rule has applied that version 0.1.0 did not have
 
     # The run
 
