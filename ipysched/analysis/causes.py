@@ -1,97 +1,104 @@
 """What woke a tasklet or agent, and what had woken that one."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..trace import kinds as k
-from ..trace.text import clock_text
-from .arrays import where
-from .history import History
+from .arrays import Array, among, where
+from .claims import Woke
+from .facts import joined
+from .history import History, derived
 from .messages import demands
-from .spans import ASLEEP, NOT_ARRIVED, READY, RUNNING
+from .spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, RUNNING
+from .waits import awaited
 
-LINKS = 4  # how far back a chain of causes is followed
-_WAKERS = {
-    k.SEND: "{actor} sent on {via}",
-    k.RECEIVE: "{actor} received from {via}",
-    k.RELEASE: "{actor} released {via}",
-    k.CLOSE: "{actor} closed {via}",
-    k.SET: "{actor} set {via}",
-    k.KILL: "{actor} killed it",
-    k.THROW: "{actor} raised an exception in it",
-    k.TIMEOUT: "its timeout ran out",
-    k.SPAWN: "{actor} spawned it",
-    **dict.fromkeys((k.END, k.KILLED, k.FAILED), "{actor} ended"),
+LINKS = 4  # how far a chain of causes, or of holders, is followed
+_TO_A_RESOURCE = {
+    k.SEND: "send",
+    k.RECEIVE: "receive",
+    k.RELEASE: "release",
+    k.CLOSE: "close",
+    k.SET: "set",
 }
-GAVE_UP = {
-    k.YIELD: "{name} had yielded.",
-    k.HAND_OVER: "{name} had gone to the back, because its channel lets others go first.",
-    k.DISPLACED: "{name} had given way at a scheduling point.",
-    k.QUANTUM: "{name} had used up its quantum.",
-    k.PREEMPT: "{name} had been preempted.",
-}
+_TO_THE_WAITER = {k.KILL: "kill", k.THROW: "throw", k.TIMEOUT: "timeout", k.SPAWN: "spawn"}
+_RESTING = (BLOCKED, ASLEEP, PARKED, NOT_ARRIVED)
 
 
-def chain(history: History, event: int, opening: str) -> list[str]:
-    """Say what caused a wake, what had woken the one that caused it, and so on."""
-    events, spans = history.events, history.spans
-    lines: list[str] = []
-    for _ in range(LINKS):
-        cause = _cause(history, event)
-        if cause is None or (lines and cause in ("it was spawned", "it arrived")):
-            break
-        lines.append(f"{opening} at {clock_text(history.time[event])}, when {cause}.")
-        actor = int(events.actor[event])
-        if not actor or (
-            events.kind[event] == k.POST and events.kind[event - 1] in (k.FIRE, k.ARM)
-        ):
-            break
-        span = spans.at(actor, event - 1)
+@derived
+def _deeds(history: History) -> Array:
+    """Return the events that are not the mere effects of an earlier one."""
+    return where(~among(history.events.kind, k.WAKE, k.FRONT, k.PRIORITY, k.DEADLINE))
+
+
+@derived
+def _rests(history: History) -> Array:
+    return where(among(history.spans.state, *_RESTING))
+
+
+@derived
+def _demand_of_step(history: History) -> Array:
+    posts = demands(history)
+    rows = where(history.events.kind_at(posts.started) == k.HANDLE)
+    demand = np.full(len(history.slices), -1, np.int32)
+    demand[history.step_of(posts.started[rows])] = rows
+    return demand
+
+
+def chain(history: History, event: int) -> Iterator[Woke]:
+    """Say what caused the wake or the post at an event, what had woken its doer, and so on."""
+    spans = history.spans
+    for link in range(LINKS):
+        woke, deed = _woke(history, event, bool(link))
+        if link and woke.cause in ("spawn", "arrival") and not woke.by:
+            return
+        yield woke
+        actor = int(history.events.actor[event])
+        span = spans.at(actor, deed - 1) if actor else -1
+        if span < 0 or spans.state[span] != RUNNING or woke.cause == "timer":
+            return
         if history.is_agent[actor]:
-            span -= spans.state[span] != RUNNING
-            posts = demands(history)
-            row = where(posts.started == spans.begin[span])
-            if not len(row):
-                break
-            event, opening = int(posts.sent[row[0]]), f"{history.names[actor]} got that turn"
+            demand = _demand_of_step(history)[history.step_of(spans.begin[span])]
+            event = int(demands(history).sent[demand])
         else:
-            rows = np.arange(max(spans.offsets[actor], span - 1000), span + 1)
-            woken = rows[
-                (spans.state[rows] == READY) & ~np.isin(events.kind[spans.begin[rows]], [*GAVE_UP])
-            ]
-            if not len(woken):
-                break
-            event, opening = int(spans.begin[woken[-1]]), f"{history.names[actor]} had become ready"
-    return lines
+            rests = _rests(history)
+            event = int(spans.finish[rests[np.searchsorted(rests, np.int32(span)) - 1]])
 
 
-def _cause(history: History, event: int) -> str | None:
-    events = history.events
-    actor = history.names[events.actor[event]] or "code outside the tasklets"
+def _woke(history: History, event: int, earlier: bool) -> tuple[Woke, int]:
+    """Return the claim, and the event that caused it."""
+    events, names = history.events, history.names
+    actor = int(history.subjects(np.array([event]))[0])
+    by, via, deed = names[events.actor[event]] or None, None, event
     if events.kind[event] == k.POST:
-        route = events.arg[event]
-        delayed = "a timer of " * int(events.kind[event - 1] in (k.FIRE, k.ARM))
-        return f"{delayed}{actor} sent it {history.route_kind[route]}"
-    if events.kind[event] not in (k.WAKE, k.FRONT):
-        return None
-    source = event
-    # Others may have been woken with it, and a lock's holder may have lost an inherited priority.
-    requeued = history.spans.state[history.spans.at(int(events.arg[event]), event - 1)] == READY
-    passed = (k.WAKE,) if requeued else (k.WAKE, k.PRIORITY)
-    while events.direct[source] and events.kind[source - 1] in passed:
-        source -= 1
-        if event - source > 1000:
-            return f"{actor} woke it"
-    kind, arg = int(events.kind[source - 1]), events.arg[source - 1]
-    if kind == k.DEADLINE and events.kind[source - 2] == k.SPAWN:
-        kind = k.SPAWN
-    if not events.direct[source] or (kind == k.TIMEOUT and arg != events.arg[event]):
-        before = history.spans.state[history.spans.at(int(events.arg[event]), event - 1)]
-        return {ASLEEP: "its sleep ended", NOT_ARRIVED: "it arrived"}.get(
-            int(before), f"{actor} woke it"
-        )
-    if kind == k.PRIORITY:
-        return "its priority changed"
-    if kind == k.SPAWN and not events.actor[event]:
-        return "it was spawned"
-    via = history.resource_names[arg] if k.SEND <= kind <= k.CLEAR else ""
-    return _WAKERS.get(kind, "{actor} woke it").format(actor=actor, via=via)
+        cause = "timer" if _by_timer(history, event) else "post"
+        via = history.route_kind[events.arg[event]]
+    else:
+        deeds = _deeds(history)
+        deed = int(deeds[np.searchsorted(deeds, np.int32(event)) - 1])
+        rest = history.spans.at(actor, event - 1)
+        state, kind, arg = history.spans.state[rest], int(events.kind[deed]), events.arg[deed]
+        cases = awaited(history, rest) if state == BLOCKED else []
+        if kind in _TO_THE_WAITER and arg == actor and events.direct[deed + 1]:
+            cause = _TO_THE_WAITER[kind]
+        elif kind in _TO_A_RESOURCE and any(resource == arg for resource, _ in cases):
+            cause, via = _TO_A_RESOURCE[kind], history.resource_names[arg]
+        elif (other := joined(history, rest)) and history.ended[other] == deed:
+            cause, by = "end", names[other]
+        elif state in (ASLEEP, NOT_ARRIVED) and not by:
+            cause = "sleep" if state == ASLEEP else "arrival"
+        else:
+            cause = "other"
+    return Woke(names[actor], float(history.time[event]), cause, by, via, earlier), deed
+
+
+@derived
+def _firings(history: History) -> Array:
+    return history.events.of(k.FIRE)
+
+
+def _by_timer(history: History, event: int) -> bool:
+    """Say whether a post belongs to a timer's firing, which nothing else interrupts."""
+    firings = _firings(history)
+    last = np.searchsorted(firings, np.int32(event)) - 1
+    return bool(last >= 0 and history.events.direct[firings[last] + 1 : event + 1].all())

@@ -1,4 +1,4 @@
-"""Findings about tasklets that can never go on."""
+"""Findings about tasklets that can never go on, or that nobody is left to serve."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,146 +6,158 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..trace import kinds as k
-from .finding import MOST, Finding, found
-from .history import History
-from .messages import transfers
-from .spans import BLOCKED, ENDED, PARKED
-from .waits import awaited, describe_wait, holder_of
-from .wording import aside, listing, location, moment
+from .arrays import among, where
+from .claims import Cycle
+from .facts import blockers, idle, joined, location, names_of, stuck, waiting_for_good, waits_of
+from .finding import MOST, Finding, found, long_wait, moment
+from .history import History, derived
+from .spans import ENDED, IDLE
+from .state import timers
+from .symptoms import Leak, Standstill, Waiting
+from .waits import awaited, waits
+
+GROUPS = 8  # that one finding describes
+LEAKED = 20  # tasklets
 
 
-def stuck(history: History) -> Iterator[Finding]:
-    spans, trace = history.spans, history.trace
-    last = history.last_span[history.actors]
-    last = last[np.isin(spans.state[last], (BLOCKED, PARKED))]
-    waiting = {
-        a: s
-        for a, s in zip(spans.actor[last].tolist(), last.tolist(), strict=True)
-        if a not in trace.dues
-    }
-    needs = _needs(history, {a: s for a, s in waiting.items() if spans.state[s] == BLOCKED})
-    for cycle in _cycles(needs):
-        if trace.status != "finished" or not history.is_daemon[cycle].all():
-            yield _deadlock(history, cycle, waiting)
-            for actor in cycle:
-                del waiting[actor]
+@derived
+def _doomed(history: History) -> list[int]:
+    """Return those who can never go on: all who wait, if nobody and nothing else is left."""
+    spans, waiting = history.spans, waiting_for_good(history)
+    alive = ~among(spans.state[history.last_span[history.actors]], ENDED, IDLE)
+    still = history.trace.status == "blocked" and alive.sum() == len(waiting)
+    if still and (timers(history).leave < history.end).all():
+        doomed: list[int] = spans.actor[waiting].tolist()
+        return doomed
+    return sorted(stuck(history))
 
-    # While a run is only paused, someone may still come, unless a lock's holder has ended.
+
+@derived
+def _cycles(history: History) -> list[list[int]]:
+    """Return cycles of the doomed, in which each waits for the next, and nobody is in two."""
+    doomed, proven = _doomed(history), set(stuck(history))
+    members = set(doomed)
+    needs: dict[int, tuple[int, ...]] = {}
+    for group in _alike(history, doomed):
+        others = blockers(history, history.last_span[group[0]], history.end - 1)
+        needs |= dict.fromkeys(group, tuple(other for other in others if other in members))
+    cycles, done = [], set[int]()
+    for start in doomed:
+        path = {} if start in done else {start: iter(needs[start])}
+        while path:
+            actor = next(reversed(path))
+            other = next(path[actor], None)
+            if other is None:
+                done.add(path.popitem()[0])
+            elif other not in path and other not in done:
+                path[other] = iter(needs[other])
+            # One that waits for a semaphore that it is inside may only be waiting for a signal.
+            elif other in path and (other != actor or actor in proven):
+                cycle = [*path][[*path].index(other) :]
+                first = cycle.index(min(cycle))
+                cycles.append(cycle[first:] + cycle[:first])
+                done.update(path)
+                break
+    return cycles
+
+
+def _alike(history: History, actors: list[int]) -> list[list[int]]:
+    """Group those who wait at the end for the same thing at the same line."""
+    events, places = history.events, history.trace.last_places
+    rows = history.spans.begin[history.last_span[actors]]
     groups = defaultdict(list)
-    for actor, span in waiting.items():
-        holder = needs.get(actor)
-        orphan = holder is not None and spans.state[history.last_span[holder]] == ENDED
-        if not history.is_daemon[actor] and (trace.status == "blocked" or orphan):
-            event = spans.begin[span]
-            alike = (
-                history.events.kind[event],
-                history.events.arg[event],
-                trace.last_places.get(actor),
-            )
-            groups[actor if alike[0] == k.SELECT else alike].append(actor)
-    closes = history.events.of(k.CLOSE, k.OPEN)
-    closing = dict(
-        zip(
-            history.events.arg[closes].tolist(), history.events.kind[closes] == k.CLOSE, strict=True
-        )
-    )
-    grouped = [*groups.values()]
-    for actors in grouped[:MOST]:
-        yield _left_waiting(history, actors, waiting[actors[0]], needs.get(actors[0]), closing)
-    if rest := [actor for actors in grouped[MOST:] for actor in actors]:
-        text = f"so are {listing(history.names[rest].tolist())}."
-        yield found(history, "left waiting", text, rest, history.end - 1)
+    for actor, kind, arg in zip(
+        actors, events.kind[rows].tolist(), events.arg[rows].tolist(), strict=True
+    ):
+        cases = tuple(awaited(history, history.last_span[actor])) if kind == k.SELECT else arg
+        groups[kind, cases, places.get(actor)].append(actor)
+    return [*groups.values()]
 
 
-def _needs(history: History, waiting: dict[int, int]) -> dict[int, int]:
-    """Return, for each waiter that needs one particular tasklet, that tasklet."""
-    over = history.trace.status == "blocked"
-    partners = _only_partners(history) if over and waiting else {}
-    needs = {}
-    for actor, span in waiting.items():
-        cases = awaited(history, span)
-        if not cases:
-            needs[actor] = int(history.events.arg[history.spans.begin[span]])
-        elif len(cases) == 1:
-            resource, side = cases[0]
-            role, _, size, _ = history.trace.resources[resource]
-            other = partners.get((resource, side))
-            if role == "lock" or (role == "semaphore" and (over or size == 1)):
-                other = holder_of(history, resource, history.end)
-            if other and (role == "lock" or (other != actor and other in waiting)):
-                needs[actor] = other
-    return needs
+@derived
+def cycle_of(history: History) -> dict[int, Cycle]:
+    """Return the cycle of each tasklet that is in one at the end."""
+    claims = {}
+    for cycle in _cycles(history):
+        links = [(history.names[a], waits_of(history, history.last_span[a])[0]) for a in cycle]
+        claims |= dict.fromkeys(cycle, Cycle(tuple(links)))
+    return claims
 
 
-def _only_partners(history: History) -> dict[tuple[int, int], int]:
-    """Where one tasklet alone has ever served a side of a channel, return it."""
-    sent = transfers(history)
-    partners: dict[tuple[int, int], int] = {}
-    size = len(history.names)
-    for side, actors in (k.WAIT_RECEIVE, sent.sender), (k.WAIT_SEND, sent.receiver):
-        via, actor = np.divmod(
-            np.unique((sent.via.astype(np.int64) * size + actors)[actors > 0]), size
-        )
-        alone = np.bincount(via)[via] == 1
-        partners |= {
-            (v, side): a for v, a in zip(via[alone].tolist(), actor[alone].tolist(), strict=True)
-        }
-    return partners
+def standstills(history: History) -> Iterator[Finding]:
+    """Report each cycle, with the others who are doomed beside the first; then who else waits."""
+    blocked, daemon = history.trace.status == "blocked", history.is_daemon
+    cycles, resting = _cycles(history)[:MOST], set(idle(history))
+    named = {actor for cycle in cycles for actor in cycle}
+    rest = [a for a in _doomed(history) if a not in named and not (daemon[a] and a in resting)]
+    rest.sort(key=lambda actor: bool(daemon[actor]))
+    if cycles or (blocked and any(not daemon[a] and a not in resting for a in rest)):
+        for number, cycle in enumerate(cycles or [[]]):
+            yield _standstill(history, "deadlock", cycle, [] if number else rest)
+        named.update(rest)
+    # While a run is only paused, someone may still come, unless a lock's holder has ended.
+    waiting = history.spans.actor[waiting_for_good(history)].tolist() if blocked else rest
+    if left := [actor for actor in waiting if actor not in named and not daemon[actor]]:
+        yield _standstill(history, "left waiting", [], left)
 
 
-def _cycles(needs: dict[int, int]) -> Iterator[list[int]]:
-    reached_from: dict[int, int] = {}
-    for start in needs:
-        path, actor = [], start
-        while actor in needs and actor not in reached_from:
-            reached_from[actor] = start
-            path.append(actor)
-            actor = needs[actor]
-        if path and reached_from.get(actor) == start:
-            yield path[path.index(actor) :]
-
-
-def _deadlock(history: History, cycle: list[int], waiting: dict[int, int]) -> Finding:
-    clauses: list[str] = []
-    links = []
-    places = {location(history, waiting[actor]) for actor in cycle[:8]}
-    shared = places.pop() if len(places) == 1 else ""
-    for actor, other in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
-        span = waiting[actor]
-        cases = awaited(history, span)
-        links.append(
-            (history.names[actor], history.resource_names[cases[0][0]] if cases else "join")
-        )
-        if len(clauses) < 8:
-            tie = "" if not cases else ", held by " if cases[0][1] == k.WAIT else ", served by "
-            what = describe_wait(history, span) + (tie and tie + history.names[other])
-            place = "" if shared else location(history, span)
-            clauses.append(f"{history.names[actor]} waits {what}{aside(place)}")
-    last = max((waiting[actor] for actor in cycle), key=lambda span: history.spans.begin[span])
-    event = int(history.spans.begin[last])
-    lines = ";".join(f"\n  {clause}" for clause in clauses)
-    more = f"; and so on, round {len(cycle):,} tasklets" if len(cycle) > len(clauses) else ""
-    text = f"since {moment(history, event)}{aside(shared)}:{lines}{more}."
-    return found(history, "deadlock", text, cycle, event, last, tuple(links))
-
-
-def _left_waiting(
-    history: History, actors: list[int], span: int, needed: int | None, closing: dict[int, bool]
-) -> Finding:
+def _standstill(history: History, kind: str, cycle: list[int], others: list[int]) -> Finding:
+    actors, last = cycle + others, history.last_span
+    groups = ([[actor] for actor in cycle] + _alike(history, others))[:GROUPS]
+    span = max(last[cycle or others], key=history.spans.begin.__getitem__)
     event = int(history.spans.begin[span])
-    what = "to be inserted again"
-    if history.spans.state[span] == BLOCKED:
-        cases, what = awaited(history, span), describe_wait(history, span)
-        if any(closing.get(resource) for resource, _ in cases):
-            what += ", which is a closing channel,"
-        elif needed is not None and cases and cases[0][1] == k.WAIT:
-            ended = history.ended[needed] < history.end
-            what += f", held by {history.names[needed]}{', which has ended' * int(ended)},"
-    names = listing(history.names[actors[:7]].tolist() + [""] * (len(actors) - 7))
-    verb = "has waited" if len(actors) == 1 else "have waited"
-    text = f"{names} {verb} {what} since {moment(history, event)}{aside(location(history, span))}."
-    sent = transfers(history)
-    if history.events.kind[event] == k.WAIT_RECEIVE and not history.trace.wall:
-        served = (sent.receiver == actors[0]) & (sent.via == history.events.arg[event])
-        text += " If it is a server, make it a daemon or close the channel." * bool(served.any())
-    return found(history, "left waiting", text, actors, event, span)
+    claim = Standstill(
+        since=moment(history, event),
+        groups=tuple(_waiting(history, group) for group in groups),
+        more=len(actors) - sum(map(len, groups)),
+        proven=set(actors) <= set(_doomed(history)),
+        idle=set(actors) <= set(idle(history)),
+    )
+    ring = cycle_of(history)[cycle[0]].links if cycle else ()
+    links = tuple((name, "join" if wait.how == "join" else wait.target) for name, wait in ring)
+    return found(history, kind, claim, actors, event, location(history, span), links)
+
+
+def _waiting(history: History, actors: list[int]) -> Waiting:
+    events, span = history.events, history.last_span[actors[0]]
+    waited = waits_of(history, span)
+    holders = [] if joined(history, span) else blockers(history, span, history.end - 1)
+    changes = events.of(k.CLOSE, k.OPEN)
+    closed = dict(zip(events.arg[changes].tolist(), events.kind[changes] == k.CLOSE, strict=True))
+    return Waiting(
+        names_of(history, actors),
+        waited,
+        names_of(history, holders),
+        orphaned=bool(holders) and bool((history.ended[holders] < history.end).all()),
+        closing=bool(waited) and any(closed.get(each) for each, _ in awaited(history, span)),
+        place=location(history, span),
+    )
+
+
+def leaks(history: History) -> Iterator[Finding]:
+    """Many tasklets have piled up on channels whose other end nobody alive has ever used."""
+    if history.trace.status == "blocked" or len(waiting_for_good(history)) < LEAKED:
+        return
+    events, wait = history.events, waits(history)
+    alone = among(events.kind[wait.enter], k.WAIT_SEND, k.WAIT_RECEIVE)  # and not in a select
+    left = alone & np.isin(wait.span, waiting_for_good(history))
+    left &= ~np.isin(wait.actor, idle(history))
+    for how, side, partner in (
+        ("send", k.WAIT_SEND, (k.RECEIVE, k.WAIT_RECEIVE, k.CASE_RECEIVE)),
+        ("receive", k.WAIT_RECEIVE, (k.SEND, k.WAIT_SEND, k.CASE_SEND)),
+    ):
+        uses = events.of(*partner)
+        # Receivers that have been served, or that began together, are a pool with nothing to do.
+        uses = uses[(history.ended[events.actor[uses]] == history.end) | (how == "receive")]
+        rows = where(left & (wait.side == side) & ~np.isin(wait.resource, events.arg[uses]))
+        since = history.time[wait.enter[rows]]
+        pile = len(rows) if how == "send" else len(np.unique(since))
+        if pile >= LEAKED and history.trace.now - since[0] >= long_wait(history):
+            claim = Leak(
+                names_of(history, wait.actor[rows]),
+                how,
+                tuple(dict.fromkeys(history.resource_names[wait.resource[rows]].tolist())),
+                float(since[0]),
+                location(history, wait.span[rows[0]]),
+            )
+            yield found(history, "leak", claim, wait.actor[rows], int(wait.enter[rows[-1]]))

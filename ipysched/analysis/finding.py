@@ -1,20 +1,26 @@
 """One thing that looks wrong in a run."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
+from .arrays import Array
+from .facts import names_of
 from .history import History
-from .wording import location
+from .jobs import first_arrival
+from .symptoms import Moment, Symptom
 
 MOST = 10  # findings of one kind
+SHARE = 0.25  # of the run: a wait that is long
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`step` is where to look in the dashboard. A deadlock's `cycle` is who waits on what."""
+    """`claim` is the text as data. `step` is where to look in the dashboard.
+
+    A deadlock's `cycle` is who waits on what, if the trace proves one.
+    """
 
     kind: str
-    text: str
+    claim: Symptom
     names: tuple[str, ...]
     time: float
     step: int
@@ -22,8 +28,12 @@ class Finding:
     cycle: tuple[tuple[str, str], ...] = ()
 
     @property
+    def text(self) -> str:
+        return str(self.claim)
+
+    @property
     def blocks(self) -> bool:
-        """True if it is about tasklets that can never go on."""
+        """True if it is about tasklets that the run has left waiting."""
         return self.kind in ("deadlock", "left waiting")
 
     def __repr__(self) -> str:
@@ -40,14 +50,23 @@ class Findings(list[Finding]):
 def found(
     history: History,
     kind: str,
-    text: str,
-    actors: Iterable[int],
+    claim: Symptom,
+    actors: Array | list[int],
     event: int,
-    span: int = -1,
+    place: str = "",
     cycle: tuple[tuple[str, str], ...] = (),
 ) -> Finding:
-    """Make a finding that shows from just after an event. Its place is that of a span."""
-    names = tuple(dict.fromkeys(history.names[actor] for actor in actors if actor))
-    step = history.step_after(event)
-    place = location(history, span) if span >= 0 else ""
-    return Finding(kind, text, names, float(history.time[event]), step, place, cycle)
+    """Make a finding that shows from just after an event."""
+    time, step = float(history.time[event]), history.step_after(event)
+    place = place or getattr(claim, "place", "")
+    return Finding(kind, claim, names_of(history, actors), time, step, place, cycle)
+
+
+def moment(history: History, event: int) -> Moment:
+    step = history.step_after(event) if history.trace.wall else None
+    return Moment(float(history.time[event]), step)
+
+
+def long_wait(history: History) -> float:
+    """Return how long a wait must be to count as much of the run."""
+    return SHARE * (history.trace.now - first_arrival(history))

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..trace import kinds as k
-from ..trace.text import clock_text
 from .arrays import where
-from .finding import Finding, found
+from .facts import banded, blockers, last_event, location, names_of, period
+from .finding import MOST, Finding, found
 from .history import History
 from .spans import BLOCKED, READY
-from .waits import awaited, holder_of, holds, waits
-from .wording import aside, location
+from .symptoms import Inversion
+from .waits import holds, waits
 
 SUSPECTS = 100  # the longest waits that are looked into, and the slices in each
 
@@ -25,6 +25,7 @@ def inversions(history: History) -> Iterator[Finding]:
     lowest = history.priority_at(holds(history).actor, holds(history).enter).min()
     priority = history.priority_at(wait.actor[rows], wait.enter[rows])
     worked = (time[turns.finish] > time[turns.begin]) & (turns.priority > lowest)
+    worked &= banded(history)[history.dispatcher[turns.actor]]
     suspects = []
     for level in np.unique(priority[priority > lowest + 1]):
         middle, theirs = where(worked & (turns.priority < level)), rows[priority == level]
@@ -36,46 +37,43 @@ def inversions(history: History) -> Iterator[Finding]:
         suspects += [
             (theirs[i], middle[first[i] : stop[i]][:SUSPECTS]) for i in longest if lasted[i]
         ]
-    seen = set()
+    seen: set[int] = set()
     for row, steps in suspects:
-        if wait.resource[row] not in seen and (finding := _examine(history, row, steps.tolist())):
-            seen.add(wait.resource[row])
-            yield finding
-
-
-def _examine(history: History, row: int, steps: list[int]) -> Finding | None:
-    wait, turns, spans, names = waits(history), history.slices, history.spans, history.names
-    for step in steps:
-        event, middle = int(max(turns.begin[step], wait.enter[row])), turns.actor[step]
-        if turns.finish[step] < event:
-            continue
-        span, holders = int(wait.span[row]), []
-        while spans.state[span] == BLOCKED and (cases := awaited(history, span)):
-            holder = holder_of(history, cases[0][0], event)
-            if not holder or holder in holders:
+        for step in steps if wait.resource[row] not in seen and len(seen) < MOST else ():
+            if finding := _examine(history, row, step):
+                seen.add(wait.resource[row])
+                yield finding
                 break
-            holders.append(holder)
-            span = spans.at(holder, event)
-        if not holders or spans.state[span] != READY:
-            continue
-        low, high = holders[-1], wait.actor[row]
-        lowly = history.priority_at(low, event)
-        if history.dispatcher[low] != history.dispatcher[middle] or lowly >= turns.priority[step]:
-            continue
-        through = (
-            f"held by {names[holders[0]]}, which waited in turn for"
-            if len(holders) > 1
-            else "held by"
-        )
-        start, stop = map(clock_text, history.time[[wait.enter[row], wait.leave[row]]])
-        text = (
-            f"{names[high]} (p{history.priority_at(high, event)}) waited from {start} to {stop} "
-            f"for {history.resource_names[wait.resource[row]]}"
-            f"{aside(location(history, wait.span[row]))}, {through} {names[low]} (p{lowly}), "
-            f"while {names[middle]} (p{turns.priority[step]}) ran instead. "
-            "With Lock(inherit=True), a holder runs at its waiter's priority."
-        )
-        return found(
-            history, "priority inversion", text, [high, *holders, middle], event - 1, wait.span[row]
-        )
+
+
+def _examine(history: History, row: int, step: int) -> Finding | None:
+    """Look at the first time that a wait and a slice share, once all that is due then is done."""
+    wait, turns, spans = waits(history), history.slices, history.spans
+    time = float(history.time[max(turns.begin[step], wait.enter[row])])
+    event, high, middle = last_event(history, time), wait.actor[row], turns.actor[step]
+    if min(turns.finish[step], wait.leave[row]) <= event or time == history.trace.now:
+        return None
+    chains = [[holder] for holder in blockers(history, wait.span[row], event)[:MOST]]
+    for holders in chains:  # which grows as it goes
+        span = spans.at(holders[-1], event)
+        if span >= 0 and spans.state[span] == BLOCKED and len(chains) < SUSPECTS:
+            chains += [[*holders, b] for b in blockers(history, span, event) if b not in holders]
+        elif span >= 0 and spans.state[span] == READY:
+            top, between, bottom = history.priority_at(np.array([high, middle, holders[-1]]), event)
+            if top > between > bottom and np.ptp(history.dispatcher[[middle, holders[-1]]]) == 0:
+                lock = history.trace.resources[wait.resource[row]]
+                claim = Inversion(
+                    history.names[high],
+                    lock.name,
+                    period(history, wait.enter[row], wait.leave[row]),
+                    names_of(history, holders),
+                    history.names[middle],
+                    (int(top), int(between), int(bottom)),
+                    time,
+                    inherits=bool(lock.setting) and len(holders) == 1,
+                    place=location(history, wait.span[row]),
+                )
+                return found(
+                    history, "priority inversion", claim, [high, *holders, middle], event - 1
+                )
     return None

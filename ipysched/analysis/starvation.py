@@ -5,17 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..trace import kinds as k
-from ..trace.text import clock_text
 from .arrays import Array, among, groups, pick, where
-from .finding import MOST, Finding, found
+from .facts import banded, granted, location, owned, period
+from .finding import MOST, SHARE, Finding, found, long_wait
 from .history import History
 from .messages import demands
-from .queues import ONE_QUEUE, rule_of, stays
+from .queues import stays
 from .spans import RUNNING
-from .waits import waits
-from .wording import aside, counted, listing, location
+from .symptoms import Hogged, Starved
+from .waits import holds, waits
 
-SHARE = 0.25  # of the run
 OVERTAKEN_WAITING, OVERTAKEN_SERVED = 10, 20
 HOGGED = 100  # calls of work in one slice
 
@@ -23,101 +22,118 @@ HOGGED = 100  # calls of work in one slice
 class _Line:
     """Entries that compete for one thing, a dispatcher or a lock, within columns of many such."""
 
-    def __init__(self, history: History, priority: Array, enter: Array, leave: Array) -> None:
-        self.history, self.priority, self.enter, self.leave = history, priority, enter, leave
-        time = history.time
-        timeless = time[-1] == time[0]
-        self.measure = np.arange(len(time), dtype=np.int32) if timeless else time
-        self.least = SHARE * (self.measure[-1] - self.measure[0])
+    def __init__(self, history: History, actor: Array, enter: Array, leave: Array) -> None:
+        self.history, self.actor, self.enter, self.leave = history, actor, enter, leave
+        self.priority = history.priority_at(actor, enter)
+        timeless = not long_wait(history)
+        self.measure = np.arange(history.end + 1, dtype=np.int32) if timeless else history.time
+        self.least = long_wait(history) or SHARE * history.end
         lasted = self.measure[leave] - self.measure[enter]
         self.long = where((lasted >= self.least) & ((leave == history.end) | (not timeless)))
 
-    def driest(self, rows: Array, peers: Array) -> int | None:
-        """Return the entry that went longest with none of its peers served, if that was long."""
-        turns = np.sort(self.leave[peers])
-        last = pick(turns, np.searchsorted(turns, self.leave[rows]) - 1, 0)
-        drought = self.measure[self.leave[rows]] - self.measure[np.maximum(self.enter[rows], last)]
-        best = np.lexsort([self.enter[rows], -drought])[0]
-        return int(rows[best]) if drought[best] >= self.least else None
+    def starved(self, owner: Array, served: Array) -> Iterator[int]:
+        """For each owner and priority, give an entry that saw none of its peers served for long."""
+        key = owner * 8 + self.priority
+        for group in groups(key[self.long])[:MOST]:
+            rows = self.long[group]
+            turns = np.sort(self.leave[served & (key == key[rows[0]])])
+            last = pick(turns, np.searchsorted(turns, self.leave[rows]) - 1, 0)
+            since = np.maximum(self.enter[rows], last)
+            drought = self.measure[self.leave[rows]] - self.measure[since]
+            best = np.lexsort([self.enter[rows], -drought])[0]
+            if drought[best] >= self.least:
+                yield int(rows[best])
 
-    def overtaking(self, row: int, served: Array) -> str | None:
-        """Say how often an entry was passed, if enough of those came later than it did."""
-        enter, leave = self.enter[row], self.leave[row]
-        meanwhile = served & (self.leave > enter) & (self.leave < leave)
-        later = meanwhile & (self.measure[self.enter] > self.measure[enter])
-        if later.sum() < (OVERTAKEN_WAITING if leave == self.history.end else OVERTAKEN_SERVED):
-            return None
-        passed = meanwhile & ((self.enter > enter) | (self.priority > self.priority[row]))
-        by = listing([f"p{priority}" for priority in np.unique(self.priority[later])[::-1]], 8)
-        return f"overtaken {counted(int(passed.sum()), 'time')} by {by}"
-
-    def report(self, row: int, actor: int, who: str, doing: str, cause: str) -> Finding:
+    def overtaken(self, row: int, served: Array, **about: str | None) -> Finding | None:
+        """Report an entry, if enough of those served meanwhile came later than it did."""
         history, enter, leave = self.history, int(self.enter[row]), self.leave[row]
-        span = history.spans.at(actor, enter)
-        period = f"has been {doing} since {clock_text(history.time[enter])}"
-        if leave < history.end:
-            period = f"was {period[9:]} and until {clock_text(history.time[leave])}"
-        text = f"{who} (p{self.priority[row]}) {period}, {cause}{aside(location(history, span))}."
-        return found(history, "starvation", text, [actor], enter, span)
+        passed = served & (self.enter > enter) & (self.leave < leave)
+        later = passed & (self.measure[self.enter] > self.measure[enter])
+        if later.sum() < (OVERTAKEN_WAITING if leave == history.end else OVERTAKEN_SERVED):
+            return None
+        claim = Starved(
+            name=history.names[self.actor[row]],
+            message=about.get("message"),
+            priority=int(self.priority[row]),
+            resource=about.get("resource"),
+            period=period(history, enter, leave),
+            overtaken=int(passed.sum()),
+            by=tuple(np.unique(self.priority[passed])[::-1].tolist()),
+            gate=about.get("gate"),
+            place=location(history, history.spans.at(self.actor[row], enter)),
+        )
+        return found(history, "starvation", claim, [self.actor[row]], enter)
 
 
-def starvation(history: History) -> Iterator[Finding]:
+def starved_of_a_worker(history: History) -> Iterator[Finding]:
     """A priority went unserved for much of the run, while work that came later was served."""
-    yield from _for_a_worker(history)
-    yield from _for_a_lock(history)
-
-
-def _for_a_worker(history: History) -> Iterator[Finding]:
     stay, spans = stays(history), history.spans
-    line = _Line(history, stay.priority, stay.enter, stay.leave)
+    line = _Line(history, stay.actor, stay.enter, stay.leave)
     if not len(line.long):
         return
     dispatcher = history.dispatcher[stay.actor]
     served = among(history.events.kind_at(stay.leave), k.RUN, k.HANDLE)
-    for rows in groups(dispatcher[line.long] * 8 + stay.priority[line.long])[:MOST]:
-        rows = line.long[rows]
-        here = served & (dispatcher == dispatcher[rows[0]])
-        banded = rule_of(history, stay.actor[rows[0]]) not in ONE_QUEUE
-        row = line.driest(rows, here & (stay.priority == stay.priority[rows[0]]) & banded)
-        if row is None:
-            continue
-        actor, who = int(stay.actor[row]), history.names[stay.actor[row]]
+    for row in line.starved(dispatcher, served & banded(history)[dispatcher]):
+        actor, demand = int(stay.actor[row]), stay.demand[row]
         if spans.state[spans.at(actor, (stay.enter[row] + stay.leave[row]) // 2)] == RUNNING:
             continue  # an agent, whose own handler is what the message waits for
-        if stay.demand[row] >= 0:
-            who = f"{history.route_kind[demands(history).route[stay.demand[row]]]} for {who}"
-        cause = line.overtaking(row, here)
-        if cause is None and stay.leave[row] == history.end:
-            cause = _hog(history, dispatcher[row], stay.enter[row])
-        if cause is not None:
-            yield line.report(row, actor, who, "ready", cause)
+        message = history.route_kind[demands(history).route[demand]] if demand >= 0 else None
+        if finding := line.overtaken(
+            row, served & (dispatcher == dispatcher[row]), message=message
+        ):
+            yield finding
+        elif stay.leave[row] == history.end:
+            yield from _hogged(history, actor, int(stay.enter[row]))
 
 
-def _hog(history: History, dispatcher: int, since: int) -> str | None:
+def _hogged(history: History, actor: int, since: int) -> Iterator[Finding]:
     """Name one that has worked on and on since an event, in a slice that has not ended."""
-    turns, events = history.slices, history.events
+    turns, events, names = history.slices, history.events, history.names
     works = events.of(k.WORK)
-    going = where((turns.finish == history.end) & (history.dispatcher[turns.actor] == dispatcher))
-    for step in going[:MOST]:
-        actor = turns.actor[step]
-        count = int((events.actor[works[works > max(since, turns.begin[step])]] == actor).sum())
-        if count >= HOGGED:
-            return f"while {history.names[actor]} has worked {count:,} times without giving way"
-    return None
+    going = history.dispatcher[turns.actor] == history.dispatcher[actor]
+    for step in where(going & (turns.finish == history.end))[:MOST]:
+        hog = turns.actor[step]
+        calls = int((events.actor[works[works > max(since, turns.begin[step])]] == hog).sum())
+        if calls >= HOGGED:
+            place = location(history, history.last_span[actor])
+            claim = Hogged(names[actor], float(history.time[since]), names[hog], calls, place)
+            yield found(history, "starvation", claim, [actor, hog], since)
+            return
 
 
-def _for_a_lock(history: History) -> Iterator[Finding]:
-    wait = waits(history)
-    locks = where(wait.side == k.WAIT)
-    actor, resource, enter = wait.actor[locks], wait.resource[locks], wait.enter[locks]
-    line = _Line(history, history.priority_at(actor, enter), enter, wait.leave[locks])
+def starved_of_a_lock(history: History) -> Iterator[Finding]:
+    """A tasklet waited for much of the run, while later ones got in, with or without a wait."""
+    events, wait, labels = history.events, waits(history), history.resource_names
+    rows, walked_in = where(wait.side == k.WAIT), events.of(k.ACQUIRE)
+    resource = np.concatenate([wait.resource[rows], events.arg[walked_in]])
+    line = _Line(
+        history,
+        np.concatenate([wait.actor[rows], events.actor[walked_in]]),
+        np.concatenate([wait.enter[rows], walked_in]),
+        np.concatenate([wait.leave[rows], walked_in]),
+    )
     if not len(line.long):
         return
-    served = np.isin(line.leave, history.events.answering(k.RELEASE))
-    for rows in groups(resource[line.long] * 8 + line.priority[line.long])[:MOST]:
-        rows = line.long[rows]
-        here = served & (resource == resource[rows[0]])
-        row = line.driest(rows, here & (line.priority == line.priority[rows[0]]))
-        if row is not None and (cause := line.overtaking(row, here)):
-            doing = f"waiting for {history.resource_names[resource[row]]}"
-            yield line.report(row, int(actor[row]), history.names[actor[row]], doing, cause)
+    let_in = granted(history, line.leave) & (line.leave > line.enter)
+    served = let_in | (line.leave == line.enter)
+    for row in line.starved(resource, let_in):
+        lock = resource[row]
+        for gate in [lock, *_gates(history, line, row, served & (resource == lock), lock)]:
+            through = None if gate == lock else labels[gate]
+            passing = served & (resource == gate)
+            if finding := line.overtaken(row, passing, resource=labels[lock], gate=through):
+                yield finding
+                break
+
+
+def _gates(history: History, line: _Line, row: int, entries: Array, lock: int) -> Array:
+    """Return the locks inside which the last to get in took a semaphore.
+
+    That is how a group shares one: the first reader takes it for all, and the rest pass the gate.
+    """
+    before, held = where(entries & (line.leave < line.leave[row])), holds(history)
+    if owned(history)[lock] or not len(before):
+        return before[:0]
+    last = before[np.argmax(line.leave[before])]
+    inside = (held.enter < line.leave[last]) & (held.leave > line.leave[last])
+    return np.unique(held.resource[inside & (held.actor == line.actor[last])])[:MOST]

@@ -1,5 +1,6 @@
-"""Why a tasklet or agent waited, in plain sentences."""
+"""Why a tasklet or agent waited: the claims that the trace supports."""
 
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 import numpy as np
@@ -7,33 +8,52 @@ import numpy as np
 from ..kernel.checks import time_of
 from ..trace import kinds as k
 from ..trace.text import clock_text
-from .arrays import where
-from .causes import GAVE_UP, LINKS, chain
+from . import claims as c
+from .arrays import Array, among, where
+from .causes import LINKS, chain
+from .claims import SHOWN, Claim
+from .deadlocks import cycle_of
+from .facts import (
+    grounds,
+    holds_against,
+    joined,
+    last_event,
+    lasted,
+    period,
+    stuck,
+    turns_by_dispatcher,
+    was,
+)
 from .history import History
+from .jobs import PARTS, jobs, span_parts
 from .messages import demands
-from .spans import ASLEEP, BLOCKED, ENDED, IDLE, NOT_ARRIVED, PARKED, READY, RUNNING
-from .waits import awaited, describe_wait, holder_of
-from .wording import aside, counted, listing, location
+from .spans import ASLEEP, BLOCKED, ENDED, NOT_ARRIVED, PARKED, READY, RUNNING
+from .waits import holds
+from .wording import listing
 
-RULES = {
-    "strict": "higher bands go first, and within a band the first to come",
-    "aged": "higher bands go first, and a long wait counts as a higher band",
-    "quota": "each band is served in turn, for its quota",
-    "fifo": "the first to come is served first, whatever its priority",
-    "shortest": "the least work left goes first",
-    "deadline": "the earliest deadline goes first",
-    "shuffle": "higher bands go first, and within a band the order is random",
-    "custom": "its own pick decides",
+_GAVE_WAY = {
+    k.YIELD: "yield",
+    k.HAND_OVER: "hand over",
+    k.DISPLACED: "displaced",
+    k.QUANTUM: "quantum",
+    k.PREEMPT: "preempted",
 }
 
 
 class Explanation(str):
-    """Text, with a sentence on each line. It shows in a notebook as it prints."""
+    """Text, with a line for each of its `claims`. It shows in a notebook as it prints."""
 
-    __slots__ = ()
+    claims: tuple[Claim, ...]
 
     def __repr__(self) -> str:
         return str.__str__(self)
+
+
+def _told(claims: Iterable[Claim]) -> Explanation:
+    claims = tuple(claims)
+    explanation = Explanation("\n".join(map(str, claims)))
+    explanation.claims = claims
+    return explanation
 
 
 def why(history: History, name: str, at: float | None) -> Explanation:
@@ -44,198 +64,193 @@ def why(history: History, name: str, at: float | None) -> Explanation:
         raise ValueError(
             f"nothing called {name!r} took part in this run: try {listing(close) or 'spawning it'}"
         )
-    spans, time = history.spans, history.time
-    rows = np.arange(*spans.offsets[found[0] : found[0] + 2])
-    begin, finish = time[spans.begin[rows]], time[spans.finish[rows]]
-    waits = np.isin(spans.state[rows], (READY, BLOCKED, PARKED))
-    if history.is_agent[found[0]] and (backlog := _backlog(history, found[0], at)):
-        return backlog
-    if at is None:
-        lasted = np.lexsort([spans.finish[rows] - spans.begin[rows], finish - begin, waits])
-        stuck = spans.state[rows[-1]] == BLOCKED and history.trace.status == "blocked"
-        return explain(history, int(rows[-1] if stuck else rows[lasted[-1]]))
-    at = time_of(at, "at")
-    if at > history.trace.now and spans.state[rows[-1]] not in (BLOCKED, ENDED):
-        raise ValueError(
-            f"this run stops at {clock_text(history.trace.now)}, before {clock_text(at)}"
-        )
-    if at < begin[0]:
-        return Explanation(f"{name} was not made until {clock_text(begin[0])}.")
-    row = int(np.searchsorted(begin, at, "right")) - 1
-    then = where(waits & (begin <= at) & (finish == at))
-    if spans.state[rows[row]] in (RUNNING, ENDED) and len(then):
-        row = then[np.argmin(begin[then])]  # the wait that has just come to an end
-    return explain(history, int(rows[row]), at)
+    actor = int(found[0])
+    return _told(_overall(history, actor) if at is None else _at(history, actor, time_of(at, "at")))
 
 
-def _backlog(history: History, agent: int, at: float | None) -> Explanation | None:
-    """Explain the longest wait of an agent's messages, if its own handlers had a part in it."""
-    posts, time = demands(history), history.time
-    rows = where((posts.receiver == agent) & (posts.queued < history.end))
-    queued, started = time[posts.queued[rows]], time[posts.started[rows]]
-    if at is not None:
-        then = (queued <= time_of(at, "at")) & (
-            (at < started) | (posts.started[rows] == history.end)
-        )
-        rows, queued, started = rows[then], queued[then], started[then]
-    if not len(rows) or (at is not None and at > history.trace.now):
-        return None
-    row = rows[np.argmax(started - queued)]
-    span = history.spans.at(agent, posts.queued[row])
-    spans = np.arange(span, history.spans.at(agent, posts.started[row] - 1) + 1)
-    ahead = int((history.spans.state[spans] == RUNNING).sum())
-    if not ahead:
-        return None
-    name, end = history.names[agent], posts.started[row]
-    period = f"to {clock_text(time[end])}" if end < history.end else "on"
-    lines = [
-        f"{history.route_kind[posts.route[row]]} waited for {name} from "
-        f"{clock_text(time[posts.queued[row]])} {period}, "
-        f"behind {counted(ahead, 'earlier message')}: {name} handles one at a time."
-    ]
-    if at is not None:
-        lines.append(
-            f"At {clock_text(at)} it was the longest wait of {counted(len(rows), 'message')}."
-        )
-    ready = spans[history.spans.state[spans] == READY]
-    lasted = time[history.spans.finish[ready]] - time[history.spans.begin[ready]]
-    if lasted.any():
-        lines += _ready(history, int(ready[np.argmax(lasted)]))
-    return Explanation("\n".join(lines))
-
-
-def explain(history: History, span: int, at: float | None = None) -> Explanation:
+def explain(history: History, span: int) -> Explanation:
     """Explain one row of `history.spans`."""
-    spans = history.spans
-    state, name = spans.state[span], history.names[spans.actor[span]]
-    period, where_ = _period(history, span), aside(location(history, span))
-    ended = spans.finish[span] < history.end
-    if state == READY:
-        lines = [
-            *_ready(history, span),
-            *chain(history, int(spans.begin[span]), f"{name} became ready"),
-        ]
-    elif state in (BLOCKED, PARKED):
-        what = describe_wait(history, span) if state == BLOCKED else "to be inserted again"
-        lines = [f"{name} waited {what} {period}{where_}.", *_holders(history, span, at)]
-        lines += (
-            chain(history, int(spans.finish[span]), f"{name} woke")
-            if ended
-            else [f"Nothing has woken {name}."]
-        )
-        if ended and spans.state[span + 1] == READY and _lasted(history, span + 1):
-            lines += _ready(history, span + 1)
+    return _told(_span(history, span))
+
+
+def _overall(history: History, actor: int) -> Iterator[Claim]:
+    """Say where the time went, then explain the longest wait, or the one that never ended."""
+    spans, name = history.spans, history.names[actor]
+    rows = np.arange(*spans.offsets[actor : actor + 2])
+    lengths = lasted(history, spans.begin[rows], spans.finish[rows])
+    if history.is_agent[actor]:
+        job = jobs(history)
+        if len(own := where(job.actor == actor)):
+            row = own[np.argmax(lasted(history, job.arrived[own], job.ended[own]))]
+            kind = history.route_kind[demands(history).route[job.demand[row]]]
+            parts = {part: float(getattr(job, part)[row]) for part in PARTS}
+            yield c.Spent(name, kind, period(history, job.arrived[row], job.ended[row]), parts)
+            if job.ready[row]:
+                yield from _message(history, job.demand[row], 1, None)
+            return
+    elif len(lived := where(span_parts(history)[rows] >= 0)):
+        totals = np.bincount(span_parts(history)[rows[lived]], lengths[lived], len(PARTS))
+        life = period(history, spans.begin[rows[lived[0]]], history.ended[actor])
+        yield c.Spent(name, None, life, dict(zip(PARTS, totals.round(9).tolist(), strict=True)))
+    waits = among(spans.state[rows], READY, BLOCKED, PARKED)
+    if waits[-1] and (history.trace.status == "blocked" or actor in stuck(history)):
+        yield from _span(history, int(rows[-1]), history.end - 1)
     else:
-        doing = {
-            RUNNING: f"was not waiting: it ran {period}{where_}",
-            ASLEEP: f"was asleep {period}{where_}",
-            IDLE: f"had no message to handle {period}",
-            NOT_ARRIVED: f"had not arrived yet {period}",
-            ENDED: f"ended at {clock_text(history.time[spans.begin[span]])}",
-        }
-        lines = [f"{name} {doing[state]}."]
-        if state == RUNNING and _lasted(history, span - 1):
-            lines += _ready(history, span - 1)
-    return Explanation("\n".join(lines))
+        longest = np.lexsort([spans.finish[rows] - spans.begin[rows], lengths, waits])[-1]
+        yield from _span(history, int(rows[longest]))
 
 
-def _lasted(history: History, span: int) -> bool:
-    return bool(history.time[history.spans.finish[span]] > history.time[history.spans.begin[span]])
-
-
-def _period(history: History, span: int) -> str:
-    begin, finish = history.spans.begin[span], history.spans.finish[span]
-    start, stop = clock_text(history.time[begin]), clock_text(history.time[finish])
-    if finish == history.end:
-        return f"from {start} on"
-    return f"at {start}" if start == stop else f"from {start} to {stop}"
-
-
-def _ready(history: History, span: int) -> list[str]:
-    """Say who had the worker instead, and by what rule."""
-    spans, turns = history.spans, history.slices
-    actor, begin, finish = int(spans.actor[span]), spans.begin[span], spans.finish[span]
-    info = history.trace.dispatchers[history.dispatcher[actor]]
-    priority = int(history.priority_at(actor, begin))
-    having = " with a message" * bool(history.is_agent[actor])
-    lines = [
-        f"{history.names[actor]} was ready{having} in p{priority} of {info.name} "
-        f"{_period(history, span)}."
-    ]
-    if (gave_up := int(history.events.kind[begin])) in GAVE_UP:
-        lines.append(GAVE_UP[gave_up].format(name=history.names[actor]))
-    first, stop = np.searchsorted(turns.begin, np.array([begin, finish], np.int32))
-    steps = np.arange(max(0, first - 10_000), stop)
-    steps = steps[history.dispatcher[turns.actor[steps]] == history.dispatcher[actor]]
-    held = history.time[turns.finish[steps]] > history.time[begin]
-    steps = steps[(steps >= first) | held]
-    if not len(steps):
-        return [*lines, "Nobody ran ahead of it."]
-    others, firsts, counts = np.unique(turns.actor[steps], return_index=True, return_counts=True)
-    order = np.argsort(firsts)
-    shown = [
-        f"{history.names[others[i]]} (p{turns.priority[steps[firsts[i]]]}"
-        f"{f', {counts[i]:,} times' * int(counts[i] > 1)})"
-        for i in order[:7]
-    ]
-    who = listing(shown + [""] * (len(order) - len(shown)))
-    picked = steps[-1] >= first
-    rule = RULES[
-        "aged" if info.rule == "strict" and (turns.grounds[steps] > 0).any() else info.rule
-    ]
-    lines.append(f"{who} ran instead{f': under {info.policy}, {rule}' * int(picked)}.")
-    if steps[0] < first and (turns.priority[steps[0]] < priority or not picked):
-        holder = turns.actor[steps[0]]
-        reason = (
-            "a handler runs to its end"
-            if history.is_agent[holder]
-            else "its work was not cut short"
+def _at(history: History, actor: int, at: float) -> Iterator[Claim]:
+    """Explain what went on once all that happens at a time had happened."""
+    spans, time, trace = history.spans, history.time, history.trace
+    final = trace.status in ("finished", "blocked") or history.ended[actor] < history.end
+    if at > trace.now and not (final and spans.state[history.last_span[actor]] in (BLOCKED, ENDED)):
+        raise ValueError(f"this run stops at {clock_text(trace.now)}, before {clock_text(at)}")
+    event = last_event(history, at)
+    span, first = spans.at(actor, event), spans.offsets[actor]
+    if span < 0:
+        yield c.Unmade(history.names[actor], float(time[spans.begin[first]]))
+        return
+    if history.is_agent[actor]:
+        posts = demands(history)
+        queued = where(
+            (posts.receiver == actor) & (posts.queued <= event) & (posts.started > event)
         )
-        lines.append(f"{history.names[holder]} had the worker already, and {reason}.")
-    return lines
+        if len(queued):
+            longest = np.argmax(lasted(history, posts.queued[queued], posts.started[queued]))
+            yield from _message(history, queued[longest], len(queued), event)
+            return
+    if spans.state[span] in (RUNNING, ENDED):
+        rows = np.arange(first, span)
+        over = among(spans.state[rows], READY, BLOCKED, PARKED) & (time[spans.finish[rows]] == at)
+        if over.any():  # a wait that has just come to an end
+            yield from _span(history, int(rows[over][0]))
+            return
+    yield from _span(history, span, event)
 
 
-def _holders(history: History, span: int, at: float | None) -> list[str]:
-    """Follow a wait for a lock to its holder, and on to what kept that one."""
+def _message(history: History, demand: int, of: int, event: int | None) -> Iterator[Claim]:
+    """Explain a message's wait: behind its agent's other messages, and for a worker."""
+    posts, spans = demands(history), history.spans
+    agent, enter, leave = int(posts.receiver[demand]), posts.queued[demand], posts.started[demand]
+    rows = np.arange(spans.at(agent, enter), spans.at(agent, leave - 1) + 1)
+    if ahead := int((spans.state[rows] == RUNNING).sum()):
+        kind = history.route_kind[posts.route[demand]]
+        yield c.Backlog(history.names[agent], kind, period(history, enter, leave), ahead, of)
+    ready = rows[spans.state[rows] == READY]
+    lengths = lasted(history, np.maximum(spans.begin[ready], enter), spans.finish[ready])
+    if lengths.any() or not ahead:
+        now = ready == spans.at(agent, event or 0)
+        yield from _state(history, int(ready[np.lexsort([lengths, now])[-1]]), event)
+    yield from chain(history, int(enter))
+
+
+def _span(history: History, span: int, event: int | None = None) -> Iterator[Claim]:
+    """Explain a span as a whole, or as things stood after one of its events."""
     spans = history.spans
-    lines: list[str] = []
-    event = int(spans.begin[span])
-    if at is not None:
-        moment = int(np.searchsorted(history.time[:-1], at, "right")) - 1
-        event = max(event, min(moment, int(spans.finish[span]) - 2))
+    state, begin, finish = spans.state[span], int(spans.begin[span]), int(spans.finish[span])
+    yield from _state(history, span, event)
+    if state == READY and (
+        history.events.kind[begin] == k.POST
+        or spans.state[span - 1] in (BLOCKED, ASLEEP, PARKED, NOT_ARRIVED)
+    ):
+        yield from chain(history, begin)
+    elif state in (BLOCKED, PARKED):
+        stretch = (begin, finish) if event is None else (event, event + 1)
+        yield from _behind(history, span, *stretch)
+        if finish == history.end:
+            yield c.NotWoken(history.names[spans.actor[span]])
+        elif spans.state[span + 1] == READY:
+            yield from chain(history, finish)
+            yield from _delay(history, span + 1)
+    elif state == RUNNING:
+        yield from _delay(history, span - 1)
+
+
+def _delay(history: History, span: int) -> Iterator[Claim]:
+    if history.time[history.spans.finish[span]] > history.time[history.spans.begin[span]]:
+        yield from _state(history, span, None)
+
+
+def _state(history: History, span: int, event: int | None) -> Iterator[Claim]:
+    """Give a span's state, and for one that was ready, who had the workers and why."""
+    claim = was(history, span)
+    yield claim
+    spans, turns, names, time = history.spans, history.slices, history.names, history.time
+    if spans.state[span] != READY:
+        return
+    begin, finish = spans.begin[span], spans.finish[span]
+    if how := _GAVE_WAY.get(int(history.events.kind[begin])):
+        yield c.GaveWay(claim.name, how, claim.period.start)
+    dispatcher = int(history.dispatcher[spans.actor[span]])
+    steps = turns_by_dispatcher(history).during(dispatcher, begin, finish)
+    since = np.maximum(turns.begin[steps], begin)
+    took = lasted(history, since, np.minimum(turns.finish[steps], finish))
+    # One that gave up its worker in the instant that the wait began kept nobody waiting.
+    counts = (turns.begin[steps] > begin) | (took > 0) | (turns.finish[steps] == history.end)
+    steps, since, took = steps[counts], since[counts], took[counts]
+    keys = turns.actor[steps].astype(np.int64) * 8 + history.priority_at(turns.actor[steps], since)
+    keys, firsts, times = np.unique(keys, return_index=True, return_counts=True)
+    others = [
+        (names[keys[i] // 8], int(keys[i] % 8), int(times[i]))
+        for i in np.argsort(firsts)[: SHOWN + 1]
+    ]
+    yield c.RanInstead(claim.name, claim.period, tuple(others), len(keys))
+    picked = turns.begin[steps] > begin
+    if not picked.all():
+        step = steps[~picked][np.argmin(turns.finish[steps[~picked]])]
+        actor, until = turns.actor[step], period(history, begin, turns.finish[step]).end
+        yield c.KeptWorker(names[actor], claim.period.start, until, bool(history.is_agent[actor]))
+    if picked.any():
+        then = (since <= (event or 0)) & (turns.finish[steps] > (event or 0))
+        step = steps[np.lexsort([-steps, took, then, picked])[-1]]
+        policy = history.trace.dispatchers[dispatcher].policy
+        when = float(time[turns.begin[step]])
+        yield c.Picked(names[turns.actor[step]], when, policy, grounds(history, int(step)))
+
+
+def _behind(history: History, span: int, first: int, stop: int) -> Iterator[Claim]:
+    """Follow a wait to the holder that kept it longest, and on to what kept that one.
+
+    The stretch of events narrows at each link, so all that is said held at one time.
+    """
+    spans, held, names = history.spans, holds(history), history.names
     seen = {int(spans.actor[span])}
-    while spans.state[span] == BLOCKED and len(lines) < 2 * LINKS:
-        cases = awaited(history, span)
-        holder = holder_of(history, cases[0][0], event) if cases and cases[0][1] == k.WAIT else None
-        if not holder:
-            break
-        lock, name = history.resource_names[cases[0][0]], history.names[holder]
-        if holder in seen:
-            return [*lines, f"{lock} was held by {name}, which closes a cycle."]
-        seen.add(holder)
-        waiter, span = span, spans.at(holder, event)
-        if at is None:
-            span = _longest(history, span, int(spans.finish[waiter]))
-            event = max(event, int(spans.begin[span]))
-        if spans.state[span] == BLOCKED:
-            lines.append(f"{lock} was held by {name}, which waited {describe_wait(history, span)}.")
-        elif spans.state[span] == READY:
-            lines += [f"{lock} was held by {name}, which could not run.", *_ready(history, span)]
-        else:
-            doing = {
-                RUNNING: "was running",
-                ASLEEP: "was asleep",
-                ENDED: "had ended without releasing it",
-            }
-            lines.append(
-                f"{lock} was held by {name}, which {doing.get(int(spans.state[span]), 'was idle')}."
-            )
-    return lines
+    for _ in range(LINKS):
+        other, resource = joined(history, span), None
+        if len(rows := holds_against(history, span, first, stop)):
+            resource = history.resource_names[held.resource[rows[0]]]
+            shown = [
+                (
+                    names[held.actor[row]] or c.OUTSIDE,
+                    period(history, held.enter[row], held.leave[row]),
+                )
+                for row in rows[: SHOWN + 1]
+            ]
+            yield c.Held(resource, tuple(shown), len(rows))
+            row, first, stop = _longest(history, held.enter[rows], held.leave[rows], first, stop)
+            other = int(held.actor[rows[row]])
+        if spans.finish[span] == history.end and (
+            cycle := cycle_of(history).get(int(spans.actor[span]))
+        ):
+            yield cycle
+            return
+        if not other or other in seen:
+            return
+        seen.add(other)
+        rows = np.arange(spans.at(other, first), spans.at(other, stop - 1) + 1)
+        row, first, stop = _longest(history, spans.begin[rows], spans.finish[rows], first, stop)
+        span = int(rows[row])
+        if spans.state[span] == ENDED and resource:
+            yield c.Orphaned(names[other], resource, float(history.time[spans.begin[span]]))
+            return
+        yield from _state(history, span, first)
 
 
-def _longest(history: History, span: int, until: int) -> int:
-    """Return the longest of an actor's spans from this one up to an event."""
-    spans = history.spans
-    rows = np.arange(span, spans.at(int(spans.actor[span]), until - 1) + 1)
-    lasted = history.time[np.minimum(spans.finish[rows], until)] - history.time[spans.begin[rows]]
-    return int(rows[::-1][np.argmax(lasted[::-1])]) if len(rows) else span
+def _longest(
+    history: History, enter: Array, leave: Array, first: int, stop: int
+) -> tuple[int, int, int]:
+    """Return which interval has most of a stretch of events, and the part of it that it has."""
+    enter, leave = np.maximum(enter, first), np.minimum(leave, stop)
+    row = int(np.lexsort([leave - enter, leave == history.end, lasted(history, enter, leave)])[-1])
+    return row, int(enter[row]), int(leave[row])

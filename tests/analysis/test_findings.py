@@ -1,5 +1,7 @@
 """Each finding has a model that must raise it, and a near miss that must not."""
 
+import random
+
 import pytest
 from support.models import kinds_found, run_model
 
@@ -7,9 +9,14 @@ from ipysched import (
     Agent,
     Channel,
     Dispatcher,
+    Event,
+    Fifo,
     Lock,
+    Scheduler,
     Semaphore,
+    ShortestFirst,
     Strict,
+    current_tasklet,
     schedule,
     sleep,
     spawn,
@@ -55,6 +62,64 @@ def both_receive(faulty):
 def lonely(faulty):
     spawn(Channel().receive, daemon=not faulty)
     Agent().subscribe(int, work)
+
+
+def idle_server(faulty):
+    jobs = Channel()
+    spawn(lambda: [work(job) for job in jobs])
+    spawn(lambda: (jobs.send(1), faulty or jobs.close()))
+
+
+def unread_channel(faulty):
+    results = Channel()
+    spawn(forever, lambda: (faulty or results.receive(), sleep(60)))
+    for _ in range(500):
+        spawn(results.send, 1)
+
+
+def forgotten_replies(faulty):
+    """Each waits on a channel of its own, so no one queue grows."""
+
+    def ask():
+        reply = Channel()
+        spawn(reply.receive)
+        sleep(1)
+        faulty or reply.send(1)
+
+    spawn(forever, ask)
+
+
+def readers_and_a_writer(faulty):
+    """The first reader takes the room for all. The cure is a turnstile that the writer can shut."""
+    room, mutex, turnstile, inside = Semaphore(1, "room"), Lock("mutex"), Lock(), []
+
+    def read():
+        with turnstile, mutex:
+            inside or room.acquire()
+            inside.append(1)
+        sleep(3)
+        with mutex:
+            inside.pop()
+            inside or room.release()
+
+    def write():
+        with Lock() if faulty else turnstile, room:
+            sleep(1)
+
+    for at in range(0, 90, 2):
+        spawn(read, at=at)
+    spawn(write, at=1)
+
+
+def source_beside_its_server(faulty):
+    own = None if faulty else Dispatcher()
+    spawn(forever, lambda: (spawn(work, 1.5), sleep(1), spawn(work, 0), sleep(2)), dispatcher=own)
+
+
+def last_job_of_a_daemon(faulty):
+    jobs = Channel()
+    spawn(lambda: [sleep(job) for job in jobs], daemon=True)
+    spawn(lambda: (jobs.send(5), sleep(1 if faulty else 6)))
 
 
 def orphaned_lock(faulty):
@@ -170,7 +235,12 @@ def barber(faulty):
         ("deadlock", deadlock_beside_a_heartbeat),
         ("deadlock", mutual_join),
         ("deadlock", both_receive),
-        ("left waiting", lonely),
+        ("deadlock", lonely),
+        ("leak", unread_channel),
+        ("leak", forgotten_replies),
+        ("starvation", readers_and_a_writer),
+        ("late source", source_beside_its_server),
+        ("lost messages", last_job_of_a_daemon),
         ("left waiting", orphaned_lock),
         ("starvation", steady_stream),
         ("priority inversion", inversion),
@@ -208,4 +278,115 @@ def test_deadlock_carries_its_cycle_time_and_place():
 
 def test_starvation_says_since_when_and_by_whom():
     (finding,) = run_model(lambda: steady_stream(True), until=40).findings
-    assert "ready since 0, overtaken 41 times by p3" in finding.text
+    assert "ready since 0, overtaken 40 times by p3" in finding.text
+
+
+def test_a_blocked_end_names_everyone_and_guesses_no_cycle_through_channels():
+    def model():
+        ask, answer, go = Channel("ask"), Channel("answer"), Event("go")
+        spawn(lambda: (answer.receive(), ask.send(1)), name="client")
+        spawn(lambda: (ask.receive(), answer.send(2), go.set()), name="server")
+        spawn(go.wait, name="audience")
+
+    (finding,) = run_model(model).findings
+    assert (finding.kind, finding.cycle) == ("deadlock", ())
+    assert finding.names == ("client", "server", "audience")
+
+
+def test_a_semaphore_in_a_cycle_proves_nothing_while_another_can_release_it():
+    def model():
+        a, b = Semaphore(), Semaphore()
+        spawn(dine, a, b)
+        spawn(dine, b, a)
+        spawn(a.release, at=5)
+
+    assert (kinds_found(run_model(model, until=3)), run_model(model).status) == ([], "finished")
+
+
+def test_a_deadlock_is_dated_by_its_cycle_and_names_who_is_caught_behind_it():
+    def model():
+        a, b = Lock(), Lock()
+        spawn(dine, a, b, name="left")
+        spawn(dine, b, a, name="right")
+        spawn(a.acquire, name="late", at=4)
+        spawn(forever, sleep, 1)
+
+    (finding,) = run_model(model, until=9).findings
+    assert (finding.names, finding.time, len(finding.cycle)) == (("left", "right", "late"), 1, 2)
+
+
+def requests(load, count, seed=0, start=0.0):
+    dice = random.Random(seed)
+    for _ in range(count):
+        start += dice.expovariate(load)
+        spawn(work, dice.expovariate(1), at=start)
+    return start
+
+
+@pytest.mark.parametrize("policy", [Fifo(), Fifo(quantum=0.5)], ids=repr)
+def test_overload_that_ends_with_its_input_is_found(policy):
+    run = run_model(lambda: requests(1.37, 1000), policy)
+    assert (run.status, kinds_found(run)) == ("finished", ["growing queue"])
+
+
+@pytest.mark.parametrize("calm", [0, 1000])
+def test_overload_is_found_whenever_it_starts(calm):
+    run = run_model(lambda: requests(3, 600, start=1000 + requests(0.5, calm)))
+    assert kinds_found(run) == ["growing queue"]
+
+
+@pytest.mark.parametrize("until", [None, 300])
+@pytest.mark.parametrize("load", [0.8, 0.95])
+def test_a_stable_queue_at_high_load_is_healthy(load, until):
+    for seed in range(10):
+        assert kinds_found(run_model(lambda s=seed: requests(load, 500, s), until=until)) == []
+
+
+def test_a_batch_is_no_overload():
+    assert kinds_found(run_model(lambda: [spawn(work, 1) for _ in range(200)])) == []
+
+
+def test_starvation_is_measured_from_the_first_arrival():
+    def model():
+        spawn(work, 1, at=1000)
+        for number in range(40):
+            spawn(work, 1, priority=1, at=1000 + number)
+
+    assert kinds_found(run_model(model)) == ["starvation"]
+
+
+@pytest.mark.parametrize("until", [None, 2])
+@pytest.mark.parametrize(("duration", "kinds"), [(2 / 3, []), (0.666667, ["missed deadline"])])
+def test_rounding_misses_no_deadline(duration, kinds, until):
+    run = run_model(lambda: [spawn(work, duration, deadline=2) for _ in range(3)], until=until)
+    assert kinds_found(run) == kinds
+
+
+def test_a_missed_deadline_says_how_it_was_closed():
+    def model():
+        spawn(lambda: (sleep(2), setattr(current_tasklet(), "deadline", 9)), deadline=1)
+        spawn(spawn(sleep, 9, deadline=2).kill, at=3)
+
+    renewed, killed = run_model(model).findings
+    assert "got its next deadline at 2" in renewed.text
+    assert "was killed at 3" in killed.text
+
+
+@pytest.mark.parametrize(("estimate", "kinds"), [(None, ["nothing to rank"]), (1, [])])
+def test_shortest_first_with_no_estimates_is_a_finding(estimate, kinds):
+    def model():
+        for length in 9, 1:
+            spawn(lambda length=length: work(length), estimate=estimate)
+
+    assert kinds_found(run_model(model, ShortestFirst())) == kinds
+
+
+def test_a_failure_is_still_named_after_the_run_goes_on():
+    with Scheduler() as scheduler:
+        spawn(lambda: 1 / 0, name="divider")
+        spawn(work, 1)
+        with pytest.raises(ZeroDivisionError):
+            scheduler.run()
+        run = scheduler.run()
+    assert (run.status, kinds_found(run)) == ("finished", ["failure"])
+    assert "divider raised ZeroDivisionError" in repr(run)

@@ -122,8 +122,9 @@ def test_blocked_end_names_each_waiter_its_channel_and_line():
     run = run_model(model)
     assert (run.status, run.reason) == (
         "blocked",
-        f"first has waited to receive from a since 0 (test_time_and_ends.py, line {line + 2}). "
-        f"second has waited to receive from b since 0 (test_time_and_ends.py, line {line + 3}).",
+        "since 0:\n"
+        f"  first waits to receive from a (test_time_and_ends.py, line {line + 2});\n"
+        f"  second waits to receive from b (test_time_and_ends.py, line {line + 3}).",
     )
 
 

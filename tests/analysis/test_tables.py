@@ -4,7 +4,7 @@ import re
 import pytest
 from support.models import run_model
 
-from ipysched import Agent, Channel, Lock, Scheduler, Semaphore, Strict, sleep, spawn, work
+from ipysched import Agent, Channel, Scheduler, Semaphore, sleep, spawn, work
 from ipysched.analysis.steps import sentence
 
 
@@ -19,10 +19,6 @@ def pipeline():
 @pytest.fixture(scope="module")
 def run():
     return run_model(pipeline)
-
-
-def said(explanation):
-    return re.sub(r" \(test_\w+.py, line \d+\)", "", explanation).splitlines()
 
 
 def test_stats_account_for_all_of_a_turnaround(run):
@@ -70,46 +66,6 @@ def test_step_sentence_names_the_preference(run):
     )
 
 
-def test_why_follows_the_chain_of_causes(run):
-    assert said(run.why("eater", at=3)) == [
-        "eater waited to receive from cooked from 0 to 6.",
-        "eater woke at 6, when cook sent on cooked.",
-        "cook had become ready at 5, when seller sent on raw.",
-        "seller had become ready at 2, when its sleep ended.",
-    ]
-
-
-def test_why_names_who_ran_instead_and_the_rule():
-    run = run_model(lambda: (spawn(work, 1, name="low"), spawn(work, 2, name="high", priority=4)))
-    assert said(run.why("low"))[:2] == [
-        "low was ready in p0 of main from 0 to 2.",
-        "high (p4) ran instead: under Strict(), higher bands go first, "
-        "and within a band the first to come.",
-    ]
-
-
-def test_why_looks_through_a_lock_to_what_kept_its_holder():
-    def model():
-        bus = Lock("bus")
-        for name, priority, at in ("low", 0, 0), ("high", 2, 1):
-            spawn(
-                lambda: (bus.acquire(), work(2), bus.release()), name=name, priority=priority, at=at
-            )
-        spawn(work, 5, name="middle", priority=1, at=1.5)
-
-    lines = said(run_model(model, Strict(preemptive=True)).why("high", at=3))
-    assert lines[1] == "bus was held by low, which could not run."
-    assert lines[4].startswith("middle (p1) ran instead")
-    assert lines[5] == "high woke at 7, when low released bus."
-
-
-def test_why_suggests_a_name_and_refuses_the_future(run):
-    with pytest.raises(ValueError, match="try cook"):
-        run.why("Cook")
-    with pytest.raises(ValueError, match="stops at 1"):
-        run_model(pipeline, until=1).why("boss", at=9)
-
-
 def test_unfinished_work_stands_beside_the_percentiles():
     with Scheduler() as scheduler:
         agent = Agent()
@@ -136,16 +92,6 @@ def test_empty_run_has_empty_tables():
 
 def test_run_can_be_pickled(run):
     assert pickle.loads(pickle.dumps(run)).events.equals(run.events)
-
-
-def test_why_explains_an_agents_own_backlog():
-    def model():
-        agent = Agent("clerk")
-        agent.subscribe(int, work)
-        for _ in range(3):
-            agent.mailbox.send(1)
-
-    assert "from 0 to 2, behind 2 earlier messages" in run_model(model).why("clerk")
 
 
 def test_semaphore_that_is_a_signal_has_no_holder():

@@ -1,0 +1,172 @@
+"""Reading the parts of a claim from a history: when, where, waiting for what, held by whom."""
+
+import numpy as np
+
+from ..trace import kinds as k
+from ..trace.places import describe_place
+from .arrays import Array, grouped, where
+from .claims import Period, Wait, Was
+from .history import History, derived
+from .queues import ONE_QUEUE
+from .spans import BLOCKED, PARKED, STATES
+from .steps import sentence
+from .waits import awaited, holds
+
+_HOW = {k.WAIT_SEND: "send", k.WAIT_RECEIVE: "receive", k.WAIT: "wait"}
+
+
+class Intervals:
+    """Finds a key's intervals that overlap a stretch of events. They are given by `enter`."""
+
+    def __init__(self, keys: Array, enter: Array, leave: Array) -> None:
+        self.order = grouped(keys)
+        base = keys[self.order].astype(np.int64) << 32
+        self.enter, self.leave = base | enter[self.order], base | leave[self.order]
+        self.reach = np.maximum.accumulate(self.leave)
+
+    def during(self, key: int, first: int, stop: int) -> Array:
+        """Return the rows in force after any event from `first` up to, but without, `stop`."""
+        first, stop = int(key) << 32 | int(first), int(key) << 32 | int(stop)
+        rows = slice(np.searchsorted(self.reach, first, "right"), np.searchsorted(self.enter, stop))
+        found: Array = self.order[rows][self.leave[rows] > first]
+        return found
+
+
+@derived
+def holds_by_resource(history: History) -> Intervals:
+    held = holds(history)
+    return Intervals(held.resource, held.enter, held.leave)
+
+
+@derived
+def turns_by_dispatcher(history: History) -> Intervals:
+    turns = history.slices
+    return Intervals(history.dispatcher[turns.actor], turns.begin, turns.finish)
+
+
+def joined(history: History, span: int) -> int:
+    """Return the tasklet whose end a span waits for, or 0."""
+    event = history.spans.begin[span]
+    return int(history.events.arg[event]) if history.events.kind[event] == k.JOIN else 0
+
+
+def holds_against(history: History, span: int, first: int, stop: int) -> Array:
+    """Return the rows of `holds` on what a span waits for, during a stretch of events."""
+    event = history.spans.begin[span]
+    if history.events.kind[event] != k.WAIT:
+        return np.zeros(0, np.int32)
+    return holds_by_resource(history).during(history.events.arg[event], first, stop)
+
+
+def blockers(history: History, span: int, event: int) -> list[int]:
+    """Return whom a span waits for after an event: the holders, or the one that it joins."""
+    if other := joined(history, span):
+        return [other]
+    holders = holds(history).actor[holds_against(history, span, event, event + 1)]
+    return [*dict.fromkeys(holders.tolist())]
+
+
+def last_event(history: History, time: float) -> int:
+    """Return the last event at or before a time, or -1."""
+    return int(np.searchsorted(history.time[:-1], time, "right")) - 1
+
+
+def lasted(history: History, enter: Array, leave: Array) -> Array:
+    lengths: Array = (history.time[leave] - history.time[enter]).round(9)
+    return lengths
+
+
+def period(history: History, enter: int, leave: int) -> Period:
+    end = float(history.time[leave]) if leave < history.end else None
+    return Period(float(history.time[enter]), end)
+
+
+def names_of(history: History, actors: Array | list[int]) -> tuple[str, ...]:
+    """Return each name once, in order. Code outside the tasklets has none."""
+    return tuple(name for name in dict.fromkeys(history.names[actors].tolist()) if name)
+
+
+def location(history: History, span: int) -> str:
+    """Return where an actor was during a span, or "" if that was not recorded."""
+    place = history.place_of(span) if span >= 0 else None
+    return "" if place is None else describe_place(place)
+
+
+def waits_of(history: History, span: int) -> tuple[Wait, ...]:
+    if history.spans.state[span] != BLOCKED:
+        return ()
+    if other := joined(history, span):
+        return (Wait("join", history.names[other]),)
+    infos = history.trace.resources
+    return tuple(
+        Wait(_HOW[side], infos[resource].name, infos[resource].role)
+        for resource, side in awaited(history, span)
+    )
+
+
+def was(history: History, span: int) -> Was:
+    spans = history.spans
+    actor, begin = spans.actor[span], spans.begin[span]
+    return Was(
+        history.names[actor],
+        STATES[spans.state[span]],
+        period(history, begin, spans.finish[span]),
+        waits_of(history, span),
+        int(history.priority_at(actor, begin)),
+        history.trace.dispatchers[history.dispatcher[actor]].name,
+        location(history, span),
+    )
+
+
+@derived
+def waiting_for_good(history: History) -> Array:
+    """Return the last spans of those who wait at the end, with no timeout."""
+    spans = history.spans
+    last = history.last_span[history.actors]
+    timed = np.isin(history.actors, [*history.trace.dues])
+    rows: Array = last[where(np.isin(spans.state[last], (BLOCKED, PARKED)) & ~timed)]
+    return rows
+
+
+@derived
+def banded(history: History) -> Array:
+    """Return a mask, by dispatcher, of those that keep a band for each priority."""
+    return np.array([each.rule not in ONE_QUEUE for each in history.trace.dispatchers])
+
+
+@derived
+def owned(history: History) -> Array:
+    """Return a mask, by resource, of those that only a holder can release."""
+    return np.array([each.role == "lock" for each in history.trace.resources], bool)
+
+
+def granted(history: History, events: Array) -> Array:
+    """Return a mask of the events that let a waiter into a lock or semaphore."""
+    return np.isin(events, history.events.answering(k.RELEASE))
+
+
+def idle(history: History) -> list[int]:
+    """Return those who wait in `for … in channel` at the end."""
+    return [*getattr(history.trace, "idle", ())]
+
+
+@derived
+def stuck(history: History) -> set[int]:
+    """Return those who are proven never to go on, whatever the others do."""
+    needs = {}
+    for span in waiting_for_good(history):
+        event = history.spans.begin[span]
+        kind, arg = history.events.kind[event], history.events.arg[event]
+        if kind == k.JOIN or (kind == k.WAIT and owned(history)[arg]):
+            needs[int(history.spans.actor[span])] = blockers(history, span, history.end - 1)[0]
+    while free := [
+        a for a, b in needs.items() if b not in needs and history.ended[b] == history.end
+    ]:
+        for actor in free:
+            del needs[actor]
+    return set(needs)
+
+
+def grounds(history: History, step: int) -> str:
+    """Return the policy's reason for a pick."""
+    return sentence(history, step).rpartition(", because ")[2].rstrip(".")

@@ -1,0 +1,122 @@
+"""Findings about load: a queue that grows, and a source that cannot keep its pace."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..trace import kinds as k
+from .arrays import Array, among, groups, where
+from .facts import banded, last_event, lasted, location, names_of
+from .finding import MOST, Finding, found
+from .history import History
+from .jobs import contended, sources
+from .messages import transfers
+from .queues import depth_over_time, stays
+from .spans import ASLEEP, BLOCKED, READY
+from .symptoms import Growth, LateSource
+from .waits import waits
+
+GROWN, GROWN_AND_GONE = 10, 25  # entries: in a queue that still grows, and in one that has stopped
+BY_CHANCE, STEADY = 3.25, 6.0  # standard deviations; see `_rise`
+LATE, LATE_SHARE = 10, 0.1  # times held up, and for what part of the time asleep
+
+
+def growth(history: History) -> Iterator[Finding]:
+    """A queue rose for as long as work kept coming, by more than chance makes a stable one."""
+    stay, wait, sent = stays(history), waits(history), transfers(history)
+    dispatcher = history.dispatcher[stay.actor]
+    bands = dispatcher * 8 + stay.priority * banded(history)[dispatcher]
+    # Idle receivers are spare capacity, and an event's waiters are no queue.
+    waiters = np.where(
+        (wait.side == k.WAIT_SEND) | contended(history)[wait.resource], wait.resource, -1
+    )
+    for queue, keys, enter, leave, actor in (
+        ("band", bands, stay.enter, stay.leave, stay.actor),
+        ("waiters", waiters, wait.enter, wait.leave, wait.actor),
+        ("buffer", sent.via, sent.queued, sent.started, sent.sender),
+    ):
+        for rows in _deep(history, keys, enter, leave):
+            if not (depths := _rise(history, enter[rows], leave[rows])):
+                continue
+            key, event = int(keys[rows[0]]), last_event(history, depths[-1][0])
+            actors = np.unique(actor[rows[(enter[rows] <= event) & (leave[rows] > event)]])
+            names = names_of(history, actors)
+            if queue != "band":
+                claim = Growth(history.resource_names[key], queue, None, depths, names)
+            else:
+                sort, priority = (
+                    ("band", key % 8) if banded(history)[key // 8] else ("dispatcher", None)
+                )
+                claim = Growth(
+                    history.trace.dispatchers[key // 8].name, sort, priority, depths, names
+                )
+            yield found(history, "growing queue", claim, actors, event)
+
+
+def _deep(history: History, keys: Array, enter: Array, leave: Array) -> list[Array]:
+    """Return the rows of each of the queues that may have been deepest."""
+    time = history.time
+    stayed = (time[leave] > time[enter]) | ((leave == history.end) & (enter < leave))
+    rows = where((keys >= 0) & stayed)
+    rows = rows[np.lexsort([enter[rows], keys[rows]])]
+    first, last = rows[: max(0, len(rows) - GROWN + 1)], rows[GROWN - 1 :]
+    crowded = np.bincount(keys[first[(keys[first] == keys[last]) & (leave[first] > enter[last])]])
+    deepest = np.argsort(-crowded, kind="stable")[: min(10 * MOST, np.count_nonzero(crowded))]
+    rows = where(np.isin(keys, deepest) & (enter < history.end))
+    return [rows[group] for group in groups(keys[rows])]
+
+
+def _rise(history: History, enter: Array, leave: Array) -> tuple[tuple[float, int], ...]:
+    """Return three points of a queue's climb to its peak, or none if chance may explain it."""
+    times, depth = depth_over_time(history, enter, leave)
+    peak = int(np.argmax(depth))
+    low = where(depth <= depth[peak] // 10)
+    start = int(low[low < peak].max(initial=0))
+    if not depth[start]:
+        start += 1  # time in which it stood empty is no part of the climb
+    over = times[low[low > peak]].min(initial=np.inf)
+    arrivals = history.time[enter]
+    count = int(((arrivals > times[start]) & (arrivals <= times[peak])).sum())
+    marks = np.linspace(times[start], times[peak], 17)
+    marks[8] = times[np.searchsorted(times, marks[8], "right") - 1]
+    levels = depth[np.searchsorted(times, marks, "right") - 1]
+    grown = levels[-1] - levels[0]
+    growing = (
+        history.trace.status != "finished" and marks[-1] + marks[4] - marks[0] >= history.trace.now
+    )
+    # A stable queue wanders as a random walk does, by about the root of its arrivals. It also
+    # recovers while work still comes, and has had other peaks of much the same height.
+    leeway = 1 + np.log(len(enter) / max(count, 1)) / 2  # a short climb is the best of many
+    steady = grown > STEADY * leeway * 4 * np.diff(levels).std(ddof=1)
+    if (
+        grown < (GROWN if growing else GROWN_AND_GONE)
+        or np.diff(levels[::4]).min() <= 0
+        or not (steady or grown >= BY_CHANCE * leeway * count**0.5)
+        or (arrivals > over).sum() > count / 10
+        or depth[:start].max(initial=0) > depth[peak] / 2
+    ):
+        return ()
+    return tuple(zip(marks[::8].tolist(), levels[::8].tolist(), strict=True))
+
+
+def late_sources(history: History) -> Iterator[Finding]:
+    """A tasklet that paces load with `sleep` was held up between its sleeps."""
+    spans, size = history.spans, len(history.names)
+    rows = where(sources(history)[spans.actor])
+    actor, lengths = spans.actor[rows], lasted(history, spans.begin[rows], spans.finish[rows])
+    held, slept = (
+        among(spans.state[rows], READY, BLOCKED) & (lengths > 0),
+        spans.state[rows] == ASLEEP,
+    )
+    times, sleeps = (np.bincount(actor[mask], minlength=size) for mask in (held, slept))
+    delay, asleep = (np.bincount(actor, lengths * mask, size).round(9) for mask in (held, slept))
+    for late in where((np.minimum(times, sleeps) >= LATE) & (delay >= LATE_SHARE * asleep))[:MOST]:
+        span = rows[held & (actor == late)][0]
+        claim = LateSource(
+            history.names[late],
+            int(times[late]),
+            float(delay[late]),
+            float(asleep[late]),
+            location(history, span),
+        )
+        yield found(history, "late source", claim, [late], int(spans.begin[span]))
