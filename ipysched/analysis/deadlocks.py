@@ -77,7 +77,7 @@ def _alike(history: History, actors: list[int]) -> list[list[int]]:
 @derived
 def cycle_of(history: History) -> dict[int, Cycle]:
     """Return the cycle of each tasklet that is in one at the end."""
-    claims = {}
+    claims: dict[int, Cycle] = {}
     for cycle in _cycles(history):
         links = [(history.names[a], waits_of(history, history.last_span[a])[0]) for a in cycle]
         claims |= dict.fromkeys(cycle, Cycle(tuple(links)))
