@@ -15,7 +15,7 @@ import sys
 import threading
 from opcode import EXTENDED_ARG, opmap
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from greenlet import getcurrent
 
@@ -97,6 +97,8 @@ class Guard:
     passed on after the block. The second raises KeyboardInterrupt wherever the code is.
     """
 
+    presses: ClassVar[int] = 0  # heard by all guards, so that a notebook can cancel its queue
+
     def __init__(self, engine: Engine | None = None, seconds: float | None = None) -> None:
         self.engine = engine
         self.seconds = seconds
@@ -140,6 +142,7 @@ class Guard:
             if self.interrupted and not self.over:
                 raise KeyboardInterrupt
             self.interrupted = True
+            Guard.presses += 1
             if engine is not None:
                 engine.request = INTERRUPTED
         if engine is not None and not self.over:

@@ -1,111 +1,129 @@
-"""Keeps the definitions in step with the cells, as they are edited and run again.
+"""Keeps the definitions in step with the cells, as they are edited, deleted and run again.
 
-Two things would otherwise set a used kernel apart from a fresh one. A cell that is edited to define
-another name would leave the old one behind. And in a second Run All, an early run would include
-what later cells defined the first time round.
+A cell defines what it defined when it last ran. Where two cells define one name, the later to run
+is in force, in the place of the first.
 """
 
-import re
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import count
+
+from IPython.core.error import UsageError
 
 from .definitions import Definition, shared_name
 from .notebook import Notebook
 
-MOST_RUNS = 200  # that are remembered by their number, where cells have no id
+
+@dataclass(eq=False)
+class Claim:
+    """A definition, the cell that made it, and when. Some front ends give a cell no id."""
+
+    definition: Definition
+    cell: str | None
+    serial: int
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+
+def _in_force(claims: Iterable[Claim]) -> dict[str, Claim]:
+    latest: dict[str, Claim] = {}
+    for claim in claims:
+        if claim.serial >= latest.setdefault(claim.name, claim).serial:
+            latest[claim.name] = claim
+    return latest
 
 
 class Cells:
-    """Knows which cell made each definition, where the front end gives cells an id."""
+    """Knows which cell made each definition."""
 
     def __init__(self, notebook: Notebook) -> None:
         self.notebook = notebook
+        self.claims: list[Claim] = []  # in the order of the model
         self.cell: str | None = None  # the one that is running
-        self.makers: dict[str, set[str | None]] = {}  # the cells that have defined each name
-        self.earlier: list[Definition] = []  # what this cell defined before, and has not again yet
-        self.stale: list[str] = []  # those of them that it has now shown to be out of date
-        self.since_load: dict[str, None] = {}  # the names defined since `%load_ext` last ran
-        self.runs_since_load = 0
-        self.ever: set[tuple[str, str]] = set()  # the kind and name of each definition so far
-        self.ran_with: dict[str | int, set[str]] = {}  # the names that each run had, last time
+        self.outdated: list[Claim] = []  # its claims of last time, that it has not made again yet
+        self._serials = count()
+        self._applied: dict[str, Claim] = {}
 
-    def loaded(self) -> None:
-        self.since_load, self.runs_since_load = {}, 0
+    def mark(self) -> int:
+        """Return a number above the serial of every claim so far, and below every later one."""
+        return next(self._serials)
 
-    def before_cell(self, info: Any) -> None:
-        self.cell = info.cell_id
-        definitions = self.notebook.definitions.values()
-        self.earlier = [each for each in definitions if self._made_here(each.name)]
-        commented_out = not re.sub("#.*", "", info.raw_cell).strip()
-        self.stale = [each.name for each in self.earlier if commented_out]
+    def begin(self, cell: str | None) -> None:
+        self.cell = cell
+        self.outdated = [each for each in self.claims if cell is not None and each.cell == cell]
 
-    def _made_here(self, name: str) -> bool:
-        return self.cell is not None and self.cell in self.makers[name]
+    def end(self, success: bool) -> None:
+        """A cell that fails keeps what it defined before."""
+        if success:
+            self.drop_outdated()
+        self.begin(None)
 
-    def after_cell(self, result: Any) -> None:
-        if result is not None and result.success:
-            self._drop_stale()
-        self.cell, self.earlier, self.stale = None, [], []
+    def drop_outdated(self) -> None:
+        outdated, self.outdated = self.outdated, []
+        self.drop(lambda claim: claim in outdated)
 
-    def _only_here(self, names: list[str]) -> list[str]:
-        defined = self.notebook.definitions
-        return [name for name in names if name in defined and len(self.makers[name]) == 1]
+    def drop(self, is_gone: Callable[[Claim], bool]) -> None:
+        self.claims = [claim for claim in self.claims if not is_gone(claim)]
+        self._apply()
 
-    def _drop_stale(self) -> None:
-        self.notebook.forget(self._only_here(self.stale))
-        for name in self.stale:
-            self.makers[name].discard(self.cell)
-        self.stale = []
-
-    def _from_further_down(self, definitions: list[Definition]) -> list[str]:
-        """Return what is in the way of a cell that runs again, and was defined before `%load_ext`.
-
-        A notebook may use a name for something else after `%scheduler reset`.
-        """
-        again = [new for new in definitions if (new.kind, new.name) in self.ever]
-        return [
-            name
-            for name, old in self.notebook.definitions.items()
-            if name not in self.since_load and any(shared_name(new, old) for new in again)
-        ]
+    def forget(self, names: Iterable[str]) -> None:
+        """Drop all of some definitions, or none."""
+        chosen = {self.notebook.find(name).name for name in names}
+        self.drop(lambda claim: claim.name in chosen)
 
     def define(self, definitions: list[Definition]) -> None:
-        """Record definitions. A new name goes where those that its cell used to define stand."""
-        # A scratch cell that held `%channel` and now holds `%%tasklet` has renamed nothing.
-        alike = [each for each in self.earlier if bool(each.body) == bool(definitions[0].body)]
-        outdated = self.stale + [each.name for each in alike]
-        notebook, stale = self.notebook, self._only_here(outdated)
-        stale += [name for name in self._from_further_down(definitions) if name not in stale]
-        order = [*notebook.definitions]
-        notebook.define(definitions, replacing=stale)
-        names = [*dict.fromkeys(definition.name for definition in definitions)]
-        new = [name for name in names if name not in order]
-        self.ever.update((definition.kind, definition.name) for definition in definitions)
-        if stale and new:
-            place = order.index(stale[0])
-            notebook.reorder([*order[:place], *new, *order[place:]])
-        notebook.forget(name for name in stale if name not in names and name not in outdated)
-        for name in new:
-            self.makers[name] = set()
-        for name in names:
-            self.makers[name].add(self.cell)
-            self.since_load[name] = None
-        self.earlier = [each for each in self.earlier if each not in alike]
-        self.stale = [name for name in outdated if name not in names]
+        """Record all of some definitions, or none. A new name takes the place of the cell's old."""
+        others = _in_force(claim for claim in self.claims if claim not in self.outdated)
+        self.notebook.check(definitions, [claim.definition for claim in others.values()])
+        for definition in definitions:
+            claim = Claim(definition, self.cell, self.mark())
+            self._tell_of_replacing(claim, others)
+            own = [old for old in self.claims if (old.cell, old.name) == (claim.cell, claim.name)]
+            before = [*own, *(old for old in self.outdated if old in self.claims)]
+            self.claims.insert(self.claims.index(before[0]) if before else len(self.claims), claim)
+            own += [old for old in self.outdated if shared_name(definition, old.definition)]
+            self.claims = [old for old in self.claims if old not in own]
+        self._apply()
 
-    def before_run(self) -> None:
-        """Drop what a fresh kernel would not have defined by now.
+    def _tell_of_replacing(self, claim: Claim, others: dict[str, Claim]) -> None:
+        """Speak up where the code of another cell goes out of the model.
 
-        This is a Run All if `%load_ext` has run again, and after it the cell of every definition
-        that this same run had last time.
+        The words are the same with and without ids, so that nbval sees what JupyterLab stored.
         """
-        self._drop_stale()
-        notebook = self.notebook
-        run = self.cell or self.runs_since_load
-        self.runs_since_load += 1
-        redone = [name for name in self.since_load if name in notebook.definitions]
-        before = self.ran_with.get(run, set()) & notebook.definitions.keys()
-        if before and before.issubset(redone):
-            notebook.forget(notebook.definitions.keys() - redone)
-            notebook.reorder(redone)
-        if self.cell or self.runs_since_load <= MOST_RUNS:
-            self.ran_with[run] = set(notebook.definitions)
+        new = claim.definition
+        if new.body is None or new.name not in others:
+            return
+        old = others[new.name]
+        if claim.cell is None:
+            another = old.definition.body is None or old.definition.body.source != new.body.source
+        else:
+            another = old.cell != claim.cell and self.claims.index(old) < self._place_of(claim)
+        if another:
+            print(f"This replaces the earlier `{old.definition}`. To keep both, rename one.")
+
+    def _place_of(self, claim: Claim) -> int:
+        same = (old for old in self.outdated if old.name == claim.name and old in self.claims)
+        return next(map(self.claims.index, same), len(self.claims))
+
+    def _apply(self) -> None:
+        """Bring the notebook's definitions in line with the claims."""
+        notebook, wanted = self.notebook, _in_force(self.claims)
+        for name in self._applied.keys() - wanted.keys():
+            notebook.forget(name)
+            del self._applied[name]
+        for name, claim in wanted.items():
+            if claim is self._applied.get(name):
+                continue
+            if name in self._applied and claim.serial < self._applied[name].serial:
+                # It was hidden by another cell's, and may no longer fit.
+                rest = [each.definition for each in wanted.values() if each.name != name]
+                try:
+                    notebook.check([claim.definition], rest)
+                except UsageError:
+                    self.claims.remove(claim)
+                    return self._apply()
+            notebook.define(claim.definition)
+            self._applied[name] = claim
+        return notebook.reorder(wanted)

@@ -157,9 +157,9 @@ class Commands:
         self.notebook.adopt_settings()
         if action == "reset":
             self.runs.end()
-            self.notebook.forget(self.notebook.definitions)
+            self.cells.forget(self.notebook.definitions)
         elif action == "forget":
-            self.notebook.forget(names)
+            self.cells.forget(names)
         else:
             run = self.runs.latest()
             if self.notebook.definitions or run is None:
@@ -181,7 +181,7 @@ class Commands:
         """
         from .studies import compare_notebook
 
-        self.cells.before_run()
+        self.cells.drop_outdated()
         return compare_notebook(self.notebook, line)
 
     def explore(self, line: Line) -> Any:
@@ -197,5 +197,5 @@ class Commands:
         """
         from .studies import explore_notebook
 
-        self.cells.before_run()
+        self.cells.drop_outdated()
         return explore_notebook(self.notebook, line)

@@ -1,7 +1,7 @@
 """Puts the magics into a shell, and takes them out."""
 
 import inspect
-import re
+import sys
 import textwrap
 from collections import ChainMap
 from collections.abc import Callable
@@ -17,10 +17,10 @@ from ..kernel.errors import WouldBlock
 from ..trace.places import without_scheduler
 from .commands import Commands
 from .completion import matcher
+from .frontend import loads_extension
 from .headings import drop_comments, refuse_misplaced
+from .session import Session
 from .syntax import ALL, Syntax
-
-_LOADS = re.compile(r"^\s*%load_ext\s+ipysched\s*$", re.M)
 
 
 def _help(syntax: Syntax, method: Callable[..., Any]) -> str:
@@ -55,6 +55,7 @@ class Extension:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         self.commands = Commands(shell)
+        self.session = Session(shell, self.commands.runs)
         self.loaded = False
         self.events = {"pre_run_cell": self._before_cell, "post_run_cell": self._after_cell}
         self.matcher = matcher(self.commands.notebook)
@@ -65,7 +66,9 @@ class Extension:
         def magic(typed: str, *cell: str, local_ns: dict[str, Any] | None = None) -> Any:
             try:
                 line = syntax.parse(typed, ChainMap(local_ns or {}, self.shell.user_global_ns))
-                return method(line, typed, *cell) if cell else method(line)
+                if cell:
+                    return method(line, typed, *cell)
+                return self.session.unless_stopped(lambda: method(line), sys._getframe())
             except BaseException as error:
                 error.__traceback__ = _users_part(error.__traceback__)
                 if isinstance(error, NameError) and error.name in public:
@@ -82,11 +85,12 @@ class Extension:
 
     def load(self) -> None:
         shell = self.shell
-        self.commands.cells.loaded()
         if self.loaded:
             return
         self.loaded = True
         stackless.install()
+        if running := shell.displayhook.exec_result:
+            self.session.begin(running.info)
         for syntax in ALL.values():
             shell.register_magic_function(self._magic(syntax), _kind(syntax), syntax.name)
         for event, callback in self.events.items():
@@ -115,13 +119,13 @@ class Extension:
             shell.custom_exceptions = ()
 
     def _before_cell(self, info: Any) -> None:
-        self.commands.cells.before_cell(info)
-        if _LOADS.search(info.raw_cell) and "%unload_ext" not in info.raw_cell:
+        self.session.begin(info)
+        if loads_extension(info.raw_cell) and "%unload_ext" not in info.raw_cell:
             # Or IPython would print that it is loaded already, which a fresh kernel does not.
             self.shell.extension_manager.loaded.discard("ipysched")
 
     def _after_cell(self, result: Any) -> None:
-        self.commands.cells.after_cell(result)
+        self.session.end(result)
         self.shell.extension_manager.loaded.add("ipysched")
 
 

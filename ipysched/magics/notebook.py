@@ -27,7 +27,7 @@ def _is_part(value: object) -> bool:
 
 
 class Notebook:
-    """The definitions, in the order in which they were first made."""
+    """The definitions, in the order of the model."""
 
     def __init__(self, namespace: dict[str, Any]) -> None:
         self.namespace = namespace
@@ -37,11 +37,9 @@ class Notebook:
         self._made_by_setup: set[str] = set()
         self._settings: dict[str, tuple[str, bool]] = {}  # of channels, as the last run left them
 
-    def define(self, definitions: list[Definition], replacing: Iterable[str] = ()) -> None:
-        """Record all of some definitions, or none. Those they are `replacing` do not collide."""
-        names = {definition.name for definition in definitions}
-        stale = [self.definitions[name] for name in replacing]
-        standing = [old for old in self.definitions.values() if old not in stale]
+    def check(self, definitions: list[Definition], others: list[Definition]) -> None:
+        """Refuse definitions that cannot stand beside some others."""
+        standing = [*others]
         for new in definitions:
             check_names(new, standing)
             standing.append(new)
@@ -49,14 +47,20 @@ class Notebook:
                 self._check_variable(new, f"use another name, or `del {new.name}` first")
             if new.kind == "dispatcher":
                 policy_from(new.options["policy"] or "strict", self.namespace)
-        for old in stale:
-            if old.name in names and old.kind != definitions[0].kind:
-                self._release(old)
-        for new in definitions:
-            self.definitions[new.name] = new
-            if new.kind in BINDING:
-                self._ever_bound.add(new.name)
-                self.namespace[new.name] = self._value(new)
+
+    def define(self, new: Definition) -> None:
+        """Record a definition that has been checked, and bind its variable."""
+        if self.definitions.get(new.name, new).kind != new.kind:
+            self.forget(new.name)
+        self.definitions[new.name] = new
+        if new.kind in BINDING:
+            self._ever_bound.add(new.name)
+            self.namespace[new.name] = self._value(new)
+
+    def find(self, name: str) -> Definition:
+        if name not in self.definitions:
+            raise UsageError(f"nothing is defined as {name!r}: {choices(name, self.definitions)}")
+        return self.definitions[name]
 
     def _check_variable(self, definition: Definition, remedy: str) -> None:
         name = definition.name
@@ -92,23 +96,20 @@ class Notebook:
                 here.engine.declared.setdefault(name, copies[0])
         return variable_of(definition, copies)
 
-    def forget(self, names: Iterable[str]) -> None:
-        """Drop all of some definitions, or none."""
-        names = dict.fromkeys(names)
-        for name in names:
-            if name not in self.definitions:
-                raise UsageError(
-                    f"nothing is defined as {name!r}: {choices(name, self.definitions)}"
-                )
-        for name in names:
-            self._release(self.definitions.pop(name))
-
-    def _release(self, definition: Definition) -> None:
-        name = definition.name
-        for table in self.lasting, self._settings:
-            table.pop(name, None)
-        if definition.kind in BINDING and _is_part(self.namespace.get(name)):
+    def forget(self, name: str) -> None:
+        """Drop a definition, and its variable unless that has been given to something else."""
+        definition, copies = self.definitions.pop(name), self.lasting.pop(name, [])
+        self._settings.pop(name, None)
+        value = copies_in(self.namespace.get(name))[0]
+        is_agent = definition.kind == "agent" and isinstance(value, CellAgent | StandIn)
+        if is_agent or (copies and value is copies[0]):
             del self.namespace[name]
+
+    def forget_set_up(self, spared: Iterable[str]) -> None:
+        """Take away the variables that the last run's `%%setup` cells made."""
+        for name in self._made_by_setup.difference(spared):
+            self.namespace.pop(name, None)
+        self._made_by_setup &= set_up_by([*self.definitions.values()])
 
     def reorder(self, names: Iterable[str]) -> None:
         self.definitions = {name: self.definitions[name] for name in names}

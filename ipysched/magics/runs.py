@@ -1,6 +1,7 @@
 """Starts, continues and ends the runs of the notebook's scheduler."""
 
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -106,7 +107,7 @@ class Runs:
     def _start(self, options: dict[str, Any]) -> Scheduler:
         notebook, limits = self.notebook, self._limits(options)
         policy = policy_from(options["policy"] or "strict", notebook.namespace)
-        self.cells.before_run()
+        self.cells.drop_outdated()
         notebook.check_variables()
         definitions = notebook.definitions.values()
         tasklets = sum(each.count or 1 for each in definitions if each.kind == "tasklet")
@@ -145,10 +146,27 @@ class Runs:
         scheduler = idle_scheduler()
         stackless.join_run()
         scheduler.engine.newcomers.clear()
+        self._restart(scheduler)
+
+    def _restart(self, scheduler: Scheduler) -> None:
         with scheduler.restart() as complaints:
             _complain(complaints)
         self.limits, self.half_built = {}, False
         self.stackless_seen = _stackless_progress()
+
+    def mark(self) -> Callable[[], None]:
+        """Return a function that ends what there is now, and spares what is made meanwhile."""
+        engine = Scheduler.current().engine
+        earlier, stop = [*engine.newcomers], engine.stop
+
+        def end_earlier() -> None:
+            scheduler = Scheduler.current()
+            if scheduler.engine is engine and engine.stop is stop:
+                for newcomer in earlier:
+                    engine.newcomers.pop(newcomer, None)
+                self._restart(idle_scheduler())
+
+        return end_earlier
 
     def latest(self) -> Run | None:
         """Return the present state of what ran last: the scheduler, or Stackless code in a cell."""

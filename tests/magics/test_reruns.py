@@ -1,5 +1,7 @@
 """A used kernel gives what a fresh one gives."""
 
+import time
+
 import pytest
 from support.kernel import Kernel
 
@@ -16,8 +18,8 @@ NOTEBOOK = [
 ]
 
 
-def outputs(kernel, cells, ids=True):
-    ran = [kernel.run(code, f"cell {i}" if ids else None) for i, code in enumerate(cells)]
+def outputs(kernel, cells, deleted=()):
+    ran = kernel.run_all({f"cell {i}": code for i, code in enumerate(cells) if code}, deleted)
     return [(cell.stdout, cell.stderr, cell.text) for cell in ran]
 
 
@@ -27,9 +29,55 @@ def fresh():
         return outputs(kernel, NOTEBOOK)
 
 
-@pytest.mark.parametrize("ids", [True, False], ids=["with cell ids", "without"])
-def test_run_all_gives_what_a_fresh_kernel_gives(kernel, fresh, ids):
-    assert outputs(kernel, NOTEBOOK, ids) == outputs(kernel, NOTEBOOK, ids) == fresh
+def test_run_all_gives_what_a_fresh_kernel_gives(kernel, fresh):
+    assert outputs(kernel, NOTEBOOK) == outputs(kernel, NOTEBOOK) == fresh
+
+
+def test_run_all_leaves_out_what_later_cells_left_behind(kernel, fresh):
+    outputs(kernel, [*NOTEBOOK, "spawn(print, 'left over');"])
+    assert outputs(kernel, NOTEBOOK) == fresh
+
+
+def test_run_all_keeps_what_its_first_cell_spawned(kernel):
+    cells = ["%load_ext ipysched\nspawn(print, 'first');", "_ = %run_scheduler", "spawn(print);"]
+    assert [outputs(kernel, cells)[1][0] for _ in range(2)] == ["first\n"] * 2
+
+
+def test_run_all_takes_away_the_variables_of_a_setup_that_is_gone(kernel):
+    outputs(kernel, NOTEBOOK[:5])
+    outputs(kernel, [NOTEBOOK[0], None, *NOTEBOOK[2:4]])
+    assert kernel.attempt(NOTEBOOK[4]).reply["ename"] == "NameError"
+
+
+def test_run_all_hears_a_slow_browser(kernel, listing):
+    outputs(kernel, NOTEBOOK)
+    for number in 0, 3:
+        cell = kernel.start(NOTEBOOK[number], f"cell {number}")
+        time.sleep(0.02)
+    kernel.finish(cell)
+    assert listing() == ["%channel ch", "%mailbox news", "%%tasklet S"]
+
+
+def test_running_the_cells_below_keeps_the_definitions_above(kernel, fresh):
+    outputs(kernel, NOTEBOOK)
+    assert outputs(kernel, [None] * 3 + NOTEBOOK[3:])[-1] == fresh[-1]
+
+
+def test_cells_that_a_person_queues_behind_a_busy_one_are_no_run_all(kernel, listing):
+    outputs(kernel, NOTEBOOK)
+    defined = listing()
+    kernel.start("import time; time.sleep(0.6)", "busy")
+    for number in 0, 3, 4:
+        time.sleep(0.15)
+        cell = kernel.start(NOTEBOOK[number], f"cell {number}")
+    kernel.finish(cell)
+    assert listing() == defined
+
+
+def test_with_no_signal_from_the_front_end_definitions_are_kept(kernel, listing):
+    for code in *NOTEBOOK, *NOTEBOOK[:5]:
+        kernel.run(code)
+    assert "%%tasklet late --at 5" in listing()
 
 
 @pytest.mark.parametrize("other", ["%%agent late\npass", "%channel C1"])
@@ -79,24 +127,40 @@ def test_a_cell_that_is_commented_out_takes_back_its_definition(kernel, listing)
     assert listing() == ["%%tasklet B"]
 
 
-def test_a_scratch_cell_that_is_reused_for_something_else_loses_nothing(kernel, listing):
-    for code in "%channel ch", "ch.balance", "%%tasklet A\npass", "_ = %run_scheduler":
-        kernel.run(code, "scratch")
-    assert listing() == ["%channel ch", "%%tasklet A"]
+def test_a_channel_that_becomes_plain_python_keeps_its_new_variable(kernel, listing):
+    kernel.run("%channel ch\n%channel other", "first")
+    kernel.run("%channel other\nch = Channel('mine')", "first")
+    assert (listing(), kernel.value("ch.name")) == (["%channel other"], "mine")
 
 
-def test_renaming_a_copied_cell_leaves_the_original(kernel, listing):
-    kernel.run("%%tasklet A\npass", "original")
+def test_a_cell_inside_another_magic_is_still_that_cell(kernel, listing):
+    for name in "AB":
+        kernel.run(f"%%capture\n%%tasklet {name}\npass", "first")
+    assert listing() == ["%%tasklet B"]
+
+
+def test_a_copied_cell_says_what_it_replaces_and_gives_it_back_when_renamed(kernel, run):
+    kernel.run("%%tasklet A\nprint('original')", "original")
+    said = kernel.run("%%tasklet A\nprint('copy')", "copy").stdout
+    assert "replaces the earlier `%%tasklet A`" in said
+    assert run() == "copy\n"
+    assert kernel.run("%%tasklet B\nprint('copy')", "copy").stdout == ""
+    assert run() == "original\ncopy\n"
+
+
+def test_a_hidden_definition_that_no_longer_fits_does_not_come_back(kernel, listing):
+    kernel.run("%%tasklet A --count 2\npass", "original")
     kernel.run("%%tasklet A\npass", "copy")
+    kernel.run("%%tasklet A1\npass", "other")
     kernel.run("%%tasklet B\npass", "copy")
-    assert listing() == ["%%tasklet A", "%%tasklet B"]
+    assert listing() == ["%%tasklet B", "%%tasklet A1"]
 
 
 def test_running_the_first_cells_again_is_no_run_all(kernel, listing):
     outputs(kernel, NOTEBOOK)
     defined = listing()
-    outputs(kernel, NOTEBOOK[:4])
-    kernel.run(NOTEBOOK[7], "cell 7")
+    for number in 0, 1, 2, 3, 7:
+        kernel.run(NOTEBOOK[number], f"cell {number}")
     assert listing() == defined
 
 

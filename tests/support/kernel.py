@@ -43,10 +43,11 @@ class Cell:
 class Kernel:
     """Use it in a `with` block. Each output is filed under the cell that it names as its parent."""
 
-    def __init__(self, name="python3", **launch):
+    def __init__(self, name="python3", options=(), **launch):
         self.manager = KernelManager(kernel_name=name)
         self.manager.kernel_spec.argv[0] = sys.executable
-        self.manager.start_kernel(extra_arguments=["--HistoryManager.enabled=False"], **launch)
+        options = ["--HistoryManager.enabled=False", *options]
+        self.manager.start_kernel(extra_arguments=options, **launch)
         self.client = self.manager.client()
         self.client.start_channels()
         self.client.wait_for_ready(TIMEOUT)
@@ -59,16 +60,29 @@ class Kernel:
         self.client.stop_channels()
         self.manager.shutdown_kernel(now=True)
 
-    def start(self, code, cell_id=None, allow_stdin=False):
+    def start(self, code, cell_id=None, allow_stdin=False, deleted=(), stop_on_error=False):
         """Send a cell, and return at once. JupyterLab gives a `cell_id`, and nbval does not."""
         content = {"code": code, "silent": False, "allow_stdin": allow_stdin}
-        metadata = {"cellId": cell_id} if cell_id else {}
+        metadata = {"cellId": cell_id, "deletedCells": [*deleted]} if cell_id else {}
         message = self.client.session.msg(
-            "execute_request", content | {"stop_on_error": False}, metadata=metadata
+            "execute_request", content | {"stop_on_error": stop_on_error}, metadata=metadata
         )
         self.client.shell_channel.send(message)
         cell = self.cells[message["msg_id"]] = Cell(message["msg_id"])
         return cell
+
+    def start_all(self, cells, deleted=()):
+        """Send the cells of a dict, by id, as JupyterLab's Run All does."""
+        return [
+            self.start(code, cell_id, deleted=deleted, stop_on_error=True)
+            for cell_id, code in cells.items()
+        ]
+
+    def run_all(self, cells, deleted=()):
+        """Do as `start_all` does with cells that must succeed, and wait for them."""
+        ran = [*map(self.finish, self.start_all(cells, deleted))]
+        assert all(cell.ok for cell in ran), "".join(cell.error for cell in ran)
+        return ran
 
     def _next_output(self):
         for _ in range(TIMEOUT):

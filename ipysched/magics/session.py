@@ -1,0 +1,74 @@
+"""Acts on what happens round a cell: deletions, Run All and the stop button."""
+
+import re
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from ..host.interrupts import Guard
+from ..run import Run
+from .frontend import FrontEnd, Request
+from .runs import Runs
+from .stops import Stopped, hand_over
+
+
+class Session:
+    """Is told of the start and the end of every cell."""
+
+    def __init__(self, shell: Any, runs: Runs) -> None:
+        self.shell, self.runs, self.cells = shell, runs, runs.cells
+        self.front_end = FrontEnd()
+        self.info: Any = None  # of the running cell; magics such as %%capture run others inside it
+        self.presses = 0  # of stop, that have been answered
+        self.start_afresh: Callable[[], None] | None = None  # should this turn out to be a Run All
+
+    def begin(self, info: Any) -> None:
+        front_end, cells = self.front_end, self.cells
+        request = Request.of(self.shell, info.raw_cell)
+        if request.id is not None and request.id == front_end.request.id:
+            return
+        self.info, self.presses = info, Guard.presses
+        front_end.begin(request, not cells.claims)
+        cells.drop(lambda claim: claim.cell in front_end.deleted)
+        if len(front_end.together) == 1:
+            self.start_afresh = self._mark()
+        elif front_end.from_the_top and self.start_afresh is not None:
+            start_afresh, self.start_afresh = self.start_afresh, None
+            start_afresh()
+        cells.begin(request.cell)
+
+    def _mark(self) -> Callable[[], None]:
+        """Return a function that takes away all that is older than the present cell.
+
+        Run All shows itself only at its second cell, when the first has run.
+        """
+        serial, end_earlier = self.cells.mark(), self.runs.mark()
+
+        def start_afresh() -> None:
+            self.cells.drop(lambda claim: claim.serial < serial)
+            ran = " ".join(each.text for each in self.front_end.together[:-1])
+            self.cells.notebook.forget_set_up(spared=re.findall(r"\w+", ran))
+            end_earlier()
+
+        return start_afresh
+
+    def end(self, result: Any) -> None:
+        if self.info is None or (result is not None and result.info is not self.info):
+            return
+        self.info, success = None, result is not None and result.success
+        self.cells.end(success)
+        if success and Guard.presses != self.presses and self.front_end.request.stops_on_error:
+            result.error_in_exec = stopped = Stopped()  # as after `scheduler.run()`
+            self.shell.showtraceback((Stopped, stopped, None))
+        self.front_end.end(not self.cells.claims)
+
+    def unless_stopped(self, magic: Callable[[], Any], frame: FrameType) -> Any:
+        """Return a magic's result. If stop was pressed meanwhile, keep it and fail the cell."""
+        presses = Guard.presses
+        result = magic()
+        stopped = Guard.presses != presses or getattr(result, "interrupted", False) is True
+        if not stopped or not self.front_end.request.stops_on_error:
+            return result
+        hand_over(result, frame)
+        self.presses = Guard.presses
+        raise Stopped("To go on: %run_scheduler --continue" * isinstance(result, Run))
