@@ -101,7 +101,7 @@ class Cells:
         else:
             another = old.cell != claim.cell and self.claims.index(old) < self._place_of(claim)
         if another:
-            print(f"This replaces the earlier `{old.definition}`. To keep both, rename one.")
+            print(f"This replaces the earlier `{old.definition}`, which has the same name.")
 
     def _place_of(self, claim: Claim) -> int:
         same = (old for old in self.outdated if old.name == claim.name and old in self.claims)

@@ -53,6 +53,14 @@ def verdict(notebook):
     return check.outputs[-1].text.splitlines()[-1]
 
 
+def answered(notebook, replacements):
+    for old, new in replacements.items():
+        (cell,) = [cell for cell in tagged(notebook, "exercise") if old in cell.source]
+        cell.source = cell.source.replace(old, new)
+    SCRIPT["execute"](notebook, COURSE)
+    return notebook
+
+
 def test_the_index_lists_every_lesson_and_every_link_leads_somewhere():
     def links(path):
         text = "\n".join(cell.source for cell in read(path).cells if cell.cell_type == "markdown")
@@ -79,19 +87,26 @@ def test_a_lesson_is_stored_small_with_pictures_and_no_widgets_or_errors(path):
 def test_an_exercise_is_shipped_unsolved_and_accepts_a_solution(path):
     notebook = read(path)
     assert verdict(notebook).startswith("Not yet")
-    for old, new in SOLUTIONS[path.name[:2]].items():
-        (cell,) = [cell for cell in tagged(notebook, "exercise") if old in cell.source]
-        cell.source = cell.source.replace(old, new)
-    SCRIPT["execute"](notebook, COURSE)
-    assert verdict(notebook).startswith("Solved")
+    assert verdict(answered(notebook, SOLUTIONS[path.name[:2]])).startswith("Solved")
+
+
+def test_work_in_thirds_adds_up_for_the_check():
+    thirds = {"work(6)": "for _ in range(18):\n    work(1 / 3)\n    schedule()"}
+    assert verdict(answered(read(LESSONS[0]), thirds)).startswith("Solved")
+
+
+def test_an_answer_that_is_safe_but_slow_gets_a_hint():
+    four_seats = SOLUTIONS["07"] | {"meals = []": "meals, seats = [], Semaphore(4)"}
+    (check,) = tagged(answered(read(LESSONS[6]), four_seats), "check")
+    assert "another number of seats" in check.outputs[-1].text
 
 
 @pytest.mark.parametrize(
     ("lesson", "module", "rule", "changed"),
     [
-        ("01-tasklets", "core/calls.py", "", ""),
-        ("01-tasklets", "core/calls.py", "me.band.append(me)", "me.band.appendleft(me)"),
-        ("05-quotas", "core/policies.py", "self.used += 1", "self.used = self.quotas[self.cursor]"),
+        ("01-tasklets", "kernel/calls.py", "", ""),
+        ("01-tasklets", "kernel/calls.py", "me.band.append(me)", "me.band.appendleft(me)"),
+        ("05-quotas", "kernel/policies.py", "self.used += 1", "self.used = self.quotas[self.cursor]"),
     ],
     ids=["unchanged", "a yield keeps the front", "every quota is one"],
 )
