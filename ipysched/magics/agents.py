@@ -88,7 +88,6 @@ def make_agents(definition: Definition, namespace: dict[str, Any], agents: list[
     options = definition.options
     for index, label in enumerate(definition.labels):
         kind = make_class(index, CellAgent)
-        kind.__qualname__ = definition.name
         if "index" not in vars(kind):
             kind.index = index
         agent = object.__new__(kind)

@@ -26,11 +26,15 @@ def NAME({{parameter}}):
         __import__("sys").modules["{__name__}"].explain_unbound()
         raise
 """
+# The class does not keep its name, which handlers must find to be the notebook's variable.
 _CLASS = """
 def NAME(index, __base__):
+    global NAME
+    __variable__ = NAME
     class NAME(__base__):
         ...
-    return NAME
+    __made__, NAME = NAME, __variable__
+    return __made__
 """
 _PLAIN = "call sleep(), receive() and the rest directly, with no `yield`, `await` or `async`"
 _REMEDIES = {
@@ -152,6 +156,8 @@ def _surround(template: str, name: str, body: list[ast.stmt], line: int) -> ast.
             node.name = name
         if isinstance(node, ast.Name) and node.id == "_":
             node.id = name
+        if isinstance(node, ast.Global):
+            node.names = [name]
         if isinstance(node, ast.ClassDef | ast.Try):
             node.body = body or node.body
     return module

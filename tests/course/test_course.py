@@ -106,7 +106,12 @@ def test_an_answer_that_is_safe_but_slow_gets_a_hint():
     [
         ("01-tasklets", "kernel/calls.py", "", ""),
         ("01-tasklets", "kernel/calls.py", "me.band.append(me)", "me.band.appendleft(me)"),
-        ("05-quotas", "kernel/policies.py", "self.used += 1", "self.used = self.quotas[self.cursor]"),
+        (
+            "05-quotas",
+            "kernel/policies.py",
+            "self.used += 1",
+            "self.used = self.quotas[self.cursor]",
+        ),
     ],
     ids=["unchanged", "a yield keeps the front", "every quota is one"],
 )

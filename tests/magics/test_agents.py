@@ -90,3 +90,12 @@ def test_an_agent_has_states_and_a_dispatcher(kernel, run):
     kernel.run("%%setup\nfor who in 'ab': door.mailbox.send(who)")
     assert run() == "no b\n"
     assert kernel.value("set(run.slices.dispatcher)") == {"side"}
+
+
+def test_a_handler_finds_its_own_copies_under_their_variable(kernel, run):
+    kernel.run(
+        "%%agent node --count 3\n@on(int)\ndef hop(self, n):\n    print(self.name)\n"
+        "    if n: node[index + 1].mailbox.send(n - 1)"
+    )
+    kernel.run("%%setup\nnode[0].mailbox.send(2)")
+    assert run() == run() == "node0\nnode1\nnode2\n"
