@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import os
 import weakref
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from .trace.trace import Trace
+from .views.notebook import kernel
+from .views.outputs import Outputs
+from .views.source import MOST_WORDS, Recording, Source, size_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from .analysis.finding import Finding
-    from .analysis.history import History
     from .analysis.state import Snapshot
     from .analysis.why import Explanation
     from .views.dashboard.widget import Dashboard
 
 
-class Run:
+class Run(Recording):
     """What happened, up to the moment that the scheduler stopped. It never changes afterwards.
 
     Everything is worked out from the trace on first use; numpy and pandas are imported then too.
@@ -27,6 +30,7 @@ class Run:
 
     token: str | None = None  # replays a run that `explore` found
     _dashboard: Dashboard | None = None
+    _source: ClassVar[Callable[[Run], Source]] = Source  # `ipysched.live` puts its player here
 
     def __init__(self, trace: Trace, scheduler: Any = None) -> None:
         self.trace = trace
@@ -62,13 +66,6 @@ class Run:
     def steps(self) -> int:
         """How many slices began."""
         return self.trace.steps
-
-    @cached_property
-    def history(self) -> History:
-        """The trace as numpy columns, from which all the rest is computed."""
-        from .analysis.history import History
-
-        return History(self.trace)
 
     @cached_property
     def order(self) -> list[str]:
@@ -150,7 +147,7 @@ class Run:
         from .views.dashboard.widget import Dashboard
 
         if self._dashboard is None or self._dashboard.comm is None:
-            self._dashboard = Dashboard(self)
+            self._dashboard = Dashboard(Run._source(self))
         return self._dashboard
 
     def plot(self, *args: Any, **options: Any) -> Any:
@@ -165,10 +162,15 @@ class Run:
 
         save(self.history, path, **options)
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
-        from .views.notebook import bundle_of
+    def _ipython_display_(self) -> None:
+        if kernel() is None or not self.trace.recorded:
+            raise NotImplementedError  # IPython then shows the text
+        from .views.dashboard.widget import Dashboard
 
-        return bundle_of(self)
+        if size_of(self) > MOST_WORDS:
+            Outputs(self, {})
+        else:
+            Dashboard(Run._source(self), output=True).show()
 
     def __repr__(self) -> str:
         from .views.summary import headline, summary

@@ -34,7 +34,7 @@ def execute(notebook, folder):
 
 
 def _stripped(output):
-    """Drop the widget view, which shows as an error once its kernel has gone."""
+    """Drop the widget view, whose id differs every time."""
     if output.get("name") == "stderr":
         raise RuntimeError(f"a cell wrote to stderr:\n{output.text}")
     output.get("data", {}).pop(WIDGET_VIEW, None)

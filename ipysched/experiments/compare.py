@@ -8,8 +8,8 @@ from typing import Any
 from ..kernel.checks import time_of
 from ..kernel.limits import Limits
 from ..trace.text import brief, error_text
+from ..views.progress import Progress
 from .comparison import Comparison
-from .progress import Progress
 from .replication import Study, Summary, check_figures, summarise
 from .trial import Model, check_model
 from .variants import seeds_of, variants_of

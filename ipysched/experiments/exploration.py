@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import textwrap
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..run import Run
-from ..views.notebook import bundle_of
 from .shown import Shown
 
 MOST_SHOWN = 12  # departures
@@ -76,6 +74,6 @@ class Exploration(Shown):
             )
         return lines
 
-    def _view(self) -> dict[str, Any]:
-        """Return the failing run's dashboard, where the departures are marked."""
-        return {} if self.failure is None else bundle_of(self.failure)
+    def _view(self) -> Run | None:
+        """Return the failing run, whose dashboard marks the departures."""
+        return self.failure

@@ -15,8 +15,8 @@ from ..replay import Token, policy_text
 from ..run import Run
 from ..trace.places import describe_place, is_users, source_line, without_scheduler
 from ..trace.text import error_text
+from ..views.progress import Progress
 from .exploration import Exploration
-from .progress import Progress
 from .repeats import complaint, other_course, other_values
 from .shrink import shrink
 from .strategies import Ambush, Follower, Frontier, Pct, Plan, Size, Walk, Witness

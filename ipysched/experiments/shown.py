@@ -10,12 +10,13 @@ from ..views.notebook import kernel
 class Shown:
     """A result that has a text and may have a view: a picture or a dashboard."""
 
-    def _view(self) -> dict[str, Any]:
-        """Return the view, by MIME type."""
+    def _view(self) -> object:
+        """Return a MIME bundle, something that IPython can display, or None."""
         raise NotImplementedError
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return self._view() | {"text/plain": repr(self)}
+        view = self._view()
+        return (view if isinstance(view, dict) else {}) | {"text/plain": repr(self)}
 
     def _ipython_display_(self) -> None:
         # A front end shows one type of a bundle, and the text holds figures and a token to copy.
@@ -24,4 +25,4 @@ class Shown:
         show: Any = display
         show({"text/plain": repr(self)}, raw=True)
         if kernel() is not None and (view := self._view()):
-            show(view, raw=True)
+            show(view, raw=isinstance(view, dict))

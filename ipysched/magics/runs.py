@@ -8,15 +8,14 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
-from .. import stackless
+from .. import live, stackless
 from ..kernel.errors import LimitExceeded
 from ..kernel.limits import Limits
 from ..replay import Token
 from ..run import Run
 from ..scheduler import Scheduler
-from ..views import live
-from ..views.progress import advance_with_progress
 from .cells import Cells
+from .progress import advance_with_progress
 from .syntax import RUN_SCHEDULER
 from .values import policy_from
 

@@ -41,9 +41,14 @@ def one_of(value: object, choices: Iterable[str], what: str) -> str:
     return typed
 
 
+def printable(text: str) -> str:
+    """Return text with a space for each control character, which no font has and SVG forbids."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def label(name: str, most: int = 24) -> str:
     """Return a name on one line. A long one loses its middle: names often differ at the end."""
-    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    name = printable(name)
     return name if len(name) <= most else f"{name[: most - 9]}…{name[-8:]}"
 
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from ..analysis.findings import findings
 from ..analysis.history import History
 from .curves import draw_depth, draw_latency
-from .figure import AS_TYPED, FONT, Picture, label, one_of
+from .figure import AS_TYPED, FONT, Picture, label, one_of, printable
 from .palette import LIGHT, THEMES
 from .summary import headline
 from .timeline import MOST_BARS, draw_timeline, lanes_of
@@ -53,6 +53,7 @@ def plot(
     KINDS[kind](ax, history, palette, **options)
     if title:
         above = 8 + _key_height(ax) * 72
+        title = "\n".join(map(printable, str(title).split("\n")))
         ax.set_title(title, color=palette.text, fontsize=FONT + 2, pad=above, **AS_TYPED)
     figure: Figure = ax.figure.figure
     return figure

@@ -152,8 +152,11 @@ def test_refreshing_twice_gives_the_same_file_and_a_plot_shows_once(tmp_path):
     first = path.read_bytes()
     SCRIPT["refresh"](path)
     assert path.read_bytes() == first
-    for cell in read(path).cells[2:]:
-        assert [sorted(output.data) for output in cell.outputs] == [["image/png", "text/plain"]]
+    shown, *plots = (
+        [sorted(output.data) for output in cell.outputs] for cell in read(path).cells[2:]
+    )
+    assert shown == [["text/plain"], ["image/png"], ["text/html", "text/plain"]]
+    assert plots == [[["image/png", "text/plain"]]] * 2
 
 
 @pytest.mark.parametrize("source", ["1 / 0", "import sys; print('oh', file=sys.stderr)"])

@@ -35,7 +35,7 @@ def test_two_dashboards_step_apart_and_outlive_a_reload(jupyter, browser, app):
         expect(position(paused)).to_contain_text("step 4 of 4")
         press(paused, "Step")
         expect(position(paused)).to_contain_text("step 5 of 5")
-        expect(paused.locator(".jp-RenderedText")).to_have_text("C0 got 0")
+        expect(paused.locator(".jp-RenderedText:visible")).to_have_text("C0 got 0")
         expect(notebook.run(5)).to_contain_text("steps: 5")
 
         notebook.reload()
@@ -122,3 +122,76 @@ def test_panels_work_in_layouts_and_go_on_showing_once_let_go(jupyter, browser):
         expect(notebook.run(6)).to_contain_text("open: False")
         press(output, "Step")
         expect(position(output)).to_contain_text("step 4 of 10")
+
+
+@both_apps
+def test_jupyter_keeps_its_keys_and_the_dashboard_fits_a_small_window(jupyter, browser, app):
+    crowd = "%%tasklet T --count 40\nwork(1)"
+    cells = [LOAD, crowd, "%run_scheduler", "print('below')"]
+    with jupyter.open(browser, cells, app, height=800) as notebook:
+        output, keyboard = notebook.run(0, 1, 2), notebook.page.keyboard
+        output.locator(".ips-root").evaluate("root => root.scrollIntoView()")
+        expect(output.locator(".ips-controls")).to_be_in_viewport(ratio=0.98)
+        expect(region(output, "Timeline")).to_be_in_viewport(ratio=1)
+        region(output, "Queue depth").evaluate("panel => panel.scrollIntoView({block: 'center'})")
+        expect(output.locator(".ips-controls")).to_be_in_viewport(ratio=0.98)
+
+        press(output, "Step")
+        keyboard.press("Enter")
+        keyboard.press("ArrowRight")
+        expect(position(output)).to_contain_text("step 3 of 40")
+        output.get_by_label("Filter by name").press_sequentially("a d d")
+        expect(region(output, "Timeline")).to_contain_text("No name matches")
+
+        press(output, "Back")
+        with notebook.page.expect_response(
+            lambda response: response.request.method == "PUT" and "/contents/" in response.url
+        ):
+            keyboard.press("Control+s")
+        assert "after 40 steps" in notebook.path.read_text()
+        keyboard.press("Shift+Enter")
+        expect(notebook.cell(2).locator(".jp-InputPrompt")).to_have_text("[4]:")
+        keyboard.press("Shift+Enter")
+        expect(notebook.cell(3).locator(".jp-OutputArea")).to_contain_text("below")
+
+
+def test_a_dashboard_is_live_only_while_its_kernel_plays(jupyter, browser):
+    busy = "import os, time\nwhile not os.path.exists('go'):\n    time.sleep(0.05)"
+    with jupyter.open(browser, [LOAD, ENDLESS, "%run_scheduler --live", busy]) as notebook:
+        live = notebook.run(0, 1, 2)
+        status = live.locator(".ips-status")
+        expect(status).to_have_text("live")
+        notebook.page.evaluate(
+            "() => { jupyterapp.shell.currentWidget.content.activeCellIndex = 3;"
+            "jupyterapp.commands.execute('notebook:run-cell'); }"
+        )
+        expect(status).to_have_text("no answer")
+        (jupyter.notebooks / "go").touch()
+        expect(status).to_have_text("live")
+
+        notebook.restart()
+        expect(status).to_have_text("disconnected")
+        expect(region(live, "This step")).to_contain_text("The kernel has gone")
+        last = step_shown(live)
+        press(live, "Restart")
+        assert step_shown(live) == 0 < last
+        live.get_by_label("Speed").select_option("100")
+        press(live, "Play")
+        expect(live.get_by_role("slider")).to_have_value(str(last))
+
+
+def test_a_button_joins_a_live_run_whose_output_outlives_a_reload(jupyter, browser):
+    button = (
+        "from ipywidgets import Button\nbutton = Button(description='Add')\n"
+        "button.on_click(lambda _: spawn(lambda: print('pressed') or 1 / 0))\nbutton"
+    )
+    cells = [LOAD, ENDLESS, button, "run = %run_scheduler --live"]
+    with jupyter.open(browser, cells) as notebook:
+        live = notebook.run(0, 1, 2, 3)
+        expect(live.locator(".ips-status")).to_have_text("live")
+        expect(region(live, "Output")).to_have_count(0)
+        notebook.reload()
+        press(notebook.cell(2), "Add")
+        expect(region(live, "Output")).to_contain_text("pressed")
+        expect(region(live, "Output")).to_contain_text("ZeroDivisionError")
+        expect(live.locator(".ips-status")).to_have_text("failed")

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from base64 import b64decode
+from xml.etree import ElementTree
 
 import nbformat
 import pytest
@@ -14,13 +15,14 @@ PRELUDE = """
 %load_ext ipysched
 import asyncio, gc
 from ipysched import *
-from ipysched.views import live, progress
+from ipysched.views import progress
 from ipysched.views.dashboard import shelf
 from ipysched.views.dashboard.widget import Dashboard
+from ipysched.views.source import Source
 from ipywidgets import Widget
 
 async def reach(board, state):
-    while board.player.state != state:
+    while board.dashboard.player.state != state:
         await asyncio.sleep(0.01)
 
 def alive(kind):
@@ -43,12 +45,36 @@ def kernel(started):
     return started
 
 
-def test_a_run_is_one_output_with_a_widget_a_picture_and_text(kernel):
-    kernel.run("%%tasklet T\nwork(1)")
-    (bundle,) = kernel.run("run = %run_scheduler\nrun").shown
-    assert set(bundle) == {WIDGET_VIEW, "image/png", "text/plain"}
-    assert bundle["text/plain"] == kernel.value("repr(run)")
-    assert b64decode(bundle["image/png"]).startswith(b"\x89PNG")
+@pytest.mark.parametrize("shown", ["run", "run.dashboard"])
+def test_a_run_shows_as_a_widget_then_a_picture_then_its_summary(kernel, shown):
+    kernel.run("%%setup\nspawn(work, 1, name='<i>&')")
+    widget, picture, summary = kernel.run(f"run = %run_scheduler\n{shown}").shown
+    assert WIDGET_VIEW in widget
+    assert b64decode(picture["image/png"]).startswith(b"\x89PNG")
+    assert summary["text/plain"] == kernel.value("repr(run)")
+    assert ElementTree.fromstring(f"<p>{summary['text/html']}</p>")[0].text == summary["text/plain"]
+
+
+@pytest.mark.parametrize("line", ["%run_scheduler --live", "run = %run_scheduler --live"])
+def test_a_live_run_is_shown_once_and_its_picture_and_summary_follow_it(kernel, line):
+    kernel.run(TICKER)
+    cell = kernel.run(f"{line} --steps 3")
+    assert [WIDGET_VIEW in bundle for bundle in cell.shown] == [True, False, False]
+    kernel.wait_until(lambda: "after 3 steps" in str(cell.updates[-1:]))
+    assert cell.updates[-2]["image/png"] != cell.shown[1]["image/png"]
+
+
+def test_a_live_run_answers_as_the_run_so_far_does(kernel):
+    kernel.run(TICKER)
+    kernel.run("run = %run_scheduler --steps 3")
+    kernel.run("live = %run_scheduler --live --steps 3")
+    kernel.run("await reach(live, 'paused')")
+    assert kernel.value("str(live.why('ticker')), repr(live)") == kernel.value(
+        "str(run.why('ticker')), repr(run)"
+    )
+    assert kernel.value("__import__('copy').deepcopy(live).order") == ["ticker"] * 3
+    assert kernel.run("live").text == kernel.value("repr(run)")
+    assert kernel.value("spawn(work, 1, name='late') and [*live.stats.index]") == ["ticker", "late"]
 
 
 def test_a_run_with_no_trace_is_its_headline(kernel):
@@ -85,11 +111,10 @@ def test_the_step_of_a_dashboard_and_its_panels_is_one_and_stays_within_the_run(
 def test_playing_stops_where_asked_with_the_trace_of_an_ordinary_run(kernel, bound):
     kernel.run(TICKER)
     kernel.run(f"run = %run_scheduler {bound}")
-    cell = kernel.run(f"board = %run_scheduler --live {bound}\nboard.speed = 100\nboard")
-    assert cell.text == "Playing live, in the background."
+    kernel.run(f"board = %run_scheduler --live {bound}\nboard.dashboard.speed = 100")
     kernel.run("await reach(board, 'paused')")
-    assert kernel.value("board.run.events.equals(run.events)")
-    assert kernel.value("board.step") == kernel.value("run.steps")
+    assert kernel.value("board.events.equals(run.events)")
+    assert kernel.value("board.dashboard.step") == kernel.value("run.steps")
 
 
 def test_a_live_model_that_has_run_dry_goes_on_when_a_cell_sends(kernel):
@@ -106,7 +131,7 @@ def test_an_exception_while_playing_ends_it_and_is_printed_in_its_cell(kernel):
     cell = kernel.run("board = %run_scheduler --live")
     kernel.wait_until(lambda: "ZeroDivisionError" in cell.stderr and "faulty" in cell.stderr)
     assert "1 / 0" in cell.stderr
-    assert kernel.value("[board.run.status, board.player.state]") == ["failed", "over"]
+    assert kernel.value("[board.status, board.dashboard.player.state]") == ["failed", "over"]
 
 
 def test_a_button_heard_on_another_thread_steps_and_prints_in_its_own_cell(kernel):
@@ -122,7 +147,7 @@ def test_playing_pauses_a_model_that_prints_for_ever(kernel):
     cell = kernel.run("board = %run_scheduler --live")
     kernel.run("await reach(board, 'paused')")
     kernel.wait_until(lambda: "Paused after 200,000 characters" in cell.stderr)
-    assert kernel.value("board.run.status") == "paused"
+    assert kernel.value("board.status") == "paused"
 
 
 @pytest.mark.parametrize("later", ["--steps 5", "--continue --steps 2"])
@@ -142,26 +167,24 @@ def test_progress_shows_only_in_a_long_run_and_changes_nothing(kernel):
         "done = lambda: nap(0.01) or len(tqdm._instances)\n"
         "progress.DELAY = 0.05\nrun = %run_scheduler --clock wall\nprogress.DELAY = 2"
     )
-    assert [[*bundle] for bundle in cell.shown] == [[WIDGET_VIEW]]
+    assert ([[*bundle] for bundle in cell.shown], cell.updates) == ([[WIDGET_VIEW]], [{}])
     assert (cell.stdout, cell.stderr, kernel.value("run.status")) == ("", "", "finished")
 
 
 def test_strict_nbval_passes_whether_or_not_progress_was_shown(tmp_path):
     new = nbformat.v4
     slow = "%%tasklet T\nsleep(0.5)"
-    live = new.new_output("execute_result", {"text/plain": "Playing live, in the background."})
     cells = [
         new.new_code_cell(f"{PRELUDE}\nprogress.DELAY = 0"),
         new.new_code_cell(slow),
         new.new_code_cell("run = %run_scheduler --clock wall"),
-        new.new_code_cell("%run_scheduler --live", outputs=[live]),
     ]
     for count, cell in enumerate(cells, 1):
         cell.execution_count = count
     nbformat.write(new.new_notebook(cells=cells), tmp_path / "slow.ipynb")
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "slow.ipynb"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert "4 passed" in result.stdout, result.stdout
+    assert "3 passed" in result.stdout, result.stdout
 
 
 def test_running_a_cell_again_closes_the_dashboard_that_it_showed(kernel):
@@ -192,6 +215,6 @@ def restarts(count):
 def test_a_cell_that_makes_many_dashboards_costs_other_cells_none(kernel):
     kernel.run(TICKER)
     kernel.run("run = %run_scheduler --steps 3\nboard = run.dashboard", cell_id="quiet")
-    kernel.run("many = [Dashboard(run) for _ in range(50)]", cell_id="busy")
+    kernel.run("many = [Dashboard(Source(run)) for _ in range(50)]", cell_id="busy")
     still_open = "[bool(each.comm) for each in (board, many[0], many[-1])]"
     assert kernel.value(still_open) == [True, False, True]

@@ -6,11 +6,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from dashboard.models import overload, philosophers, preference, run_of
-from dashboard.reading import chips, click_lane, position, press, region, spot, step_shown
+from dashboard.reading import (
+    LANE,
+    RULER,
+    chips,
+    click_lane,
+    position,
+    press,
+    region,
+    spot,
+    step_shown,
+)
 from matplotlib.image import imread
 from playwright.sync_api import expect
 
-from ipysched import Channel, Lock, Run, explore, schedule, spawn
+from ipysched import Channel, Lock, Run, current_tasklet, explore, schedule, sleep, spawn, work
 from ipysched.views.palette import DARK, LIGHT
 
 pytestmark = pytest.mark.browser
@@ -157,12 +167,12 @@ def test_departures_are_marked_and_lead_to_their_steps(show):
 
 
 def test_a_long_queue_shows_its_front_and_its_length(show):
-    def crowd():
+    def receivers():
         jobs = Channel("jobs")
         for index in range(2000):
             spawn(jobs.receive, name=f"w{index}")
 
-    page = show(run_of(crowd))
+    page = show(run_of(receivers))
     assert chips(page, "Channels").all_inner_texts()[:2] == ["w0", "w1"]
     assert region(page, "Channels").locator(".ips-count").inner_text() == "2,000"
     assert page.locator("*").count() < 1500
@@ -204,3 +214,73 @@ def test_a_cut_trace_counts_its_steps_from_where_it_begins(show):
     page.keyboard.press("Tab")
     page.keyboard.press("End")
     expect(region(page, "This step")).to_contain_text("it begins at step 5,000")
+
+
+def test_space_plays_even_after_a_click_on_step(show):
+    page = show(run_of(preference))
+    page.get_by_label("Speed").select_option("100")
+    press(page, "Step")
+    page.keyboard.press("Space")
+    expect(position(page)).to_contain_text("step 16 of 16")
+
+
+@pytest.mark.parametrize(
+    ("start", "gap", "times"),
+    [
+        (0, 0.0002, ["0", "0.0002", "0.0004"]),
+        (1000, 1e-9, ["1000", "1000.000000001", "1000.000000002"]),
+        (0, 1 / 3, ["0", "0.333", "0.667"]),
+    ],
+)
+def test_the_time_has_enough_digits_to_tell_steps_apart(show, start, gap, times):
+    page = show(run_of(lambda: spawn(lambda: [sleep(gap), sleep(gap)], at=start)))
+    for step, time in enumerate(times):
+        page.get_by_role("slider").fill(str(step))
+        expect(position(page)).to_have_text(f"step {step} of 3 · time {time}")
+
+
+def named_rows(page):
+    table = page.get_by_role("table").filter(has_text="turnaround")
+    return table.get_by_role("rowheader")
+
+
+def crowd():
+    for index in range(200):
+        spawn(work, 1, name=f"T{index}")
+
+
+def test_a_wait_that_is_clicked_stays_in_view(show):
+    page = show(run_of(crowd))
+    plot = region(page, "Timeline").locator(".ips-plot")
+    plot.evaluate("it => new Promise((done) => { it.onscroll = done; it.scrollTop = 150 * 19; })")
+    click_lane(page, lane=0, share=0.4)
+    expect(page.locator(".ips-why")).to_contain_text("T150 was ready")
+    assert plot.evaluate("plot => plot.scrollTop") == 150 * 19
+
+
+def test_the_filter_takes_an_exact_name_first_and_the_statistics_follow(show):
+    page = show(run_of(crowd))
+    names = named_rows(page)
+    lanes = region(page, "Timeline").locator(".ips-plot > div")
+    for words, expected in (" t1 ", [1]), ("T7, 99", [7, 99, 199]), ("p0", range(200)):
+        page.get_by_label("Filter by name").fill(words)
+        assert names.all_inner_texts() == [f"T{index}" for index in expected][:50]
+        height = 19 if len(expected) > 10 else LANE
+        assert lanes.bounding_box()["height"] == RULER + height * len(expected)
+
+
+def test_a_lane_shows_the_priority_of_the_step_and_the_filter_knows_each(show):
+    def promote():
+        current_tasklet().priority = 4
+        sleep(1)
+
+    page = show(run_of(lambda: [spawn(promote), spawn(sleep, 1)]))
+    page.evaluate(
+        "() => { window.texts = [];"
+        "CanvasRenderingContext2D.prototype.fillText = (text) => texts.push(text); }"
+    )
+    for key in "End", "Home":
+        page.get_by_role("slider").press(key)
+    assert page.evaluate("texts.filter((text) => /^p\\d$/.test(text))") == ["p4", "p0", "p0", "p0"]
+    page.get_by_label("Filter by name").fill("p4")
+    assert named_rows(page).all_inner_texts() == ["promote"]

@@ -14,7 +14,7 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 MODELS = """
 import time
 from ipysched import *
-from ipysched.experiments import progress
+from ipysched.views import progress
 from ipysched.experiments.compare import compare
 from ipysched.experiments.explore import explore
 
@@ -75,8 +75,9 @@ def test_comparison_shows_its_text_and_a_picture_and_nothing_else(kernel):
 
 def test_failure_shows_its_token_and_the_dashboard(kernel):
     cell = kernel.run("found = explore(model, check=lambda run: run.order[0] == 'A'); found")
-    assert kernel.value("found.failure.token") in cell.shown[-2]["text/plain"]
-    assert {WIDGET, "image/png"} <= cell.shown[-1].keys()
+    assert kernel.value("found.failure.token") in cell.shown[-4]["text/plain"]
+    assert WIDGET in cell.shown[-3]
+    assert "image/png" in cell.shown[-2]
     assert cell.stdout == cell.stderr == ""
 
 
@@ -85,7 +86,7 @@ def test_long_search_shows_a_bar_with_no_text_and_an_interrupt_ends_it(kernel):
     kernel.wait_until(lambda: cell.shown)
     kernel.interrupt()
     assert kernel.finish(cell).ok
-    assert [*cell.shown[0]] == [WIDGET]
+    assert ([*cell.shown[0]], cell.updates) == ([WIDGET], [{}])
     assert cell.shown[1]["text/plain"].startswith("Interrupted: no failure in")
     assert cell.stdout == cell.stderr == ""
 

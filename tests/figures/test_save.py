@@ -32,6 +32,12 @@ def test_names_stay_text_in_svg(runs, tmp_path):
     assert {"$x^$", "</script><b>&amp;", '_it\'s "so"'} <= texts
 
 
+def test_a_title_with_control_characters_gives_a_well_formed_svg(runs, tmp_path):
+    save(runs["awkward"].history, tmp_path / "a.svg", title="bell\x07and\x00nul\nsecond line")
+    texts = {node.text for node in ElementTree.parse(tmp_path / "a.svg").iterfind(".//{*}text")}
+    assert {"bell and nul", "second line"} <= texts
+
+
 def test_a_save_that_fails_half_way_keeps_the_old_file(runs, tmp_path, monkeypatch):
     def disk_full(history, file):
         file.write("{")

@@ -50,4 +50,4 @@ def test_the_wheels_kernel_starts_with_the_extension_loaded(unpacked, tmp_path, 
         source = kernel.value("__import__('ipysched').__file__")
     assert source == str(unpacked / "ipysched" / "__init__.py")
     assert cell.stdout == "hello\n"
-    assert "application/vnd.jupyter.widget-view+json" in cell.shown[-1]
+    assert "application/vnd.jupyter.widget-view+json" in cell.shown[0]

@@ -17,16 +17,25 @@ from playwright.sync_api import expect, sync_playwright
 TIMEOUT = 90  # seconds; only a hang takes this long
 SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
 }
+IDLE = """() => {
+    const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+    return kernel?.connectionStatus === "connected" && kernel.status === "idle";
+}"""
+
+
+def program(*names):
+    """Return the first of these on PATH. With none, skip the test, or in CI fail it."""
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"there is no {names[0]} on PATH")
+    return path
 
 
 @contextmanager
 def chromium():
-    """Yield the Chromium on PATH. With none, skip the test, or in CI fail it."""
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
+    """Yield the Chromium on PATH."""
+    path = program("chromium", "chromium-browser")
     expect.set_options(timeout=TIMEOUT * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
@@ -89,9 +98,8 @@ class Jupyter:
         self.process.terminate()
         self.process.wait(TIMEOUT)
 
-    @contextmanager
-    def open(self, browser, cells, app="lab", subshells=False, width=1280, height=1400):
-        """Yield a new notebook of these cells, not yet run. `app` is "lab" or "notebook"."""
+    def write(self, cells, app="lab", subshells=True):
+        """Return the path and address of a new notebook. `app` is "lab" or "notebook"."""
         self.configure(
             "@jupyterlab/apputils-extension/kernels-settings",
             {"commsOverSubshells": "perCommTarget" if subshells else "disabled"},
@@ -104,9 +112,15 @@ class Jupyter:
         path = self.notebooks / f"{name}.ipynb"
         nbformat.write(document, path)
         route = f"lab/workspaces/{name}/tree" if app == "lab" else "notebooks"
+        return path, f"{self.url}{route}/{path.name}?token={self.token}"
+
+    @contextmanager
+    def open(self, browser, cells, app="lab", subshells=True, width=1280, height=1400):
+        """Yield a new notebook of these cells, open in a page and not yet run."""
+        path, address = self.write(cells, app, subshells)
         with browser.new_page(viewport={"width": width, "height": height}) as page:
             page.set_default_timeout(TIMEOUT * 1000)
-            page.goto(f"{self.url}{route}/{path.name}?token={self.token}")
+            page.goto(address)
             notebook = Notebook(page, path)
             notebook.wait()
             yield notebook
@@ -121,13 +135,7 @@ class Notebook:
 
     def wait(self):
         """Wait until its kernel is connected and idle."""
-        self.page.wait_for_function(
-            """() => {
-                const panel = window.jupyterapp?.shell.currentWidget;
-                const kernel = panel?.sessionContext?.session?.kernel;
-                return kernel?.connectionStatus === "connected" && kernel.status === "idle";
-            }"""
-        )
+        self.page.wait_for_function(IDLE)
 
     def command(self, name, **arguments):
         """Do one of Jupyter's commands, and wait for its end."""
@@ -151,4 +159,8 @@ class Notebook:
     def reload(self):
         self.command("docmanager:save")
         self.page.reload()
+        self.wait()
+
+    def restart(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
         self.wait()

@@ -23,6 +23,7 @@ class Cell:
     stderr: str = ""
     traceback: str = ""
     shown: list = field(default_factory=list)
+    updates: list = field(default_factory=list)  # bundles that replaced shown ones
     idle: bool = False
 
     @property
@@ -32,7 +33,7 @@ class Cell:
     @property
     def text(self):
         """The plain text of what it showed."""
-        return "\n".join(bundle.get("text/plain", "") for bundle in self.shown)
+        return "\n".join(filter(None, (bundle.get("text/plain") for bundle in self.shown)))
 
     @property
     def error(self):
@@ -102,6 +103,8 @@ class Kernel:
                 setattr(cell, content["name"], text)
             elif kind in ("execute_result", "display_data"):
                 cell.shown.append(content["data"])
+            elif kind == "update_display_data":
+                cell.updates.append(content["data"])
             elif kind == "error":
                 cell.traceback += _COLOUR.sub("", "\n".join(content["traceback"]))
             elif kind == "status":

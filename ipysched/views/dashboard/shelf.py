@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple, Protocol
 
-from ..notebook import kernel
+from ..notebook import request
 
 MOST, MOST_WORDS = 40, 10_000_000  # dashboards, and the length of the older ones' traces
 
@@ -31,8 +31,8 @@ _shelf: dict[Shelved, _Origin] = {}  # oldest first
 
 def add(dashboard: Shelved, output: bool) -> None:
     """Keep a dashboard. Close those that its cell output the last time it ran, as they are gone."""
-    request = {} if kernel() is None else kernel().get_parent()
-    here = _Origin(request.get("metadata", {}).get("cellId"), request.get("msg_id"), output)
+    asked = request()
+    here = _Origin(asked.get("metadata", {}).get("cellId"), asked.get("msg_id"), output)
     for old, origin in [*_shelf.items()]:
         if (
             origin.output

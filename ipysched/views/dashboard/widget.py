@@ -9,9 +9,9 @@ import traitlets
 from anywidget import AnyWidget
 
 from ...analysis.why import explain
-from ..live import TOP_SPEED, Player
-from ..notebook import MOST_WORDS, size_of, view_of
-from ..protocols import RunLike
+from ..notebook import Output, kernel, view_of
+from ..outputs import Outputs
+from ..source import MOST_WORDS, TOP_SPEED, Recording, Source, size_of
 from ..summary import headline
 from . import assets, shelf
 from .packing import pack
@@ -24,10 +24,11 @@ END = -1  # the last step, however the run grows
 PANELS = (
     "controls",
     "this_step",
+    "timeline",
+    "output",
     "findings",
     "bands",
     "channels",
-    "timeline",
     "depth",
     "statistics",
 )
@@ -46,6 +47,8 @@ class Panel(AnyWidget):
     _record = traitlets.Bytes().tag(sync=True)
     _revision = traitlets.Int().tag(sync=True)
     _player = traitlets.Unicode().tag(sync=True)  # its state, or "gone" once let go
+    _output = traitlets.Unicode().tag(sync=True)
+    _page = traitlets.Float().tag(sync=True)  # set by the first page that shows it
 
     def __init__(self, owner: Dashboard, panels: tuple[str, ...], **traits: Any) -> None:
         self.owner = owner
@@ -73,7 +76,7 @@ class Panel(AnyWidget):
         self.step = self._position
 
     def __repr__(self) -> str:
-        return self.owner.text or headline(self.owner.run.trace)
+        return headline(self.owner.run.trace)
 
     def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         return {"text/plain": repr(self), **view_of(self)}, {}
@@ -120,22 +123,33 @@ class Dashboard(Panel):
     controls, this_step, findings, bands = _PanelOf(), _PanelOf(), _PanelOf(), _PanelOf()
     channels, timeline, depth, statistics = _PanelOf(), _PanelOf(), _PanelOf(), _PanelOf()
 
-    def __init__(self, run: RunLike, output: bool = False, **traits: Any) -> None:
+    def __init__(self, player: Source, output: bool = False, **traits: Any) -> None:
         """`output` says that only the running cell shows it, so it ends when that runs again."""
-        self.player = Player(run, self._changed)
-        self.text = ""
+        self.player, run = player, player.run
         self._parts: dict[str, Panel] = {}
         self._latest = 0, run  # a revision and its run, replaced together for other threads
         self._packed: tuple[int, bytes] = -1, b""
         super().__init__(self, PANELS, _position=END if opens_at_end(run.trace) else 0, **traits)
-        self.player.speed = self.speed
+        player.speed, player.changed, player.pulse = self.speed, self._changed, self._pulse
         self.observe(lambda change: setattr(self.player, "speed", change.new), "speed")
         shelf.add(self, output)
 
     @property
-    def run(self) -> RunLike:
+    def run(self) -> Recording:
         """The run that it shows, with any steps that its buttons have added."""
         return self.player.run
+
+    def show(self) -> Outputs | None:
+        """Show it under the running cell, with a picture and a summary that outlast the kernel."""
+        if self.run.trace.recorded:
+            return Outputs(self.run, view_of(self))
+        Output().show(self._repr_mimebundle_()[0])
+        return None
+
+    def _ipython_display_(self) -> None:
+        if kernel() is None:
+            raise NotImplementedError  # IPython then shows the text
+        self.show()
 
     def panel(self, name: str) -> Panel:
         """Return one of the panels, by name."""
@@ -152,13 +166,14 @@ class Dashboard(Panel):
         revision, run = self._latest
         record = self.packed()[1] if size_of(run) <= SMALL_WORDS else b""
         small = record if len(record) <= SMALL_BYTES else b""
-        return {"_record": small, "_revision": revision, "_player": self.player.state}
+        state, output = self.player.state, self.player.output
+        return {"_record": small, "_revision": revision, "_player": state, "_output": output}
 
     def answer(self, asker: Panel, request: dict[str, Any], buffers: object) -> None:
         """Do what a browser asks. This may be on a subshell's thread."""
         what, run = request["do"], self._latest[1]
         if what in ("step", "play", "pause"):
-            self.player.soon(getattr(self.player, what))
+            self.player.press(what)
         elif what == "record":
             asker.send_record()
         elif what == "why":
@@ -200,6 +215,10 @@ class Dashboard(Panel):
             self._packed = revision, pack(record)
             self.player.cost = perf_counter() - start
         return self._packed
+
+    def _pulse(self) -> None:
+        for widget in self, *self._parts.values():
+            widget.send({"pulse": True})
 
     def _changed(self) -> None:
         if self.run is not self._latest[1]:

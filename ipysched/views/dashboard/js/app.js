@@ -3,10 +3,12 @@
 import { bands } from "./bands.js";
 import { inkOn } from "./canvas.js";
 import { channels } from "./channels.js";
-import { controls, onKey } from "./controls.js";
+import { controls } from "./controls.js";
 import { depth } from "./depth.js";
 import { el } from "./dom.js";
 import { findings } from "./findings.js";
+import { listenForKeys } from "./keys.js";
+import { output } from "./output.js";
 import { THEMES } from "./palette.js";
 import { statistics } from "./statistics.js";
 import { thisStep } from "./thisstep.js";
@@ -16,10 +18,11 @@ import { timeline } from "./timeline.js";
 export const PANELS = {
   controls,
   this_step: thisStep,
+  timeline,
+  output,
   findings,
   bands,
   channels,
-  timeline,
   depth,
   statistics,
 };
@@ -36,11 +39,7 @@ export function mount(host, view, names) {
     "aria-label": "Scheduler dashboard",
     tabindex: 0,
   });
-  // Jupyter takes the arrow keys for itself, unless the very element with the focus says not to.
-  root.addEventListener("focusin", ({ target }) => {
-    if (target instanceof HTMLElement) target.dataset.lmSuppressShortcuts = "true";
-  });
-  root.addEventListener("keydown", (event) => onKey(view, event));
+  const deafen = listenForKeys(root, view);
   view.palette = paletteAround(host);
   view.watch(
     () => [view.palette],
@@ -68,6 +67,7 @@ export function mount(host, view, names) {
   scheme.addEventListener("change", adapt);
   adapt();
   return () => {
+    deafen();
     sizes.disconnect();
     themes.disconnect();
     scheme.removeEventListener("change", adapt);

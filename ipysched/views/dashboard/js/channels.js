@@ -4,7 +4,7 @@ import { card, chip, queue } from "./chips.js";
 import { el, fill, muted, region } from "./dom.js";
 import { mailboxes } from "./mailboxes.js";
 import { ASLEEP, NOT_ARRIVED } from "./run.js";
-import { clock, counted, shortened, whole } from "./text.js";
+import { counted, shortened, whole } from "./text.js";
 
 const ALL = 12; // with more resources than this, those with nobody waiting are left out
 const UNNAMED = 4; // the same, for those that have no name, as channels for one reply
@@ -151,7 +151,7 @@ function clockCard({ run, state }, rests) {
     const items = state.resting.filter((item) => item.state === wanted);
     /** @param {(typeof items)[0]} item */
     const chipOf = ({ actor, due }) =>
-      chip(names[actor], "asleep", Number.isNaN(due) ? "" : `${word} ${clock(due, 3)}`);
+      chip(names[actor], "asleep", Number.isNaN(due) ? "" : `${word} ${run.clock(due)}`);
     return (
       (rests.has(wanted) || items.length > 0) && queue(label, items, chipOf, { empty: "nobody" })
     );
@@ -162,7 +162,7 @@ function clockCard({ run, state }, rests) {
     return chip(
       kind,
       "asleep",
-      `to ${shortened(resources[mailbox].name, 22)} at ${clock(timers.due[row], 3)}`,
+      `to ${shortened(resources[mailbox].name, 22)} at ${run.clock(timers.due[row])}`,
     );
   };
   const rows = [
@@ -171,6 +171,6 @@ function clockCard({ run, state }, rests) {
     timers.due.length > 0 && queue("timers", state.timers, timer, { empty: "none" }),
   ];
   return (
-    rows.some(Boolean) && card("Clock", [muted(`at ${clock(run.timeOf(state.event), 3)}`)], rows)
+    rows.some(Boolean) && card("Clock", [muted(`at ${run.clock(run.timeOf(state.event))}`)], rows)
   );
 }

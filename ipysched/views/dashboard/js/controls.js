@@ -4,6 +4,13 @@ import { button, choice, el, fill, muted, svg } from "./dom.js";
 import { clock, whole } from "./text.js";
 
 const SPEEDS = [1, 2, 5, 10, 30, 100, 1000, 10000];
+/** @type {{ [player in PlayerState]?: string }} */
+const STATUSES = {
+  playing: "live",
+  waiting: "live, idle",
+  silent: "no answer",
+  lost: "disconnected",
+};
 const ICONS = {
   Restart: "M2 2h2v10H2zM12 2v10L5 7z",
   Back: "M9.5 1.5 4 7l5.5 5.5L11 11 7 7l4-4z",
@@ -54,7 +61,7 @@ export function controls(view) {
     () => {
       const { run } = view;
       const [here, last] = [view.step, run.last].map((n) => whole(n + run.record.firstStep));
-      const time = clock(run.timeOf(run.starts[view.step]), 3);
+      const time = run.clock(run.timeOf(run.starts[view.step]));
       slider.max = String(run.last);
       slider.value = String(view.step);
       slider.setAttribute("aria-valuetext", `step ${here} of ${last}, time ${time}`);
@@ -65,16 +72,14 @@ export function controls(view) {
         el("b", "", [time]),
       ]);
       // Wide enough for any step, or the slider would change its length while it is dragged.
-      const longest = clock(run.timeOf(run.record.end), 0).length + 4;
+      const longest = clock(run.timeOf(run.record.end), 0).length + 1 + run.mostDigits;
       position.style.minWidth = `${2 * last.length + longest + 14}ch`;
       // Dimmed, and not disabled: a disabled button drops the focus, and keys then go to Jupyter.
       for (const each of [restart, back]) each.classList.toggle("ips-dim", view.step === 0);
       step.classList.toggle("ips-dim", view.step === run.last && !view.canGoOn);
       play.classList.toggle("ips-main", !view.playing);
       pause.classList.toggle("ips-main", view.playing);
-      const live = view.player === "playing" || view.player === "waiting";
-      status.textContent = live ? (view.playing ? "live" : "live, idle") : run.record.status;
-      status.dataset.status = live ? "live" : run.record.status;
+      status.textContent = status.dataset.status = STATUSES[view.player] ?? run.record.status;
       status.title = run.record.headline;
     },
   );
@@ -83,35 +88,7 @@ export function controls(view) {
       el("span", "group", [restart, back, step]),
       el("span", "group", [play, pause]),
       speed,
-      status,
     ]),
-    el("div", "row", [slider, position]),
+    el("div", "row seek", [slider, position, status]),
   ]);
-}
-
-/**
- * @param {View} view
- * @param {KeyboardEvent} event
- */
-export function onKey(view, event) {
-  const target = /** @type {HTMLElement} */ (event.target);
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (target.matches("select, [type=search]")) return;
-  if (event.key === " " && target.matches("button:not([aria-keyshortcuts=Space])")) return;
-  const leap = Math.max(1, Math.round(view.run.last / 10));
-  /** @type {{ [key: string]: (() => void) | undefined }} */
-  const actions = {
-    ArrowLeft: () => view.seek(view.step - 1),
-    ArrowRight: () => view.forward(),
-    PageDown: () => view.seek(view.step - leap),
-    PageUp: () => view.seek(view.step + leap),
-    Home: () => view.seek(0),
-    End: () => view.seek(view.run.last),
-    " ": () => (view.playing ? view.pause() : view.play()),
-  };
-  const action = actions[event.key];
-  if (!action) return;
-  event.preventDefault();
-  event.stopPropagation();
-  action();
 }

@@ -1,7 +1,8 @@
 // The rows of the timeline, and what is under the pointer in them.
 
+import { passing, passingActors } from "./filter.js";
 import { BLOCKED, below, ENDED, firstWhere, NOT_ARRIVED, RUNNING } from "./run.js";
-import { clock, shortened, whole } from "./text.js";
+import { shortened, whole } from "./text.js";
 
 const REACH = 5; // pixels from which a thin slice can be hit
 export const KINDS = 8; // the inks below this are states, and those from it on are kinds of message
@@ -11,29 +12,23 @@ export class Lanes {
   /**
    * @param {View} view
    * @param {boolean} byWorker
-   * @param {string} filter Words, of which a lane's name must hold one.
    */
-  constructor({ run, palette }, byWorker, filter) {
+  constructor({ run, palette, filter }, byWorker) {
     const { record } = run;
     this.run = run;
     this.byWorker = byWorker;
-    const words = filter
-      .toLowerCase()
-      .split(/[\s,]+/)
-      .filter(Boolean);
     const all = byWorker ? workerLanes(run) : actorLanes(run);
-    this.lanes = all.filter(
-      ({ label, note }) =>
-        !words.length || words.some((word) => note === word || label.toLowerCase().includes(word)),
+    const labels = all.map(({ label }) => label);
+    this.lanes = (byWorker ? passing(filter, labels) : passingActors(run, filter)).map(
+      (index) => all[index],
     );
-    this.height = this.lanes.length > 14 ? 19 : 26;
+    /** True if the lanes show priorities, because these are not all zero. */
+    this.ranked =
+      !byWorker && (record.actors.priority.some(Boolean) || record.priorities.event.length > 0);
+    this.height = this.lanes.length > 10 ? 19 : 26;
     /** The lane of each actor, or -1. */
     this.ofActor = new Int32Array(record.names.length).fill(-1);
-    if (!byWorker) {
-      this.lanes.forEach(({ spans }, lane) => {
-        this.ofActor[run.spanActor[spans[0]]] = lane;
-      });
-    }
+    if (!byWorker) for (const [lane, { actor }] of this.lanes.entries()) this.ofActor[actor] = lane;
     /** What each span is painted with. */
     this.inks = new Uint8Array(record.spans.state);
     const colours = palette.kinds.length - 1;
@@ -102,10 +97,9 @@ function actorLanes({ record }) {
   const { actors, names, spans } = record;
   const rows = new Int32Array(spans.state.length);
   for (let row = 0; row < rows.length; row++) rows[row] = row;
-  const mixed = actors.order.some((actor) => actors.priority[actor] > 0);
   return Array.from(actors.order, (actor) => ({
     label: names[actor],
-    note: mixed ? `p${actors.priority[actor]}` : "",
+    actor,
     spans: rows.subarray(spans.offsets[actor], spans.offsets[actor + 1]),
   }));
 }
@@ -126,7 +120,7 @@ function workerLanes(run) {
   return dispatchers.flatMap(({ name, workers }, index) =>
     spans[index].flatMap((rows, worker) => ({
       label: workers > 1 ? `${name} ${worker}` : name,
-      note: "",
+      actor: 0,
       spans: Int32Array.from(rows),
     })),
   );
@@ -149,8 +143,7 @@ export function describe(run, span) {
     if (waits.enter[row] === begin)
       doing += ` on ${shortened(resources[waits.resource[row]].name, 30)}`;
   }
-  const [from, to] = [run.timeOf(begin), run.timeOf(finish)];
-  const period =
-    from === to ? `at ${clock(from)}, for no time` : `from ${clock(from)} to ${clock(to)}`;
-  return { who: names[actor], doing, when: finish === end ? `from ${clock(from)} on` : period };
+  const [from, to] = [begin, finish].map((event) => run.clock(run.timeOf(event)));
+  const period = from === to ? `at ${from}, for no time` : `from ${from} to ${to}`;
+  return { who: names[actor], doing, when: finish === end ? `from ${from} on` : period };
 }

@@ -80,15 +80,28 @@ export class Painting {
    * @param {number} lane
    */
   drawLabel(pen, lane) {
-    const { label, note } = this.lanes.lanes[lane];
-    const room = this.scale.gutter - (note ? 24 : 4);
+    const { label } = this.lanes.lanes[lane];
+    const room = this.scale.gutter - (this.lanes.ranked ? 24 : 4);
     let text = shortened(label, 40);
     while (text.length > 4 && pen.measureText(text).width > room)
       text = shortened(label, text.length - 1);
     pen.fillStyle = this.palette.text;
     pen.fillText(text, 0, this.y(lane));
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {Int32Array} priority Of each actor, at the step that is shown.
+   */
+  drawPriorities(pen, priority) {
+    pen.save();
+    this.clip(pen, 0);
     pen.fillStyle = this.palette.muted;
-    pen.fillText(note, this.scale.gutter - 18, this.y(lane));
+    for (let lane = this.first; lane < this.stop; lane++) {
+      const { actor } = this.lanes.lanes[lane];
+      pen.fillText(`p${priority[actor]}`, this.scale.gutter - 18, this.y(lane));
+    }
+    pen.restore();
   }
 
   /**

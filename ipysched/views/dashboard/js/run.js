@@ -36,6 +36,15 @@ export function below(sorted, value) {
   return firstWhere(0, sorted.length, (index) => sorted[index] >= value);
 }
 
+/**
+ * Return the decimals that show a gap in time to two figures: three at least, and at most the
+ * clock's own nine.
+ * @param {number} gap
+ */
+function digitsFor(gap) {
+  return Math.max(3, Math.min(9, 1 + Math.ceil(-Math.log10(gap) - 1e-6)));
+}
+
 export class Run {
   /** @param {RunRecord} record */
   constructor(record) {
@@ -56,6 +65,11 @@ export class Run {
     for (let step = 0; step < this.last; step++) {
       this.starts[step] = begin[record.slices.span[step]];
     }
+    let least = Infinity;
+    for (let at = 1; at < record.times.length; at++)
+      least = Math.min(least, record.times[at] - record.times[at - 1]);
+    /** The most decimals that `clock` gives to any of the run's times. */
+    this.mostDigits = digitsFor(least);
     /** The kinds of message, which each have a colour. */
     this.kinds = [...new Set(record.routes.filter((r) => r.agent && !r.own).map((r) => r.kind))];
   }
@@ -63,6 +77,17 @@ export class Run {
   /** @param {number} event */
   timeOf(event) {
     return this.record.times[this.record.moment[event]];
+  }
+
+  /**
+   * Write a time with enough decimals to tell it from the run's moments on either side.
+   * @param {number} time
+   */
+  clock(time) {
+    const { times } = this.record;
+    const at = below(times, time);
+    const gaps = [at - 1, at, at + 1].map((near) => Math.abs(times[near] - time) || Infinity);
+    return clock(time, digitsFor(Math.min(...gaps)));
   }
 
   /**

@@ -1,6 +1,7 @@
 // The figures of the whole run: first of its jobs and resources, then by name and by band.
 
 import { el, fill, muted, region } from "./dom.js";
+import { passingActors } from "./filter.js";
 import { clock, shortened, whole } from "./text.js";
 
 const ROWS = 50;
@@ -29,7 +30,7 @@ export function statistics(view) {
   const byBand = table();
   const byName = table();
   view.watch(
-    () => [view.run],
+    () => [view.run, view.filter],
     () => {
       const { leading, stats, bandStats, actors, names } = view.run.record;
       first.forEach(({ show }, index) => {
@@ -39,10 +40,14 @@ export function statistics(view) {
       const telling =
         bandStats.names.length > 1 || actors.isAgent.includes(1) || actors.order.length > 12;
       byBand.show("band", telling ? bandStats.names : [], bandStats.columns);
+      const rows = passingActors(view.run, view.filter);
       byName.show(
         "name",
-        Array.from(actors.order, (actor) => names[actor]),
-        stats,
+        rows.map((row) => names[actors.order[row]]),
+        stats.map(({ name, values }) => ({
+          name,
+          values: Float64Array.from(rows, (row) => values[row]),
+        })),
       );
     },
   );

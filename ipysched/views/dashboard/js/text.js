@@ -9,7 +9,8 @@ export function whole(number) {
 
 /** @param {number} time */
 export function clock(time, digits = 6) {
-  return String(Number(time > 0 && time < 1e-4 ? time.toPrecision(3) : time.toFixed(digits)));
+  const tiny = time > 0 && time < 1e-4 && digits <= 6;
+  return String(Number(tiny ? time.toPrecision(3) : time.toFixed(digits)));
 }
 
 /**

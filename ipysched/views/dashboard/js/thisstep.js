@@ -50,6 +50,8 @@ function ending({ run, player }) {
   }
   let next = "";
   if (player === "waiting") next = "It goes on when another cell spawns or sends.";
+  else if (player === "silent") next = "The kernel does not answer: it is busy, or has stopped.";
+  else if (player === "lost") next = "The kernel has gone, so the record ends here. It replays.";
   else if (player === "paused" && status === "paused") next = "Step or Play runs it further.";
   else if (!actors.order.length && !note) next = "There are no tasklets or agents.";
   else if (status === "paused") next = "The record ends here.";

@@ -10,7 +10,7 @@ import { Scale } from "./scale.js";
 import { shortened } from "./text.js";
 import { whyBox } from "./why.js";
 
-const TALLEST = 400; // pixels; more lanes scroll
+const TALLEST = RULER + 15 * 19; // pixels, so that the controls stay in view; more lanes scroll
 
 /** @param {View} view */
 export function timeline(view) {
@@ -31,6 +31,7 @@ export function timeline(view) {
   let painting;
   /** @type {{ actor: number, event: number } | null} The wait that is explained. */
   let selected = null;
+  let pointing = false; // the reader is using the lanes, which must then keep still
 
   const refresh = () => view.change({});
   const grouping = choice(
@@ -54,7 +55,7 @@ export function timeline(view) {
     placeholder: "filter",
     "aria-label": "Filter by name",
   });
-  filter.addEventListener("input", refresh);
+  filter.addEventListener("input", () => view.change({ filter: filter.value }));
   scroller.addEventListener("scroll", refresh);
   /** @param {number} factor */
   const zoom = (factor) => {
@@ -113,15 +114,19 @@ export function timeline(view) {
     tip.style.left = `${Math.max(0, Math.min(offsetX + 12, canvas.clientWidth - tip.offsetWidth))}px`;
     tip.style.top = `${offsetY + 16}px`;
   });
+  for (const type of ["pointerdown", "lostpointercapture"])
+    canvas.addEventListener(type, () => {
+      pointing = type !== "lostpointercapture";
+    });
   canvas.addEventListener("pointerleave", () => {
     tip.hidden = true;
   });
 
   view.watch(
-    () => [view.run, view.palette, grouping.value, filter.value],
+    () => [view.run, view.palette, grouping.value, view.filter],
     () => {
-      lanes = new Lanes(view, grouping.value === "workers", filter.value);
-      view.gutter = gutterFor(lanes.lanes);
+      lanes = new Lanes(view, grouping.value === "workers");
+      view.gutter = gutterFor(lanes);
       spacer.style.height = `${RULER + Math.max(1, lanes.lanes.length) * lanes.height}px`;
       fill(legend, keys(view));
     },
@@ -135,6 +140,7 @@ export function timeline(view) {
       const [at, length] = [scale.places[view.run.starts[view.step]], scale.to - scale.from];
       if (view.zoom && (at < scale.from || at > scale.to))
         view.zoom = scale.window(at - length / 4, length);
+      if (pointing || selected) return;
       const top = lanes.ofStep(view.step) * lanes.height;
       const room = TALLEST - RULER - lanes.height;
       if (top >= 0 && (top < scroller.scrollTop || top > scroller.scrollTop + room))
@@ -171,6 +177,7 @@ export function timeline(view) {
       const { scale, height } = painting;
       const pen = penOver(canvas, base);
       drawPlayhead(pen, scale, view, height);
+      if (lanes.ranked) painting.drawPriorities(pen, view.state.priority);
       painting.outline(pen, lanes.ofStep(step), run.record.slices.span[step]);
       if (selected)
         painting.outline(
@@ -190,15 +197,13 @@ export function timeline(view) {
 
 /**
  * Return the pixels that the lanes' names need, within reason.
- * @param {Lane[]} lanes
+ * @param {Lanes} lanes
  */
-function gutterFor(lanes) {
+function gutterFor({ lanes, ranked }) {
   const pen = penFor(el("canvas"), 1, 1);
   const longest = lanes.reduce((most, { label }) => Math.max(most, label.length), 0);
   const candidates = lanes.filter(({ label }) => label.length >= longest - 2).slice(-30);
-  const widths = candidates.map(
-    ({ label, note }) => pen.measureText(label).width + (note ? 28 : 8),
-  );
+  const widths = candidates.map(({ label }) => pen.measureText(label).width + (ranked ? 28 : 8));
   return 2 * Math.ceil(Math.min(160, Math.max(44, ...widths)) / 2);
 }
 

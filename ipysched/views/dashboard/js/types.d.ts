@@ -114,13 +114,20 @@ interface Traits {
   _panels: string[];
   _record: DataView<ArrayBuffer> | null;
   _revision: number;
-  _player: string;
+  _player: PlayerState;
+  _output: string;
+  _page: number;
 }
 
-type Reply = { revision: number } | { ticket: number; why: string };
+/**
+ * The first four are the kernel's own. It is "silent" while the kernel does not answer. Without a
+ * kernel it is "gone", or "lost" if it was playing then.
+ */
+type PlayerState = "playing" | "waiting" | "paused" | "over" | "silent" | "gone" | "lost";
+type Reply = { revision: number } | { pulse: true } | { ticket: number; why: string };
 type Run = import("./run.js").Run;
 type View = import("./view.js").View;
 type State = ReturnType<typeof import("./state.js").stateAt>;
 type Scale = import("./scale.js").Scale;
-type Lane = { label: string; note: string; spans: Int32Array };
+type Lane = { label: string; actor: number; spans: Int32Array };
 type Child = Node | string | null | false;

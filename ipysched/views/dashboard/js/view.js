@@ -13,9 +13,12 @@ export class View {
     this.kernel = kernel;
     this.step = 0;
     this.speed = 2;
-    /** The kernel's: "playing", "waiting", "paused", "over" or "gone". */
+    /** @type {PlayerState} */
     this.player = "gone";
     this.replaying = false;
+    /** What the run has written that this page's cell does not show. */
+    this.output = "";
+    this.filter = "";
     this.palette = THEMES.light;
     this.width = 0;
     /** Pixels to the left of the plots, for names. */
@@ -44,6 +47,10 @@ export class View {
 
   get playing() {
     return this.replaying || this.player === "playing";
+  }
+
+  get hasKernel() {
+    return this.player !== "gone" && this.player !== "lost";
   }
 
   /** True if going past the end runs the scheduler. */
@@ -97,7 +104,7 @@ export class View {
 
   pause() {
     cancelAnimationFrame(this.frame);
-    if (this.player === "playing") this.kernel?.ask("pause");
+    if (this.player === "playing" || this.player === "silent") this.kernel?.ask("pause");
     this.change({ replaying: false });
   }
 

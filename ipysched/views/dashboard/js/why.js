@@ -25,7 +25,7 @@ export function whyBox(view, close) {
     if (text === undefined) {
       const { who, doing, when } = describe(run, span);
       const call = `run.why(${JSON.stringify(who)}, at=${clock(run.timeOf(begin), 9)})`;
-      const there = kernel && view.player !== "gone";
+      const there = kernel && view.hasKernel;
       fill(lines, [
         `${who} was ${doing} ${when}. `,
         muted(there ? "Asking the kernel…" : `For more, call ${call}.`),

@@ -2,35 +2,34 @@
 
 import { mount } from "./app.js";
 import { el } from "./dom.js";
+import { Link } from "./link.js";
 import { Run } from "./run.js";
 import { unpack } from "./unpack.js";
 import { View } from "./view.js";
 
 const END = -1; // as a position: the last step, however the run grows
 const SYNC = 50; // milliseconds between reports of the step, at least
+const PAGE = Math.round(performance.timeOrigin); // differs after a reload
 
 /** @param {{ model: Model, el: HTMLElement }} widget */
 export function render({ model, el: host }) {
   /** @type {View | null} */
   let view = null;
-  const notice = el("div", "loading", ["Waiting for the kernel to send this run…"]);
+  const notice = el("div", "loading");
   let unmount = () => {};
   let [shown, fetching, ended, timer] = [-1, false, false, 0];
-  /** @type {Map<number, (why: string) => void>} */
-  const questions = new Map();
-  /** @type {Kernel} */
-  const kernel = {
-    ask: (what) => model.send({ do: what }),
-    why: (actor, event) =>
-      new Promise((resolve) => {
-        // Random, because every view of this widget hears the answer.
-        const ticket = Math.floor(Math.random() * 2 ** 40);
-        questions.set(ticket, resolve);
-        model.send({ do: "why", actor, event, ticket });
-      }),
-  };
+  const link = new Link(model, host, follow);
 
   const position = () => (model.get("_position") === END ? Infinity : model.get("_position"));
+
+  function follow() {
+    // Only the page that ran the cell is sent the cell's output.
+    const reloaded = ![0, PAGE].includes(model.get("_page"));
+    view?.change({ player: link.state, output: reloaded ? model.get("_output") : "" });
+    notice.textContent = ["gone", "lost"].includes(link.state)
+      ? "To step through this run, run its cell again."
+      : "Waiting for the kernel to send this run…";
+  }
 
   // One record at a time, so that a slow browser skips revisions and never falls behind.
   function fetchRecord() {
@@ -38,8 +37,7 @@ export function render({ model, el: host }) {
     const small = model.get("_record");
     fetching = true;
     if (small?.byteLength) receive(model.get("_revision"), small);
-    else if (model.get("_player") !== "gone") model.send({ do: "record" });
-    else if (!view) notice.textContent = "The kernel no longer has this run: run the cell again.";
+    else if (link.state !== "gone") link.send({ do: "record" });
   }
 
   /**
@@ -53,6 +51,7 @@ export function render({ model, el: host }) {
       shown = revision;
       if (view) view.extend(run);
       else view = start(run);
+      follow();
     }
     fetching = false;
     fetchRecord();
@@ -60,12 +59,13 @@ export function render({ model, el: host }) {
 
   /** @param {Run} run */
   function start(run) {
-    const made = new View(run, kernel);
-    made.change({ player: model.get("_player"), speed: model.get("speed"), step: position() });
+    const made = new View(run, link);
+    made.change({ player: link.state, speed: model.get("speed"), step: position() });
     unmount = mount(host, made, model.get("_panels"));
     const report = () => {
       timer = 0;
-      if (made.player === "gone") return;
+      if (!made.hasKernel) return;
+      model.set("_page", model.get("_page") || PAGE);
       model.set("_position", made.step === made.run.last ? END : made.step);
       model.set("speed", made.speed);
       model.save_changes();
@@ -80,18 +80,19 @@ export function render({ model, el: host }) {
   }
 
   model.on("change:_revision", fetchRecord);
-  model.on("change:_player", () => view?.change({ player: model.get("_player") }));
+  model.on("change:_output", follow);
   model.on("change:speed", () => view?.change({ speed: model.get("speed") }));
   model.on("change:_position", () => view?.change({ step: position() }));
   model.on("msg:custom", (reply, buffers) => {
     if ("revision" in reply) receive(reply.revision, buffers[0]);
-    else questions.get(reply.ticket)?.(reply.why);
   });
   host.replaceChildren(notice);
+  follow();
   fetchRecord();
   return () => {
     ended = true;
     clearTimeout(timer);
+    link.close();
     unmount();
   };
 }

@@ -1,85 +1,93 @@
-"""Plays a scheduler in the background of a kernel, while other cells stay usable."""
+"""Takes a dashboard's run further, a slice of real time at a time."""
 
 from __future__ import annotations
 
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
 from contextvars import copy_context
 from time import monotonic
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from ..host.interrupts import OUT_OF_TIME
-from ..kernel.checks import count_of, time_of
+from ..run import Run
+from ..scheduler import Scheduler
 from ..trace.places import without_scheduler
 from ..trace.recorder import PRINTS_KEPT
 from ..trace.trace import was_asked
-from .notebook import kernel
-from .protocols import RunLike, SchedulerLike
+from ..views.notebook import kernel
+from ..views.source import TOP_SPEED, Source
+from .threads import hear_on_main_thread
 
 SLICE = 0.02  # seconds that the model runs for, before cells and buttons get their turn
 FRAME = 1 / 30  # seconds between updates, at least
 WATCH = 0.1  # seconds between looks at a model that stands still
+PULSE = 0.5  # seconds between signs of life; js/link.js waits for several
 REST = 4  # times what an update costs, before the next
-LIVE_SPEED, TOP_SPEED = 10, 10_000  # steps a second
+OUTPUT_KEPT = 4_000  # characters
 
-_players: WeakKeyDictionary[SchedulerLike, Player] = WeakKeyDictionary()
-
-
-def play(scheduler: SchedulerLike, until: float | None = None, steps: int | None = None) -> Any:
-    """Start to play, and return the dashboard that follows. With no kernel, just run."""
-    until = None if until is None else time_of(until, "until")
-    steps = None if steps is None else count_of(steps, "steps")
-    if kernel() is None:
-        print("Only a notebook can play in the background, so this runs here.", file=sys.stderr)
-        scheduler.advance(until, steps)
-        return scheduler.snapshot()
-    from .dashboard.widget import Dashboard
-
-    stop(scheduler)
-    dashboard = Dashboard(scheduler.snapshot(), output=True, speed=LIVE_SPEED)
-    dashboard.text = "Playing live, in the background."
-    dashboard.player.take(scheduler)
-    dashboard.player.play(until, steps)
-    return dashboard
+_players: WeakKeyDictionary[Scheduler, Player] = WeakKeyDictionary()
 
 
-def stop(scheduler: SchedulerLike) -> None:
+def stop(scheduler: Scheduler) -> None:
     """End any playing. Its dashboard goes on showing the run up to here."""
     if player := _players.get(scheduler):
         player.release()
 
 
-class Player:
-    """Takes one dashboard's run further. A scheduler has at most one player at a time.
+def _any_playing() -> bool:
+    return bool(_players)
 
-    All but `soon` must be called on the kernel's main thread, which the tasklets belong to.
-    `state` is "playing", "waiting" (for another cell to give it work), "paused" or "over".
+
+class _Echo:
+    """A stream that also hands its text to a function."""
+
+    def __init__(self, stream: Any, hear: Callable[[str], None]) -> None:
+        self.stream, self.hear = stream, hear
+
+    def write(self, text: str) -> Any:
+        written = self.stream.write(text)
+        self.hear(text)
+        return written
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
+class Player(Source):
+    """Drives the scheduler of one dashboard's run. A scheduler has at most one player at a time.
+
+    All but `press` must be called on the kernel's main thread, which the tasklets belong to.
     """
 
-    def __init__(self, run: RunLike, changed: Callable[[], None]) -> None:
-        self.run, self.changed = run, changed
+    run: Run
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
         self.state = "paused" if run.trace.status == "paused" and run.scheduler else "over"
-        self.speed = float(LIVE_SPEED)
-        self.cost = 0.0  # seconds that the last record took to make
         self.until: float | None = None
         self.last_step: int | None = None
         self.context = copy_context()  # so that prints land in the dashboard's cell
         self.timer: Any = None
-        self.credit = self.ticked = self.rested = 0.0
+        self.credit = self.ticked = self.rested = self.pulsed = 0.0
         self.seen = self.shown = 0  # lengths of the trace
+        self.unsent = False  # `run` is newer than the dashboard's
 
-    def soon(self, action: Callable[[], None]) -> None:
-        """Do something on the main thread. With subshells, buttons are heard on another."""
-        kernel().io_loop.add_callback(lambda: self.context.copy().run(action))
+    def press(self, button: str) -> None:
+        def act() -> None:
+            self.pulse()
+            getattr(self, button)()
 
-    def take(self, scheduler: SchedulerLike) -> None:
-        """Become the scheduler's player, and follow whatever other cells do to it."""
-        _players[scheduler] = self
-        self.seen = self.shown = len(scheduler.engine.recorder)
-        self.state = "paused"
-        self._tick_in(WATCH)
+        kernel().io_loop.add_callback(self.context.copy().run, act)
+
+    def latest(self) -> Run:
+        """Return the run up to this moment."""
+        scheduler = self.run.scheduler
+        if scheduler is not None and _players.get(scheduler) is self:
+            self._catch_up(scheduler)
+        return self.run
 
     def release(self) -> None:
         scheduler = self.run.scheduler
@@ -124,21 +132,26 @@ class Player:
         ):
             self.release()
 
-    def _scheduler(self) -> SchedulerLike | None:
+    def _scheduler(self) -> Scheduler | None:
         self.review()
         scheduler = None if self.state == "over" else self.run.scheduler
         if scheduler is not None and _players.get(scheduler) is not self:
             stop(scheduler)
-            self.take(scheduler)
+            _players[scheduler] = self
+            hear_on_main_thread(_any_playing)
+            # From here on it follows whatever other cells do to the scheduler.
+            self.seen = self.shown = len(scheduler.engine.recorder)
+            self._tick_in(WATCH)
         return scheduler
 
     def _tick_in(self, delay: float) -> None:
         if self.timer is not None:
             self.timer.cancel()
         loop = kernel().io_loop.asyncio_loop
-        self.timer = loop.call_later(delay, self._tick, context=self.context.copy())
+        self.timer = loop.call_later(delay, self.look, context=self.context.copy())
 
-    def _tick(self) -> None:
+    def look(self) -> None:
+        """Play the steps that are due, show what is new, and arrange the next look."""
         scheduler = self._scheduler()
         if scheduler is None:
             return
@@ -155,19 +168,27 @@ class Player:
             if steps or self._arrived(scheduler):
                 self._advance(scheduler, steps, SLICE)
         due = monotonic() >= self.rested + REST * self.cost
-        if self.state != before or (due and len(engine.recorder) != self.shown):
+        if self.state != before or (due and (self.unsent or len(engine.recorder) != self.shown)):
             self._show(scheduler)
+        if self.state in ("playing", "waiting") and monotonic() >= self.pulsed + PULSE:
+            self.pulsed = monotonic()
+            self.pulse()
         if self.state != "over":
             self._tick_in(WATCH if self.state != "playing" else 0.001 if engine.wall else FRAME)
 
-    def _advance(self, scheduler: SchedulerLike, steps: int, seconds: float) -> None:
+    def _advance(self, scheduler: Scheduler, steps: int, seconds: float) -> None:
         engine = scheduler.engine
         first, printed = engine.steps, engine.recorder.printed
+        # A reloaded page no longer hears this cell's output, so the dashboard has a copy.
+        stdout: Any = _Echo(sys.stdout, self._hear)
+        stderr: Any = _Echo(sys.stderr, self._hear)
         try:
-            status, reason = scheduler.advance(self.until, steps, seconds)
+            with redirect_stdout(stdout), redirect_stderr(stderr):
+                status, reason = scheduler.advance(self.until, steps, seconds)
         except (Exception, SystemExit, KeyboardInterrupt) as error:
             # No cell is running that could fail, so the traceback is printed under the dashboard.
-            traceback.print_exception(type(error), error, without_scheduler(error.__traceback__))
+            frames = without_scheduler(error.__traceback__)
+            traceback.print_exception(type(error), error, frames, file=stderr)
             self.release()
             return
         self.seen = len(engine.recorder)
@@ -178,17 +199,25 @@ class Player:
             self.state = "waiting"
         elif printed < PRINTS_KEPT <= engine.recorder.printed:
             # The limit on printing holds for one slice of real time, so it would never be reached.
-            print(f"Paused after {PRINTS_KEPT:,} characters. Play goes on.", file=sys.stderr)
+            print(f"Paused after {PRINTS_KEPT:,} characters. Play goes on.", file=stderr)
             self.state = "paused"
         elif not more or self._arrived(scheduler):
             self.state = "paused"
 
-    def _arrived(self, scheduler: SchedulerLike) -> bool:
+    def _hear(self, text: str) -> None:
+        self.output = (self.output + text)[-OUTPUT_KEPT:]
+
+    def _arrived(self, scheduler: Scheduler) -> bool:
         return self.last_step is not None and scheduler.engine.steps >= self.last_step
 
-    def _show(self, scheduler: SchedulerLike) -> None:
-        start = monotonic()
+    def _catch_up(self, scheduler: Scheduler) -> None:
         if len(scheduler.engine.recorder) != self.shown:
             self.run, self.shown = scheduler.snapshot(), len(scheduler.engine.recorder)
+            self.unsent = True
+
+    def _show(self, scheduler: Scheduler) -> None:
+        start = monotonic()
+        self._catch_up(scheduler)
+        self.unsent = False
         self.changed()
         self.rested = monotonic() + max(FRAME, REST * (monotonic() - start))

@@ -1,0 +1,58 @@
+"""What views are given: a recorded run, and for a dashboard, whatever can take it further."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ..trace.trace import Trace
+
+if TYPE_CHECKING:
+    from ..analysis.history import History
+
+TOP_SPEED = 10_000  # steps a second
+MOST_WORDS = 12_000_000  # of a trace that a browser is asked to hold: about ten million events
+
+
+class Recording:
+    """The part of a `Run` that views read. Its `repr` is the summary."""
+
+    trace: Trace
+
+    @cached_property
+    def history(self) -> History:
+        """The trace as numpy columns, from which all the rest is computed."""
+        from ..analysis.history import History
+
+        return History(self.trace)
+
+
+def size_of(run: Recording) -> int:
+    """Return the length of a trace, in words."""
+    return sum(map(len, run.trace.words)) // 8
+
+
+class Source:
+    """Gives a dashboard its run. This one goes no further; `ipysched.live.Player` can.
+
+    `state` is "playing", "waiting" (for another cell to give it work), "paused" or "over".
+    """
+
+    def __init__(self, run: Recording) -> None:
+        self.run = run
+        self.state = "over"
+        self.output = ""  # the end of what the run has written while this source drove it
+        self.speed = 2.0  # steps a second
+        self.cost = 0.0  # seconds that the dashboard's last record took to make
+        self.changed: Callable[[], None] = lambda: None  # called after any change
+        self.pulse: Callable[[], None] = lambda: None  # called to show that the kernel is there
+
+    def press(self, button: str) -> None:
+        """Act on "step", "play" or "pause". Any thread may call this."""
+
+    def review(self) -> None:
+        """Bring `state` up to date."""
+
+    def release(self) -> None:
+        """Go no further."""
