@@ -35,6 +35,7 @@ from .sync.select import select
 if TYPE_CHECKING:
     from .experiments.compare import compare
     from .experiments.explore import assert_no_schedule_fails, explore
+    from .experiments.smallest import smallest
     from .experiments.trial import NotRepeatable
 
 __version__ = "0.1.0"
@@ -44,6 +45,7 @@ _ON_FIRST_USE = {
     "assert_no_schedule_fails": ".experiments.explore",
     "compare": ".experiments.compare",
     "explore": ".experiments.explore",
+    "smallest": ".experiments.smallest",
 }
 
 __all__ = [
@@ -88,6 +90,7 @@ __all__ = [
     "schedule",
     "select",
     "sleep",
+    "smallest",
     "spawn",
     "stream",
     "transform",

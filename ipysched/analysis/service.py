@@ -74,7 +74,10 @@ def values_are_requests(history: History) -> bool:
 
 
 def stages(history: History) -> int:
-    """Return through how many agents in a row the messages went, each one a job at every stage."""
+    """Return through how many agents in a row the messages went, each a new job at every stage.
+
+    A stage with less than a tenth of the jobs, such as that of a monitor's commands, is none.
+    """
     posts, job = demands(history), jobs(history)
     rows = job.demand[job.demand >= 0]
     senders = np.where(history.is_agent[posts.sender[rows]], posts.sender[rows], 0)
@@ -83,8 +86,9 @@ def stages(history: History) -> int:
         onward.setdefault(link >> 32, []).append(link & 0xFFFFFFFF)
     # Agents that nobody outside sends to, such as those that begin in `on_start`, are sources.
     front = {0} | (onward.keys() - set(posts.receiver[rows].tolist()))
+    received = np.bincount(posts.receiver[rows])
     seen, count = set(front), 0
     while front := {agent for each in front for agent in onward.get(each, ())} - seen:
         seen |= front
-        count += 1
-    return count
+        count += int(received[[*front]].sum() * 10 >= len(job))
+    return max(1, count)

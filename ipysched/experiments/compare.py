@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from concurrent.futures import Executor, Future, as_completed
+from concurrent.futures import Executor
 from typing import Any
 
 from ..kernel.checks import time_of
 from ..kernel.limits import Limits
-from ..trace.text import brief, error_text
-from ..views.progress import Progress
+from ..trace.text import brief
 from .comparison import Comparison
-from .replication import Study, Summary, check_figures, summarise
+from .replication import Study, check_figures
+from .running import trying
 from .trial import Model, check_model
 from .variants import seeds_of, variants_of
 
@@ -38,7 +38,25 @@ def compare(
     and from `figures`, which is a function or a dict of them. Each takes the Run or nothing.
 
     An exception in a run is reported in its variant's row. An interrupt keeps what has finished.
+    The first run is made again at the end, and `NotRepeatable` is raised if it differs.
     """
+    study, seeds = study_of(model, until, warmup, figures, limits, executor), seeds_of(seeds)
+    result = Comparison(study, variants_of(model, values, len(seeds)), seeds)
+    with trying(result, executor) as make:
+        make(range(len(result.variants)))
+    _check_policy(result)
+    return result
+
+
+def study_of(
+    model: Model,
+    until: float | None,
+    warmup: float,
+    figures: Any,
+    limits: Limits | None,
+    executor: Executor | None,
+) -> Study:
+    """Refuse what the arguments of `compare` cannot be."""
     check_model(model)
     check_figures(figures)
     until = None if until is None else time_of(until, "until")
@@ -54,82 +72,24 @@ def compare(
         raise TypeError(
             f"limits must be a Limits, such as Limits(steps=10**7), not {brief(limits)}"
         )
-    seeds = seeds_of(seeds)
     limits = limits or Limits(steps=STEPS if until is None else None)
-    result = Comparison(
-        Study(model, until, warmup, figures, limits), variants_of(model, values, len(seeds)), seeds
-    )
-    with Progress(len(result.variants) * len(seeds), "compare") as progress:
-        try:
-            if executor is None:
-                _run_here(result, progress)
-            else:
-                _run_on(executor, result, progress)
-        except KeyboardInterrupt:
-            result.interrupted = True
-    return result
+    return Study(model, until, warmup, figures, limits)
 
 
-def _run_here(result: Comparison, progress: Progress) -> None:
-    endless = set()
-    # Seed by seed, so that an interrupt leaves every variant with runs to compare.
-    for seed in result.seeds:
-        for index, variant in enumerate(result.variants):
-            if index not in endless:
-                summary, run = result.study.replicate(variant, seed)
-                result.runs.add(index, seed, summary, run)
-                if summary.cut:
-                    endless.add(index)
-            progress.step()
-
-
-def _parcels(executor: Executor, result: Comparison) -> list[Any]:
-    from concurrent.futures import ThreadPoolExecutor
-
-    import cloudpickle
-
-    parcels = [(result.study, variant) for variant in result.variants]
-    if isinstance(executor, ThreadPoolExecutor):
-        return parcels  # unpickling here would rewrite the notebook's own classes
-    try:
-        return [cloudpickle.dumps(parcel) for parcel in parcels]
-    except Exception as error:
-        raise TypeError(
-            f"the model cannot be sent to the executor's workers ({error_text(error)}): "
-            "make that object inside the model, or compare without an executor"
-        ) from error
-
-
-def _run_on(executor: Executor, result: Comparison, progress: Progress) -> None:
-    parcels = _parcels(executor, result)
-    futures: dict[Future[Summary], tuple[int, int]] = {}
-    try:
-        for seed in result.seeds:
-            for index, parcel in enumerate(parcels):
-                futures[executor.submit(summarise, parcel, seed)] = index, seed
-        for future in as_completed(futures):
-            progress.step()
-            index, seed = futures[future]
-            if _collect(future, result, index, seed):
-                for other, (variant, _) in futures.items():
-                    if variant == index:
-                        other.cancel()
-            del futures[future]
-    finally:
-        for future, (index, seed) in futures.items():
-            if not future.cancel() and future.done():
-                _collect(future, result, index, seed)
-
-
-def _collect(future: Future[Summary], result: Comparison, index: int, seed: int) -> bool:
-    """Take in a run that is done, and say whether a limit cut it short."""
-    if future.cancelled():
-        return False
-    error = future.exception()
-    if isinstance(error, KeyboardInterrupt):  # Ctrl-C reaches local workers too
-        result.interrupted = True
-        return False
-    # An error here means that the worker died, or could not unpickle the model.
-    summary = future.result() if error is None else Summary("failed", error_text(error))
-    result.runs.add(index, seed, summary, None)
-    return summary.cut
+def _check_policy(result: Comparison) -> None:
+    """Refuse policies that were all given to a dispatcher with nothing to schedule."""
+    if len({brief(variant.policy) for variant in result.variants}) < 2 or result.interrupted:
+        return
+    alike: dict[str, set[str]] = {}
+    for (at, seed), run in result.sound.items():
+        if not run.work_elsewhere:
+            return
+        others = [each for key, each in result.variants[at].labels.items() if key != "policy"]
+        alike.setdefault(repr([seed, others]), set()).add(repr([run.figures, run.own]))
+    if alike and all(len(outcomes) == 1 for outcomes in alike.values()):
+        name = next(iter(result.sound.values())).work_elsewhere
+        raise ValueError(
+            f"policy is that of the dispatcher main, but all the work is on {name!r}, so it makes "
+            f"no difference. Give the model a parameter `policy` and pass it to that dispatcher; "
+            f"in a notebook, vary {name}.policy."
+        )

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import cache
-from math import cos, isfinite, isnan, nan, pi, sin, sqrt, tan
-from statistics import fmean, stdev
+from math import cos, pi, sin, sqrt, tan
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 LEVEL = 0.95
 
@@ -30,13 +32,17 @@ def critical_t(freedom: int) -> float:
     return sqrt(freedom) * tan(low)
 
 
-def estimate(samples: Iterable[float]) -> tuple[float, float]:
-    """Return the mean and the half-width of its interval. Samples that are NaN do not count."""
-    known = [sample for sample in samples if not isnan(sample)]
-    if not known:
-        return nan, nan
-    if len(known) == 1 or not all(map(isfinite, known)):
-        return sum(known) / len(known), nan
-    spread = stdev(known)
-    mean = fmean(known) if spread else known[0]
-    return mean, critical_t(len(known) - 1) * spread / sqrt(len(known))
+def estimates(samples: DataFrame, keys: Any) -> tuple[DataFrame, DataFrame]:
+    """Return each group's means, each with its `…_ci` beside it, and the counts behind them.
+
+    A sample that is NaN does not count. One sample alone has no interval.
+    """
+    import pandas as pd
+
+    groups = samples.astype(float).groupby(keys, sort=False)
+    counts, spread = groups.count(), groups.std()
+    means = groups.mean().where(spread != 0, groups.first())  # exact, where they are all alike
+    factors = {n: critical_t(n - 1) / sqrt(n) for n in set(counts.to_numpy().flat) if n > 1}
+    reach = spread * counts.apply(lambda column: column.map(factors))
+    both = pd.concat([means, reach.add_suffix("_ci")], axis=1)
+    return both[[name + suffix for name in map(str, samples) for suffix in ("", "_ci")]], counts

@@ -20,6 +20,12 @@ def complaint(what: str) -> str:
     return f"the model does not repeat itself: with the same seed and choices, it {what}. {REMEDY}"
 
 
+def blame(variables: list[str]) -> str:
+    """Return a sentence on the variables that the runs have changed, if there are any."""
+    names = ", ".join(f"`{name}`" for name in variables[:5])
+    return f"The runs changed {names}, from outside the model. " if names else ""
+
+
 def fingerprint(trace: Trace) -> int:
     """Return a checksum of who did what and when. The texts of messages are left out."""
     checksum = 0

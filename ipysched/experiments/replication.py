@@ -4,43 +4,27 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Collection, Mapping
+from copy import Error as CopyError
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import nan
 from numbers import Real
 from statistics import fmean
 from typing import Any
 
 from ..kernel.calls import function_name
+from ..kernel.dispatcher import Dispatcher
 from ..kernel.limits import Limits
-from ..kernel.policies import Policy
+from ..kernel.waiting import Resource
 from ..run import Run
 from ..trace.text import brief, error_text
+from .outside import reachable
 from .repeats import fingerprint
+from .summary import Summary
 from .trial import Model, trial, wants_run
 from .variants import Variant
 
-WAITS = ("mean_wait", "p50", "p99")
-COUNTS = ("offered", "served", "dropped", "queued")
-STANDARD = (
-    *WAITS, "throughput", *COUNTS, "channel_wait", "channel_p99", "channel_queued",
-    "waiting", "turnaround", "unfinished", "end", "steps",
-)  # fmt: skip
-RESERVED = ("runs", "status", "error", "seed")
-
-
-@dataclass
-class Summary:
-    """All that a worker sends back."""
-
-    status: str
-    error: str | None = None
-    cut: bool = False  # by a limit
-    has_messages: bool = False  # for agents
-    figures: dict[str, float] = field(default_factory=dict)
-    bands: dict[int, dict[str, float]] = field(default_factory=dict)
-    own: dict[str, float] = field(default_factory=dict)
-    fingerprint: int | None = None  # None if the model could not be built
+RESERVED = ("runs", "status", "deadlocked", "error", "seed")
 
 
 @dataclass(frozen=True)
@@ -59,11 +43,7 @@ class Study:
 
         summary, run = Summary("failed"), None
         try:
-            # A run may use up a list or a policy's state, and the next must not see that.
-            arguments = {
-                key: deepcopy(value) if isinstance(value, Policy | list | dict | set) else value
-                for key, value in variant.arguments.items()
-            }
+            arguments = {key: _copy(value) for key, value in variant.arguments.items()}
             with trial(
                 lambda: self.model(**arguments), self.until, variant.policy,
                 seed=seed, limits=self.limits,
@@ -75,8 +55,8 @@ class Study:
                 elif ended.cut:
                     summary.status, summary.cut, summary.error = "paused", True, ended.reason
                 else:
-                    summary.own = _own(ended.returned, run, False) | _own(self.figures, run, True)
                     measure(run.history, self.warmup, summary)
+                    summary.own |= _own(ended.returned, run, False) | _own(self.figures, run, True)
                     summary.status = ended.status
         except KeyboardInterrupt:
             raise
@@ -84,6 +64,22 @@ class Study:
             summary.error = error_text(error)
         # A new Run, because the tables that this one has cached are far larger than its trace.
         return summary, run and Run(run.trace)
+
+
+def _copy(value: Any) -> Any:
+    """Return an argument as a run may use it up, so that the next does not see that.
+
+    Every run finds a channel or a dispatcher as new anyway, and a bare `object()` is only a mark.
+    """
+    kept = {
+        id(thing): thing
+        for _, thing, _ in reachable({"": value})
+        if isinstance(thing, Resource | Dispatcher) or type(thing) is object
+    }
+    try:
+        return deepcopy(value, kept)
+    except (TypeError, CopyError):
+        return value  # such as a module or a file; if it does leak, the repeated run tells
 
 
 def summarise(parcel: bytes | tuple[Study, Variant], seed: int) -> Summary:

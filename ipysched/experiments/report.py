@@ -5,21 +5,23 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 from math import floor, isfinite, isnan, log10
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..trace.text import clock_text
+from ..views.table import WIDTH, short, text_table
 from .exploration import counted
+from .results import Results
 from .variants import text_of
-
-if TYPE_CHECKING:
-    from .comparison import Comparison
 
 MOST_TIMELINES = 6
 MOST_ROWS = 24
-WIDTH = 100
+MOST_TROUBLED = 12  # variants
+OF_JOBS = ("latency", "latency_p99", "throughput", "mean_wait")
+OF_RESOURCES = ("utilisation", "throughput", "mean_queue", "mean_wait", "p99")
+TROUBLE = ("abandoned", "unfinished", "queued")  # shown only where there is some
 
 
-def swept_key(result: Comparison) -> str | None:
+def swept_key(result: Results) -> str | None:
     """Return the key that makes this a sweep: of those with three or more numbers, the longest."""
     counts = {}
     for key in result.variants[0].labels:
@@ -30,29 +32,45 @@ def swept_key(result: Comparison) -> str | None:
     return max(counts, key=counts.__getitem__, default=None)
 
 
-def has_timelines(result: Comparison) -> bool:
+def is_side_by_side(result: Results) -> bool:
     return len(result.variants) <= MOST_TIMELINES and swept_key(result) is None
 
 
-def headline_figures(result: Comparison) -> list[str]:
-    """Return the figures worth showing unasked. Unfinished work always stands beside the waits."""
+def _telling(table: Any, names: Sequence[str]) -> list[str]:
+    return [n for n in names if (table[n] > 0 if n in TROUBLE else table[n].notna()).any()]
 
-    def seen(name: str) -> list[str]:
-        return [name] if (result.table[name] > 0).any() else []
 
-    if any(run.has_messages for each in result.runs.summaries for run in each.values()):
-        names = ["mean_wait", "p99", "throughput", *seen("dropped"), "queued"]
-    elif "paused" in " ".join(result.table["status"]):
-        names = ["mean_wait", "p99", "throughput", "queued"]
-        names += ["turnaround", "unfinished"] if seen("turnaround") else []
+def job_columns(result: Results) -> list[str]:
+    """Return the jobs' figures worth showing. Unfinished work always stands beside the latency."""
+    if all(run.population == "values" for run in result.sound.values()):
+        return []
+    timed = OF_JOBS if (result.table["end"] > 0).any() else ()
+    return _telling(result.table, [*timed, *TROUBLE[:2]])
+
+
+def run_columns(result: Results) -> list[str]:
+    """Return the figures of whole runs that are worth showing."""
+    table = result.table
+    whole = [] if "paused" in " ".join(table["status"]) else ["end", "steps"]
+    return [*dict.fromkeys([*_telling(table, whole), *result.own_figures])]
+
+
+def busiest(result: Results, channels: bool) -> Any:
+    """Return the rows of `by_resource` that say most of each variant."""
+    table = result.by_resource[0]
+    looping = {at for (at, _), run in result.sound.items() if run.population == "values"}
+    requests = (table["kind"] == "channel") & table.index.get_level_values(0).isin(looping)
+    if channels:
+        table = table[requests & (table["served"] + table["queued"] > 0)]
     else:
-        names = ["end", "steps", "waiting", "turnaround", *seen("unfinished")]
-    if seen("channel_queued"):
-        names += ["channel_wait", "channel_queued"]
-    return [*dict.fromkeys([*names, *seen("channel_wait"), *result.own_figures])]
+        table = table[~requests & ((table["utilisation"] > 0) | (table["mean_queue"] > 0))]
+    keys = ["mean_queue"] if channels else ["utilisation", "mean_queue"]
+    most = max(1, min(3, (12 if channels else 6) // len(result.variants)))
+    rows = table.sort_values(keys, ascending=False, kind="stable").groupby("variant").head(most)
+    return rows.iloc[rows.index.get_level_values(0).argsort(kind="stable")]
 
 
-def _value(mean: float, reach: float, sign: str = "") -> str:
+def value_text(mean: float, reach: float, sign: str = "") -> str:
     mean, reach = round(mean, 12), round(reach, 12)  # a difference of equals may be 1e-17
     if isnan(mean):
         return "-"
@@ -63,32 +81,122 @@ def _value(mean: float, reach: float, sign: str = "") -> str:
     return f"{mean:{sign},.{digits}f} ± {reach:,.{digits}f}"
 
 
-def _grid(keys: Sequence[str], columns: Sequence[str], rows: list[list[str]]) -> list[str]:
-    """Lay out rows that begin with their keys. Columns that do not fit go in a further block."""
-    shown = [[*keys, *columns], *rows[:MOST_ROWS]]
-    widths = [max(map(len, column)) + 2 for column in zip(*shown, strict=True)]
-    fixed = len(keys)
-    blocks: list[list[int]] = [[]]
-    for column in range(fixed, len(widths)):
-        if blocks[-1] and sum(widths[c] for c in [*range(fixed), *blocks[-1], column]) > WIDTH:
-            blocks.append([])
-        blocks[-1].append(column)
-    lines = []
-    for block in blocks:
-        lines.append("")
-        for row in shown:
-            left = "".join(row[c].ljust(widths[c]) for c in range(fixed))
-            lines.append(left[:-2] + "".join(row[c].rjust(widths[c]) for c in block))
-    if len(rows) > MOST_ROWS:
-        lines.append(f"and {counted(len(rows) - MOST_ROWS, 'more row')}, in .table")
+def _cells(
+    row: Any, counts: Any, runs: int, names: Sequence[str], suffix: str = "", sign: str = ""
+) -> list[str]:
+    """A figure that only some of the runs had says how many."""
+    return [
+        value_text(row[name], row[f"{name}_ci"], sign)
+        + f" ({counts[name]} of {runs} runs)" * bool(0 < counts[name] < runs)
+        for name in (each + suffix for each in names)
+    ]
+
+
+def grid(
+    result: Results,
+    title: str,
+    columns: Sequence[str],
+    rows: Sequence[tuple[int, list[str]]],
+    more_keys: int = 0,
+) -> list[str]:
+    """Lay out rows that each belong to the variant at a position."""
+    if not rows or len(columns) == more_keys:
+        return []
+    keys = [*result.variants[0].labels] or ["variant"]
+    cells = [
+        [*([*map(text_of, result.variants[at].labels.values())] or ["model"]), *row]
+        for at, row in rows[:MOST_ROWS]
+    ]
+    rest = [f"and {counted(len(rows) - MOST_ROWS, 'more row')}"] * (len(rows) > MOST_ROWS)
+    return ["", f"{title}:", *text_table([*keys, *columns], cells, len(keys) + more_keys), *rest]
+
+
+def _figures(result: Results, title: str, names: Sequence[str], *facts: str) -> list[str]:
+    table, counts = result.table.to_dict("records"), result.counts.to_dict("records")
+    facts += ("runs",) * any(row["runs"] != len(result.seeds) for row in table)
+    rows = [
+        (at, [str(row[name]) for name in facts] + _cells(row, counts[at], row["runs"], names))
+        for at, row in enumerate(table)
+    ]
+    return grid(result, title, [*facts, *names], rows) if names else []
+
+
+def _jobs(result: Results) -> list[str]:
+    names = job_columns(result)
+    kinds = {kind for run in result.sound.values() for kind in run.population.split(" and ")}
+    title = f"Jobs ({' and '.join(kind for kind in ('tasklets', 'messages') if kind in kinds)})"
+    if result.differ_in("stages"):
+        note = "The variants pass messages through other numbers of agents, and each is a new job"
+        return ["", f"{note} at", "every stage. So the jobs' figures are not compared."]
+    lines = _figures(result, title, names)
+    if len(result.priorities) > 1 and "latency" in names:
+        table, counts = result.table.to_dict("records"), result.counts.to_dict("records")
+        rows = [
+            (at, [f"p{priority}", *_cells(row, counts[at], row["runs"], names, f"_p{priority}")])
+            for at, row in enumerate(table)
+            for priority in result.priorities
+            if row["runs"] and at not in result.unranked
+        ]
+        lines += grid(result, f"{title}, by priority", ["band", *names], rows, 1)
     return lines
 
 
-def _cells(row: Any, names: Sequence[str], suffix: str = "", sign: str = "") -> list[str]:
-    return [_value(row[name + suffix], row[f"{name}{suffix}_ci"], sign) for name in names]
+def _resources(result: Results, channels: bool) -> list[str]:
+    table, counts = busiest(result, channels), result.by_resource[1]
+    names = _telling(table, [*OF_RESOURCES[channels:], "abandoned", *["queued"] * channels])
+    runs = result.table["runs"].tolist()
+    rows = [
+        (at, [short(name), *_cells(row, counts.loc[at, name], runs[at], names)])
+        for (at, name), row in table.iterrows()
+    ]
+    title = "Channels (values)" if channels else "Busiest resources"
+    return grid(result, title, ["channel" if channels else "resource", *names], rows, 1)
 
 
-def _heading(result: Comparison, varies: bool) -> str:
+def _against(result: Results) -> list[str]:
+    """A design that deadlocks is not ranked."""
+    names = [*job_columns(result) * (not result.differ_in("stages")), *run_columns(result)]
+    names = [*dict.fromkeys(names)]
+    table, counts = result.paired(0)
+    broken = result.table["deadlocked"].tolist()
+    rows = [
+        (at, _cells(row, counts.loc[at], row["pairs"], names, sign="+"))
+        for at, row in zip(table.index, table.to_dict("records"), strict=True)
+        if row["pairs"] and not broken[at] and not broken[0]
+    ]
+    lines = grid(result, f"Against {result.variants[0].name}, paired by seed", names, rows)
+    return [*lines, "", parting_text(result)] if len(result.first_runs) > 1 else lines
+
+
+def _trouble(result: Results, at: int) -> str:
+    """Return how a variant's runs ended badly, and what was found in them."""
+    from ..analysis.wording import listing
+
+    runs = result.summaries(at)
+    seeds = [str(seed) for seed, run in runs.items() if run.deadlocked]
+    which = f"seed{'s' * (len(seeds) > 1)} {listing(seeds, 15)}"
+    verdict = ", so its figures are left out" * (at in result.unranked)
+    parts = [f"{len(seeds)} of {len(runs)} deadlocked ({which}){verdict}"] * bool(seeds)
+    counts = dict(result.findings.iloc[at].drop("deadlock", errors="ignore"))
+    counts["blocked at the end"] = sum(
+        run.status == "blocked" and not run.deadlocked for run in runs.values()
+    )
+    parts += [f"{kind} in {count} of {len(runs)}" for kind, count in counts.items() if count]
+    error = result.table["error"].iloc[at]
+    return f"{'; '.join(parts)}. " * bool(parts) + (error if isinstance(error, str) else "")
+
+
+def troubles(result: Results) -> list[str]:
+    """Return a paragraph for each variant that has any."""
+    texts = [(each.name, _trouble(result, at)) for at, each in enumerate(result.variants)]
+    found = [f"{name}: {text}" for name, text in texts if text]
+    lines = [textwrap.fill(text, WIDTH, subsequent_indent="  ") for text in found[:MOST_TROUBLED]]
+    if len(found) > MOST_TROUBLED:
+        lines.append(f"And {len(found) - MOST_TROUBLED:,} more, in .findings and .table.")
+    return ["", *lines] if lines else []
+
+
+def heading(result: Results, varies: bool) -> str:
     study = result.study
     text = f"{counted(len(result.variants), 'variant')}, {counted(len(result.seeds), 'seed')}"
     if study.until is not None:
@@ -100,50 +208,19 @@ def _heading(result: Comparison, varies: bool) -> str:
     return f"{text}.{' ± is a 95% interval.' * varies}"
 
 
-def report(result: Comparison) -> str:
-    keys = [*result.variants[0].labels] or ["variant"]
-    labels = [[*map(text_of, v.labels.values())] or ["model"] for v in result.variants]
-    rows = [*zip(labels, result.table.to_dict("records"), strict=True)]
-    names = headline_figures(result)
-    uneven = any(row["runs"] != len(result.seeds) for _, row in rows)
-    blocked = any("blocked" in row["status"] for _, row in rows)
-    more = ["runs"] * uneven + ["status"] * blocked
-    cells = [[*label, *(str(row[n]) for n in more), *_cells(row, names)] for label, row in rows]
-    measured = any(row["runs"] for _, row in rows)
-    lines = _grid(keys, [*more, *names], cells) if measured else []
-
-    if len(result.priorities) > 1:
-        banded = [n for n in ("mean_wait", "p50", "p99", "served", "dropped", "queued")
-                  if n != "dropped" or n in names]  # fmt: skip
-        cells = [
-            [*label, f"p{priority}", *_cells(row, banded, f"_p{priority}")]
-            for label, row in rows
-            for priority in result.priorities
-            if row["runs"]
-        ]
-        lines += _grid([*keys, "band"], banded, cells)
-
-    if measured and has_timelines(result) and len(rows) > 1:
-        pairs = zip(labels[1:], result.differences.to_dict("records"), strict=True)
-        cells = [[*label, *_cells(row, names, sign="+")] for label, row in pairs if row["pairs"]]
-        if cells:
-            lines += ["", f"Against {result.variants[0].name}, paired by seed:"]
-            lines += _grid(keys, names, cells)[1:]
-        if len(result.first_runs) > 1:
-            lines += ["", parting_text(result)]
-
-    lines.insert(0, _heading(result, any("±" in line for line in lines)))
-    errors = [
-        f"{variant.name}: {row['error']}"
-        for variant, (_, row) in zip(result.variants, rows, strict=True)
-        if isinstance(row["error"], str)
-    ]
-    for error in errors[:MOST_ROWS]:
-        lines += ["", textwrap.fill(error, WIDTH, subsequent_indent="  ")]
-    return "\n".join(lines)
+def report(result: Results) -> str:
+    lines = troubles(result)
+    if result.sound:
+        lines += _resources(result, channels=True) + _jobs(result)
+        lines += _resources(result, channels=False)
+        status = ["status"] * ("blocked" in " ".join(result.table["status"]))
+        lines += _figures(result, "Whole runs", run_columns(result), *status)
+        if is_side_by_side(result) and len(result.variants) > 1:
+            lines += _against(result)
+    return "\n".join([heading(result, any("±" in line for line in lines)), *lines])
 
 
-def parting_text(result: Comparison) -> str:
+def parting_text(result: Results) -> str:
     start, parting = f"With seed {result.seeds[0]}, the schedules", result.parting
     if parting is None:
         return f"{start} are the same."

@@ -8,7 +8,8 @@ from typing import Any, overload
 from ..run import Run
 from .exploration import counted
 from .repeats import REMEDY
-from .replication import Study, Summary
+from .replication import Study
+from .summary import Summary
 from .trial import NotRepeatable
 from .variants import Variant
 
@@ -30,6 +31,12 @@ class Runs(Sequence[Run]):
         self.summaries[index][seed] = summary
         if run is not None:
             self._keep(index, seed, run)
+
+    def take_from(self, other: Runs, start: int) -> None:
+        """Take in the runs of another's variants, from a position on."""
+        for index, summaries in enumerate(other.summaries[start : start + len(self.summaries)]):
+            for seed, summary in summaries.items():
+                self.add(index, seed, summary, other._kept.get((start + index, seed)))
 
     def _keep(self, index: int, seed: int, run: Run) -> None:
         trace = run.trace

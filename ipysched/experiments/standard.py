@@ -4,58 +4,56 @@ from math import nan
 
 import numpy as np
 
-from ..analysis.arrays import Array
-from ..analysis.bands import band_figures, offers
+from ..analysis.findings import findings
 from ..analysis.history import History
+from ..analysis.jobs import COMPLETED, jobs
 from ..analysis.messages import transfers
-from ..analysis.stats import actor_figures
-from .replication import COUNTS, WAITS, Summary
-
-
-def _spread(values: Array) -> list[float]:
-    """Return the mean, p50 and p99."""
-    if not len(values):
-        return [nan] * 3
-    spread: list[float] = np.round([values.mean(), *np.percentile(values, [50, 99])], 9).tolist()
-    return spread
+from ..analysis.resources import resources_since
+from ..analysis.service import (
+    by_priority,
+    job_figures,
+    population,
+    spread,
+    stages,
+    values_are_requests,
+)
+from ..trace import kinds
+from .summary import TIMES, Summary
 
 
 def measure(history: History, warmup: float, summary: Summary) -> None:
     """Fill in a summary, from what arrived after the warm-up."""
-    end, time = history.trace.now, history.time
-    if end < warmup:
+    end, time, job = history.trace.now, history.time, jobs(history)
+    summary.findings = (*dict.fromkeys(finding.kind for finding in findings(history)),)
+    if end < warmup and not summary.deadlocked:
         raise ValueError(f"the run ended at time {end:g}, within the warm-up of {warmup:g}")
 
-    offer = offers(history)
-    summary.has_messages = bool(offer.is_message.any())
-    summary.bands = {
-        priority: {name: float(getattr(band, name)) for name in (*WAITS, *COUNTS)}
-        for priority, band in band_figures(history, since=warmup).items()
-    }
-    figures = {name: sum(band[name] for band in summary.bands.values()) for name in COUNTS}
-    figures |= zip(
-        WAITS, _spread(offer.wait[offer.served & (offer.arrived >= warmup)]), strict=True
-    )
+    looping = values_are_requests(history)
+    absent = dict.fromkeys(TIMES if looping else (), nan)
+    summary.population = "values" if looping else population(history)
+    summary.stages = stages(history)
+    figures = job_figures(history, np.ones(len(job), bool), warmup) | absent
+    bands = by_priority(history, warmup)
+    summary.priorities = (*bands,)
+    for priority, band in bands.items():
+        figures |= {f"{name}_p{priority}": value for name, value in (band | absent).items()}
 
     values = transfers(history)
-    sent, taken, received = time[values.sent], time[values.started], values.ended_as("received")
-    waits = _spread((taken - sent)[received & (sent >= warmup)])
-    figures |= {"channel_wait": waits[0], "channel_p99": waits[2]}
-    figures["channel_queued"] = (values.ended_as("buffered", "waiting") & (sent >= warmup)).sum()
+    summary.channels = len(np.unique(values.via))
+    if len(values):
+        sent, taken = time[values.sent], time[values.started]
+        waits = spread((taken - sent)[values.ended_as("received") & (sent >= warmup)])
+        left = int((values.ended_as("buffered", "waiting") & (sent >= warmup)).sum())
+        figures |= {"channel_wait": waits[0], "channel_p99": waits[2], "channel_queued": left}
 
-    each = actor_figures(history)
-    awaited = ~(history.is_agent | history.is_daemon)[history.actors]
-    recent, ended = awaited & (each["arrival"] >= warmup), ~np.isnan(each["turnaround"])
-    figures |= {name: _spread(each[name][recent & ended])[0] for name in ("waiting", "turnaround")}
-    figures["unfinished"] = (recent & ~ended).sum()
-
-    # Turns are no measure of progress: one design takes more of them for the same work.
-    if summary.has_messages:
-        done = (offer.arrived + offer.wait)[offer.served & offer.is_message]
-    elif len(values):
-        done = taken[received]
-    else:
-        done = (each["arrival"] + each["turnaround"])[awaited & ended]
-    figures["throughput"] = int((done >= warmup).sum()) / (end - warmup or nan)
+    tasklets = (job.demand < 0) & (job.outcome == COMPLETED) & (time[job.arrived] >= warmup)
+    figures["waiting"] = spread(job.ready[tasklets])[0]
+    figures["turnaround"] = spread((time[job.ended] - time[job.arrived])[tasklets])[0]
     figures |= {"end": end, "steps": history.trace.steps}
     summary.figures = {name: float(value) for name, value in figures.items()}
+
+    table = resources_since(history, warmup)
+    summary.resources = {"resource": table.names, "kind": table.kinds, **table.figures}
+    working = history.dispatcher[history.events.actor[history.events.of(kinds.WORK)]]
+    if len(working) and working.min() > 0:
+        summary.work_elsewhere = history.trace.dispatchers[int(working[0])].name

@@ -45,20 +45,34 @@ def text_of(label: Any) -> str:
 def label_of(value: Any) -> Any:
     if isinstance(value, str | Real):
         return value
+    if hasattr(value, "columns"):
+        return f"table of {len(value):,} rows"
     return (
         function_name(value) if inspect.isroutine(value) or inspect.isclass(value) else brief(value)
     )
 
 
-def _listed(key: str, values: Any) -> list[Any]:
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+def means(label: Any, value: Any) -> bool:
+    """Say whether a label and a value are one policy, as "fifo" and `Fifo()` are."""
+    if not isinstance(label, str):
+        return False
+    try:
+        wanted = brief(policy_of(value))
+        return label == wanted or brief(policy_of(label)) == wanted
+    except (TypeError, ValueError):
+        return False
+
+
+def listed(key: str, values: Any) -> list[Any]:
+    whole = isinstance(values, str | bytes | Mapping) or hasattr(values, "columns")
+    if whole or not isinstance(values, Iterable):
         return [values]
-    listed = [*islice(values.tolist() if hasattr(values, "tolist") else values, MOST_RUNS + 1)]
-    if not listed:
+    items = [*islice(values.tolist() if hasattr(values, "tolist") else values, MOST_RUNS + 1)]
+    if not items:
         raise ValueError(f"{key} is an empty list, so there is nothing to run: give it a value")
     if isinstance(values, Set):
-        listed.sort(key=lambda value: (0, value) if isinstance(value, Real) else (1, brief(value)))
-    return listed
+        items.sort(key=lambda value: (0, value) if isinstance(value, Real) else (1, brief(value)))
+    return items
 
 
 def _labelled(values: list[Any]) -> list[tuple[Any, Any]]:
@@ -75,10 +89,10 @@ def seeds_of(seeds: Any) -> list[int]:
     """Return the seeds to use, from their number or a list of them."""
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
         seeds = range(count_of(seeds, "the number of seeds", 1))
-    listed = [count_of(seed, "a seed") for seed in _listed("seeds", seeds)]
-    if len(set(listed)) < len(listed):
+    items = [count_of(seed, "a seed") for seed in listed("seeds", seeds)]
+    if len(set(items)) < len(items):
         raise ValueError("a seed is given twice, so the runs would not be independent: drop one")
-    return listed
+    return items
 
 
 def _check_keys(model: Model, keys: list[str]) -> list[str]:
@@ -105,7 +119,7 @@ def _check_keys(model: Model, keys: list[str]) -> list[str]:
 def variants_of(model: Model, values: dict[str, Any], seeds: int) -> list[Variant]:
     """Return every combination of the values. The last key changes fastest."""
     passed = _check_keys(model, [*values])
-    axes = [_labelled(_listed(key, each)) for key, each in values.items()]
+    axes = [_labelled(listed(key, each)) for key, each in values.items()]
     if (runs := prod(map(len, axes)) * seeds) > MOST_RUNS:
         raise ValueError(
             f"{runs:,} runs are too many: the limit is {MOST_RUNS:,}. Use fewer values or seeds."

@@ -1,45 +1,77 @@
 """Lends the notebook to an experiment, and takes it back as it was."""
 
-from collections import deque
-from collections.abc import Iterable
-from copy import copy
-from operator import is_
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from ..experiments.outside import Outside, Variable, contents_of, fill, key_of, same
 from .building import Lasting
 
 
-def _same(one: Any, other: Any) -> bool:
-    if len(one) != len(other) or not all(map(is_, one, other)):
-        return False
-    return not isinstance(one, dict) or all(map(is_, one.values(), other.values()))
+def watch(namespace: dict[str, Any], names: Iterable[str]) -> dict[str, Variable]:
+    return {name: Variable(namespace, name) for name in sorted(names) if name in namespace}
+
+
+class Leftovers:
+    """What the notebook's own runs have done to variables that ordinary cells made.
+
+    An experiment starts without it, or the last run would be counted in each of its own.
+    """
+
+    def __init__(self) -> None:
+        self.changes: dict[object, tuple[Any, Any, Any]] = {}  # a holder, before and after
+
+    def _without(self, holder: Any, present: Any) -> Any:
+        """Return what a holder would hold but for the runs. What a cell has changed since stays."""
+        _, before, after = self.changes.get(key_of(holder), (None, present, present))
+        if same(after, present):
+            return before
+        if not isinstance(present, dict):
+            return present
+        theirs = {key for key, value in after.items() if key in present and present[key] is value}
+        return {
+            key: before[key] if key in theirs else value
+            for key, value in present.items()
+            if key in before or key not in theirs
+        }
+
+    @contextmanager
+    def noting(self, namespace: dict[str, Any], names: Iterable[str]) -> Iterator[None]:
+        """Note what a run does to all that these variables lead to."""
+        noted = Outside(watch(namespace, names)).noted
+        befores = [(holder, self._without(holder, held)) for _, holder, held in noted]
+        try:
+            yield
+        finally:
+            self.changes = {
+                key_of(holder): (holder, before, after)
+                for holder, before in befores
+                if not same(before, after := contents_of(holder))
+            }
+
+    def undo(self, outside: Outside) -> None:
+        for _, holder, held in outside.noted:
+            if key_of(holder) in self.changes:
+                fill(holder, self._without(holder, held))
 
 
 class Loan:
     """Notes the variables, and the state of the channels, mailboxes and dispatchers.
 
     An experiment cannot work on a copy, because the notebook's functions are tied to the real
-    variables. Of the `watched` ones, the contents of a list, dict, set or deque are noted too.
+    variables. Of the `watched` ones, what is inside is noted too.
     """
 
     def __init__(self, namespace: dict[str, Any], lasting: Lasting, watched: Iterable[str]) -> None:
         self.namespace, self.variables = namespace, dict(namespace)
-        containers = [namespace.get(name) for name in watched]
-        containers += [vars(each) for copies in lasting.values() for each in copies]
-        self.contents: list[tuple[Any, Any]] = [
-            (each, copy(each))
-            for each in containers
-            if isinstance(each, list | dict | set | deque) and each is not namespace
-        ]
+        self.outside = Outside(watch(namespace, watched))
+        self.states = [(vars(e), dict(vars(e))) for copies in lasting.values() for e in copies]
 
     def close(self) -> None:
         """Put everything back."""
         for name in self.namespace.keys() - self.variables.keys():
             del self.namespace[name]
         self.namespace.update(self.variables)
-        for container, contents in self.contents:
-            if _same(container, contents):
-                continue  # a paused tasklet may be looping over it
-            container.clear()
-            refill = container.extend if isinstance(container, list | deque) else container.update
-            refill(contents)
+        self.outside.restore()
+        for state, contents in self.states:
+            fill(state, contents)

@@ -8,11 +8,14 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
+from ..experiments.outside import Outside
+from ..experiments.repeats import blame
+from ..experiments.trial import NotRepeatable
 from ..kernel.current import here
 from ..trace.text import brief
 from .building import Builder, Lasting
 from .definitions import BINDING, Definition, check_names
-from .loan import Loan
+from .loan import Leftovers, Loan, watch
 from .names import read_by, read_by_functions, set_up_by
 from .shipping import Parcel
 
@@ -33,10 +36,11 @@ class NotebookModel:
         lasting: Lasting,
         keep_policy: bool,
         returns: str | None,
+        leftovers: Leftovers | None = None,
     ) -> None:
         self.definitions, self.namespace, self.keep_policy = definitions, namespace, keep_policy
         self.lasting = {name: [*copies] for name, copies in lasting.items()}
-        self.returns = returns
+        self.returns, self.leftovers = returns, leftovers or Leftovers()
         self.set_up = set_up_by(definitions)
         self.read = read_by(definitions) | read_by_functions(namespace)
         self.borrowed = False
@@ -59,8 +63,15 @@ class NotebookModel:
                 check_names(definition, definitions)
         return definitions, variables
 
+    @property
+    def watched(self) -> dict[str, Any]:
+        """The variables from ordinary cells that a run may change."""
+        return watch(self.namespace, self.read - self.set_up)
+
     def _loan(self) -> Loan:
-        return Loan(self.namespace, self.lasting, self.read - self.set_up)
+        loan = Loan(self.namespace, self.lasting, self.read - self.set_up)
+        self.leftovers.undo(loan.outside)
+        return loan
 
     def __call__(self, /, **values: Any) -> Any:
         definitions, variables = self.variant(values)
@@ -84,9 +95,15 @@ class NotebookModel:
     def borrowing(self) -> Iterator[None]:
         """Put the notebook back only after the block, so that state which leaks can be seen to."""
         with closing(self._loan()):
-            self.borrowed = True
+            self.borrowed, outside = True, Outside(self.watched)
             try:
                 yield
+            except NotRepeatable as error:
+                # The builder binds the definitions' own names anew for each run.
+                made = self.set_up | {each.name for each in self.definitions}
+                names = [name for name in outside.changed() if name not in made]
+                error.args = (f"{error} {blame(names)}".strip(),)
+                raise
             finally:
                 self.borrowed = False
 

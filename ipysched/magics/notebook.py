@@ -14,6 +14,7 @@ from ..trace.text import brief
 from .agents import CellAgent, StandIn, copies_in, placeholder
 from .building import Builder, Lasting, blank, settings_of, variable_of
 from .definitions import BINDING, Definition, check_names
+from .loan import Leftovers
 from .names import set_up_by
 from .options import choices
 from .values import policy_from
@@ -33,6 +34,7 @@ class Notebook:
         self.namespace = namespace
         self.definitions: dict[str, Definition] = {}
         self.lasting: Lasting = {}
+        self.leftovers = Leftovers()
         self._ever_bound: set[str] = set()
         self._made_by_setup: set[str] = set()
         self._settings: dict[str, tuple[str, bool]] = {}  # of channels, as the last run left them

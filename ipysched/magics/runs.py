@@ -15,6 +15,7 @@ from ..replay import Token
 from ..run import Run
 from ..scheduler import Scheduler
 from .cells import Cells
+from .names import read_by
 from .progress import advance_with_progress
 from .syntax import RUN_SCHEDULER
 from .values import policy_from
@@ -61,7 +62,14 @@ class Runs:
     def run(self, options: dict[str, Any]) -> Any:
         """Do what a line of `%run_scheduler` asks, and return what its cell shows."""
         Scheduler.current().engine.check_idle()
-        self.notebook.adopt_settings()
+        notebook = self.notebook
+        notebook.adopt_settings()
+        with notebook.leftovers.noting(
+            notebook.namespace, read_by([*notebook.definitions.values()])
+        ):
+            return self._advance(options)
+
+    def _advance(self, options: dict[str, Any]) -> Any:
         scheduler = self._resume(options) if options["continue"] else self._start(options)
         until, steps = options["until"], options["steps"]
         self.stackless_seen = _stackless_progress()

@@ -30,7 +30,13 @@ _EXAMPLE = "write KEY=A,B, as in policy=strict,fifo or ch.capacity=0,5 or rate=0
 def _model(
     notebook: Notebook, keep_policy: bool, returns: str | None, with_main: bool = False
 ) -> NotebookModel:
-    Scheduler.current().engine.check_idle()
+    engine = Scheduler.current().engine
+    engine.check_idle()
+    if strays := [actor.name for actor in engine.newcomers if not actor.ended]:
+        raise UsageError(
+            f"{', '.join(strays[:3])} was made in an ordinary cell, which cannot be done again for "
+            "each run: make it in %%setup or %%tasklet, and use this one up with %run_scheduler"
+        )
     notebook.adopt_settings()
     notebook.check_variables()
     definitions, lasting = [*notebook.definitions.values()], dict(notebook.lasting)
@@ -40,7 +46,9 @@ def _model(
         main = Definition("dispatcher", "main", DISPATCHER.parse("main", {}))
         definitions.insert(0, main)
         lasting["main"] = [blank(main, "main")]
-    model = NotebookModel(definitions, notebook.namespace, lasting, keep_policy, returns)
+    model = NotebookModel(
+        definitions, notebook.namespace, lasting, keep_policy, returns, notebook.leftovers
+    )
     if returns is not None and returns not in model.set_up:
         model.check_returns()
     return model

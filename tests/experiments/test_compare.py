@@ -4,10 +4,27 @@ from math import isnan, sqrt
 from statistics import mean, stdev
 
 import numpy as np
+import pandas as pd
 import pytest
 from experiments.models import handover, server
 
-from ipysched import Channel, Limits, Policy, Quota, sleep, spawn, stream, work
+from ipysched import (
+    Agent,
+    Channel,
+    Dispatcher,
+    Fifo,
+    Limits,
+    Lock,
+    Policy,
+    Quota,
+    Semaphore,
+    Strict,
+    now,
+    sleep,
+    spawn,
+    stream,
+    work,
+)  # fmt: skip
 from ipysched.experiments.compare import compare
 from ipysched.experiments.intervals import critical_t
 from ipysched.experiments.trial import NotRepeatable
@@ -36,23 +53,181 @@ def test_figures_are_those_worked_out_by_hand():
     assert row["mean_wait_ci"] == 0
 
 
-def test_throughput_counts_values_and_not_turns():
-    table = compare(handover, preference=["receiver", "sender"], seeds=1).table
-    assert table["steps"].nunique() == 2
-    assert table["throughput"].tolist() == pytest.approx([3 / 4.5] * 2)
-
-
-def test_backlog_in_a_channel_is_not_hidden():
+def test_a_job_waits_once_however_often_it_is_preempted():
     def model():
-        jobs = Channel(capacity=10)
+        for at, length in enumerate([8, 4, 9, 5]):
+            spawn(work, length, at=at)
+
+    table = compare(model, policy=[Fifo(), Fifo(quantum=4)], seeds=1).table
+    assert table.mean_wait.tolist() == [8.75, 11.75]
+
+
+def test_a_queue_at_a_semaphore_is_a_wait_and_each_resource_has_its_row():
+    def ward(beds):
+        free = Semaphore(beds, "beds")
+        for _ in range(10):
+            spawn(lambda: (free.acquire(), sleep(1), free.release()))
+
+    result = compare(ward, beds=[1, 10], seeds=2)
+    assert (result.table.mean_wait.tolist(), result.table.latency.tolist()) == ([4.5, 0], [5.5, 1])
+    names = ["capacity", "utilisation", "mean_queue", "mean_queue_ci"]
+    assert result.resources.loc[(1, "beds"), names].tolist() == [1, 1, 4.5, 0]
+
+
+def test_a_monitor_does_not_change_what_throughput_counts():
+    def model(monitored):
+        spawn(lambda: [(sleep(1), spawn(work, 0.5)) for _ in range(999)], dispatcher=Dispatcher())
+        if monitored:
+            monitor = Agent()
+            monitor.subscribe(str, len)
+            monitor.mailbox.send("tick", delay=100, period=100)
+
+    table = compare(model, monitored=[False, True], until=1000, seeds=1).table
+    assert table.throughput.tolist() == pytest.approx([1, 1], abs=0.02)
+
+
+def test_a_killed_job_is_abandoned_and_has_no_latency_or_throughput():
+    def model(patience):
+        for job in [spawn(work, 10) for _ in range(5)]:
+            spawn(job.kill, at=patience, daemon=True, dispatcher=Dispatcher())
+
+    table = compare(model, patience=[1, 1000], seeds=1).table
+    assert table.abandoned.tolist() == [5, 0]
+    assert table[["latency", "throughput"]].isna().to_numpy().tolist() == [[1, 1], [0, 0]]
+
+
+def test_rates_are_measured_from_the_first_arrival():
+    result = compare(lambda at: spawn(work, 2, at=at), at=[0, 10**6], seeds=1)
+    assert result.table.throughput.tolist() == [0.5, 0.5]
+    assert result.resources.utilisation.tolist() == [1, 1]
+
+
+def test_where_tasklets_loop_over_a_channel_its_values_are_the_requests():
+    def model():
+        jobs = Channel("jobs", capacity=10)
         for _ in range(10):
             jobs.send(2)
         spawn(lambda: [work(job) for job in jobs])
 
     result = compare(model, until=5, seeds=1)
-    names = ["mean_wait", "channel_wait", "channel_queued", "unfinished"]
-    assert result.table.iloc[0][names].tolist() == [0, (0 + 2 + 4) / 3, 7, 1]
-    assert "channel_queued" in repr(result)
+    row = result.table.iloc[0]
+    assert row[["channel_wait", "channel_queued"]].tolist() == [(0 + 2 + 4) / 3, 7]
+    assert row[["latency", "throughput", "mean_wait"]].isna().all()
+    title, header, first = repr(result).split("Channels")[1].splitlines()[:3]
+    assert (title, header.split()[-1], first.split()[-1]) == (" (values):", "queued", "7")
+
+
+@pytest.mark.parametrize("through", ["channels", "agents"])
+def test_a_sum_over_stages_that_differ_is_no_figure(through):
+    def model(stages):
+        def stage(onward):
+            if through == "agents":
+                agent = Agent()
+                agent.subscribe(int, lambda item: (work(1), onward(item)))
+                return agent.mailbox.send
+            line = Channel(capacity=9)
+            spawn(lambda: [(work(1), onward(line.receive())) for _ in range(9)])
+            return line.send
+
+        send = int
+        for _ in range(stages):
+            send = stage(send)
+        for item in range(9):
+            send(item)
+
+    result = compare(model, stages=[1, 3], seeds=1)
+    assert result.table[["throughput", "channel_wait"]].isna().to_numpy().all()
+    assert "latency" not in repr(result)
+
+
+def test_a_design_that_deadlocks_is_counted_first_and_not_ranked():
+    def model(ordered):
+        def diner(first, second):
+            sleep(random.random())
+            with first:
+                sleep(0.5)
+                with second:
+                    work(1)
+
+        forks = Lock(), Lock()
+        spawn(diner, *forks)
+        spawn(diner, *forks[:: 1 if ordered else -1])
+
+    draws = [random.Random(seed) for seed in range(6)]
+    seeds = [seed for seed, draw in enumerate(draws) if abs(draw.random() - draw.random()) < 0.5]
+    assert seeds == [0, 2, 3, 4, 5]
+    result = compare(model, ordered=[True, False], seeds=6)
+    assert result.table.deadlocked.tolist() == result.findings.deadlock.tolist() == [0, 5]
+    assert result.table.loc[False, ["end", "latency"]].isna().all()
+    assert result.differences["end"].isna().all()
+    assert (
+        repr(result)
+        .splitlines()[2]
+        .startswith("ordered=False: 5 of 6 deadlocked (seeds 0, 2, 3, 4 and 5)")
+    )
+    assert "Against" not in repr(result)
+
+
+def test_a_figure_that_only_some_runs_have_says_how_many():
+    def model():
+        spawn(work, 1)
+        return {"rare": [7] if random.random() < 0.5 else []}
+
+    result = compare(model, seeds=3)
+    assert result.counts.loc["model", ["rare", "latency"]].tolist() == [1, 3]
+    assert "7 (1 of 3 runs)" in repr(result)
+
+
+def test_a_policy_finds_its_run_however_it_is_written():
+    result = compare(handover, policy=["strict", "fifo", Quota(1), Fifo(2)], seeds=1)
+    assert [result.run(each) for each in (Strict(), Fifo(), Quota(1), Fifo(2))] == result.runs[:]
+
+
+def test_a_policy_that_reaches_no_work_is_refused():
+    def model():
+        pool = Dispatcher("pool")
+        for length in 9, 5, 1:
+            spawn(work, length, estimate=length, dispatcher=pool)
+
+    with pytest.raises(ValueError, match="all the work is on 'pool'"):
+        compare(model, policy=["fifo", "shortest_first"], seeds=1)
+
+
+class Tally:
+    __slots__ = ("count",)
+
+    def __init__(self):
+        self.count = 0
+
+
+@pytest.mark.parametrize("leak", ["ends", "tally", "dice"])
+def test_state_that_leaks_from_run_to_run_is_refused_by_name(leak):
+    ends, tally, dice = [], Tally(), np.random.default_rng(0)
+
+    def model(length):
+        def job():
+            work(dice.random() if leak == "dice" else length)
+            ends.extend([now()] * (leak == "ends"))
+            tally.count += leak == "tally"
+
+        spawn(job)
+        return lambda: {"done_at": ends, "count": tally.count}
+
+    with pytest.raises(NotRepeatable, match=f"changed `{leak}`, from outside"):
+        compare(model, length=[1, 10], seeds=3)
+
+
+def test_every_argument_is_copied_for_each_run_but_a_channel_is_itself():
+    shared, frame = Channel(capacity=1), pd.DataFrame({"size": [1.0, 2.0]})
+
+    def model(tally, log, channel, module):
+        tally.count += 1
+        log["size"] *= 2
+        spawn(work, tally.count + log["size"].sum())
+        assert (channel, module) == ([shared], np)
+
+    table = compare(model, tally=Tally(), log=frame, channel=[[shared]], module=np, seeds=3).table
+    assert table[["runs", "end", "end_ci"]].to_numpy().tolist() == [[3, 7, 0]]
 
 
 def test_dropped_and_unfinished_work_stand_beside_the_waits():
@@ -61,8 +236,7 @@ def test_dropped_and_unfinished_work_stand_beside_the_waits():
     assert table.loc[(3.0, 2), "dropped"] > 50
     assert table.loc[(3.0, 1000), "queued"] > 50
     assert np.allclose(table["offered"], table["served"] + table["dropped"] + table["queued"])
-    assert "dropped" in repr(result)
-    assert "queued" in repr(result)
+    assert "mean_wait abandoned unfinished" in " ".join(repr(result).split())
 
 
 def test_variants_see_the_same_workload():
@@ -258,13 +432,24 @@ def test_text_carries_the_result_and_the_runs_print_nothing(capsys):
     assert repr(compare(model, size=[1, 3], seeds=2)).splitlines() == [
         "2 variants, 2 seeds.",
         "",
-        "size  end  steps  waiting  turnaround",
-        "1       2      2      0.5         1.5",
-        "3       4      2      1.5         3.5",
+        "Jobs (tasklets):",
+        "size  latency  latency_p99  throughput  mean_wait",
+        "1         1.5         1.99           1        0.5",
+        "3         3.5         3.99         0.5        1.5",
+        "",
+        "Busiest resources:",
+        "size  resource  utilisation  throughput  mean_queue  mean_wait   p99",
+        "1     main                1           1         0.5        0.5  0.99",
+        "3     main                1         0.5        0.75        1.5  2.97",
+        "",
+        "Whole runs:",
+        "size  end  steps",
+        "1       2      2",
+        "3       4      2",
         "",
         "Against size=1, paired by seed:",
-        "size  end  steps  waiting  turnaround",
-        "3      +2      0       +1          +2",
+        "size  latency  latency_p99  throughput  mean_wait  end  steps",
+        "3          +2           +2        -0.5         +1   +2      0",
         "",
         "With seed 0, the schedules first part at step 0, time 1.",
     ]

@@ -44,6 +44,16 @@ def test_runs_that_take_no_time_are_laid_out_by_step():
     assert result.plot().axes[-1].get_xlabel() == "step"
 
 
+def test_too_many_jobs_for_lanes_show_as_the_distributions_of_their_latency():
+    result = compare(server, policy=["strict", "fifo"], seeds=1, until=300, warmup=20)
+    _, tail = result.plot().axes
+    for line, run in zip(tail.lines, result.runs, strict=False):
+        latency = run.jobs.query("outcome == 'completed' and arrival >= 20").latency
+        xs, shares = line.get_data()
+        assert shares == pytest.approx([(latency >= x - 1e-8).mean() for x in xs])
+        assert xs[0] == pytest.approx(latency.max())
+
+
 def test_sweep_is_a_curve_with_its_interval_for_each_other_value():
     result = compare(server, policy=["strict", "fifo"], load=[0.9, 0.3, 0.6], seeds=3, until=50)
     (ax,) = result.plot("p99_p3").axes
@@ -99,7 +109,7 @@ def test_importing_and_exploring_load_nothing_heavy():
 
 def test_a_comparison_in_which_every_run_fails_shows_only_the_errors():
     text = repr(compare(lambda size: spawn(lambda: 1 / 0), size=[1, 2], seeds=2))
-    heading, *errors = text.split("\n\n")
+    heading, _, *errors = text.replace("\n  ", " ").splitlines()
     assert heading == "2 variants, 2 seeds."
     assert ["ZeroDivisionError" in error for error in errors] == [True, True]
 

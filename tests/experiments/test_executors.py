@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -111,6 +112,18 @@ def test_model_that_cannot_be_sent_is_refused():
     lock = threading.Lock()
     with processes() as executor, pytest.raises(TypeError, match="inside the model"):
         compare(lambda: spawn(lock.locked), executor=executor)
+
+
+def test_a_script_whose_workers_cannot_start_fails_and_says_why(tmp_path):
+    script = tmp_path / "unguarded.py"
+    script.write_text(
+        "import multiprocessing, concurrent.futures, ipysched\n"
+        "pool = concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context('spawn'))\n"
+        "ipysched.compare(lambda: ipysched.spawn(int), executor=pool)\n"
+    )
+    result = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1
+    assert 'compare() under `if __name__ == "__main__":`' in result.stderr
 
 
 def test_worker_that_dies_is_reported_in_the_row():

@@ -155,3 +155,37 @@ def test_explore_detects_state_outside_setup_and_puts_it_back(kernel):
     assert cell.reply["ename"] == "NotRepeatable"
     assert "%%setup" in cell.error
     assert kernel.value("visits") == []
+
+
+COUNTING = [
+    "class Tally:\n    n = 0\ntally, waits, total, books = Tally(), [], 0, {'n': 0, 'size': 1}\n"
+    "def counts():\n    return {'object': tally.n, 'list': len(waits), 'number': total, **books}\n"
+    "def five(): return tally.n == 5",
+    "%%tasklet T --count 5\nglobal total\ntally.n += 1\nwaits.append(1)\ntotal += 1\n"
+    "books['n'] += 1\nwork(books['size'])",
+]
+
+
+def test_each_run_starts_without_what_earlier_runs_left_in_variables(kernel, run):
+    for code in COUNTING:
+        kernel.run(code)
+    run(), run("--until 2"), run("--continue")
+    kernel.run("books['size'] = 2\nresult = %compare T.at=0,1 --seeds 3 --figures counts")
+    names = ["object", "list", "number", "n", "size"]
+    assert kernel.value(f"result.samples[{names}].drop_duplicates().to_numpy().tolist()") == [
+        [5, 5, 5, 5, 2]
+    ]
+    assert kernel.value("[*counts().values()]") == [10, 10, 10, 10, 2]
+
+
+def test_explore_names_a_counter_that_leaks_and_reports_no_race(kernel, run):
+    for code in COUNTING:
+        kernel.run(code)
+    run()
+    cell = kernel.attempt("%explore --check five")
+    assert (cell.reply["ename"], "`tally`" in cell.error) == ("NotRepeatable", True)
+
+
+def test_a_tasklet_from_an_ordinary_cell_is_not_left_out_in_silence(preference):
+    preference.run("stray = spawn(work, 1, name='stray')")
+    assert "stray was made in an ordinary cell" in preference.attempt("%compare policy=fifo").error

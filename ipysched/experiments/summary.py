@@ -1,0 +1,32 @@
+"""One run, boiled down to what a comparison needs of it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+TIMES = ("latency", "latency_p99", "mean_wait", "p50", "p99", "throughput")
+COUNTS = ("completed", "abandoned", "unfinished", "offered", "served", "dropped", "queued")
+OF_CHANNELS = ("channel_wait", "channel_p99", "channel_queued")
+STANDARD = (*TIMES, *COUNTS, *OF_CHANNELS, "waiting", "turnaround", "end", "steps")
+
+
+@dataclass
+class Summary:
+    """All that an executor's worker sends back."""
+
+    status: str
+    error: str | None = None
+    cut: bool = False  # by a limit
+    fingerprint: int | None = None  # None if the model could not be built
+    findings: tuple[str, ...] = ()  # their kinds, each once
+    population: str = ""  # what the requests are: see `standard.measure`
+    stages: int = 1  # agents in a row
+    channels: int = 0  # in use
+    work_elsewhere: str = ""  # if nobody worked on `main`, a dispatcher on which someone did
+    figures: dict[str, float] = field(default_factory=dict)
+    own: dict[str, float] = field(default_factory=dict)
+    priorities: tuple[int, ...] = ()
+    resources: dict[str, Any] = field(default_factory=dict)  # the columns of `run.resources`
+
+    @property
+    def deadlocked(self) -> bool:
+        return "deadlock" in self.findings
