@@ -41,7 +41,7 @@ def preference(consumer="C", channel="ch", text="got"):
     spawn(produce, name="S")
 
 
-def philosophers(count=5):
+def philosophers(count=5, name="P"):
     forks = [Lock(name=f"fork{index}") for index in range(count)]
 
     def dine(index):
@@ -51,7 +51,7 @@ def philosophers(count=5):
                 work(1)
 
     for index in range(count):
-        spawn(dine, index, name=f"P{index}")
+        spawn(dine, index, name=f"{name}{index}")
 
 
 @dataclass

@@ -126,7 +126,7 @@ def test_panels_work_in_layouts_and_go_on_showing_once_let_go(jupyter, browser):
 
 @both_apps
 def test_jupyter_keeps_its_keys_and_the_dashboard_fits_a_small_window(jupyter, browser, app):
-    crowd = "%%tasklet T --count 40\nwork(1)"
+    crowd = "%%tasklet T --count 40\nwork(1)\nprint('long enough\\nto be put\\nin a box')"
     cells = [LOAD, crowd, "%run_scheduler", "print('below')"]
     with jupyter.open(browser, cells, app, height=800) as notebook:
         output, keyboard = notebook.run(0, 1, 2), notebook.page.keyboard

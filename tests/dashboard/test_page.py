@@ -284,3 +284,18 @@ def test_a_lane_shows_the_priority_of_the_step_and_the_filter_knows_each(show):
     assert page.evaluate("texts.filter((text) => /^p\\d$/.test(text))") == ["p4", "p0", "p0", "p0"]
     page.get_by_label("Filter by name").fill("p4")
     assert named_rows(page).all_inner_texts() == ["promote"]
+
+
+def test_on_a_phone_names_can_be_told_apart_and_a_link_leads_to_the_findings(show):
+    page = show(run_of(philosophers, 5, "philosopher"))
+    page.set_viewport_size({"width": 375, "height": 600})
+    expect(region(page, "Findings")).not_to_be_in_viewport(ratio=0.5)
+    page.get_by_role("link", name="Findings: deadlock").click()
+    expect(region(page, "Findings")).to_be_in_viewport(ratio=0.9)
+    expect(position(page)).to_be_in_viewport()
+    names = chips(page, "Channels")
+    assert len(set(names.all_inner_texts())) == 5
+    spare = """(name) => name.closest(".ips-chips").getBoundingClientRect().right
+        - name.getBoundingClientRect().right"""
+    assert min(name.evaluate(spare) for name in names.all()) >= 14  # its edge fades
+    assert page.evaluate("document.documentElement.scrollWidth") == 375

@@ -27,6 +27,8 @@ export function channels(view) {
     () => {
       const { run } = view;
       const { dues, spans } = run.record;
+      const longest = run.record.names.reduce((most, name) => Math.max(most, name.length), 0);
+      body.style.setProperty("--ips-name", `${Math.min(longest, 22)}ch`);
       rests = new Set();
       for (const span of dues.span) {
         const lasts =

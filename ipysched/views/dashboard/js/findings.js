@@ -4,6 +4,7 @@ import { el, fill, link, region, svg } from "./dom.js";
 import { shortened, whole } from "./text.js";
 
 const RING = 8; // tasklets drawn in a cycle
+const LETTERS = 13; // of a name in it
 const DEPARTURES = 30;
 
 /** @param {View} view */
@@ -55,6 +56,24 @@ export function findings(view) {
 }
 
 /**
+ * Return a line that names the kinds of finding and leads to their panel, which may be far below.
+ * @param {View} view
+ */
+export function alarm(view) {
+  const element = el("span", "alarm");
+  const panel = () => element.closest(".ips-root")?.querySelector("[data-panel=findings]");
+  view.watch(
+    () => [view.run],
+    () => {
+      const kinds = [...new Set(view.run.record.findings.map(({ kind }) => kind))].join(", ");
+      const go = () => panel()?.scrollIntoView({ block: "nearest" });
+      fill(element, [kinds !== "" && link(`Findings: ${kinds}`, go)]);
+    },
+  );
+  return element;
+}
+
+/**
  * Draw a deadlock: each tasklet points, through what it waits for, at the one that it needs.
  * @param {Finding["cycle"]} cycle
  */
@@ -63,10 +82,12 @@ function ring(cycle) {
     cycle.length > RING
       ? [...cycle.slice(0, RING - 1), [`${whole(cycle.length - RING + 1)} more`, "…"]]
       : cycle;
-  const [rx, ry] = links.length > 5 ? [160, 115] : links.length > 3 ? [130, 84] : [88, 44];
+  const [least, ry] = links.length > 5 ? [160, 115] : links.length > 3 ? [130, 84] : [88, 44];
+  const letters = Math.min(LETTERS, Math.max(...links.flat().map((name) => name.length)));
+  const rx = least * Math.max(1, letters / 9);
   const nodes = links.flat().map((name, index, all) => {
     const angle = (2 * Math.PI * index) / all.length - Math.PI / 2;
-    const text = shortened(name, 13);
+    const text = shortened(name, LETTERS);
     return {
       name,
       text,

@@ -1,6 +1,7 @@
 // Why this one runs, its source lines, and what has been printed so far.
 
 import { el, fill, muted, region } from "./dom.js";
+import { alarm } from "./findings.js";
 import { shortened } from "./text.js";
 
 const PRINTED = 4000; // characters, from the end
@@ -30,7 +31,7 @@ export function thisStep(view) {
       label.textContent = `Printed so far${scrolls ? " (scroll up for more)" : ""}`;
     },
   );
-  return region("This step", [sentence, el("div", "pair", [source, printed])]);
+  return region("This step", [sentence, el("div", "pair", [source, printed])], [alarm(view)]);
 }
 
 /**
