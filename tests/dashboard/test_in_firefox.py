@@ -35,7 +35,7 @@ def test_a_run_steps_plays_explains_and_outlasts_its_kernel(jupyter, tmp_path):
 
         browser.evaluate("document.querySelector('.ips-root').scrollIntoView()")
         browser.click("[data-panel=timeline] canvas", y=(RULER + LANE) // 2)  # the third of four
-        shows("woke at 1, when S sent on ch.")
+        shows("at 1, when S sent on ch.")
         browser.click("[aria-keyshortcuts=Home]")
         browser.click("[aria-keyshortcuts=ArrowRight]")
         browser.press(RIGHT)

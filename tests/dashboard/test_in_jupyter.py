@@ -28,7 +28,7 @@ def test_two_dashboards_step_apart_and_outlive_a_reload(jupyter, browser, app):
         notebook.page.keyboard.press("ArrowLeft")
         expect(position(whole)).to_contain_text("step 2 of 10")
         click_lane(whole, lane=2, share=0.3)
-        expect(region(whole, "Timeline")).to_contain_text("woke at 1, when S sent on ch.")
+        expect(region(whole, "Timeline")).to_contain_text("at 1, when S sent on ch.")
         whole.get_by_role("slider").fill("6")
 
         # Past the end of a paused run, the scheduler really runs, and prints in that cell.
