@@ -10,27 +10,20 @@ from .agents.limits import abort, drop, drop_oldest, redirect, transform
 from .agents.mailbox import Mailbox
 from .agents.states import State
 from .agents.timer import Timer
-from .kernel.calls import current_tasklet, now, schedule, sleep, spawn, stream, work
-from .kernel.dispatcher import Dispatcher
+from .dispatcher import Dispatcher
 from .kernel.errors import ChannelClosed, LimitExceeded, TaskletExit, WouldBlock
 from .kernel.limits import Limits
-from .kernel.policies import (
-    Band,
-    EarliestDeadline,
-    Fifo,
-    Policy,
-    Quota,
-    ShortestFirst,
-    Shuffle,
-    Strict,
-)
-from .kernel.tasklet import Tasklet
+from .kernel.policy import Band, Policy
+from .policies.bands import Fifo, Quota, Shuffle, Strict
+from .policies.ranks import EarliestDeadline, ShortestFirst
 from .replay import ReplayDiverged
 from .run import Run
 from .scheduler import Scheduler
 from .sync.channel import Channel
-from .sync.locks import Event, Lock, Semaphore
+from .sync.event import Event
+from .sync.locks import Lock, Semaphore
 from .sync.select import select
+from .tasklets import Tasklet, current_tasklet, now, schedule, sleep, spawn, stream, work
 
 if TYPE_CHECKING:
     from .experiments.compare import compare

@@ -83,7 +83,7 @@ def _execute(program: Path, arguments: list[str]) -> int | str | None:
     module = sys.modules["__main__"] = ModuleType("__main__")
     module.__file__ = str(program)
     try:
-        with driver.watched(thread_ring()):
+        with driver.watched(thread_ring().engine):
             exec(_compile(program), vars(module))
     except TaskletExit:
         return 0

@@ -10,23 +10,19 @@ import re
 from base64 import b32decode, b32encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from .kernel.checks import TICKS, ticks_of
-from .kernel.current import here
-from .kernel.policies import EarliestDeadline, Fifo, Policy, Quota, ShortestFirst, Shuffle, Strict
+from .kernel.engine import Engine, here
+from .kernel.policy import Policy
+from .policies.names import BUILT_IN
 from .trace.text import brief, clock_text
 from .trace.trace import numbered
 
-if TYPE_CHECKING:
-    from .kernel.engine import Engine
-
-VERSION = 1
+VERSION = 2
+ADDED_IN_2 = ("switch", "delay", "delivery")  # kinds of choice that version 1 does not count
 LONGEST = 1_000_000  # characters
-_BUILT_IN = {
-    kind.__name__: kind for kind in (Strict, Quota, Fifo, ShortestFirst, EarliestDeadline, Shuffle)
-}
 
 
 class ReplayDiverged(RuntimeError):
@@ -59,12 +55,9 @@ def mark_of(position: int, option: int, options: Sequence[Any], history: int) ->
 def policy_text(policy: Policy) -> str:
     """Return what a token keeps of a policy: nothing of the default, the name of a user's own."""
     name = type(policy).__name__
-    if _BUILT_IN.get(name) is not type(policy):
+    if BUILT_IN.get(name) is not type(policy):
         return json.dumps([name, None], separators=(",", ":"))
-    options = {key: value for key, value in policy._options().items() if value}
-    if isinstance(policy, Quota):
-        own = {f"p{p}": quota for p, quota in enumerate(policy.quotas) if quota != policy.default}
-        options = {"default": policy.default, **own}
+    options = {key: value for key, value in policy.options().items() if value}
     if name == "Strict" and not options:
         return ""
     return json.dumps([name, options], separators=(",", ":"))
@@ -102,6 +95,7 @@ class Token:
     until: float | None
     policy: str  # from `policy_text`
     marks: tuple[Mark, ...]
+    version: int = VERSION
 
     def __str__(self) -> str:
         until = 0 if self.until is None else ticks_of(self.until, "until") + 1
@@ -110,7 +104,7 @@ class Token:
             numbers += mark.position - last, *mark[1:]
             last = mark.position
         data = _pack(numbers)
-        return f"s{VERSION}-{b32encode(data + _checksum(data)).decode().rstrip('=').lower()}"
+        return f"s{self.version}-{b32encode(data + _checksum(data)).decode().rstrip('=').lower()}"
 
     @classmethod
     def parse(cls, token: object) -> Token:
@@ -122,9 +116,9 @@ class Token:
                 f"{brief(token)} is not a replay token: use the text that explore gave as "
                 f"`.failure.token`, which starts with s{VERSION}-"
             )
-        if int(match[1]) != VERSION:
+        if not 1 <= int(match[1]) <= VERSION:
             raise ValueError(
-                f"this token is of version {match[1]}, and this ipysched reads version {VERSION}: "
+                f"this token is of version {match[1]}, and this ipysched reads up to {VERSION}: "
                 "upgrade ipysched, or explore again"
             )
         try:
@@ -142,19 +136,19 @@ class Token:
             raise ValueError(
                 f"the token {brief(token)} is damaged or cut short: copy the whole of it again"
             ) from None
-        return cls(seed, (until - 1) / TICKS if until else None, policy, tuple(marks))
+        return cls(seed, (until - 1) / TICKS if until else None, policy, (*marks,), int(match[1]))
 
     def policy_for(self, given: Policy) -> Policy:
         """Return the token's policy, unless one other than the default is given."""
         if not self.policy or policy_text(given):
             return given
         name, options = json.loads(self.policy)
-        if options is None or name not in _BUILT_IN:
+        if options is None or name not in BUILT_IN:
             raise ValueError(
                 f"this token was found under your own policy {name}, which it cannot hold: "
                 "give that policy as well as the token"
             )
-        policy: Policy = _BUILT_IN[name](**options)
+        policy: Policy = BUILT_IN[name](**options)
         return policy
 
 
@@ -171,7 +165,7 @@ class Replayer:
     def __call__(self, what: str, options: Sequence[Any]) -> int:
         if self.divergence is not None:  # a tasklet caught it, in `select`
             raise ReplayDiverged(self.divergence)
-        if not self.ahead:
+        if not self.ahead or (self.token.version == 1 and what in ADDED_IN_2):
             return 0
         self.history = digest(self.history, what, options)
         position, self.position = self.position, self.position + 1
@@ -206,7 +200,7 @@ class Replayer:
 
     def review(self, engine: Engine) -> None:
         """Fail a run that has ended without making all the token's choices."""
-        if engine.stop is None or engine.stop[0] == "paused" or not self.ahead:
+        if engine.stop is None or engine.stop.status == "paused" or not self.ahead:
             return
         if self.divergence is None:
             self._diverge(engine, "the run has ended")

@@ -43,7 +43,7 @@ class Run(Recording):
     def scheduler(self) -> Any:
         """The `Scheduler` that can go on with this run; None once it is closed or restarted."""
         engine = None if self._engine is None else self._engine()
-        return None if engine is None or engine.closed else engine.facade
+        return None if engine is None or engine.closed else engine.host.facade
 
     @property
     def status(self) -> str:

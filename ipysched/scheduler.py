@@ -12,17 +12,15 @@ from difflib import get_close_matches
 from typing import Any, ClassVar
 
 from .host import driver
-from .kernel.calls import spawn
 from .kernel.checks import count_of
 from .kernel.choices import Chooser
-from .kernel.current import here
-from .kernel.engine import Engine
+from .kernel.engine import Engine, here
 from .kernel.limits import Limits
-from .kernel.policies import policy_of
-from .kernel.tasklet import Tasklet
+from .policies.names import policy_of
 from .replay import Replayer, Token
 from .run import Run
-from .trace.trace import was_asked
+from .tasklets import Tasklet, face_of, spawn
+from .trace.stops import ASKED
 
 CLOCKS = ("virtual", "wall")
 
@@ -58,7 +56,7 @@ class Scheduler:
             if chooser is not None or clock.strip().lower() == "wall":
                 raise ValueError("a replay makes every choice, on the virtual clock: give it alone")
             policy, seed, chooser = token.policy_for(policy_of(policy)), token.seed, Replayer(token)
-        engine = Engine(
+        engine = driver.new_engine(
             policy_of(policy),
             workers=count_of(workers, "the number of workers", 1),
             seed=None if seed is None else count_of(seed, "a seed"),
@@ -67,21 +65,22 @@ class Scheduler:
             limits=limits or Limits(),
             chooser=chooser,
         )
+        engine.patience.decisive = chooser is not None
         self._adopt(engine)
 
     def _adopt(self, engine: Engine) -> None:
         self.engine = engine
         self.last_run: Run | None = None
         self._block = ExitStack()
-        engine.facade = self
+        engine.host.facade = self
 
     @classmethod
     def current(cls) -> Scheduler:
         """Return the scheduler that `spawn` refers to here: in a notebook, the notebook's."""
         engine = here.engine
-        if engine.facade is None:
+        if engine.host.facade is None:
             cls.__new__(cls)._adopt(engine)
-        scheduler: Scheduler = engine.facade
+        scheduler: Scheduler = engine.host.facade
         return scheduler
 
     def __repr__(self) -> str:
@@ -89,12 +88,12 @@ class Scheduler:
 
     def __getitem__(self, name: str) -> Tasklet:
         """Return the living tasklet of this name, such as one that a `%%tasklet` cell made."""
-        living = {tasklet.name: tasklet for tasklet in self.engine.tasklets}
+        living = {task.name: task for task in self.engine.roster.tasks}
         if name not in living:
             near = ", ".join(get_close_matches(str(name), living, 8, cutoff=0))
             hint = f"the nearest names are {near}" if living else "none is, so start a run first"
             raise KeyError(f"no tasklet named {name!r} is alive: {hint}")
-        return living[name]
+        return face_of(living[name])
 
     def __enter__(self) -> Scheduler:
         if self.engine.closed:
@@ -113,11 +112,11 @@ class Scheduler:
     @property
     def limits(self) -> Limits:
         """They can be replaced during a pause, to go on past one."""
-        return self.engine.limits
+        return self.engine.budget.limits
 
     @limits.setter
     def limits(self, limits: Limits) -> None:
-        self.engine.limits = limits
+        self.engine.budget.limits = limits
 
     def spawn(self, function: Callable[..., Any], /, *args: Any, **options: Any) -> Tasklet:
         """Do as `ipysched.spawn` does, in this scheduler."""
@@ -132,7 +131,7 @@ class Scheduler:
         """
         if (
             len(self.engine.recorder.names) == 1
-            and here.engine.newcomers
+            and here.engine.roster.newcomers
             and not self.engine.closed
         ):
             raise RuntimeError(
@@ -144,7 +143,7 @@ class Scheduler:
         finally:
             if not self.engine.running and not self.engine.closed:
                 run = self.snapshot()
-        if run.status == "paused" and not was_asked(run.reason):
+        if run.status == "paused" and run.trace.cause not in ASKED:
             logging.getLogger("ipysched").warning("The run paused early: %s.", run.reason)
         return run
 
@@ -153,7 +152,7 @@ class Scheduler:
     ) -> tuple[str, str]:
         """Do as `run` does, for at most so many real seconds, and return status and reason."""
         engine = self.engine
-        replayer = engine.chooser if isinstance(engine.chooser, Replayer) else None
+        replayer = self._replayer()
         if replayer is not None and until is None:
             until = replayer.token.until
         driver.drive(engine, until, steps, seconds)
@@ -166,13 +165,17 @@ class Scheduler:
             finally:
                 del failure
         assert engine.stop is not None
-        return engine.stop
+        return engine.stop.status, engine.stop.reason
+
+    def _replayer(self) -> Replayer | None:
+        chooser = self.engine.choices and self.engine.choices.chooser
+        return chooser if isinstance(chooser, Replayer) else None
 
     def snapshot(self) -> Run:
         """Return the run so far, which also becomes `last_run`."""
         self.last_run = Run(driver.snapshot(self.engine), self)
-        if isinstance(self.engine.chooser, Replayer):
-            self.last_run.token = str(self.engine.chooser.token)
+        if replayer := self._replayer():
+            self.last_run.token = str(replayer.token)
         if Scheduler.witness is not None:
             Scheduler.witness.append(self.last_run)
         return self.last_run
@@ -191,13 +194,13 @@ class Scheduler:
         """
         old, engine = self.engine, Scheduler(**options).engine
         old.check_idle()
-        newcomers = {actor: join for actor, join in old.newcomers.items() if not actor.ended}
+        newcomers = {actor: join for actor, join in old.roster.newcomers.items() if not actor.ended}
         for actor in newcomers:
-            old.tasklets.pop(actor, None)
+            old.roster.tasks.pop(actor, None)
             old.clock.cancel(actor)
         with redirect_stdout(io.StringIO()):
             complaints = driver.close(old)
-        engine.facade, old.facade = self, None
+        engine.host.facade, old.host.facade = self, None
         self.engine, self.last_run = engine, None
         if here.engine is old:
             here.engine = engine
@@ -206,9 +209,9 @@ class Scheduler:
                 yield complaints
             finally:
                 engine.implicit = old.implicit
-                engine.newcomers.clear()
-                for name, dispatcher in old.declared.items() if newcomers else ():
+                engine.roster.newcomers.clear()
+                for name, dispatcher in old.roster.declared.items() if newcomers else ():
                     if name != "main":
-                        engine.declared.setdefault(name, dispatcher)
+                        engine.roster.declared.setdefault(name, dispatcher)
                 for join in newcomers.values():
                     join(engine)

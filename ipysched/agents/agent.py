@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from ..kernel.calls import check_plain
+from ..dispatcher import Dispatcher, dispatch_of
 from ..kernel.checks import count_of, name_of, priority_of
-from ..kernel.current import here
-from ..kernel.dispatcher import Dispatcher
+from ..kernel.engine import here
+from ..tasklets import check_plain
 from ..trace.text import brief
-from .cooperation import Cooperation, reaction_of
+from .cooperation import Cooperation, open_cooperation, reaction_of
 from .limits import Limit, Reaction, drop
 from .mailbox import Mailbox
 from .matching import kind_of
@@ -66,13 +66,12 @@ class Agent:
         stem = type(self).__name__ if name is None else name_of(name, "an agent")
         self.on_error = reaction_of(on_error or self.on_error)
         if cooperation is None:
-            maker = here.engine.current
-            cooperation = next(
-                (each for who, each in here.cooperations[::-1] if who is maker), None
-            )
+            cooperation = open_cooperation()
         if cooperation is not None:
             cooperation._check_open()
-        member = self._member = Member(self, stem, priority_of(priority), cooperation)
+        engine, level = here.engine, priority_of(priority)
+        member = self._member = Member(engine, dispatch_of(engine, dispatcher), stem, level, self)
+        member.cooperation = cooperation
         methods = {
             key: value for cls in type(self).__mro__[::-1] for key, value in vars(cls).items()
         }
@@ -106,7 +105,8 @@ class Agent:
 
     @property
     def cooperation(self) -> Cooperation | None:
-        return self._member.cooperation
+        cooperation: Cooperation | None = self._member.cooperation
+        return cooperation
 
     @property
     def alive(self) -> bool:

@@ -7,7 +7,7 @@ from types import TracebackType
 from typing import Any, TypeVar
 
 from ..kernel.checks import name_of
-from ..kernel.current import here
+from ..kernel.engine import here
 from ..trace import kinds
 from ..trace.text import brief
 from .member import Member, begin, discard_backlogs
@@ -83,7 +83,7 @@ class Cooperation:
             self._resources.callback(owned.close)
         else:
             raise TypeError(f"{self.name!r} cannot own {brief(resource)}: it has no close()")
-        self._engine.on_close[self._resources] = None
+        self._engine.roster.on_close[self._resources] = None
         return resource
 
     def stop(self, discard: bool = False) -> None:
@@ -110,13 +110,14 @@ class Cooperation:
     def __enter__(self) -> Cooperation:
         self._check_open()
         self._block = []
-        here.cooperations.append((here.engine.current, self))
+        here.engine.current.blocks = (*getattr(here.engine.current, "blocks", ()), self)
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
     ) -> None:
-        here.cooperations[:] = [pair for pair in here.cooperations if pair[1] is not self]
+        maker = here.engine.current
+        maker.blocks = tuple(each for each in getattr(maker, "blocks", ()) if each is not self)
         members, self._block = self._block or [], None
         if kind is not None:
             for member in members:
@@ -149,10 +150,16 @@ class Cooperation:
             return
         self.stopped = True
         self._record("has stopped")
-        self._engine.on_close.pop(self._resources, None)
+        self._engine.roster.on_close.pop(self._resources, None)
         try:
             self._resources.close()
         finally:
             if self.parent is not None:
                 del self.parent._children[self]
                 self.parent._finish_if_empty()
+
+
+def open_cooperation() -> Cooperation | None:
+    """Return the one whose `with` block the running code is in."""
+    blocks: tuple[Cooperation, ...] = getattr(here.engine.current, "blocks", ())
+    return blocks[-1] if blocks else None

@@ -4,22 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from greenlet import GreenletExit
-
-from ..host.sleeps import note_start
-from ..kernel.dispatcher import Dispatch, withdraw
+from ..kernel.actor import BASES
+from ..kernel.dispatch import Job
+from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit
+from ..kernel.queues import withdraw
 from ..trace import kinds
 from ..trace.kinds import DONE
+from ..trace.recorder import NOWHERE
 from ..trace.trace import RouteInfo
 from .limits import Limit
-
-if TYPE_CHECKING:
-    from ..kernel.engine import Engine
-    from .mailbox import Mailbox
-    from .member import Member
 
 
 class Route:
@@ -43,14 +39,14 @@ class Route:
     def __init__(
         self,
         engine: Engine,
-        mailbox: Mailbox,
+        mailbox: Any,
         kind: type,
-        member: Member | None,
+        member: Any,
         where: Callable[[Any], object] | None = None,
         limit: Limit | None = None,
     ) -> None:
         self.mailbox, self.kind, self.where, self.limit = mailbox, kind, where, limit
-        self.member: Any = member
+        self.member = member  # the agent, or None where nobody subscribes
         self.guarded = member is None or member.stopping or where is not None or limit is not None
         routes = engine.recorder.routes
         self.word = len(routes) << kinds.BITS
@@ -64,10 +60,13 @@ class Route:
 class Demand:
     """A queued message. Making one puts it in its agent's band."""
 
-    __slots__ = ("actor", "message", "ready_since", "route", "run_word")
+    __slots__ = ("account", "actor", "message", "rank", "ready_since", "route", "run_word")
 
     ready_since: float  # set by a dispatcher whose policy may ask
+    rank: float
     greenlet = None
+    stepped = False
+    todo = 0
     remaining = inf
     deadline = None
 
@@ -75,27 +74,25 @@ class Demand:
         self.route = route
         self.message = message
         self.run_word = route.run_word
-        self.actor: Member = route.member
-        member = self.actor
-        engine = member.engine
-        if engine.detailed:
-            engine.describe(message)
-        engine.log.append(route.post_word)
+        self.actor = member = route.member
+        self.account: Any = None
         member.pending += 1
-        member.band.append(self)
         if member.dispatch.alert:
-            member.dispatch.notice(self)
+            member.dispatch.add(self)
+        else:
+            member.band.append(self)
+        member.engine.recorder.carry(route.post_word, message)
 
     def __repr__(self) -> str:
         return f"<demand {self.route.kind.__name__} for {self.name}>"
 
     @property
     def name(self) -> str:
-        return self.actor.name
+        return str(self.actor.name)
 
     @property
     def priority(self) -> int:
-        return self.actor.level
+        return int(self.actor.level)
 
     def evict(self, limit: Limit) -> None:
         """Leave the queue unhandled, as the oldest under a limit."""
@@ -111,7 +108,7 @@ class Demand:
         member.pending -= 1
         member.engine.log.append(self.route.word | kinds.EVICTED)
 
-    def main(self, carrier: Any) -> Dispatch:
+    def main(self, carrier: Any) -> Job:
         route, member = self.route, self.actor
         engine = member.engine
         engine.current = member
@@ -120,20 +117,19 @@ class Demand:
         member.pending -= 1
         if route.limit is not None:
             route.limit.waiting.popleft()
-        handler = member.handlers.get(route) or member.find_handler(route)
+        handler, site = member.handlers.get(route) or member.find_handler(route) or (None, NOWHERE)
+        engine.sites.append(site)
         if handler is None:
             engine.log.append(kinds.UNHANDLED)
         else:
-            carrier.gr_context = engine.context
-            if engine.detailed:
-                note_start(engine, handler)
+            carrier.gr_context = engine.host.context
             try:
                 handler(self.message)
                 engine.log.append(DONE)
             except TaskletExit:
                 engine.log.append(kinds.KILLED)
             except BaseException as error:
-                if isinstance(error, GreenletExit) and engine.current is not member:
+                if engine.current is not member and engine.host.is_unwinding(error):
                     raise
                 member.handler_failed(route, error)
             carrier.gr_context = None
@@ -141,4 +137,7 @@ class Demand:
         member.busy = False
         if member.aside or member.stopping:
             member.after_handler()
-        return member.dispatch
+        return engine.choose(member.dispatch)
+
+
+BASES.add(id(Demand.main.__code__))

@@ -5,14 +5,10 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..trace import kinds
 from ..trace.text import brief
-
-if TYPE_CHECKING:
-    from .demand import Demand
-    from .mailbox import Mailbox
 
 
 @dataclass(frozen=True)
@@ -21,7 +17,7 @@ class Reaction:
 
     name: str
     outcome: int  # the kind of event that records it
-    onward: Callable[[Any], tuple[Mailbox, Any]] | None = None
+    onward: Callable[[Any], tuple[Any, Any]] | None = None
 
     def __repr__(self) -> str:
         return self.name
@@ -32,17 +28,16 @@ drop_oldest = Reaction("drop_oldest", kinds.DROPPED)
 abort = Reaction("abort", kinds.ABORTED)
 
 
-def redirect(mailbox: Mailbox | Callable[[], Mailbox]) -> Reaction:
+def redirect(mailbox: Any) -> Reaction:
     """Send the message to another mailbox. A function can stand for one that is not made yet."""
-    target: Any = mailbox
-    if not callable(target) and not hasattr(target, "_deliver"):
+    if not callable(mailbox) and not hasattr(mailbox, "_deliver"):
         raise TypeError(f"redirect needs a mailbox, such as agent.mailbox; not {brief(mailbox)}")
     return Reaction(
-        "redirect", kinds.REDIRECTED, lambda m: (target() if callable(target) else target, m)
+        "redirect", kinds.REDIRECTED, lambda m: (mailbox() if callable(mailbox) else mailbox, m)
     )
 
 
-def transform(function: Callable[[Any], tuple[Mailbox, Any]]) -> Reaction:
+def transform(function: Callable[[Any], tuple[Any, Any]]) -> Reaction:
     """Send another message in its place: `function(message)` returns `(mailbox, new)`."""
     if not callable(function):
         raise TypeError(f"transform needs a function of the message, not {brief(function)}")
@@ -58,4 +53,4 @@ class Limit:
         self.kind, self.most, self.reaction = kind, most, reaction
         self.id = -1
         self.position = 0  # in the band, of the last one evicted; the next stands near it
-        self.waiting: deque[Demand] = deque()
+        self.waiting: deque[Any] = deque()  # its demands

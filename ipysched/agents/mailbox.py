@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..kernel.checks import ticks_of
-from ..kernel.current import here
-from ..kernel.engine import Engine
+from ..kernel.engine import Engine, here
 from ..kernel.errors import LimitExceeded
-from ..kernel.waiting import Resource
+from ..kernel.resource import Resource
 from ..trace import kinds
 from ..trace.text import brief
 from .demand import Demand, Route
 from .limits import Limit, abort, drop_oldest
 from .timer import Timer
-
-if TYPE_CHECKING:
-    from .member import Member
 
 DEEPEST = 32
 MOST_REDIRECTS = 100_000  # in one send
@@ -29,11 +24,11 @@ class Mailbox(Resource):
     _contents = ("_subscribers", "_routes", "_nowhere")
 
     def __init__(self, name: str | None = None) -> None:
-        self._owner: Member | None = None  # of an agent's own mailbox
+        self._owner: Any = None  # the member, if this is an agent's own mailbox
         super().__init__(name)
 
     def _reset(self) -> None:
-        self._subscribers: dict[Member, None] = {}
+        self._subscribers: dict[Any, None] = {}
         self._routes: dict[type, list[Route]] = {}  # worked out on first use
         self._nowhere: dict[type, Route] = {}
 
@@ -43,17 +38,24 @@ class Mailbox(Resource):
         With a `delay` or a `period`, a timer does the sending, and is returned.
         """
         engine = here.engine
+        me = engine.current
+        if me.wary:
+            me.approach(False)
         if self._engine is not engine:
             self._attach()
         engine.credit -= 1
         if not engine.credit:
             engine.tend()
+        timer = None
         if delay == 0 and period is None:
             self._deliver(message)
-            return None
-        first = ticks_of(delay, "a delay")
-        every = 0 if period is None else ticks_of(period, "a period")
-        return Timer(engine, self, message, first, every)
+        else:
+            first = engine.clock.measure(delay, "a delay")
+            every = engine.clock.measure(0 if period is None else period, "a period")
+            timer = Timer(engine, self, message, first, every)
+        if me.wary:
+            me.settle(False, False)
+        return timer
 
     def _deliver(self, message: Any, hops: list[int] | None = None, depth: int = 1) -> None:
         for route in self._routes.get(type(message)) or self._find_routes(type(message)):
@@ -78,9 +80,7 @@ class Mailbox(Resource):
 
 
 def _refuse(engine: Engine, route: Route, message: Any, outcome: int) -> None:
-    if engine.detailed:
-        engine.describe(message)
-    engine.log.append(route.word | outcome)
+    engine.recorder.carry(route.word | outcome, message)
 
 
 def _admit(engine: Engine, route: Route, message: Any, hops: list[int], depth: int) -> None:

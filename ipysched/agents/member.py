@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Collection, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from ..kernel.actor import Actor
-from ..kernel.dispatcher import Dispatcher
+from ..dispatcher import Dispatcher, dispatch_of
+from ..kernel.dispatch import Dispatch
 from ..kernel.engine import Engine
+from ..kernel.participant import Participant
 from ..trace import kinds
+from ..trace.recorder import NOWHERE
+from ..trace.text import error_text
 from ..trace.trace import AGENT, OWN_KINDS, LimitInfo
 from .demand import Demand, Route
 from .limits import Limit
@@ -17,9 +20,6 @@ from .mailbox import Mailbox
 from .matching import matches
 from .states import ANY, DEFAULT, State
 from .timer import Timer
-
-if TYPE_CHECKING:
-    from .cooperation import Cooperation
 
 Handler = Callable[[Any], object]
 
@@ -51,25 +51,26 @@ class TimeLimit:
 Start.__name__, Finish.__name__, TimeLimit.__name__ = OWN_KINDS
 
 
-class Member(Actor):
+class Member(Participant):
     """The inside of an `Agent`, kept apart so that a subclass may use any attribute name."""
 
     __slots__ = (
-        "agent", "cooperation", "handlers", "has_finish", "limits", "mailbox", "pending", "routes",
-        "state", "stopping", "subscriptions", "switching", "time_limits",
+        "agent", "busy", "cooperation", "handlers", "has_finish", "limits", "mailbox", "pending",
+        "routes", "state", "stopping", "subscriptions", "switching", "time_limits",
     )  # fmt: skip
 
     def __init__(
-        self, agent: Any, name: str, priority: int, cooperation: Cooperation | None
+        self, engine: Engine, dispatch: Dispatch, name: str, priority: int, agent: Any
     ) -> None:
-        super().__init__(name, priority)
-        self.agent, self.cooperation = agent, cooperation
+        super().__init__(engine, dispatch, name, priority, False)
+        self.agent, self.busy = agent, False
+        self.cooperation: Any = None
         self.mailbox = Mailbox()
         self.mailbox._owner = self
         self.subscriptions: dict[Mailbox, dict[type, Subscription]] = {}
         self.limits: dict[type, Limit] = {}
         self.routes: dict[tuple[Mailbox, type], Route | None] = {}
-        self.handlers: dict[Route, Handler] = {}  # those found so far in the present state
+        self.handlers: dict[Route, tuple[Handler, int]] = {}
         self.state = DEFAULT
         self.has_finish = hasattr(agent, "on_finish")
         self.time_limits: dict[State, TimeLimit] = {}
@@ -77,7 +78,9 @@ class Member(Actor):
 
     def start(self, engine: Engine, dispatcher: Dispatcher | str | None) -> None:
         """Join a run."""
-        self.enlist(engine, engine.dispatch_of(dispatcher), AGENT)
+        self.engine, self.dispatch = engine, dispatch_of(engine, dispatcher)
+        self.wary = self.careful = engine.choices is not None
+        self.enlist(AGENT)
         self.pending = 0  # its queued demands
         self.mailbox._name = self.name
         self.mailbox._attach()
@@ -89,7 +92,7 @@ class Member(Actor):
             self.set_limit(Limit(limit.kind, limit.most, limit.reaction))
         self.forget_routes()
         if not engine.running:
-            engine.newcomers[self] = lambda fresh: self.start(fresh, dispatcher)
+            engine.roster.newcomers[self] = lambda fresh: self.start(fresh, dispatcher)
         if self.cooperation is None or not self.cooperation._admit(self):
             begin([self])
 
@@ -131,17 +134,22 @@ class Member(Actor):
             self.routes[mailbox, kind] = route
         return self.routes[mailbox, kind]
 
-    def find_handler(self, route: Route) -> Handler | None:
-        """Look in the present state, then in its parents, then among the last resorts."""
+    def find_handler(self, route: Route) -> tuple[Handler, int] | None:
+        """Return a handler and its site: of the present state, a parent, or the last resort."""
         if route.kind in (Start, Finish, TimeLimit):
-            return self._handle_own
+            return self._handle_own, self._site_of(getattr(self.agent, route.kind.__name__, None))
         subscriptions = self.subscriptions.get(route.mailbox, {})
         for state in *self.state.lineage(), ANY:
             for kind in matches(route.kind, subscriptions):
                 if state in subscriptions[kind].handlers:
-                    self.handlers[route] = subscriptions[kind].handlers[state]
+                    handler = subscriptions[kind].handlers[state]
+                    self.handlers[route] = handler, self._site_of(handler)
                     return self.handlers[route]
         return None
+
+    def _site_of(self, handler: Any) -> int:
+        code = getattr(handler, "__code__", None)
+        return (code and self.engine.host.first_sight(self.name, handler, code)) or NOWHERE
 
     def _handle_own(self, message: object) -> None:
         if isinstance(message, Start):
@@ -173,7 +181,7 @@ class Member(Actor):
             if state not in new:
                 limit = self.time_limits.pop(state, None)
                 if limit is not None and limit.timer is not None:
-                    limit.timer.cancel()
+                    limit.timer._withdraw()
                 for hook in state.exit_hooks:
                     hook(self.agent)
         self.state = target
@@ -183,7 +191,8 @@ class Member(Actor):
             if state not in old:
                 if state.time_limit is not None:
                     limit = self.time_limits[state] = TimeLimit(state)
-                    limit.timer = self.mailbox.send(limit, delay=state.time_limit[0])
+                    delay = self.engine.clock.measure(state.time_limit[0], "a time limit")
+                    limit.timer = Timer(self.engine, self.mailbox, limit, delay, (0, 0.0))
                 for hook in state.enter_hooks:
                     hook(self.agent)
         self.switching = False  # not in a `finally`: a hook that raises always ends the run
@@ -191,11 +200,12 @@ class Member(Actor):
     # The end of a handler, and of the agent
 
     def handler_failed(self, route: Route, error: BaseException) -> None:
-        self.engine.record_failure(self, error)
+        self.record_failure(error)
         cooperation = self.cooperation
         reaction = self.agent.on_error or (cooperation.reaction if cooperation else "raise")
         if reaction == "raise" or self.switching or not isinstance(error, Exception):
             self.switching = False
+            self.engine.recorder.failures.append((self.id, error_text(error)))
             self.engine.abort(error, f"in agent {self.name!r}, handling {route.kind.__name__}")
         elif reaction != "ignore":
             discard_backlogs([self])
@@ -218,7 +228,7 @@ class Member(Actor):
             self.forget_routes()
             for limit in self.time_limits.values():
                 if limit.timer is not None:
-                    limit.timer.cancel()
+                    limit.timer._withdraw()
             if self.has_finish:
                 self.post(Finish())
         self._finish_if_idle()

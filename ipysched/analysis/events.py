@@ -1,27 +1,76 @@
-"""From the trace's words to columns, with a row for each event."""
+"""From the trace's words to columns, with a row for each event. No other file reads the words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
 from ..trace import kinds
-from ..trace.places import Place
+from ..trace.text import brief
 from ..trace.trace import Trace
 from .arrays import Array, among, carry_forward, pick, where
+
+
+class Notes:
+    """The texts of events: of each message, and of what was printed or raised."""
+
+    def __init__(self, written: dict[int, str], rows: Array, kept: Sequence[Sequence[object]]):
+        self.written = written
+        self.chunks = [chunk for chunk in kept if len(chunk)]
+        self.starts = np.array([0, *accumulate(map(len, self.chunks))])
+        self.rows = rows[: self.starts[-1]]  # of the messages whose text was kept
+
+    def get(self, row: int, missing: str | None = None) -> str | None:
+        if row in self.written:
+            return self.written[row]
+        (code,), texts = self.of_messages(np.array([row], np.int32))
+        return texts[code] if code >= 0 else missing
+
+    def of_messages(self, rows: Array) -> tuple[Array, list[str]]:
+        """Return an index for each of these events, or -1, and the texts that they point to."""
+        index = np.searchsorted(self.rows, rows)
+        found = where(pick(self.rows, index, -1) == rows)
+        found = found[np.argsort(index[found], kind="stable")]
+        codes, texts = np.full(len(rows), -1, np.int32), list[str]()
+        bounds = np.searchsorted(index[found], self.starts)
+        for number in where(np.diff(bounds) > 0).tolist():
+            part, chunk = found[bounds[number] : bounds[number + 1]], self.chunks[number]
+            inside = index[part] - self.starts[number]
+            if isinstance(chunk, list):
+                which, made = np.arange(len(part)), [brief(chunk[i]) for i in inside.tolist()]
+            else:
+                numbers, which = np.unique(np.asarray(chunk)[inside], return_inverse=True)
+                made = [*map(str, numbers.tolist())]
+            codes[part] = len(texts) + which
+            texts += made
+        return codes, texts
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The context words of one kind: the event that follows each, and its argument or value."""
+
+    event: Array
+    value: Array
 
 
 @dataclass(frozen=True)
 class Events:
     """Other tables refer to events by their row here. `len(events)` stands for "not by the end"."""
 
-    kind: Array
+    kind: Array  # a GRANT reads as a WAKE, and is in `grants` too
     actor: Array  # who acted
-    arg: Array  # see `core.kinds`
+    arg: Array  # see `trace.kinds`
     time: Array  # one longer than the rest: the last is the end of the run
-    direct: Array  # True where nothing at all came between this event and the one before
-    notes: dict[int, str]
-    places: dict[int, Place]
-    marks: dict[int, tuple[Array, Array]]  # WORKER, GROUNDS, DEPARTURE: the next events, and values
+    direct: Array  # True where the same actor did this and the event before, at one go
+    grants: Array
+    notes: Notes
+    placed: Array  # the rows that have a site
+    sites: Array
+    valued: Array  # the rows that have a number
+    values: Array
+    marks: dict[int, Marks]
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -31,8 +80,8 @@ class Events:
         return where(among(self.kind, *wanted))
 
     def kind_at(self, rows: Array) -> Array:
-        """Return these rows' kinds, with 0 for the end."""
-        return pick(self.kind, rows, 0)
+        """Return these rows' kinds, with TIME for the end."""
+        return pick(self.kind, rows, kinds.TIME)
 
     def answering(self, *causes: int) -> Array:
         """Return the rows where a waiter was woken by the operation just before, of these kinds."""
@@ -50,40 +99,55 @@ def decode(trace: Trace, route_agents: Array) -> Events:
         arg[start : start + len(words)] = words >> kinds.BITS
         start += len(words)
 
-    is_event = kind >= kinds.RUN
+    is_event = among(kind, *kinds.having(event=True))
     position = where(is_event)
     setters = among(kind, kinds.TIME, kinds.ACTOR, kinds.RUN, kinds.HANDLE)
     actors = arg[setters]
     handles = kind[setters] == kinds.HANDLE
     actors[handles] = route_agents[actors[handles]]
+    own = kind[is_event]
+    grants = where(own == kinds.GRANT)
+    own[grants] = kinds.WAKE
 
-    def rows(positions: Array) -> list[int]:
-        found: list[int] = (np.searchsorted(position, positions, "right") - 1).tolist()
-        return found
+    def stream(fact: str, values: Array, missing: int) -> tuple[Array, Array]:
+        """Return the words that take from a stream, and what they take."""
+        takers = where(among(kind, *kinds.having(**{fact: True})))
+        return takers, np.append(values, [missing] * (len(takers) - len(values)))[: len(takers)]
 
+    def rows_of(takers: Array) -> Array:
+        return (np.cumsum(is_event, dtype=np.int32) - 1)[takers[is_event[takers]]]
+
+    placed, sites = stream("placed", np.frombuffer(b"".join(trace.sites), np.int32), -1)
+    valued, values = stream("valued", np.asarray(trace.values, float), 0)
     marks = {}
-    for mark in kinds.WORKER, kinds.GROUNDS, kinds.DEPARTURE:
+    for mark in kinds.WORKER, kinds.DEPARTURE, kinds.GROUNDS, kinds.RANK, kinds.NUMBER:
         at = where(kind == mark)
-        marks[mark] = np.searchsorted(position, at), arg[at]
+        value = values[kind[valued] == mark] if kinds.TABLE[mark].valued else arg[at]
+        marks[mark] = Marks(np.searchsorted(position, at), value)
+    noted = np.searchsorted(position, np.fromiter(trace.notes, np.int32), "right") - 1
+    written = dict(zip(noted.tolist(), trace.notes.values(), strict=True))
+    direct = np.ones(len(own) + 1, bool)
+    breaks = where(among(kind, kinds.TIME, kinds.ELAPSED, kinds.ACTOR))
+    direct[0] = direct[np.searchsorted(position, breaks)] = False
     return Events(
-        kind=kind[is_event],
+        kind=own,
         actor=carry_forward(setters, actors)[is_event],
         arg=arg[is_event],
         time=_times(trace, kind, is_event),
-        direct=np.diff(position, prepend=-2) == 1,
-        notes=dict(
-            zip(rows(np.fromiter(trace.notes, np.int32)), trace.notes.values(), strict=True)
-        ),
-        places=dict(
-            zip(rows(np.fromiter(trace.places, np.int32)), trace.places.values(), strict=True)
-        ),
+        direct=direct[:-1],
+        grants=grants,
+        notes=Notes(written, where(among(own, *kinds.having(carries=True))), trace.messages),
+        placed=rows_of(placed),
+        sites=sites[is_event[placed]].astype(np.int32),
+        valued=rows_of(valued),
+        values=values[is_event[valued]],
         marks=marks,
     )
 
 
 def _times(trace: Trace, kind: Array, is_event: Array) -> Array:
     readings = np.frombuffer(b"".join([bytes(8), *trace.times, np.float64(trace.now).tobytes()]))
-    reading = np.cumsum(kind <= kinds.ELAPSED, dtype=np.int32)
+    reading = np.cumsum(among(kind, kinds.TIME, kinds.ELAPSED), dtype=np.int32)
     if trace.wall:
         # The wall clock is read between slices, so what a slice does is dated at its end.
         marks = among(kind, kinds.TIME, kinds.ELAPSED, kinds.RUN, kinds.HANDLE)[::-1]

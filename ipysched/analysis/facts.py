@@ -7,9 +7,7 @@ from ..trace.places import describe_place
 from .arrays import Array, grouped, where
 from .claims import Period, Wait, Was
 from .history import History, derived
-from .queues import ONE_QUEUE
 from .spans import BLOCKED, PARKED, STATES
-from .steps import sentence
 from .waits import awaited, holds
 
 _HOW = {k.WAIT_SEND: "send", k.WAIT_RECEIVE: "receive", k.WAIT: "wait"}
@@ -129,44 +127,21 @@ def waiting_for_good(history: History) -> Array:
 
 
 @derived
-def banded(history: History) -> Array:
-    """Return a mask, by dispatcher, of those that keep a band for each priority."""
-    return np.array([each.rule not in ONE_QUEUE for each in history.trace.dispatchers])
-
-
-@derived
 def owned(history: History) -> Array:
     """Return a mask, by resource, of those that only a holder can release."""
-    return np.array([each.role == "lock" for each in history.trace.resources], bool)
+    return np.array([each.owned for each in history.trace.resources], bool)
 
 
 def granted(history: History, events: Array) -> Array:
     """Return a mask of the events that let a waiter into a lock or semaphore."""
-    return np.isin(events, history.events.answering(k.RELEASE))
+    return np.isin(events, history.events.grants)
 
 
 def idle(history: History) -> list[int]:
     """Return those who wait in `for … in channel` at the end."""
-    return [*getattr(history.trace, "idle", ())]
+    return [*history.trace.idle]
 
 
-@derived
-def stuck(history: History) -> set[int]:
+def stuck(history: History) -> frozenset[int]:
     """Return those who are proven never to go on, whatever the others do."""
-    needs = {}
-    for span in waiting_for_good(history):
-        event = history.spans.begin[span]
-        kind, arg = history.events.kind[event], history.events.arg[event]
-        if kind == k.JOIN or (kind == k.WAIT and owned(history)[arg]):
-            needs[int(history.spans.actor[span])] = blockers(history, span, history.end - 1)[0]
-    while free := [
-        a for a, b in needs.items() if b not in needs and history.ended[b] == history.end
-    ]:
-        for actor in free:
-            del needs[actor]
-    return set(needs)
-
-
-def grounds(history: History, step: int) -> str:
-    """Return the policy's reason for a pick."""
-    return sentence(history, step).rpartition(", because ")[2].rstrip(".")
+    return history.trace.stuck

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..trace import kinds as k
-from ..trace.trace import was_asked
+from ..trace.stops import ASKED
 from .arrays import among, grouped, where
 from .deadlocks import leaks, standstills
 from .facts import last_event, location, names_of
@@ -14,7 +14,7 @@ from .history import History, derived
 from .inversion import inversions
 from .losses import cut_off, lost_posts, lost_values
 from .overload import growth, late_sources
-from .queues import deadlines, ranks, stays
+from .queues import deadlines, stays
 from .starvation import starved_of_a_lock, starved_of_a_worker
 from .symptoms import Failure, Missed, Remark, Rounded, Spinning, Unranked
 
@@ -54,7 +54,7 @@ def _missed_deadlines(history: History) -> Iterator[Finding]:
     durations = np.searchsorted(history.events.of(k.WORK, k.SLEEP), closed)
     latest = due + np.minimum((durations + 1) * 0.5e-9, due * 1e-6)
     late = history.time[closed] > latest
-    if trace.reason.startswith("at time"):  # `until` includes its time: what is due then is late
+    if trace.cause == "until":  # `until` includes its time: what is due then is late
         for row in where((closed == history.end) & (due <= trace.now) & ~late):
             late[row] = trace.dues.get(actors[row], np.inf) > latest[row]
     missed = where(late)[np.argsort(due[late], kind="stable")]
@@ -79,12 +79,13 @@ def _spinning(history: History) -> Iterator[Finding]:
         return
     since, size = int(np.searchsorted(history.time, trace.now)), len(history.names)
     counts = np.bincount(turns.actor[np.searchsorted(turns.begin, since) :], minlength=size)
-    polls = np.zeros(size, int)
+    looks = events.of(k.POLL, k.POLL_JOIN)
+    polls = np.bincount(events.actor[looks[looks >= since]], minlength=size)
     spinners = where((counts + polls >= SPINS) & (history.ended == history.end))
     held_up = bool(trace.dues) or len(events.of(k.ARM)) > len(events.of(k.FIRE, k.CANCEL))
     idle = among(events.kind[-SPINS:], k.RUN, k.YIELD).all()
     talking = among(events.kind[-SPINS:], k.SEND, k.RECEIVE, k.POST).any()
-    if len(spinners) and not (was_asked(trace.reason) and (talking or not (held_up or idle))):
+    if len(spinners) and not (trace.cause in ASKED and (talking or not (held_up or idle))):
         claim = Spinning(
             names_of(history, spinners),
             int(counts[spinners].sum()),
@@ -96,8 +97,8 @@ def _spinning(history: History) -> Iterator[Finding]:
 
 
 def _unranked(history: History) -> Iterator[Finding]:
-    """Several waited at once under a policy that ranks, and none ever had a rank."""
-    stay, unranked = stays(history), np.isinf(ranks(history))
+    """Several waited at once under a policy that and none ever had a rank."""
+    stay, unranked = stays(history), np.isinf(stays(history).rank)
     dispatcher = history.dispatcher[stay.actor]
     for number in np.setdiff1d(dispatcher[unranked], dispatcher[~unranked])[:MOST]:
         rows = where(dispatcher == number)

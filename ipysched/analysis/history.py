@@ -8,8 +8,8 @@ import numpy as np
 
 from ..trace import kinds as k
 from ..trace.places import Place
-from ..trace.trace import AGENT, DAEMON, DISPATCHER_SHIFT, Trace, numbered
-from .arrays import Array, Changes, among, pick
+from ..trace.trace import AGENT, DAEMON, DISPATCHER_SHIFT, Trace, numbered, place_at
+from .arrays import Array, Changes, among, pick, where
 from .events import decode
 from .spans import ENDED, Slices, Spans, slices_of, spans_of
 
@@ -43,11 +43,11 @@ class History:
 
     @cached_property
     def spans(self) -> Spans:
-        return spans_of(self)
+        return spans_of(self.events, self.subjects, self.is_agent)
 
     @cached_property
     def slices(self) -> Slices:
-        return slices_of(self)
+        return slices_of(self.events, self.spans, self.is_agent, self.priority_at)
 
     @cached_property
     def actors(self) -> Array:
@@ -68,20 +68,15 @@ class History:
         ended[self.spans.actor[rows]] = self.spans.begin[rows]
         return ended
 
-    @cached_property
-    def values(self) -> tuple[Array, Array]:
-        """The events that carry a number, and the numbers."""
-        return self.events.of(k.DEADLINE, k.PREFER, k.ARM), np.asarray(self.trace.values)
-
     def value_at(self, rows: Array) -> Array:
-        found: Array = self.values[1][np.searchsorted(self.values[0], rows)]
+        """Return the numbers that these events carry."""
+        found: Array = self.events.values[np.searchsorted(self.events.valued, rows)]
         return found
 
     def subjects(self, rows: Array) -> Array:
         """Return the tasklet or agent that each of these events is about."""
         kind, arg = self.events.kind[rows], self.events.arg[rows]
-        done_to = ((kind >= k.PREEMPT) & (kind <= k.DEADLINE)) | (kind == k.STATE)
-        subject = np.where(done_to, arg, self.events.actor[rows])
+        subject = np.where(among(kind, *k.having(done_to=True)), arg, self.events.actor[rows])
         changed, queued = kind == k.PRIORITY, among(kind, k.POST, k.EVICTED, k.DISCARDED)
         subject[changed] = arg[changed] >> 4
         subject[queued] = self.route_agent[arg[queued]]
@@ -119,23 +114,33 @@ class History:
         """Return the actors' names, with None for nobody."""
         return pick(self.names[1:], np.maximum(actors, 0) - 1, None)
 
+    @cached_property
+    def _whereabouts(self) -> tuple[Changes, Array]:
+        known = where(self.events.sites > 0)
+        rows = self.events.placed[known]
+        return Changes(self.subjects(rows), rows), np.append(self.events.sites[known], -1)
+
+    def site_at(self, actors: Any, events: Any) -> Array:
+        """Return the last site in the user's code at which each actor was seen, or -1."""
+        changes, sites = self._whereabouts
+        return sites[changes.latest(actors, events)]
+
+    def sites_of(self, rows: Array) -> Array:
+        """Return where in the code each of these spans was spent, or -1."""
+        spans = self.spans
+        actor, begin = spans.actor[rows], spans.begin[rows]
+        kind = self.events.kind[begin]
+        inside = np.where(self.is_agent[actor], among(kind, k.HANDLE, k.FAILED), kind != k.END)
+        # One that is not over is where it has got to.
+        event = np.where(spans.finish[rows] == self.end, self.end, begin)
+        return np.where(inside, self.site_at(actor, event), -1)
+
     def place_of(self, span: int) -> Place | None:
-        """Return where in the code an actor was during a span, if that was recorded."""
-        spans, places = self.spans, self.events.places
-        actor = int(spans.actor[span])
+        """Return where in the code an actor was during a span, if it was in the user's."""
+        actor = int(self.spans.actor[span])
         if span == self.last_span[actor] and actor in self.trace.last_places:
             return self.trace.last_places[actor]
-        first = int(spans.offsets[actor])
-        # A tasklet that is woken and then runs is still where it stopped.
-        for row in range(span, max(first, span - 3) - 1, -1):
-            event = int(spans.begin[row])
-            if event in places:
-                return places[event]
-            if self.is_agent[actor] or self.events.kind[event] not in (k.RUN, k.WAKE, k.FRONT):
-                break
-        # One with no code of the user's, such as spawn(ch.receive), is where it was spawned.
-        began = min(first + 2, int(self.last_span[actor]))
-        return None if int(spans.begin[began]) in places else places.get(int(spans.begin[first]))
+        return place_at(self.trace.sources, int(self.sites_of(np.array([span]))[0]))
 
 
 def derived(function: Callable[[History], Result]) -> Callable[[History], Result]:

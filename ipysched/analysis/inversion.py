@@ -6,9 +6,10 @@ import numpy as np
 
 from ..trace import kinds as k
 from .arrays import where
-from .facts import banded, blockers, last_event, location, names_of, period
+from .facts import blockers, last_event, location, names_of, period
 from .finding import MOST, Finding, found
 from .history import History
+from .queues import banded
 from .spans import BLOCKED, READY
 from .symptoms import Inversion
 from .waits import holds, waits

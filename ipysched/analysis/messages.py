@@ -64,7 +64,7 @@ class Messages:
 def demands(history: History) -> Messages:
     """Return the messages through mailboxes, with agents' own demands."""
     events, end = history.events, history.end
-    sent = where((events.kind >= k.POST) & (events.kind <= k.STOPPED))
+    sent = events.of(*k.having(argument="route", carries=True))
     route, settled = events.arg[sent], events.kind[sent]
     posted = where(settled == k.POST)
     taken = events.of(k.HANDLE, k.EVICTED, k.DISCARDED)

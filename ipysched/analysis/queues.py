@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, Changes, among, pick, sum_within, where
+from .arrays import Array, Changes, among, sum_within, where
 from .history import History, derived
 from .messages import demands
-from .spans import READY, RUNNING
-
-ONE_QUEUE = ("fifo", "shortest", "deadline")  # the rules that keep no bands
+from .spans import READY
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,7 @@ class Stays:
     enter: Array
     leave: Array
     ticket: Array  # lower is nearer the front, among entries of equal rank
+    rank: Array  # as the policy gave it, or 0
 
     def __len__(self) -> int:
         return len(self.actor)
@@ -37,31 +36,49 @@ def stays(history: History) -> Stays:
     demand = np.concatenate([np.full(len(ready), -1, np.int32), posted])
     enter = np.concatenate([spans.begin[ready], posts.queued[posted]])
     leave = np.concatenate([spans.finish[ready], posts.started[posted]])
-    ticket = np.where(
-        among(history.events.kind[enter], k.FRONT, k.DISPLACED, k.PREEMPT), -enter, enter
+    ticket = np.where(among(history.events.kind[enter], *k.having(front=True)), -enter, enter)
+    ranked = history.events.marks[k.RANK]
+    rank = np.zeros(history.end + 1)
+    rank[ranked.event] = ranked.value
+    whole = Stays(
+        actor, demand, history.priority_at(actor, enter), enter, leave, ticket, rank[enter]
     )
+    return _moved_with_agents(history, whole)
 
-    # When an agent's priority changes, its demands go to the back of the new band, in order.
+
+def _moved_with_agents(history: History, stay: Stays) -> Stays:
+    """When an agent's priority changes, its demands go to the back of the new band, in order."""
     changes = history.events.of(k.PRIORITY)
-    for change, agent in zip(changes.tolist(), history.subjects(changes).tolist(), strict=True):
-        if history.is_agent[agent] and rule_of(history, agent) not in ONE_QUEUE:
-            moved = where((actor == agent) & (enter < change) & (leave > change))
-            order = change + np.argsort(np.argsort(demand[moved])) / (len(moved) + 1)
-            later = (
-                actor[moved],
-                demand[moved],
-                np.full(len(moved), change, np.int32),
-                leave[moved],
-                order,
-            )
-            leave[moved] = change
-            columns = zip((actor, demand, enter, leave, ticket), later, strict=True)
-            actor, demand, enter, leave, ticket = map(np.concatenate, columns)
-    return Stays(actor, demand, history.priority_at(actor, enter), enter, leave, ticket)
+    agents = history.subjects(changes)
+    moves = history.is_agent[agents] & banded(history)[history.dispatcher[agents]]
+    if not moves.any():
+        return stay
+    index = Changes(agents[moves], changes[moves])
+    keys = stay.actor.astype(np.int64) << 32
+    first = np.searchsorted(index.sorted, keys | stay.enter)
+    counts = np.searchsorted(index.sorted, keys | stay.leave) - first
+    rows = np.repeat(np.arange(len(stay), dtype=np.int32), counts + 1)
+    nth = sum_within(rows, np.ones(len(rows), np.int32)) - 1
+    moved = changes[moves][index.order]
+    enter = np.where(nth > 0, moved[(first[rows] + nth - 1).clip(0)], stay.enter[rows])
+    leave = np.where(nth < counts[rows], np.roll(enter, -1), stay.leave[rows])
+    ticket = np.where(nth > 0, enter + stay.enter[rows] / history.end, stay.ticket[rows])
+    actor = stay.actor[rows]
+    priority = history.priority_at(actor, enter)
+    return Stays(actor, stay.demand[rows], priority, enter, leave, ticket, stay.rank[rows])
 
 
-def rule_of(history: History, actor: int) -> str:
-    return history.trace.dispatchers[int(history.dispatcher[actor])].rule
+@derived
+def banded(history: History) -> Array:
+    """Return a mask, by dispatcher, of those that keep a band for each priority."""
+    return np.array([each.banded for each in history.trace.dispatchers])
+
+
+def in_queue_order(history: History, rows: Array) -> Array:
+    """Sort stays as their dispatcher does: by band, then rank, then ticket."""
+    stay = stays(history)
+    band = stay.priority[rows] * banded(history)[history.dispatcher[stay.actor[rows]]]
+    return rows[np.lexsort([stay.ticket[rows], stay.rank[rows], -band])]
 
 
 @derived
@@ -69,27 +86,6 @@ def deadlines(history: History) -> tuple[Array, Array, Array]:
     """Return each event that set a deadline, whose it was, and its value (infinity for none)."""
     rows = history.events.of(k.DEADLINE)
     return rows, history.events.arg[rows], history.value_at(rows)
-
-
-@derived
-def ranks(history: History) -> Array:
-    """Return, for each stay, what its dispatcher sorts by before the ticket. Lower runs sooner."""
-    stay, spans = stays(history), history.spans
-    rules = np.array([dispatcher.rule for dispatcher in history.trace.dispatchers])
-    dispatcher = history.dispatcher[stay.actor]
-    rank = np.where(np.isin(rules, ONE_QUEUE)[dispatcher], 0.0, -stay.priority)
-    if len(rows := where((rules == "deadline")[dispatcher])):
-        events, actors, values = deadlines(history)
-        latest = Changes(actors, events).latest(stay.actor[rows], stay.enter[rows])
-        rank[rows] = pick(values, latest, np.inf)
-    if len(rows := where((rules == "shortest")[dispatcher])):
-        estimate = np.full(len(history.names), np.inf)
-        estimate[[*history.trace.estimates]] = [*history.trace.estimates.values()]
-        lasted = history.time[spans.finish] - history.time[spans.begin]
-        worked = sum_within(spans.actor, lasted * (spans.state == RUNNING))
-        span = Changes(spans.actor, spans.begin).latest(stay.actor[rows], stay.enter[rows])
-        rank[rows] = (estimate[stay.actor[rows]] - worked[span]).round(9).clip(0)
-    return rank
 
 
 def depth_over_time(history: History, enter: Array, leave: Array) -> tuple[Array, Array]:

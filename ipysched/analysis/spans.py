@@ -1,34 +1,20 @@
 """What each tasklet and agent was doing, from one event to another."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..trace import kinds as k
 from .arrays import Array, among, carry_forward, grouped, sum_within, where
-
-if TYPE_CHECKING:
-    from .history import History
+from .events import Events
 
 STATES = ("running", "ready", "blocked", "asleep", "parked", "idle", "not arrived", "ended")
 RUNNING, READY, BLOCKED, ASLEEP, PARKED, IDLE, NOT_ARRIVED, ENDED = range(len(STATES))
 
-_LEADS_TO = {
-    RUNNING: (k.RUN, k.HANDLE),
-    READY: (k.WAKE, k.FRONT, k.PREEMPT, k.YIELD, k.HAND_OVER, k.DISPLACED, k.QUANTUM, k.POST),
-    BLOCKED: (k.WAIT_SEND, k.WAIT_RECEIVE, k.WAIT, k.JOIN, k.SELECT),
-    ASLEEP: (k.SLEEP,),
-    PARKED: (k.PARK, k.REMOVE),
-    IDLE: (k.DONE, k.UNHANDLED, k.EVICTED, k.DISCARDED),
-    NOT_ARRIVED: (k.SPAWN,),
-    ENDED: (k.END, k.KILLED, k.FAILED, k.RETIRE),
-}
 _STATE_AFTER = np.full(k.MASK + 1, -1, np.int8)
-for _state, _kinds in _LEADS_TO.items():
-    _STATE_AFTER[[*_kinds]] = _state
+for _state, _name in enumerate(STATES):
+    _STATE_AFTER[k.having(state=_name)] = _state
 
 
 @dataclass(frozen=True)
@@ -59,28 +45,27 @@ class Slices:
     route: Array  # of the demand that it handles, or -1 for a tasklet
     priority: Array
     worker: Array
-    grounds: Array  # see `core.kinds.GROUNDS`, or -1
+    grounds: Array  # an index into the trace's `texts`, or -1 for its dispatcher's usual
     departs: Array  # True where `explore` left the default order
 
     def __len__(self) -> int:
         return len(self.actor)
 
 
-def spans_of(history: History) -> Spans:
-    events = history.events
+def spans_of(events: Events, subjects: Callable[[Array], Array], is_agent: Array) -> Spans:
     begin = where(_STATE_AFTER[events.kind] >= 0)
-    actor = history.subjects(begin)
+    actor = subjects(begin)
     order = grouped(actor)
     begin, actor = begin[order], actor[order]
     del order
     kind = events.kind[begin]
     state = _STATE_AFTER[kind]
-    if len(rows := where(history.is_agent[actor])):
+    if len(rows := where(is_agent[actor])):
         state[rows] = _agent_states(actor[rows], kind[rows])
         keep = np.ones(len(state), bool)
         keep[rows[1:]] = (np.diff(state[rows]) != 0) | (np.diff(actor[rows]) != 0)
         begin, actor, state = begin[keep], actor[keep], state[keep]
-    offsets = np.cumsum(np.bincount(actor + 1, minlength=len(history.names) + 1))
+    offsets = np.cumsum(np.bincount(actor + 1, minlength=len(is_agent) + 1))
     finish = np.roll(begin, -1)
     finish[offsets[offsets > 0] - 1] = len(events)
     return Spans(actor, state, begin, finish, offsets)
@@ -97,15 +82,16 @@ def _agent_states(actor: Array, kind: Array) -> Array:
     return state
 
 
-def slices_of(history: History) -> Slices:
-    spans, marks = history.spans, history.events.marks
+def slices_of(
+    events: Events, spans: Spans, is_agent: Array, priority_at: Callable[[Array, Array], Array]
+) -> Slices:
     span = where(spans.state == RUNNING)
     span = span[np.argsort(spans.begin[span], kind="stable")]
     actor, begin = spans.actor[span], spans.begin[span]
 
     def marked(mark: int, missing: int) -> Array:
         column = np.full(len(span) + 1, missing, np.int32)
-        column[np.searchsorted(begin, marks[mark][0])] = marks[mark][1]
+        column[np.searchsorted(begin, events.marks[mark].event)] = events.marks[mark].value
         return column[:-1]
 
     return Slices(
@@ -113,8 +99,8 @@ def slices_of(history: History) -> Slices:
         begin=begin,
         finish=spans.finish[span],
         span=span,
-        route=np.where(history.is_agent[actor], history.events.arg[begin], np.int32(-1)),
-        priority=history.priority_at(actor, begin),
+        route=np.where(is_agent[actor], events.arg[begin], np.int32(-1)),
+        priority=priority_at(actor, begin),
         worker=marked(k.WORKER, 0),
         grounds=marked(k.GROUNDS, -1),
         departs=marked(k.DEPARTURE, -1) >= 0,

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..trace import kinds as k
 from .arrays import Array, among, groups, pick, where
-from .facts import banded, granted, location, owned, period
+from .facts import granted, location, owned, period
 from .finding import MOST, SHARE, Finding, found, long_wait
 from .history import History
 from .messages import demands
-from .queues import stays
+from .queues import banded, stays
 from .spans import RUNNING
 from .symptoms import Hogged, Starved
 from .waits import holds, waits

@@ -14,7 +14,7 @@ from ..trace.trace import SCHEDULE_ALL
 from .arrays import Array, pick, where
 from .history import History, derived
 from .messages import demands, transfers
-from .queues import ranks, stays
+from .queues import in_queue_order, stays
 from .spans import ASLEEP, NOT_ARRIVED, RUNNING, STATES
 from .waits import holds, waits
 
@@ -124,8 +124,7 @@ def state_at(history: History, step: int) -> Snapshot:
     for actor in spans.actor[now[spans.state[now] == RUNNING]]:
         running[dispatchers[history.dispatcher[actor]]].append(names[actor])
     stay = stays(history)
-    rows = present(stay.enter, stay.leave)
-    rows = rows[np.lexsort([stay.ticket[rows], ranks(history)[rows]])]
+    rows = in_queue_order(history, present(stay.enter, stay.leave))
     priorities = history.priority_at(stay.actor[rows], max(0, event - 1)).tolist()
     for actor, demand, priority in zip(
         stay.actor[rows], stay.demand[rows], priorities, strict=True
@@ -165,7 +164,7 @@ def _resources(
 ) -> tuple[dict[str, ChannelState], dict[str, LockState]]:
     events, names, labels = history.events, history.names, history.resource_names
     channels, locks = {}, {}
-    for role, name, _, setting in history.trace.resources:
+    for role, name, _, setting, _, _ in history.trace.resources:
         if role == "channel":
             channels[name] = ChannelState(PREFERENCE_NAMES[setting])
         elif role != "mailbox":
@@ -179,12 +178,10 @@ def _resources(
     sent = transfers(history)
     rows = present(sent.queued, sent.started)
     for row in rows[np.argsort(sent.queued[rows])]:
-        channels[labels[sent.via[row]]].buffer.append(events.notes.get(int(sent.sent[row]), "…"))
+        channels[labels[sent.via[row]]].buffer.append(events.notes.get(int(sent.sent[row])) or "…")
     wait, held = waits(history), holds(history)
     rows = present(wait.enter, wait.leave)
-    by_priority = np.array(
-        [resource.role in ("lock", "semaphore") for resource in history.trace.resources], bool
-    )
+    by_priority = np.array([each.by_priority for each in history.trace.resources], bool)
     urgency = (
         history.priority_at(wait.actor[rows], max(0, event - 1)) * by_priority[wait.resource[rows]]
     )

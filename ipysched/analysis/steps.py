@@ -3,13 +3,15 @@
 The sentences are kept as templates and columns, so that a page with no kernel can show a million.
 """
 
+import re
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
 from ..trace import kinds as k
 from ..trace.text import clock_text
-from .arrays import Array, Changes, among, pick, where
+from .arrays import Array, Changes, among, pick, sum_within, where
 from .history import History, derived
 
 # The slots are those of `sentence`.
@@ -43,18 +45,6 @@ _WOKE = {
     k.POST: "{kind} has come for {name}; ",
     k.WAKE: "{other} woke {name}; ",
 }
-_RULES = {
-    "strict": "{name} {runs}, because it is first in {band}, the highest band that is not empty.",
-    "aged": "{name} {runs}, because waiting has raised it {number} above {band}.",
-    "quota": "{name} {runs}, because it is the turn of {band}, "
-    "with {number} of its quota left after this.",
-    "fifo": "{name} {runs}, because it is first in the queue.",
-    "shortest": "{name} {runs}, because it has the least work left.",
-    "deadline": "{name} {runs}, because its deadline is the earliest.",
-    "shuffle": "{name} {runs}, drawn at random from {band}, the highest band that is not empty.",
-    "custom": "{name} {runs}, because the policy picked it from {band}.",
-    "departs": "{name} {runs}: the search departs from the default order here.",
-}
 _PREFERRED = {
     k.SEND: "{other} sent on {via}; {via} prefers receivers, so {name} runs "
     "and {other} goes to the back of {band}.",
@@ -62,24 +52,18 @@ _PREFERRED = {
     "and {other} goes to the back of {band}.",
 }
 _OPENINGS = ["", *_LEFT.values(), *_WOKE.values()]
-TEMPLATES = [
-    *(
-        opening + rule.replace("{runs}", verb)
-        for opening in _OPENINGS
-        for rule in _RULES.values()
-        for verb in ("runs", "handles {kind}")
-    ),
-    *_PREFERRED.values(),
-]
+_DEPARTS = "the search departs from the default order here"
 
 
 @dataclass(frozen=True)
 class Reasons:
-    """A row for each step: an index into TEMPLATES, and what fills some of its slots."""
+    """A row for each step: an index into `templates`, and what fills some of its slots."""
 
+    templates: list[str]
     template: Array
     other: Array  # an actor; 0 reads as OUTSIDE
     via: Array  # a resource, or -1
+    numbers: list[Array]  # the policy's own
 
 
 OUTSIDE = "Code outside the tasklets"
@@ -120,23 +104,75 @@ def reasons(history: History) -> Reasons:
     source = np.where(handed, left - 2, np.where(waited, left, ready - 1)).clip(0)
     has_via = among(kind[source], k.WAIT_SEND, k.WAIT_RECEIVE, k.WAIT, k.SEND, k.RECEIVE, k.RELEASE)
 
-    rules = [each.rule for each in history.trace.dispatchers]
-    rule = np.array([[*_RULES].index(name) for name in rules], np.int16)[dispatcher]
-    rule[(rule == 0) & (turns.grounds > 0)] = [*_RULES].index("aged")
-    rule[turns.departs] = [*_RULES].index("departs")
-    template = ((opened * len(_RULES) + rule) * 2 + handles).astype(np.int16)
+    texts = _grounds(history)
+    ground = np.where(turns.grounds >= 0, turns.grounds, len(history.trace.texts) + dispatcher)
+    ground[turns.departs] = len(texts) - 1
+    key = (opened.astype(np.int32) * len(texts) + ground) * 2 + handles + 2
     preferred = where(handed & (ready == left - 1) & (kind[ready] == k.FRONT))
-    template[preferred] = len(TEMPLATES) - 2 + (kind[source[preferred]] == k.RECEIVE)
-    return Reasons(template, other, np.where(has_via, arg[source], -1))
+    key[preferred] = kind[source[preferred]] == k.RECEIVE
+
+    def template(key: int) -> str:
+        if key < 2:
+            return [*_PREFERRED.values()][key]
+        opening, text = divmod(key // 2 - 1, len(texts))
+        verb = "handles {kind}" if key % 2 else "runs"
+        return f"{_OPENINGS[opening]}{{name}} {verb}, because {texts[text]}."
+
+    used = np.bincount(key, minlength=1) > 0
+    return Reasons(
+        templates=[*map(template, where(used).tolist())],
+        template=(np.cumsum(used, dtype=np.int32) - 1)[key],
+        other=other,
+        via=np.where(has_via, arg[source], -1),
+        numbers=_numbers(history),
+    )
+
+
+def _grounds(history: History) -> list[str]:
+    """Return the policies' reasons, with a named slot for each number."""
+    texts = [*history.trace.texts, *(each.grounds for each in history.trace.dispatchers), _DEPARTS]
+    return [_name_slots(text) for text in texts]
+
+
+def _name_slots(text: str) -> str:
+    numbers = count()
+    return re.sub(r"\{\}", lambda match: f"{{n{next(numbers)}}}", text)
+
+
+@derived
+def _numbers(history: History) -> list[Array]:
+    marks, turns = history.events.marks[k.NUMBER], history.slices
+    step = np.searchsorted(turns.begin, marks.event)
+    nth = sum_within(step, np.ones(len(step), np.int32)) - 1
+    columns = np.full((nth.max(initial=-1) + 1, len(turns) + 1), np.nan)
+    columns[nth, step] = marks.value
+    return [*columns[:, :-1]]
+
+
+def _filled(history: History, step: int, template: str, **slots: str) -> str:
+    slots["band"] = f"p{history.slices.priority[step]}"
+    slots |= {f"n{n}": clock_text(column[step]) for n, column in enumerate(_numbers(history))}
+    return re.sub(r"\{(\w+)\}", lambda match: slots.get(match[1], match[0]), template)
+
+
+def grounds(history: History, step: int) -> str:
+    """Return the reason for a pick, as the policy gave it, to follow "because"."""
+    turns, trace = history.slices, history.trace
+    if turns.departs[step]:
+        return _DEPARTS
+    own = turns.grounds[step]
+    usual = trace.dispatchers[history.dispatcher[turns.actor[step]]].grounds
+    return _filled(history, step, _name_slots(trace.texts[own] if own >= 0 else usual))
 
 
 def sentence(history: History, step: int) -> str:
     reason, turns = reasons(history), history.slices
     via, route = reason.via[step], turns.route[step]
-    return TEMPLATES[int(reason.template[step])].format(
+    return _filled(
+        history,
+        step,
+        reason.templates[reason.template[step]],
         name=history.names[turns.actor[step]],
-        band=f"p{turns.priority[step]}",
-        number=turns.grounds[step],
         time=clock_text(history.time[turns.begin[step]]),
         other=history.names[reason.other[step]] or OUTSIDE,
         via=history.resource_names[via] if via >= 0 else "",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..trace import kinds as k
-from .arrays import Array, among, pick, where
+from .arrays import Array, among
 from .bands import BandFigures, band_figures
 from .history import History
 from .jobs import OUTCOMES as JOB_OUTCOMES
@@ -20,22 +20,6 @@ from .spans import STATES
 from .stats import actor_figures
 
 CATEGORICAL_FROM = 100_000  # rows: a categorical column is much smaller, and less handy
-KIND_NAMES = [k.NAMES[kind] for kind in range(k.MASK + 1)]
-SLICE_ENDS = {
-    k.YIELD: "yielded",
-    k.HAND_OVER: "handed over",
-    k.DISPLACED: "displaced",
-    k.QUANTUM: "quantum",
-    k.PREEMPT: "preempted",
-    k.SLEEP: "slept",
-    **dict.fromkeys((k.WAIT_SEND, k.WAIT_RECEIVE, k.WAIT, k.JOIN, k.SELECT), "blocked"),
-    k.PARK: "parked",
-    k.END: "finished",
-    k.DONE: "handled",
-    k.UNHANDLED: "unhandled",
-    k.KILLED: "killed",
-    k.FAILED: "failed",
-}
 
 
 def _labels(names: Sequence[str] | Array, codes: Array) -> Any:
@@ -62,29 +46,35 @@ def events(history: History) -> pd.DataFrame:
     kind, arg, trace = history.events.kind, history.events.arg, history.trace
     rows = np.arange(history.end, dtype=np.int32)
     subject = history.subjects(rows)
-    routed = (kind == k.HANDLE) | ((kind >= k.POST) & (kind <= k.ARM))
-    sends = (kind >= k.POST) & (kind <= k.STOPPED)
+    routed = among(kind, *k.having(argument="route"))
+    sends = among(kind, *k.having(argument="route", carries=True))
     subject[sends] = history.events.actor[sends]
 
     actors = len(history.names) - 1
     target = np.where(subject != history.events.actor, history.events.actor - 1, -1)
-    target[kind == k.JOIN] = arg[kind == k.JOIN] - 1
-    uses = among(kind, k.WAIT_SEND, k.WAIT_RECEIVE, k.WAIT) | ((kind >= k.SEND) & (kind <= k.CLEAR))
+    joins = among(kind, k.JOIN, k.POLL_JOIN)
+    target[joins] = arg[joins] - 1
+    uses = among(kind, *k.having(argument="resource"))
     target[uses] = actors + arg[uses]
     target[routed] = actors + history.route_mailbox[arg[routed]]
 
     texts = [*history.route_kind, *(f"p{n & 7}{' (inherited)' * (n > 7)}" for n in range(16))]
     detail = np.where(routed, arg, np.int32(-1))
     detail[kind == k.PRIORITY] = len(trace.routes) + (arg[kind == k.PRIORITY] & 15)
-    numbers, which = np.unique(history.values[1], return_inverse=True)
-    detail[history.values[0]] = len(texts) + which
+    numbers, which = np.unique(history.events.values, return_inverse=True)
+    detail[history.events.valued] = len(texts) + which
     texts += map(repr, numbers.tolist())
-    detail[[*history.events.notes]] = len(texts) + np.arange(len(history.events.notes))
-    texts += history.events.notes.values()
+    notes = history.events.notes
+    detail[[*notes.written]] = len(texts) + np.arange(len(notes.written))
+    texts += notes.written.values()
+    codes, messages = notes.of_messages(notes.rows)
+    detail[notes.rows] = len(texts) + codes
+    texts += messages
+    begun = np.cumsum(among(kind, *k.having(state="running")), dtype=np.int32)
     columns = {
-        "step": (np.cumsum(kind <= k.HANDLE, dtype=np.int32) - 1).clip(0) + trace.first_step,
+        "step": (begun - 1).clip(0) + trace.first_step,
         "time": history.time[:-1],
-        "kind": _labels(KIND_NAMES, kind),
+        "kind": _labels([each.name for each in k.TABLE], kind),
         "name": _actors(history, subject),
         "target": _labels([*history.names[1:], *history.resource_names], target),
         "detail": _labels(texts, detail),
@@ -95,7 +85,7 @@ def events(history: History) -> pd.DataFrame:
 def slices(history: History) -> pd.DataFrame:
     """A slice that is still going on ends at the present time, with the reason "running"."""
     turns = history.slices
-    reasons = [SLICE_ENDS.get(kind, "running") for kind in range(k.MASK + 1)]
+    reasons = [each.ends or "running" for each in k.TABLE]
     dispatchers = [dispatcher.name for dispatcher in history.trace.dispatchers]
     columns = {
         "step": np.arange(len(turns)) + history.trace.first_step,
@@ -113,12 +103,8 @@ def slices(history: History) -> pd.DataFrame:
 
 def messages(history: History) -> pd.DataFrame:
     """`priority` is the receiver's, or the sender's where there is none."""
-    sent, notes = all_messages(history), history.events.notes
-    noted = np.fromiter(notes, np.int32)
-    row = np.searchsorted(sent.sent, noted)
-    found = where(pick(sent.sent, row, -1) == noted)
-    text = np.full(len(sent), -1, np.int32)
-    text[row[found]] = found
+    sent = all_messages(history)
+    text, texts = history.events.notes.of_messages(sent.sent)
     unserved = sent.ended_as("dropped", "discarded")
     columns = {
         "via": _labels(history.resource_names, sent.via),
@@ -132,7 +118,7 @@ def messages(history: History) -> pd.DataFrame:
         "started": _times(history, np.where(unserved, history.end, sent.started)),
         "finished": _times(history, sent.finished),
         "outcome": _labels(OUTCOMES, sent.outcome),
-        "text": _labels([*notes.values()], text),
+        "text": _labels(texts, text),
     }
     return pd.DataFrame(columns, copy=False)
 

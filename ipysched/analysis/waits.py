@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, Changes, among, pair_off, pick, where
+from .arrays import Array, Changes, pair_off, pick, where
 from .history import History, derived
 from .spans import BLOCKED
+
+_CASES = {k.CASE_SEND: k.WAIT_SEND, k.CASE_RECEIVE: k.WAIT_RECEIVE}
 
 
 @dataclass(frozen=True)
@@ -41,17 +43,21 @@ def waits(history: History) -> Waits:
     # A case belongs to the SELECT that follows it.
     span = pick(blocked, np.searchsorted(spans.begin[blocked], enter), 0)
     side = events.kind[enter]
-    side[among(side, k.CASE_SEND, k.CASE_RECEIVE)] -= k.CASE_SEND - k.WAIT_SEND
+    for case, wait in _CASES.items():
+        side[side == case] = wait
     return Waits(events.actor[enter], events.arg[enter], side, enter, spans.finish[span], span)
 
 
 @derived
 def holds(history: History) -> Holds:
     events = history.events
-    enter = np.sort(np.concatenate([events.of(k.ACQUIRE), events.answering(k.RELEASE)]))
+    enter = np.sort(np.concatenate([events.of(k.ACQUIRE), events.grants]))
     handed = events.kind[enter] != k.ACQUIRE
     actor = np.where(handed, events.arg[enter], events.actor[enter])
-    resource = events.arg[enter - handed]
+    resource, spans = events.arg[enter], history.spans
+    if handed.any():  # it holds what it had waited for
+        waited = Changes(spans.actor, spans.begin).latest(actor[handed], enter[handed] - 1)
+        resource[handed] = events.arg[spans.begin[waited]]
     release = events.of(k.RELEASE)
     # A holder's own release ends its hold.
     size = len(history.names)
@@ -65,19 +71,6 @@ def holds(history: History) -> Holds:
     return Holds(actor[held], resource[held], enter[held], leave[held])
 
 
-@derived
-def _holds_by_resource(history: History) -> Changes:
-    return Changes(holds(history).resource, holds(history).enter)
-
-
-def holder_of(history: History, lock: int, event: int) -> int | None:
-    """Return the last to get into a lock or semaphore by an event, if it is still inside."""
-    row = int(_holds_by_resource(history).latest(lock, event))
-    if row < 0 or holds(history).leave[row] <= min(event, history.end - 1):
-        return None
-    return int(holds(history).actor[row])
-
-
 def awaited(history: History, span: int) -> list[tuple[int, int]]:
     """Return the resource and side of each wait in a blocked span. A join has none."""
     event = int(history.spans.begin[span])
@@ -85,22 +78,6 @@ def awaited(history: History, span: int) -> list[tuple[int, int]]:
     if kind[event] != k.SELECT:
         return [] if kind[event] == k.JOIN else [(int(arg[event]), int(kind[event]))]
     cases = []
-    while (event := event - 1) >= 0 and kind[event] in (k.CASE_SEND, k.CASE_RECEIVE):
-        cases.append((int(arg[event]), int(kind[event]) - (k.CASE_SEND - k.WAIT_SEND)))
+    while (event := event - 1) >= 0 and int(kind[event]) in _CASES:
+        cases.append((int(arg[event]), _CASES[int(kind[event])]))
     return cases[::-1]
-
-
-def describe_wait(history: History, span: int) -> str:
-    """Return what a blocked span waits for, to follow the word "waits"."""
-    event = int(history.spans.begin[span])
-    phrases = []
-    for resource, side in awaited(history, span):
-        role, name, *_ = history.trace.resources[resource]
-        label = name if name.startswith(role) else f"{role} {name}"
-        if side != k.WAIT:
-            phrases.append(
-                f"to send on {name}" if side == k.WAIT_SEND else f"to receive from {name}"
-            )
-        else:
-            phrases.append(f"for {label}")
-    return " or ".join(phrases) or f"for {history.names[history.events.arg[event]]} to end"

@@ -14,7 +14,6 @@ from .causes import LINKS, chain
 from .claims import SHOWN, Claim
 from .deadlocks import cycle_of
 from .facts import (
-    grounds,
     holds_against,
     joined,
     last_event,
@@ -28,6 +27,7 @@ from .history import History
 from .jobs import PARTS, jobs, span_parts
 from .messages import demands
 from .spans import ASLEEP, BLOCKED, ENDED, NOT_ARRIVED, PARKED, READY, RUNNING
+from .steps import grounds
 from .waits import holds
 from .wording import listing
 

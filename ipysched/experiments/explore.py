@@ -10,7 +10,7 @@ from typing import Any
 
 from ..kernel.checks import count_of, time_of
 from ..kernel.limits import Limits
-from ..kernel.policies import policy_of
+from ..policies.names import policy_of
 from ..replay import Token, policy_text
 from ..run import Run
 from ..trace.places import describe_place, is_users, source_line, without_scheduler

@@ -44,10 +44,14 @@ def other_course(first: Run, again: Run) -> str | None:
 def other_values(first: Run, again: Run) -> str | None:
     """Return how two runs with the same events differ in what they sent or printed, if they do."""
     texts = (
-        [re.sub("0x[0-9a-fA-F]+", "0x", note).strip() for note in run.trace.notes.values()]
+        [re.sub("0x[0-9a-fA-F]+", "0x", note).strip() for note in _notes(run.trace)]
         for run in (first, again)
     )
     return _first_difference(next(texts), next(texts), "sent or printed")
+
+
+def _notes(trace: Trace) -> list[str]:
+    return [*(brief(kept) for chunk in trace.messages for kept in chunk), *trace.notes.values()]
 
 
 def _story(run: Run) -> list[str]:

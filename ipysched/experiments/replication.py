@@ -12,11 +12,11 @@ from numbers import Real
 from statistics import fmean
 from typing import Any
 
-from ..kernel.calls import function_name
-from ..kernel.dispatcher import Dispatcher
+from ..dispatcher import Dispatcher
 from ..kernel.limits import Limits
-from ..kernel.waiting import Resource
+from ..kernel.resource import Resource
 from ..run import Run
+from ..tasklets import function_name
 from ..trace.text import brief, error_text
 from .outside import reachable
 from .repeats import fingerprint

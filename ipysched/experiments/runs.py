@@ -41,7 +41,7 @@ class Runs(Sequence[Run]):
     def _keep(self, index: int, seed: int, run: Run) -> None:
         trace = run.trace
         size = 2_000 + sum(map(len, [*trace.words, *trace.times]))
-        size += 100 * (len(trace.names) + len(trace.notes) + len(trace.places))
+        size += 100 * (len(trace.names) + len(trace.notes) + sum(map(len, trace.messages)) // 4)
         if size <= self._room:
             self._room -= size
             self._kept[index, seed] = run

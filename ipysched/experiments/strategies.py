@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from greenlet import getcurrent
 
-from ..kernel.current import here
+from ..kernel.engine import here
 from ..replay import Mark, digest, mark_of
 from ..trace.places import PACKAGE
 from ..trace.text import clock_text
@@ -70,13 +70,16 @@ class Witness(Follower):
 
 def describe(what: str, taken: str, default: str) -> str:
     engine = here.engine
-    step = engine.steps - (what == "select")
+    step = engine.steps - (what in ("select", "switch"))
     text = {
         "band": f"{taken} runs before {default}",
         "worker": f"{taken} goes on before {default}, on another worker",
         "timer": f"the timer for {taken} fires before the one for {default}",
         "timeout": f"the timeout of {taken} comes after what else is due",
         "expiry": f"the timeout of {taken} comes now",
+        "switch": f"{taken} goes on in the middle of {default}'s turn",
+        "delay": f"the timer for {taken} fires after what else is due",
+        "delivery": f"the timer for {taken} fires now",
         "select": f"{engine.current.name} selects {taken}, not {default}",
     }[what]
     return f"step {step:,}, time {clock_text(engine.clock.now)}: {text}"
@@ -113,7 +116,7 @@ class Pct(Walk):
         self.changes = {random.randrange(size.choices + 1) for _ in range(random.randrange(4))}
 
     def draw(self, position: int, what: str, options: Sequence[Any]) -> int:
-        if what not in ("band", "worker"):
+        if what not in ("band", "worker", "switch"):
             return super().draw(position, what, options)
         ranks = self.ranks
         for actor in options:
@@ -139,7 +142,7 @@ class Ambush(Walk):
         self.shuffled = self.random() < 0.5
 
     def draw(self, position: int, what: str, options: Sequence[Any]) -> int:
-        if what not in ("band", "worker"):
+        if what not in ("band", "worker", "switch"):
             return super().draw(position, what, options)
         standing = [self.ranks[_site(actor)] for actor in options]
         best = max(standing)

@@ -13,14 +13,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..host import driver
-from ..host.interrupts import INTERRUPTED, Guard
-from ..kernel.calls import function_name
-from ..kernel.policies import Policy
+from ..host.interrupts import Guard
+from ..kernel.policy import Policy
+from ..policies.names import BUILT_IN
 from ..run import Run
 from ..scheduler import Scheduler
+from ..tasklets import function_name
 from ..trace.places import without_scheduler
+from ..trace.stops import ASKED, INTERRUPTED
 from ..trace.text import brief
-from ..trace.trace import was_asked
 
 Model = Callable[..., Any]
 
@@ -53,7 +54,8 @@ class Trial:
     @property
     def cut(self) -> bool:
         """True if a limit stopped it, so that nobody knows how it would have ended."""
-        return self.status == "paused" and not was_asked(self.reason)
+        stop = self.scheduler.engine.stop
+        return stop is not None and stop.status == "paused" and stop.cause not in ASKED
 
     def run(self) -> Run:
         return self.scheduler.last_run or self.scheduler.snapshot()
@@ -64,7 +66,7 @@ def trial(
     model: Callable[[], Any], until: float | None, policy: Policy, **options: Any
 ) -> Iterator[Trial]:
     """Build a model and run it. What building raises is raised; what running raises is kept."""
-    built_in = type(policy).__module__ == Policy.__module__
+    built_in = type(policy) in BUILT_IN.values()
     scheduler = Scheduler(policy if built_in else deepcopy(policy), **options)
     engine = scheduler.engine
     # An interrupt in the set-up or the teardown would be lost, or leave the output silenced.
@@ -82,7 +84,9 @@ def trial(
                 raise
             except BaseException as error:  # pytest's failures are no Exception
                 error.__traceback__ = without_scheduler(error.__traceback__)
-                ended = Trial(scheduler, returned, *(engine.stop or ("failed", "")), error)
+                ended = Trial(
+                    scheduler, returned, "failed", engine.stop.reason if engine.stop else "", error
+                )
             if engine.request == INTERRUPTED:
                 raise KeyboardInterrupt
             yield ended
@@ -130,4 +134,4 @@ def wants_run(function: Any, what: str) -> bool:
 
 def failed(run: Run, reason: str) -> Run:
     """Return a run as one that has failed, for a reason that the scheduler could not see."""
-    return Run(replace(run.trace, status="failed", reason=reason))
+    return Run(replace(run.trace, status="failed", cause="check", reason=reason))

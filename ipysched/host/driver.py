@@ -1,55 +1,169 @@
-"""Enters the scheduling loop from outside, and tears it down."""
-
-from __future__ import annotations
+"""Makes an engine, enters its loop from outside, and tears it down."""
 
 import random
-import time
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
-
-from greenlet import getcurrent
+from typing import Any
 
 from ..kernel.checks import TICKS, count_of, span_of, ticks_of
-from ..kernel.clock import NEVER
-from ..kernel.current import here
-from ..kernel.errors import TaskletExit
+from ..kernel.choices import Chooser
+from ..kernel.clock import NEVER, Clock
+from ..kernel.engine import Engine, Here, here
+from ..kernel.errors import LimitExceeded, TaskletExit
+from ..kernel.limits import Limits
+from ..kernel.participant import IDLE, nobody
+from ..kernel.policy import Policy
+from ..policies.bands import Strict
 from ..trace import kinds
 from ..trace.places import place_of
+from ..trace.recorder import Recorder
+from ..trace.stops import LIMITS, Stop
 from ..trace.text import error_text
 from ..trace.trace import Trace
 from .interrupts import Guard
-from .output import follow_cell, overheard
-from .sleeps import REAL_SLEEP, noticed_sleep
-
-if TYPE_CHECKING:
-    from ..kernel.engine import Engine
-    from ..kernel.tasklet import Tasklet
+from .output import follow_cell, overheard, rejoin_cell
+from .sleeps import look_for_sleep, sleeps_noticed
+from .wall import WallClock
 
 KILL_TRIES = 10
 SECONDS_TO_DIE = 1.0
 _IN_USE = object()
 
 
+class Host:
+    """One engine's contact with the real world. `kernel.engine.Host` gives the contract."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.context: Any = None
+        self.closing = self.standing = False
+        self.facade: Any = None  # the public Scheduler
+        self.ring: Any = None  # if it is standing, the Stackless scheduler that drives it
+        self.random_state: Any = None
+        self.end = -1, 0.0  # the length of the trace and the time, if the clock has gone past that
+        self.began_at = 0.0  # the time when run() was last called
+        self.stacks: Any = None  # the module, once a stack has been needed
+        self.start: Callable[[], None] = self._use_stacks
+
+    def _use_stacks(self) -> None:
+        self.load_stacks()
+        self.start()
+
+    def load_stacks(self) -> None:
+        from . import stacks
+
+        self.stacks, self.start = stacks, stacks.mine.carriers.start
+
+    def enter(self, job: Any) -> None:
+        """From outside the loop, run from a job on, until the loop stops."""
+        engine = self.engine
+        engine.current = job
+        if self.stacks is None and not sys.modules.get("greenlet"):
+            while job.stepped:
+                job = job.main(None)
+        if job is not engine.outside:
+            self.load_stacks()
+            engine.outside.greenlet = self.stacks.getcurrent()
+            (self.start if job.greenlet is None else job.greenlet.switch)()
+
+    def can_freeze(self) -> bool:
+        """Say whether the calling code is the current job's, on a stack of its own."""
+        engine = self.engine
+        if self.stacks is None or engine.current is engine.outside:
+            return False
+        stack = self.stacks.getcurrent()
+        stepped = engine.current.stepped and stack is not engine.outside.greenlet
+        return bool(stepped or stack is engine.current.greenlet)
+
+    def freeze(self, stop: Stop) -> None:
+        engine = self.engine
+        if self.stacks is None:
+            if stop.cause in LIMITS:
+                raise LimitExceeded(f"{engine.current.name} cannot go on: {stop.reason}")
+        elif not self.standing:
+            me = engine.frozen = engine.current
+            own, me.greenlet = me.greenlet, self.stacks.getcurrent()
+            engine.halt(stop)
+            engine.outside.greenlet.switch()
+            me.greenlet = own
+            rejoin_cell(self.context)
+            if me.error is not None:
+                me.raise_error()
+
+    def is_unwinding(self, error: BaseException) -> bool:
+        return self.stacks is not None and isinstance(error, self.stacks.GreenletExit)
+
+    def first_sight(self, name: str, function: Any, code: Any) -> int:
+        look_for_sleep(self.engine, name, function)
+        return self.engine.recorder.base_of(code)
+
+    def run_at_once(self, task: Any) -> None:
+        engine, dispatch, roster = self.engine, task.dispatch, self.engine.roster
+        if engine.frozen is not None or engine.resuming or not dispatch.free or engine.closed:
+            return
+        stop, newcomers, plain = engine.stop, dict(roster.newcomers), dispatch.plain
+        if engine.turn is not None:
+            engine.agenda.appendleft(engine.turn)
+        dispatch.plain, dispatch.chosen, engine.turn = False, task, dispatch
+        if engine.choices is not None:
+            engine.choices.settled = True
+        try:
+            drive(engine, until=None if engine.wall else engine.clock.now, steps=1)
+        finally:
+            dispatch.plain, roster.newcomers = plain, newcomers
+        if engine.failure is not None:
+            raise engine.failure
+        engine.stop = stop
+
+
+def new_engine(
+    policy: Policy | None = None,
+    *,
+    workers: int = 1,
+    seed: int | None = None,
+    wall: bool = False,
+    trace: bool = True,
+    limits: Limits = Limits(),  # noqa: B008 - frozen
+    chooser: Chooser | None = None,
+    recorder: Recorder | None = None,
+) -> Engine:
+    clock = WallClock() if wall else Clock()
+    recorder = Recorder(trace, limits.detail) if recorder is None else recorder
+    engine = Engine(policy or Strict(), workers, clock, recorder, limits, seed, chooser)
+    engine.host = Host(engine)
+    engine.current = engine.leaving = engine.outside = nobody(engine)
+    return engine
+
+
+def _threads_own() -> Engine:
+    engine = new_engine()
+    engine.implicit = True
+    return engine
+
+
+Here.default = _threads_own
+
+
 @contextmanager
 def entered(engine: Engine) -> Iterator[None]:
     """Make an engine the current one, with its own state of `random` if it has a seed."""
     engine.check_thread()
-    previous, here.engine = here.engine, engine
-    swap = engine.seed is not None and engine.random_state is not _IN_USE
+    host, previous, here.engine = engine.host, here.engine, engine
+    swap = engine.dice.seed is not None and host.random_state is not _IN_USE
     if swap:
         theirs = random.getstate()
-        if engine.random_state is None:
-            random.seed(engine.seed)
+        if host.random_state is None:
+            random.seed(engine.dice.seed)
         else:
-            random.setstate(engine.random_state)
-        engine.random_state = _IN_USE
+            random.setstate(host.random_state)
+        host.random_state = _IN_USE
     try:
         yield
     finally:
         here.engine = previous
         if swap:
-            engine.random_state = None if engine.closed else random.getstate()
+            host.random_state = None if engine.closed else random.getstate()
             random.setstate(theirs)
 
 
@@ -63,100 +177,87 @@ def drive(
     engine.check_idle()
     if engine.closed:
         raise RuntimeError("this scheduler has been closed: call run() inside its `with` block")
-    engine.until = NEVER if until is None else ticks_of(until, "until")
-    engine.last_step = NEVER if steps is None else engine.steps + count_of(steps, "steps")
-    engine.clock.horizon = -1 if engine.wall else engine.until
+    last_tick = NEVER if until is None else ticks_of(until, "until")
+    last_step = NEVER if steps is None else engine.steps + count_of(steps, "steps")
     guard = Guard(engine, None if seconds is None else span_of(seconds, "seconds"))
+    engine.budget.allow(engine.steps, last_tick, last_step)
     engine.request = engine.stop = engine.failure = None
+    if engine.patience.began_alone is None and len(engine.recorder.names) > 1:
+        engine.patience.began_alone = not engine.roster.awaited
+    if engine.host.end[0] not in (-1, len(engine.recorder)):  # it has been given more since its end
+        engine.host.end, engine.patience.moves = (-1, 0.0), None
+    before = engine.steps, end_of(engine)
     with guard, entered(engine), watched(engine):
-        engine.start = engine.steps, len(engine.recorder)
         follow_cell(engine)
-        engine.newcomers.clear()
-        turn, engine.turn = engine.turn, None
+        engine.roster.newcomers.clear()
         with _driving(engine):
             if engine.frozen is None:
-                _enter(engine, engine.choose(turn, settled=turn is not None))
+                turn, engine.turn = engine.turn, None
+                engine.host.enter(engine.choose(turn))
             else:
                 frozen, engine.frozen = engine.frozen, None
-                engine.log.append(frozen.resume_word)
-                _enter(engine, frozen)
+                frozen.record(kinds.ACTOR)
+                engine.host.enter(frozen)
+    _conclude(engine, last_tick, before)
 
 
-def _enter(engine: Engine, job: Any) -> None:
-    engine.current = job
-    if job.greenlet is None:
-        here.carriers.start()
-    elif job is not engine.outside:
-        job.greenlet.switch()
+def _conclude(engine: Engine, last_tick: int, before: tuple[int, float]) -> None:
+    stop = engine.stop
+    assert stop is not None
+    if engine.failure is not None and stop.cause == "error":
+        engine.failure.add_note(f"Raised {stop.facts[0]}, at time {stop.facts[2]}.")
+    if stop.status in ("finished", "blocked") and not engine.wall:
+        # What comes next is dated at `until`, but the run keeps the time of its end.
+        nothing_new = engine.steps == before[0] and engine.clock.now == engine.host.began_at
+        end = before[1] if nothing_new else engine.clock.now
+        if last_tick != NEVER:
+            engine.move_to(last_tick)
+        engine.host.end = len(engine.recorder), end
+
+
+def end_of(engine: Engine) -> float:
+    """Return the time of the run's end so far."""
+    length, time = engine.host.end
+    return float(time) if length == len(engine.recorder) else engine.clock.now
 
 
 @contextmanager
 def _driving(engine: Engine) -> Iterator[None]:
-    engine.running, engine.outside.greenlet = True, getcurrent()
+    engine.running, engine.host.began_at = True, engine.clock.now
     engine.clock.start()
     try:
         yield
     finally:
         if engine.wall:
-            engine.log.append(kinds.ELAPSED)
-            engine.times.append(engine.clock.read())
+            engine.clock.read()
+            engine.stamp(kinds.ELAPSED)
         engine.clock.stop()
         engine.running, engine.outside.greenlet = False, None
-        engine.current = engine.outside
+        engine.current = engine.leaving = engine.outside
         engine.log.append(kinds.ACTOR)
 
 
 @contextmanager
 def watched(engine: Engine) -> Iterator[None]:
     """Hear of what is printed, and of real sleeps."""
-    patch = not engine.wall and time.sleep is REAL_SLEEP
-    if patch:
-        time.sleep = noticed_sleep  # type: ignore[assignment]
-    try:
-        with overheard(engine):
-            yield
-    finally:
-        if patch and time.sleep is noticed_sleep:
-            time.sleep = REAL_SLEEP
+    with sleeps_noticed(engine), overheard(engine):
+        yield
 
 
-def run_one_slice(engine: Engine, tasklet: Tasklet) -> None:
-    """From outside a run, give a ready tasklet its turn at once, if a worker is free."""
-    dispatch = tasklet.dispatch
-    if engine.frozen is not None or engine.resuming or not dispatch.free or engine.closed:
-        return
-    stop, turn, newcomers = engine.stop, engine.turn, dict(engine.newcomers)
-    if turn is not None:
-        engine.agenda.appendleft(turn)
-    plain = dispatch.plain
-    dispatch.plain, dispatch.chosen, engine.turn = False, tasklet, dispatch
-    try:
-        drive(engine, until=engine.clock.now if not engine.wall else None, steps=1)
-    finally:
-        dispatch.plain = plain
-        engine.newcomers = newcomers
-    if engine.failure is not None:
-        raise engine.failure
-    engine.stop = stop
-
-
-def snapshot(engine: Engine, ending: tuple[str, str] | None = None) -> Trace:
+def snapshot(engine: Engine, stop: Stop | None = None) -> Trace:
     """Return the trace so far."""
-    status, reason = ending or engine.stop or ("paused", "it has not started")
-    places, dues = {}, {}
-    for tasklet in engine.tasklets:
-        if tasklet.greenlet is not None and (place := place_of(tasklet.greenlet.gr_frame)):
-            places[tasklet.id] = place
-        if tasklet.due is not None:
-            dues[tasklet.id] = tasklet.due / TICKS
+    tasks, frozen = engine.roster.tasks, engine.frozen
+    place = frozen and place_of(frozen.greenlet.gr_frame)
     return engine.recorder.snapshot(
-        status=status,
-        reason=reason,
-        now=engine.clock.now,
+        stop or engine.stop or Stop("paused", "not started"),
+        now=end_of(engine),
         steps=engine.steps,
         wall=engine.wall,
-        last_places=places,
-        dues=dues,
+        rounded=engine.clock.rounded,
+        idle=frozenset(task.id for task in tasks if task.value is IDLE and task.waiting),
+        stuck=frozenset(task.id for task in engine.roster.stuck()),
+        last_places={frozen.id: place} if place else {},
+        dues={task.id: task.due / TICKS for task in tasks if task.due is not None},
     )
 
 
@@ -168,34 +269,36 @@ def close(engine: Engine) -> list[str]:
     if engine.closed:
         return []
     engine.check_idle()
+    roster, host = engine.roster, engine.host
     engine.recorder.flush()
-    engine.recorder.recording = engine.detailed = False
-    engine.chooser = None
+    engine.recorder.recording, engine.choices, host.closing = False, None, True
     complaints = []
-    dispatches = engine.dispatches.values()
     holders = [alarm for alarm in engine.clock.alarms() if getattr(alarm, "holding", False)]
-    actors = [*engine.tasklets, *holders, *engine.resuming, *filter(None, [engine.frozen])]
-    started = [actor for actor in dict.fromkeys(actors) if actor.greenlet is not None]
-    with entered(engine) if started or engine.on_close else nullcontext():
+    actors = [*roster.tasks, *holders, *engine.resuming, *filter(None, [engine.frozen])]
+    started = [actor for actor in dict.fromkeys(actors) if getattr(actor, "call", None) is None]
+    for task in roster.tasks:
+        for queue in task.cases or filter(lambda queue: queue is not None, [task.waiting]):
+            queue.owner._preserve()
+    with entered(engine) if started or roster.on_close else nullcontext():
         if started:
             with _driving(engine):
                 complaints = [text for actor in started if (text := _unwind(engine, actor))]
-        while engine.on_close:
+        while roster.on_close:
             try:
-                engine.on_close.popitem()[0].close()
+                roster.on_close.popitem()[0].close()
             except Exception as error:
                 complaints.append(f"closing a cooperation's resource raised {error_text(error)}")
         engine.closed = True
-    for tasklet in [*engine.tasklets]:
-        tasklet.joiners = None
-        tasklet.retire()
-    for dispatch in dispatches:
+    for task in [*roster.tasks]:
+        task.joiners = None
+        task.retire()
+    for dispatch in roster.dispatches.values():
         for queue in dispatch.queues:
             queue.clear()
     engine.clock.buckets.clear()
-    engine.shelf.clear()
-    engine.newcomers.clear()
-    engine.frozen = engine.failure = engine.context = None
+    roster.shelf.clear()
+    roster.newcomers.clear()
+    engine.frozen = engine.failure = host.context = None
     return complaints
 
 
@@ -203,22 +306,25 @@ def _unwind(engine: Engine, actor: Any) -> str | None:
     # One that was caught in the middle of its code may swallow the kill and spin on.
     spins = actor is engine.frozen
     for _ in range(KILL_TRIES):
+        if actor.ended or not (actor.can_wait or actor.busy):
+            return None
         if actor.can_wait:
             actor.leave_queues()
         engine.clock.cancel(actor)
         actor.dispatch.vacate(actor)
+        actor.wary = actor.careful = True  # so that what it uses is preserved first
         actor.error, engine.failure, engine.request, engine.frozen = TaskletExit(), None, None, None
-        engine.halt("paused", "it was closed")
+        engine.halt(Stop("paused", "closed"))
         with Guard(engine, SECONDS_TO_DIE / KILL_TRIES) if spins else nullcontext():
-            _enter(engine, actor)
+            engine.host.enter(actor)
         if engine.failure is not None:
             return f"{actor.name} raised {error_text(engine.failure)} while it was being ended"
-        if actor.greenlet is None:
-            return None
+    if actor.ended:
+        return None
     import ctypes
 
-    # If this greenlet were finalised, it would swallow that too, and hang Python's exit.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(actor.greenlet))
+    # If this were finalised, it would swallow that too, and hang Python's exit.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(actor.greenlet or actor.send))
     return (
         f"{actor.name} would not end, and was abandoned: it swallows TaskletExit. "
         "Write `except Exception:` in place of a bare `except:`."

@@ -15,27 +15,28 @@ import sys
 import threading
 from opcode import EXTENDED_ARG, opmap
 from types import FrameType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from greenlet import getcurrent
-
+from ..kernel.engine import Engine
 from ..trace.places import PACKAGE, is_users
+from ..trace.stops import INTERRUPTED, OUT_OF_TIME
 
-if TYPE_CHECKING:
-    from ..kernel.engine import Engine
-
-INTERRUPTED = "interrupted"
-OUT_OF_TIME = "its real time was up"
 RETRY = 0.01  # seconds between looks at which tasklet is running
 GRACE = 0.05  # seconds that a slice gets to end by itself, once the time is up
 
 # It is only simulated. It is not SIGINT, because two signals of one kind can arrive as one.
 _NUDGE = signal.Signals["SIGBREAK" if os.name == "nt" else "SIGVTALRM"]
-_BASE = ("_carry", "carry", "main")  # the scheduler's frames under every job
+_BASE = (
+    "_carry",
+    "carry",
+    "main",
+    "_step",
+    "_begin_or_throw",
+)  # the scheduler's frames under every job
 # A statement or a round of a loop ends at these. A new line can be half-way out of a `with`.
 _RESTS = {code for name, code in opmap.items() if name == "POP_TOP" or "JUMP_BACKWARD" in name}
 _DELICATE = tuple(
-    f"{PACKAGE}{folder}{os.sep}" for folder in ("kernel", "sync", "host", "trace", "stackless")
+    PACKAGE + part for part in ("kernel", "sync", "host", "trace", "stackless", "tasklets")
 )
 _HARMLESS = ("output.py", "sleeps.py")  # they only stand in for `print` and `time.sleep`
 
@@ -125,14 +126,14 @@ class Guard:
         if not self.interrupted or kind is not None or (engine and engine.failure is not None):
             return
         if engine is not None and engine.stop is not None and engine.stop[0] == "paused":
-            engine.stop = "paused", INTERRUPTED
+            engine.stop = INTERRUPTED
         else:
             signal.raise_signal(signal.SIGINT)
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
         engine = self.engine
         if number == signal.SIGINT:
-            if engine is not None and engine.hosted:
+            if engine is not None and engine.host.standing:
                 # Stackless raises at once in a program's own code, and else at the next switch.
                 if engine.request is None and _in_scheduler(frame):
                     engine.request = INTERRUPTED
@@ -178,7 +179,7 @@ class Guard:
     def _in_job(self) -> bool:
         engine = self.engine
         assert engine is not None
-        return engine.current is not engine.outside and engine.current.greenlet is getcurrent()
+        return bool(engine.host.can_freeze())
 
     def _watch(self, frame: FrameType | None) -> None:
         frames = _users_frames(frame) if self._in_job() else []
@@ -209,11 +210,13 @@ class Guard:
         ):
             self._stop_watching()
             # A switch inside a trace function would leave tracing off for every other greenlet.
-            sys.call_tracing(engine.suspend, (engine.request,))
+            sys.call_tracing(engine.host.freeze, (engine.request,))
 
 
 def _is_standing(handler: object) -> bool:
-    return isinstance(handler, Guard) and handler.engine is not None and handler.engine.hosted
+    return (
+        isinstance(handler, Guard) and handler.engine is not None and handler.engine.host.standing
+    )
 
 
 def take_over(engine: Engine) -> None:

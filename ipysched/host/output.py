@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import Context, copy_context
 from threading import RLock, get_ident
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-if TYPE_CHECKING:
-    from ..kernel.engine import Engine
+from ..kernel.engine import Engine
+from ..trace.stops import Stop
 
 # By these private variables ipykernel knows which cell an output belongs to.
 CELL_VARIABLES = ("parent_header", "shell_parent", "shell_parent_ident")
@@ -36,8 +36,8 @@ class Tee:
         if engine is not None and engine.running and engine.thread == get_ident():
             engine.recorder.print(text)
             self.printed += len(text)
-            if self.printed > engine.limits.printed:
-                engine.request = f"it has printed its limit of {engine.limits.printed:,} characters"
+            if self.printed > engine.budget.limits.printed:
+                engine.request = Stop("paused", "printed", (engine.budget.limits.printed,))
                 engine.tend()
         return written
 
@@ -72,16 +72,22 @@ def overheard(engine: Engine) -> Iterator[None]:
 
 def follow_cell(engine: Engine) -> None:
     """Point every tasklet's output at the running cell, and leave its other variables."""
-    context = copy_context()
-    if engine.context is None:
-        engine.context, before = context, Context()
+    context, host, roster = copy_context(), engine.host, engine.roster
+    if host.context is None:
+        host.context, before = context, Context()
     else:
-        before = engine.context
+        before = host.context
     for variable, value in context.items():
         if variable.name in CELL_VARIABLES:
             moved = before.get(variable) is not value
-            tasklets = (
-                engine.tasklets if moved else [t for t in engine.newcomers if t in engine.tasklets]
-            )
-            for each in engine.context, *(tasklet.context for tasklet in tasklets):
-                each.run(variable.set, value)
+            host.context.run(variable.set, value)
+            for task in roster.tasks if moved else roster.newcomers:
+                if task in roster.tasks and task is not engine.frozen:
+                    task.context.run(variable.set, value)
+
+
+def rejoin_cell(context: Context | None) -> None:
+    """Do the same for code that was paused, whose context nobody else may enter."""
+    for variable, value in (context or {}).items():
+        if variable.name in CELL_VARIABLES:
+            variable.set(value)

@@ -1,87 +1,108 @@
-"""What tasklets and agents have in common: they take turns on a worker."""
+"""What takes turns on a worker, and the one way in which it suspends.
+
+An operation does its part, and ends in `suspend` or `proceed`; whoever wakes the actor does the
+rest. A plain tasklet or a handler has a stack, so those calls return the operation's result. An
+async tasklet is *stepped*: they return something to await, which gives the result.
+"""
 
 from __future__ import annotations
 
-from collections import deque
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Generator, Iterable
+from functools import partial
+from sys import _getframe
+from types import FrameType, TracebackType, coroutine
+from typing import Any
 
 from ..trace import kinds
+from ..trace.kinds import DISPLACED, ELAPSED
+from ..trace.places import describe_place, is_users
+from ..trace.recorder import NOWHERE
+from ..trace.text import error_text
 from ..trace.trace import DISPATCHER_SHIFT, numbered
+from .dispatch import Dispatch
+from .engine import Engine
 from .errors import WouldBlock
 
-if TYPE_CHECKING:
-    from greenlet import greenlet
-
-    from .dispatcher import Dispatch
-    from .engine import Engine
+Steps = Generator[Any, Any, Any]
+BASES: set[int] = set()  # the ids of the code from which a job's own function is called
 
 
-class Job(Protocol):
-    """What stands in a band: a tasklet, or a demand for an agent."""
+class _Pause:
+    """The cheapest thing to await that suspends once, and gives None."""
 
-    ready_since: float
-    run_word: int
+    __await__ = __iter__ = (None,).__iter__
 
-    @property
-    def greenlet(self) -> greenlet | None: ...  # None until it starts
-    @property
-    def actor(self) -> Any: ...  # the Actor that runs it: a tasklet is its own
-    @property
-    def name(self) -> str: ...
-    @property
-    def priority(self) -> int: ...
-    @property
-    def remaining(self) -> float: ...
-    @property
-    def deadline(self) -> float | None: ...
 
-    def main(self, carrier: Any) -> Dispatch | None:
-        """Run from start to end, and return the dispatcher whose worker is now free."""
+PAUSE = _Pause()
+
+
+@coroutine
+def _answer() -> Steps:
+    return (yield)
+
+
+@coroutine
+def _done(actor: Actor, value: Any) -> Steps:
+    actor.wary = actor.careful
+    return value
+    yield
 
 
 class Actor:
     """A tasklet, an agent's side in the engine, or nobody: the code outside them."""
 
+    # What every step reads has a slot. The rest has a default here, and costs nothing until set.
     __slots__ = (
-        "armed", "aside", "band", "base", "boost", "busy", "can_wait", "dispatch", "due", "ended",
-        "engine", "error", "greenlet", "has_worker", "holding", "id", "level", "locks", "number",
-        "resume_word", "stem", "wary", "weight", "worker",
+        "__dict__", "armed", "band", "can_wait", "careful", "dispatch", "due", "ended", "engine",
+        "error", "grant", "greenlet", "has_worker", "holding", "id", "level", "number", "rest",
+        "site", "stem", "stepped", "top", "turn", "value", "wary", "weight", "word",
     )  # fmt: skip
 
-    band: deque[Job]
-    dispatch: Dispatch
+    busy = False  # an agent, in the middle of a handler
+    aside: Any = None  # its demands that came up meanwhile
+    todo = 0  # ticks of work that the engine has still to give it, in parts
+    worker = 0
+    own_level: int | None = None  # while it inherits a higher one
+    locks: tuple[Any, ...] = ()  # those that lend it their waiters' urgency
+    put_off: tuple[Callable[[], Any], ...] = ()  # switches that wait for its next `await`
+    cleared = False  # `before` has been through the operation that comes next
 
-    def __init__(self, stem: str, priority: int, can_wait: bool = False) -> None:
-        self.stem = stem
-        self.number = 1
-        self.base = self.level = priority  # as it was set, and with what it inherits
+    rest: float
+    site: int  # at which the code of `top` begins
+    turn: Dispatch | None  # which has the next pick, once a stepped one has reached its `await`
+
+    def __init__(
+        self, engine: Engine, dispatch: Dispatch, stem: str, priority: int, can_wait: bool
+    ) -> None:
+        self.engine, self.dispatch, self.stem, self.level = engine, dispatch, stem, priority
         self.can_wait = can_wait
-        self.weight = 1
-        self.wary = not can_wait  # the Stackless API must check its every operation
-        self.ended = False
-        self.greenlet: Any = None
-        self.error: BaseException | None = None  # raised in it when it next runs
-        self.due: int | None = None
+        self.weight = self.number = 1  # the weight is 0 for a daemon
+        self.ended = self.stepped = False
+        self.armed = False  # it waits with a timeout or in `select`
         self.holding = False  # it is in `work`
         self.has_worker = False  # the same, or its work is done and it has yet to go on
-        self.armed = False  # it waits with a timeout or in `select`
-        self.busy = False  # an agent, in the middle of a handler
-        self.aside: deque[Job] | None = None  # demands that came up while it was busy
-        self.worker = self.boost = 0
-        self.locks: tuple[Any, ...] = ()  # those that pass on their waiters' priority
+        self.due: int | None = None
+        self.greenlet: Any = None
+        self.value: Any = None  # on offer while it waits to send; then its operation's result
+        self.error: BaseException | None = None  # raised in it when it next runs
+        self.grant: Any = None  # a lock that it was let into while it was not running
+        self.top: FrameType | None = None  # the frame of its own function
+        # `wary`: each operation must begin with `before`. It is the site of a call that has yet
+        # to be awaited, or else equal to `careful`.
+        self.careful = engine.choices is not None
+        self.wary: int = self.careful
 
-    def enlist(self, engine: Engine, dispatch: Dispatch, flags: int) -> None:
-        """Take a place on a dispatcher and in the trace."""
-        self.engine = engine
-        self.dispatch = dispatch
-        self.band = dispatch.by_priority[self.level]
-        if self.level not in dispatch.used:
-            dispatch.open_band(self.level)
-        facts = dispatch.id << DISPATCHER_SHIFT | flags | self.level
+    def enlist(self, flags: int, site: int = NOWHERE) -> None:
+        """Take a place on its dispatcher and in the trace."""
+        dispatch, engine, level = self.dispatch, self.engine, self.level
+        self.band: Any = dispatch.by_priority[level]
+        if self.band is None:
+            self.band = dispatch.queue_of(level)
+        facts = dispatch.id << DISPATCHER_SHIFT | flags | level
         self.id, self.number = engine.recorder.add_actor(self.stem, facts)
-        word = self.id << kinds.BITS
-        self.resume_word = word | kinds.ACTOR
-        engine.log.append(word | kinds.SPAWN)
+        self.word = self.id << kinds.BITS
+        engine.log.append(self.word + kinds.SPAWN)
+        engine.sites.append(site)
 
     @property
     def name(self) -> str:
@@ -89,42 +110,211 @@ class Actor:
 
     def record(self, kind: int) -> None:
         """Record that something was done to this actor."""
-        self.engine.log.append(self.id << kinds.BITS | kind)
+        self.engine.log.append(self.word + kind)
 
-    def fire(self) -> None:
-        """Its work is done."""
-        self.holding = False
-        self.dispatch.holders.pop(self, None)
-        self.engine.resuming.append(self)
+    def needs(self) -> Iterable[Actor]:
+        """Return those without each of whom its wait can never end."""
+        return ()
+
+    # Suspending.
+
+    def suspend(self, word: int, dispatch: Dispatch | None, depth: int, gives: bool = True) -> Any:
+        """Record why it stops, and let others run until its turn. `dispatch` has the first pick.
+
+        The user's code is likely `depth` calls up. Without `gives`, the result is always None.
+        """
+        engine = self.engine
+        frame = _getframe(depth)
+        site = self.site + frame.f_lasti if frame is self.top else self._locate(frame)
+        log = engine.log
+        log.append(word)
+        engine.sites.append(site)
+        if self.stepped:
+            self.wary, self.turn = site, dispatch
+            return _answer() if gives else PAUSE
+        job: Any
+        if dispatch is not None and dispatch.express and engine.fuel:
+            # What `choose` would come to, in the most common case.
+            engine.fuel -= 1
+            engine.current = job = dispatch.express.popleft()
+            if engine.wall:
+                log.append(ELAPSED)
+                engine.recorder.clock.append(engine.clock.glance())
+            log.append(job.run_word)
+        else:
+            job = engine.choose(dispatch)
+        if job is not self:
+            job = job.greenlet  # a parked stack must not keep another's result alive
+            if job is None:
+                engine.host.start()
+            else:
+                job.switch()
+        if self.error is not None:
+            self.raise_error()
+        value = self.value
+        self.value = self.grant = None
+        return value
+
+    def proceed(self, value: Any, point: bool, within: bool | None = True) -> Any:
+        """End an operation that need not wait. At a scheduling `point`, it may have to give way.
+
+        With `within`, `explore` may switch to another of its band.
+        """
+        engine, dispatch = self.engine, self.dispatch
+        engine.credit -= 1
+        if not engine.credit:
+            engine.tend()
+        outranked = point and self.band is not dispatch.express and self.can_wait
+        if outranked and dispatch.must_give_way(self):
+            dispatch.add_front(self)
+            self.value = value
+            return self.suspend(DISPLACED, dispatch, 3)
+        if self.wary and (departure := self._depart(within)):
+            self.value = value
+            return self.suspend(*departure, 3)
+        if self.stepped:
+            frame = _getframe(2)
+            self.wary = self.site + frame.f_lasti if frame is self.top else self._locate(frame)
+            return _done(self, value)
+        return value
+
+    def before(self, within: bool | None, operation: Callable[..., Any], *args: Any) -> Any:
+        """Make the switches that are due before an operation. With None, `explore` adds none.
+
+        Return None if the operation can go ahead, or else an awaitable that will do it afterwards.
+        """
+        if self.cleared:
+            self.cleared = False
+        elif not self.stepped:
+            self.approach(within)
+        else:
+            self.check_awaited()
+            self.wary = self._locate(_getframe(2))
+            return self._later(within, operation, args)
+        return None
+
+    @coroutine
+    def _later(self, within: bool | None, operation: Callable[..., Any], args: Any) -> Steps:
+        switches, self.put_off = self.put_off, ()
+        self.wary = self.careful = self.engine.choices is not None
+        for switch in switches:
+            yield from switch()
+        if departure := self._depart(within):
+            yield from self.suspend(*departure, 1)
+        self.cleared = self.careful
+        return (yield from operation(*args))
+
+    def approach(self, within: bool | None) -> None:
+        """Do as `before` does, for a call that is never awaited."""
+        if self.stepped:
+            self.check_awaited()
+        elif departure := self._depart(within):
+            self.suspend(*departure, 1)
+
+    def settle(self, point: bool, within: bool = True) -> None:
+        """Do as `proceed` does, for a call that is never awaited."""
+        if not self.stepped:
+            self.proceed(None, point, within)
+        elif (self.wary and not self.put_off) or (point and self.band is not self.dispatch.express):
+            self.defer(partial(self.proceed, None, point, within))
+
+    def defer(self, switch: Callable[[], Any]) -> None:
+        """Make a switch now, or if it is stepped, at its next `await`."""
+        if self.stepped:
+            self.put_off = (*self.put_off[-8:], switch)
+            self.wary = self.careful = True
+        else:
+            switch()
+
+    def _depart(self, within: bool | None) -> tuple[int, Dispatch | None] | None:
+        engine = self.engine
+        if engine.choices is None or within is None or engine.stop or not self.id:
+            return None
+        return engine.choices.at_operation(self, within)
+
+    def perform(self, steps: Steps) -> Any:
+        """Run an operation of several steps, written as `result = yield operation()`."""
+        if self.stepped:
+            self.check_awaited()
+            self.wary = self._locate(_getframe(2))
+            return self._await_each(steps)
+        try:
+            result = next(steps)
+            while True:
+                result = steps.send(result)
+        except StopIteration as end:
+            return end.value
+
+    @coroutine
+    def _await_each(self, steps: Steps) -> Steps:
+        self.wary = self.careful
+        try:
+            awaitable = next(steps)
+            while True:
+                try:
+                    result = yield from awaitable
+                except BaseException as error:
+                    awaitable = steps.throw(error)
+                else:
+                    awaitable = steps.send(result)
+        except StopIteration as end:
+            return end.value
+
+    def whereabouts(self) -> int:
+        """Return the site at which it is running."""
+        return self._locate(_getframe(2))
+
+    def _locate(self, frame: Any) -> int:
+        """Return the site of the innermost code on a stack that is not the scheduler's."""
+        recorder = self.engine.recorder
+        while frame is not None:
+            code = frame.f_code
+            if base := recorder.bases.get(id(code)) or recorder.base_of(code):
+                caller = frame.f_back if self.top is None and self.can_wait else None
+                if caller is not None and id(caller.f_code) in BASES:
+                    self.top, self.site = frame, base
+                return base + frame.f_lasti  # type: ignore[no-any-return]
+            frame = None if id(code) in BASES else frame.f_back
+        return NOWHERE
+
+    # Errors.
 
     def raise_error(self) -> None:
-        error, self.error = self.error, None
+        """Raise what was sent to it while it was not running."""
+        error, grant = self.error, self.grant
+        self.error = self.grant = self.value = None
         assert error is not None
         try:
+            if grant is not None:
+                grant._take_back()
             raise error
         finally:
             del error
 
-    def rerank(self, base: int) -> None:
-        """Take a new priority, or a higher one from the waiters of the locks that it holds."""
-        self.base = base
-        level = max([base, *(lock.highest_waiter() for lock in self.locks)])
-        if level != self.level:
-            self.level = level
-            detail = self.id << 4 | (level > base) << 3 | level
-            self.engine.log.append(detail << kinds.BITS | kinds.PRIORITY)
-            self.dispatch.open_band(level)
-            old, self.band = self.band, self.dispatch.by_priority[level]
-            self.move(old)
-            self.dispatch.attend()
+    def check_awaited(self) -> None:
+        """End the run if its last operation was not awaited."""
+        if type(self.wary) is int:
+            place = self.engine.recorder.place_of(self.wary)
+            self.wary = self.careful
+            where = f" ({describe_place(place)})" if place else ""
+            error = RuntimeError(
+                f"{self.name} is async, and did not await a call that can wait{where}: "
+                "put `await` before the call, or `async` before the `with` or `for`"
+            )
+            self.engine.abort(error, f"in tasklet {self.name!r}")  # so that none can swallow it
+            raise error
 
-    def move(self, old: deque[Job]) -> None:
-        """Carry what it has queued over from the band of its old priority."""
-        if old is not self.band:
-            jobs = [*old]
-            old.clear()
-            for job in jobs:
-                (self.band if job.actor is self else old).append(job)
+    def record_failure(self, error: BaseException) -> None:
+        """End a slice with an exception's text, and the last line of the user's that it passed."""
+        recorder, site = self.engine.recorder, NOWHERE
+        entry: TracebackType | None = error.__traceback__
+        while entry is not None:
+            if is_users((code := entry.tb_frame.f_code).co_filename):
+                site = recorder.base_of(code) + entry.tb_lasti
+            entry = entry.tb_next
+        self.record(kinds.ACTOR)
+        recorder.write(kinds.FAILED, error_text(error))
+        recorder.sites.append(site)
 
     def refusal(self, action: str) -> WouldBlock:
         """Return the error for something that only a tasklet can do."""

@@ -43,6 +43,10 @@ def span_of(value: object, what: str) -> float:
     return time_of(value, what)
 
 
+def optional_span(value: object, what: str) -> float | None:
+    return None if value is None else span_of(value, what)
+
+
 def count_of(value: object, what: str, least: int = 0) -> int:
     """Return a whole number that is at least `least`."""
     if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:

@@ -1,70 +1,193 @@
 """The choices that a real system could make either way, offered to a chooser."""
 
-from __future__ import annotations
-
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..trace import kinds
-from .actor import Actor
-
-if TYPE_CHECKING:
-    from .dispatcher import Dispatch
-    from .engine import Engine
+from ..trace.recorder import Recorder
+from .clock import Clock, Reminder
+from .dispatch import Dispatch, Job
 
 # Given what is being decided and the options, a chooser returns an index; 0 is the default.
-#   "band"     actors that are ready in one band
-#   "worker"   actors that could go on now, each on a worker of its own
-#   "timer"    delayed messages that are due together
-#   "timeout"  the same tasklet twice: it times out now, or after all else that is due now
-#   "expiry"   the same tasklet twice: its timeout, which was put off, waits on, or comes now
-#   "select"   the channels of the cases that are ready
+#   "band"      actors that are ready in one band
+#   "worker"    actors that could go on now, each on a worker of its own
+#   "switch"    the running actor, at an operation, and the others that could go on instead
+#   "timer"     delayed messages that are due together
+#   "timeout"   the same tasklet twice: it times out now, or after all else that is due now
+#   "expiry"    the same tasklet twice: its timeout, which was put off, waits on, or comes now
+#   "delay"     as "timeout", for a delayed message
+#   "delivery"  as "expiry", for a delayed message
+#   "select"    the channels of the cases that are ready
 # Every option has a `name`.
 Chooser = Callable[[str, Sequence[Any]], int]
 
 
-def order_workers(engine: Engine, first: Dispatch | None) -> Dispatch | None:
-    """Choose among the workers that can go on now. None means the first of `engine.resuming`.
+def _is_actor(alarm: object) -> bool:
+    return hasattr(alarm, "band")
 
-    Option 0 must leave everything as `Engine.choose` would without a chooser.
-    """
-    if engine.clock.tick in engine.clock.buckets:
-        _offer_expiries(engine)
-    agenda, resuming = engine.agenda, engine.resuming
-    if not agenda and not resuming:
-        return first
-    if first is not None and first.pool and resuming:
-        agenda.appendleft(first)
-        first = None
-    options: dict[Any, Actor] = {}
-    if first is not None and (actor := _next_on(first)):
-        options[first] = actor
-    options.update(zip(resuming, resuming, strict=True))
-    for dispatch in agenda:
-        if dispatch not in options and (actor := _next_on(dispatch)):
-            options[dispatch] = actor
-    index = engine.decide("worker", [*options.values()])
-    if first is not None and first not in options:
-        first.idle = first.alert = True
-    elif first is not None and index:
-        agenda.appendleft(first)
-    elif first is not None:
-        return first
-    while agenda and not resuming and agenda[0] not in options:
-        dispatch = agenda.popleft()
-        dispatch.idle = dispatch.alert = True
-    if not options:
+
+class Choices:
+    """Option 0 always leaves everything as it would be with no chooser."""
+
+    def __init__(
+        self,
+        chooser: Chooser,
+        clock: Clock,
+        recorder: Recorder,
+        agenda: deque[Dispatch],
+        resuming: deque[Any],
+    ) -> None:
+        self.chooser, self.clock, self.recorder = chooser, clock, recorder
+        self.agenda, self.resuming = agenda, resuming
+        self.settled = False  # which worker goes next has been chosen already
+
+    def decide(self, what: str, options: Sequence[Any]) -> int:
+        """Return the index of the option to take."""
+        index = self.chooser(what, options) if len(options) > 1 else 0
+        if index:
+            self.recorder.log.append(kinds.DEPARTURE)
+        return index
+
+    def within_band(self, dispatch: Dispatch, queue: Any) -> Job:
+        """Return the job of a queue that goes first."""
+        if dispatch.favoured is queue[0]:
+            return queue[0]
+        firsts = _firsts(dispatch, queue, queue[0])
+        return [*firsts.values()][self.decide("band", [*firsts])]
+
+    def at_operation(self, me: Any, within: bool) -> tuple[int, Dispatch | None] | None:
+        """Let another go on instead of the running actor: `within` its band, or on another worker.
+
+        Return None, or the word with which the actor must suspend, and who has the next pick.
+        """
+        dispatch = me.dispatch
+        peers = _firsts(dispatch, me.band, me) if within and _may_give_way(me) else {}
+        spare = [dispatch] * (dispatch.free > 1)
+        others = self._able(
+            each for each in (*spare, *self.agenda) if spare or each is not dispatch
+        )
+        index = self.decide("switch", [me, *peers, *others.values()]) - 1
+        if index < 0:
+            return None
+        self.settled = True
+        if index < len(peers):
+            dispatch.add_front(me)
+            dispatch.chosen = [*peers.values()][index]
+            return kinds.DISPLACED, dispatch
+        dispatch.occupy(me)
+        self.resuming.append(me)
+        if dispatch.pool and dispatch.idle:
+            dispatch.idle = False
+            self.agenda.append(dispatch)
+        return kinds.STAND, self._put_first([*others][index - len(peers)])
+
+    def _able(self, dispatches: Iterable[Dispatch]) -> dict[Any, Any]:
+        """Return each worker that can go on now, and the actor that stands for it."""
+        able = {actor: actor for actor in self.resuming}
+        for dispatch in dispatches:
+            if dispatch not in able and (actor := _next_on(dispatch)):
+                able[dispatch] = actor
+        return able
+
+    def _put_first(self, choice: Any) -> Dispatch | None:
+        if isinstance(choice, Dispatch):
+            if choice in self.agenda:
+                self.agenda.remove(choice)
+            return choice
+        self.resuming.remove(choice)
+        self.resuming.appendleft(choice)
         return None
-    choice: Dispatch | Actor = [*options][index]
-    if isinstance(choice, Actor):
-        resuming.remove(choice)
-        resuming.appendleft(choice)
-        return None
-    agenda.remove(choice)
-    return choice
+
+    def order_workers(self, first: Dispatch | None, anyone_ready: Any) -> Dispatch | None:
+        """Choose among the workers that can go on now. None means the first of `resuming`."""
+        agenda, resuming = self.agenda, self.resuming
+        if self.settled:
+            self.settled = False
+            return first
+        if self.clock.tick in self.clock.buckets and (resuming or any(anyone_ready())):
+            self._offer_overdue()
+        if not agenda and not resuming:
+            return first
+        if first is not None and first.pool and resuming:
+            agenda.appendleft(first)
+            first = None
+        options = {first: actor} if first is not None and (actor := _next_on(first)) else {}
+        options |= self._able(agenda)
+        index = self.decide("worker", [*options.values()])
+        if first is not None and first not in options:
+            first.idle = first.alert = True
+        elif first is not None and index:
+            agenda.appendleft(first)
+        elif first is not None:
+            return first
+        while agenda and not resuming and agenda[0] not in options:
+            dispatch = agenda.popleft()
+            dispatch.idle = dispatch.alert = True
+        return self._put_first([*options][index]) if options else None
+
+    def _offer_overdue(self) -> None:
+        """Let an alarm that was put off come between any two turns, as a real one could."""
+        # Beside each is the length of the trace when it was last seen, so that it is offered only
+        # once something has happened.
+        bucket: dict[Any, Any] = self.clock.buckets[self.clock.tick]
+        if type(bucket) is not dict:
+            return
+        length = len(self.recorder)
+        for alarm, seen in [*bucket.items()]:
+            what = "expiry" if _is_actor(alarm) else "delivery"
+            if seen not in (None, length) and self.decide(what, [alarm] * 2):
+                self.recorder.log.append(kinds.ACTOR)
+                self.clock.cancel(alarm)
+                alarm.fire()
+        bucket.update(dict.fromkeys(bucket, len(self.recorder)))
+
+    def order_alarms(self, due: Iterable[Any]) -> list[Any]:
+        """Order the alarms that are due now, and put off those that the chooser says to.
+
+        Sleepers keep their order, because the choice within a band already covers every other.
+        """
+        alarms = [*due]
+        messages = [alarm for alarm in alarms if not _is_actor(alarm)]
+        ordered: list[Any] = []
+        for place, alarm in enumerate(alarms, 1):
+            what = "timeout" if _is_actor(alarm) else "delay"
+            if what == "delay":
+                alarm = messages.pop(self.decide("timer", messages))
+            if (
+                alarm.armed
+                and (alarm.weight or type(alarm) is not Reminder)
+                and (ordered or place < len(alarms))  # something has to happen first
+                and self.decide(what, [alarm] * 2)
+            ):
+                self.clock.cancel(alarm)
+                self.clock.set(alarm, 0)
+            else:
+                ordered.append(alarm)
+        return ordered
 
 
-def _next_on(dispatch: Dispatch) -> Actor | None:
+def _firsts(dispatch: Dispatch, queue: Any, like: Job) -> dict[Any, Job]:
+    """Return each actor's first job in a queue, as far as the policy ranks them like one."""
+    firsts: dict[Any, Job] = {}
+    for job in queue:
+        if not dispatch.alike(like, job):
+            break
+        if not job.actor.busy:
+            firsts.setdefault(job.actor, job)
+    return firsts
+
+
+def _may_give_way(me: Any) -> bool:
+    """A handler never yields to its own worker, and a peer must not pass a higher band."""
+    if not me.can_wait or not me.band:
+        return False
+    bands = me.dispatch.ready_bands()
+    verdict = bool(bands) and me.dispatch.policy.displaces(me, bands)
+    return len(bands) == 1 if verdict is None else not verdict
+
+
+def _next_on(dispatch: Dispatch) -> Any:
     """Return who is at the front of a dispatcher that could start a slice, changing nothing."""
     if not dispatch.free and not _would_preempt(dispatch):
         return None
@@ -74,47 +197,7 @@ def _next_on(dispatch: Dispatch) -> Actor | None:
 
 def _would_preempt(dispatch: Dispatch) -> bool:
     policy = dispatch.policy
-    tasklets: list[Any] = [holder for holder in dispatch.holders if holder.can_wait]
-    if not policy.preemptive or not tasklets or not (bands := dispatch.ready_bands()):
+    working = [holder for holder in dispatch.holders if holder.can_wait]
+    if not policy.preemptive or not working or not (bands := dispatch.ready_bands()):
         return False
-    # A user's policy may count its picks, so it is not asked ahead.
-    return policy.rule == "custom" or any(policy.displaces(each, bands) for each in tasklets)
-
-
-def _offer_expiries(engine: Engine) -> None:
-    """Let a timeout that was put off come between any two turns, as a real one could."""
-    if not engine.resuming and not any(any(each.queues) for each in engine.dispatches.values()):
-        return  # it comes next in any case
-    # Beside each is the length of the trace when it was last seen, so that it is offered only
-    # once something has happened.
-    bucket: dict[Any, Any] = engine.clock.buckets[engine.clock.tick]
-    length = len(engine.recorder)
-    for tasklet, seen in [*bucket.items()]:
-        if seen not in (None, length) and engine.decide("expiry", [tasklet] * 2):
-            engine.log.append(kinds.ACTOR)
-            engine.clock.cancel(tasklet)
-            tasklet.fire()
-    bucket.update(dict.fromkeys(bucket, len(engine.recorder)))
-
-
-def order_alarms(engine: Engine, due: Iterable[Any]) -> list[Any]:
-    """Order the alarms that are due now, and put off the timeouts that the chooser says to.
-
-    Sleepers keep their order, because the choice within a band already covers every other.
-    """
-    alarms = [*due]
-    messages = [alarm for alarm in alarms if not isinstance(alarm, Actor)]
-    ordered: list[Any] = []
-    for alarm in alarms:
-        if not isinstance(alarm, Actor):
-            ordered.append(messages.pop(engine.decide("timer", messages)))
-        elif (
-            getattr(alarm, "armed", False)
-            and (ordered or alarm is not alarms[-1])  # something has to happen first
-            and engine.decide("timeout", [alarm] * 2)
-        ):
-            engine.clock.cancel(alarm)
-            engine.clock.set(alarm, 0)
-        else:
-            ordered.append(alarm)
-    return ordered
+    return any(policy.displaces(each, bands) is not False for each in working)

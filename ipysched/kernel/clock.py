@@ -1,33 +1,34 @@
 """Time and timers."""
 
 from collections.abc import Callable
-from heapq import heappush
+from heapq import heappop, heappush
 from math import floor
-from time import perf_counter
 from typing import Any, Protocol
 
 from .checks import TICKS, ticks_of
 
 NEVER = 1 << 1100  # later than any float; an int compares faster with ticks than infinity does
+EXACT = 0.5  # the `rest` of a time that is a whole number of ticks
 
 
 class Alarm(Protocol):
-    """Something that the clock calls at a set tick."""
+    """Something that the clock calls at a set tick. It needs no worker."""
 
     armed: bool  # False for the plain end of a sleep or of work
     due: int | None
+    rest: float  # see `Clock`
     weight: int  # 1 if the run must go on until it has fired, 0 for a daemon's
 
     def fire(self) -> None: ...
 
 
 class Reminder:
-    """An alarm of the scheduler's own, which does not keep a run going."""
+    """An alarm that calls a function. With no weight, it does not keep a run going."""
 
-    armed, weight = True, 0
+    armed, rest = True, EXACT
 
-    def __init__(self, name: str, action: Callable[[], None]) -> None:
-        self.name, self.action = name, action
+    def __init__(self, name: str, action: Callable[[], None], weight: int = 0) -> None:
+        self.name, self.action, self.weight = name, action, weight
         self.due: int | None = None
 
     def fire(self) -> None:
@@ -35,29 +36,41 @@ class Reminder:
 
 
 class Clock:
-    """Counts whole ticks, so that sums of times are exact.
+    """Counts whole ticks, so that sums of decimal times are exact.
+
+    What rounding takes off a time such as 1/3 is kept in `rest`, plus half a tick, and passed
+    from the clock to an alarm and back. So rounding never adds up: three thirds end at 1.
 
     Alarms that are due together share a bucket, a dict in the order set; one alone is its own
     bucket. The heap holds bare ticks, which compare fastest; one with no bucket is stale.
     """
 
-    __slots__ = ("buckets", "heap", "horizon", "live", "now", "origin", "tick", "wall")
+    __slots__ = ("buckets", "heap", "horizon", "live", "now", "rest", "rounded", "tick", "wall")
 
-    def __init__(self, wall: bool) -> None:
-        self.wall = wall
+    def __init__(self) -> None:
+        self.wall = False
         self.tick = 0
         self.now = 0.0
+        self.rest = EXACT
         self.heap: list[int] = []
         self.buckets: dict[int, Any] = {}
-        self.live = 0
+        self.live = 0  # the weight of all the alarms
         self.horizon = -1  # the engine may jump to any tick up to this, with no further thought
-        self.origin: Any = None
+        self.rounded = 0  # durations above 0 that came to no tick
 
-    def set(self, alarm: Alarm, ticks: int) -> None:
+    def measure(self, duration: Any, what: str) -> tuple[int, float]:
+        """Return a user's duration in ticks, and the part of a tick that rounding took off."""
+        ticks = ticks_of(duration, what)
+        self.rounded += not ticks and bool(duration)
+        whole = not ticks or ticks / TICKS == duration
+        return ticks, 0.0 if whole else float(duration) * TICKS - ticks
+
+    def set(self, alarm: Alarm, ticks: int, fraction: float = 0.0) -> None:
         """Have an alarm fire after so many ticks."""
-        if self.wall:
-            self.read()
-        alarm.due = due = self.tick + ticks
+        rest = self.rest + fraction
+        carry = floor(rest) if ticks > 1 else 0
+        alarm.rest = rest - carry if ticks > 1 else self.rest
+        alarm.due = due = self.tick + ticks + carry
         self.live += alarm.weight
         bucket = self.buckets.get(due)
         if bucket is None:
@@ -66,23 +79,24 @@ class Clock:
             bucket = self.buckets[due] = {} if bucket is None else {bucket: None}
         bucket[alarm] = None
 
-    def set_after(self, alarm: Alarm, duration: float, what: str) -> bool:
-        """Do as `set` does with a user's duration, unless that rounds to 0. Say whether it did."""
-        try:
-            # Any other kind of number goes the long way: numpy's may be too coarse for ticks.
-            plain = type(duration) is float or type(duration) is int
-            ticks = floor(duration * TICKS + 0.5) if plain else 0
-        except (ValueError, OverflowError):
-            ticks = 0
-        due = self.tick + ticks
-        if ticks <= 0 or self.wall or self.buckets.setdefault(due, alarm) is not alarm:
-            if ticks := ticks_of(duration, what):
-                self.set(alarm, ticks)
-            return ticks > 0
-        alarm.due = due
-        self.live += alarm.weight
-        heappush(self.heap, due)
-        return True
+    def set_after(self, alarm: Alarm, duration: Any, what: str) -> bool:
+        """Do as `measure` and `set` do, unless the duration rounds to 0. Say whether it did."""
+        # The short way is for an alarm that is due alone. Numbers of other types go the long
+        # way, because numpy's may be too coarse for ticks.
+        if (type(duration) is float or type(duration) is int) and 1e-8 < duration < 1e6:
+            scaled = duration * TICKS + self.rest
+            ticks = floor(scaled)
+            due = self.tick + ticks
+            if self.buckets.setdefault(due, alarm) is alarm:
+                alarm.rest = self.rest if ticks / TICKS == duration else scaled - ticks
+                alarm.due = due
+                self.live += alarm.weight
+                heappush(self.heap, due)
+                return True
+        ticks, fraction = self.measure(duration, what)
+        if ticks:
+            self.set(alarm, ticks, fraction)
+        return ticks > 0
 
     def cancel(self, alarm: Alarm) -> None:
         due, alarm.due = alarm.due, None
@@ -96,20 +110,40 @@ class Clock:
         if bucket is alarm or bucket == {}:
             del self.buckets[due]
 
+    def next_due(self) -> int:
+        """Return the tick of the first alarm, or NEVER."""
+        while self.heap and self.heap[0] not in self.buckets:
+            heappop(self.heap)
+        return self.heap[0] if self.heap else NEVER
+
     def alarms(self) -> list[Any]:
         buckets = self.buckets.values()
         return [alarm for each in buckets for alarm in (each if type(each) is dict else [each])]
 
+    def jump(self, tick: int) -> None:
+        """Move on to a tick. Alarms that were due before it are due then."""
+        self.tick, self.now, self.rest = tick, tick / TICKS, EXACT
+        if self.next_due() < tick:
+            overdue = [alarm for alarm in self.alarms() if alarm.due <= tick]
+            for alarm in sorted(overdue, key=lambda alarm: alarm.due):
+                self.cancel(alarm)
+                self.set(alarm, 0)
+
+    # The host's wall clock fills in the rest.
+
     def read(self) -> float:
-        """Return the time, after catching up with the wall clock if that is running."""
-        if self.wall and self.origin is not None:
-            self.tick = max(self.tick, int((perf_counter() - self.origin) * TICKS))
-            self.now = self.tick / TICKS
+        """Return the time."""
+        return self.now
+
+    def glance(self) -> float:
+        """Return the time, quickly, and leave the clock as it is."""
         return self.now
 
     def start(self) -> None:
-        """Go on from the present time, so that a pause is not on the wall clock."""
-        self.origin = perf_counter() - self.now
+        """A run goes on."""
 
     def stop(self) -> None:
-        self.origin = None
+        """A run pauses."""
+
+    def wait(self, tick: int, impatient: Callable[[], object]) -> None:
+        """Let real time pass until a tick, or until `impatient()` is true."""

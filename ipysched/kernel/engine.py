@@ -1,181 +1,150 @@
 """The scheduling loop.
 
-There is no loop on a stack of its own. Whoever gives up a worker works out who is next, and
-switches straight to that greenlet. A call costs a tenth of a whole message, so the functions that
-every step goes through are long, and make few.
+There is no loop on a stack of its own. Whoever gives up a worker calls `choose`, and goes straight
+to the job that it returns.
 """
 
 from __future__ import annotations
 
-import sys
-import time
-from collections.abc import Iterable, Sequence
+import threading
+from collections import deque
+from collections.abc import Callable
+from functools import cached_property
 from heapq import heappop
-from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Protocol
 
 from ..trace import kinds
 from ..trace.kinds import ELAPSED, TIME
-from .actor import Actor
-from .checks import TICKS, ticks_of
-from .choices import order_alarms, order_workers
-from .current import here
-from .dispatcher import Dispatch
-from .pacing import Pacing
-
-if TYPE_CHECKING:
-    from greenlet import greenlet
-
-    from .tasklet import Tasklet
-    from .waiting import WaitQueue
-
-
-MOST_LONELY_WORK = 1000
+from ..trace.places import without_scheduler
+from ..trace.recorder import Recorder
+from ..trace.stops import Stop
+from ..trace.text import clock_text, error_text
+from .checks import TICKS
+from .choices import Choices, Chooser
+from .clock import Clock
+from .dispatch import Dispatch, Job
+from .ends import STRIDE, Budget, Patience
+from .limits import Limits
+from .policy import Policy
+from .roster import Dice, Roster
 
 
-def names_of(queues: Iterable[WaitQueue]) -> str:
-    return " or ".join(repr(queue.owner.name) for queue in queues)
+class Host(Protocol):
+    """All that the kernel asks of the real world."""
+
+    context: Any  # the context variables that handlers run with
+    closing: bool  # the run is being torn down
+    standing: bool  # the run never stops, and the thread's own code is one of its tasklets
+
+    def start(self) -> None:
+        """Switch to a spare stack, which calls `main` of the current job."""
+
+    def freeze(self, stop: Stop) -> None:
+        """Pause the run in the middle of the current job's code."""
+
+    def is_unwinding(self, error: BaseException) -> bool:
+        """Say whether an exception is Python's own way to dispose of a stack."""
+
+    def first_sight(self, name: str, function: Any, code: Any) -> int:
+        """A tasklet or handler has code that the run has not met. Return its first site."""
+
+    def run_at_once(self, task: Any) -> None:
+        """From outside a run, give a ready tasklet one turn."""
 
 
-class Engine(Pacing):
-    """One run."""
+class Engine:
+    """One run. Steps are granted a stride at a time, as `fuel`, so that each costs little."""
 
-    __slots__ = ()
+    __slots__ = (
+        "__weakref__", "agenda", "budget", "choices", "clock", "closed", "credit", "current",
+        "dice", "failure", "frozen", "fuel", "granted", "host", "implicit", "leaving", "listening",
+        "log", "outside", "patience", "recorder", "request", "resuming", "roster", "running",
+        "sites", "stop", "thread", "turn", "wall",
+    )  # fmt: skip
 
-    def switch(self, me: Any, word: int, dispatch: Dispatch | None) -> None:
-        """Record why `me` stops, and run others until its turn. `dispatch` has the first pick."""
-        if self.detailed:
-            self.note_stop(me, word, sys._getframe(2))
-        job: Any
-        log = self.log
-        log.append(word)
-        if dispatch is not None and dispatch.express and self.fuel:
-            # What `choose` would come to, in the most common case.
-            self.fuel -= 1
-            self.current = job = dispatch.express.popleft()
-            if self.wall:
-                log.append(ELAPSED)
-                self.times.append(perf_counter() - self.clock.origin)
-            log.append(job.run_word)
-        else:
-            job = self.choose(dispatch)
-        if job is not me:
-            job = job.greenlet  # a parked stack must not keep another's result alive
-            if job is None:
-                here.carriers.start()
-            else:
-                job.switch()
-        if me.error is not None:
-            me.raise_error()
+    host: Any  # a Host
+    outside: Any  # the actor that stands for code outside any tasklet
+    current: Any
+    leaving: Any  # who was current before the last call of `choose`
 
-    def wait(self, me: Tasklet, queue: WaitQueue, timeout: float | None) -> None:
-        """Wait on one queue. Channels and locks do this in line."""
-        if timeout is not None or not me.can_wait:
-            self.arm(me, timeout, [queue])
-        queue.waiters.append(me)
-        me.waiting = queue
-        self.switch(me, queue.word, me.dispatch)
+    def __init__(
+        self,
+        policy: Policy,
+        workers: int,
+        clock: Clock,
+        recorder: Recorder,
+        limits: Limits,
+        seed: int | None = None,
+        chooser: Chooser | None = None,
+    ) -> None:
+        self.thread = threading.get_ident()
+        self.implicit = False  # a thread's default, which nobody asked for
+        self.clock, self.wall = clock, clock.wall
+        self.recorder, self.log, self.sites = recorder, recorder.log, recorder.sites
+        self.agenda: deque[Dispatch] = deque()  # those that may have something to start
+        self.resuming: deque[Any] = deque()  # actors whose work is done
+        self.choices = None
+        if chooser is not None:
+            self.choices = Choices(chooser, clock, recorder, self.agenda, self.resuming)
+        self.listening = False  # a policy wants to hear of slices that end
+        self.roster = Roster(self.new_dispatch("main", policy, workers))
+        self.budget = Budget(limits, recorder, clock, self.roster)
+        self.patience = Patience(self.budget)
+        self.dice = Dice(seed)
 
-    def arm(self, me: Tasklet, timeout: float | None, queues: Iterable[WaitQueue]) -> None:
-        """Check that `me` may wait, and set its timeout."""
-        ticks = None if timeout is None else ticks_of(timeout, "a timeout")
-        if ticks == 0:
-            raise TimeoutError(f"{names_of(queues)} is not ready, and the timeout is 0")
-        if not me.can_wait:
-            raise me.refusal(f"wait for {names_of(queues)}")
-        me.armed = True
-        for queue in queues:
-            queue.irregular = True
-        if ticks is not None:
-            self.clock.set(me, ticks)
+        self.fuel = self.granted = 0  # steps until the next checkpoint, and up to it
+        self.credit = STRIDE  # other operations until the limits are looked at
+        self.request: Stop | None = None  # to pause soon; any thread may set it
+        self.stop: Stop | None = None
+        self.failure: BaseException | None = None
+        self.turn: Dispatch | None = None  # whose turn it was at a pause
+        self.frozen: Any = None  # the actor that is paused in the middle of its code
+        self.running: bool = False
+        self.closed: bool = False
 
-    def hand_over(self, me: Tasklet, queue: WaitQueue, value: Any, favour: int) -> Any:
-        """Swap a value with a queue's first waiter, and decide who runs.
+    def new_dispatch(self, name: str, policy: Policy, workers: int) -> Dispatch:
+        vary = None if self.choices is None else self.choices.within_band
+        dispatch = Dispatch(name, self.clock, self.recorder, self.agenda, vary)
+        self.configure(dispatch, policy, workers)
+        return dispatch
 
-        `favour` is 1 if the channel prefers the waiter, and 2 under `schedule_all`.
-        """
-        partner = queue.take() if queue.irregular else queue.waiters.popleft()
-        partner.waiting = None
-        theirs = partner.value
-        partner.value = value
-        dispatch = me.dispatch
-        if (
-            favour
-            and me.can_wait
-            and (me.band is partner.band if dispatch.plain else dispatch.are_peers(me, partner))
-        ):
-            if favour == 1:
-                self.log.append(partner.wake_word + 1)  # FRONT
-                me.band.appendleft(partner)
-                if not dispatch.plain:
-                    dispatch.favour(partner)
-            else:
-                partner.wake()
-            me.band.append(me)
-            if dispatch.alert:
-                dispatch.notice(me)
-            self.switch(me, kinds.HAND_OVER, dispatch)
-        else:
-            self.log.append(partner.wake_word)
-            partner.band.append(partner)
-            if partner.dispatch.alert:
-                partner.dispatch.notice(partner)
-            if me.band is not dispatch.express:
-                self.scheduling_point(me)
-        return theirs
+    def configure(self, dispatch: Dispatch, policy: Policy, workers: int) -> None:
+        dispatch.configure(policy, workers)
+        self.listening |= dispatch.listens
 
-    def turn_ring(self, me: Tasklet, target: Tasklet) -> None:
-        """Run a ready peer now. The ring turns and keeps its order, as in Stackless."""
-        last = me.band[-1] is target
-        (me.band.appendleft if last else me.band.append)(me)
-        me.ready_since = self.clock.now
-        self.log.append(kinds.DISPLACED if last else kinds.YIELD)
-        me.dispatch.turn_to(target, last)
-        self.switch(me, kinds.ACTOR, me.dispatch)
+    @property
+    def steps(self) -> int:
+        return self.granted - self.fuel
 
-    def scheduling_point(self, me: Tasklet) -> None:
-        """Give way, and keep the front of its band, if the policy says so."""
-        self.credit -= 1
-        if not self.credit:
-            self.tend()
-        dispatch = me.dispatch
-        if me.band is not dispatch.express and me.can_wait and dispatch.must_give_way(me):
-            dispatch.push_front(me)
-            self.switch(me, kinds.DISPLACED, dispatch)
+    def check_thread(self) -> None:
+        if self.thread != threading.get_ident():
+            raise RuntimeError(
+                "this scheduler belongs to another thread: use it from the thread that made it"
+            )
 
-    def hold(self, me: Actor) -> None:
-        """Keep the worker until the alarm that has just been set."""
-        dispatch = me.dispatch
-        me.holding = me.has_worker = True
-        dispatch.free -= 1
-        if not dispatch.plain:
-            dispatch.holders[me] = None
-            dispatch.taken.add(me.worker)
-        self.switch(me, kinds.WORK, None if dispatch.simple else dispatch)
+    def check_idle(self) -> None:
+        self.check_thread()
+        if self.running:
+            raise RuntimeError(
+                "the scheduler is running, so its own code cannot run, restart or close it: "
+                "use schedule() to let others run, or join() to wait for one"
+            )
 
-    def carry(self, carrier: greenlet) -> greenlet:
-        """Run jobs on this greenlet while they are new. Return the greenlet that must run next."""
-        job = self.current
-        while job.greenlet is None:
-            job = self.choose(job.main(carrier))
-        following: greenlet = job.greenlet
-        return following
-
-    def choose(self, dispatch: Dispatch | None, settled: bool = False) -> Any:
+    def choose(self, dispatch: Dispatch | None) -> Job:
         """Make the next job current and return it. `outside` means that the run has stopped.
 
-        A dispatcher keeps the turn while it has something to start. Then come the workers whose
+        `dispatch` keeps the turn while it has something to start. Then come the workers whose
         work is done, then the other dispatchers, and only then does time move.
         """
+        self.leaving = self.current
         self.current = self.outside
         clock, log = self.clock, self.log
         try:
-            if self.wall and self.stop is None:
-                self.read_wall()
+            if self.listening or self.wall or self.patience.moves is not None:
+                self._take_note(self.leaving)
             while self.stop is None:
-                if self.chooser is not None:
-                    dispatch = dispatch if settled else order_workers(self, dispatch)
-                    settled = False
+                if self.choices is not None:
+                    dispatch = self.choices.order_workers(dispatch, self.roster.queued)
                 if dispatch is not None:
                     if dispatch.plain:
                         for band in dispatch.queues:
@@ -186,15 +155,19 @@ class Engine(Pacing):
                                 self.current = job = band.popleft()
                                 log.append(job.run_word)
                                 return job
-                    elif dispatch.pool and self.resuming and self.chooser is None:
+                    elif dispatch.pool and self.resuming and self.choices is None:
                         self.agenda.appendleft(dispatch)
                         dispatch = None
                         continue
                     elif dispatch.can_start() and (self.fuel or not self._checkpoint()):
                         job = dispatch.take()
                         self.fuel -= 1
-                        self.current = job
                         log.append(job.run_word)
+                        if job.todo:
+                            job.work_on()
+                            self.patience.moved(job)
+                            continue
+                        self.current = job
                         return job
                     if self.stop is not None:
                         break
@@ -202,11 +175,16 @@ class Engine(Pacing):
                     dispatch = None
 
                 if self.resuming:
-                    alarm = self.resuming.popleft()
-                    alarm.dispatch.vacate(alarm)
-                    log.append(alarm.resume_word)
-                    self.current = alarm
-                    return alarm
+                    job = self.resuming.popleft()
+                    job.dispatch.vacate(job)
+                    log.append(job.word + kinds.ACTOR)
+                    if job.todo:
+                        job.work_on()
+                        self.patience.moved(job)
+                        dispatch = job.dispatch
+                        continue
+                    self.current = job
+                    return job
                 if self.agenda:
                     dispatch = self.agenda.popleft()
                     continue
@@ -218,72 +196,88 @@ class Engine(Pacing):
                 ):
                     continue
                 due = heappop(clock.heap)
-                alarm = clock.buckets.pop(due, None)
-                if alarm is None:
+                job = clock.buckets.pop(due, None)
+                if job is None:
                     continue
                 clock.tick = due
                 clock.now = now = due / TICKS
                 log.append(TIME)
-                self.times.append(now)
-                if not self.fuel or type(alarm) is dict or alarm.armed or not alarm.dispatch.plain:
-                    self._fire(due, alarm)
+                self.recorder.clock.append(now)
+                if not self.fuel or type(job) is dict or job.armed or not job.dispatch.plain:
+                    self._fire(due, job)
                     continue
                 # One sleep or work ends alone, so the way through the agenda is known.
-                alarm.due = None
-                clock.live -= alarm.weight
-                home = alarm.dispatch
-                if alarm.holding:
-                    alarm.holding = alarm.has_worker = False
+                job.due, clock.rest = None, job.rest
+                clock.live -= job.weight
+                home = job.dispatch
+                if job.holding:
+                    job.holding = job.has_worker = False
                     home.free = 1
-                    log.append(alarm.resume_word)
+                    log.append(job.word + kinds.ACTOR)
                 elif home.free:
                     self.fuel -= 1
-                    log.append(alarm.wake_word)
-                    log.append(alarm.run_word)
+                    log.append(job.wake_word)
+                    log.append(job.run_word)
                     home.idle = home.alert = False
                 else:
-                    alarm.wake()
+                    job.wake()
                     continue
-                self.current = alarm
-                return alarm
+                self.current = job
+                return job
         except BaseException as error:  # a user's policy, or a second interrupt
             self.abort(error, "while the scheduler was picking")
         self.turn = dispatch
         return self.outside
 
-    def decide(self, what: str, options: Sequence[Any]) -> int:
-        """Return the index of the option to take, where a real system could take any."""
-        if self.chooser is None or len(options) < 2:
-            return 0
-        index = self.chooser(what, options)
-        if index:
-            self.log.append(kinds.DEPARTURE)
-        return index
+    def _take_note(self, leaving: Any) -> None:
+        if self.wall and self.stop is None:
+            self.read_wall()
+        if leaving is self.outside:
+            return
+        if leaving.dispatch.listens and leaving.can_wait and not leaving.has_worker:
+            leaving.dispatch.policy.on_stop(leaving)
+        if self.patience.moves is not None:
+            self.patience.moved(leaving)
+
+    # Time.
 
     def _may_advance(self) -> bool:
         """Nothing is ready. Say whether the clock may jump ahead; if not, stop or wait."""
-        clock = self.clock
-        if not clock.live and not self._needs_daemons():
-            self.credit += 1
-            return not self.halt("blocked" if self.awaited else "finished", "")
-        if not self.credit and (reason := self._overdue()):
-            return not self.halt("paused", reason)
-        while clock.heap[0] not in clock.buckets:
-            heappop(clock.heap)
-        due = clock.heap[0]
-        if self.wall:
-            self._sleep_until(due)
+        clock, budget = self.clock, self.budget
+        if not clock.live:
+            self.review()
+            if self.halt(self.patience.before_time_moves()):
+                self.credit += 1
+                return False
+        if not self.credit and self.halt(self._overdue()):
             return False
-        if due > self.until:
-            if self.until > clock.tick:
-                clock.tick, clock.now = self.until, self.until / TICKS
-                self._stamp(TIME)
-            return not self.halt("paused", self._overdue() or self._reached_until())
-        return True
+        due = clock.next_due()
+        if self.wall:
+            clock.wait(min(due, budget.until), lambda: self.request)
+            self.read_wall(TIME)
+            self.halt(
+                self.request or (budget.at_until() if clock.tick >= budget.until < due else None)
+            )
+            return False
+        if due <= budget.until or self.patience.overrides:
+            return True
+        self.move_to(budget.until)
+        return not self.halt(self._overdue() or budget.at_until())
+
+    def move_to(self, tick: int) -> None:
+        """Move the clock on, though nothing happens then."""
+        if tick > self.clock.tick:
+            self.clock.jump(tick)
+            self.stamp(TIME)
+
+    def stamp(self, word: int) -> None:
+        self.log.append(word)
+        self.recorder.clock.append(self.clock.now)
 
     def _fire(self, due: int, bucket: Any) -> None:
         alarms = bucket if type(bucket) is dict else [bucket]
-        for alarm in alarms if self.chooser is None else order_alarms(self, alarms):
+        self.clock.rest = next(iter(alarms)).rest
+        for alarm in alarms if self.choices is None else self.choices.order_alarms(alarms):
             if alarm.due == due:
                 alarm.due = None
                 self.clock.live -= alarm.weight
@@ -292,42 +286,79 @@ class Engine(Pacing):
                 except Exception as error:
                     self.abort(error, "while a timer was delivering a message")
 
-    def _needs_daemons(self) -> bool:
-        """A daemon's work goes on while anyone may be waiting for its worker or its result.
-
-        One that has worked many times over with nobody hearing from it has no result to give.
-        """
-        busy = [each for each in self.dispatches.values() if each.free < each.workers]
-        if not busy:
-            return False
-        since, lonely = self.daemons_alone
-        recent = self.log[max(0, since - self.recorder.flushed) :]
-        heard = any(kinds.SEND <= word & kinds.MASK <= kinds.POST for word in recent)
-        self.daemons_alone = len(self.recorder), 0 if heard else lonely + 1
-        awaited = self.awaited and self.daemons_alone[1] < MOST_LONELY_WORK
-        return any(awaited or any(dispatch.queues) for dispatch in busy)
-
-    def _stamp(self, word: int) -> None:
-        self.log.append(word)
-        self.times.append(self.clock.now)
-
     def read_wall(self, word: int = ELAPSED) -> None:
+        """Catch up with real time, and fire what has come due."""
         clock = self.clock
         clock.read()
-        self._stamp(word)
-        while clock.heap and clock.heap[0] <= min(clock.tick, self.until):
-            if (due := heappop(clock.heap)) in clock.buckets:
-                self._stamp(TIME)
-                self._fire(due, clock.buckets.pop(due))
+        self.stamp(word)
+        while (due := clock.next_due()) <= min(clock.tick, self.budget.until):
+            self.stamp(TIME)
+            self._fire(due, clock.buckets.pop(due))
 
-    def _sleep_until(self, due: int) -> None:
-        # In short naps, because only the scheduler's own code may notice a request to pause.
-        while (left := min(due, self.until) / TICKS - self.clock.read()) > 0 and not self.request:
-            time.sleep(min(left, 0.005))
-        self.read_wall(TIME)
-        if self.request or due > self.until:
-            self.halt("paused", self.request or self._reached_until())
+    # Stopping.
+
+    def review(self) -> None:
+        """Send the next step through a checkpoint."""
+        self.granted -= self.fuel
+        self.fuel = 0
+
+    def halt(self, stop: Stop | None) -> bool:
+        """Stop before the next step, if there is a reason to, and say whether there is."""
+        if stop is None:
+            return False
+        if self.stop is None or stop.status == "failed":
+            self.stop = stop
+        self.review()
+        return True
+
+    def abort(self, error: BaseException, where: str) -> None:
+        """End the run with an exception, which run() raises."""
+        if self.failure is None:
+            self.failure = error.with_traceback(without_scheduler(error.__traceback__))
+            facts = where, error_text(error), clock_text(self.clock.now)
+            self.halt(Stop("failed", "error", facts))
+
+    def tend(self) -> None:
+        """See to the limits from inside a slice that goes on and on."""
+        stop = self._overdue()
+        if stop and self.running and self.current is not self.outside:
+            self.host.freeze(stop)
+
+    def _overdue(self) -> Stop | None:
+        self.credit = STRIDE
+        return self.request or self.budget.spent(self.steps)
+
+    def _checkpoint(self) -> bool:
+        """Grant more steps, or stop and return True."""
+        done, budget, patience = self.granted, self.budget, self.patience
+        stop = None
+        if done >= budget.last_step:
+            stop = Stop("paused", "steps", (f"{done:,} step{'s' * (done != 1)}",))
+        elif self.clock.tick > budget.until and not patience.overrides:
+            stop = budget.at_until()
+        elif (
+            not done % STRIDE
+            and not self.clock.live
+            and len(self.roster.tasks) > self.roster.awaited
+        ):
+            stop = patience.watch()  # daemons may be spinning, so that time never moves
+        if self.halt(stop or self._overdue()):
+            if self.choices is not None:
+                self.choices.settled = True
+            return True
+        self.fuel = budget.grant(done) if patience.moves is None else 1
+        self.granted += self.fuel
+        return False
 
 
-NO_ENGINE = Engine()  # of a resource that has not been used yet
-NO_ENGINE.closed = True
+class Here(threading.local):
+    """`engine` is the one that `spawn`, `sleep` and channels refer to on this thread."""
+
+    default: ClassVar[Callable[[], Engine]]  # the host says how to make a thread's own
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Here.default()
+
+
+here = Here()

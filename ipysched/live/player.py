@@ -11,12 +11,11 @@ from time import monotonic
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from ..host.interrupts import OUT_OF_TIME
 from ..run import Run
 from ..scheduler import Scheduler
 from ..trace.places import without_scheduler
 from ..trace.recorder import PRINTS_KEPT
-from ..trace.trace import was_asked
+from ..trace.stops import ASKED
 from ..views.notebook import kernel
 from ..views.source import TOP_SPEED, Source
 from .threads import hear_on_main_thread
@@ -184,7 +183,7 @@ class Player(Source):
         stderr: Any = _Echo(sys.stderr, self._hear)
         try:
             with redirect_stdout(stdout), redirect_stderr(stderr):
-                status, reason = scheduler.advance(self.until, steps, seconds)
+                status, _ = scheduler.advance(self.until, steps, seconds)
         except (Exception, SystemExit, KeyboardInterrupt) as error:
             # No cell is running that could fail, so the traceback is printed under the dashboard.
             frames = without_scheduler(error.__traceback__)
@@ -192,7 +191,8 @@ class Player(Source):
             self.release()
             return
         self.seen = len(engine.recorder)
-        more = reason == OUT_OF_TIME or (engine.steps - first == steps and was_asked(reason))
+        cause = engine.stop and engine.stop.cause
+        more = cause == "real time" or (engine.steps - first == steps and cause in ASKED)
         if self.state != "playing":
             return
         if status != "paused":

@@ -6,11 +6,11 @@ from types import FunctionType
 from typing import Any, TypeGuard
 
 from ..agents.mailbox import Mailbox
-from ..kernel.calls import spawn
-from ..kernel.current import here
-from ..kernel.dispatcher import Dispatcher
-from ..kernel.waiting import Resource
+from ..dispatcher import Dispatcher
+from ..kernel.engine import here
+from ..kernel.resource import Resource
 from ..sync.channel import Channel
+from ..tasklets import spawn
 from .agents import make_agents, stand_ins
 from .definitions import Definition, check_dispatcher
 from .names import codes_of, with_inner
@@ -141,7 +141,7 @@ class Builder:
             elif definition.kind == "mailbox":
                 Mailbox.__init__(copy, label)
             elif label == "main" and keep_policy:
-                Dispatcher.__init__(copy, label, here.engine.main.policy, options["workers"])
+                Dispatcher.__init__(copy, label, here.engine.roster.main.policy, options["workers"])
             else:
                 policy = policy_from(options["policy"] or "strict", self.namespace)
                 Dispatcher.__init__(copy, label, policy, options["workers"])
@@ -149,12 +149,12 @@ class Builder:
 
     def _agents(self, definition: Definition) -> list[Any]:
         if definition.name not in self.agents:
-            check_dispatcher(definition, here.engine.declared)
+            check_dispatcher(definition, here.engine.roster.declared)
             make_agents(definition, self.namespace, self.agents.setdefault(definition.name, []))
         return self.agents[definition.name]
 
     def _spawn(self, definition: Definition) -> None:
-        check_dispatcher(definition, here.engine.declared)
+        check_dispatcher(definition, here.engine.roster.declared)
         body = definition.body
         assert body is not None
         options = settings_of(definition)

@@ -11,7 +11,7 @@ from IPython.core.error import UsageError
 from ..experiments.outside import Outside
 from ..experiments.repeats import blame
 from ..experiments.trial import NotRepeatable
-from ..kernel.current import here
+from ..kernel.engine import here
 from ..trace.text import brief
 from .building import Builder, Lasting
 from .definitions import BINDING, Definition, check_names
@@ -76,7 +76,7 @@ class NotebookModel:
     def __call__(self, /, **values: Any) -> Any:
         definitions, variables = self.variant(values)
         if not self.borrowed:
-            here.engine.on_close[self._loan()] = None  # first in, so the last to be closed
+            here.engine.roster.on_close[self._loan()] = None  # first in, so the last to be closed
         self.namespace.update(variables)
         Builder(definitions, self.namespace, self.lasting).build(self.keep_policy, variables)
         if self.returns is None:

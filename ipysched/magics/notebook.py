@@ -7,8 +7,8 @@ from IPython.core.error import UsageError
 
 from ..agents.agent import Agent
 from ..agents.mailbox import Mailbox
-from ..kernel.current import here
-from ..kernel.dispatcher import Dispatcher
+from ..dispatcher import Dispatcher
+from ..kernel.engine import here
 from ..sync.channel import Channel, Meeting
 from ..trace.text import brief
 from .agents import CellAgent, StandIn, copies_in, placeholder
@@ -95,7 +95,7 @@ class Notebook:
             copies[0].policy = policy_from(definition.options["policy"] or "strict", self.namespace)
             copies[0].workers = definition.options["workers"]
             if name != "main":
-                here.engine.declared.setdefault(name, copies[0])
+                here.engine.roster.declared.setdefault(name, copies[0])
         return variable_of(definition, copies)
 
     def forget(self, name: str) -> None:
@@ -150,13 +150,13 @@ class Notebook:
 def _adjust(channel: Channel, preference: str, capacity: int, schedule_all: bool) -> None:
     """Give a channel its new settings at once, as far as a run that may go on can bear it."""
     engine = channel._engine
-    if engine.closed:
+    if engine is None or engine.closed:
         name = channel._name
         Channel.__init__(channel, None, preference, capacity, schedule_all)
         channel._name = name
         return
     if (channel.preference, channel.schedule_all) != (preference, schedule_all):
         channel.preference, channel.schedule_all = preference, schedule_all
-    if capacity != channel.capacity and not engine.tasklets:
+    if capacity != channel.capacity and not engine.roster.tasks:
         channel._capacity = capacity
         channel._reset()

@@ -8,10 +8,10 @@ from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from typing import Any
 
+from ..dispatcher import MOST_WORKERS
 from ..kernel.checks import BANDS, count_of, priority_of, time_of
-from ..kernel.dispatcher import MOST_WORKERS
 from ..kernel.limits import Limits
-from ..kernel.policies import BY_NAME
+from ..policies.names import BY_NAME
 from ..scheduler import CLOCKS
 from ..sync.channel import PREFERENCES, preference_of
 from .lines import items

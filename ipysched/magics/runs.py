@@ -10,7 +10,7 @@ from IPython.core.error import UsageError
 
 from .. import live, stackless
 from ..kernel.errors import LimitExceeded
-from ..kernel.limits import Limits
+from ..kernel.limits import MOST_PLAIN, Limits
 from ..replay import Token
 from ..run import Run
 from ..scheduler import Scheduler
@@ -118,9 +118,9 @@ class Runs:
         notebook.check_variables()
         definitions = notebook.definitions.values()
         tasklets = sum(each.count or 1 for each in definitions if each.kind == "tasklet")
-        if tasklets > limits.tasklets:
+        if tasklets > (most := limits.tasklets or MOST_PLAIN):
             raise UsageError(
-                f"{tasklets:,} tasklets are defined, and the limit is {limits.tasklets:,}: "
+                f"{tasklets:,} tasklets are defined, and the limit is {most:,}: "
                 f"lower a --count, or add `--limit tasklets={tasklets}`"
             )
         settings = {
@@ -152,7 +152,7 @@ class Runs:
         """End every tasklet and agent, also those that were waiting to join the next run."""
         scheduler = idle_scheduler()
         stackless.join_run()
-        scheduler.engine.newcomers.clear()
+        scheduler.engine.roster.newcomers.clear()
         self._restart(scheduler)
 
     def _restart(self, scheduler: Scheduler) -> None:
@@ -164,13 +164,13 @@ class Runs:
     def mark(self) -> Callable[[], None]:
         """Return a function that ends what there is now, and spares what is made meanwhile."""
         engine = Scheduler.current().engine
-        earlier, stop = [*engine.newcomers], engine.stop
+        earlier, stop = [*engine.roster.newcomers], engine.stop
 
         def end_earlier() -> None:
             scheduler = Scheduler.current()
             if scheduler.engine is engine and engine.stop is stop:
                 for newcomer in earlier:
-                    engine.newcomers.pop(newcomer, None)
+                    engine.roster.newcomers.pop(newcomer, None)
                 self._restart(idle_scheduler())
 
         return end_earlier

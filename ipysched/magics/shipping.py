@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 
 from IPython.core.error import UsageError
 
-from ..kernel.waiting import Resource
+from ..kernel.resource import Resource
 from .names import codes_of, read_by, with_inner
 
 if TYPE_CHECKING:

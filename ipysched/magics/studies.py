@@ -32,7 +32,7 @@ def _model(
 ) -> NotebookModel:
     engine = Scheduler.current().engine
     engine.check_idle()
-    if strays := [actor.name for actor in engine.newcomers if not actor.ended]:
+    if strays := [actor.name for actor in engine.roster.newcomers if not actor.ended]:
         raise UsageError(
             f"{', '.join(strays[:3])} was made in an ordinary cell, which cannot be done again for "
             "each run: make it in %%setup or %%tasklet, and use this one up with %run_scheduler"

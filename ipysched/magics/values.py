@@ -6,7 +6,9 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
-from ..kernel.policies import BY_NAME, Policy, Quota, policy_of
+from ..kernel.policy import Policy
+from ..policies.bands import Quota
+from ..policies.names import BY_NAME, policy_of
 
 _POLICIES: dict[str, type[Policy]] = {
     spelling: policy

@@ -8,17 +8,22 @@ from weakref import WeakKeyDictionary
 
 from greenlet import getcurrent
 
-from ..kernel.engine import NO_ENGINE, Engine
-from ..kernel.tasklet import Tasklet
+from ..host.driver import new_engine
+from ..kernel.engine import Engine
+from ..kernel.task import Task
 from ..kernel.waiting import WaitQueue
 from ..sync.channel import Meeting
 from ..trace import kinds
+from ..trace.text import ATOMS
 from .arity import counted
 from .hooks import hooks
 from .inner import exception_of, own_name
-from .ring import Ring, active_engine, switching
+from .ring import active_engine, ring_of, switching
 from .tasklets import face_of, tasklet
 from .threads import LOCK, wait_out_unlocked
+
+NO_ENGINE = new_engine()  # of a channel that has not been used yet
+NO_ENGINE.closed = NO_ENGINE.outside.wary = True
 
 
 class Bomb:
@@ -39,6 +44,7 @@ class Crossing(Meeting):
 
     def __init__(self) -> None:
         super().__init__(None, 0, -1, False)
+        self._engine = NO_ENGINE
         self._senders = WaitQueue(self, kinds.WAIT_SEND)
         self._receivers = WaitQueue(self, kinds.WAIT_RECEIVE)
         self.closing = False
@@ -57,9 +63,9 @@ class Crossing(Meeting):
             self._id = engine.recorder.add_resource(self._describe()) if number is None else number
             self._engine = engine
             self._number()
-            if isinstance(engine, Ring):
-                engine.channels[self._id] = self
-                engine.registered.add(self._id)
+            if ring := ring_of(engine):
+                ring.channels[self._id] = self
+                ring.registered.add(self._id)
         self.quick = NO_ENGINE if self.closing or self.mixed or self.shared else engine
 
     def forget(self, engine: Engine) -> None:
@@ -81,24 +87,26 @@ class Crossing(Meeting):
                 wait_out_unlocked(owner.thread)
         return engine
 
-    def meet(self, face: channel, value: Any, sending: bool) -> Any:
+    def exchange(self, face: channel, value: Any, sending: bool) -> Any:
         """Send or receive, with every check."""
         engine = self.take_hold(face)
         me = engine.current
+        if me.wary:
+            me.approach(True)
         own, partners = (self._senders, self._receivers)[:: 1 if sending else -1]
         favour = self._to_receiver if sending else self._to_sender
         if hooks.channel is not None:
             hooks.channel(face, face_of(me), sending, not partners.waiters)
-        if getattr(engine, "trap", 0) and partners.waiters and not favour:
+        if getattr(ring_of(engine), "trap", 0) and partners.waiters and favour <= 0:
             return self._complete(face, engine, own, partners, value, 0)
         if not partners.waiters:
             self._check_wait(me)
         return switching(engine, self._complete, face, engine, own, partners, value, favour)
 
-    def _check_wait(self, me: Tasklet) -> None:
+    def _check_wait(self, me: Task) -> None:
         if not me.can_wait:
             raise me.refusal(f"wait for {self.name!r}")
-        if me.face is not None and me.face.block_trap:
+        if me.guise is not None and me.guise.block_trap:
             raise RuntimeError("this tasklet does not like to be blocked.")
         if self.closing:
             raise ValueError("Send/receive operation on a closed channel")
@@ -117,10 +125,11 @@ class Crossing(Meeting):
             if self._engine.thread != engine.thread and not self._engine.closed:
                 self.take_hold(face)
             self.enter(engine)
-            if sending and engine.detailed and partners.waiters:
-                engine.describe(value)
             if not partners.waiters:
                 self._check_wait(me)
+            if sending:
+                engine.recorder.messages.append(engine.recorder.keep(value))
+            if not partners.waiters:
                 own.waiters.append(me)
                 me.waiting, me.value, word, met = own, value, own.word, None
             elif partners.waiters[0].engine is not engine:
@@ -131,22 +140,21 @@ class Crossing(Meeting):
                 met.waiters.append(partners.take())
         if met is not None:
             engine.log.append(word)
-            return engine.hand_over(me, met, value, favour)
-        engine.switch(me, word, me.dispatch)
-        value, me.value = me.value, None
-        return value
+            return me.meet(met, value, favour)
+        return me.suspend(word, me.dispatch, 1)
 
     def _cross(self, engine: Engine, partners: WaitQueue, value: Any) -> Any:
         """Meet a tasklet of another scheduler. In each trace, the other party is nobody."""
         home, sending = partners.waiters[0].engine, partners is self._receivers
-        if not isinstance(home, Ring):
+        if (ring := ring_of(home)) is None:
             home.check_thread()
         partner = partners.take()
-        value, partner.value = partner.value, value
+        given, value, partner.value = value, partner.value, value
         back = engine.current.id << kinds.BITS | kinds.ACTOR
         if sending:
             engine.log += self._sent, kinds.ACTOR, self._received, back
         else:
+            engine.recorder.messages.append(engine.recorder.keep(value))
             engine.log += kinds.ACTOR, self._sent, back, self._received
         self.enter(home)
         word = self._sent if sending else self._received
@@ -154,11 +162,13 @@ class Crossing(Meeting):
 
         def arrive() -> None:
             if not partner.ended and partner not in partner.band:
+                if sending:
+                    home.recorder.messages.append(home.recorder.keep(given))
                 home.log.append(word)
                 partner.wake()
 
-        if isinstance(home, Ring):
-            home.post(arrive)
+        if ring is not None:
+            ring.post(arrive)
         else:
             arrive()
         return value
@@ -211,35 +221,30 @@ class channel:
         inner = self._inner_
         engine = inner.quick
         me = engine.current
-        if me.wary or hooks.careful or me.greenlet is not getcurrent():
-            inner.meet(self, value, True)
-        elif inner._receivers.waiters:
-            if engine.detailed:
-                engine.describe(value)
+        if me.wary or hooks.careful or me.greenlet is not getcurrent() or not me.can_wait:
+            inner.exchange(self, value, True)
+            return
+        recorder = engine.recorder
+        recorder.messages.append(value if type(value) in ATOMS else recorder.keep(value))
+        if inner._receivers.waiters:
             engine.log.append(inner._sent)
-            engine.hand_over(me, inner._receivers, value, inner._to_receiver)
+            me.meet(inner._receivers, value, inner._to_receiver)
         else:
-            me.waiting = queue = inner._senders
-            queue.waiters.append(me)
             me.value = value
-            engine.switch(me, queue.word, me.dispatch)
+            me.wait(inner._senders, None)
 
     def receive(self) -> Any:
         """Return a sender's value, waiting for one if need be."""
         inner = self._inner_
         engine = inner.quick
         me = engine.current
-        if me.wary or hooks.careful or me.greenlet is not getcurrent():
-            value = inner.meet(self, None, False)
+        if me.wary or hooks.careful or me.greenlet is not getcurrent() or not me.can_wait:
+            value = inner.exchange(self, None, False)
         elif inner._senders.waiters:
             engine.log.append(inner._received)
-            value = engine.hand_over(me, inner._senders, None, inner._to_sender)
+            value = me.meet(inner._senders, None, inner._to_sender)
         else:
-            me.waiting = queue = inner._receivers
-            queue.waiters.append(me)
-            engine.switch(me, queue.word, me.dispatch)
-            value = me.value
-            me.value = None
+            value = me.wait(inner._receivers, None)
         if type(value) is Bomb:
             raise value.error
         return value

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from contextvars import copy_context
 from types import FrameType, TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..kernel.calls import function_name
-from ..kernel.dispatcher import withdraw
 from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit
-from ..kernel.tasklet import Tasklet
+from ..kernel.running import Runner
+from ..tasklets import function_name
 from ..trace import kinds
 from ..trace.places import PACKAGE
-from .ring import Ring, active_engine, switching
+from ..trace.recorder import NOWHERE
+from .hooks import hooks
+from .ring import active_engine, ring_of, switching
 from .threads import LOCK
 
-if TYPE_CHECKING:
-    from .tasklets import tasklet
+Guise = Any  # a `stackless.tasklet`
 
 
 def exception_of(
@@ -44,6 +45,17 @@ def own_name(owner: object) -> str | None:
     return name if isinstance(name, str) and name else None
 
 
+class Core(Runner):
+    """A tasklet that was made through this API."""
+
+    __slots__ = ()
+
+    def retire(self) -> None:
+        super().retire()
+        if hooks.schedule is None and hooks.error is None:  # or the ring does this, after them
+            self.guise = None  # no cycle, so that it goes with its last reference
+
+
 class Inner:
     """A tasklet's state, kept apart so that programs can set any attribute on the tasklet."""
 
@@ -56,35 +68,35 @@ class Inner:
         self.tempval: Any = None  # while it has no core
         self.atomic = self.block_trap = self.ignore_nesting = False
 
-    def living(self) -> Tasklet | None:
-        core: Tasklet | None = self.core
+    def living(self) -> Runner | None:
+        core: Runner | None = self.core
         return None if core is None or core.ended else core
 
     def at_home(self, action: Callable[[], None]) -> None:
         """Change its scheduler's queues: now, or from its own thread if that is another."""
         engine = self.engine
-        if isinstance(engine, Ring) and engine is not active_engine():
-            engine.post(action)
+        if (ring := ring_of(engine)) and engine is not active_engine():
+            ring.post(action)
         else:
             engine.check_thread()
             action()
 
 
-def park(engine: Engine, me: Tasklet, target: Tasklet | None = None) -> None:
+def park(me: Runner, target: Runner | None = None) -> Any:
     """Leave the ring, for the next tasklet or for a given one."""
     me.parked = True
     if target is not None:
         me.dispatch.turn_to(target, me.band[-1] is target)
-    engine.switch(me, kinds.PARK, me.dispatch)
+    return me.suspend(kinds.PARK, me.dispatch, 1)
 
 
-def claim(core: Tasklet) -> Any:
+def claim(core: Runner) -> Any:
     """Return and clear a tasklet's tempval."""
     value, core.value = core.value, None
     return value
 
 
-def rebind(face: tasklet, function: Any, args: Any, kwargs: Any) -> None:
+def rebind(face: Guise, function: Any, args: Any, kwargs: Any) -> None:
     inner = face._inner_
     if function is not None and not callable(function):
         raise TypeError("tasklet function must be a callable or None")
@@ -106,19 +118,19 @@ def rebind(face: tasklet, function: Any, args: Any, kwargs: Any) -> None:
 def _drop(inner: Inner) -> None:
     """Forget a core tasklet that has not started."""
     core, inner.core = inner.living(), None
-    if core is None or core.greenlet is not None:
+    if core is None or core.call is None:
         return
 
     def retire() -> None:
-        withdraw(core.band, core)
+        core.drop_out()
         core.record(kinds.RETIRE)
         core.retire()
 
-    core.face = None
+    core.guise = None
     inner.at_home(retire)
 
 
-def enlist(face: tasklet, call: Any, ready: bool) -> None:
+def enlist(face: Guise, call: Any, ready: bool) -> None:
     inner = face._inner_
     if inner.engine.closed:
         if inner.engine.thread != active_engine().thread:
@@ -129,12 +141,15 @@ def enlist(face: tasklet, call: Any, ready: bool) -> None:
     if hasattr(type(owner), "_inner_"):  # as in tasklet(channel.send): a channel's name is its own
         owner = None
     name = own_name(face) or own_name(owner) or function_name(function)
-    core = inner.core = Tasklet(call, name)
-    core.engine, core.face, core.wary, core.parked = engine, face, inner.block_trap, not ready
+    core = inner.core = Core(engine, engine.roster.main, name, 0, True)
+    core.call, core.context, core.face, core.guise = call, copy_context(), None, face
+    core.waiting, core.parked = None, not ready
+    core.wary = core.careful or inner.block_trap
     inner.function = inner.tempval = None
 
     def join() -> None:
-        core.register(engine, engine.main)
+        code = getattr(function, "__code__", None)
+        core.register((code and engine.host.first_sight(name, function, code)) or NOWHERE)
         if ready:
             core.wake()
         else:
@@ -143,7 +158,7 @@ def enlist(face: tasklet, call: Any, ready: bool) -> None:
     inner.at_home(join)
 
 
-def move(face: tasklet, engine: Engine, ready: bool) -> None:
+def move(face: Guise, engine: Engine, ready: bool) -> None:
     """Move a tasklet that has not started to another scheduler."""
     inner, core = face._inner_, face._inner_.living()
     call = None if core is None else core.call
@@ -153,8 +168,8 @@ def move(face: tasklet, engine: Engine, ready: bool) -> None:
         enlist(face, call, ready)
 
 
-def runnable(face: tasklet, action: str) -> Tasklet:
-    core = face._inner_.living()
+def runnable(face: Guise, action: str) -> Runner:
+    core: Runner | None = face._inner_.living()
     if core is None:
         raise RuntimeError(f"You cannot {action} an unbound or dead tasklet.")
     if core.waiting is not None or core.due is not None:
@@ -162,7 +177,7 @@ def runnable(face: tasklet, action: str) -> Tasklet:
     return core
 
 
-def hand_to(face: tasklet, core: Tasklet, stay: bool, error: BaseException | None = None) -> Any:
+def hand_to(face: Guise, core: Runner, stay: bool, error: BaseException | None = None) -> Any:
     """Run a tasklet now, or as soon as its thread or its band allows."""
     engine = active_engine()
     me = engine.current
@@ -174,25 +189,21 @@ def hand_to(face: tasklet, core: Tasklet, stay: bool, error: BaseException | Non
             with LOCK:
                 core.interrupt(error or core.error)
 
-    def turn() -> None:
+    def turn() -> Any:
         make_ready()
-        if stay:
-            engine.turn_ring(me, core)
-        else:
-            park(engine, me, core)
+        return me.turn_ring(core) if stay else park(me, core)
 
     home = core.engine
     if home is engine and me.can_wait and me.dispatch.are_peers(me, core):
-        switching(engine, turn)
-        return claim(me)
-    if isinstance(home, Ring):
-        face._inner_.at_home(lambda: None if core.ended else home.bring_forward(core, error))
+        return switching(engine, turn)
+    if ring := ring_of(home):
+        face._inner_.at_home(lambda: None if core.ended else ring.bring_forward(core, error))
     else:
         face._inner_.at_home(make_ready)
     return None
 
 
-def throw(face: tasklet, error: BaseException, pending: bool) -> None:
+def throw(face: Guise, error: BaseException, pending: bool) -> None:
     core = face._inner_.living()
     if core is None:
         if not isinstance(error, TaskletExit):
@@ -215,7 +226,7 @@ def throw(face: tasklet, error: BaseException, pending: bool) -> None:
         hand_to(face, core, True, error)
 
 
-def frames_of(face: tasklet) -> list[FrameType]:
+def frames_of(face: Guise) -> list[FrameType]:
     core, frames = face._inner_.living(), []
     if core is None or core.greenlet is None:
         return []

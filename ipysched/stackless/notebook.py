@@ -9,9 +9,10 @@ from typing import Any
 
 from ..host import driver
 from ..host.interrupts import give_back
-from ..kernel.current import here
+from ..kernel.engine import here
 from ..kernel.errors import TaskletExit
 from ..run import Run
+from ..trace.stops import Stop
 from .inner import move
 from .ring import Ring, thread_ring
 
@@ -27,15 +28,15 @@ class _Cells:
     def before(self, info: object) -> None:
         ring = thread_ring()
         if self.idle_since is not None:
-            ring.clock.origin += perf_counter() - self.idle_since
+            ring.leave_out(perf_counter() - self.idle_since)
         self.idle_since, ring.new_cell = None, True
 
     def after(self, result: object) -> None:
         ring = thread_ring()
-        if ring.current is ring.host and len(ring.tasklets) == 1 and len(ring.recorder.names) > 2:
-            self.last = _snapshot(ring) if ring.steps > 1 else None
+        if ring.is_spent():
+            self.last = _snapshot(ring) if ring.engine.steps > 1 else None
             ring.begin_again()
-        self.idle_since, ring.request = perf_counter(), None
+        self.idle_since, ring.engine.request = perf_counter(), None
         give_back()
 
 
@@ -67,10 +68,10 @@ def uninstall() -> None:
 def join_run() -> None:
     """Move this thread's tasklets that have not started into the current scheduler."""
     ring = thread_ring()
-    ready = [job.actor for job in ring.host.band]
-    for core in dict.fromkeys([*ready, *ring.tasklets]):
-        face = getattr(core, "face", None)
-        if face is not None and core.greenlet is None:
+    ready = [job.actor for job in ring.main.band]
+    for core in dict.fromkeys([*ready, *ring.engine.roster.tasks]):
+        face = getattr(core, "guise", None)
+        if face is not None and core.call is not None:
             move(face, here.engine, ready=face.scheduled)
     ring.drain()
 
@@ -78,14 +79,14 @@ def join_run() -> None:
 def recent_run() -> Run | None:
     """Return the recent trace of the Stackless code that this thread has run, if there is any."""
     ring = thread_ring()
-    return _snapshot(ring) if ring.steps > 1 else _cells.last
+    return _snapshot(ring) if ring.engine.steps > 1 else _cells.last
 
 
 def _snapshot(ring: Ring) -> Run:
     ring.drain()
-    ring.read_wall()
-    if ring.host.band:
-        ending = "paused", "tasklets are ready, for the next stackless.run()"
+    ring.engine.read_wall()
+    if ring.main.band:
+        ending = Stop("paused", "between cells")
     else:
-        ending = "blocked" if ring.awaited else "finished", ""
-    return Run(driver.snapshot(ring, ending))
+        ending = Stop("blocked" if len(ring.engine.roster.tasks) > 1 else "finished")
+    return Run(driver.snapshot(ring.engine, ending))

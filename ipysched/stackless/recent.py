@@ -1,15 +1,15 @@
 """A recorder that keeps only the recent part of a trace, for programs that run for days."""
 
-from array import array
+import sys
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from ..trace.recorder import Recorder
+from ..trace.stops import Stop
 from ..trace.trace import ResourceInfo, Trace
 
 STRETCH = 500_000  # words; between one and two stretches are kept
-Note = TypeVar("Note")
 
 
 class Cut(NamedTuple):
@@ -19,22 +19,26 @@ class Cut(NamedTuple):
     chunks: int
     values: int
     step: int
-    time: float
-    scene: list[int]
-    scene_values: list[float]
+    scene: Recorder
 
 
 class RecentRecorder(Recorder):
     """At each cut, drops the older of two stretches, and reuses the numbers that only it had."""
 
-    def __init__(self, detail: int) -> None:
-        super().__init__(True, detail)
+    def __init__(self) -> None:
+        super().__init__(True, sys.maxsize)
         self.first: Cut | None = None  # where the kept trace begins
         self.last: Cut | None = None
         self.free_actors: set[int] = set()
         self.free_resources: set[int] = set()
         self.gone_actors: set[int] = set()  # as of the last cut, so the kept trace may name them
         self.gone_resources: set[int] = set()
+
+    def begin_again(self) -> None:
+        """Forget everything but the dispatchers. The lists that others hold keep their identity."""
+        self.flush()
+        kept = ("log", "clock", "sites", "messages", "dispatchers")
+        vars(self).update(vars(RecentRecorder()) | {name: getattr(self, name) for name in kept})
 
     def add_actor(self, name: str, facts: int) -> tuple[int, int]:
         index, number = super().add_actor(name, facts)
@@ -57,46 +61,35 @@ class RecentRecorder(Recorder):
     def cut(
         self,
         step: int,
-        time: float,
-        scene: list[int],
-        scene_values: list[float],
+        scene: Recorder,
         gone_actors: Collection[int],
         gone_resources: Collection[int],
     ) -> None:
         self.flush()
         if (first := self.last) is not None:
-            del self.words[: first.chunks], self.times[: first.chunks], self.values[: first.values]
+            del self.chunks[: first.chunks], self.values[: first.values]
             self.notes = {at: note for at, note in self.notes.items() if at >= first.position}
-            self.places = {at: place for at, place in self.places.items() if at >= first.position}
             self.first, self.printed = first, sum(map(len, self.notes.values()))
         self.free_actors |= self.gone_actors
         self.free_resources |= self.gone_resources
         self.gone_actors = set(gone_actors) - self.free_actors
         self.gone_resources = set(gone_resources) - self.free_resources
         for uses, kept in (
-            (self.uses, self.names),
-            (self.resource_uses, [r.name for r in self.resources]),
+            (self.actor_names.uses, self.names),
+            (self.resource_names.uses, [r.name for r in self.resources]),
         ):
             for name in uses.keys() - {name.split("#")[0] for name in kept}:
                 del uses[name]
-        self.last = Cut(
-            self.flushed, len(self.words), len(self.values), step, time, scene, scene_values
-        )
+        self.last = Cut(self.flushed, len(self.chunks), len(self.values), step, scene)
 
-    def snapshot(self, **ending: Any) -> Trace:
-        trace, first = super().snapshot(**ending), self.first
+    def snapshot(self, stop: Stop, **ending: Any) -> Trace:
+        trace, first = super().snapshot(stop, **ending), self.first
         if first is None:
             return trace
-
-        def shifted(notes: dict[int, Note]) -> dict[int, Note]:
-            return {at - first.position + len(first.scene): note for at, note in notes.items()}
-
-        return replace(
-            trace,
-            words=[array("q", first.scene).tobytes(), *trace.words],
-            times=[array("d", [first.time]).tobytes(), *trace.times],
-            values=[*first.scene_values, *trace.values],
-            notes=shifted(trace.notes),
-            places=shifted(trace.places),
-            first_step=first.step,
-        )
+        scene, shift = first.scene.snapshot(stop, **ending), len(first.scene) - first.position
+        streams: dict[str, Any] = {
+            name: [*getattr(scene, name), *getattr(trace, name)]
+            for name in ("words", "times", "sites", "messages", "values")
+        }
+        notes = {at + shift: note for at, note in trace.notes.items()}
+        return replace(trace, notes=notes, first_step=first.step, **streams)

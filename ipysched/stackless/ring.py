@@ -1,4 +1,8 @@
-"""A thread's Stackless scheduler: the core's engine, with the thread's own code as a tasklet."""
+"""A thread's Stackless scheduler: an engine that is always running, on the wall clock.
+
+The thread's own code is one of its tasklets. Whenever the engine stops, a steward greenlet does
+what Stackless would, and sets it going again. The ring is the current tasklet, then the one band.
+"""
 
 from __future__ import annotations
 
@@ -7,177 +11,210 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable
+from contextvars import copy_context
 from typing import Any
 
-from greenlet import getcurrent
+from greenlet import getcurrent, greenlet
 
+from ..host import driver, stacks
 from ..host.interrupts import take_over
 from ..host.output import follow_cell
-from ..kernel.current import here
-from ..kernel.dispatcher import Dispatch
-from ..kernel.engine import Engine
+from ..kernel.clock import NEVER
+from ..kernel.ends import STRIDE
+from ..kernel.engine import Engine, here
 from ..kernel.limits import Limits
-from ..kernel.tasklet import Tasklet
-from ..kernel.world import STRIDE
+from ..kernel.running import Runner
 from ..trace import kinds
-from ..trace.places import without_scheduler
-from ..trace.recorder import CHUNK
+from ..trace.recorder import NOWHERE, Recorder
+from ..trace.stops import INTERRUPTED, Stop
+from ..trace.trace import DAEMON
 from .hooks import hooks
 from .recent import RecentRecorder
 from .threads import LOCK, RINGS, others_can_help
 
-_NO_LIMITS = Limits(None, *[sys.maxsize] * 4)
+_NO_LIMITS = Limits(None, *[sys.maxsize] * 6)
+_MAIL = Stop("paused")  # asks for the steward
+ROUND = 4096  # steps between the steward's own looks
 
 
-class Ring(Engine):
-    """Always running, on the wall clock. The ring of Stackless is `current`, then the one band."""
-
-    hosted = True
-
+class Ring:
     def __init__(self) -> None:
-        super().__init__(wall=True, limits=_NO_LIMITS)
-        self.running, self.polls = True, False
+        self.recent = RecentRecorder()
+        self.engine = engine = driver.new_engine(wall=True, limits=_NO_LIMITS, recorder=self.recent)
+        engine.running = engine.host.standing = True
+        engine.host.ring = self
+        engine.host.load_stacks()
+        engine.outside.greenlet = greenlet(_steward, stacks.mine.carriers.hub)
         self.inbox: deque[Callable[[], None]] = deque()  # what other threads ask of this one
         self.stalled = False  # it waits for that
-        self.watchdogs: list[Tasklet] = []  # those inside run(), outermost first
+        self.watchdogs: list[Runner] = []  # those inside run(), outermost first
         self.threadblock = False
-        self.summons: Tasklet | None = None  # the watchdog that takes the next switch
+        self.summons: Runner | None = None  # the watchdog that takes the next switch
         self.timed = False  # a watchdog is counting
         self.trap = 0
         self.new_cell = True
         self.channels: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.registered: set[int] = set()  # the numbers given to those, gone or not
-        self.current = self.leaving = self.host = Tasklet((print, (), {}), "main", daemon=True)
-        self.host.greenlet, self.host.wary = getcurrent(), True
+        self.main = main = Runner(engine, engine.roster.main, "main", 0, True)
+        main.call, main.face, main.context = None, None, copy_context()
+        main.greenlet, main.wary = getcurrent(), True
+        engine.current = self.leaving = main
         self.begin_again()
+
+    def is_spent(self) -> bool:
+        """Say whether a program has run, and left no tasklet but the main one."""
+        alone = self.engine.current is self.main and len(self.engine.roster.tasks) == 1
+        return alone and len(self.recent.names) > 2
 
     def begin_again(self) -> None:
         """Start a new trace, at time 0. No tasklet but the main one may be alive."""
-        dispatchers = self.recorder.dispatchers
-        self.recorder = self.recent = RecentRecorder(self.limits.detail)
-        self.recorder.dispatchers = dispatchers
-        self.log, self.times, self.detailed = self.recorder.log, self.recorder.clock, True
-        self.clock.tick, self.clock.now, self.granted, self.fuel = 0, 0.0, 1, 0
-        self.clock.start()
+        engine, main = self.engine, self.main
+        self.recent.begin_again()
+        engine.clock.tick, engine.clock.now, engine.granted, engine.fuel = 0, 0.0, 1, 0
+        engine.clock.start()
         with LOCK:
             for channel in [*self.channels.values()]:
-                channel.forget(self)
+                channel.forget(engine)
             self.channels.clear()
             self.registered.clear()
-        self.host.register(self, self.main)
-        self.log += self.host.wake_word, self.host.run_word
+        engine.roster.awaited = 0
+        main.register(NOWHERE)
+        self.recent.facts[main.id] |= DAEMON  # no finding is about its waits
+        engine.log += main.wake_word, main.run_word
+        self._set_out()
+
+    def leave_out(self, seconds: float) -> None:
+        """Keep some time that has passed off the clock."""
+        self.engine.clock.origin += seconds  # type: ignore[attr-defined]
 
     def post(self, action: Callable[[], None]) -> None:
         """From another thread, have this one do something at its next switch."""
         with LOCK:
             self.inbox.append(action)
-            self.polls = True
+            self.engine.request = self.engine.request or _MAIL
             LOCK.notify_all()
 
     def drain(self) -> None:
+        engine = self.engine
         while self.inbox:
-            self.log.append(kinds.ACTOR)
+            engine.log.append(kinds.ACTOR)
             self.inbox.popleft()()
-            self.log.append(self.current.id << kinds.BITS | kinds.ACTOR)
+            engine.current.record(kinds.ACTOR)
 
     def look_closely(self) -> None:
-        """Send the next switch through `choose`."""
-        self.granted -= self.fuel
-        self.fuel = 0
+        """Send the next switch through the steward."""
+        self.engine.halt(_MAIL)
 
-    def switch_as_host(self, action: Callable[..., Any], *args: Any) -> Any:
+    def switch_as_main(self, action: Callable[..., Any], *args: Any) -> Any:
         """Do something that may switch away from the thread's own code."""
         if self.new_cell:
             self.new_cell = False
-            take_over(self)
-            follow_cell(self)
-        self._heed_interrupt()
-        previous, here.engine = here.engine, self
-        self.host.greenlet = getcurrent()
+            take_over(self.engine)
+            follow_cell(self.engine)
+        if self._interrupted():
+            raise KeyboardInterrupt
+        previous, here.engine = here.engine, self.engine
+        self.main.greenlet = getcurrent()
         try:
             return action(*args)
         finally:
             here.engine = previous
 
-    def _heed_interrupt(self) -> None:
-        if self.request is not None:
-            self.request = None
-            raise KeyboardInterrupt
+    def _interrupted(self) -> bool:
+        if self.engine.request is not INTERRUPTED:
+            return False
+        self.engine.request = None
+        return True
 
-    def _overdue(self) -> None:
-        """There are no limits here, but the trace is packed, and Ctrl-C is heard."""
-        self.credit = STRIDE
-        if len(self.log) >= CHUNK:
-            self.recorder.flush()
-        if self.current is self.outside:
-            self._heed_interrupt()
-
-    def choose(self, dispatch: Dispatch | None, settled: bool = False) -> Any:
-        self.leaving, self.current = self.current, self.outside
-        self.drain()
-        if self.summons is not None:
-            self.bring_forward(self.summons)
-            self.summons = None
-        while (
-            job := super().choose(self.main if dispatch is None and not self.agenda else dispatch)
-        ) is self.outside:
-            dispatch = self.main
-        if hooks.schedule is not None and job is not self.leaving:
-            self.current = self.leaving
-            try:
-                hooks.schedule(hooks.face_of(self.leaving), hooks.face_of(job))
-            except Exception as error:
-                job.error = error
-            finally:
-                self.current = job
-        if self.leaving.ended:
-            self.leaving.face = None  # no cycle, so that it goes with its last reference
-        return job
-
-    def _checkpoint(self) -> bool:
-        self.polls = bool(hooks.schedule or self.clock.live or len(RINGS) > 1)
-        if self.recent.is_due(len(self.tasklets)):
-            self._cut()
-        return super()._checkpoint()
-
-    def bring_forward(self, tasklet: Tasklet, error: BaseException | None = None) -> None:
+    def bring_forward(self, tasklet: Runner, error: BaseException | None = None) -> None:
         """Make a tasklet the next to run, wherever it is."""
         with LOCK:
             tasklet.interrupt(error or tasklet.error)
         if tasklet not in tasklet.band:
             tasklet.wake()
-        self.main.turn_to(tasklet, tasklet.band[-1] is tasklet)
-        self.main.notice(tasklet)
+        tasklet.dispatch.turn_to(tasklet, tasklet.band[-1] is tasklet)
 
     @property
-    def keeper(self) -> Tasklet:
+    def keeper(self) -> Runner:
         """Who runs when nobody else can, and hears of errors."""
-        return self.watchdogs[-1] if self.watchdogs else self.host
+        return self.watchdogs[-1] if self.watchdogs else self.main
 
-    def _may_advance(self) -> bool:
+    def restart(self) -> Any:
+        """The engine has stopped. Deal with the cause, and return the job that is next."""
+        engine = self.engine
+        job = engine.outside
+        self.leaving = engine.leaving
+        while job is engine.outside:
+            try:
+                self._see_to(engine.stop)
+            except BaseException as error:
+                self.bring_forward(self.keeper, error)
+            self._set_out()
+            job = engine.choose(engine.roster.main)
+        if hooks.schedule is not None and job is not self.leaving:
+            self._call_back(hooks.schedule, hooks.face_of(self.leaving), hooks.face_of(job))
+        if self.leaving.ended:
+            self.leaving.guise = None  # no cycle, so that it goes with its last reference
+        return job
+
+    def _set_out(self) -> None:
+        engine = self.engine
+        engine.review()
+        engine.stop = None
+        engine.budget.allow(engine.steps, NEVER, engine.steps + (1 if hooks.schedule else ROUND))
+        engine.budget.stride = 1 if engine.clock.live or len(RINGS) > 1 else STRIDE
+
+    def _see_to(self, stop: Stop | None) -> None:
+        engine = self.engine
+        failure, engine.failure = engine.failure, None
+        with LOCK:
+            engine.request = None if engine.request is _MAIL else engine.request
+        self.drain()
+        if failure is not None:
+            if hooks.error is None or not self.leaving.ended:
+                raise failure
+            self._as_leaving(hooks.error, type(failure), failure, failure.__traceback__)
+        if self._interrupted():
+            raise KeyboardInterrupt
+        if self.summons is not None:
+            self.bring_forward(self.summons)
+            self.summons = None
+        elif stop and stop.status != "paused" and not any(engine.roster.queued()):
+            self._find_someone()
+        if self.recent.is_due(len(engine.roster.tasks)):
+            self._cut()
+
+    def _as_leaving(self, function: Callable[..., Any], *args: Any) -> None:
+        engine = self.engine
+        current, engine.current = engine.current, self.leaving
+        try:
+            function(*args)
+        finally:
+            engine.current = current
+
+    def _call_back(self, callback: Callable[..., Any], *args: Any) -> None:
+        try:
+            self._as_leaving(callback, *args)
+        except Exception as error:
+            self.engine.current.error = error
+
+    def _find_someone(self) -> None:
         """Nothing is ready."""
-        self._heed_interrupt()
-        if self.clock.live:
-            return super()._may_advance()
-        self.credit += 1
-        keeper, leaving = self.keeper, self.leaving
+        keeper = self.keeper
+        if self.engine.clock.live:
+            return
         if (self.threadblock or not keeper.parked) and self._wait_for_threads():
             self.drain()
         elif keeper.parked:
             self.bring_forward(keeper)
-        elif leaving.ended:
-            sends = (
-                keeper.waiting is not None and keeper.waiting.word & kinds.MASK == kinds.WAIT_SEND
-            )
+        elif self.leaving.ended:
+            waiting = keeper.waiting
+            sends = waiting is not None and waiting is getattr(waiting.owner, "_senders", None)
             role, partner = ("sending", "receiver") if sends else ("receiving", "sender")
-            self.bring_forward(
-                keeper, RuntimeError(f"the main tasklet is {role} without a {partner} available.")
-            )
+            raise RuntimeError(f"the main tasklet is {role} without a {partner} available.")
         else:
-            self.bring_forward(
-                leaving, RuntimeError("Deadlock: the last runnable tasklet cannot be blocked.")
-            )
-        return False
+            error = RuntimeError("Deadlock: the last runnable tasklet cannot be blocked.")
+            self.bring_forward(self.leaving, error)
 
     def _wait_for_threads(self) -> bool:
         with LOCK:
@@ -185,84 +222,70 @@ class Ring(Engine):
             try:
                 LOCK.wait(0 if self.inbox else 0.002)  # a new `_thread` is unseen until it runs
                 while not self.inbox and others_can_help():
-                    self._heed_interrupt()
+                    if self._interrupted():
+                        raise KeyboardInterrupt
                     LOCK.wait(0.05)  # a thread that ends gives no notice
             finally:
                 self.stalled = False
-        self.read_wall(kinds.TIME)
+        self.engine.read_wall(kinds.TIME)
         return bool(self.inbox)
-
-    def halt(self, status: str, reason: str) -> bool:
-        """A ring never stops. It is asked to when a request cuts a sleep short."""
-        return False
-
-    def abort(self, error: BaseException, where: str) -> None:
-        self.bring_forward(
-            self.keeper, error.with_traceback(without_scheduler(error.__traceback__))
-        )
-
-    def fail(self, tasklet: Tasklet, error: BaseException) -> None:
-        if hooks.error is not None:
-            try:
-                hooks.error(type(error), error, error.__traceback__)
-            except BaseException as raised:
-                error = raised
-            else:
-                self.record_failure(tasklet, error)
-                return
-        super().fail(tasklet, error)
-
-    def break_down(self, error: BaseException) -> Any:
-        self.abort(error, "")
-        return self.choose(self.main).greenlet
 
     def _cut(self) -> None:
         """Describe the present, so that the trace can later begin here."""
-        scene = [kinds.TIME, *(tasklet.id << kinds.BITS | kinds.SPAWN for tasklet in self.tasklets)]
-        scene += [tasklet.id << kinds.BITS | kinds.REMOVE for tasklet in self.tasklets]
-        scene += [
-            job.run_word + kinds.WAKE - kinds.RUN for queue in self.main.queues for job in queue
-        ]
-        values = []
-        channels = dict(self.channels)
+        engine, scene = self.engine, Recorder(True, sys.maxsize)
+        tasks, channels = engine.roster.tasks, dict(self.channels)
+        scene.log.append(kinds.TIME)
+        scene.clock.append(engine.clock.now)
+        for task in tasks:
+            scene.placed(task.word + kinds.SPAWN)
+            scene.log.append(task.word + kinds.REMOVE)
+        scene.log += [job.wake_word for job in engine.roster.queued()]
         with LOCK:
             for index, channel in channels.items():
-                scene += [
-                    index << kinds.BITS | kinds.PREFER,
-                    *[index << kinds.BITS | kinds.CLOSE] * channel.closing,
-                ]
-                values.append(float(channel._describe().setting))
-                for queue in channel._senders, channel._receivers:
-                    for tasklet in (waiter for waiter in queue if waiter.engine is self):
-                        scene += tasklet.resume_word, index << kinds.BITS | queue.word & kinds.MASK
-        for tasklet in self.tasklets:  # those in a native wait
-            if tasklet.waiting is None and tasklet.due is not None and not tasklet.armed:
-                scene += tasklet.resume_word, kinds.SLEEP
-            elif tasklet.waiting is not None and not hasattr(tasklet.waiting.owner, "closing"):
-                scene += tasklet.resume_word, tasklet.waiting.word
-        scene.append(kinds.ACTOR)
-        alive = {0, *(tasklet.id for tasklet in self.tasklets)}
-        gone, self.registered = self.registered - channels.keys(), {*channels}
-        self.recent.cut(
-            self.steps,
-            self.clock.now,
-            scene,
-            values,
-            {*range(len(self.recorder.names))} - alive,
-            gone,
-        )
+                scene.valued(index << kinds.BITS | kinds.PREFER, channel._describe().setting)
+                scene.log += [index << kinds.BITS | kinds.CLOSE] * channel.closing
+                for queue, kind in (
+                    (channel._senders, kinds.WAIT_SEND),
+                    (channel._receivers, kinds.WAIT_RECEIVE),
+                ):
+                    for task in (waiter for waiter in queue if waiter.engine is engine):
+                        _set_waiting(scene, task, index << kinds.BITS | kind)
+        for task in tasks:  # those in a native wait
+            if task.waiting is None and task.due is not None and not task.armed:
+                _set_waiting(scene, task, kinds.SLEEP)
+            elif task.waiting is not None and not hasattr(task.waiting.owner, "closing"):
+                _set_waiting(scene, task, task.waiting.word)
+        scene.log.append(kinds.ACTOR)
+        gone = {*range(1, len(self.recent.names))} - {task.id for task in tasks}
+        unused, self.registered = self.registered - channels.keys(), {*channels}
+        self.recent.cut(engine.steps, scene, gone, unused)
 
     def expire(self) -> None:
         """Its thread has ended, and so have its tasklets."""
+        engine = self.engine
         with LOCK:
-            self.closed = True
-            if RINGS.get(self.thread) is self:
-                del RINGS[self.thread]
+            engine.closed = True
+            if RINGS.get(engine.thread) is self:
+                del RINGS[engine.thread]
             hooks.count_traps(-bool(self.trap))
-            for tasklet in [*self.tasklets]:
-                tasklet.leave_queues()
-                tasklet.retire()
+            for task in [*engine.roster.tasks]:
+                task.leave_queues()
+                task.retire()
             LOCK.notify_all()
+
+
+def _set_waiting(scene: Recorder, task: Runner, word: int) -> None:
+    scene.log.append(task.word + kinds.ACTOR)
+    scene.placed(word)
+    if kinds.TABLE[word & kinds.MASK].carries:
+        scene.messages.append(scene.keep(task.value))
+
+
+def _steward() -> None:
+    while True:
+        # It keeps no reference between turns, so that a ring goes with its thread.
+        following = [here.engine.host.ring.restart().greenlet]
+        (here.engine.host.start if following[0] is None else following.pop().switch)()
 
 
 class _Owner(threading.local):
@@ -280,28 +303,34 @@ _owner = _Owner()
 def thread_ring() -> Ring:
     """Return this thread's ring."""
     ring = _owner.ring
-    if ring is None or ring.closed:
+    if ring is None or ring.engine.closed:
         ring = _owner.ring = RINGS[threading.get_ident()] = Ring()
         _owner.token = _Token()
         weakref.finalize(_owner.token, ring.expire).atexit = False
     return ring
 
 
+def ring_of(engine: Engine) -> Ring | None:
+    """Return the ring that an engine belongs to, unless it is a Scheduler's."""
+    ring: Ring | None = engine.host.ring
+    return ring
+
+
 def active_engine() -> Engine:
-    """Return the scheduler that is running or whose block is open, or else this thread's ring."""
+    """Return the scheduler that is running or whose block is open, or else this thread's ring's."""
     engine = here.engine
     if engine.implicit and not engine.running:
-        engine = thread_ring()
-    if type(engine) is Ring and engine.inbox:
-        engine.drain()
+        engine = thread_ring().engine
+    if (ring := ring_of(engine)) and ring.inbox:
+        ring.drain()
     return engine
 
 
 def switching(engine: Engine, action: Callable[..., Any], *args: Any) -> Any:
     """Do something that switches, on behalf of whoever is running."""
-    if isinstance(engine, Ring):
-        if engine.trap:
+    if ring := ring_of(engine):
+        if ring.trap:
             raise RuntimeError("switch_trap is set, so this call may not switch tasklets")
-        if engine.current is engine.host:
-            return engine.switch_as_host(action, *args)
+        if engine.current is ring.main:
+            return ring.switch_as_main(action, *args)
     return action(*args)

@@ -8,16 +8,15 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
+from .. import tasklets
 from ..host.driver import watched
-from ..kernel import calls
-from ..kernel.current import here
-from ..kernel.engine import Engine
-from ..kernel.tasklet import Tasklet
+from ..kernel.engine import Engine, here
+from ..kernel.running import Runner
 from ..scheduler import Scheduler
 from .arity import counted
 from .hooks import hooks
-from .inner import claim, park
-from .ring import Ring, active_engine, switching, thread_ring
+from .inner import park
+from .ring import Ring, active_engine, ring_of, switching, thread_ring
 from .tasklets import face_of, tasklet
 from .threads import RINGS
 from .watchdog import Watchdog
@@ -36,7 +35,7 @@ def getcurrent() -> tasklet:
 @counted
 def getmain() -> tasklet:
     """Return the tasklet that stands for this thread's own code."""
-    return face_of(thread_ring().host)
+    return face_of(thread_ring().main)
 
 
 def getcurrentid() -> int:
@@ -60,8 +59,9 @@ def get_thread_info(thread_id: int = -1, flags: int = 0) -> tuple[tasklet, taskl
     ring = thread_ring() if thread_id in (-1, threading.get_ident()) else RINGS.get(thread_id)
     if ring is None:
         raise RuntimeError(f"there is no thread {thread_id} that has used stackless")
-    current = ring.leaving if ring.current is ring.outside else ring.current
-    return face_of(ring.host), face_of(current), _runcount(ring)
+    engine = ring.engine
+    current = ring.leaving if engine.current is engine.outside else engine.current
+    return face_of(ring.main), face_of(current), _runcount(engine)
 
 
 def thread_ids() -> list[int]:
@@ -73,16 +73,18 @@ def schedule(retval: Any = _CURRENT) -> Any:
     """Go to the back of the ring. Return `retval`, by default the current tasklet."""
     engine = here.engine
     me = engine.current
-    if careful := me.wary or hooks.careful or engine.polls:
+    if careful := me.wary or hooks.careful or not me.can_wait or len(RINGS) > 1:
         engine = active_engine()
         me = engine.current
         if not me.can_wait:
             raise me.refusal("call schedule()")
-    me.value = retval if retval is not _CURRENT else face_of(me) if me.face is None else me.face
+    me.value = (
+        retval if retval is not _CURRENT else me.guise if me.guise is not None else face_of(me)
+    )
     if not careful:
-        calls.schedule()
-    elif any(me.dispatch.queues) or engine.clock.live or not isinstance(engine, Ring):
-        switching(engine, calls.schedule)
+        return tasklets.schedule()
+    if any(me.dispatch.queues) or engine.clock.live or ring_of(engine) is None:
+        return switching(engine, tasklets.schedule)
     value, me.value = me.value, None
     return value
 
@@ -95,8 +97,7 @@ def schedule_remove(retval: Any = _CURRENT) -> Any:
     if not me.can_wait:
         raise me.refusal("call schedule_remove()")
     me.value = face_of(me) if retval is _CURRENT else retval
-    switching(engine, park, engine, me)
-    return claim(me)
+    return switching(engine, park, me)
 
 
 @counted
@@ -113,30 +114,30 @@ def run(
     with `totaltimeout` all tasklets count together. With `soft`, nobody is interrupted, and this
     returns None at the next switch. With `threadblock`, an empty ring waits for other threads.
     """
-    ring = active_engine()
-    if not isinstance(ring, Ring):
-        _run_natively(ring, timeout)
+    engine = active_engine()
+    if (ring := ring_of(engine)) is None:
+        _run_natively(engine, timeout)
         return None
-    me = ring.current
-    if not (any(ring.main.queues) or threadblock or ring.clock.live):
+    me = engine.current
+    if not (any(engine.roster.queued()) or threadblock or engine.clock.live):
         return None
     with ExitStack() as stack:
-        if me is ring.host and threading.current_thread() is threading.main_thread():
-            stack.enter_context(watched(ring))
+        if me is ring.main and threading.current_thread() is threading.main_thread():
+            stack.enter_context(watched(engine))
         watchdog = None
         if timeout > 0 and not ring.timed:
             watchdog = stack.enter_context(
                 Watchdog(ring, timeout, soft, ignore_nesting, totaltimeout)
             )
-        switching(ring, _keep_watch, ring, me, bool(threadblock))
+        switching(engine, _keep_watch, ring, me, bool(threadblock))
     return face_of(watchdog.victim) if watchdog and watchdog.victim else None
 
 
-def _keep_watch(ring: Ring, me: Tasklet, threadblock: bool) -> None:
+def _keep_watch(ring: Ring, me: Runner, threadblock: bool) -> None:
     ring.watchdogs.append(me)
     before, ring.threadblock = ring.threadblock, threadblock
     try:
-        park(ring, me)
+        park(me)
     finally:
         ring.threadblock = before
         # Calls of run() that began inside this one return with it.
@@ -156,7 +157,7 @@ def _run_natively(engine: Engine, timeout: int) -> None:
     _KEEPERS.add(me)
     try:
         while any(job not in _KEEPERS for job in me.band):
-            calls.schedule()
+            tasklets.schedule()
     finally:
         _KEEPERS.remove(me)
 

@@ -6,26 +6,26 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
-from ..kernel.dispatcher import withdraw
 from ..kernel.errors import TaskletExit
-from ..kernel.tasklet import Tasklet
+from ..kernel.queues import withdraw
+from ..kernel.task import Task
 from ..trace import kinds
 from .arity import counted
 from .inner import Inner, enlist, exception_of, frames_of, hand_to, move, rebind, runnable, throw
-from .ring import Ring, active_engine
+from .ring import active_engine, ring_of
 from .threads import RINGS
 
 
 def face_of(core: Any) -> tasklet:
     """Return the `stackless.tasklet` of a core tasklet, which may have been made natively."""
-    if not isinstance(core, Tasklet):
+    if not isinstance(core, Task):
         raise RuntimeError(
             "no tasklet is running here: this is a handler, or code outside a Scheduler's run"
         )
-    if core.face is None:
-        core.face = tasklet.__new__(tasklet)
-        core.face._inner_.engine, core.face._inner_.core = core.engine, core
-    face: tasklet = core.face
+    if core.guise is None:
+        core.guise = tasklet.__new__(tasklet)
+        core.guise._inner_.engine, core.guise._inner_.core = core.engine, core
+    face: tasklet = core.guise
     return face
 
 
@@ -89,7 +89,12 @@ class tasklet:
         core = runnable(self, "insert")
         if core.parked:
             core.parked = False
-            self._inner_.at_home(core.wake)
+
+            def enter() -> None:
+                core.engine.current.record(kinds.ACTOR)  # it answers no operation before it
+                core.wake()
+
+            self._inner_.at_home(enter)
         return self
 
     @counted
@@ -156,7 +161,9 @@ class tasklet:
     @counted
     def bind_thread(self, thread_id: int = -1) -> None:
         """Move it to a thread, by default the caller's. It must not have started."""
-        engine = active_engine() if thread_id == -1 else RINGS.get(thread_id)
+        engine = (
+            active_engine() if thread_id == -1 else getattr(RINGS.get(thread_id), "engine", None)
+        )
         inner = self._inner_
         if engine is None:
             raise ValueError(f"there is no thread {thread_id} that has used stackless")
@@ -188,7 +195,7 @@ class tasklet:
     @property
     def restorable(self) -> bool:
         """True if it can be pickled, which is until it starts."""
-        return not self.alive or self._inner_.core.greenlet is None
+        return not self.alive or self._inner_.core.call is not None
 
     @property
     def is_current(self) -> bool:
@@ -196,9 +203,8 @@ class tasklet:
 
     @property
     def is_main(self) -> bool:
-        return (
-            isinstance(self._inner_.engine, Ring) and self._inner_.core is self._inner_.engine.host
-        )
+        ring = ring_of(self._inner_.engine)
+        return ring is not None and self._inner_.core is ring.main
 
     @property
     def thread_id(self) -> int:
@@ -221,7 +227,7 @@ class tasklet:
     def block_trap(self, value: Any) -> None:
         self._inner_.block_trap = bool(value)
         if core := self._inner_.living():
-            core.wary = bool(value) or self.is_main
+            core.wary = bool(value) or self.is_main or core.careful
 
     @property
     def tempval(self) -> Any:
@@ -269,6 +275,6 @@ def _neighbour(face: tasklet, step: int) -> tasklet | None:
             index = (0 if core is current else band.index(core) + 1) + step
             index %= len(band) + 1
             found = band[index - 1] if index else current
-            return face_of(found) if isinstance(found, Tasklet) else None
+            return face_of(found) if isinstance(found, Task) else None
         return None
     return None if found is None else face_of(found)

@@ -6,16 +6,13 @@ import sys
 import threading
 import time
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ..trace.places import PACKAGE, is_users
 
-if TYPE_CHECKING:
-    from .ring import Ring
-
 # Guards the channels that several threads use, and wakes threads that have nothing to run.
 LOCK = threading.Condition(threading.RLock())
-RINGS: dict[int, Ring] = {}
+RINGS: dict[int, Any] = {}
 _EARLIER = set(sys._current_frames())
 
 
@@ -59,9 +56,9 @@ def wait_out_unlocked(thread: int) -> None:
         frame = sys._current_frames().get(thread)
         while frame is not None and not (
             frame.f_code.co_filename.startswith(PACKAGE)
-            and frame.f_code.co_name in ("send", "receive", "switch", "meet")
+            and frame.f_code.co_name in ("send", "receive", "suspend", "exchange")
         ):
             frame = frame.f_back
-        if frame is None or frame.f_code.co_name in ("switch", "meet"):
+        if frame is None or frame.f_code.co_name in ("suspend", "exchange"):
             return
         time.sleep(0.0001)

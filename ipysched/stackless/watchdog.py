@@ -14,7 +14,7 @@ from typing import Any
 import greenlet
 
 from ..host.interrupts import in_users_code
-from ..kernel.tasklet import Tasklet
+from ..kernel.running import Runner
 from ..trace.places import PACKAGE
 from .inner import park
 from .ring import Ring, switching
@@ -36,11 +36,11 @@ class Watchdog:
     def __init__(
         self, ring: Ring, timeout: int, soft: bool, ignore_nesting: bool, total: bool
     ) -> None:
-        self.ring, self.owner = ring, ring.current
+        self.ring, self.owner = ring, ring.engine.current
         self.soft, self.ignore_nesting, self.total = soft, ignore_nesting, total
         self.left = self.timeout = max(timeout, SHORTEST)
-        self.step = ring.steps
-        self.victim: Tasklet | None = None
+        self.step = ring.engine.steps
+        self.victim: Runner | None = None
 
     def __enter__(self) -> Watchdog:
         self.ring.timed = True
@@ -58,7 +58,7 @@ class Watchdog:
     def _on_switch(self, event: str, pair: Any) -> None:
         """Frames that began before the watchdog did must be told of it."""
         frame: FrameType | None = sys._getframe(1) if sys._getframe().f_back else None
-        while frame is not None and self.ring.current is not self.owner:
+        while frame is not None and self.ring.engine.current is not self.owner:
             frame.f_trace = self._on_call(frame, "call", None)
             frame = frame.f_back
 
@@ -71,18 +71,19 @@ class Watchdog:
 
     def count(self, frame: FrameType) -> None:
         ring = self.ring
-        me = ring.current
-        if not self.total and ring.steps != self.step:
-            self.left, self.step = self.timeout, ring.steps
+        me = ring.engine.current
+        if not self.total and ring.engine.steps != self.step:
+            self.left, self.step = self.timeout, ring.engine.steps
         self.left -= INSTRUCTIONS_A_LINE
         if (
             self.left > 0
             or me is self.owner
+            or not me.can_wait
             or me.greenlet is not greenlet.getcurrent()
             or ring.trap
         ):
             return
-        inner = None if me.face is None else me.face._inner_
+        inner = None if me.guise is None else me.guise._inner_
         if self.soft:
             ring.summons = self.owner
             ring.look_closely()
@@ -92,11 +93,11 @@ class Watchdog:
             # A switch inside a trace function would leave tracing off for every other greenlet.
             sys.call_tracing(self._interrupt, (me,))
 
-    def _interrupt(self, me: Tasklet) -> None:
+    def _interrupt(self, me: Runner) -> None:
         sys.settrace(self._on_call)
         self.victim, self.ring.summons = me, self.owner
         self.ring.look_closely()
-        switching(self.ring, park, self.ring, me)
+        me.value = switching(self.ring.engine, park, me)
 
 
 def _on_line(frame: FrameType, event: str, arg: Any) -> Any:

@@ -1,15 +1,17 @@
 """Channels between tasklets."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any, ClassVar
 
-from greenlet import getcurrent
-
 from ..kernel.checks import count_of
+from ..kernel.engine import here
 from ..kernel.errors import ChannelClosed
-from ..kernel.waiting import Resource, WaitQueue
+from ..kernel.participant import IDLE, OTHERS
+from ..kernel.resource import Resource
+from ..kernel.waiting import WaitQueue
 from ..trace import kinds
+from ..trace.text import ATOMS
 from ..trace.trace import SCHEDULE_ALL, ResourceInfo
 
 PREFERENCES = {"receiver": -1, "sender": 1, "none": 0}
@@ -51,16 +53,15 @@ class Meeting(Resource):
         self._sent, self._received = word | kinds.SEND, word | kinds.RECEIVE
 
     def _favour(self, preference: int, schedule_all: bool) -> None:
-        """Work out the `favour` that `Engine.hand_over` takes, for each side."""
+        """Work out the `favour` that `meet` takes, for each side."""
         self._preference, self._schedule_all = preference, schedule_all
-        self._to_receiver = 2 if schedule_all else int(preference < 0)
-        self._to_sender = 2 if schedule_all else int(preference > 0)
+        self._to_receiver = OTHERS if schedule_all else -preference
+        self._to_sender = OTHERS if schedule_all else preference
 
     def _prefer(self, preference: int, schedule_all: bool) -> None:
         self._favour(preference, schedule_all)
-        if not self._engine.closed:
-            self._engine.log.append(self._word(kinds.PREFER))
-            self._engine.recorder.values.append(self._describe().setting)
+        if self._engine is not None and not self._engine.closed:
+            self._engine.recorder.valued(self._word(kinds.PREFER), self._describe().setting)
 
 
 class Channel(Meeting):
@@ -90,106 +91,106 @@ class Channel(Meeting):
         self._buffer: Any = deque() if self._capacity else ()
         self._closed = False
 
-    def send(self, value: Any = None, timeout: float | None = None) -> None:
+    def _readings(self) -> dict[str, Any]:
+        balance = len(self._senders) - len(self._receivers)
+        return {"closed": self._closed, "balance": balance, "buffered": len(self._buffer)}
+
+    def send(self, value: Any = None, timeout: float | None = None) -> Any:
         """Give a value to a receiver or the buffer, waiting if need be."""
-        engine = self._engine
+        engine = here.engine
         me = engine.current
-        if me.greenlet is not getcurrent() or self._closed:
-            engine = self._attach()
-            me = engine.current
+        if me.wary or self._engine is not engine or self._closed:
+            if later := self._begin(self.send, value, timeout):
+                return later
             if self._closed:
                 raise ChannelClosed(f"cannot send on {self.name!r}: it is closed", self)
+        recorder = engine.recorder
+        kept = value if type(value) in ATOMS else recorder.keep(value)
         if self._receivers.waiters:
-            if engine.detailed:
-                engine.describe(value)
+            recorder.messages.append(kept)
             engine.log.append(self._sent)
-            engine.hand_over(me, self._receivers, value, self._to_receiver)
-        elif self._capacity and len(self._buffer) < self._capacity:
-            if engine.detailed:
-                engine.describe(value)
+            return me.meet(self._receivers, value, self._to_receiver)
+        if self._capacity and len(self._buffer) < self._capacity:
+            recorder.messages.append(kept)
             engine.log.append(self._sent)
             self._buffer.append(value)
-            engine.scheduling_point(me)
-        else:
-            queue = self._senders
-            if timeout is not None or not me.can_wait:
-                engine.arm(me, timeout, [queue])
-            queue.waiters.append(me)
-            me.waiting = queue
-            me.value = value
-            engine.switch(me, queue.word, me.dispatch)
+            return me.proceed(None, True)
+        if timeout is not None or not me.can_wait:
+            me.arm(timeout, [self._senders])
+        recorder.messages.append(kept)
+        me.value = value
+        return me.wait(self._senders, None)
 
     def receive(self, timeout: float | None = None) -> Any:
         """Return the next value, waiting if need be."""
-        engine = self._engine
+        engine = here.engine
         me = engine.current
-        if me.greenlet is not getcurrent():
-            engine = self._attach()
-            me = engine.current
+        if (me.wary or self._engine is not engine) and (
+            later := self._begin(self.receive, timeout)
+        ):
+            return later
         if self._buffer:
             engine.log.append(self._received)
             value = self._buffer.popleft()
-            if self._senders.waiters:
-                self._buffer.append(self._senders.first_offer())
-                engine.hand_over(me, self._senders, None, self._to_sender)
-            else:
-                engine.scheduling_point(me)
-            return value
-        if self._senders.waiters:
+            if not self._senders.waiters:
+                return me.proceed(value, True)
+            self._buffer.append(self._senders.swap_offer(value))
+        elif self._senders.waiters:
             engine.log.append(self._received)
-            return engine.hand_over(me, self._senders, None, self._to_sender)
-        if self._closed:
+        elif self._closed:
             raise self._drained()
-        queue = self._receivers
-        if timeout is not None or not me.can_wait:
-            engine.arm(me, timeout, [queue])
-        queue.waiters.append(me)
-        me.waiting = queue
-        engine.switch(me, queue.word, me.dispatch)
-        value = me.value
-        me.value = None
-        return value
+        else:
+            return me.wait(self._receivers, timeout)
+        return me.meet(self._senders, None, self._to_sender)
 
     def _drained(self) -> ChannelClosed:
         return ChannelClosed(f"cannot receive from {self.name!r}: it is closed and empty", self)
 
     def __iter__(self) -> Iterator[Any]:
         """Receive until the channel is closed."""
+        if (me := here.engine.current).stepped:
+            raise TypeError(f"{me.name} is async: write `async for` to receive from {self.name!r}")
         while True:
             try:
-                yield self.receive()
+                yield self.receive(IDLE)
             except ChannelClosed:
                 return
 
+    def __aiter__(self) -> AsyncIterator[Any]:
+        return self
+
+    async def __anext__(self) -> Any:
+        try:
+            return await self.receive(IDLE)
+        except ChannelClosed:
+            raise StopAsyncIteration from None
+
     def close(self) -> None:
         """Refuse new values. Those buffered or waiting still get through."""
-        engine = self._attach()
+        me = self._begin_call()
         if self._closed:
             return
         self._closed = True
-        engine.log.append(self._word(kinds.CLOSE))
+        me.engine.log.append(self._word(kinds.CLOSE))
         while self._receivers.waiters:
             receiver = self._receivers.take()
-            receiver.error = self._drained()
+            receiver.error, receiver.cases = self._drained(), None
             receiver.wake()
-        engine.scheduling_point(engine.current)
+        me.settle(True)
 
     @property
     def closed(self) -> bool:
-        self._look()
-        return self._closed
+        return bool(self._read("closed"))
 
     @property
     def balance(self) -> int:
         """Waiting senders, less waiting receivers."""
-        self._look()
-        return len(self._senders) - len(self._receivers)
+        return int(self._read("balance"))
 
     @property
     def buffered(self) -> int:
         """How many values are in the buffer."""
-        self._look()
-        return len(self._buffer)
+        return int(self._read("buffered"))
 
     @property
     def capacity(self) -> int:
@@ -202,7 +203,6 @@ class Channel(Meeting):
 
     @preference.setter
     def preference(self, value: str | int | None) -> None:
-        self._look()
         self._prefer(preference_of(value), self._schedule_all)
 
     @property
@@ -211,5 +211,4 @@ class Channel(Meeting):
 
     @schedule_all.setter
     def schedule_all(self, value: bool) -> None:
-        self._look()
         self._prefer(self._preference, bool(value))

@@ -1,12 +1,12 @@
-"""Locks, semaphores and events."""
+"""Locks and semaphores."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from greenlet import getcurrent
-
 from ..kernel.checks import BANDS, count_of
-from ..kernel.tasklet import Tasklet
-from ..kernel.waiting import Resource, WaitQueue
+from ..kernel.engine import here
+from ..kernel.resource import Resource
+from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from ..trace.trace import ResourceInfo
 
@@ -16,14 +16,15 @@ class Semaphore(Resource):
 
     _role = "semaphore"
     _contents = ("_free", "_queues", "_waiting", "_acquired", "_released", "_holder")
-    _inherit = False
+    _owned = _inherit = False
 
     def __init__(self, permits: int = 1, name: str | None = None) -> None:
         self._permits = count_of(permits, "a semaphore's permits")
         super().__init__(name)
 
     def _describe(self) -> ResourceInfo:
-        return ResourceInfo(self._role, self._name, self._permits, int(self._inherit))
+        inherit = int(self._inherit)
+        return ResourceInfo(self._role, self._name, self._permits, inherit, self._owned, True)
 
     def _reset(self) -> None:
         self._free = self._permits
@@ -32,102 +33,113 @@ class Semaphore(Resource):
         self._holder: Any = None
         self._acquired, self._released = self._word(kinds.ACQUIRE), self._word(kinds.RELEASE)
 
+    def _readings(self) -> dict[str, Any]:
+        return {"available": self._free}
+
     def _queue(self, priority: int) -> WaitQueue:
         queue = self._queues[~priority]
         if queue is None:
             queue = self._queues[~priority] = WaitQueue(self, self._word(kinds.WAIT))
         return queue
 
-    def acquire(self, timeout: float | None = None) -> None:
-        """Get in, waiting if need be. A timeout raises `TimeoutError`."""
-        engine = self._engine
+    def acquire(self, timeout: float | None = None) -> Any:
+        """Get in, waiting if need be, and return True. A timeout raises `TimeoutError`."""
+        engine = here.engine
         me = engine.current
-        if me.greenlet is not getcurrent():
-            engine = self._attach()
-            me = engine.current
+        if (me.wary or self._engine is not engine) and (
+            later := self._begin(self.acquire, timeout)
+        ):
+            return later
         if self._free:
             self._free -= 1
             engine.log.append(self._acquired)
-            self._admit(me)
-            return
+            if self._owned:
+                self._admit(me)
+            return me.proceed(True, False)
         queue = self._queue(me.level)
         if timeout is not None or not me.can_wait:
-            engine.arm(me, timeout, [queue])
+            me.arm(timeout, [queue])
         queue.waiters.append(me)
-        me.waiting, me.value = queue, None
+        me.waiting = queue
         self._waiting += 1
         if self._inherit:
-            self._pass_priority()
-        try:
-            engine.switch(me, queue.word, me.dispatch)
-        except BaseException:
-            if me.value is self:  # it was let in, then killed before it could run
-                self.release()
-            raise
+            self._pass_urgency()
+        return me.suspend(queue.word, me.dispatch, 2)
+
+    def _leave(self, me: Any) -> None:
+        if self._owned:
+            self._dismiss(me)
+        me.engine.log.append(self._released)
+        if not self._waiting:
+            self._free += 1
+            return
+        self._waiting -= 1
+        for queue in self._queues:
+            if queue is not None and queue.waiters:
+                waiter = queue.take()
+                waiter.admit(self)
+                if self._owned:
+                    self._admit(waiter)
+                return
 
     def release(self) -> None:
         """Get out, and let the first waiter in."""
-        engine = self._engine
-        me = engine.current
-        if me.greenlet is not getcurrent():
-            engine = self._attach()
-            me = engine.current
-        self._dismiss(me)
-        engine.log.append(self._released)
-        if self._waiting:
-            self._waiting -= 1
-            for queue in self._queues:
-                if queue is not None and queue.waiters:
-                    waiter = queue.take()
-                    waiter.value = self
-                    waiter.wake()
-                    self._admit(waiter)
-                    break
-        else:
-            self._free += 1
-        engine.scheduling_point(me)
+        me = self._begin_call()
+        self._leave(me)
+        me.settle(True)
 
-    __enter__ = acquire
+    __enter__ = __aenter__ = acquire
+    _take_back = release
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        self.release()
+        engine = here.engine
+        me = engine.current
+        if me.wary or me.stepped or self._engine is not engine:
+            self.release()
+        else:
+            self._leave(me)
+            me.proceed(None, True)
+
+    def __aexit__(self, *exception: object) -> Any:
+        engine = here.engine
+        me = engine.current
+        if (me.wary or self._engine is not engine) and (later := self._begin(self.__aexit__)):
+            return later
+        self._leave(me)
+        return me.proceed(None, True)
 
     @property
     def available(self) -> int:
         """How many could get in now."""
-        self._look()
-        return self._free
+        return int(self._read("available"))
 
     def _admit(self, holder: Any) -> None:
-        """Someone has got in."""
+        """Someone has got into an owned one."""
 
     def _dismiss(self, holder: Any) -> None:
-        """Someone is getting out."""
-
-    def _pass_priority(self) -> None:
-        """The waiters have changed."""
+        """Someone is getting out of an owned one."""
 
     def _abandoned(self) -> None:
         self._waiting -= 1
-        self._pass_priority()
+        self._pass_urgency()
 
-    def _reranked(self, waiter: Tasklet) -> None:
-        assert waiter.waiting is not None
+    def _reranked(self, waiter: Any) -> None:
         waiter.waiting.undo(waiter)
         waiter.waiting = self._queue(waiter.level)
         waiter.waiting.waiters.append(waiter)
         waiter.waiting.irregular = True
-        self._pass_priority()
+        self._pass_urgency()
 
 
 class Lock(Semaphore):
     """Lets one holder in at a time. Waiters get in by priority, then by arrival.
 
-    With `inherit`, the holder runs at the priority of its highest waiter, and so on down a chain
-    of such locks.
+    With `inherit`, the holder runs at the priority of its highest waiter and with the earliest
+    deadline among them, and so on down a chain of such locks.
     """
 
     _role = "lock"
+    _owned = True
 
     def __init__(self, name: str | None = None, inherit: bool = False) -> None:
         if isinstance(name, bool):
@@ -139,15 +151,21 @@ class Lock(Semaphore):
     def locked(self) -> bool:
         return not self.available
 
-    def highest_waiter(self) -> int:
-        """Return the priority of its first waiter, or 0."""
+    def _needs(self, waiter: Any) -> Iterable[Any]:
+        return (self._holder,)
+
+    def _lent_priority(self) -> int:
         return next((BANDS - 1 - i for i, queue in enumerate(self._queues) if queue), 0)
+
+    def _lent_deadline(self) -> float | None:
+        deadlines = (waiter.deadline for queue in self._queues for waiter in queue or ())
+        return min((each for each in deadlines if each is not None), default=None)
 
     def _admit(self, holder: Any) -> None:
         self._holder = holder
         if self._inherit and holder.id:
             holder.locks += (self,)
-            self._pass_priority()
+            self._pass_urgency()
 
     def _dismiss(self, holder: Any) -> None:
         if holder is not self._holder:
@@ -163,46 +181,9 @@ class Lock(Semaphore):
         self._holder = None
         if self._inherit and holder.id:
             holder.locks = tuple(lock for lock in holder.locks if lock is not self)
-            holder.rerank(holder.base)
+            holder.rerank()
 
-    def _pass_priority(self) -> None:
+    def _pass_urgency(self) -> None:
         holder = self._holder
         if self._inherit and holder is not None and holder.id and not holder.ended:
-            holder.rerank(holder.base)
-
-
-class Event(Resource):
-    """A flag that tasklets can wait for."""
-
-    _role = "event"
-    _contents = ("_set", "_queue")
-
-    def __init__(self, name: str | None = None) -> None:
-        super().__init__(name)
-
-    def _reset(self) -> None:
-        self._set = False
-        self._queue = WaitQueue(self, self._word(kinds.WAIT))
-
-    def is_set(self) -> bool:
-        self._look()
-        return self._set
-
-    def set(self) -> None:
-        """Raise the flag, and wake everyone who waits for it."""
-        engine = self._attach()
-        self._set = True
-        engine.log.append(self._word(kinds.SET))
-        while self._queue.waiters:
-            self._queue.take().wake()
-        engine.scheduling_point(engine.current)
-
-    def clear(self) -> None:
-        self._attach().log.append(self._word(kinds.CLEAR))
-        self._set = False
-
-    def wait(self, timeout: float | None = None) -> None:
-        """Return once the flag is up. A timeout raises `TimeoutError`."""
-        engine = self._attach()
-        if not self._set:
-            engine.wait(engine.current, self._queue, timeout)
+            holder.rerank()

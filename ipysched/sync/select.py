@@ -1,17 +1,16 @@
 """Waiting for the first of several channel operations."""
 
+from functools import partial
 from typing import Any
 
-from ..kernel.current import here
+from ..kernel.engine import here
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from ..trace.text import brief
 from .channel import Channel
 
 
-def select(
-    *cases: Channel | tuple[Channel, Any], timeout: float | None = None
-) -> tuple[Channel, Any]:
+def select(*cases: Channel | tuple[Channel, Any], timeout: float | None = None) -> Any:
     """Do the first case that can be done, and return its channel and the value received.
 
     A channel is a case that receives. `(channel, value)` is one that sends, and its value in the
@@ -19,6 +18,9 @@ def select(
     channel is ready, and raises `ChannelClosed`.
     """
     engine = here.engine
+    me = engine.current
+    if me.wary and (later := me.before(True, partial(select, timeout=timeout), *cases)):
+        return later
     offers: dict[WaitQueue, Any] = {}
     ready = []
     for case in cases:
@@ -40,31 +42,29 @@ def select(
             offers[queue] = value
             if able or channel._closed:
                 ready.append(queue)
-                if engine.chooser is None:
+                if engine.choices is None:
                     break
     if ready:
-        queue = ready[len(ready) > 1 and engine.decide("select", [each.owner for each in ready])]
+        choices = engine.choices
+        queue = ready[choices.decide("select", [each.owner for each in ready]) if choices else 0]
         channel = queue.owner
-        if queue is channel._receivers:
-            return channel, channel.receive()
-        channel.send(offers[queue])
-        return channel, None
+        if me.wary:
+            me.cleared = True
+        value = channel.receive() if queue is channel._receivers else channel.send(offers[queue])
+        return _paired(channel, value) if me.stepped else (channel, value)
     if not offers:
         raise TypeError("select needs at least one case")
 
-    me = engine.current
-    if timeout is not None or not me.can_wait:
-        engine.arm(me, timeout, offers)
-    me.armed, me.cases = True, offers
+    me.arm(timeout, offers)
+    me.cases = offers
     for queue, value in offers.items():
         queue.waiters.append(me)
-        queue.irregular = True
-        if engine.detailed and queue is queue.owner._senders:
-            engine.describe(value)
-        engine.log.append(queue.word + (kinds.CASE_SEND - kinds.WAIT_SEND))
-    try:
-        engine.switch(me, kinds.SELECT, me.dispatch)
-        (queue,) = me.cases
-        return queue.owner, me.value
-    finally:
-        me.cases = me.value = None
+        if queue is queue.owner._senders:
+            engine.recorder.carry(queue.owner._word(kinds.CASE_SEND), value)
+        else:
+            engine.log.append(queue.owner._word(kinds.CASE_RECEIVE))
+    return me.suspend(kinds.SELECT, me.dispatch, 2)
+
+
+async def _paired(channel: Channel, value: Any) -> tuple[Channel, Any]:
+    return channel, await value

@@ -1,92 +1,136 @@
-"""The vocabulary of the trace.
+"""The vocabulary of the trace, as one table.
 
 A trace is a stream of integers, *words*: ``argument << BITS | kind``. A word names neither its
 time nor who acted. Both follow from the last word that set them, so nearly every word can be
 computed ahead, and recording an event is one list append.
+
+The numbers mean nothing and are stored nowhere, so a new kind can go anywhere in the table.
 """
 
-BITS = 6
+from typing import NamedTuple
+
+BITS = 8
 MASK = (1 << BITS) - 1
 
-# Context: these are not events.
-TIME = 0  # the clock jumps to the next of `times`; nobody is acting
-ELAPSED = 1  # a wall-clock reading, which also dates the events since the slice began
-ACTOR = 2  # (actor) acts from here on
-WORKER = 3  # (number) the next slice is on this worker of a pool
-GROUNDS = 4  # (number) behind the next pick: the quota left, or the bands gained by aging
-DEPARTURE = 5  # the next pick departs from the default order
+
+class Kind(NamedTuple):
+    """What the words of one kind mean."""
+
+    name: str
+    argument: str = ""  # "actor", "resource", "route", "timer", "text" or "number"
+    event: bool = True  # or else it is context: it sets the scene for the next event
+    done_to: bool = False  # it is about its argument, and not about whoever is acting
+    state: str = ""  # in which it leaves the actor that it is about
+    ends: str = ""  # what `run.slices` says of a slice that it ends
+    front: bool = False  # the actor goes to the front of its band
+    placed: bool = False  # it takes the next of the trace's `sites`
+    valued: bool = False  # it takes the next of the trace's `values`
+    carries: bool = False  # it takes the next of the trace's `messages`
+
+
+TABLE: list[Kind] = []
+
+
+def _add(name: str, argument: str = "", **facts: str | bool) -> int:
+    TABLE.append(Kind(name, argument, **facts))  # type: ignore[arg-type]
+    return len(TABLE) - 1
+
+
+def having(**facts: str | bool) -> list[int]:
+    """Return the kinds of which all these facts hold."""
+    return [
+        number
+        for number, kind in enumerate(TABLE)
+        if all(getattr(kind, name) == fact for name, fact in facts.items())
+    ]
+
+
+# Context.
+TIME = _add("time", event=False)  # the clock jumps to the next of `times`; nobody is acting
+ELAPSED = _add("elapsed", event=False)  # a wall-clock reading, which dates the slice before it
+ACTOR = _add("actor", "actor", event=False)  # acts from here on
+WORKER = _add("worker", "number", event=False)  # the next slice is on this worker of a pool
+DEPARTURE = _add("departure", event=False)  # the next pick departs from the default order
+RANK = _add("rank", event=False, valued=True)  # of whoever the next event puts in a band
+GROUNDS = _add("grounds", "text", event=False)  # the policy's reason for the next pick
+NUMBER = _add("number", event=False, valued=True)  # fills the next slot of that text
+AWAY = _add("away", event=False, placed=True)  # it switches, for the reason recorded just before
 
 # A slice begins.
-RUN = 6  # (actor)
-HANDLE = 7  # (route) the route's oldest demand
+RUN = _add("run", "actor", state="running")
+HANDLE = _add("handle", "route", state="running", placed=True)  # the route's oldest demand
 
 # The acting tasklet's or agent's slice ends.
-YIELD = 8
-HAND_OVER = 9  # to the back, because the channel prefers the partner
-DISPLACED = 10  # to the front, because the policy prefers another
-QUANTUM = 11
-SLEEP = 12
-WAIT_SEND = 13  # (resource)
-WAIT_RECEIVE = 14  # (resource)
-WAIT = 15  # (resource) a lock, semaphore or event
-JOIN = 16  # (actor)
-SELECT = 17  # on the cases just before it
-PARK = 18  # out of every queue, until inserted again
-END = 19
-KILLED = 20
-FAILED = 21
-DONE = 22  # a handler returned
-UNHANDLED = 23  # a demand found no handler
+YIELD = _add("yield", state="ready", ends="yielded", placed=True)
+HAND_OVER = _add("hand_over", state="ready", ends="handed over", placed=True)
+DISPLACED = _add("displaced", state="ready", ends="displaced", placed=True, front=True)
+QUANTUM = _add("quantum", state="ready", ends="quantum", placed=True)
+SLEEP = _add("sleep", state="asleep", ends="slept", placed=True)
+WAIT_SEND = _add(
+    "wait_send", "resource", state="blocked", ends="blocked", placed=True, carries=True
+)
+WAIT_RECEIVE = _add("wait_receive", "resource", state="blocked", ends="blocked", placed=True)
+WAIT = _add("wait", "resource", state="blocked", ends="blocked", placed=True)  # on any other
+JOIN = _add("join", "actor", state="blocked", ends="blocked", placed=True)
+SELECT = _add("select", state="blocked", ends="blocked", placed=True)  # on the cases before it
+PARK = _add("park", state="parked", ends="parked", placed=True)  # until it is inserted again
+END = _add("end", state="ended", ends="finished")
+KILLED = _add("killed", state="ended", ends="killed")
+FAILED = _add("failed", state="ended", ends="failed", placed=True)  # the error is a note
+DONE = _add("done", state="idle", ends="handled")  # a handler returned
+UNHANDLED = _add("unhandled", state="idle", ends="unhandled")
 
-# Done to a tasklet or agent, the argument, by whoever is acting.
-PREEMPT = 24  # its slice ends, and it goes to the front
-SPAWN = 25
-WAKE = 26  # to the back of its band
-FRONT = 27  # to the front of its band
-REMOVE = 28  # out of its band
-RETIRE = 29  # ended without a slice
-KILL = 30
-THROW = 31
-TIMEOUT = 32
-DEADLINE = 33  # takes the next of `values`
-PRIORITY = 34  # (actor << 4 | inherited << 3 | priority)
+# Its slice goes on.
+WORK = _add("work", placed=True)
+STAND = _add("stand", placed=True)  # it keeps its worker, and `explore` lets another worker go
+POLL = _add("poll", "resource")  # it looked, and would not wait
+POLL_JOIN = _add("poll_join", "actor")  # the same, for a tasklet's end
+PRINT = _add("print")  # the text is a note
 
-# Done to a resource, the argument.
-SEND = 35  # a WAKE or FRONT right after it is the receiver's
-RECEIVE = 36  # a WAKE or FRONT right after it is a sender's
-CASE_SEND = 37
-CASE_RECEIVE = 38
-CLOSE = 39
-OPEN = 40
-PREFER = 41  # takes the next of `values`
-ACQUIRE = 42
-RELEASE = 43  # a WAKE right after it is the new holder's
-SET = 44
-CLEAR = 45
+# Done to a tasklet or agent by whoever is acting. A wake answers the operation just before it.
+SPAWN = _add("spawn", "actor", done_to=True, state="not arrived", placed=True)
+WAKE = _add("wake", "actor", done_to=True, state="ready")
+GRANT = _add("grant", "actor", done_to=True, state="ready")  # it holds what it waited for
+FRONT = _add("front", "actor", done_to=True, state="ready", front=True)
+PREEMPT = _add("preempt", "actor", done_to=True, state="ready", ends="preempted", front=True)
+REMOVE = _add("remove", "actor", done_to=True, state="parked")
+RETIRE = _add("retire", "actor", done_to=True, state="ended")  # without a slice
+KILL = _add("kill", "actor", done_to=True)
+THROW = _add("throw", "actor", done_to=True)
+TIMEOUT = _add("timeout", "actor", done_to=True)
+DEADLINE = _add("deadline", "actor", done_to=True, valued=True)
+STATE = _add("state", "actor", done_to=True)  # the new state is a note
+PRIORITY = _add("priority", "number")  # actor << 4 | inherited << 3 | priority
 
-# A message on a route, the argument.
-POST = 46
-NO_SUBSCRIBER = 47
-FILTERED = 48
-DROPPED = 49
-REDIRECTED = 50
-TRANSFORMED = 51
-TOO_DEEP = 52
-ABORTED = 53
-STOPPED = 54
-EVICTED = 55  # the route's oldest demand made room for a newer one
-DISCARDED = 56  # the route's oldest demand went with its agent
-ARM = 57  # a delayed send; its due time is the next of `values`
+# Done to a resource.
+SEND = _add("send", "resource", carries=True)
+RECEIVE = _add("receive", "resource")
+CASE_SEND = _add("case_send", "resource", carries=True)
+CASE_RECEIVE = _add("case_receive", "resource")
+CLOSE = _add("close", "resource")
+OPEN = _add("open", "resource")
+PREFER = _add("prefer", "resource", valued=True)
+ACQUIRE = _add("acquire", "resource")
+RELEASE = _add("release", "resource")
+SET = _add("set", "resource")
+CLEAR = _add("clear", "resource")
+LEVEL = _add("level", "resource", valued=True)
 
-FIRE = 58  # (the ordinal of an ARM)
-CANCEL = 59  # (the ordinal of an ARM)
-WORK = 60
-PRINT = 61  # the text is a note
-STATE = 62  # (actor) the new state is a note
-COOPERATION = 63  # what happened to it is a note
+# A message is sent on a route, and queued or turned away.
+POST = _add("post", "route", state="ready", carries=True)
+NO_SUBSCRIBER = _add("no_subscriber", "route", carries=True)
+FILTERED = _add("filtered", "route", carries=True)
+DROPPED = _add("dropped", "route", carries=True)
+REDIRECTED = _add("redirected", "route", carries=True)
+TRANSFORMED = _add("transformed", "route", carries=True)
+TOO_DEEP = _add("too_deep", "route", carries=True)
+ABORTED = _add("aborted", "route", carries=True)
+STOPPED = _add("stopped", "route", carries=True)
 
-NAMES = {
-    number: name.lower()
-    for name, number in list(globals().items())
-    if name.isupper() and name not in ("BITS", "MASK")
-}
+# What else happens to agents' messages.
+EVICTED = _add("evicted", "route", state="idle")  # the oldest demand made room for a newer one
+DISCARDED = _add("discarded", "route", state="idle")  # the oldest demand went with its agent
+ARM = _add("arm", "route", valued=True)  # a delayed send, and when it is due
+FIRE = _add("fire", "timer")  # timers go by the ordinal of their ARM
+CANCEL = _add("cancel", "timer")
+COOPERATION = _add("cooperation")  # what happened to it is a note

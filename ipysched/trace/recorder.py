@@ -1,50 +1,91 @@
 """Writes the trace."""
 
 from array import array
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from struct import pack
+from types import CodeType
 from typing import Any
 
 from . import kinds
-from .places import Place
-from .trace import DispatcherInfo, LimitInfo, ResourceInfo, RouteInfo, Trace, numbered
+from .places import PACKAGE, Place
+from .stops import Stop
+from .text import ATOMS, keep
+from .trace import (
+    DispatcherInfo,
+    LimitInfo,
+    ResourceInfo,
+    RouteInfo,
+    Source,
+    Trace,
+    numbered,
+    place_at,
+)
 
 CHUNK = 8192  # words
 PRINTS_KEPT = 200_000  # characters
+NOWHERE = -1  # the site of what has no code of the user's
+
+
+class Numbering:
+    """Numbers the users of each name, so that no two go by the same."""
+
+    def __init__(self) -> None:
+        self.uses: dict[str, int] = {}
+        self.odd = False  # a name was given that looks like a numbered one
+
+    def next(self, name: str) -> int:
+        uses = self.uses
+        number = uses.get(name, 0) + 1
+        if number == 1 and "#" in name:
+            self.odd = True
+            stem, _, digits = name.rpartition("#")
+            number += digits.isdecimal() and 2 <= int(digits) <= uses.get(stem, 0)
+        while self.odd and number > 1 and numbered(name, number) in uses:
+            number += 1
+        uses[name] = number
+        return number
 
 
 class Recorder:
-    """Collects words in a list, which is fastest, and packs them a chunk at a time."""
+    """Collects in lists, which is fastest, and packs them a chunk at a time.
+
+    Others append straight to `log`, `clock`, `sites` and `messages`, as `kinds` lays down.
+    """
 
     def __init__(self, recording: bool, detail: int) -> None:
         self.recording = recording
-        self.detail = detail if recording else 0  # how many more texts and lines to keep
+        self.detail = detail if recording else 0  # how many more messages to keep
+        self.keep: Callable[[Any], object] = keep if self.detail else id
         self.log: list[int] = []
         self.clock: list[float] = []
+        self.sites: list[int] = []
+        self.messages: list[object] = []
+        self.chunks: list[tuple[bytes, bytes, bytes, Sequence[object]]] = []  # of those four
         self.flushed = self.printed = self.armed = 0
         self.last_print = -1
-        self.words: list[bytes] = []
-        self.times: list[bytes] = []
         self.values = array("d")
-        self.names = [""]
-        self.numbers = array("q", [1])
-        self.facts = array("q", [0])
+        self.names, self.numbers, self.facts = [""], [1], [0]
         self.resources: list[ResourceInfo] = []
         self.routes: list[RouteInfo] = []
         self.limits: list[LimitInfo] = []
         self.dispatchers: list[DispatcherInfo] = []
         self.notes: dict[int, str] = {}
-        self.places: dict[int, Place] = {}
-        self.estimates: dict[int, float] = {}
+        self.texts: dict[str, int] = {}
+        self.codes: list[tuple[int, CodeType]] = []  # with their bases, and kept so that ids hold
+        self.bases: dict[int, int] = {}  # by the id of the code; 0 for the scheduler's own
+        self.next_base = 1
+        self.failures: list[tuple[int, str]] = []
         self.remarks: dict[str, str] = {}  # by topic, so that each is made once
-        self.uses: dict[str, int] = {}
-        self.resource_uses: dict[str, int] = {}
+        self.actor_names, self.resource_names = Numbering(), Numbering()
 
     def __len__(self) -> int:
         return self.flushed + len(self.log)
 
     def add_actor(self, name: str, facts: int) -> tuple[int, int]:
         """Return a new actor's id, and its number among those of its name."""
-        number = self.uses[name] = self.uses.get(name, 0) + 1
+        number = self.actor_names.next(name)
         self.names.append(name)
         self.numbers.append(number)
         self.facts.append(facts)
@@ -52,12 +93,51 @@ class Recorder:
 
     def add_resource(self, info: ResourceInfo) -> int:
         """Return a new resource's id. A name that repeats is numbered."""
-        number = self.resource_uses[info.name] = self.resource_uses.get(info.name, 0) + 1
-        self.resources.append(ResourceInfo(info.role, numbered(info.name, number), *info[2:]))
+        name = numbered(info.name, self.resource_names.next(info.name))
+        self.resources.append(ResourceInfo(info.role, name, *info[2:]))
         return len(self.resources) - 1
 
+    def base_of(self, code: CodeType) -> int:
+        """Return the site at which some code begins, or 0 if it is the scheduler's own."""
+        base = self.bases.get(id(code))
+        if base is None:
+            base = self.bases[id(code)] = 0
+            if not code.co_filename.startswith(PACKAGE):
+                base = self.bases[id(code)] = self.next_base
+                self.next_base += len(code.co_code)
+            self.codes.append((base, code))
+        return base
+
+    def sources(self) -> list[Source]:
+        return [Source(at, code.co_filename, *_lines(code)) for at, code in self.codes if at]
+
+    def place_of(self, site: int) -> Place | None:
+        return place_at(self.sources(), site)
+
+    def placed(self, word: int, site: int = NOWHERE) -> None:
+        """Record a word that has a site."""
+        self.log.append(word)
+        self.sites.append(site)
+
+    def valued(self, word: int, value: float) -> None:
+        """Record a word that has a number."""
+        self.log.append(word)
+        if self.recording:
+            self.values.append(value)
+
+    def carry(self, word: int, message: object) -> None:
+        """Record a word that has a message."""
+        self.messages.append(message if type(message) in ATOMS else self.keep(message))
+        self.log.append(word)
+
+    def phrase(self, kind: int, text: str, numbers: Sequence[float]) -> None:
+        """Record a text with a slot for each number."""
+        self.log.append(self.texts.setdefault(text, len(self.texts)) << kinds.BITS | kind)
+        for number in numbers:
+            self.valued(kinds.NUMBER, number)
+
     def write(self, word: int, note: str) -> None:
-        """Record a word with a text."""
+        """Record a word with a note."""
         if self.recording:
             self.notes[len(self)] = note
         self.log.append(word)
@@ -78,32 +158,57 @@ class Recorder:
             self.write(kinds.PRINT, text)
 
     def flush(self) -> None:
-        """Pack the words so far. The lists keep their identity, because others append to them."""
-        if self.recording and self.log:
-            self.words.append(pack(f"{len(self.log)}q", *self.log))
-            self.times.append(pack(f"{len(self.clock)}d", *self.clock))
-        self.flushed += len(self.log)
-        self.log.clear()
-        self.clock.clear()
+        """Pack what has come so far. The lists keep their identity."""
+        log, clock, sites = self.log, self.clock, self.sites
+        if self.recording and log:
+            messages: Any = self.messages[: self.detail]
+            self.detail -= len(messages)
+            self.keep = keep if self.detail else id
+            with suppress(TypeError, OverflowError):
+                messages = array("q", messages)  # whole numbers take a fifth of the room so
+            words, times = pack(f"{len(log)}q", *log), pack(f"{len(clock)}d", *clock)
+            self.chunks.append((words, times, pack(f"{len(sites)}i", *sites), messages))
+        self.flushed += len(log)
+        for each in log, clock, sites, self.messages:
+            each.clear()
 
-    def snapshot(self, **ending: Any) -> Trace:
+    def snapshot(self, stop: Stop, **ending: Any) -> Trace:
         """Return the trace so far, which later recording leaves as it is."""
         self.flush()
+        words, times, sites, messages = zip(*self.chunks, strict=True) if self.chunks else [()] * 4
         return Trace(
+            status=stop.status,
+            cause=stop.cause,
+            reason=stop.reason,
             recorded=self.recording,
-            words=self.words[:],
-            times=self.times[:],
+            words=words,
+            times=times,
+            sites=sites,
+            messages=messages,
             values=self.values[:],
+            sources=self.sources(),
+            texts=[*self.texts],
             names=self.names[:],
-            numbers=self.numbers[:],
-            facts=self.facts[:],
+            numbers=array("q", self.numbers),
+            facts=array("q", self.facts),
             resources=self.resources[:],
             routes=self.routes[:],
             limits=self.limits[:],
             dispatchers=self.dispatchers[:],
             notes=dict(self.notes),
-            places=dict(self.places),
-            estimates=dict(self.estimates),
+            failures=tuple(self.failures),
             remarks=tuple(self.remarks.values()),
             **ending,
         )
+
+
+def _lines(code: CodeType) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    return _read_lines(code, code.co_linetable)
+
+
+@lru_cache(maxsize=1024)
+def _read_lines(code: CodeType, table: bytes) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Code that differs in its lines alone can compare equal, so the table is part of the key."""
+    stretches = [(start, line) for start, _, line in code.co_lines() if start and line]
+    offsets, lines = zip((0, code.co_firstlineno), *stretches, strict=True)
+    return offsets, lines

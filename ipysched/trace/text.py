@@ -3,10 +3,37 @@
 import dataclasses
 import re
 import reprlib
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 WIDTH = 60
+FIELDS = 6  # that are shown of a record
+ATOMS = frozenset({int, float, type(None)})  # small and unchanging, so the trace keeps them as is
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+class _Text(str):
+    """A value's text, made already."""
+
+
+class _Record(NamedTuple):
+    """What a dataclass or a named tuple held."""
+
+    kind: str
+    names: tuple[str, ...]
+    values: list[Any]
+
+
+def _fields_of(kind: Any) -> tuple[str, ...] | None:
+    generated = hasattr(kind.__repr__, "__wrapped__")  # and not written by hand
+    if dataclasses.is_dataclass(kind) and generated:
+        return tuple(field.name for field in dataclasses.fields(kind) if field.repr)
+    return getattr(kind, "_fields", None) if issubclass(kind, tuple) else None
+
+
+def _has_repr(kind: type) -> bool:
+    return any("__repr__" in vars(base) for base in kind.__mro__[:-1])
 
 
 class _Brief(reprlib.Repr):
@@ -18,18 +45,21 @@ class _Brief(reprlib.Repr):
     repr_bytearray = repr_bytes
 
     def repr_instance(self, value: Any, level: int) -> str:
-        generated = hasattr(type(value).__repr__, "__wrapped__")  # and not written by hand
-        if dataclasses.is_dataclass(value) and generated:
-            names = [field.name for field in dataclasses.fields(value) if field.repr]
-        elif isinstance(value, tuple) and hasattr(value, "_fields"):
-            names = list(value._fields)
-        elif not any("__repr__" in vars(kind) for kind in type(value).__mro__[:-1]):
-            return type(value).__name__
-        else:
-            return _ADDRESS.sub("", repr(value)[: 4 * WIDTH])
-        shown = names[:6] if level > 0 else []
-        parts = [f"{name}={self.repr1(getattr(value, name), level - 1)}" for name in shown]
-        return f"{type(value).__name__}({', '.join(parts + ['...'] * (shown != names))})"
+        kind: Any = type(value)
+        if (names := _fields_of(kind)) is not None:
+            values = [getattr(value, name) for name in names[:FIELDS]]
+            return self.repr__Record(_Record(kind.__name__, names, values), level)
+        if not _has_repr(kind):
+            return str(kind.__name__)
+        return _ADDRESS.sub("", repr(value)[: 4 * WIDTH])
+
+    def repr__Record(self, record: _Record, level: int) -> str:
+        shown = zip(record.names, record.values if level > 0 else (), strict=False)
+        parts = [f"{name}={self.repr1(value, level - 1)}" for name, value in shown]
+        return f"{record.kind}({', '.join(parts + ['...'] * (len(parts) < len(record.names)))})"
+
+    def repr__Text(self, text: _Text, level: int) -> str:
+        return str(text)
 
 
 _brief = _Brief()
@@ -43,6 +73,42 @@ def brief(value: object) -> str:
     except Exception:
         return f"<{type(value).__name__}>"
     return text if len(text) <= WIDTH else text[: WIDTH - 1] + "…"
+
+
+def keep(value: object) -> object:
+    """Return something small that never changes, and has the `brief` that a value has now.
+
+    It is called for every message, so it puts off making the text wherever it can.
+    """
+    return _keeper(type(value))(value)  # type: ignore[arg-type]
+
+
+def _is_flat(values: Any) -> bool:
+    for value in values:
+        if type(value) not in ATOMS and (type(value) is not str or len(value) > WIDTH):
+            return False
+    return True
+
+
+def _in_words(value: object) -> object:
+    return _Text(brief(value))
+
+
+@lru_cache(maxsize=256)
+def _keeper(kind: type) -> Callable[[Any], object]:
+    if kind is str:
+        return lambda value: value if len(value) <= WIDTH else _in_words(value)
+    if kind is tuple:
+        return lambda value: value if len(value) <= FIELDS and _is_flat(value) else _in_words(value)
+    if (names := _fields_of(kind)) is not None:
+
+        def record(value: object) -> object:
+            values = [getattr(value, name, ...) for name in names[:FIELDS]]
+            return _Record(kind.__name__, names, values) if _is_flat(values) else _in_words(value)
+
+        return record
+    name = _Text(kind.__name__)
+    return _in_words if _has_repr(kind) else lambda value: name
 
 
 def error_text(error: BaseException) -> str:

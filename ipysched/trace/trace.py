@@ -1,5 +1,6 @@
 """The record of a run, as plain data that holds no user object."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -19,6 +20,8 @@ class ResourceInfo(NamedTuple):
     name: str
     size: int = 0  # a channel's capacity, or a semaphore's permits
     setting: int = 0  # a channel's preference, or 1 for a lock with inheritance
+    owned: bool = False  # only a holder can release it, so a waiter needs its holders
+    by_priority: bool = False  # waiters get in by priority, and only then by arrival
 
 
 class RouteInfo(NamedTuple):
@@ -44,9 +47,19 @@ class DispatcherInfo(NamedTuple):
 
     name: str
     policy: str  # as it would be typed
-    rule: str  # "strict", "quota", "fifo", "shortest", "deadline", "shuffle" or "custom"
-    workers: int
-    quotas: tuple[int, ...] = ()
+    workers: int = 1
+    banded: bool = True  # or else all priorities share one queue
+    grounds: str = ""  # the policy's reason for any pick that records none of its own
+    captions: tuple[str, ...] = ()  # what the policy shows beside each band, from p0 up
+
+
+class Source(NamedTuple):
+    """One function's code. A *site* is its `base` plus the offset of an instruction."""
+
+    base: int
+    file: str
+    offsets: tuple[int, ...]  # at which each stretch of instructions begins
+    lines: tuple[int, ...]  # of each stretch
 
 
 @dataclass(frozen=True)
@@ -54,18 +67,23 @@ class Trace:
     """Everything recorded up to one moment. `kinds` explains the words.
 
     Actors, resources and routes are numbered by their position. Actor 0 is nobody: a timer, or
-    code outside any tasklet. Notes and places are keyed by the position of a word.
+    code outside any tasklet. Notes are keyed by the position of a word.
     """
 
     status: str
-    reason: str
+    cause: str  # of the stop: a key of `stops.REASONS`
+    reason: str  # the same, in words
     now: float
     steps: int
     wall: bool
     recorded: bool  # False: the words were thrown away
     words: Sequence[bytes]  # int64
     times: Sequence[bytes]  # float64
+    sites: Sequence[bytes]  # int32; -1 where no code of the user's was on the stack
+    messages: Sequence[Sequence[object]]  # from `text.keep`, as far as `Limits.detail`
     values: Sequence[float]
+    sources: Sequence[Source]
+    texts: Sequence[str]  # of policies' reasons, with a slot for each number
     names: Sequence[str]
     numbers: Sequence[int]  # 1 for the first actor of a name, 2 for the second
     facts: Sequence[int]
@@ -74,17 +92,22 @@ class Trace:
     limits: Sequence[LimitInfo]
     dispatchers: Sequence[DispatcherInfo]
     notes: dict[int, str]
-    places: dict[int, Place]
-    estimates: dict[int, float]
-    last_places: dict[int, Place] = field(default_factory=dict)  # by actor, of those unfinished
+    failures: Sequence[tuple[int, str]] = ()  # each uncaught exception: the actor, and its text
+    rounded: int = 0  # durations above 0 that rounded to 0
+    idle: frozenset[int] = frozenset()  # the actors that wait in `for … in channel`
+    stuck: frozenset[int] = frozenset()  # the actors that are proven never to go on
+    last_places: dict[int, Place] = field(default_factory=dict)  # of one paused in its own code
     dues: dict[int, float] = field(default_factory=dict)  # by actor, of those asleep
     remarks: Sequence[str] = ()
     first_step: int = 0  # above 0 where only the recent part of a run was kept
 
 
-def was_asked(reason: str) -> bool:
-    """Say whether a pause is the one that `until` or `steps` asked for."""
-    return reason.endswith("as asked")
+def place_at(sources: Sequence[Source], site: int) -> Place | None:
+    """Return the file and line of a site."""
+    if site <= 0:
+        return None
+    source = sources[bisect(sources, site, key=lambda source: source.base) - 1]
+    return source.file, source.lines[bisect(source.offsets, site - source.base) - 1]
 
 
 def numbered(name: str, number: int) -> str:

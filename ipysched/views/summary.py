@@ -5,8 +5,9 @@ from __future__ import annotations
 from textwrap import shorten
 from typing import TYPE_CHECKING
 
+from ..trace.stops import ASKED, LIMITS
 from ..trace.text import clock_text
-from ..trace.trace import Trace, was_asked
+from ..trace.trace import Trace
 from .table import WIDTH, short, text_table
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ REMEDY = (
 def headline(trace: Trace) -> str:
     when = "on the wall clock" if trace.wall else f"at time {clock_text(trace.now)}"
     steps = f"{trace.steps:,} step{'s' * (trace.steps != 1)}"
-    asked = was_asked(trace.reason)
+    asked = trace.cause in ASKED
     reason = ", as asked" if asked else f": {trace.reason}" if trace.reason else ""
     cut = f" The trace was cut: it begins at step {trace.first_step:,}." if trace.first_step else ""
     return f"{trace.status.capitalize()} {when} after {steps}{reason}.{cut}"
@@ -34,8 +35,8 @@ def summary(history: History) -> str:
     lines = [headline(history.trace)]
     if not len(history.actors):
         return f"{lines[0]} There are no tasklets or agents."
-    if "limit" in history.trace.reason or "budget" in history.trace.reason:
-        lines += [REMEDY] * (history.trace.status == "paused")
+    if history.trace.cause in LIMITS:
+        lines.append(REMEDY)
     first, last = ([], []) if history.trace.wall else _figures(history)
     lines += first
     if len(history.slices):

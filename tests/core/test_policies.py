@@ -189,7 +189,7 @@ def test_aging_preempts_on_time():
 
 def test_kill_under_a_ranking_leaves_the_better_rank_first():
     def boss():
-        victim = spawn(work, 1, name="victim")
+        victim = spawn(lambda: work(1), name="victim")
         spawn(work, 1, name="short", estimate=1)
         victim.kill()
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from support.programs import POLICIES, Program
 
-from ipysched import Limits, Scheduler, Strict
+from ipysched import Limits, Scheduler, Shuffle, Strict
 from ipysched.analysis.steps import sentence
 from ipysched.analysis.why import explain
 
@@ -101,7 +101,7 @@ def test_state_at_a_step_is_the_schedulers_own_when_paused_there(policy):
                 scheduler.advance(steps=min(step, 1))
                 state = whole.state_at(step)
                 assert state.time == scheduler.now
-                for dispatch in set(scheduler.engine.dispatches.values()):
+                for dispatch in set(scheduler.engine.roster.dispatches.values()):
                     shown = [
                         entry.name
                         for entry in state.ready[whole.trace.dispatchers[dispatch.id].name]
@@ -113,9 +113,7 @@ def test_state_at_a_step_is_the_schedulers_own_when_paused_there(policy):
                         if a._member.dispatch is dispatch
                         for job in a._member.aside or ()
                     ]
-                    if whole.trace.dispatchers[dispatch.id].rule == "shuffle" or (
-                        dispatch.pool and program.agents
-                    ):
+                    if isinstance(policy, Shuffle) or (dispatch.pool and program.agents):
                         assert sorted(shown) == sorted(queued + aside), (seed, step)
                     else:
                         assert shown == queued, (seed, step)

@@ -309,7 +309,7 @@ def test_policy_goes_to_a_model_that_names_it_and_any_key_to_one_that_takes_any(
     assert compare(named, policy=["a", "bb"], seeds=1).table["end"].tolist() == [1, 2]
     result = compare(anything, policy="fifo", seeds=1, **{"ch.preference": ["receiver", "sender"]})
     assert result.table["runs"].tolist() == [1, 1]
-    assert result.runs[0].trace.dispatchers[0].rule == "fifo"
+    assert result.runs[0].trace.dispatchers[0].policy == "Fifo()"
 
 
 def test_run_cannot_use_up_a_value_or_a_policy():

@@ -22,8 +22,8 @@ from ipysched.experiments.explore import explore
 from ipysched.replay import Mark, ReplayDiverged, Token
 
 # Users keep tokens in their tests, so these must go on working.
-C_FIRST = "s1-aaaaaaace7pbobaabpau3xlt"
-WITH_SETTINGS = "s1-vqbid4ulvaerqwzcizuwm3zcfr5se4lvmfxhi5lnei5dalrvpvo4qaidawhu4aiaaebmwwy"
+C_FIRST = "s2-aaaaaaace7pbobaabpau3xlt"
+WITH_SETTINGS = "s2-vqbid4ulvaerqwzcizuwm3zcfr5se4lvmfxhi5lnei5dalrvpvo4qaidawhu4aiaaebmwwy"
 
 
 def trio(names="ABC"):
@@ -154,7 +154,7 @@ def test_token_is_read_as_people_paste_it():
         ({"replay": C_FIRST[:-3]}, "damaged"),
         ({"replay": C_FIRST[:5] + "7" + C_FIRST[6:]}, "damaged"),
         ({"replay": "s1-a"}, "damaged"),
-        ({"replay": "s2" + C_FIRST[2:]}, "version 2"),
+        ({"replay": "s3" + C_FIRST[2:]}, "version 3"),
         ({"replay": C_FIRST, "seed": 4}, "seed 0, not 4"),
         ({"replay": C_FIRST, "clock": "wall"}, "virtual clock"),
     ],

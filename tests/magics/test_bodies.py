@@ -108,8 +108,8 @@ def test_a_tasklet_that_has_not_run_is_placed_in_its_own_cell(kernel, run):
     kernel.run("%%tasklet T\npass")
     run("--steps 0")
     kernel.run("from ipysched.trace.places import describe_place")
-    places = kernel.value("[*map(describe_place, run.trace.places.values())]")
-    assert places == ['cell "%%tasklet T", line 1']
+    places = kernel.value("describe_place(run.history.place_of(0))")
+    assert places == 'cell "%%tasklet T", line 1'
 
 
 def test_a_real_sleep_is_pointed_out(kernel):

@@ -48,10 +48,11 @@ def test_every_option_of_a_tasklet_reaches_it(kernel, run):
     kernel.run("%dispatcher pool --policy fifo --workers 2")
     kernel.run(
         "%%tasklet T --priority p3 --at 2 --dispatcher pool --estimate 4 --deadline 9 --daemon\n"
-        "me = current_tasklet()\nprint(now(), me.priority, me.estimate, me.deadline, me.daemon)"
+        "me = current_tasklet()\nprint(now(), me.priority, me.deadline)"
     )
     kernel.run("%%tasklet W --count 2 --dispatcher pool --at 3\nwork(1)")
-    assert run() == "2.0 3 4.0 9.0 True\n"
+    assert run() == "2.0 3 9.0\n"
+    assert kernel.value("set(run.jobs.name)") == {"W0", "W1"}  # a daemon is no job
     assert kernel.value("run.now, set(run.slices.dispatcher)") == (4, {"pool"})
 
 

@@ -9,7 +9,7 @@ def fresh_ring():
     thread_ring().expire()
     stackless.install()
     yield
-    for core in [*thread_ring().tasklets][1:]:
+    for core in [*thread_ring().engine.roster.tasks][1:]:
         stackless.tasklets.face_of(core).kill(pending=True)
     stackless.run()
     stackless.uninstall()

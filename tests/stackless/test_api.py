@@ -16,7 +16,6 @@ from support.cases import load
 
 from ipysched import Scheduler, sleep, spawn, stackless
 from ipysched.stackless import channel, recent, tasklet
-from ipysched.stackless.ring import thread_ring
 
 
 @pytest.mark.parametrize("group", ["basic", "channels", "control"])
@@ -273,7 +272,7 @@ def test_long_program_keeps_a_bounded_trace_that_still_reads(monkeypatch):
     for _ in range(4):
         tasklet(serve)(10_000)
         stackless.run()
-        trace = thread_ring().recorder
+        trace = stackless.recent_run().trace
         sizes.append(sum(map(len, trace.words)) / 8 + len(trace.names))
     run = stackless.recent_run()
     assert max(sizes) < 50_000

@@ -4,27 +4,25 @@ Rows are intervals of events, already in the order of their queue, so the browse
 which of them hold at a step.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...analysis import steps
-from ...analysis.arrays import Array, Changes, among, grouped, pick, where
+from ...analysis.arrays import Changes, among, grouped, pick, where
 from ...analysis.findings import findings
 from ...analysis.history import History
 from ...analysis.messages import OUTCOMES, demands, messages, transfers
-from ...analysis.queues import ONE_QUEUE, ranks, stays
+from ...analysis.queues import in_queue_order, stays
 from ...analysis.sheets import Sheet, actor_sheet, band_sheet, leading
 from ...analysis.spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, READY, RUNNING, STATES
 from ...analysis.state import PREFERENCE_NAMES, timers, wake_times
 from ...analysis.waits import holds, waits
 from ...analysis.why import explain
-from ...host.interrupts import OUT_OF_TIME
 from ...trace import kinds as k
-from ...trace.places import Place, describe_place, source_line
-from ...trace.trace import OWN_KINDS, Trace
+from ...trace.places import describe_place, source_line
+from ...trace.trace import OWN_KINDS, Trace, place_at
 from ..summary import headline
 
 Table = dict[str, Any]
@@ -56,9 +54,7 @@ def record_of(history: History, explained: int = 0) -> Table:
             "priority": history.first_priority,
             "isAgent": history.is_agent,
         },
-        "dispatchers": [
-            each._asdict() | {"banded": each.rule not in ONE_QUEUE} for each in trace.dispatchers
-        ],
+        "dispatchers": [each._asdict() for each in trace.dispatchers],
         "spans": {"state": spans.state, "begin": spans.begin, "offsets": spans.offsets},
         "dues": {"span": resting, "time": wake_times(history, resting)},
         "arrows": _arrows(history),
@@ -88,7 +84,8 @@ def outline_of(trace: Trace, note: str) -> Table:
         routes=(),
         limits=(),
         notes={},
-        places={},
+        sites=(),
+        messages=(),
     )
     return record_of(History(bare)) | {
         "note": note,
@@ -104,7 +101,7 @@ def opens_at_end(trace: Trace) -> bool:
 
 def _headline(trace: Trace) -> str:
     # Playing is done in slices of real time, whose ends mean nothing to the reader.
-    return headline(replace(trace, reason="") if trace.reason == OUT_OF_TIME else trace)
+    return headline(replace(trace, reason="") if trace.cause == "real time" else trace)
 
 
 def _longest_waits(history: History, most: int) -> list[int]:
@@ -143,20 +140,19 @@ def _notes(history: History, kind: int) -> Table:
 
 def _steps(history: History) -> Table:
     turns, reason = history.slices, steps.reasons(history)
-    used = np.bincount(reason.template, minlength=1) > 0
     return {
         "slices": {
             "span": turns.span,
             "route": turns.route,
             "priority": turns.priority,
             "worker": turns.worker,
-            "grounds": turns.grounds,
-            "template": (np.cumsum(used, dtype=np.int32) - 1)[reason.template],
+            "template": reason.template,
             "other": reason.other,
             "via": reason.via,
         },
         "departures": where(turns.departs),
-        "templates": [steps.TEMPLATES[number] for number in where(used)],
+        "templates": reason.templates,
+        "numbers": reason.numbers,
         "outside": steps.OUTSIDE,
         **_lines(history),
         "prints": _notes(history, k.PRINT),
@@ -164,38 +160,33 @@ def _steps(history: History) -> Table:
 
 
 def _lines(history: History) -> Table:
-    """Return where each slice starts, works and stops. A long run has this only at first."""
-    events, turns = history.events, history.slices
-    places: dict[Place, int] = {}
-
-    def numbered(found: Iterable[Place | None]) -> Array:
-        return np.array([places.setdefault(p, len(places)) if p else -1 for p in found], np.int32)
-
-    def start(span: int) -> Place | None:
-        # The place of a slice that is not over is where it has got to, so ask the wait before it.
-        if history.spans.finish[span] < history.end:
-            return history.place_of(span)
-        return events.places.get(int(history.spans.begin[span])) or history.place_of(span - 1)
-
-    spans = turns.span[turns.begin <= max(events.places, default=-1)]
-    following = np.minimum(spans + 1, history.last_span[history.spans.actor[spans]])
-    works = {
-        history.spans.at(events.actor[event], event): place
-        for event, place in events.places.items()
-        if events.kind[event] == k.WORK
+    """Return where each slice starts, last works and stops."""
+    turns, events = history.slices, history.events
+    works = np.full(len(history.spans.state), -1, np.int32)
+    if len(rows := where(events.kind[events.placed] == k.WORK)):
+        at = events.placed[rows]
+        spans = Changes(history.spans.actor, history.spans.begin).latest(events.actor[at], at)
+        works[spans] = events.sites[rows]
+    following = np.minimum(turns.span + 1, history.last_span[turns.actor])
+    sites = {
+        "start": history.site_at(turns.actor, turns.begin),
+        "work": works[turns.span],
+        "stop": history.sites_of(following),
     }
-    lines = {
-        "start": numbered(map(start, spans.tolist())),
-        "work": numbered(map(works.get, spans.tolist())),
-        "stop": numbered(map(history.place_of, following.tolist())),
+    used = where(np.bincount(events.sites[events.sites > 0], minlength=1) > 0).tolist()
+    found = [place_at(history.trace.sources, site) for site in used]
+    places = {place: index for index, place in enumerate(dict.fromkeys(filter(None, found)))}
+    index = np.full(max(used, default=0) + 2, -1, np.int32)
+    index[used] = [places[place] for place in found if place]
+    return {
+        "lines": {name: index[column] for name, column in sites.items()},
+        "places": [{"label": describe_place(each), "code": source_line(each)} for each in places],
     }
-    codes = [{"label": describe_place(place), "code": source_line(place)} for place in places]
-    return {"lines": lines, "places": codes}
 
 
 def _bands(history: History) -> Table:
     stay = stays(history)
-    order = np.lexsort([stay.ticket, ranks(history)])
+    order = in_queue_order(history, np.arange(len(stay)))
     changes = history.events.of(k.PRIORITY)
     depths = []
     for priority in where(np.bincount(stay.priority, minlength=1) > 0)[::-1].tolist():
@@ -228,7 +219,7 @@ def _resources(history: History) -> Table:
     lasting = (sent.started > sent.queued + 1) | (sent.started == history.end)
     buffered = where(lasting & (sent.queued < history.end))
     buffered = buffered[grouped(sent.queued[buffered])]
-    noted = np.isin(sent.sent[buffered], np.fromiter(events.notes, np.int32))
+    text, texts = events.notes.of_messages(sent.sent[buffered])
     switches = events.of(k.CLOSE, k.OPEN, k.SET, k.CLEAR)
     prefers = events.of(k.PREFER)
     return {
@@ -239,9 +230,9 @@ def _resources(history: History) -> Table:
                 "size": size,
                 "preference": PREFERENCE_NAMES[setting] if role == "channel" else "",
                 "inherits": role == "lock" and bool(setting),
-                "byPriority": role in ("lock", "semaphore"),
+                "byPriority": by_priority,
             }
-            for role, name, size, setting in history.trace.resources
+            for role, name, size, setting, _, by_priority in history.trace.resources
         ],
         "waits": {
             "actor": wait.actor,
@@ -255,9 +246,9 @@ def _resources(history: History) -> Table:
             "resource": sent.via[buffered],
             "enter": sent.queued[buffered],
             "leave": sent.started[buffered],
-            "text": np.where(noted, np.cumsum(noted) - 1, -1),
+            "text": text,
         },
-        "texts": [events.notes[event] for event in sent.sent[buffered[noted]].tolist()],
+        "texts": texts,
         "switches": {
             "event": switches,
             "resource": events.arg[switches],

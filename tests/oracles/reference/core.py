@@ -23,7 +23,7 @@ class Core:
         self.turn = None  # the dispatcher that has the turn
         self.worked = []  # actors whose work is done, and that have yet to go on
         self.line = []  # dispatchers that wait for the turn
-        self.quiet = 0  # steps since one that was not a daemon's
+        self.quiet = None  # daemons' steps, from the first time that the clock moves for them alone
         self.out_of_patience = False
         self.only_daemons = all(task.daemon for task in program.tasks if not task.later)
         self.shuffler = None
@@ -109,11 +109,13 @@ class Core:
             each for each in actors if not (each.desk or each.daemon or each.state == "ended")
         ]
         if any(not timer.daemon for timer in self.timers) or any(map(self.demands, actors)):
+            self.quiet = None
             return None
         timers = [timer for timer in self.timers if timer.kind != "aging"]
         if not awaited:
             self.new_rules |= any(each.state == "ready" for each in actors)
             return None if timers and self.only_daemons and until is not None else "finished"
+        self.quiet = self.quiet or 0
         if any(each.state == "ready" for each in awaited):
             return None  # it waits for a daemon's worker
         self.new_rules |= bool(timers)
@@ -327,7 +329,7 @@ class Core:
 
     def count_step(self, actor):
         self.current = actor
-        self.quiet = self.quiet + 1 if actor.daemon else 0
+        self.quiet = self.quiet + 1 if actor.daemon and self.quiet is not None else None
 
     def close_slice(self, actor, reason):
         last = next(each for each in reversed(self.slices) if each.name == actor.name)

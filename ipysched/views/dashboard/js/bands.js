@@ -73,16 +73,14 @@ function dispatcher(view, index, used, rows) {
   ];
   if (!info.banded) return card(info.name, facts, [workers, band(view, "queue", rows, false)]);
 
-  let picked = info.quotas.length ? Math.min(step, run.last - 1) : -1;
+  let picked = info.captions.some(Boolean) ? Math.min(step, run.last - 1) : -1;
   while (picked >= 0 && !here(picked)) picked--;
   const byBand = groups(rows, (row) => state.priority[stays.actor[row]]);
   const shown = [7, 6, 5, 4, 3, 2, 1, 0].filter((p) => used & (1 << p) || byBand.has(p));
   const lines = shown.map((p) => {
     const turn = picked >= 0 && slices.priority[picked] === p;
-    const left = turn
-      ? `${slices.grounds[picked]}/${info.quotas[p]} left`
-      : `quota ${info.quotas[p]}`;
-    const quota = info.quotas.length > 0 && el("span", turn ? "quota turn" : "quota", [left]);
+    const caption = info.captions[p];
+    const quota = !!caption && el("span", turn ? "quota turn" : "quota", [caption]);
     const label = el("span", "band", [swatch(view.palette.bands[p], "dot"), `p${p}`]);
     return band(view, label, byBand.get(p) ?? [], quota);
   });

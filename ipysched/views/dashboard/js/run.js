@@ -127,18 +127,18 @@ export class Run {
    * @param {number} step
    */
   sentence(step) {
-    const { slices, names, templates, resources, outside } = this.record;
+    const { slices, names, templates, numbers, resources, outside } = this.record;
     /** @type {{ [slot: string]: string }} */
     const slots = {
       name: names[this.actorOf(step)],
       band: `p${slices.priority[step]}`,
-      number: String(slices.grounds[step]),
+      ...Object.fromEntries(numbers.map((column, n) => [`n${n}`, clock(column[step])])),
       time: clock(this.timeOf(this.starts[step])),
       other: names[slices.other[step]] || outside,
       via: resources[slices.via[step]]?.name ?? "",
       kind: this.kindOf(slices.route[step]),
     };
     const pieces = templates[slices.template[step]].split(/\{(\w+)\}/);
-    return pieces.map((piece, index) => (index % 2 ? slots[piece] : piece));
+    return pieces.map((piece, index) => (index % 2 ? (slots[piece] ?? `{${piece}}`) : piece));
   }
 }

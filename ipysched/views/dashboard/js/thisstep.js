@@ -68,12 +68,7 @@ function lines(run, step, past) {
   const { places, lines, names } = run.record;
   const [start, stop] = [places[lines.start[step]], places[lines.stop[step]]];
   const known = start ?? stop;
-  if (!known)
-    return [
-      muted(
-        step < lines.start.length ? "" : "Source lines are kept only for the first part of a run.",
-      ),
-    ];
+  if (!known) return [];
   const [cell] = known.label.split(/, (?=line \d+$)/);
   const who = shortened(names[run.actorOf(step)], 22);
   /**

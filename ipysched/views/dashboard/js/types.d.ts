@@ -13,7 +13,7 @@ interface DispatcherInfo {
   name: string;
   policy: string;
   workers: number;
-  quotas: number[];
+  captions: string[];
   banded: boolean;
 }
 
@@ -53,10 +53,12 @@ interface RunRecord {
   findings: Finding[];
   why: { [span: string]: string | undefined };
   slices: Table<
-    "span" | "route" | "priority" | "worker" | "grounds" | "template" | "other" | "via"
+    "span" | "route" | "priority" | "worker" | "template" | "other" | "via"
   >;
   departures: Int32Array;
   templates: string[];
+  /** For each slot n0, n1… of the templates, its number at each step. */
+  numbers: Float64Array[];
   outside: string;
   lines: Table<"start" | "work" | "stop">;
   places: { label: string; code: string }[];

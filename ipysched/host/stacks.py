@@ -1,18 +1,13 @@
-"""Which scheduler the calling thread uses, and the greenlets that it runs code on."""
-
-from __future__ import annotations
+"""The greenlets that code runs on. This is imported only once something needs a stack."""
 
 import mmap
 import threading
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from greenlet import GreenletExit, getcurrent, greenlet
 
-from .errors import LimitExceeded
-
-if TYPE_CHECKING:
-    from .engine import Engine
+from ..kernel.engine import here
+from ..kernel.errors import LimitExceeded
 
 MOST_SPARE = 256
 HEADROOM = 200 << 20  # bytes
@@ -58,32 +53,33 @@ def _hub(following: greenlet) -> None:
         except GreenletExit:
             raise
         except BaseException as error:
-            following = here.engine.break_down(error)
+            here.engine.abort(error, "inside the scheduler")
+            following = here.engine.outside.greenlet
 
 
 def _carry() -> greenlet:
-    spare = here.carriers.spare
+    spare = mine.carriers.spare
     while True:
         # A spare carrier must refer to no engine, or the engine could never be collected.
-        following = [here.engine.carry(getcurrent())]
+        following = [carry(getcurrent())]
         if len(spare) >= MOST_SPARE:
             return following.pop()
         spare.append(getcurrent())
         following.pop().switch()
 
 
-class _Here(threading.local):
-    """`engine` is the one that `spawn`, `sleep` and channels refer to on this thread."""
+def carry(carrier: greenlet) -> greenlet:
+    """Run jobs on this greenlet while they have none. Return the greenlet that must run next."""
+    job: Any = here.engine.current
+    while job.greenlet is None:
+        job = job.main(carrier)
+    following: greenlet = job.greenlet
+    return following
 
+
+class _Mine(threading.local):
     def __init__(self) -> None:
         self.carriers = Carriers()
-        self.cooperations: list[tuple[Any, Any]] = []  # open `with` blocks, and whose they are
-
-    @cached_property
-    def engine(self) -> Engine:
-        from .engine import Engine
-
-        return Engine(implicit=True)
 
 
-here = _Here()
+mine = _Mine()

@@ -1,0 +1,48 @@
+"""The clock that follows real time."""
+
+from collections.abc import Callable
+from time import perf_counter, sleep
+from typing import Any
+
+from ..kernel.checks import TICKS
+from ..kernel.clock import Alarm, Clock
+
+NAP = 0.005  # seconds; only the scheduler's own code may notice a request to pause
+
+
+class WallClock(Clock):
+    """Stands still during a pause."""
+
+    __slots__ = ("origin",)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.wall = True
+        self.origin: Any = None  # the reading of `perf_counter` at time 0; None during a pause
+
+    def set(self, alarm: Alarm, ticks: int, fraction: float = 0.0) -> None:
+        self.read()
+        super().set(alarm, ticks)
+
+    def set_after(self, alarm: Alarm, duration: Any, what: str) -> bool:
+        self.read()
+        return super().set_after(alarm, duration, what)
+
+    def read(self) -> float:
+        if self.origin is not None:
+            self.tick = max(self.tick, int((perf_counter() - self.origin) * TICKS))
+            self.now = self.tick / TICKS
+        return self.now
+
+    def start(self) -> None:
+        self.origin = perf_counter() - self.now
+
+    def stop(self) -> None:
+        self.origin = None
+
+    def glance(self) -> float:
+        return perf_counter() - self.origin  # type: ignore[no-any-return]
+
+    def wait(self, tick: int, impatient: Callable[[], object]) -> None:
+        while (left := tick / TICKS - self.read()) > 0 and not impatient():
+            sleep(min(left, NAP))

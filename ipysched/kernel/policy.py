@@ -1,0 +1,158 @@
+"""The seam through which a dispatcher asks what runs next."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
+
+from .queues import RankedQueue
+
+Reason = tuple[str, *tuple[float, ...]]  # a clause with a `{}` for each number, and the numbers
+
+
+class Entry(Protocol):
+    """What stands in a band: a tasklet, or a demand for an agent."""
+
+    ready_since: float
+    rank: float  # as the policy gave it when it joined
+    account: Any  # the policy's own notes on it; None at first
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def priority(self) -> int: ...
+    @property
+    def deadline(self) -> float | None: ...
+    @property
+    def remaining(self) -> float: ...  # its estimate less the work done, or infinity
+
+
+class Band:
+    """What a policy sees of one priority's queue, from the front."""
+
+    __slots__ = ("_queue", "priority")
+
+    def __init__(self, priority: int, queue: Any) -> None:
+        self.priority = priority
+        self._queue = queue
+
+    @property
+    def front(self) -> Entry:
+        return self._queue[0]  # type: ignore[no-any-return]
+
+    def __len__(self) -> int:
+        return len(self._queue)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self._queue)  # type: ignore[no-any-return]
+
+    def __getitem__(self, index: int) -> Entry:
+        return self._queue[index]  # type: ignore[no-any-return]
+
+    def __repr__(self) -> str:
+        return f"<band p{self.priority} of {len(self)}>"
+
+
+class Policy:
+    """Subclass this, and write `pick` or `rank`. Everything else is optional.
+
+    Set `quantum` to end a slice after that much work. Set `preemptive` to be asked again in the
+    middle of work. Clear `banded` to ignore priority, and keep one queue for all.
+    """
+
+    preemptive = False
+    quantum: float | None = None
+    banded = True
+
+    # A method `rank(self, entry)` orders each band, lowest first. It is asked as an entry joins.
+    rank: Callable[[Entry], float] | None = None
+
+    def pick(self, bands: Sequence[Band]) -> Band | Entry:
+        """Return the band whose front runs next, or an entry. Bands come highest first."""
+        if self.rank is None:
+            raise NotImplementedError(f"{type(self).__name__} needs a method pick(self, bands)")
+        return bands[0]
+
+    @property
+    def picks_front(self) -> bool:
+        """True if `pick` always returns the first band, so that it need not be asked."""
+        return self.rank is not None
+
+    def displaces(self, running: Entry, bands: Sequence[Band]) -> bool | None:
+        """Say whether a running tasklet must give way, and change nothing.
+
+        None has `pick` decide, with the running tasklet at the front of its band.
+        """
+        if self.rank is None or not self.picks_front:
+            return None
+        if self.banded and bands[0].priority != running.priority:
+            return bands[0].priority > running.priority
+        return bands[0].front.rank < self.rank(running)
+
+    def urgency(self, running: Entry) -> Any:
+        """Of the tasklets at work in a pool, the least urgent is the first to be preempted."""
+        return running.priority * self.banded, -self.rank(running) if self.rank else 0
+
+    def reconsiders(self, running: Entry, bands: Sequence[Band]) -> float | None:
+        """Return the time at which `displaces` will change its mind with nothing else happening."""
+        return None
+
+    def queue(self) -> Any:
+        """Return an empty queue for a band: a deque, or a thing with a `RankedQueue`'s methods."""
+        return deque() if self.rank is None else RankedQueue()
+
+    def fresh(self) -> Policy:
+        """Return the policy that one dispatcher uses for one run: a copy, if it keeps accounts."""
+        return self
+
+    def on_ready(self, entry: Entry) -> None:
+        """An entry is about to join its band."""
+
+    def on_start(self, entry: Entry) -> None:
+        """A slice begins."""
+
+    def quantum_for(self, entry: Entry) -> float | None:
+        """Return how much work the slice that has just begun may do."""
+        return self.quantum
+
+    def on_work(self, entry: Entry, duration: float) -> None:
+        """A tasklet has held its worker for a time."""
+
+    def on_stop(self, entry: Entry) -> None:
+        """A tasklet's slice has ended."""
+
+    def reason(self, entry: Entry) -> Reason | None:
+        """Say why this entry was picked, to follow "because". None means `grounds`."""
+        return None
+
+    @property
+    def grounds(self) -> str:
+        """Why any entry is picked, to follow "because". `{band}` stands for its band."""
+        if self.picks_front and self.rank is not None:
+            where = "in {band}, the highest band that is not empty" if self.banded else "of all"
+            return f"the policy ranks it first {where}"
+        return "the policy picked it from {band}" if self.banded else "the policy picked it"
+
+    def caption(self, priority: int) -> str:
+        """Return what the dashboard shows beside a band."""
+        return ""
+
+    def options(self) -> dict[str, Any]:
+        """Return the keywords that would make this policy again."""
+        return {}
+
+    def __init_subclass__(cls) -> None:
+        # What a parent says of its own picks is not true of a subclass that picks in another way.
+        own = vars(cls)
+        outdated = ["grounds", "reason"] * ("pick" in own or "rank" in own)
+        for name in outdated:
+            if name not in own:
+                setattr(cls, name, vars(Policy)[name])
+        if "pick" in own and "picks_front" not in own:
+            cls.picks_front = False  # type: ignore[assignment]
+
+    def __repr__(self) -> str:
+        shown = [f"{key}={value:g}" if type(value) is float else f"{key}={value}"
+                 for key, value in self.options().items() if value]  # fmt: skip
+        return f"{type(self).__name__}({', '.join(shown)})"

@@ -1,0 +1,145 @@
+"""Runs a tasklet's function: on a stack to its end, or as a coroutine one step at a time."""
+
+from types import CoroutineType, GeneratorType
+from typing import Any
+
+from ..trace import kinds
+from ..trace.text import brief, error_text
+from .actor import BASES
+from .dispatch import Job
+from .errors import TaskletExit
+from .task import Task
+
+
+class Runner(Task):
+    """`main` takes the stack that it runs on, and returns the job that is next."""
+
+    __slots__ = ()
+
+    def main(self, carrier: Any) -> Job:
+        if self.stepped:
+            return self._step()
+        self.greenlet = carrier
+        carrier.gr_context = self.context
+        function, args, kwargs = self.call
+        self.call = None
+        try:
+            if self.error is not None:
+                self.raise_error()
+            # Without the stars, Python calls the function with no C frame for each switch to copy.
+            result = function(*args, **kwargs) if args or kwargs else function()
+            if result is not None:
+                self._check_result(result)
+            self.result = result
+        except BaseException as error:
+            if self.engine.current is not self and self.engine.host.is_unwinding(error):
+                raise
+            self._end_with(error)
+        else:
+            if type(result) is CoroutineType:  # as from `lambda: relay(a, b)`: it goes on as that
+                carrier.gr_context = self.greenlet = self.top = self.result = None
+                self.call, self.stepped = (result, (), {}), True
+                self.engine.roster.stepped += 1
+                return self
+            self.engine.log.append(kinds.END)
+        carrier.gr_context = None
+        self.retire()
+        return self.engine.choose(self.dispatch)
+
+    def _check_result(self, result: Any) -> None:
+        if type(result) is GeneratorType and result.gi_code.co_name != "<genexpr>":
+            raise TypeError(
+                f"{self.name} returned the generator {result.gi_code.co_name} without running it: "
+                "a tasklet does not `yield`. Call sleep(), receive() and the rest directly."
+            )
+
+    def _step(self) -> Job:
+        """Step async tasklets, for as long as the next job is one."""
+        engine, me = self.engine, self
+        log, quick = engine.log, not engine.wall
+        while True:
+            try:
+                if me.error is None and me.call is None:
+                    value = me.value
+                    me.value = me.grant = None
+                    me.context.run(me.send, value)
+                else:
+                    me.context.run(me._begin_or_throw)
+                while type(me.wary) is not int:
+                    me.context.run(me._refuse_foreign)
+            except BaseException as error:
+                if engine.current is not me and engine.host.is_unwinding(error):
+                    raise
+                me._end_with(error)
+                me.retire()
+                dispatch: Any = me.dispatch
+            else:
+                me.wary, dispatch = me.careful, me.turn
+            if quick and dispatch is not None and dispatch.express and engine.fuel:
+                engine.fuel -= 1  # as in `suspend`
+                engine.current = me = dispatch.express.popleft()
+                log.append(me.run_word)
+            else:
+                me = engine.choose(dispatch)
+            if not me.stepped or me.greenlet is not None:
+                return me
+
+    def _begin_or_throw(self) -> None:
+        if self.call is not None:
+            function, args, kwargs = self.call
+            self.call = None
+            body = function if type(function) is CoroutineType else function(*args, **kwargs)
+            self.send = body.send
+        if self.error is None:
+            self.send(None)
+            return
+        try:
+            self.raise_error()
+        except BaseException as error:
+            thrown = error.with_traceback(None)
+        self.send.__self__.throw(thrown)
+
+    def _refuse_foreign(self) -> None:
+        awaited = body = self.send.__self__
+        while inner := getattr(awaited, "cr_await", None):
+            awaited = inner
+        body.throw(
+            TypeError(
+                f"{self.name} awaits {brief(awaited)}, which is not the scheduler's: "
+                "use ipysched's sleep, channels and locks"
+            )
+        )
+
+    def _end_with(self, error: BaseException) -> None:
+        """Record how it has ended. An exception can strike half-way into a wait."""
+        engine = self.engine
+        if type(error) is StopIteration and self.stepped:
+            try:
+                self.check_awaited()
+            except RuntimeError as missing:
+                error = missing
+            else:
+                self.result = error.value
+                engine.log.append(kinds.END)
+                return
+        if isinstance(error, TaskletExit):
+            if type(self.wary) is int:
+                self.drop_out()
+            engine.log.append(kinds.KILLED)
+            return
+        if engine.current not in (self, engine.outside):
+            engine.current.actor.band.appendleft(engine.current)
+        engine.current = self
+        if type(self.wary) is int:
+            try:
+                self.check_awaited()  # the likely cause of the error
+            except RuntimeError as missing:
+                missing.__context__ = error
+                error = missing.with_traceback(error.__traceback__)
+        self.drop_out()
+        self.record_failure(error)
+        engine.recorder.failures.append((self.id, error_text(error)))
+        engine.abort(error, f"in tasklet {self.name!r}")
+
+
+BASES.update(id(each.__code__) for each in (Runner.main, Runner._step, Runner._begin_or_throw))

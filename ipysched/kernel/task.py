@@ -1,0 +1,334 @@
+"""A tasklet as the engine sees it: its waits, its work, and how it is ended."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import inf
+from typing import Any
+
+from ..trace import kinds
+from ..trace.trace import DAEMON
+from .checks import TICKS
+from .dispatch import Dispatch
+from .errors import LimitExceeded, TaskletExit
+from .limits import MOST_ASYNC, MOST_PLAIN
+from .participant import IDLE, Participant, names_of
+from .queues import withdraw
+from .waiting import WaitQueue
+
+
+class Task(Participant):
+    """At any time it is in one place: running, in its band, on wait queues, or on the clock."""
+
+    __slots__ = (
+        "__weakref__", "call", "cases", "context", "face", "joiners", "result", "run_word", "send",
+        "waiting", "wake_word",
+    )  # fmt: skip
+
+    parked = False  # out of every queue, until it is woken
+    guise: Any = None  # what the Stackless API shows of it
+    estimate: float | None = None
+    own_deadline: float | None = None
+    deadline: float | None = None  # the same, or an earlier one that it inherits
+    ready_since = rank = 0.0
+    account: Any = None
+    # Where work is counted out in parts, in ticks: what is done in all, what this slice may still
+    # do, and the part in hand with its start.
+    spent = part = began = 0
+    allowance: int | None = None
+    fraction = 0.0  # of a tick, on top of `todo`
+    work_site = -1
+
+    call: Any  # the function, its arguments and its keywords; None once it has started
+    context: Any
+    face: Any  # the user's `Tasklet`
+    send: Any  # of its coroutine
+
+    @property
+    def actor(self) -> Task:
+        return self
+
+    @property
+    def priority(self) -> int:
+        return self.level
+
+    @property
+    def remaining(self) -> float:
+        if self.estimate is None:
+            return inf
+        in_hand = self.engine.clock.tick - self.began if self.holding and self.todo else 0
+        return max(0, round(self.estimate * TICKS) - self.spent - in_hand) / TICKS
+
+    def __repr__(self) -> str:
+        return f"<tasklet {self.name}>"
+
+    # Its beginning and end.
+
+    def register(self, site: int) -> None:
+        """Join the run, without becoming ready."""
+        roster = self.engine.roster
+        if len(roster.tasks) >= (self.engine.budget.limits.tasklets or MOST_PLAIN):
+            self._check_room()
+        self.enlist(0 if self.weight else DAEMON, site)
+        self.run_word, self.wake_word = self.word + kinds.RUN, self.word + kinds.WAKE
+        self.result: Any = None
+        self.waiting: WaitQueue | None = None
+        self.cases: dict[WaitQueue, Any] | None = None  # in `select`: each queue, and its offer
+        self.joiners: WaitQueue | None = None
+        roster.tasks[self] = None
+        roster.awaited += self.weight
+        roster.stepped += self.stepped
+
+    def _check_room(self) -> None:
+        roster, most = self.engine.roster, self.engine.budget.limits.tasklets
+        alive = len(roster.tasks)
+        if most is None:
+            alive = roster.stepped if self.stepped else alive - roster.stepped
+            most = MOST_ASYNC if self.stepped else MOST_PLAIN
+        if alive >= most:
+            raise LimitExceeded(
+                f"{most:,} tasklets are alive, which is the limit. "
+                "Let some end first, or raise it: Limits(tasklets=…)."
+            )
+
+    def retire(self) -> None:
+        roster = self.engine.roster
+        self.ended = True
+        self.greenlet = self.call = self.context = self.send = self.face = None
+        self.top = self.value = self.error = None
+        del roster.tasks[self]
+        roster.awaited -= self.weight
+        roster.stepped -= self.stepped
+        while self.joiners is not None and self.joiners.waiters:
+            joiner = self.joiners.take()
+            joiner.value = self.result
+            joiner.wake()
+
+    def drop_out(self) -> None:
+        """Leave every queue, the clock and its worker."""
+        self.todo = 0
+        self.leave_queues()
+        self.engine.clock.cancel(self)
+        withdraw(self.band, self)
+        if self.has_worker and self in self.engine.resuming:
+            self.engine.resuming.remove(self)
+        self.dispatch.vacate(self)
+
+    def kill(self) -> None:
+        """Raise `TaskletExit` in it: at once if it is a peer of the running tasklet."""
+        engine = self.engine
+        me = engine.current
+        self.record(kinds.KILL)
+        peers = me.can_wait and me.dispatch.are_peers(me, self)
+        if self.call is not None and not peers:
+            self.drop_out()
+            self.record(kinds.RETIRE)
+            self.retire()
+            me.settle(False, False)
+        elif not self.interrupt(TaskletExit()):
+            me.settle(False, False)
+        elif peers:
+            me.defer(lambda: me.turn_ring(self))
+        elif engine.running:
+            me.settle(True, False)
+        else:
+            engine.host.run_at_once(self)
+
+    def interrupt(self, error: BaseException | None) -> bool:
+        """End any wait or work, and have it raise an error next. False if it has a worker."""
+        self.error = error
+        if self.holding:
+            self.engine.clock.cancel(self)
+            self._count_work(self.engine.clock.tick - self.began)
+            Participant.fire(self)
+        if error is not None and self.todo:
+            self.todo = 0
+        if self.has_worker or self is self.engine.frozen:
+            return False
+        if self.armed or self.waiting is not None or self.due is not None or self.parked:
+            self.parked = False
+            self.leave_queues()
+            self.engine.clock.cancel(self)
+            self.wake()
+        return True
+
+    # Becoming ready.
+
+    def wake(self) -> None:
+        """Join the back of its band."""
+        if self.dispatch.alert:
+            self.dispatch.add(self)
+        else:
+            self.band.append(self)
+        self.engine.log.append(self.wake_word)
+
+    def admit(self, resource: Any) -> None:
+        """Wake as a holder of what it waited for."""
+        self.value, self.grant = True, resource
+        self.dispatch.add(self)
+        self.engine.log.append(self.word + kinds.GRANT)
+
+    def fire(self) -> None:
+        """Its timer is due: the end of a sleep, of work, or of its timeout."""
+        if self.holding:
+            self._count_work(self.part)
+            Participant.fire(self)
+            return
+        if self.armed:
+            queues = self.cases or [self.waiting]
+            self.error = TimeoutError(f"{self.name} gave up waiting for {names_of(queues)}")
+            self.record(kinds.TIMEOUT)
+            self.leave_queues()
+        self.wake()
+
+    def turn_ring(self, target: Task) -> Any:
+        """Run a ready peer now. The ring turns and keeps its order, as in Stackless."""
+        dispatch = self.dispatch
+        if self.stepped and target not in self.band:  # the switch was put off, and is moot
+            return self.proceed(None, False)
+        last = self.band[-1] is target
+        (dispatch.add_front if last else dispatch.add_back)(self)
+        self.engine.recorder.placed(kinds.DISPLACED if last else kinds.YIELD, self.whereabouts())
+        dispatch.turn_to(target, last)
+        return self.suspend(kinds.AWAY, dispatch, 1)
+
+    # Waiting.
+
+    def wait(self, queue: WaitQueue, timeout: Any) -> Any:
+        if timeout is not None:
+            self.arm(timeout, [queue])
+        queue.waiters.append(self)
+        self.waiting = queue
+        return self.suspend(queue.word, self.dispatch, 3)
+
+    def arm(self, timeout: Any, queues: Any) -> None:
+        """Set the timeout of a wait that is about to begin."""
+        if timeout is IDLE:
+            self.value = IDLE
+            return
+        ticks, fraction = self.poll(timeout, queues)
+        self.armed = True
+        for queue in queues:
+            queue.irregular = True
+        if ticks:
+            self.engine.clock.set(self, ticks, fraction)
+
+    def disarm(self, chosen: WaitQueue | None) -> None:
+        """Undo its timeout, and the cases of its `select` that were not chosen."""
+        self.armed = False
+        self.engine.clock.cancel(self)
+        for queue, offer in (self.cases or {}).items():
+            if queue is chosen:
+                self.value = offer
+            else:
+                queue.undo(self)
+
+    def leave_queues(self) -> None:
+        """Undo its wait."""
+        queue, self.waiting = self.waiting, None
+        if self.armed:
+            self.disarm(None)
+        self.cases = None
+        if queue is not None:
+            queue.undo(self)
+            queue.owner._abandoned()
+
+    def needs(self) -> Iterable[Any]:
+        timeless = self.waiting is not None and self.due is None
+        return self.waiting.owner._needs(self) if timeless and self.waiting is not None else ()
+
+    # Work that a quantum or a preemption can cut short.
+
+    def next_part(self) -> int:
+        """Hold the worker for what the quantum allows, or give it up. Return the word for that."""
+        allowance, clock = self.allowance, self.engine.clock
+        if allowance is not None and allowance <= 0:
+            self.dispatch.add(self)
+            return kinds.QUANTUM
+        self.part = self.todo if allowance is None else min(self.todo, allowance)
+        clock.set(self, self.part, self.fraction if self.part == self.todo else 0.0)
+        self.began = clock.tick
+        return self.hold()
+
+    def work_on(self) -> None:
+        """Go on with its work, which needs none of its code."""
+        self.engine.recorder.placed(self.next_part(), self.work_site)
+        if not self.holding:
+            self.dispatch.policy.on_stop(self)
+
+    def _count_work(self, ticks: int) -> None:
+        if self.todo:
+            ticks = min(ticks, self.part)
+            self.todo -= ticks
+            if self.allowance is not None:
+                self.allowance -= ticks
+            self.dispatch.charge(self, ticks)
+
+    def preempt(self) -> None:
+        """Lose its worker in the middle of work, and go to the front of its band."""
+        clock, dispatch = self.engine.clock, self.dispatch
+        clock.cancel(self)
+        dispatch.vacate(self)
+        self._count_work(clock.tick - self.began)
+        dispatch.add_front(self)
+        self.record(kinds.PREEMPT)
+        dispatch.policy.on_stop(self)
+
+    # Priority and deadline.
+
+    def move(self, old: Any) -> None:
+        if self.waiting is not None:
+            self.waiting.owner._reranked(self)
+        elif old is not self.band:
+            self._requeue(old)
+
+    def _requeue(self, old: Any) -> None:
+        ready = self.due is None and self.engine.current is not self
+        if ready and withdraw(old, self) is not None:
+            self.wake()
+
+    def set_deadline(self, deadline: float | None) -> None:
+        self.own_deadline = deadline
+        self.engine.recorder.valued(
+            self.word + kinds.DEADLINE, inf if deadline is None else deadline
+        )
+        self._take_deadline(afresh=True)
+
+    def rerank(self, own: int | None = None) -> None:
+        super().rerank(own)
+        if self.dispatch.ranked:
+            self._take_deadline(afresh=False)
+
+    def _take_deadline(self, afresh: bool) -> None:
+        deadlines = self.own_deadline, *(lock._lent_deadline() for lock in self.locks)
+        deadline = min((each for each in deadlines if each is not None), default=None)
+        if afresh or deadline != self.deadline:
+            self.deadline = deadline
+            if self.waiting is not None:
+                self.waiting.owner._pass_urgency()
+            elif self.dispatch.ranked:
+                self._requeue(self.band)
+            self.dispatch.attend()
+
+    def give_up_turn(self) -> Dispatch | None:
+        """Return who has the next pick after `schedule()`, when other workers are due now."""
+        agenda = self.engine.agenda
+        if not agenda or agenda[-1] is not self.dispatch:
+            agenda.append(self.dispatch)
+        return None
+
+    # As the owner of its joiners' queue.
+
+    def _needs(self, waiter: Task) -> Iterable[Task]:
+        return (self,)
+
+    def _polled(self) -> int:
+        return self.word + kinds.POLL_JOIN
+
+    def _abandoned(self) -> None: ...
+
+    def _reranked(self, waiter: Task) -> None: ...
+
+    def _pass_urgency(self) -> None: ...
+
+    def _preserve(self) -> None: ...

@@ -1,0 +1,1 @@
+"""The built-in policies. Each uses only what a user's policy can."""

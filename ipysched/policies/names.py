@@ -1,0 +1,34 @@
+"""Policies by the names that users type."""
+
+from ..kernel.policy import Policy
+from .bands import Fifo, Quota, Shuffle, Strict
+from .ranks import EarliestDeadline, ShortestFirst
+
+BY_NAME: dict[str, type[Policy]] = {
+    "strict": Strict,
+    "fifo": Fifo,
+    "shortest_first": ShortestFirst,
+    "earliest_deadline": EarliestDeadline,
+    "shuffle": Shuffle,
+}
+BUILT_IN = {kind.__name__: kind for kind in (*BY_NAME.values(), Quota)}
+_SOBJECTIZER = {"strictly_ordered": "strict", "one_thread": "fifo", "thread_pool": "fifo"}
+
+
+def policy_of(value: object) -> Policy:
+    """Return a policy, from itself, its class or its name."""
+    if isinstance(value, Policy):
+        return value
+    if isinstance(value, str):
+        name = value.strip().lower().replace("-", "_")
+        if name in ("quota", "quoted_round_robin"):
+            return Quota(1)
+        for known, policy in BY_NAME.items():
+            if _SOBJECTIZER.get(name, name) in (known, policy.__name__.lower()):
+                return policy()
+    if isinstance(value, type) and issubclass(value, Policy):
+        return value()
+    raise ValueError(
+        f"there is no policy {value!r}: use {', '.join(BY_NAME)}, "
+        "a call such as Quota(1, p7=5) or, for round robin, Fifo(quantum=1), or a Policy"
+    )

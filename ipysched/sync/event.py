@@ -1,0 +1,54 @@
+"""A flag that tasklets can wait for."""
+
+from typing import Any
+
+from ..kernel.resource import Resource
+from ..kernel.waiting import WaitQueue
+from ..trace import kinds
+
+
+class Event(Resource):
+    """A flag that tasklets can wait for."""
+
+    _role = "event"
+    _contents = ("_set", "_queue")
+
+    def __init__(self, name: str | None = None) -> None:
+        super().__init__(name)
+
+    def _reset(self) -> None:
+        self._set = False
+        self._queue = WaitQueue(self, self._word(kinds.WAIT))
+
+    def _readings(self) -> dict[str, Any]:
+        return {"set": self._set}
+
+    def is_set(self) -> bool:
+        return bool(self._read("set"))
+
+    def set(self) -> None:
+        """Raise the flag, and wake everyone who waits for it."""
+        me = self._begin_call()
+        self._set = True
+        me.engine.log.append(self._word(kinds.SET))
+        while self._queue.waiters:
+            waiter = self._queue.take()
+            waiter.value = True
+            waiter.wake()
+        me.settle(True)
+
+    def clear(self) -> None:
+        me = self._begin_call()
+        self._set = False
+        me.engine.log.append(self._word(kinds.CLEAR))
+        me.settle(False)
+
+    def wait(self, timeout: float | None = None) -> Any:
+        """Return True once the flag is up. A timeout raises `TimeoutError`."""
+        if later := self._begin(self.wait, timeout):
+            return later
+        me = self._engine.current
+        if not self._set:
+            return me.wait(self._queue, timeout)
+        me.look_at(self)
+        return me.proceed(True, False)

@@ -1,0 +1,293 @@
+"""Tasklets, and the functions that they call. In an async one, whatever can wait is awaited."""
+
+import inspect
+from collections.abc import Callable
+from contextvars import copy_context
+from functools import partial
+from random import Random
+from types import CoroutineType, FunctionType
+from typing import Any
+
+from .dispatcher import Dispatcher, dispatch_of
+from .kernel.checks import name_of, priority_of, ticks_of, time_of
+from .kernel.engine import Engine, here
+from .kernel.errors import TaskletExit
+from .kernel.running import Runner
+from .kernel.waiting import WaitQueue
+from .trace.kinds import JOIN, SLEEP, YIELD
+from .trace.recorder import NOWHERE
+from .trace.text import brief
+
+_YIELDS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+_ASYNC = inspect.CO_COROUTINE
+
+
+class Tasklet:
+    """A running function, as `spawn` returns it."""
+
+    __slots__ = ("__weakref__", "_task")
+    _task: Runner
+
+    def __repr__(self) -> str:
+        return repr(self._task)
+
+    @property
+    def name(self) -> str:
+        return self._task.name
+
+    @property
+    def alive(self) -> bool:
+        """False once it has returned, failed or been killed."""
+        return not self._task.ended and not isinstance(self._task.error, TaskletExit)
+
+    @property
+    def result(self) -> Any:
+        """What its function returned, or None."""
+        return self._task.result
+
+    @property
+    def priority(self) -> int:
+        """Its band, with any that it inherits through a lock. It can be set during a run."""
+        return self._task.level
+
+    @priority.setter
+    def priority(self, value: int | str) -> None:
+        level = priority_of(value)
+        self._task.engine.check_thread()
+        if not self._task.ended:
+            self._task.rerank(level)
+
+    @property
+    def deadline(self) -> float | None:
+        """The time by which it should have ended. Setting it again closes the last one."""
+        return self._task.own_deadline
+
+    @deadline.setter
+    def deadline(self, value: float | None) -> None:
+        deadline = None if value is None else time_of(value, "a deadline")
+        self._task.engine.check_thread()
+        if not self._task.ended:
+            self._task.set_deadline(deadline)
+
+    def kill(self) -> None:
+        """Raise `TaskletExit` in it, so that its `finally` blocks run and it ends."""
+        task = self._task
+        me = task.engine.current
+        if task.ended:
+            return
+        task.engine.check_thread()
+        if me is task:
+            raise TaskletExit
+        if me.wary:
+            me.approach(False)
+        if not task.ended:
+            task.kill()
+
+    def join(self, timeout: float | None = None) -> Any:
+        """Wait until it has ended, and return its result."""
+        task, engine = self._task, here.engine
+        if task.engine is not engine and not task.ended:
+            engine = task.engine
+            engine.check_thread()
+        me = engine.current
+        if me.wary and (later := me.before(True, self.join, timeout)):
+            return later
+        if task.ended:
+            return me.proceed(task.result, False)
+        if me is task:
+            raise RuntimeError(f"{task.name} cannot join itself: it would wait for ever")
+        if task.joiners is None:
+            task.joiners = WaitQueue(task, task.word + JOIN)
+        return me.wait(task.joiners, timeout)
+
+
+def face_of(task: Runner) -> Tasklet:
+    """Return what users see of a tasklet."""
+    face: Tasklet | None = task.face
+    if face is None:
+        face = task.face = Tasklet()
+        face._task = task
+    return face
+
+
+def spawn(
+    function: Any,
+    /,
+    *args: Any,
+    name: str | None = None,
+    priority: int | str = 0,
+    at: float = 0,
+    daemon: bool = False,
+    dispatcher: Dispatcher | str | None = None,
+    estimate: float | None = None,
+    deadline: float | None = None,
+    **kwargs: Any,
+) -> Tasklet:
+    """Make a tasklet that calls `function(*args, **kwargs)`. It joins the back of its band.
+
+    The function is plain or async. `at` and `deadline` are absolute times. The run does not wait
+    for a `daemon`. `estimate` is the work that `ShortestFirst` expects of it.
+    """
+    engine = here.engine
+    me = engine.current
+    code = function.__code__ if type(function) is FunctionType else code_of(function, "a tasklet")
+    flags = code.co_flags if code else 0
+    if flags & _YIELDS:
+        raise _not_plain(function, "a tasklet")
+    task = Runner(
+        engine,
+        engine.roster.main if dispatcher is None else dispatch_of(engine, dispatcher),
+        function_name(function) if name is None else name_of(name, "a tasklet"),
+        0 if priority == 0 else priority_of(priority),
+        True,
+    )
+    task.call, task.context = (function, args, kwargs), copy_context()
+    task.face = face = Tasklet()
+    face._task = task
+    if flags & _ASYNC:
+        task.stepped = True
+    if daemon:
+        task.weight = 0
+    if estimate is not None:
+        task.estimate = time_of(estimate, "an estimate")
+    elif function is work and len(args) == 1:
+        task.estimate = time_of(args[0], "the time to work")
+    if deadline is not None:
+        task.own_deadline = time_of(deadline, "a deadline")
+    due = ticks_of(at, "the time of arrival") if at != 0 else 0
+    if me.wary:
+        me.approach(False)
+    # One with no code of the user's, such as spawn(channel.receive), is where it was spawned.
+    site = engine.recorder.bases.get(id(code))
+    if site is None and code is not None:
+        site = engine.host.first_sight(task.stem, function, code)
+    _start(task, due, site or me.whereabouts())
+    if not engine.running:
+        engine.roster.newcomers[task] = partial(_move, task, dispatcher, due, code)
+    elif me.wary:
+        me.settle(False, False)
+    return face
+
+
+def _start(task: Runner, due: int, site: int) -> None:
+    task.register(site)
+    if task.own_deadline is not None:
+        task.set_deadline(task.own_deadline)
+    if due and due > (clock := task.engine.clock).tick:
+        clock.set(task, due - clock.tick)
+    else:
+        task.wake()
+
+
+def _move(task: Runner, dispatcher: Any, due: int, code: Any, engine: Engine) -> None:
+    """Have a tasklet that has not started join another run."""
+    task.engine, task.dispatch = engine, dispatch_of(engine, dispatcher)
+    task.wary = task.careful = engine.choices is not None
+    _start(task, due, (code and engine.host.first_sight(task.stem, task.call[0], code)) or NOWHERE)
+    engine.roster.newcomers[task] = partial(_move, task, dispatcher, due, code)
+
+
+def function_name(function: Callable[..., Any]) -> str:
+    try:
+        return function.__name__ if function.__name__ != "<lambda>" else "lambda"
+    except AttributeError:
+        if isinstance(function, partial):
+            return function_name(function.func)
+        return type(function).__name__
+
+
+def code_of(function: Any, what: str) -> Any:
+    """Return the code that calling something runs, if that can be told. Refuse any other thing."""
+    if type(function) is CoroutineType:
+        return function.cr_code
+    if not callable(function):
+        raise TypeError(
+            f"{what} needs a function, not {brief(function)}: pass the function without calling it"
+        )
+    return getattr(getattr(function, "func", function), "__code__", None)
+
+
+def check_plain(function: Any, what: str) -> None:
+    """Refuse what is not a function, or would return at once without running its body."""
+    code = code_of(function, what)
+    if code is not None and code.co_flags & (_YIELDS | _ASYNC):
+        raise _not_plain(function, what)
+
+
+def _not_plain(function: Any, what: str) -> TypeError:
+    return TypeError(
+        f"{function_name(function)} uses `yield`{'' if what == 'a tasklet' else ' or `async`'}, "
+        f"which {what} cannot: call sleep(), work() and the rest directly"
+    )
+
+
+def schedule() -> Any:
+    """Go to the back of the band, so that others run."""
+    engine = here.engine
+    me = engine.current
+    if me.wary and (later := me.before(None, schedule)):
+        return later
+    if not me.can_wait:
+        raise me.refusal("call schedule()")
+    dispatch = me.dispatch
+    if dispatch.alert:
+        dispatch.add(me)
+    else:
+        me.band.append(me)
+    if engine.agenda or engine.resuming:  # they may be what it is waiting for
+        dispatch = me.give_up_turn()
+    return me.suspend(YIELD, dispatch, 2, False)
+
+
+def sleep(duration: float) -> Any:
+    """Give up the worker for a time. `sleep(0)` is `schedule()`."""
+    engine = here.engine
+    me = engine.current
+    if me.wary and (later := me.before(None, sleep, duration)):
+        return later
+    if not me.can_wait:
+        ticks_of(duration, "the time to sleep")
+        raise me.refusal("sleep")
+    if engine.clock.set_after(me, duration, "the time to sleep"):
+        return me.suspend(SLEEP, me.dispatch, 2, False)
+    return schedule()
+
+
+def work(duration: float) -> Any:
+    """Hold the worker for a time. Only a preemptive policy or a quantum cuts this short."""
+    engine = here.engine
+    me = engine.current
+    if me.wary and (later := me.before(None, work, duration)):
+        return later
+    if not me.id:
+        ticks_of(duration, "the time to work")
+        raise me.refusal("work")
+    dispatch = me.dispatch
+    if dispatch.timed and me.can_wait:
+        me.todo, me.fraction = engine.clock.measure(duration, "the time to work")
+        if me.todo:
+            me.work_site = me.whereabouts()
+            return me.suspend(me.next_part(), dispatch, 2, False)
+    elif engine.clock.set_after(me, duration, "the time to work"):
+        return me.suspend(me.hold(), None if dispatch.simple else dispatch, 2, False)
+    return me.proceed(None, False, None)
+
+
+def now() -> float:
+    """Return the time on the scheduler's clock."""
+    clock = here.engine.clock
+    return clock.read() if clock.wall else clock.now
+
+
+def stream(name: str) -> Random:
+    """Return the run's `random.Random` of this name, seeded from the run's seed and the name."""
+    dice = here.engine.dice
+    return dice.streams.get(name) or dice.stream(name_of(name, "a stream"))
+
+
+def current_tasklet() -> Tasklet:
+    """Return the tasklet that is running."""
+    me = here.engine.current
+    if not me.can_wait:
+        raise RuntimeError("no tasklet is running here: call current_tasklet() inside one")
+    return face_of(me)
