@@ -79,7 +79,7 @@ def _woke(history: History, event: int, earlier: bool) -> tuple[Woke, int]:
         rest = history.spans.at(actor, event - 1)
         state, kind, arg = history.spans.state[rest], int(events.kind[deed]), events.arg[deed]
         cases = awaited(history, rest) if state == BLOCKED else []
-        if kind in _TO_THE_WAITER and arg == actor and events.direct[deed + 1]:
+        if kind in _TO_THE_WAITER and arg == actor and events.direct[deed + 1 : event + 1].all():
             cause = _TO_THE_WAITER[kind]
         elif kind in _TO_A_RESOURCE and any(resource == arg for resource, _ in cases):
             cause, via = _TO_A_RESOURCE[kind], history.resource_names[arg]

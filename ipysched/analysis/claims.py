@@ -53,12 +53,13 @@ class Spent(NamedTuple):
     message: str | None
     period: Period
     parts: dict[str, float]
+    queues: tuple[str, ...] = ()  # the locks and the like that it queued for
 
     def __str__(self) -> str:
         labels = {
             "busy": "working",
             "ready": f"waiting for {'its turn' if self.message else 'a worker'}",
-            "queued": "queued for a lock or the like",
+            "queued": f"queued for {listing(self.queues, 2)}",
             "blocked": "waiting for others",
             "asleep": "asleep",
         }

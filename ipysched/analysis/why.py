@@ -91,7 +91,10 @@ def _overall(history: History, actor: int) -> Iterator[Claim]:
     elif len(lived := where(span_parts(history)[rows] >= 0)):
         totals = np.bincount(span_parts(history)[rows[lived]], lengths[lived], len(PARTS))
         life = period(history, spans.begin[rows[lived[0]]], history.ended[actor])
-        yield c.Spent(name, None, life, dict(zip(PARTS, totals.round(9).tolist(), strict=True)))
+        queued = rows[(span_parts(history)[rows] == PARTS.index("queued")) & (lengths > 0)]
+        queues = history.resource_names[np.unique(history.events.arg[spans.begin[queued]])]
+        parts = dict(zip(PARTS, totals.round(9).tolist(), strict=True))
+        yield c.Spent(name, None, life, parts, tuple(queues))
     waits = among(spans.state[rows], READY, BLOCKED, PARKED)
     if waits[-1] and (history.trace.status == "blocked" or actor in stuck(history)):
         yield from _span(history, int(rows[-1]), history.end - 1)
@@ -241,8 +244,9 @@ def _behind(history: History, span: int, first: int, stop: int) -> Iterator[Clai
         rows = np.arange(spans.at(other, first), spans.at(other, stop - 1) + 1)
         row, first, stop = _longest(history, spans.begin[rows], spans.finish[rows], first, stop)
         span = int(rows[row])
-        if spans.state[span] == ENDED and resource:
-            yield c.Orphaned(names[other], resource, float(history.time[spans.begin[span]]))
+        if spans.state[span] == ENDED:
+            if resource:
+                yield c.Orphaned(names[other], resource, float(history.time[spans.begin[span]]))
             return
         yield from _state(history, span, first)
 

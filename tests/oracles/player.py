@@ -199,8 +199,8 @@ class Played(NamedTuple):
         return [*zip(*(table[column].tolist() for column in columns), strict=True)]
 
 
-def play(program, stride=None, **options):
-    """Run a program to its end. With a `stride`, pause after every so many steps on the way."""
+def play(program, stride=None, most=None, **options):
+    """Run a program to its end, or for `most` steps. With a `stride`, pause after every so many."""
     limits = ip.Limits(steps=10_000, **{"patience": program.patience} if HAS_PATIENCE else {})
     workers = program.dispatchers["main"][2]
     with ip.Scheduler(
@@ -211,7 +211,7 @@ def play(program, stride=None, **options):
             steps = 0
             while stride and scheduler.run(program.until, stride).steps == steps + stride:
                 steps += stride
-            scheduler.run(program.until)
+            scheduler.run(program.until, most)
         except Raised:
             pass
         return Played(scheduler.last_run, [*player.log])

@@ -1,0 +1,18 @@
+"""What `why` and the findings say of random programs is so in the reference's run."""
+
+from oracles import statements
+
+
+def test_every_claim_about_random_programs_holds():
+    for seed in [*range(200), *range(200, 600, 4)]:
+        try:
+            statements.check(seed)
+        except Exception as error:
+            error.add_note(f"To see it, in tests/: python -m oracles statements 1 --first {seed}")
+            raise
+    assert {*statements.CHECKED} >= {
+        "Spent", "Was", "Unmade", "Backlog", "Held", "Orphaned", "GaveWay", "RanInstead",
+        "KeptWorker", "Picked", "Woke", "NotWoken", "Cycle", "Standstill", "Leak", "Starved",
+        "Hogged", "Inversion", "Growth", "LateSource", "LostPosts", "CutOff", "Missed", "Spinning",
+        "Failure",
+    }  # fmt: skip
