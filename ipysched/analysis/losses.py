@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Changes, among, groups, pick, where
+from .arrays import Array, among, groups, where
 from .facts import location, names_of
 from .finding import MOST, Finding, found, moment
 from .history import History
@@ -13,9 +13,7 @@ from .messages import OUTCOMES, demands, is_own, transfers
 from .spans import ASLEEP, READY, RUNNING
 from .symptoms import LOSSES, CutOff, LostPosts, LostValues
 
-IN_HAND = (
-    10  # sleeps after taking a value; a daemon that has slept more has gone on to other things
-)
+IN_HAND = 3  # sleeps and works after its only value; past that, a daemon has a life of its own
 
 
 def lost_posts(history: History) -> Iterator[Finding]:
@@ -65,30 +63,28 @@ def cut_off(history: History) -> Iterator[Finding]:
         return
     rows = where(serving)
     rows = rows[np.argsort(-values.started[rows], kind="stable")]
-    rows = rows[np.unique(values.receiver[rows], return_index=True)[1]]  # the last that each took
-    daemons, took = values.receiver[rows], values.started[rows]
-    # It is done with a value once it has passed something on, or has asked for another.
-    done = events.of(k.SEND, k.POST, k.WAIT_RECEIVE, k.SELECT)
-    moved_on = pick(done, Changes(events.actor[done], done).latest(daemons, history.end), -1) > took
-    sleeps = events.of(k.SLEEP)
+    daemons, last, taken = np.unique(values.receiver[rows], return_index=True, return_counts=True)
+    took, via = values.started[rows[last]], values.via[rows[last]]
     since = np.full(len(history.names), history.end)
     since[daemons] = took
-    slept = np.bincount(events.actor[sleeps], sleeps > since[events.actor[sleeps]], len(since))
+
+    def done_since(*kinds: int) -> Array:
+        done = events.of(*kinds)
+        actor = events.actor[done]
+        return np.bincount(actor, done > since[actor], len(since))[daemons]
+
+    # It is done with a value once it has passed something on, or has asked for another.
     busy = among(spans.state[history.last_span[daemons]], RUNNING, READY, ASLEEP)
-    busy &= ~moved_on & (slept[daemons] <= IN_HAND)
-    left = np.bincount(
-        values.via[values.ended_as("buffered")], minlength=len(history.resource_names)
-    )
-    reported = 0
-    for row, in_hand in zip(rows.tolist(), busy.tolist(), strict=True):
-        daemon, via = values.receiver[row], values.via[row]
-        if reported < MOST and (in_hand or left[via]):
-            claim = CutOff(
-                history.names[daemon],
-                history.resource_names[via],
-                moment(history, values.started[row]) if in_hand else None,
-                int(left[via]),
-                location(history, history.last_span[daemon]),
-            )
-            left[via], reported = 0, reported + 1
-            yield found(history, "lost messages", claim, [daemon], history.end - 1)
+    busy &= done_since(k.SEND, k.POST, k.WAIT_RECEIVE, k.SELECT) == 0
+    busy &= (taken > 1) | (done_since(k.SLEEP, k.WORK) <= IN_HAND)
+    left = np.bincount(values.via[values.ended_as("buffered")], minlength=via.max() + 1)
+    for channel in np.unique(via[busy | (left[via] > 0)])[:MOST]:
+        servers, cut = daemons[via == channel], daemons[busy & (via == channel)]
+        claim = CutOff(
+            names_of(history, servers),
+            history.resource_names[channel],
+            names_of(history, cut),
+            int(left[channel]),
+            location(history, history.last_span[[*cut, *servers][0]]),
+        )
+        yield found(history, "lost messages", claim, servers, history.end - 1)

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, among, groups, where
-from .facts import last_event, lasted, location, names_of
+from .arrays import Array, groups, where
+from .facts import banded, last_event, lasted, location, names_of
 from .finding import MOST, Finding, found
 from .history import History
 from .jobs import contended, sources
 from .messages import transfers
-from .queues import banded, depth_over_time, stays
-from .spans import ASLEEP, BLOCKED, READY
+from .queues import depth_over_time, stays
+from .spans import ASLEEP, READY
 from .symptoms import Growth, LateSource
 from .waits import waits
 
 GROWN, GROWN_AND_GONE = 10, 25  # entries: in a queue that still grows, and in one that has stopped
 BY_CHANCE, STEADY = 3.25, 6.0  # standard deviations; see `_rise`
-LATE, LATE_SHARE = 10, 0.1  # times held up, and for what part of the time asleep
+LATE, LATE_SHARE = 20, 0.1  # times held up, and for what part of the time asleep
 
 
 def growth(history: History) -> Iterator[Finding]:
@@ -81,15 +81,16 @@ def _rise(history: History, enter: Array, leave: Array) -> tuple[tuple[float, in
     marks[8] = times[np.searchsorted(times, marks[8], "right") - 1]
     levels = depth[np.searchsorted(times, marks, "right") - 1]
     grown = levels[-1] - levels[0]
-    growing = (
-        history.trace.status != "finished" and marks[-1] + marks[4] - marks[0] >= history.trace.now
-    )
+    length, rest = marks[-1] - marks[0], min(over, history.trace.now) - marks[-1]
+    growing = history.trace.status != "finished" and history.trace.now - marks[-1] <= length / 4
+    # One that has stopped was a batch, or a gathering, unless it was served for a while as it rose.
+    overrun = grown >= GROWN_AND_GONE and count > grown and length >= rest / 10
     # A stable queue wanders as a random walk does, by about the root of its arrivals. It also
     # recovers while work still comes, and has had other peaks of much the same height.
     leeway = 1 + np.log(len(enter) / max(count, 1)) / 2  # a short climb is the best of many
     steady = grown > STEADY * leeway * 4 * np.diff(levels).std(ddof=1)
     if (
-        grown < (GROWN if growing else GROWN_AND_GONE)
+        not (overrun or (growing and grown >= GROWN))
         or np.diff(levels[::4]).min() <= 0
         or not (steady or grown >= BY_CHANCE * leeway * count**0.5)
         or (arrivals > over).sum() > count / 10
@@ -100,14 +101,14 @@ def _rise(history: History, enter: Array, leave: Array) -> tuple[tuple[float, in
 
 
 def late_sources(history: History) -> Iterator[Finding]:
-    """A tasklet that paces load with `sleep` was held up between its sleeps."""
+    """A tasklet that paces load with `sleep` had to wait for a worker.
+
+    A wait to send does not count: that a full channel holds a producer back is its purpose.
+    """
     spans, size = history.spans, len(history.names)
     rows = where(sources(history)[spans.actor])
     actor, lengths = spans.actor[rows], lasted(history, spans.begin[rows], spans.finish[rows])
-    held, slept = (
-        among(spans.state[rows], READY, BLOCKED) & (lengths > 0),
-        spans.state[rows] == ASLEEP,
-    )
+    held, slept = (spans.state[rows] == READY) & (lengths > 0), spans.state[rows] == ASLEEP
     times, sleeps = (np.bincount(actor[mask], minlength=size) for mask in (held, slept))
     delay, asleep = (np.bincount(actor, lengths * mask, size).round(9) for mask in (held, slept))
     for late in where((np.minimum(times, sleeps) >= LATE) & (delay >= LATE_SHARE * asleep))[:MOST]:

@@ -177,7 +177,7 @@ class Growth(NamedTuple):
 
 
 class LateSource(NamedTuple):
-    """A source of load was held up, ready or blocked, so many times and for so long in all."""
+    """A source of load waited for a worker so many times, and for so long in all."""
 
     name: str
     times: int
@@ -187,7 +187,7 @@ class LateSource(NamedTuple):
 
     def __str__(self) -> str:
         return (
-            f"{self.name} was held up {self.times:,} times, for {clock_text(self.delay)} in all "
+            f"{self.name} waited for a worker {self.times:,} times, for {clock_text(self.delay)} in all "
             f"beside {clock_text(self.asleep)} asleep{aside(self.place)}, so it made less load "
             "than its sleeps ask for. Make load with arrivals(), which nothing delays."
         )
@@ -233,23 +233,23 @@ class LostValues(NamedTuple):
 
 
 class CutOff(NamedTuple):
-    """The run ended with values in a daemon's buffer, or before it came back from one it `took`."""
+    """The run ended with values in the buffer of daemons, or in the hands of those `busy`."""
 
-    name: str
+    daemons: tuple[str, ...]
     channel: str
-    took: Moment | None
+    busy: tuple[str, ...]
     buffered: int
     place: str
 
     def __str__(self) -> str:
-        took = f"{self.name} was not done with the value that it took from {self.channel} at "
-        parts = [f"{took}{self.took}{aside(self.place)}"] * (self.took is not None)
-        parts += [f"{counted(self.buffered, 'value')} stayed in {self.channel}"] * bool(
-            self.buffered
+        took = f"{listing(self.busy, 3)} had not come back from a value taken from {self.channel}"
+        parts = [f"{took}{aside(self.place)}"] * bool(self.busy)
+        parts += [f"{counted(self.buffered, 'value')} stayed in {self.channel}"] * (
+            self.buffered > 0
         )
         return (
-            f"{', and '.join(parts)}, because the run does not wait for the daemon {self.name}. "
-            "Do not make it a daemon, and close the channel after the last send."
+            f"{', and '.join(parts)}, because the run does not wait for a daemon. Do not make "
+            f"{listing(self.daemons, 3)} one, and close the channel after the last send."
         )
 
 

@@ -342,8 +342,48 @@ def test_a_stable_queue_at_high_load_is_healthy(load, until):
         assert kinds_found(run_model(lambda s=seed: requests(load, 500, s), until=until)) == []
 
 
-def test_a_batch_is_no_overload():
-    assert kinds_found(run_model(lambda: [spawn(work, 1) for _ in range(200)])) == []
+def batch():
+    for number in range(200):
+        spawn(work, 5, at=number / 10)
+
+
+def gathering():
+    results = Channel()
+    for number in range(50):
+        spawn(results.send, number, at=number)
+    spawn(lambda: [results.receive() for _ in range(50)], at=100)
+
+
+def bounded_buffer():
+    buffer = Channel(capacity=5)
+    spawn(lambda: ([(sleep(1), buffer.send(n)) for n in range(60)], buffer.close()))
+    spawn(lambda: [sleep(2) for _ in buffer])
+
+
+def starting_line():
+    go = Event()
+    for number in range(40):
+        spawn(go.wait, at=number)
+    spawn(go.set, at=50)
+
+
+def configured_heartbeat():
+    period = Channel()
+    spawn(lambda: forever(sleep, period.receive()), daemon=True)
+    spawn(lambda: (period.send(1), sleep(5)))
+
+
+def fork_and_join():
+    children = [spawn(work, 1 + number % 5, priority=number % 3) for number in range(100)]
+    spawn(lambda: [child.join() for child in children])
+
+
+@pytest.mark.parametrize(
+    "model", [batch, gathering, bounded_buffer, starting_line, configured_heartbeat, fork_and_join]
+)
+def test_a_first_program_is_healthy(model):
+    run = run_model(model)
+    assert (run.status, run.findings) == ("finished", [])
 
 
 def test_starvation_is_measured_from_the_first_arrival():

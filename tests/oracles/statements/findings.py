@@ -174,8 +174,8 @@ def latesource(w, claim, finding):
     spent = Counter()
     for stretch in w.stretches[claim.name]:
         spent[stretch.what[0]] += w.length(*stretch.period)
-    assert (claim.delay, claim.asleep) == (spent["ready"] + spent["blocked"], spent["asleep"])
-    held = [s for s in w.stretches[claim.name] if s.what[0] in ("ready", "blocked")]
+    assert (claim.delay, claim.asleep) == (spent["ready"], spent["asleep"])
+    held = [s for s in w.stretches[claim.name] if s.what[0] == "ready"]
     assert claim.times == sum(w.length(*each.period) > 0 for each in held)
     assert not spent["running"]
 
@@ -194,12 +194,16 @@ def lostvalues(w, claim, finding):
 
 
 def cutoff(w, claim, finding):
-    daemon = w.actors[claim.name]
-    assert daemon.daemon and daemon.state != "ended" and w.status in ("finished", "blocked")
-    assert claim.buffered in (0, len(w.things[claim.channel].buffer))
-    assert w.took[claim.name][0] == claim.channel
-    if claim.took:
-        assert claim.took.time == w.took[claim.name][1] and daemon.state != "blocked"
+    assert w.status in ("finished", "blocked")
+    assert claim.buffered == len(w.things[claim.channel].buffer)
+    for name in claim.daemons:
+        assert w.actors[name].daemon and w.actors[name].state != "ended"
+        assert w.took[name][0] == claim.channel
+    for name in claim.busy:
+        asked = [time for who, kind, _, time, _ in w.calls if (who, kind) == (name, "receive")]
+        polled = [c for c in w.calls if c[:2] == (name, "receive") and c[2][1] == 0]
+        assert w.actors[name].state != "blocked"
+        assert polled or max(asked, default=0) <= w.took[name][1]
 
 
 def spinning(w, claim, finding):

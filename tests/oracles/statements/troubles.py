@@ -43,7 +43,7 @@ def tangle(a):
 
 
 def inverted(a):
-    """A low priority holds what a high one needs, perhaps through another, and a middle one works."""
+    """A low priority holds what a high one needs, and a middle one works."""
 
     def holding(lock, *body):
         return (("with", lock, None, (("work", a.time()), *body)),)
@@ -90,8 +90,8 @@ def stream(a):
 def source(a):
     """A source of load shares a worker with its server."""
     server = Task("S", (("drain", "c", (("work", a.pick([1, 1.5, 2])),)),), daemon=a.chance(0.5))
-    load = Task("G", (("repeat", 14, (("send", "c", None), ("sleep", a.pick([0.5, 1])))),))
-    return {"tasks": (server, load), "until": 60}
+    load = Task("G", (("repeat", 24, (("send", "c", None), ("sleep", a.pick([0.5, 1])))),))
+    return {"tasks": (server, load), "until": 90}
 
 
 def readers(a):

@@ -10,7 +10,7 @@ from ..reference.parts import Channel, Demand
 
 
 class Stretch(NamedTuple):
-    """Something that was so at each of some moments, given by index. `end` is None if it still is."""
+    """What was so at some moments, given by index. `end` is None if it still is."""
 
     what: object
     start: float
