@@ -54,7 +54,8 @@ class Run(Recording):
     def reason(self) -> str:
         """Why it paused or failed, or who waits for what if it is blocked."""
         if self.status == "blocked" and self.trace.recorded:
-            return " ".join(finding.text for finding in self.findings if finding.blocks)
+            texts = [finding.text for finding in self.findings if finding.blocks]
+            return "; ".join(filter(None, [self.trace.reason, " ".join(texts)]))
         return self.trace.reason
 
     @property

@@ -14,14 +14,6 @@ from .spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, RUNNING
 from .waits import awaited
 
 LINKS = 4  # how far a chain of causes, or of holders, is followed
-_TO_A_RESOURCE = {
-    k.SEND: "send",
-    k.RECEIVE: "receive",
-    k.RELEASE: "release",
-    k.CLOSE: "close",
-    k.SET: "set",
-}
-_TO_THE_WAITER = {k.KILL: "kill", k.THROW: "throw", k.TIMEOUT: "timeout", k.SPAWN: "spawn"}
 _RESTING = (BLOCKED, ASLEEP, PARKED, NOT_ARRIVED)
 
 
@@ -77,12 +69,12 @@ def _woke(history: History, event: int, earlier: bool) -> tuple[Woke, int]:
         deeds = _deeds(history)
         deed = int(deeds[np.searchsorted(deeds, np.int32(event)) - 1])
         rest = history.spans.at(actor, event - 1)
-        state, kind, arg = history.spans.state[rest], int(events.kind[deed]), events.arg[deed]
+        state, kind, arg = history.spans.state[rest], k.TABLE[events.kind[deed]], events.arg[deed]
         cases = awaited(history, rest) if state == BLOCKED else []
-        if kind in _TO_THE_WAITER and arg == actor and events.direct[deed + 1 : event + 1].all():
-            cause = _TO_THE_WAITER[kind]
-        elif kind in _TO_A_RESOURCE and any(resource == arg for resource, _ in cases):
-            cause, via = _TO_A_RESOURCE[kind], history.resource_names[arg]
+        if kind.done_to and arg == actor and events.direct[deed + 1 : event + 1].all():
+            cause = kind.name
+        elif kind.argument == "resource" and any(resource == arg for resource, _ in cases):
+            cause, via = kind.name, history.resource_names[arg]
         elif (other := joined(history, rest)) and history.ended[other] == deed:
             cause, by = "end", names[other]
         elif state in (ASLEEP, NOT_ARRIVED) and not by:

@@ -151,13 +151,12 @@ class GaveWay(NamedTuple):
 
     def __str__(self) -> str:
         did = {
-            "yield": "yielded",
-            "hand over": "gone to the back, because its channel lets others go first",
+            "handed over": "gone to the back, because its channel lets others go first",
             "displaced": "given way at a scheduling point",
             "quantum": "used up its quantum",
             "preempted": "been preempted",
         }
-        return f"{self.name} had {did[self.how]}."
+        return f"{self.name} had {did.get(self.how, self.how)}."
 
 
 class RanInstead(NamedTuple):
@@ -203,7 +202,7 @@ class Picked(NamedTuple):
 
     def __str__(self) -> str:
         when = clock_text(self.time)
-        return f"Under {self.policy}, {self.name} ran at {when} on the grounds that {self.grounds}."
+        return f"Under {self.policy}, {self.name} ran at {when}, because {self.grounds}."
 
 
 class Woke(NamedTuple):
@@ -236,8 +235,7 @@ class Woke(NamedTuple):
             "arrival": "it arrived",
             "post": f"{by} sent it {via}",
             "timer": f"a timer that {by} had set sent it {via}",
-            "other": f"{by} woke it",
-        }[self.cause]
+        }.get(self.cause, f"{by} used {via}" if via else f"{by} woke it")
         got = "got a message" if self.cause in ("post", "timer") else "become ready"
         verb = f"had {got}" if self.earlier else got.replace("become", "became")
         return f"{self.name} {verb} at {clock_text(self.time)}, when {cause}."

@@ -8,7 +8,7 @@ import numpy as np
 from ..trace import kinds as k
 from .arrays import among, where
 from .claims import Cycle
-from .facts import blockers, idle, joined, location, names_of, stuck, waiting_for_good, waits_of
+from .facts import blockers, joined, location, names_of, waiting_for_good, waits_of
 from .finding import MOST, Finding, found, long_wait, moment
 from .history import History, derived
 from .spans import ENDED, IDLE
@@ -29,13 +29,13 @@ def _doomed(history: History) -> list[int]:
     if still and (timers(history).leave < history.end).all():
         doomed: list[int] = spans.actor[waiting].tolist()
         return doomed
-    return sorted(stuck(history))
+    return sorted(history.trace.stuck)
 
 
 @derived
 def _cycles(history: History) -> list[list[int]]:
     """Return cycles of the doomed, in which each waits for the next, and nobody is in two."""
-    doomed, proven = _doomed(history), set(stuck(history))
+    doomed, proven = _doomed(history), history.trace.stuck
     members = set(doomed)
     needs: dict[int, tuple[int, ...]] = {}
     for group in _alike(history, doomed):
@@ -63,14 +63,12 @@ def _cycles(history: History) -> list[list[int]]:
 
 def _alike(history: History, actors: list[int]) -> list[list[int]]:
     """Group those who wait at the end for the same thing at the same line."""
-    events, places = history.events, history.trace.last_places
-    rows = history.spans.begin[history.last_span[actors]]
+    events, last = history.events, history.last_span[actors]
+    rows = history.spans.begin[last]
+    columns = last, events.kind[rows], events.arg[rows], history.sites_of(last)
     groups = defaultdict(list)
-    for actor, kind, arg in zip(
-        actors, events.kind[rows].tolist(), events.arg[rows].tolist(), strict=True
-    ):
-        cases = tuple(awaited(history, history.last_span[actor])) if kind == k.SELECT else arg
-        groups[kind, cases, places.get(actor)].append(actor)
+    for actor, span, kind, arg, site in zip(actors, *(c.tolist() for c in columns), strict=True):
+        groups[kind, tuple(awaited(history, span)) if kind == k.SELECT else arg, site].append(actor)
     return [*groups.values()]
 
 
@@ -87,7 +85,7 @@ def cycle_of(history: History) -> dict[int, Cycle]:
 def standstills(history: History) -> Iterator[Finding]:
     """Report each cycle, with the others who are doomed beside the first; then who else waits."""
     blocked, daemon = history.trace.status == "blocked", history.is_daemon
-    cycles, resting = _cycles(history)[:MOST], set(idle(history))
+    cycles, resting = _cycles(history)[:MOST], history.trace.idle
     named = {actor for cycle in cycles for actor in cycle}
     rest = [a for a in _doomed(history) if a not in named and not (daemon[a] and a in resting)]
     rest.sort(key=lambda actor: bool(daemon[actor]))
@@ -111,7 +109,7 @@ def _standstill(history: History, kind: str, cycle: list[int], others: list[int]
         groups=tuple(_waiting(history, group) for group in groups),
         more=len(actors) - sum(map(len, groups)),
         proven=set(actors) <= set(_doomed(history)),
-        idle=set(actors) <= set(idle(history)),
+        idle=set(actors) <= history.trace.idle,
     )
     ring = cycle_of(history)[cycle[0]].links if cycle else ()
     links = tuple((name, "join" if wait.how == "join" else wait.target) for name, wait in ring)
@@ -141,7 +139,7 @@ def leaks(history: History) -> Iterator[Finding]:
     events, wait = history.events, waits(history)
     alone = among(events.kind[wait.enter], k.WAIT_SEND, k.WAIT_RECEIVE)  # and not in a select
     left = alone & np.isin(wait.span, waiting_for_good(history))
-    left &= ~np.isin(wait.actor, idle(history))
+    left &= ~np.isin(wait.actor, [*history.trace.idle])
     for how, side, partner in (
         ("send", k.WAIT_SEND, (k.RECEIVE, k.WAIT_RECEIVE, k.CASE_RECEIVE)),
         ("receive", k.WAIT_RECEIVE, (k.SEND, k.WAIT_SEND, k.CASE_SEND)),

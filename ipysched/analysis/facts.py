@@ -124,24 +124,3 @@ def waiting_for_good(history: History) -> Array:
     timed = np.isin(history.actors, [*history.trace.dues])
     rows: Array = last[where(np.isin(spans.state[last], (BLOCKED, PARKED)) & ~timed)]
     return rows
-
-
-@derived
-def owned(history: History) -> Array:
-    """Return a mask, by resource, of those that only a holder can release."""
-    return np.array([each.owned for each in history.trace.resources], bool)
-
-
-def granted(history: History, events: Array) -> Array:
-    """Return a mask of the events that let a waiter into a lock or semaphore."""
-    return np.isin(events, history.events.grants)
-
-
-def idle(history: History) -> list[int]:
-    """Return those who wait in `for … in channel` at the end."""
-    return [*history.trace.idle]
-
-
-def stuck(history: History) -> frozenset[int]:
-    """Return those who are proven never to go on, whatever the others do."""
-    return history.trace.stuck

@@ -33,13 +33,13 @@ def findings(history: History) -> Findings:
 
 
 def _failures(history: History) -> Iterator[Finding]:
-    events = history.events
-    rows = events.of(k.FAILED)
-    for event in rows[~history.is_agent[events.actor[rows]]][:MOST].tolist():
-        actor = events.actor[event]
-        place = location(history, history.last_span[actor])
-        claim = Failure(history.names[actor], events.notes.get(event) or "", place)
-        yield found(history, "failure", claim, [actor], event)
+    failed = history.events.of(k.FAILED)
+    for actor, error in history.trace.failures[:MOST]:
+        own = failed[history.events.actor[failed] == actor].tolist()
+        event = next((row for row in own if history.events.notes.get(row) == error), None)
+        place = "" if event is None else location(history, history.spans.at(actor, event))
+        claim = Failure(history.names[actor], error, place)
+        yield found(history, "failure", claim, [actor], history.end - 1 if event is None else event)
 
 
 def _missed_deadlines(history: History) -> Iterator[Finding]:
@@ -97,8 +97,9 @@ def _spinning(history: History) -> Iterator[Finding]:
 
 
 def _unranked(history: History) -> Iterator[Finding]:
-    """Several waited at once under a policy that and none ever had a rank."""
-    stay, unranked = stays(history), np.isinf(stays(history).rank)
+    """Several waited at once under a policy that ranks, and none ever had a rank."""
+    stay = stays(history)
+    unranked = np.isinf(stay.rank)
     dispatcher = history.dispatcher[stay.actor]
     for number in np.setdiff1d(dispatcher[unranked], dispatcher[~unranked])[:MOST]:
         rows = where(dispatcher == number)
@@ -115,7 +116,7 @@ def _unranked(history: History) -> Iterator[Finding]:
 
 def _remarks(history: History) -> Iterator[Finding]:
     trace = history.trace
-    if (rounded := getattr(trace, "rounded", 0)) > len(history.events.of(k.WORK, k.SLEEP)):
-        yield found(history, "rounded away", Rounded(rounded), [], 0)
+    if trace.rounded > len(history.events.of(k.WORK, k.SLEEP)):
+        yield found(history, "rounded away", Rounded(trace.rounded), [], 0)
     for text in trace.remarks:
         yield found(history, "real sleep", Remark(text), [], 0)

@@ -71,7 +71,8 @@ def cut_off(history: History) -> Iterator[Finding]:
     def done_since(*kinds: int) -> Array:
         done = events.of(*kinds)
         actor = events.actor[done]
-        return np.bincount(actor, done > since[actor], len(since))[daemons]
+        counts: Array = np.bincount(actor, done > since[actor], len(since))[daemons]
+        return counts
 
     # It is done with a value once it has passed something on, or has asked for another.
     busy = among(spans.state[history.last_span[daemons]], RUNNING, READY, ASLEEP)

@@ -6,12 +6,12 @@ import numpy as np
 
 from ..trace import kinds as k
 from .arrays import Array, groups, where
-from .facts import banded, last_event, lasted, location, names_of
+from .facts import last_event, lasted, location, names_of
 from .finding import MOST, Finding, found
 from .history import History
 from .jobs import contended, sources
 from .messages import transfers
-from .queues import depth_over_time, stays
+from .queues import banded, depth_over_time, stays
 from .spans import ASLEEP, READY
 from .symptoms import Growth, LateSource
 from .waits import waits

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..trace import kinds as k
 from .arrays import Array, among, groups, pick, where
-from .facts import granted, location, owned, period
+from .facts import location, period
 from .finding import MOST, SHARE, Finding, found, long_wait
 from .history import History
 from .messages import demands
@@ -114,7 +114,7 @@ def starved_of_a_lock(history: History) -> Iterator[Finding]:
     )
     if not len(line.long):
         return
-    let_in = granted(history, line.leave) & (line.leave > line.enter)
+    let_in = np.isin(line.leave, events.grants)
     served = let_in | (line.leave == line.enter)
     for row in line.starved(resource, let_in):
         lock = resource[row]
@@ -132,7 +132,7 @@ def _gates(history: History, line: _Line, row: int, entries: Array, lock: int) -
     That is how a group shares one: the first reader takes it for all, and the rest pass the gate.
     """
     before, held = where(entries & (line.leave < line.leave[row])), holds(history)
-    if owned(history)[lock] or not len(before):
+    if history.trace.resources[lock].owned or not len(before):
         return before[:0]
     last = before[np.argmax(line.leave[before])]
     inside = (held.enter < line.leave[last]) & (held.leave > line.leave[last])

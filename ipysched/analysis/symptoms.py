@@ -187,9 +187,10 @@ class LateSource(NamedTuple):
 
     def __str__(self) -> str:
         return (
-            f"{self.name} waited for a worker {self.times:,} times, for {clock_text(self.delay)} in all "
-            f"beside {clock_text(self.asleep)} asleep{aside(self.place)}, so it made less load "
-            "than its sleeps ask for. Make load with arrivals(), which nothing delays."
+            f"{self.name} waited for a worker {self.times:,} times, "
+            f"for {clock_text(self.delay)} in all beside {clock_text(self.asleep)} asleep"
+            f"{aside(self.place)}, so it made less load than its sleeps ask for. "
+            "Make load with arrivals(), which nothing delays."
         )
 
 

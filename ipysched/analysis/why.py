@@ -19,7 +19,6 @@ from .facts import (
     last_event,
     lasted,
     period,
-    stuck,
     turns_by_dispatcher,
     was,
 )
@@ -30,14 +29,6 @@ from .spans import ASLEEP, BLOCKED, ENDED, NOT_ARRIVED, PARKED, READY, RUNNING
 from .steps import grounds
 from .waits import holds
 from .wording import listing
-
-_GAVE_WAY = {
-    k.YIELD: "yield",
-    k.HAND_OVER: "hand over",
-    k.DISPLACED: "displaced",
-    k.QUANTUM: "quantum",
-    k.PREEMPT: "preempted",
-}
 
 
 class Explanation(str):
@@ -96,7 +87,7 @@ def _overall(history: History, actor: int) -> Iterator[Claim]:
         parts = dict(zip(PARTS, totals.round(9).tolist(), strict=True))
         yield c.Spent(name, None, life, parts, tuple(queues))
     waits = among(spans.state[rows], READY, BLOCKED, PARKED)
-    if waits[-1] and (history.trace.status == "blocked" or actor in stuck(history)):
+    if waits[-1] and (history.trace.status == "blocked" or actor in history.trace.stuck):
         yield from _span(history, int(rows[-1]), history.end - 1)
     else:
         longest = np.lexsort([spans.finish[rows] - spans.begin[rows], lengths, waits])[-1]
@@ -183,7 +174,8 @@ def _state(history: History, span: int, event: int | None) -> Iterator[Claim]:
     if spans.state[span] != READY:
         return
     begin, finish = spans.begin[span], spans.finish[span]
-    if how := _GAVE_WAY.get(int(history.events.kind[begin])):
+    kind = k.TABLE[history.events.kind[begin]]
+    if kind.state == "ready" and (how := kind.ends):
         yield c.GaveWay(claim.name, how, claim.period.start)
     dispatcher = int(history.dispatcher[spans.actor[span]])
     steps = turns_by_dispatcher(history).during(dispatcher, begin, finish)

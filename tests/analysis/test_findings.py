@@ -1,6 +1,7 @@
 """Each finding has a model that must raise it, and a near miss that must not."""
 
 import random
+from contextlib import suppress
 
 import pytest
 from support.models import kinds_found, run_model
@@ -11,6 +12,7 @@ from ipysched import (
     Dispatcher,
     Event,
     Fifo,
+    Limits,
     Lock,
     Scheduler,
     Semaphore,
@@ -236,6 +238,7 @@ def barber(faulty):
         ("deadlock", mutual_join),
         ("deadlock", both_receive),
         ("deadlock", lonely),
+        ("left waiting", idle_server),
         ("leak", unread_channel),
         ("leak", forgotten_replies),
         ("starvation", readers_and_a_writer),
@@ -430,3 +433,30 @@ def test_a_failure_is_still_named_after_the_run_goes_on():
         run = scheduler.run()
     assert (run.status, kinds_found(run)) == ("finished", ["failure"])
     assert "divider raised ZeroDivisionError" in repr(run)
+
+
+def test_a_loop_that_only_polls_is_spinning():
+    def poll(event):
+        with suppress(TimeoutError):
+            event.wait(timeout=0)
+
+    run = run_model(lambda: spawn(forever, poll, Event()), limits=Limits(steps=1000))
+    assert (kinds_found(run), "polled" in run.findings[0].text) == (["spinning"], True)
+
+
+@pytest.mark.parametrize(("duration", "kinds"), [(4e-10, ["rounded away"]), (4e-9, [])])
+def test_durations_that_mostly_round_away_are_a_finding(duration, kinds):
+    run = run_model(lambda: spawn(lambda: [work(each) for each in [1, 1e-10, *[duration] * 50]]))
+    assert kinds_found(run) == kinds
+
+
+def test_running_out_of_patience_proves_no_deadlock_and_names_the_daemons():
+    def model():
+        answer = Channel()
+        spawn(answer.receive, name="client")
+        spawn(lambda: ([sleep(1) for _ in range(80)], answer.send()), name="slow", daemon=True)
+
+    run = run_model(model, limits=Limits(patience=50))
+    assert (run.status, kinds_found(run)) == ("blocked", ["left waiting"])
+    assert all(word in run.reason for word in ("client", "slow", "patience"))
+    assert run_model(model).findings == []

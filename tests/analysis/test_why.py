@@ -55,7 +55,7 @@ def test_why_starts_with_where_the_time_went_then_names_who_ran_instead_and_the_
         "low was ready in p0 of main from 0 to 2.",
         "high (p4) ran instead.",
     ]
-    assert re.match(r"Under Strict\(\), high ran at 0 .* highest band", lines[3])
+    assert re.match(r"Under Strict\(\), high ran at 0, because .* highest band", lines[3])
 
 
 def test_why_looks_through_a_lock_to_what_kept_its_holder():

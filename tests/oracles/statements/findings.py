@@ -208,7 +208,8 @@ def cutoff(w, claim, finding):
 
 def spinning(w, claim, finding):
     now = [each for each in w.slices if each.name in claim.names and each.start == w.now]
-    assert (claim.time, claim.turns) == (w.now, len(now))
+    polls = [e for e in w.log if e[0] in claim.names and e[2:] == ("timeout", w.now)]
+    assert (claim.time, claim.turns, claim.polls) == (w.now, len(now), len(polls))
 
 
 def unranked(w, claim, finding):

@@ -110,5 +110,5 @@ def hog(a):
 
 
 def spin(a):
-    loop = forever(*a.pick([(), (("with", "k", None, ()),)]), ("yield",))
+    loop = forever(*a.pick([(), (("with", "k", None, ()),), (("receive", "c", 0),)]), ("yield",))
     return {"tasks": (Task("A", loop, at=1), Task("B", (("sleep", a.time()),), a.pick([0, 1])))}

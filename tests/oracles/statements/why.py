@@ -1,16 +1,10 @@
 """Checks what `why` claims: that each claim is true, and that it bears on the one before it."""
 
+import re
 from collections import Counter
+from math import inf
 
 from .witness import as_waits
-
-ENDINGS = {
-    "yield": "yielded",
-    "hand over": "handed over",
-    "displaced": "displaced",
-    "quantum": "quantum",
-    "preempted": "preempted",
-}
 
 
 def check_why(witness, name, at, claims):
@@ -156,7 +150,7 @@ class Reader:
     def gaveway(self, claim):
         assert (claim.name, claim.time) == (self.state.name, self.state.period[0])
         ends = [(each.name, each.end, each.reason) for each in self.w.slices]
-        assert (claim.name, claim.time, ENDINGS[claim.how]) in ends
+        assert (claim.name, claim.time, claim.how) in ends
 
     def raninstead(self, claim):
         w, (start, end) = self.w, claim.period
@@ -240,9 +234,13 @@ class Reader:
 
 
 def grounds_hold(grounds, rank, rivals):
-    """The policy's words are free, but where they say that none ranked before it, none did."""
-    if any(words in grounds for words in ("least work", "earliest", "highest band")):
-        return rank == min(rivals) < float("inf")
+    """A policy's words are its own, but those that can be checked by rank are."""
+    if grounds.startswith("nobody who is ready has"):
+        return {*rivals} == {inf}
+    if found := re.search(r"(?:least work left|deadline), ([\d.]+)", grounds):
+        return float(found[1]) == rank == min(rivals)
+    if found := re.search(r"p(\d), the highest band", grounds):
+        return -int(found[1]) == rank == min(rivals)
     return True
 
 

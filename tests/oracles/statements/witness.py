@@ -113,6 +113,7 @@ class Witness(Reference):
     def fire(self, timer):
         self.firing = True
         super().fire(timer)
+        self.note_facts()
         self.firing = False
 
     def deliver(self, mailbox, kind):
