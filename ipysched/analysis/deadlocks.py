@@ -11,7 +11,7 @@ from .claims import Cycle
 from .facts import blockers, joined, location, names_of, waiting_for_good, waits_of
 from .finding import MOST, Finding, found, long_wait, moment
 from .history import History, derived
-from .spans import ENDED, IDLE
+from .spans import ENDED, IDLE, PARKED
 from .state import timers
 from .symptoms import Leak, Standstill, Waiting
 from .waits import awaited, waits
@@ -85,7 +85,8 @@ def cycle_of(history: History) -> dict[int, Cycle]:
 def standstills(history: History) -> Iterator[Finding]:
     """Report each cycle, with the others who are doomed beside the first; then who else waits."""
     blocked, daemon = history.trace.status == "blocked", history.is_daemon
-    cycles, resting = _cycles(history)[:MOST], history.trace.idle
+    cycles, spans, waiting = _cycles(history)[:MOST], history.spans, waiting_for_good(history)
+    resting = {*history.trace.idle, *spans.actor[waiting[spans.state[waiting] == PARKED]].tolist()}
     named = {actor for cycle in cycles for actor in cycle}
     rest = [a for a in _doomed(history) if a not in named and not (daemon[a] and a in resting)]
     rest.sort(key=lambda actor: bool(daemon[actor]))
@@ -94,8 +95,8 @@ def standstills(history: History) -> Iterator[Finding]:
             yield _standstill(history, "deadlock", cycle, [] if number else rest)
         named.update(rest)
     # While a run is only paused, someone may still come, unless a lock's holder has ended.
-    waiting = history.spans.actor[waiting_for_good(history)].tolist() if blocked else rest
-    if left := [actor for actor in waiting if actor not in named and not daemon[actor]]:
+    others = spans.actor[waiting].tolist() if blocked else rest
+    if left := [actor for actor in others if actor not in named and not daemon[actor]]:
         yield _standstill(history, "left waiting", [], left)
 
 
