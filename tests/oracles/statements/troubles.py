@@ -8,7 +8,7 @@ from ..programs import Author, Desk, Program, Task
 def troubled_program(seed):
     author = Author(seed)
     trouble = author.pick(
-        [tangle, tangle, tangle, inverted, crowd, stream, source, readers, hog, spin]
+        [tangle, tangle, tangle, inverted, crowd, stream, source, readers, hog, spin, slow]
     )
     workers = author.pick([1, 1, 1, 2])
     plain = Program(
@@ -112,3 +112,12 @@ def hog(a):
 def spin(a):
     loop = forever(*a.pick([(), (("with", "k", None, ()),), (("receive", "c", 0),)]), ("yield",))
     return {"tasks": (Task("A", loop, at=1), Task("B", (("sleep", a.time()),), a.pick([0, 1])))}
+
+
+def slow(a):
+    """A daemon answers in the end, but the run's patience may not last that long."""
+    wait, answer = a.pick(
+        [(("receive", "c", None), ("send", "c", None)), (("acquire", "s", None), ("release", "s"))]
+    )
+    server = Task("S", (("repeat", a.pick([5, 30]), (("sleep", 1),)), answer), daemon=True)
+    return {"tasks": (Task("A", (wait,) * a.pick([1, 3])), server)}

@@ -128,7 +128,7 @@ class Reader:
         holds = [hold for hold in w.holds[claim.resource] if hold.moments & self.window]
         claimed = Counter(claim.holds)
         assert claimed <= Counter((hold.what, hold.period) for hold in holds), holds
-        assert len(claim.holds) <= claim.total <= len(holds)
+        assert min(claim.total, 6) <= len(claim.holds) <= claim.total <= len(holds)
         if self.state.name == self.name and claim.total == len(claim.holds):
             start, end = self.state.period
             if self.at is not None and self.at != end:
