@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..kernel.checks import TICKS
 from ..trace import kinds as k
 from ..trace.stops import ASKED
 from .arrays import among, grouped, where
@@ -50,13 +51,9 @@ def _missed_deadlines(history: History) -> Iterator[Finding]:
         return
     last = np.diff(actors, append=-1) != 0
     closed = np.where(last, history.ended[actors], np.roll(events, -1))
-    # Each duration so far may have been rounded up by half a tick, and that misses no deadline.
-    durations = np.searchsorted(history.events.of(k.WORK, k.SLEEP), closed)
-    latest = due + np.minimum((durations + 1) * 0.5e-9, due * 1e-6)
-    late = history.time[closed] > latest
-    if trace.cause == "until":  # `until` includes its time: what is due then is late
-        for row in where((closed == history.end) & (due <= trace.now) & ~late):
-            late[row] = trace.dues.get(actors[row], np.inf) > latest[row]
+    late = history.time[closed] > due + 1.5 / TICKS  # rounding may have cost it one tick
+    # `until` includes its time, so whatever is due then and unfinished is late.
+    late |= (closed == history.end) & (due <= trace.now) & (trace.cause == "until")
     missed = where(late)[np.argsort(due[late], kind="stable")]
     for row in missed[:MOST]:
         actor, event = actors[row], max(last_event(history, due[row]), events[row])
