@@ -95,6 +95,15 @@ class Was(NamedTuple):
         return f"{self.name} {doing.get(self.state, f'waited {any_of(self.waits)} {when}')}."
 
 
+class Forgotten(NamedTuple):
+    """Only the recent part of the trace was kept."""
+
+    step: int
+
+    def __str__(self) -> str:
+        return f"The trace was cut at step {self.step:,}: whatever began earlier is dated then."
+
+
 class Unmade(NamedTuple):
     name: str
     until: float
@@ -263,5 +272,5 @@ class Cycle(NamedTuple):
 
 Claim = (
     Spent | Was | Unmade | Backlog | Held | Orphaned | GaveWay | RanInstead | KeptWorker | Picked
-    | Woke | NotWoken | Cycle
+    | Woke | NotWoken | Cycle | Forgotten
 )  # fmt: skip

@@ -135,7 +135,8 @@ def _waiting(history: History, actors: list[int]) -> Waiting:
 
 def leaks(history: History) -> Iterator[Finding]:
     """Many tasklets have piled up on channels whose other end nobody alive has ever used."""
-    if history.trace.status == "blocked" or len(waiting_for_good(history)) < LEAKED:
+    whole = not history.trace.first_step  # or else who has used what is not known
+    if not whole or history.trace.status == "blocked" or len(waiting_for_good(history)) < LEAKED:
         return
     events, wait = history.events, waits(history)
     alone = among(events.kind[wait.enter], k.WAIT_SEND, k.WAIT_RECEIVE)  # and not in a select

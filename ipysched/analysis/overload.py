@@ -40,16 +40,12 @@ def growth(history: History) -> Iterator[Finding]:
                 continue
             key, event = int(keys[rows[0]]), last_event(history, depths[-1][0])
             actors = np.unique(actor[rows[(enter[rows] <= event) & (leave[rows] > event)]])
-            names = names_of(history, actors)
-            if queue != "band":
-                claim = Growth(history.resource_names[key], queue, None, depths, names)
+            if queue == "band":
+                info = history.trace.dispatchers[key // 8]
+                of, priority = info.name, key % 8 if info.banded else None
             else:
-                sort, priority = (
-                    ("band", key % 8) if banded(history)[key // 8] else ("dispatcher", None)
-                )
-                claim = Growth(
-                    history.trace.dispatchers[key // 8].name, sort, priority, depths, names
-                )
+                of, priority = history.resource_names[key], None
+            claim = Growth(of, queue, priority, depths, names_of(history, actors))
             yield found(history, "growing queue", claim, actors, event)
 
 

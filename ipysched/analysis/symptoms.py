@@ -157,15 +157,14 @@ class Growth(NamedTuple):
     """A queue's depth at three times. It is a dispatcher's, or a resource's waiters or buffer."""
 
     of: str
-    queue: str  # "band", "dispatcher", "waiters" or "buffer"
-    priority: int | None
+    queue: str  # "band", "waiters" or "buffer"
+    priority: int | None  # of a band, unless all priorities share one
     depths: tuple[tuple[float, int], ...]
     names: tuple[str, ...]  # those in it at the last of the times; for a buffer, the senders
 
     def __str__(self) -> str:
         queue = {
-            "band": f"p{self.priority} of",
-            "dispatcher": "the queue of",
+            "band": "the queue of" if self.priority is None else f"p{self.priority} of",
             "waiters": "the queue for",
             "buffer": "the buffer of",
         }[self.queue]

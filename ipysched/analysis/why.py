@@ -40,8 +40,9 @@ class Explanation(str):
         return str.__str__(self)
 
 
-def _told(claims: Iterable[Claim]) -> Explanation:
-    claims = tuple(claims)
+def _told(history: History, claims: Iterable[Claim]) -> Explanation:
+    cut = history.trace.first_step
+    claims = (*claims, *[c.Forgotten(cut)] * bool(cut))
     explanation = Explanation("\n".join(map(str, claims)))
     explanation.claims = claims
     return explanation
@@ -56,12 +57,14 @@ def why(history: History, name: str, at: float | None) -> Explanation:
             f"nothing called {name!r} took part in this run: try {listing(close) or 'spawning it'}"
         )
     actor = int(found[0])
-    return _told(_overall(history, actor) if at is None else _at(history, actor, time_of(at, "at")))
+    return _told(
+        history, _overall(history, actor) if at is None else _at(history, actor, time_of(at, "at"))
+    )
 
 
 def explain(history: History, span: int) -> Explanation:
     """Explain one row of `history.spans`."""
-    return _told(_span(history, span))
+    return _told(history, _span(history, span))
 
 
 def _overall(history: History, actor: int) -> Iterator[Claim]:

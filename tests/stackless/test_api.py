@@ -278,6 +278,7 @@ def test_long_program_keeps_a_bounded_trace_that_still_reads(monkeypatch):
     assert max(sizes) < 50_000
     assert len(run.trace.resources) < 20_000
     assert "The trace was cut" in repr(run)
+    assert "The trace was cut" in run.why("receive")
     assert run.steps == run.trace.first_step + len(run.order)
     assert run.state_at(run.trace.first_step).channels["idle"].receivers == ["receive"]
     assert run.messages.outcome.unique().tolist() == ["received"]

@@ -63,7 +63,7 @@ class Witness(Reference):
         for actor in self.actors.values():
             entries = self.demands(actor) if actor.desk else [actor] * (actor.state == "ready")
             depths["band", actor.home.name, actor.priority] += [actor.name] * len(entries)
-            depths["dispatcher", actor.home.name, None] += [actor.name] * len(entries)
+            depths["band", actor.home.name, None] += [actor.name] * len(entries)
             for thing, side in actor.waits:
                 depths["waiters", thing.name, None] += [actor.name] * (side in ("send", "acquire"))
         for thing in self.things.values():
