@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from types import FunctionType
-from typing import Any, TypeGuard
+from typing import Any, cast
 
 from ..agents.mailbox import Mailbox
 from ..dispatcher import Dispatcher
 from ..kernel.engine import here
 from ..kernel.resource import Resource
+from ..stackless import channel
 from ..sync.channel import Channel
 from ..tasklets import spawn
 from .agents import make_agents, stand_ins
@@ -39,8 +40,12 @@ def variable_of(definition: Definition, copies: list[Any]) -> Any:
     return copies[: definition.count] if definition.count else copies[0]
 
 
-def _is_nameless(value: object) -> TypeGuard[Resource]:
-    return isinstance(value, Resource) and value._id < 0 and value._name == value._role
+def _nameless(value: object) -> Resource | None:
+    """Return the resource that a value is, if it has no name and has not been used yet."""
+    if issubclass(type(value), channel):
+        value = cast(channel, value)._inner_
+    unnamed = isinstance(value, Resource) and value._id < 0 and value._name == value._role
+    return cast(Resource, value) if unnamed else None
 
 
 class _Pinned:
@@ -113,12 +118,12 @@ class Builder:
         codes = with_inner(codes_of(self.definitions))
         for name in sorted({name for code in codes for name in code.co_names}):
             value = self.namespace.get(name)
-            if _is_nameless(value):
-                value._name = name
-            elif type(value) is list and value and _is_nameless(value[0]):
+            if resource := _nameless(value):
+                resource._name = name
+            elif type(value) is list and value and _nameless(value[0]):
                 for index, each in enumerate(value):
-                    if _is_nameless(each):
-                        each._name = f"{name}{index}"
+                    if resource := _nameless(each):
+                        resource._name = f"{name}{index}"
 
     def _give_routes(self, table: Callable[[], dict[type, Any]]) -> None:
         for definition in self._of_kind("mailbox"):

@@ -14,6 +14,7 @@ from ..kernel.limits import MOST_PLAIN, Limits
 from ..replay import Token
 from ..run import Run
 from ..scheduler import Scheduler
+from ..stackless.notebook import mark as mark_stackless
 from .cells import Cells
 from .names import read_by
 from .progress import advance_with_progress
@@ -151,7 +152,7 @@ class Runs:
     def end(self) -> None:
         """End every tasklet and agent, also those that were waiting to join the next run."""
         scheduler = idle_scheduler()
-        stackless.join_run()
+        mark_stackless()()
         scheduler.engine.roster.newcomers.clear()
         self._restart(scheduler)
 
@@ -165,8 +166,10 @@ class Runs:
         """Return a function that ends what there is now, and spares what is made meanwhile."""
         engine = Scheduler.current().engine
         earlier, stop = [*engine.roster.newcomers], engine.stop
+        end_stackless = mark_stackless()
 
         def end_earlier() -> None:
+            end_stackless()
             scheduler = Scheduler.current()
             if scheduler.engine is engine and engine.stop is stop:
                 for newcomer in earlier:

@@ -53,6 +53,7 @@ class Ring:
         self.timed = False  # a watchdog is counting
         self.trap = 0
         self.new_cell = True
+        self.on_first_switch: Callable[[], None] | None = None  # of a cell
         self.channels: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.registered: set[int] = set()  # the numbers given to those, gone or not
         self.main = main = Runner(engine, engine.roster.main, "main", 0, True)
@@ -67,7 +68,7 @@ class Ring:
         return alone and len(self.recent.names) > 2
 
     def begin_again(self) -> None:
-        """Start a new trace, at time 0. No tasklet but the main one may be alive."""
+        """Start a new trace, at time 0. No living tasklet but the main one may have started."""
         engine, main = self.engine, self.main
         self.recent.begin_again()
         engine.clock.tick, engine.clock.now, engine.granted, engine.fuel = 0, 0.0, 1, 0
@@ -81,6 +82,12 @@ class Ring:
         main.register(NOWHERE)
         self.recent.facts[main.id] |= DAEMON  # no finding is about its waits
         engine.log += main.wake_word, main.run_word
+        ready = dict.fromkeys(main.band)
+        for task in [*engine.roster.tasks][1:]:
+            task.register(NOWHERE)
+            if task not in ready:
+                task.record(kinds.REMOVE)
+        engine.log += [task.wake_word for task in ready]
         self._set_out()
 
     def leave_out(self, seconds: float) -> None:
@@ -111,6 +118,8 @@ class Ring:
             self.new_cell = False
             take_over(self.engine)
             follow_cell(self.engine)
+            if self.on_first_switch is not None:
+                self.on_first_switch()
         if self._interrupted():
             raise KeyboardInterrupt
         previous, here.engine = here.engine, self.engine
