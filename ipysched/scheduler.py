@@ -15,6 +15,7 @@ from .host import driver
 from .kernel.checks import count_of
 from .kernel.choices import Chooser
 from .kernel.engine import Engine, here
+from .kernel.letters import keep_letters
 from .kernel.limits import Limits
 from .policies.names import policy_of
 from .replay import Replayer, Token
@@ -190,7 +191,7 @@ class Scheduler:
         """End the present run in silence, and begin another with a constructor's options.
 
         Build the model inside the block, which is given any complaints about the old run's end.
-        Tasklets and agents that were made since the scheduler last ran join after it.
+        What was made or sent since the scheduler last ran joins after it.
         """
         old, engine = self.engine, Scheduler(**options).engine
         old.check_idle()
@@ -208,7 +209,8 @@ class Scheduler:
             try:
                 yield complaints
             finally:
-                engine.implicit = old.implicit
+                if old.implicit:
+                    keep_letters(engine)
                 engine.roster.newcomers.clear()
                 for name, dispatcher in old.roster.declared.items() if newcomers else ():
                     if name != "main":

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..kernel.engine import Engine, here
 from ..kernel.errors import LimitExceeded
+from ..kernel.letters import Letter, between_runs
 from ..kernel.resource import Resource
 from ..trace import kinds
 from ..trace.text import brief
@@ -55,7 +56,22 @@ class Mailbox(Resource):
             timer = Timer(engine, self, message, first, every)
         if me.wary:
             me.settle(False, False)
+            if between_runs(engine):
+                self._keep_letter(message, delay, period, timer)
         return timer
+
+    def _keep_letter(
+        self, message: Any, delay: float, period: float | None, timer: Timer | None
+    ) -> None:
+        def send_again() -> None:
+            if self._owner is not None and self._owner.engine is not here.engine:
+                letter.lose(here.engine, f"the {self._owner.name} that got it ended with its run")
+            elif (again := self.send(message, delay, period)) and timer:
+                timer._take_over(again)
+
+        letter = Letter(self, message, send_again)
+        if timer is not None:
+            timer._letter = letter
 
     def _deliver(self, message: Any, hops: list[int] | None = None, depth: int = 1) -> None:
         for route in self._routes.get(type(message)) or self._find_routes(type(message)):

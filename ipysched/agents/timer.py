@@ -5,6 +5,7 @@ from typing import Any
 from ..kernel.checks import TICKS
 from ..kernel.clock import EXACT
 from ..kernel.engine import Engine
+from ..kernel.letters import Letter
 from ..trace import kinds
 
 Span = tuple[int, float]  # as `Clock.measure` gives it
@@ -58,10 +59,11 @@ class Sending:
 class Timer:
     """A send that is still to come. Only `cancel` stops it; dropping the handle does not."""
 
-    __slots__ = ("_alarm",)
+    __slots__ = ("_alarm", "_letter")
 
     def __init__(self, engine: Engine, mailbox: Any, message: Any, delay: Span, period: Span):
         self._alarm = Sending(engine, mailbox, message, period)
+        self._letter: Letter | None = None  # if it was set between runs
         if delay[0]:
             self._alarm.arm(delay)
         else:
@@ -84,7 +86,12 @@ class Timer:
         if me.wary:
             me.settle(False, False)
 
+    def _take_over(self, other: "Timer") -> None:
+        self._alarm, self._letter = other._alarm, other._letter
+
     def _withdraw(self) -> None:
+        if self._letter is not None:
+            self._letter.ended = True
         if self.active:
             engine = self._alarm.engine
             engine.check_thread()

@@ -115,5 +115,5 @@ def _remarks(history: History) -> Iterator[Finding]:
     trace = history.trace
     if trace.rounded > len(history.events.of(k.WORK, k.SLEEP)):
         yield found(history, "rounded away", Rounded(trace.rounded), [], 0)
-    for text in trace.remarks:
-        yield found(history, "real sleep", Remark(text), [], 0)
+    for kind, text in trace.remarks.items():
+        yield found(history, kind, Remark(text), [], 0)

@@ -11,6 +11,7 @@ from ..kernel.choices import Chooser
 from ..kernel.clock import NEVER, Clock
 from ..kernel.engine import Engine, Here, here
 from ..kernel.errors import LimitExceeded, TaskletExit
+from ..kernel.letters import keep_letters
 from ..kernel.limits import Limits
 from ..kernel.participant import IDLE, nobody
 from ..kernel.policy import Policy
@@ -138,7 +139,7 @@ def new_engine(
 
 def _threads_own() -> Engine:
     engine = new_engine()
-    engine.implicit = True
+    keep_letters(engine)
     return engine
 
 

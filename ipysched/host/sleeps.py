@@ -42,8 +42,8 @@ def look_for_sleep(engine: Engine, actor: str, function: Any) -> None:
 
 
 def _remark(engine: Engine, actor: str, place: Place) -> None:
-    if not engine.wall and "sleep" not in engine.recorder.remarks:
-        engine.recorder.remarks["sleep"] = (
+    if not engine.wall and "real sleep" not in engine.recorder.remarks:
+        engine.recorder.remarks["real sleep"] = (
             f"{actor} calls time.sleep ({describe_place(place)}), and that time is "
             "not on the virtual clock. Use work(d) to hold the processor, ipysched's sleep(d) to "
             "give it up, or --clock wall."

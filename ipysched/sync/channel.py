@@ -2,11 +2,13 @@
 
 from collections import deque
 from collections.abc import AsyncIterator, Iterator
+from functools import partial
 from typing import Any, ClassVar
 
 from ..kernel.checks import count_of
 from ..kernel.engine import here
 from ..kernel.errors import ChannelClosed
+from ..kernel.letters import Letter, between_runs
 from ..kernel.participant import IDLE, OTHERS
 from ..kernel.resource import Resource
 from ..kernel.waiting import WaitQueue
@@ -73,6 +75,7 @@ class Channel(Meeting):
     """
 
     _contents = (*Meeting._contents, "_buffer", "_closed")
+    _letters: Any = ()  # for the latest values that were buffered between runs
 
     def __init__(
         self,
@@ -104,6 +107,8 @@ class Channel(Meeting):
                 return later
             if self._closed:
                 raise ChannelClosed(f"cannot send on {self.name!r}: it is closed", self)
+            if between_runs(engine):
+                self._keep_letter(value)
         recorder = engine.recorder
         kept = value if type(value) in ATOMS else recorder.keep(value)
         if self._receivers.waiters:
@@ -121,14 +126,23 @@ class Channel(Meeting):
         me.value = value
         return me.wait(self._senders, None)
 
+    def _keep_letter(self, value: Any) -> None:
+        has_room = len(self._buffer) < self._capacity
+        if has_room or self._receivers.waiters:
+            letter = Letter(self, value, partial(self.send, value))
+            if not self._receivers.waiters:
+                self._letters = self._letters or deque(maxlen=self._capacity)
+                self._letters.append(letter)
+
     def receive(self, timeout: float | None = None) -> Any:
         """Return the next value, waiting if need be."""
         engine = here.engine
         me = engine.current
-        if (me.wary or self._engine is not engine) and (
-            later := self._begin(self.receive, timeout)
-        ):
-            return later
+        if me.wary or self._engine is not engine:
+            if (later := self._begin(self.receive, timeout)) is not None:
+                return later
+            if 0 < len(self._buffer) <= len(self._letters) and between_runs(engine):
+                self._letters[-len(self._buffer)].ended = True
         if self._buffer:
             engine.log.append(self._received)
             value = self._buffer.popleft()
@@ -171,6 +185,8 @@ class Channel(Meeting):
         if self._closed:
             return
         self._closed = True
+        if between_runs(me.engine):
+            Letter(self, "close", self.close)
         me.engine.log.append(self._word(kinds.CLOSE))
         while self._receivers.waiters:
             receiver = self._receivers.take()

@@ -77,7 +77,8 @@ class Recorder:
         self.bases: dict[int, int] = {}  # by the id of the code; 0 for the scheduler's own
         self.next_base = 1
         self.failures: list[tuple[int, str]] = []
-        self.remarks: dict[str, str] = {}  # by topic, so that each is made once
+        self.remarks: dict[str, str] = {}  # by the kind of finding, so that each is made once
+        self.definitions: Sequence[str] = ()
         self.actor_names, self.resource_names = Numbering(), Numbering()
 
     def __len__(self) -> int:
@@ -197,7 +198,8 @@ class Recorder:
             dispatchers=self.dispatchers[:],
             notes=dict(self.notes),
             failures=tuple(self.failures),
-            remarks=tuple(self.remarks.values()),
+            remarks=dict(self.remarks),
+            definitions=self.definitions,
             **ending,
         )
 

@@ -98,7 +98,8 @@ class Trace:
     stuck: frozenset[int] = frozenset()  # the actors that are proven never to go on
     last_places: dict[int, Place] = field(default_factory=dict)  # of one paused in its own code
     dues: dict[int, float] = field(default_factory=dict)  # by actor, of those asleep
-    remarks: Sequence[str] = ()
+    remarks: dict[str, str] = field(default_factory=dict)  # by the kind of finding
+    definitions: Sequence[str] = ()  # the line of each magic that the model was built from
     first_step: int = 0  # above 0 where only the recent part of a run was kept
 
 

@@ -184,3 +184,37 @@ def test_a_lock_with_no_name_goes_by_its_variable_in_every_run(kernel, run):
         run()
         names = kernel.value("sorted(run.state_at(1).locks)")
         assert names == ["forks0", "forks1", "lock", "mutex", "room"]
+
+
+READER = "%%agent reader\n@on(str, mailbox=news)\ndef read(self, text): print(text, now())"
+
+
+def test_what_a_cell_sends_to_a_mailbox_is_in_the_next_run_only(kernel, run):
+    for code in "%mailbox news", READER, "news.send('now')\nnews.send('late', delay=2)":
+        kernel.run(code)
+    kernel.run("news.send('never', delay=1).cancel()\ntimer = news.send('tick', 1, period=5)")
+    assert run("--until 3") == "now 0.0\ntick 1.0\nlate 2.0\n"
+    kernel.run("timer.cancel()")
+    assert run("--continue") == run() == ""
+
+
+def test_what_a_cell_leaves_in_a_buffer_is_in_the_next_run_only(kernel, run):
+    kernel.run("%channel jobs --capacity 3")
+    kernel.run("%%tasklet T\nprint(*jobs)")
+    kernel.run("for job in 1, 2, 3: jobs.send(job)\njobs.receive()\njobs.send(4)\njobs.close()")
+    assert (run(), run()) == ("2 3 4\n", "")
+
+
+def test_an_agent_of_an_ordinary_cell_keeps_the_message_that_it_was_sent(kernel, run):
+    kernel.run("class Echo(Agent):\n    @on(str)\n    def hear(self, text): print(text)")
+    kernel.run("Echo().mailbox.send('hello')")
+    assert run() == "hello\n"
+
+
+@pytest.mark.parametrize("send", ["ch.send('hello')", "reader.mailbox.send('hello')"])
+def test_a_run_says_why_it_could_not_take_a_message(kernel, run, send):
+    for code in "%channel ch\n%mailbox news", READER, "%%tasklet T\nch.receive()":
+        kernel.run(code)
+    run()
+    kernel.run(send)
+    assert "was sent before this run began" in kernel.run("%run_scheduler").text
