@@ -3,10 +3,10 @@
 import __future__
 
 import ast
-import inspect
 import os
 import re
 import sys
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 from types import CodeType
@@ -19,7 +19,7 @@ from .headings import lines_above
 
 # What surrounds a body. Each stands on line 1, the magic's own, and `...` is the body.
 _FUNCTION = f"""
-def NAME({{parameter}}):
+{{kind}} NAME({{parameter}}):
     try:
         ...
     except UnboundLocalError:
@@ -36,12 +36,13 @@ def NAME(index, __base__):
     __made__, NAME = NAME, __variable__
     return __made__
 """
-_PLAIN = "call sleep(), receive() and the rest directly, with no `yield`, `await` or `async`"
+_ASYNC = "This works in the body of a %%tasklet cell, and in an `async def`."
 _REMEDIES = {
     "import *": "Import the names one by one, or move this line to an ordinary cell.",
-    "'await'": f"Here, {_PLAIN}.",
-    "'async ": f"Here, {_PLAIN}.",
-    "'yield'": f"Here, {_PLAIN}.",
+    "'await'": _ASYNC,
+    "'async ": _ASYNC,
+    "asynchronous comprehension": _ASYNC,
+    "'yield": "Here, call sleep(), receive() and the rest directly, with no `yield`.",
     "'index' is parameter": "With --count, `index` numbers the copies: rename the variable.",
 }
 
@@ -80,11 +81,15 @@ def compile_body(shell: Any, magic: str, line: str, cell: str, name: str, copies
             _check_methods(tree, name)
             return Body(source, within(_CLASS))
         _check_does_something(tree, name)
-        code = within(_FUNCTION.format(parameter=""))
-        if code.co_flags & inspect.CO_GENERATOR:
-            raise SyntaxError("'yield' in a tasklet", (filename, _line_of_yield(tree), 0, ""))
+        own = [*_own_nodes(tree)]
+        for node in own:
+            if isinstance(node, ast.Yield | ast.YieldFrom):
+                raise SyntaxError("'yield' in a tasklet", (filename, node.lineno, 0, ""))
+        kind = "async def" if any(map(_awaits, own)) else "def"
+        code, indexed = within(_FUNCTION.format(kind=kind, parameter="")), None
         shared = any(isinstance(n, ast.Global) and "index" in n.names for n in ast.walk(tree))
-        indexed = within(_FUNCTION.format(parameter="index")) if copies or not shared else None
+        if copies or not shared:
+            indexed = within(_FUNCTION.format(kind=kind, parameter="index"))
         return Body(source, code, indexed)
     except SyntaxError as error:
         raise UsageError(_describe(error, source, f"{magic} {name}")) from None
@@ -96,7 +101,7 @@ def _check_does_something(tree: ast.Module, name: str) -> None:
     """Refuse a tasklet that is written as a function, and would end without calling it."""
     rest = [node for node in tree.body if not isinstance(node, ast.Import | ast.ImportFrom)]
     match rest:
-        case [ast.FunctionDef(name=function, decorator_list=[])]:
+        case [ast.FunctionDef(function, decorator_list=[]) | ast.AsyncFunctionDef(function)]:
             raise UsageError(
                 f"%%tasklet {name} only defines {function}(), so nothing would run. The cell is "
                 f"a function's body already: leave out the `def` line, or call {function}() below"
@@ -152,7 +157,7 @@ def _surround(template: str, name: str, body: list[ast.stmt], line: int) -> ast.
         if hasattr(node, "lineno"):
             node.lineno = node.end_lineno = line
             node.col_offset = node.end_col_offset = 0
-        if isinstance(node, ast.ClassDef | ast.FunctionDef):
+        if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             node.name = name
         if isinstance(node, ast.Name) and node.id == "_":
             node.id = name
@@ -163,12 +168,24 @@ def _surround(template: str, name: str, body: list[ast.stmt], line: int) -> ast.
     return module
 
 
-def _line_of_yield(tree: ast.AST) -> int:
+def _own_nodes(tree: ast.AST) -> Iterator[ast.AST]:
+    """Yield in order what a body runs itself, and not in a function that it defines."""
     left = [tree]
-    while not isinstance(node := left.pop(), ast.Yield | ast.YieldFrom):
-        inner = node.body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) else []
-        left += [child for child in ast.iter_child_nodes(node) if child not in inner][::-1]
-    return node.lineno
+    while left:
+        yield (node := left.pop())
+        children = [*ast.iter_child_nodes(node)]
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            children = [child for child in children if not isinstance(child, ast.stmt)]
+        elif isinstance(node, ast.Lambda):
+            children = [node.args]
+        elif isinstance(node, ast.GeneratorExp):
+            children = [node.generators[0].iter]
+        left += reversed(children)
+
+
+def _awaits(node: ast.AST) -> bool:
+    comprehends = isinstance(node, ast.comprehension) and bool(node.is_async)
+    return comprehends or isinstance(node, ast.Await | ast.AsyncFor | ast.AsyncWith)
 
 
 def _describe(error: SyntaxError, source: str, where: str) -> str:

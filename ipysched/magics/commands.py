@@ -62,7 +62,8 @@ class Commands:
         """Define a tasklet: the cell is the body of a function, which %run_scheduler runs.
 
         It can read the notebook's variables. Those that it assigns to are its own, unless it
-        declares them `global`. Running the cell again replaces the definition.
+        declares them `global`. Running the cell again replaces the definition. A cell with `await`,
+        `async for` or `async with` in it is an async tasklet.
 
         Example::
 
