@@ -65,28 +65,37 @@ class Trial:
 def trial(
     model: Callable[[], Any], until: float | None, policy: Policy, **options: Any
 ) -> Iterator[Trial]:
-    """Build a model and run it. What building raises is raised; what running raises is kept."""
+    """Build a model and run it. What building raises is raised; what running raises is kept.
+
+    A Stackless program runs itself as it is built, and what it raises after that is kept too.
+    """
     built_in = type(policy) in BUILT_IN.values()
     scheduler = Scheduler(policy if built_in else deepcopy(policy), **options)
     engine = scheduler.engine
     # An interrupt in the set-up or the teardown would be lost, or leave the output silenced.
     with Guard(), _one_at_a_time, redirect_stdout(_NOWHERE), driver.entered(engine):
         try:
-            returned = model()
-            if len(engine.recorder.names) == 1:
-                raise ValueError(
-                    "the model made no tasklet or agent: it should call spawn() or make agents, "
-                    "and neither make a Scheduler nor run one"
-                )
+            returned, built = None, False
             try:
+                returned = model()
+                if len(engine.recorder.names) == 1:
+                    raise ValueError(
+                        "the model made no tasklet or agent: it should call spawn() or make "
+                        "agents, and neither make a Scheduler nor run one"
+                    )
+                built = True
                 ended = Trial(scheduler, returned, *scheduler.advance(until))
             except KeyboardInterrupt:
                 raise
             except BaseException as error:  # pytest's failures are no Exception
+                if not built and not engine.steps:
+                    raise
                 error.__traceback__ = without_scheduler(error.__traceback__)
-                ended = Trial(
-                    scheduler, returned, "failed", engine.stop.reason if engine.stop else "", error
-                )
+                if not built:
+                    driver.blame_model(engine, error)
+                    scheduler.snapshot()
+                reason = engine.stop.reason if engine.stop else ""
+                ended = Trial(scheduler, returned, "failed", reason, error)
             if engine.request == INTERRUPTED:
                 raise KeyboardInterrupt
             yield ended

@@ -245,6 +245,13 @@ def watched(engine: Engine) -> Iterator[None]:
         yield
 
 
+def blame_model(engine: Engine, error: BaseException) -> None:
+    """Fail a run for what its model raised after running it, unless a tasklet has failed it."""
+    if engine.stop is not None and engine.stop.status != "failed":
+        engine.abort(error, "after the tasklets had run")
+        engine.failure = None
+
+
 def snapshot(engine: Engine, stop: Stop | None = None) -> Trace:
     """Return the trace so far."""
     tasks, frozen = engine.roster.tasks, engine.frozen

@@ -42,6 +42,7 @@ class Cells:
         self.notebook = notebook
         self.claims: list[Claim] = []  # in the order of the model
         self.cell: str | None = None  # the one that is running
+        self.is_first = False  # no definition can stand above it
         self.outdated: list[Claim] = []  # its claims of last time, that it has not made again yet
         self._serials = count()
         self._applied: dict[str, Claim] = {}
@@ -50,8 +51,8 @@ class Cells:
         """Return a number above the serial of every claim so far, and below every later one."""
         return next(self._serials)
 
-    def begin(self, cell: str | None) -> None:
-        self.cell = cell
+    def begin(self, cell: str | None, is_first: bool = False) -> None:
+        self.cell, self.is_first = cell, is_first
         self.outdated = [each for each in self.claims if cell is not None and each.cell == cell]
 
     def end(self, success: bool) -> None:
@@ -59,6 +60,14 @@ class Cells:
         if success:
             self.drop_outdated()
         self.begin(None)
+
+    def of_a_run(self) -> list[Definition]:
+        """Return the definitions that a run in this cell uses."""
+        return [
+            definition
+            for name, definition in self.notebook.definitions.items()
+            if not self.is_first or self._applied[name].cell == self.cell
+        ]
 
     def drop_outdated(self) -> None:
         outdated, self.outdated = self.outdated, []

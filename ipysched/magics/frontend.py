@@ -98,6 +98,12 @@ class FrontEnd:
         return {each.cell for each in self.together}
 
     @property
+    def is_first(self) -> bool:
+        """True if the running cell is the one that loads the magics, so that none is above it."""
+        opens = self.opening is not None and self.cells == {self.opening}
+        return opens and loads_extension(self.request.text)
+
+    @property
     def from_the_top(self) -> bool:
         """True if the cells that have come together begin where the notebook does."""
         if any(loads_extension(each.text) for each in self.together):

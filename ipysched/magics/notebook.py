@@ -135,9 +135,8 @@ class Notebook:
             if changed and definition.count is None:
                 self.definitions[name] = definition.with_options(**changed)
 
-    def build(self, keep_policy: bool) -> None:
-        """Make the model in the current scheduler."""
-        definitions = [*self.definitions.values()]
+    def build(self, definitions: list[Definition], keep_policy: bool) -> None:
+        """Make a model of some of the definitions, in the current scheduler."""
         set_up = set_up_by(definitions)
         # What %%setup made last time is taken away, so that nothing can pick up last run's state.
         self._made_by_setup = set_up - (self.namespace.keys() - self._made_by_setup)

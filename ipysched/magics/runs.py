@@ -9,6 +9,7 @@ from typing import Any
 from IPython.core.error import UsageError
 
 from .. import live, stackless
+from ..host.driver import blame_model
 from ..kernel.errors import LimitExceeded
 from ..kernel.limits import MOST_PLAIN, Limits
 from ..replay import Token
@@ -16,6 +17,7 @@ from ..run import Run
 from ..scheduler import Scheduler
 from ..stackless.notebook import mark as mark_stackless
 from .cells import Cells
+from .definitions import Definition
 from .names import read_by
 from .progress import advance_with_progress
 from .syntax import RUN_SCHEDULER
@@ -42,6 +44,11 @@ def _stackless_progress() -> object:
 
 def _has_policy(token: str | None) -> bool:
     return token is not None and bool(Token.parse(token).policy)
+
+
+def _has_model(definitions: list[Definition]) -> bool:
+    made = Scheduler.current().engine.roster.newcomers or stackless.getruncount() > 1
+    return bool(made) or any(each.body for each in definitions)
 
 
 def _complain(complaints: list[str]) -> None:
@@ -117,12 +124,17 @@ class Runs:
         policy = policy_from(options["policy"] or "strict", notebook.namespace)
         self.cells.drop_outdated()
         notebook.check_variables()
-        definitions = notebook.definitions.values()
+        definitions = self.cells.of_a_run()
         tasklets = sum(each.count or 1 for each in definitions if each.kind == "tasklet")
         if tasklets > (most := limits.tasklets or MOST_PLAIN):
             raise UsageError(
                 f"{tasklets:,} tasklets are defined, and the limit is {most:,}: "
                 f"lower a --count, or add `--limit tasklets={tasklets}`"
+            )
+        if options["replay"] is not None and not _has_model(definitions):
+            raise UsageError(
+                "nothing is defined, so there is nothing to replay: a token holds only an order. "
+                "Run the cells that define the model first"
             )
         settings = {
             "policy": policy,
@@ -140,9 +152,11 @@ class Runs:
                 raise UsageError(f"%run_scheduler --replay: {error}") from None
             self.limits, self.half_built = options["limit"] or {}, True
             try:
-                notebook.build(
-                    keep_policy=options["policy"] is not None or _has_policy(options["replay"])
-                )
+                keep_policy = options["policy"] is not None or _has_policy(options["replay"])
+                notebook.build(definitions, keep_policy)
+            except Exception as error:
+                blame_model(scheduler.engine, error)
+                raise
             finally:
                 notebook.note_settings()
             stackless.join_run()

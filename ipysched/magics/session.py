@@ -35,7 +35,7 @@ class Session:
         elif front_end.from_the_top and self.start_afresh is not None:
             start_afresh, self.start_afresh = self.start_afresh, None
             start_afresh()
-        cells.begin(request.cell)
+        cells.begin(request.cell, front_end.is_first)
 
     def _mark(self) -> Callable[[], None]:
         """Return a function that takes away all that is older than the present cell.

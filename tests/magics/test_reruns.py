@@ -43,6 +43,11 @@ def test_run_all_keeps_what_its_first_cell_spawned(kernel):
     assert [outputs(kernel, cells)[1][0] for _ in range(2)] == ["first\n"] * 2
 
 
+def test_a_run_in_the_first_cell_has_nothing_from_below(kernel):
+    cells = ["%load_ext ipysched\n_ = %run_scheduler", "%%tasklet A\nprint('A')"]
+    assert outputs(kernel, cells) == outputs(kernel, cells)
+
+
 def test_run_all_takes_away_the_variables_of_a_setup_that_is_gone(kernel):
     outputs(kernel, NOTEBOOK[:5])
     outputs(kernel, [NOTEBOOK[0], None, *NOTEBOOK[2:4]])

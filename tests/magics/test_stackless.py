@@ -74,3 +74,25 @@ def test_reset_and_run_all_end_a_program_that_is_blocked(kernel, cells):
     kernel.run(FLAWED.format(""))
     kernel.run_all({f"cell {i}": code for i, code in enumerate(cells)})
     assert kernel.value("jobs.balance, stackless.recent_run()") == (0, None)
+
+
+RACY = """\
+%%setup
+import stackless
+order = []
+for number in 1, 2:
+    stackless.tasklet(order.append)(number)
+stackless.run()
+assert order == [1, 2], order
+"""
+
+
+def test_a_program_that_runs_and_checks_itself_can_be_explored_and_replayed(kernel):
+    kernel.run(RACY)
+    assert "AssertionError: [2, 1]" in kernel.run("found = %explore\nfound").text
+    assert kernel.value("found.failure.status") == "failed"
+    assert "[2, 1]" in kernel.attempt("%run_scheduler --replay {found.failure.token}").error
+    assert "Failed" in kernel.run("%scheduler").text
+    kernel.run("%scheduler reset")
+    refused = kernel.attempt("%run_scheduler --replay {found.failure.token}")
+    assert "nothing is defined" in refused.error
