@@ -68,6 +68,11 @@ class Run(Recording):
         """How many slices began."""
         return self.trace.steps
 
+    @property
+    def definitions(self) -> list[str]:
+        """The line of each magic that the model was built from, in order."""
+        return [*self.trace.definitions]
+
     @cached_property
     def order(self) -> list[str]:
         """Who ran: a name for each slice."""
@@ -174,6 +179,6 @@ class Run(Recording):
             Dashboard(Run._source(self), output=True).show()
 
     def __repr__(self) -> str:
-        from .views.summary import headline, summary
+        from .views.summary import summary, untraced
 
-        return summary(self.history) if self.trace.recorded else headline(self.trace)
+        return summary(self.history) if self.trace.recorded else untraced(self.trace)

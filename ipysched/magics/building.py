@@ -95,6 +95,7 @@ class Builder:
         No `%%setup` changes a variable that is `pinned`.
         """
         namespace = self.namespace
+        here.engine.recorder.definitions = tuple(map(str, self.definitions))
         for definition in self._of_kind(*_LASTING):
             self._renew(definition, keep_policy)
         for definition in self._of_kind("agent"):

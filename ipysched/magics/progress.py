@@ -3,6 +3,7 @@
 from math import inf
 
 from ..scheduler import Scheduler
+from ..trace.stops import INTERRUPTED
 from ..trace.text import clock_text
 from ..views.progress import Progress
 
@@ -18,7 +19,10 @@ def advance_with_progress(
     def read() -> tuple[float, str]:
         now = round(engine.clock.now, 3)
         share = max(0.0, (now - began) / length, (engine.steps - first) / (steps or inf))
-        return min(1.0, share), f"time {clock_text(now)}, {engine.steps:,} steps"
+        text = f"time {clock_text(now)}, {engine.steps:,} steps"
+        if engine.request is INTERRUPTED:
+            text = f"{engine.current.name} is in a call, and will pause when that returns"
+        return min(1.0, share), text
 
     with Progress(1.0 if steps or length < inf else None, "Running") as bar, bar.watching(read):
         return scheduler.advance(until, steps)

@@ -12,7 +12,7 @@ class Stopped(KeyboardInterrupt):
 
     def __init__(self, remedy: str = "") -> None:
         super().__init__(
-            f"Stopped, so the results so far are partial. What was queued is cancelled. {remedy}"
+            f"Stopped, so the results so far are partial. What was queued is cancelled.\n{remedy}"
         )
 
     def _render_traceback_(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from textwrap import shorten
+from textwrap import shorten, wrap
 from typing import TYPE_CHECKING
 
 from ..trace.stops import ASKED, LIMITS
@@ -29,14 +29,37 @@ def headline(trace: Trace) -> str:
     return f"{trace.status.capitalize()} {when} after {steps}{reason}.{cut}"
 
 
+def _made_of(trace: Trace) -> list[str]:
+    """Return the definitions that a notebook's run used, in a few lines at most."""
+    # Each is kept in one piece.
+    text = "; ".join(line.replace(" ", "\0") for line in trace.definitions)
+    more = " and more: see run.definitions"
+    lines = wrap(
+        text,
+        WIDTH,
+        initial_indent="Definitions: ",
+        subsequent_indent="  ",
+        break_on_hyphens=False,
+        max_lines=3,
+        placeholder=more,
+    )
+    return [line.replace("\0", " ") for line in lines]
+
+
+def untraced(trace: Trace) -> str:
+    """Return all that can be said of a run that kept no trace."""
+    return "\n".join([headline(trace), *_made_of(trace)])
+
+
 def summary(history: History) -> str:
     from ..analysis.findings import findings
 
     lines = [headline(history.trace)]
     if not len(history.actors):
-        return f"{lines[0]} There are no tasklets or agents."
+        return "\n".join([f"{lines[0]} There are no tasklets or agents.", *_made_of(history.trace)])
     if history.trace.cause in LIMITS:
         lines.append(REMEDY)
+    lines += _made_of(history.trace)
     first, last = ([], []) if history.trace.wall else _figures(history)
     lines += first
     if len(history.slices):

@@ -79,10 +79,11 @@ def test_cells_that_a_person_queues_behind_a_busy_one_are_no_run_all(kernel, lis
     assert listing() == defined
 
 
-def test_with_no_signal_from_the_front_end_definitions_are_kept(kernel, listing):
+def test_with_no_signal_from_the_front_end_definitions_are_kept_and_shown(kernel, listing):
     for code in *NOTEBOOK, *NOTEBOOK[:5]:
-        kernel.run(code)
-    assert "%%tasklet late --at 5" in listing()
+        cell = kernel.run(code)
+    assert "%%tasklet late --at 5" in cell.text
+    assert kernel.value("Scheduler.current().last_run.definitions") == listing()
 
 
 @pytest.mark.parametrize("other", ["%%agent late\npass", "%channel C1"])
