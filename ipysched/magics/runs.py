@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from inspect import CO_COROUTINE
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -11,7 +12,7 @@ from IPython.core.error import UsageError
 from .. import live, stackless
 from ..host.driver import blame_model
 from ..kernel.errors import LimitExceeded
-from ..kernel.limits import MOST_PLAIN, Limits
+from ..kernel.limits import MOST_ASYNC, MOST_PLAIN, Limits
 from ..replay import Token
 from ..run import Run
 from ..scheduler import Scheduler
@@ -49,6 +50,22 @@ def _has_policy(token: str | None) -> bool:
 def _has_model(definitions: list[Definition]) -> bool:
     made = Scheduler.current().engine.roster.newcomers or stackless.getruncount() > 1
     return bool(made) or any(each.body for each in definitions)
+
+
+def _check_room(definitions: list[Definition], limits: Limits) -> None:
+    """Refuse too many tasklets before the last run is ended for them."""
+    counts = {MOST_PLAIN: 0, MOST_ASYNC: 0}
+    for each in definitions:
+        if each.kind == "tasklet" and each.body is not None:
+            is_async = each.body.code.co_flags & CO_COROUTINE
+            counts[MOST_ASYNC if is_async else MOST_PLAIN] += each.count or 1
+    total = sum(counts.values())
+    for most, count in ({limits.tasklets: total} if limits.tasklets else counts).items():
+        if count > most:
+            raise UsageError(
+                f"{count:,} tasklets are defined, and the limit is {most:,}: "
+                f"lower a --count, or add `--limit tasklets={total}`"
+            )
 
 
 def _complain(complaints: list[str]) -> None:
@@ -125,12 +142,7 @@ class Runs:
         self.cells.drop_outdated()
         notebook.check_variables()
         definitions = self.cells.of_a_run()
-        tasklets = sum(each.count or 1 for each in definitions if each.kind == "tasklet")
-        if tasklets > (most := limits.tasklets or MOST_PLAIN):
-            raise UsageError(
-                f"{tasklets:,} tasklets are defined, and the limit is {most:,}: "
-                f"lower a --count, or add `--limit tasklets={tasklets}`"
-            )
+        _check_room(definitions, limits)
         if options["replay"] is not None and not _has_model(definitions):
             raise UsageError(
                 "nothing is defined, so there is nothing to replay: a token holds only an order. "

@@ -42,7 +42,7 @@ MISTAKES = [
     ("%%tasklet S\nx = 1\nif x\n    pass", "SyntaxError in %%tasklet S, line 3"),
     ("%%tasklet S\nx = 1\nbreak", "line 3: 'break' outside loop"),
     ("%%tasklet S\ndef f(): yield\nyield 1", "line 3: 'yield' in a tasklet"),
-    ("%%tasklet S\nawait ch.receive()", "no `yield`, `await` or `async`"),
+    ("%%setup\nawait ch.receive()", "This works in the body of a %%tasklet cell"),
     ("%%tasklet S\nfrom math import *", "Import the names one by one"),
     ("%%tasklet S --count 2\nglobal index", "`index` numbers the copies"),
     ("%%agent a\ndef f(self)\n  pass", "SyntaxError in %%agent a, line 2"),
