@@ -6,7 +6,6 @@ announce Run All, but they send its cells together: in order, without waiting fo
 
 import re
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -118,6 +117,5 @@ class FrontEnd:
         request = self.request
         matters = self.from_the_top and (self.opening is not None or not nothing_defined)
         if request.cell is not None and request.date is not None and (matters or request.deleted):
-            with suppress(KeyboardInterrupt):
-                time.sleep(max(0.0, request.date + self._lead + TOGETHER - time.monotonic()))
+            time.sleep(max(0.0, request.date + self._lead + TOGETHER - time.monotonic()))
         self._ended = time.monotonic()

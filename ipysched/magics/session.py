@@ -19,7 +19,7 @@ class Session:
         self.shell, self.runs, self.cells = shell, runs, runs.cells
         self.front_end = FrontEnd()
         self.info: Any = None  # of the running cell; magics such as %%capture run others inside it
-        self.presses = 0  # of stop, that have been answered
+        self.presses = 0  # of stop, before that cell
         self.start_afresh: Callable[[], None] | None = None  # should this turn out to be a Run All
 
     def begin(self, info: Any) -> None:
@@ -57,10 +57,14 @@ class Session:
             return
         self.info, success = None, result is not None and result.success
         self.cells.end(success)
-        if success and Guard.presses != self.presses and self.front_end.request.stops_on_error:
-            result.error_in_exec = stopped = Stopped()  # as after `scheduler.run()`
+        pressed = Guard.presses != self.presses  # as in `scheduler.run()`, which returns
+        try:
+            self.front_end.end(not self.cells.claims)
+        except KeyboardInterrupt:
+            pressed = True
+        if success and pressed and self.front_end.request.stops_on_error:
+            result.error_in_exec = stopped = Stopped()
             self.shell.showtraceback((Stopped, stopped, None))
-        self.front_end.end(not self.cells.claims)
 
     def unless_stopped(self, magic: Callable[[], Any], frame: FrameType) -> Any:
         """Return a magic's result. If stop was pressed meanwhile, keep it and fail the cell."""
@@ -70,5 +74,4 @@ class Session:
         if not stopped or not self.front_end.request.stops_on_error:
             return result
         hand_over(result, frame)
-        self.presses = Guard.presses
         raise Stopped("To go on: %run_scheduler --continue" * isinstance(result, Run))

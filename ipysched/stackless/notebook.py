@@ -32,7 +32,7 @@ class _Cells:
 
     @property
     def namespace(self) -> dict[str, Any]:
-        return {} if self.shell is None else self.shell.user_global_ns  # type: ignore[no-any-return]
+        return {} if self.shell is None else self.shell.user_global_ns
 
     def before(self, info: object) -> None:
         ring = thread_ring()
