@@ -1,4 +1,4 @@
-"""The dashboard in real JupyterLab: first paint, seek, pan, the notebook's growth, and restarts."""
+"""The dashboard: first paint, seek, pan, the notebook's growth, live updates, restarts."""
 
 import sys
 import time
@@ -60,6 +60,37 @@ MODELS = {
     "three bands": THREE_BANDS,
     "10,000 tasklets": CROWD,
 }
+
+CUSTOMERS = """%%setup
+counters = Semaphore(3)
+def customer():
+    with counters:
+        sleep(stream("service").expovariate(1))
+def door():
+    while True:
+        spawn(customer)
+        sleep(stream("gaps").expovariate(2.5))
+spawn(door)
+"""
+ENDLESS = {"ping-pong": PING_PONG, "three bands": THREE_BANDS, "a tasklet each": CUSTOMERS}
+UPDATES = """
+from time import process_time
+live = %run_scheduler --live --steps 0
+board, scheduler = live.dashboard, Scheduler.current()
+
+def update(steps, state="playing"):
+    scheduler.advance(steps=steps)
+    start, board.player.state = process_time(), state
+    board.player._show(scheduler)
+    board.packed()
+    board.player.state = "paused"
+    return process_time() - start
+
+def timed(length, stride, count):
+    while scheduler.engine.steps < length:
+        update(5_000)
+    return sum(update(stride) for _ in range(count)) / count, update(1, "paused")
+"""
 
 # Each action is timed until the page is laid out and the canvases hold their pixels.
 TIME_ACTIONS = """async (root) => {
@@ -131,6 +162,18 @@ def restarts(count=1_000):
     return readings
 
 
+def live_updates(model, lengths=(10_000, 100_000, 1_000_000), stride=333, count=100):
+    """Return the mean seconds of an update at each length in steps, and of the whole record.
+
+    An update is the steps of one frame at top speed, from the trace to the bytes that are sent.
+    """
+    with Kernel() as kernel:
+        kernel.run(PRELUDE)
+        kernel.run(model.replace("range(125_000)", "range(10**9)").replace("48_000", "10**9"))
+        kernel.run(UPDATES)
+        return [kernel.value(f"timed({length}, {stride}, {count})") for length in lengths]
+
+
 def main():
     print("Seek and pan: the median, and the worst, of 30. The notebook saves its widgets' state.")
     print(f"{'':16}{'events':>10}{'first paint':>13}{'seek, ms':>12}{'pan, ms':>12}{'growth':>9}")
@@ -140,6 +183,11 @@ def main():
             events, paint, *actions, growth = measure(jupyter, browser, model)
             times = "".join(f"{median(each):7.0f}{f'({max(each):.0f})':>5}" for each in actions)
             print(f"{name:16}{events:10,}{paint:11.2f} s{times}{growth / 1000:6.0f} KB", flush=True)
+    print("An update of a live run, in ms of CPU, and in brackets the whole record at a pause.")
+    print(f"{'after steps':16}{'10,000':>14}{'100,000':>14}{'1,000,000':>14}")
+    for name, model in ENDLESS.items():
+        times = (f"{part * 1000:.0f} ({whole * 1000:.0f})" for part, whole in live_updates(model))
+        print(f"{name:16}" + "".join(f"{each:>14}" for each in times), flush=True)
     for done, (size, greenlets) in zip(("100", "1,000"), restarts(), strict=True):
         print(f"After {done} restarts, each shown: {size / 1e6:.1f} MB, {greenlets} greenlets")
 

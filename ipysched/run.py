@@ -8,10 +8,10 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from .trace.trace import Trace
+from .trace.trace import Trace, length_of
 from .views.notebook import kernel
 from .views.outputs import Outputs
-from .views.source import MOST_WORDS, Recording, Source, size_of
+from .views.source import MOST_WORDS, Recording, Source
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -173,7 +173,7 @@ class Run(Recording):
             raise NotImplementedError  # IPython then shows the text
         from .views.dashboard.widget import Dashboard
 
-        if size_of(self) > MOST_WORDS:
+        if length_of(self.trace) > MOST_WORDS:
             Outputs(self, {})
         else:
             Dashboard(Run._source(self), output=True).show()

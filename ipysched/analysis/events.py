@@ -1,4 +1,4 @@
-"""From the trace's words to columns, with a row for each event. No other file reads the words."""
+"""From the trace's words to columns, with a row for each event."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -18,7 +18,7 @@ from ..kernel.policy import Policy
 from ..policies.bands import Strict
 from ..trace import kinds
 from ..trace.places import place_of
-from ..trace.recorder import Recorder
+from ..trace.recorder import Mark, Recorder
 from ..trace.stops import LIMITS, Stop
 from ..trace.text import error_text
 from ..trace.trace import Trace
@@ -252,12 +252,13 @@ def blame_model(engine: Engine, error: BaseException) -> None:
         engine.failure = None
 
 
-def snapshot(engine: Engine, stop: Stop | None = None) -> Trace:
-    """Return the trace so far."""
+def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None) -> Trace:
+    """Return the trace so far, or the piece of it since a mark."""
     tasks, frozen = engine.roster.tasks, engine.frozen
     place = frozen and place_of(frozen.greenlet.gr_frame)
     return engine.recorder.snapshot(
         stop or engine.stop or Stop("paused", "not started"),
+        since=since,
         now=end_of(engine),
         steps=engine.steps,
         wall=engine.wall,

@@ -8,23 +8,28 @@ from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from contextvars import copy_context
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
+from ..host import driver
 from ..run import Run
 from ..scheduler import Scheduler
 from ..trace.places import without_scheduler
-from ..trace.recorder import PRINTS_KEPT
+from ..trace.recorder import PRINTS_KEPT, Mark
 from ..trace.stops import ASKED
 from ..views.notebook import kernel
-from ..views.source import TOP_SPEED, Source
+from ..views.source import TOP_SPEED, Part, Source
 from .threads import hear_on_main_thread
+
+if TYPE_CHECKING:
+    from ..analysis.tail import Tail
 
 SLICE = 0.02  # seconds that the model runs for, before cells and buttons get their turn
 FRAME = 1 / 30  # seconds between updates, at least
 WATCH = 0.1  # seconds between looks at a model that stands still
 PULSE = 0.5  # seconds between signs of life; js/link.js waits for several
 REST = 4  # times what an update costs, before the next
+RECENT = 50_000  # words of the trace that are shown while it plays
 OUTPUT_KEPT = 4_000  # characters
 
 _players: WeakKeyDictionary[Scheduler, Player] = WeakKeyDictionary()
@@ -71,8 +76,10 @@ class Player(Source):
         self.context = copy_context()  # so that prints land in the dashboard's cell
         self.timer: Any = None
         self.credit = self.ticked = self.rested = self.pulsed = 0.0
-        self.seen = self.shown = 0  # lengths of the trace
-        self.unsent = False  # `run` is newer than the dashboard's
+        # Lengths of the trace: when it last ran, in `run`, and in the dashboard.
+        self.seen = self.taken = self.shown = 0
+        self.tail: Tail | None = None
+        self.mark = Mark()  # up to which the tail has been given the trace
 
     def press(self, button: str) -> None:
         def act() -> None:
@@ -139,7 +146,7 @@ class Player(Source):
             _players[scheduler] = self
             hear_on_main_thread(_any_playing)
             # From here on it follows whatever other cells do to the scheduler.
-            self.seen = self.shown = len(scheduler.engine.recorder)
+            self.seen = self.taken = self.shown = len(scheduler.engine.recorder)
             self._tick_in(WATCH)
         return scheduler
 
@@ -167,7 +174,7 @@ class Player(Source):
             if steps or self._arrived(scheduler):
                 self._advance(scheduler, steps, SLICE)
         due = monotonic() >= self.rested + REST * self.cost
-        if self.state != before or (due and (self.unsent or len(engine.recorder) != self.shown)):
+        if self.state != before or (due and len(engine.recorder) != self.shown):
             self._show(scheduler)
         if self.state in ("playing", "waiting") and monotonic() >= self.pulsed + PULSE:
             self.pulsed = monotonic()
@@ -211,13 +218,22 @@ class Player(Source):
         return self.last_step is not None and scheduler.engine.steps >= self.last_step
 
     def _catch_up(self, scheduler: Scheduler) -> None:
-        if len(scheduler.engine.recorder) != self.shown:
-            self.run, self.shown = scheduler.snapshot(), len(scheduler.engine.recorder)
-            self.unsent = True
+        if len(scheduler.engine.recorder) != self.taken:
+            self.run, self.taken = scheduler.snapshot(), len(scheduler.engine.recorder)
+
+    def _recent_part(self, scheduler: Scheduler) -> Part | None:
+        from ..analysis.tail import Tail
+
+        piece = driver.snapshot(scheduler.engine, since=self.mark)
+        self.tail, self.mark = self.tail or Tail(RECENT), scheduler.engine.recorder.mark()
+        recent = self.tail.add(piece)
+        return recent and Part(recent)
 
     def _show(self, scheduler: Scheduler) -> None:
         start = monotonic()
-        self._catch_up(scheduler)
-        self.unsent = False
+        self.part = self._recent_part(scheduler) if self.state == "playing" else None
+        if self.part is None:
+            self._catch_up(scheduler)
+        self.shown = len(scheduler.engine.recorder)
         self.changed()
         self.rested = monotonic() + max(FRAME, REST * (monotonic() - start))

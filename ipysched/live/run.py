@@ -68,6 +68,7 @@ class LiveRun:
 
     def _ipython_display_(self) -> None:
         if request().get("msg_id") != self._shown_by:
+            self._player.latest()
             self.dashboard.show()
 
 
@@ -83,6 +84,9 @@ class _Keeper(Player):
 
     def look(self) -> None:
         super().look()
+        # Each picture goes through the whole trace, so a long run gets one when it has doubled.
+        if self.part is not None and self.shown >= 2 * self.taken:
+            self.latest()
         rest = max(REDRAW, REST * self.drawing) if self.state == "playing" else REDRAW / 4
         if monotonic() >= self.drawn_at + rest:
             self._draw()

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ..trace.recorder import Recorder
+from ..trace.recorder import Mark, Recorder
 from ..trace.stops import Stop
-from ..trace.trace import ResourceInfo, Trace
+from ..trace.trace import ResourceInfo, Trace, joined
 
 STRETCH = 500_000  # words; between one and two stretches are kept
 
@@ -82,14 +82,11 @@ class RecentRecorder(Recorder):
                 del uses[name]
         self.last = Cut(self.flushed, len(self.chunks), len(self.values), step, scene)
 
-    def snapshot(self, stop: Stop, **ending: Any) -> Trace:
+    def snapshot(self, stop: Stop, since: Mark | None = None, **ending: Any) -> Trace:
+        assert since is None, "a cut moves every mark"
         trace, first = super().snapshot(stop, **ending), self.first
         if first is None:
             return trace
-        scene, shift = first.scene.snapshot(stop, **ending), len(first.scene) - first.position
-        streams: dict[str, Any] = {
-            name: [*getattr(scene, name), *getattr(trace, name)]
-            for name in ("words", "times", "sites", "messages", "values")
-        }
-        notes = {at + shift: note for at, note in trace.notes.items()}
-        return replace(trace, notes=notes, first_step=first.step, **streams)
+        notes = {at - first.position: note for at, note in trace.notes.items()}
+        pieces = first.scene.snapshot(stop, **ending), replace(trace, notes=notes)
+        return joined(pieces, replace(trace, first_step=first.step))

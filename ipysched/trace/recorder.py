@@ -4,9 +4,10 @@ from array import array
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import takewhile
 from struct import pack
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import kinds
 from .places import PACKAGE, Place
@@ -26,6 +27,14 @@ from .trace import (
 CHUNK = 8192  # words
 PRINTS_KEPT = 200_000  # characters
 NOWHERE = -1  # the site of what has no code of the user's
+
+
+class Mark(NamedTuple):
+    """A place in the recording: how much of each came before it."""
+
+    chunks: int = 0
+    words: int = 0
+    values: int = 0
 
 
 class Numbering:
@@ -173,10 +182,25 @@ class Recorder:
         for each in log, clock, sites, self.messages:
             each.clear()
 
-    def snapshot(self, stop: Stop, **ending: Any) -> Trace:
-        """Return the trace so far, which later recording leaves as it is."""
+    def mark(self) -> Mark:
         self.flush()
-        words, times, sites, messages = zip(*self.chunks, strict=True) if self.chunks else [()] * 4
+        return Mark(len(self.chunks), self.flushed, len(self.values))
+
+    def snapshot(self, stop: Stop, since: Mark | None = None, **ending: Any) -> Trace:
+        """Return the trace so far, which later recording leaves as it is.
+
+        With `since`, return a piece: what came after that mark. It shares the tables of actors,
+        resources, routes and limits, which go on growing, so that it costs only what is new.
+        """
+        self.flush()
+        first = since or Mark()
+        chunks = self.chunks[first.chunks :]
+        words, times, sites, messages = zip(*chunks, strict=True) if chunks else [()] * 4
+        noted = [*takewhile(lambda at: at >= first.words, reversed(self.notes))]
+        tables: dict[str, Any] = {
+            name: getattr(self, name) if since else getattr(self, name)[:]
+            for name in ("names", "numbers", "facts", "resources", "routes", "limits")
+        }
         return Trace(
             status=stop.status,
             cause=stop.cause,
@@ -186,20 +210,15 @@ class Recorder:
             times=times,
             sites=sites,
             messages=messages,
-            values=self.values[:],
+            values=self.values[first.values :],
             sources=self.sources(),
             texts=[*self.texts],
-            names=self.names[:],
-            numbers=array("q", self.numbers),
-            facts=array("q", self.facts),
-            resources=self.resources[:],
-            routes=self.routes[:],
-            limits=self.limits[:],
             dispatchers=self.dispatchers[:],
-            notes=dict(self.notes),
+            notes={at - first.words: self.notes[at] for at in reversed(noted)},
             failures=tuple(self.failures),
             remarks=dict(self.remarks),
             definitions=self.definitions,
+            **tables,
             **ending,
         )
 

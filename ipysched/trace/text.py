@@ -13,7 +13,7 @@ ATOMS = frozenset({int, float, type(None)})  # small and unchanging, so the trac
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
-class _Text(str):
+class Text(str):
     """A value's text, made already."""
 
 
@@ -58,7 +58,7 @@ class _Brief(reprlib.Repr):
         parts = [f"{name}={self.repr1(value, level - 1)}" for name, value in shown]
         return f"{record.kind}({', '.join(parts + ['...'] * (len(parts) < len(record.names)))})"
 
-    def repr__Text(self, text: _Text, level: int) -> str:
+    def repr_Text(self, text: Text, level: int) -> str:
         return str(text)
 
 
@@ -91,7 +91,7 @@ def _is_flat(values: Any) -> bool:
 
 
 def _in_words(value: object) -> object:
-    return _Text(brief(value))
+    return Text(brief(value))
 
 
 @lru_cache(maxsize=256)
@@ -107,7 +107,7 @@ def _keeper(kind: type) -> Callable[[Any], object]:
             return _Record(kind.__name__, names, values) if _is_flat(values) else _in_words(value)
 
         return record
-    name = _Text(kind.__name__)
+    name = Text(kind.__name__)
     return _in_words if _has_repr(kind) else lambda value: name
 
 

@@ -2,8 +2,9 @@
 
 from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
 
 from .places import Place
 
@@ -101,6 +102,22 @@ class Trace:
     remarks: dict[str, str] = field(default_factory=dict)  # by the kind of finding
     definitions: Sequence[str] = ()  # the line of each magic that the model was built from
     first_step: int = 0  # above 0 where only the recent part of a run was kept
+
+
+def length_of(trace: Trace) -> int:
+    """Return the number of words."""
+    return sum(map(len, trace.words)) // 8
+
+
+def joined(traces: Sequence[Trace], latest: Trace) -> Trace:
+    """Return the streams of these traces one after another, with all else from the latest."""
+    streams: dict[str, Any] = {
+        name: [*chain.from_iterable(getattr(trace, name) for trace in traces)]
+        for name in ("words", "times", "sites", "messages", "values")
+    }
+    starts = zip(accumulate(map(length_of, traces), initial=0), traces, strict=False)
+    notes = {start + at: note for start, trace in starts for at, note in trace.notes.items()}
+    return replace(latest, notes=notes, **streams)
 
 
 def place_at(sources: Sequence[Source], site: int) -> Place | None:

@@ -10,6 +10,7 @@ from ..trace.trace import Trace
 
 if TYPE_CHECKING:
     from ..analysis.history import History
+    from ..analysis.tail import Recent
 
 TOP_SPEED = 10_000  # steps a second
 MOST_WORDS = 12_000_000  # of a trace that a browser is asked to hold: about ten million events
@@ -28,9 +29,11 @@ class Recording:
         return History(self.trace)
 
 
-def size_of(run: Recording) -> int:
-    """Return the length of a trace, in words."""
-    return sum(map(len, run.trace.words)) // 8
+class Part(Recording):
+    """The recent part of a run that is too long to go through at every update."""
+
+    def __init__(self, recent: Recent) -> None:
+        self.recent, self.trace = recent, recent.trace
 
 
 class Source:
@@ -41,6 +44,7 @@ class Source:
 
     def __init__(self, run: Recording) -> None:
         self.run = run
+        self.part: Part | None = None  # if there is one, it is newer, and is shown instead
         self.state = "over"
         self.output = ""  # the end of what the run has written while this source drove it
         self.speed = 2.0  # steps a second

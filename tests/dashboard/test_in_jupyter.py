@@ -180,6 +180,32 @@ def test_a_dashboard_is_live_only_while_its_kernel_plays(jupyter, browser):
         expect(live.get_by_role("slider")).to_have_value(str(last))
 
 
+def test_a_long_live_run_shows_its_latest_steps_and_all_of_them_at_a_pause(jupyter, browser):
+    stuck = "%%tasklet stuck --count 2\nch.receive()"
+    soon = "from ipysched.live import player\nplayer.RECENT = 60"
+    cells = [f"{LOAD}\n{soon}", stuck, ENDLESS, "%run_scheduler --live"]
+    with jupyter.open(browser, cells) as notebook:
+        live = notebook.run(0, 1, 2, 3)
+        expect(region(live, "Timeline")).to_contain_text("These are the latest steps.")
+        expect(chips(live, "Channels", "blocked")).to_have_text(["stuck0", "stuck1"])
+        expect(region(live, "Statistics")).to_have_count(0)
+        press(live, "Restart")
+        expect(position(live)).to_contain_text("step 0 of")
+        expect(region(live, "Statistics")).to_contain_text("stuck1")
+
+        notebook.page.keyboard.press("End")
+        press(live, "Play")
+        expect(region(live, "Timeline")).to_contain_text("These are the latest steps.")
+        back = """(button) => {
+            button.click();
+            return button.closest(".ips-controls").querySelector("b").textContent;
+        }"""
+        step = live.get_by_role("button", name="Back").evaluate(back)
+        expect(region(live, "Statistics")).to_be_visible()
+        expect(position(live)).to_contain_text(f"step {step} of")
+        assert step_shown(live) == int(step) > 10
+
+
 def test_a_button_joins_a_live_run_whose_output_outlives_a_reload(jupyter, browser):
     button = (
         "from ipywidgets import Button\nbutton = Button(description='Add')\n"

@@ -23,6 +23,7 @@ from ...analysis.why import explain
 from ...trace import kinds as k
 from ...trace.places import describe_place, source_line
 from ...trace.trace import OWN_KINDS, Trace, place_at
+from ..source import Part
 from ..summary import headline
 
 Table = dict[str, Any]
@@ -35,6 +36,36 @@ LONGEST_NAME = 300  # characters
 
 def record_of(history: History, explained: int = 0) -> Table:
     """Return the record, with `why` worked out ahead for so many of the longest waits."""
+    trace = history.trace
+    return {
+        **_happenings(history),
+        **_figures(history),
+        "findings": [
+            {name: getattr(finding, name) for name in ("kind", "text", "cycle")}
+            | {"step": finding.step - trace.first_step}
+            for finding in findings(history)
+        ],
+        "why": {str(span): explain(history, span) for span in _longest_waits(history, explained)},
+    }
+
+
+def record_of_part(part: Part) -> Table:
+    """Return the record of a run's recent part, which can have no findings and no figures."""
+    lost = {OUTCOMES.index(name) for name in (*OVER_LIMIT, *UNDELIVERED)}
+    return _happenings(part.history) | {
+        "headline": _headline(replace(part.trace, first_step=0)),
+        "findings": [],
+        "why": {},
+        "part": {
+            "begin": part.recent.begin,
+            "losses": [
+                [*key, count] for key, count in part.recent.settled.items() if key[1] in lost
+            ],
+        },
+    }
+
+
+def _happenings(history: History) -> Table:
     trace, spans = history.trace, history.spans
     moved = np.diff(history.time, prepend=np.nan) != 0
     resting = where((spans.state == ASLEEP) | (spans.state == NOT_ARRIVED))
@@ -58,17 +89,10 @@ def record_of(history: History, explained: int = 0) -> Table:
         "spans": {"state": spans.state, "begin": spans.begin, "offsets": spans.offsets},
         "dues": {"span": resting, "time": wake_times(history, resting)},
         "arrows": _arrows(history),
-        "findings": [
-            {name: getattr(finding, name) for name in ("kind", "text", "cycle")}
-            | {"step": finding.step - trace.first_step}
-            for finding in findings(history)
-        ],
-        "why": {str(span): explain(history, span) for span in _longest_waits(history, explained)},
         **_steps(history),
         **_bands(history),
         **_resources(history),
         **_mailboxes(history),
-        **_figures(history),
     }
 
 

@@ -9,13 +9,14 @@ import traitlets
 from anywidget import AnyWidget
 
 from ...analysis.why import explain
+from ...trace.trace import length_of
 from ..notebook import Output, kernel, view_of
 from ..outputs import Outputs
-from ..source import MOST_WORDS, TOP_SPEED, Recording, Source, size_of
+from ..source import MOST_WORDS, TOP_SPEED, Part, Recording, Source
 from ..summary import headline
 from . import assets, shelf
 from .packing import pack
-from .record import opens_at_end, outline_of, record_of
+from .record import opens_at_end, outline_of, record_of, record_of_part
 
 # A record this small is part of the widget's state, which a notebook may save. For any other the
 # browser asks, as it does again when the page is reloaded.
@@ -59,7 +60,7 @@ class Panel(AnyWidget):
     @property
     def _last(self) -> int:
         trace = self.owner.run.trace
-        return trace.steps - trace.first_step if trace.recorded else 0
+        return self.owner._latest[1].trace.steps - trace.first_step if trace.recorded else 0
 
     @traitlets.validate("step")
     def _within_the_run(self, proposal: Any) -> int:
@@ -164,7 +165,7 @@ class Dashboard(Panel):
     def shared(self) -> dict[str, Any]:
         """Return the traits that all the panels have alike."""
         revision, run = self._latest
-        record = self.packed()[1] if size_of(run) <= SMALL_WORDS else b""
+        record = self.packed()[1] if length_of(run.trace) <= SMALL_WORDS else b""
         small = record if len(record) <= SMALL_BYTES else b""
         state, output = self.player.state, self.player.output
         return {"_record": small, "_revision": revision, "_player": state, "_output": output}
@@ -176,7 +177,7 @@ class Dashboard(Panel):
             self.player.press(what)
         elif what == "record":
             asker.send_record()
-        elif what == "why":
+        elif what == "why" and not isinstance(run, Part):
             # By actor and event, because spans are numbered afresh as a run grows.
             span = run.history.spans.at(request["actor"], request["event"])
             asker.send({"ticket": request["ticket"], "why": str(explain(run.history, span))})
@@ -186,7 +187,7 @@ class Dashboard(Panel):
 
     def weight(self) -> int:
         """Return what it keeps alive, or 0 while it plays, so that it is the last to be let go."""
-        return 0 if self.player.state in ("playing", "waiting") else 1 + size_of(self.run)
+        return 0 if self.player.state in ("playing", "waiting") else 1 + length_of(self.run.trace)
 
     def close(self) -> None:
         self._end(Panel.close)
@@ -208,7 +209,9 @@ class Dashboard(Panel):
             start = perf_counter()
             if not run.trace.recorded:
                 record = outline_of(run.trace, "This run has no trace.")
-            elif size_of(run) > MOST_WORDS:
+            elif isinstance(run, Part):
+                record = record_of_part(run)
+            elif length_of(run.trace) > MOST_WORDS:
                 record = outline_of(run.trace, "This run is too long to show: use run.plot().")
             else:
                 record = record_of(run.history)
@@ -221,8 +224,8 @@ class Dashboard(Panel):
             widget.send({"pulse": True})
 
     def _changed(self) -> None:
-        if self.run is not self._latest[1]:
-            self._latest = self._latest[0] + 1, self.run
+        if (run := self.player.part or self.run) is not self._latest[1]:
+            self._latest = self._latest[0] + 1, run
         traits = self.shared()
         for widget in self, *self._parts.values():
             with widget.hold_sync():

@@ -33,7 +33,9 @@ export function controls(view) {
     ]);
     return button([icon, name], action, { title, "aria-keyshortcuts": key });
   };
-  const restart = control("Restart", "Go to the beginning (Home)", "Home", () => view.seek(0));
+  const restart = control("Restart", "Go to the beginning (Home)", "Home", () =>
+    view.seek(-Infinity),
+  );
   const back = control("Back", "Go back by one (←)", "ArrowLeft", () => view.seek(view.step - 1));
   const step = control("Step", "Go forward by one (→)", "ArrowRight", () => view.forward());
   const play = control("Play", "Play (Space)", "Space", () => view.play());
@@ -62,7 +64,7 @@ export function controls(view) {
       const { run } = view;
       const [here, last] = [view.step, run.last].map((n) => whole(n + run.record.firstStep));
       const time = run.clock(run.timeOf(run.starts[view.step]));
-      slider.max = String(run.last);
+      [slider.min, slider.max] = [run.first, run.last].map(String);
       slider.value = String(view.step);
       slider.setAttribute("aria-valuetext", `step ${here} of ${last}, time ${time}`);
       fill(position, [

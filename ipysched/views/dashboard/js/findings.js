@@ -14,7 +14,7 @@ export function findings(view) {
   view.watch(
     () => [view.run],
     () => {
-      const { findings, departures, firstStep } = view.run.record;
+      const { findings, departures, firstStep, part } = view.run.record;
       /**
        * @param {string} words
        * @param {number} step
@@ -48,7 +48,12 @@ export function findings(view) {
         ]),
       ]);
       const healthy = !findings.length && !departures.length;
-      fill(body, healthy ? ["Nothing looks wrong."] : [departures.length > 0 && departs, ...items]);
+      fill(
+        body,
+        healthy
+          ? [part ? "Pause to see the findings." : "Nothing looks wrong."]
+          : [departures.length > 0 && departs, ...items],
+      );
       element.classList.toggle("ips-healthy", healthy);
     },
   );

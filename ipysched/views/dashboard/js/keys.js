@@ -6,7 +6,7 @@ const ACTIONS = {
   ArrowRight: (view) => view.forward(),
   PageDown: (view) => view.seek(view.step - leap(view)),
   PageUp: (view) => view.seek(view.step + leap(view)),
-  Home: (view) => view.seek(0),
+  Home: (view) => view.seek(-Infinity),
   End: (view) => view.seek(view.run.last),
   " ": (view) => (view.playing ? view.pause() : view.play()),
 };

@@ -65,6 +65,10 @@ export class Run {
     for (let step = 0; step < this.last; step++) {
       this.starts[step] = begin[record.slices.span[step]];
     }
+    /** The first event and step to show, and what Python adds to a step's number. */
+    this.begin = record.part?.begin ?? 0;
+    this.first = below(this.starts, this.begin);
+    this.skipped = record.part ? record.firstStep : 0;
     let least = Infinity;
     for (let at = 1; at < record.times.length; at++)
       least = Math.min(least, record.times[at] - record.times[at - 1]);

@@ -53,7 +53,7 @@ export class Scale {
     this.axis = axis;
     /** Where each event lies on the axis. */
     this.places = cached[axis];
-    this.least = this.places[0];
+    this.least = this.places[run.begin];
     this.most =
       this.places[run.record.end] > this.least ? this.places[run.record.end] : this.least + 1;
     this.from = zoom?.[0] ?? this.least;

@@ -80,6 +80,8 @@ export function stateAt(run, step) {
 
   const outcomes = record.outcomes.length;
   const lost = new Int32Array(record.routes.length * outcomes);
+  for (const [route, outcome, count] of record.part?.losses ?? [])
+    lost[route * outcomes + outcome] = count;
   for (let row = 0; row < losses.event.length; row++) {
     if (losses.event[row] < event) lost[losses.route[row] * outcomes + losses.outcome[row]]++;
   }

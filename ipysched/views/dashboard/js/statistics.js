@@ -29,9 +29,13 @@ export function statistics(view) {
   const first = [table(), table()];
   const byBand = table();
   const byName = table();
+  const tables = [...first, byName, byBand].map(({ element }) => element);
+  const element = region("Statistics", tables, [muted("of the whole run")]);
   view.watch(
     () => [view.run, view.filter],
     () => {
+      element.hidden = Boolean(view.run.record.part);
+      if (element.hidden) return;
       const { leading, stats, bandStats, actors, names } = view.run.record;
       first.forEach(({ show }, index) => {
         const sheet = leading[index];
@@ -51,8 +55,7 @@ export function statistics(view) {
       );
     },
   );
-  const tables = [...first, byName, byBand].map(({ element }) => element);
-  return region("Statistics", tables, [muted("of the whole run")]);
+  return element;
 }
 
 /** @param {number} value */

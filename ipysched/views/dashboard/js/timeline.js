@@ -97,7 +97,7 @@ export function timeline(view) {
       step = state[span] === RUNNING ? first : Math.max(first, step);
     }
     view.seek(step);
-    select(span >= 0 && state[span] !== RUNNING ? span : -1);
+    select(span >= 0 && state[span] !== RUNNING && !run.record.part ? span : -1);
   });
   canvas.addEventListener("pointermove", ({ offsetX, offsetY, buttons }) => {
     const span = buttons ? -1 : lanes.hit(painting.laneAt(offsetY), painting.scale, offsetX);
@@ -125,6 +125,8 @@ export function timeline(view) {
   view.watch(
     () => [view.run, view.palette, grouping.value, view.filter],
     () => {
+      // Events are numbered afresh in each part.
+      if (view.run.record.part) [selected, why.element.hidden] = [null, true];
       lanes = new Lanes(view, grouping.value === "workers");
       view.gutter = gutterFor(lanes);
       spacer.style.height = `${RULER + Math.max(1, lanes.lanes.length) * lanes.height}px`;
@@ -157,9 +159,11 @@ export function timeline(view) {
       const complete = !scale.width || painting.draw(penFor(base, scale.width, height));
       axis.value = view.axis;
       const tips = [
-        lanes.byWorker
-          ? "Click a slice to go to it."
-          : "Click a slice to go to it, or a wait to see why.",
+        view.run.record.part
+          ? "These are the latest steps. Pause for the whole run, its findings and statistics."
+          : lanes.byWorker
+            ? "Click a slice to go to it."
+            : "Click a slice to go to it, or a wait to see why.",
         view.zoom ? "Drag to pan." : "",
         complete ? "" : "Zoom in to see messages.",
       ];

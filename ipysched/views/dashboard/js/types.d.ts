@@ -38,6 +38,11 @@ interface RunRecord {
   headline: string;
   note?: string;
   firstStep: number;
+  /**
+   * Only in the recent part of a run that plays, which has no figures. The events before `begin`
+   * set the scene, and `losses` are those from before it.
+   */
+  part?: { begin: number; losses: [route: number, outcome: number, count: number][] };
   opensAtEnd: boolean;
   end: number;
   states: string[];
@@ -52,9 +57,7 @@ interface RunRecord {
   arrows: Table<"sender" | "receiver" | "begin" | "finish">;
   findings: Finding[];
   why: { [span: string]: string | undefined };
-  slices: Table<
-    "span" | "route" | "priority" | "worker" | "template" | "other" | "via"
-  >;
+  slices: Table<"span" | "route" | "priority" | "worker" | "template" | "other" | "via">;
   departures: Int32Array;
   templates: string[];
   /** For each slot n0, n1… of the templates, its number at each step. */

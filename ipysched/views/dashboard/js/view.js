@@ -12,6 +12,8 @@ export class View {
     this.run = run;
     this.kernel = kernel;
     this.step = 0;
+    /** @type {number | null} A position to go to, once the whole run has replaced a part. */
+    this.sought = null;
     this.speed = 2;
     /** @type {PlayerState} */
     this.player = "gone";
@@ -79,7 +81,7 @@ export class View {
   /** @param {Partial<View>} changes */
   change(changes) {
     Object.assign(this, changes);
-    this.step = Math.max(0, Math.min(this.step, this.run.last));
+    this.step = Math.max(this.run.first, Math.min(this.step, this.run.last));
     for (const watcher of this.watchers) watcher();
   }
 
@@ -88,12 +90,20 @@ export class View {
    * @param {Run} run
    */
   extend(run) {
-    this.change({ run, step: this.step === this.run.last ? run.last : this.step });
+    const step = this.sought ?? this.position;
+    if (!run.record.part) this.sought = null;
+    this.change({ run, step: step - run.skipped });
+  }
+
+  /** The step, counted in the whole run. The last is Infinity, however the run grows. */
+  get position() {
+    return this.step === this.run.last ? Infinity : this.step + this.run.skipped;
   }
 
   /** @param {number} step */
   seek(step) {
     this.pause();
+    if (this.run.record.part) this.sought = step < this.run.last ? step + this.run.skipped : null;
     this.change({ step });
   }
 
@@ -128,7 +138,7 @@ export class View {
         this.kernel?.ask("play");
       }
     };
-    if (again) this.step = 0;
+    if (again) this.step = this.run.first;
     tick();
   }
 }

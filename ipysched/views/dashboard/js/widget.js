@@ -20,7 +20,9 @@ export function render({ model, el: host }) {
   let [shown, fetching, ended, timer] = [-1, false, false, 0];
   const link = new Link(model, host, follow);
 
-  const position = () => (model.get("_position") === END ? Infinity : model.get("_position"));
+  /** @param {Run} run */
+  const stepIn = ({ skipped }) =>
+    model.get("_position") === END ? Infinity : model.get("_position") - skipped;
 
   function follow() {
     // Only the page that ran the cell is sent the cell's output.
@@ -60,13 +62,14 @@ export function render({ model, el: host }) {
   /** @param {Run} run */
   function start(run) {
     const made = new View(run, link);
-    made.change({ player: link.state, speed: model.get("speed"), step: position() });
+    made.change({ player: link.state, speed: model.get("speed"), step: stepIn(run) });
     unmount = mount(host, made, model.get("_panels"));
     const report = () => {
       timer = 0;
       if (!made.hasKernel) return;
+      const position = made.sought ?? made.position;
       model.set("_page", model.get("_page") || PAGE);
-      model.set("_position", made.step === made.run.last ? END : made.step);
+      model.set("_position", position === Infinity ? END : Math.max(0, position));
       model.set("speed", made.speed);
       model.save_changes();
     };
@@ -82,7 +85,7 @@ export function render({ model, el: host }) {
   model.on("change:_revision", fetchRecord);
   model.on("change:_output", follow);
   model.on("change:speed", () => view?.change({ speed: model.get("speed") }));
-  model.on("change:_position", () => view?.change({ step: position() }));
+  model.on("change:_position", () => view?.change({ step: stepIn(view.run) }));
   model.on("msg:custom", (reply, buffers) => {
     if ("revision" in reply) receive(reply.revision, buffers[0]);
   });
