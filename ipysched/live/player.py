@@ -231,7 +231,8 @@ class Player(Source):
 
     def _show(self, scheduler: Scheduler) -> None:
         start = monotonic()
-        self.part = self._recent_part(scheduler) if self.state == "playing" else None
+        growing = self.state == "playing" and self.run.trace.recorded
+        self.part = self._recent_part(scheduler) if growing else None
         if self.part is None:
             self._catch_up(scheduler)
         self.shown = len(scheduler.engine.recorder)

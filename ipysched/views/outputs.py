@@ -12,6 +12,7 @@ from typing import Any
 from .notebook import Output
 from .source import Recording
 
+_BLANK = {"text/plain": ""}  # with no type that it can show, nbconvert would warn
 # nbval compares this text, so a change to it outdates every stored notebook.
 _WIDGET = ".jp-OutputArea-child:has(+*+* .ipysched-summary)"
 _STYLE = (
@@ -21,6 +22,8 @@ _STYLE = (
 
 
 def _picture_of(run: Recording) -> dict[str, Any]:
+    if not run.trace.recorded:
+        return _BLANK
     from .plots import still
 
     return {"image/png": b64encode(still(run.history)).decode()}
@@ -36,9 +39,7 @@ class Outputs:
     """Shows a run under the running cell. `view` is the dashboard's bundle, or empty."""
 
     def __init__(self, run: Recording, view: dict[str, Any]) -> None:
-        # First, so that the browser loads it while the picture is drawn. Without any text,
-        # nbconvert would warn of an output that it cannot show.
-        Output().show(view | {"text/plain": ""})
+        Output().show(view | _BLANK)  # first, so that it loads while the picture is drawn
         self.picture, self.summary = Output(), Output()
         self.update(run)
 

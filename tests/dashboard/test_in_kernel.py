@@ -64,6 +64,13 @@ def test_a_live_run_is_shown_once_and_its_picture_and_summary_follow_it(kernel, 
     assert cell.updates[-2]["image/png"] != cell.shown[1]["image/png"]
 
 
+def test_a_live_run_with_no_trace_keeps_its_headline_recent(kernel):
+    kernel.run(TICKER)
+    cell = kernel.run("%run_scheduler --live --no-trace --steps 3")
+    kernel.wait_until(lambda: "after 3 steps" in str(cell.updates[-1:]))
+    assert cell.stderr == ""
+
+
 def test_a_live_run_answers_as_the_run_so_far_does(kernel):
     kernel.run(TICKER)
     kernel.run("run = %run_scheduler --steps 3")

@@ -10,7 +10,7 @@ from anywidget import AnyWidget
 
 from ...analysis.why import explain
 from ...trace.trace import length_of
-from ..notebook import Output, kernel, view_of
+from ..notebook import kernel, view_of
 from ..outputs import Outputs
 from ..source import MOST_WORDS, TOP_SPEED, Part, Recording, Source
 from ..summary import headline
@@ -140,12 +140,9 @@ class Dashboard(Panel):
         """The run that it shows, with any steps that its buttons have added."""
         return self.player.run
 
-    def show(self) -> Outputs | None:
+    def show(self) -> Outputs:
         """Show it under the running cell, with a picture and a summary that outlast the kernel."""
-        if self.run.trace.recorded:
-            return Outputs(self.run, view_of(self))
-        Output().show(self._repr_mimebundle_()[0])
-        return None
+        return Outputs(self.run, view_of(self))
 
     def _ipython_display_(self) -> None:
         if kernel() is None:
