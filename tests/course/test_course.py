@@ -12,8 +12,6 @@ import nbformat
 import pytest
 from nbclient.exceptions import CellExecutionError
 
-import ipysched
-
 COURSE = Path(__file__).parents[2] / "notebooks"
 LESSONS = sorted(COURSE.glob("[0-9]*.ipynb"))
 SCRIPT = runpy.run_path(str(COURSE / "refresh.py"))
@@ -102,34 +100,31 @@ def test_an_answer_that_is_safe_but_slow_gets_a_hint():
 
 
 @pytest.mark.parametrize(
-    ("lesson", "module", "rule", "changed"),
+    ("lesson", "change"),
     [
-        ("01-tasklets", "kernel/calls.py", "", ""),
-        ("01-tasklets", "kernel/calls.py", "me.band.append(me)", "me.band.appendleft(me)"),
+        ("01-tasklets", ""),
+        ("01-tasklets", "ipysched.work = lambda time, work=ipysched.work: work(2 * time)"),
         (
-            "05-quotas",
-            "kernel/policies.py",
-            "self.used += 1",
-            "self.used = self.quotas[self.cursor]",
+            "02-channels",
+            "Channel.send = lambda *given, send=Channel.send: (send(*given), schedule())",
         ),
     ],
-    ids=["unchanged", "a yield keeps the front", "every quota is one"],
+    ids=["unchanged", "work takes twice as long", "a sender always yields"],
 )
-def test_nbval_fails_a_lesson_just_when_a_rule_changes(tmp_path, lesson, module, rule, changed):
-    package = shutil.copytree(Path(ipysched.__file__).parent, tmp_path / "ipysched")
-    source = (package / module).read_text("utf-8")
-    assert rule in source
-    (package / module).write_text(source.replace(rule, changed), "utf-8")
+def test_nbval_fails_a_lesson_just_when_a_rule_changes(tmp_path, lesson, change):
+    startup = tmp_path / "profile_default" / "startup"
+    startup.mkdir(parents=True)
+    (startup / "change.py").write_text(f"import ipysched\nfrom ipysched import *\n{change}")
     shutil.copy(COURSE / f"{lesson}.ipynb", tmp_path)
     result = subprocess.run(
         [sys.executable, "-m", "pytest", "--nbval", f"{lesson}.ipynb"],
         cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        env=os.environ | {"IPYTHONDIR": str(tmp_path)},
         capture_output=True,
         text=True,
     )
-    assert result.returncode == bool(rule), result.stdout
-    assert ("Cell outputs differ" in result.stdout) == bool(rule)
+    assert result.returncode == bool(change), result.stdout
+    assert ("Cell outputs differ" in result.stdout) == bool(change)
     assert "Cell execution caused an exception" not in result.stdout
 
 

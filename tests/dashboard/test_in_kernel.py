@@ -87,7 +87,9 @@ def test_a_live_run_answers_as_the_run_so_far_does(kernel):
 def test_a_run_with_no_trace_is_its_headline(kernel):
     kernel.run("%%tasklet T\nwork(1)")
     headline = "Finished at time 1 after 1 step."
-    assert kernel.run("run = %run_scheduler --no-trace\nrun").shown == [{"text/plain": headline}]
+    assert kernel.run("run = %run_scheduler --no-trace\nrun").shown == [
+        {"text/plain": f"{headline}\nDefinitions: %%tasklet T"}
+    ]
     assert kernel.run("run.dashboard").text == headline
 
 
