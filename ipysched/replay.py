@@ -1,6 +1,6 @@
 """Tokens, which name one schedule, and the chooser that follows one.
 
-A token is a stored format: docs/experiments.md lays it out, and a change needs a new version.
+A token is a stored format: docs/explore.md lays it out, and a change needs a new version.
 """
 
 from __future__ import annotations
@@ -9,7 +9,8 @@ import json
 import re
 from base64 import b32decode, b32encode
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -17,11 +18,13 @@ from .kernel.checks import TICKS, ticks_of
 from .kernel.engine import Engine, here
 from .kernel.policy import Policy
 from .policies.names import BUILT_IN
+from .trace.stops import Stop
 from .trace.text import brief, clock_text
-from .trace.trace import numbered
+from .trace.trace import DAEMON, numbered
 
 VERSION = 2
-ADDED_IN_2 = ("switch", "delay", "delivery")  # kinds of choice that version 1 does not count
+ADDED_IN_2 = ("switch", "late", "due")  # kinds of choice that version 1 does not count
+DAEMON_RULE = "daemons and their timers run for just as long as anything else is pending"
 LONGEST = 1_000_000  # characters
 
 
@@ -83,6 +86,15 @@ def _unpack(data: bytes) -> Iterator[int]:
             number = shift = 0
 
 
+def _counted(text: str) -> list[int]:
+    return [len(data := text.encode(errors="replace")), *data]
+
+
+def _read_text(numbers: Iterator[int]) -> str:
+    (length,) = islice(numbers, 1)
+    return bytes(islice(numbers, length)).decode()
+
+
 def _checksum(data: bytes) -> bytes:
     return (crc32(data) & 0xFFFF).to_bytes(2, "big")
 
@@ -96,10 +108,16 @@ class Token:
     policy: str  # from `policy_text`
     marks: tuple[Mark, ...]
     version: int = VERSION
+    steps: int = 0  # at which an endless run stops, if it must
+    patience: int = 0  # the limit on it; 0 leaves that as it is
+    overtime: bool = False  # daemons went on past `until`
+    check: str = ""  # the name of the one that failed
 
     def __str__(self) -> str:
         until = 0 if self.until is None else ticks_of(self.until, "until") + 1
-        numbers, last = [self.seed, until, len(self.policy), *self.policy.encode()], 0
+        numbers, last = [self.seed, until, *_counted(self.policy)], 0
+        if self.version > 1:
+            numbers += self.steps, self.patience, self.overtime, *_counted(self.check)
         for mark in self.marks:
             numbers += mark.position - last, *mark[1:]
             last = mark.position
@@ -125,18 +143,25 @@ class Token:
             data = b32decode(match[2].upper() + "=" * (-len(match[2]) % 8))
             if _checksum(data[:-2]) != data[-2:]:
                 raise ValueError
-            seed, until, length, *rest = _unpack(data[:-2])
+            numbers = _unpack(data[:-2])
+            seed, until = islice(numbers, 2)
+            found = cls(seed, (until - 1) / TICKS if until else None, _read_text(numbers), (), 1)
+            if int(match[1]) > 1:
+                steps, patience, overtime = islice(numbers, 3)
+                found = replace(
+                    found, version=2, steps=steps, patience=patience, overtime=bool(overtime),
+                    check=_read_text(numbers),
+                )  # fmt: skip
             marks, position = [], 0
-            for start in range(length, len(rest), 4):
-                gap, option, name, history = rest[start : start + 4]
+            for gap in numbers:
+                option, name, history = islice(numbers, 3)
                 position += gap
                 marks.append(Mark(position, option, name, history))
-            policy = bytes(rest[:length]).decode()
         except ValueError:
             raise ValueError(
                 f"the token {brief(token)} is damaged or cut short: copy the whole of it again"
             ) from None
-        return cls(seed, (until - 1) / TICKS if until else None, policy, (*marks,), int(match[1]))
+        return replace(found, marks=(*marks,))
 
     def policy_for(self, given: Policy) -> Policy:
         """Return the token's policy, unless one other than the default is given."""
@@ -162,6 +187,22 @@ class Replayer:
         self.agreed: int | None = None  # the last step at which the run was seen to match
         self.divergence: str | None = None
 
+    def prepare(self, engine: Engine) -> None:
+        """Give a new run the settings that the token was found under."""
+        assert engine.choices is not None
+        engine.choices.ranks_hide_preference = self.token.version == 1
+        engine.patience.overtime = self.token.overtime
+        if self.token.patience:
+            engine.budget.limits = replace(engine.budget.limits, patience=self.token.patience)
+
+    def bounds(
+        self, engine: Engine, until: float | None, steps: int | None
+    ) -> tuple[float | None, int | None]:
+        """Return how far a call of run() goes: as far as it asks, or else as the token did."""
+        if until is None and steps is None and engine.steps < self.token.steps:
+            steps = self.token.steps - engine.steps
+        return self.token.until if until is None else until, steps
+
     def __call__(self, what: str, options: Sequence[Any]) -> int:
         if self.divergence is not None:  # a tasklet caught it, in `select`
             raise ReplayDiverged(self.divergence)
@@ -173,6 +214,9 @@ class Replayer:
         if position < mark.position:
             return 0
         engine = here.engine
+        if self.token.version == 1 and engine.roster.new_rule:
+            self._diverge(engine, "the order that led there is no longer the same")
+            raise ReplayDiverged(self.divergence)
         if mark.option >= len(options) or mark != mark_of(
             position, mark.option, options, self.history
         ):
@@ -194,15 +238,27 @@ class Replayer:
         self.divergence = (
             f"the replay diverges by step {engine.steps:,}, at time "
             f"{clock_text(engine.clock.now)}: the token takes option {mark.option + 1}{expected} "
-            f"at choice {mark.position + 1:,}, but {actual}.{agreed} The model has changed since "
-            "the token was made, or keeps state between runs: explore it again."
+            f"at choice {mark.position + 1:,}, but {actual}.{agreed} {self._cause(engine)}: "
+            "explore it again."
         )
+
+    def _cause(self, engine: Engine) -> str:
+        changed = "he model has changed since the token was made, or keeps state between runs"
+        if self.token.version == 1 and engine.roster.new_rule:
+            return f"The token is of version 1, and since then {engine.roster.new_rule}"
+        if self.token.version == 1 and any(facts & DAEMON for facts in engine.recorder.facts):
+            return f"The token is of version 1, and since then {DAEMON_RULE}. Or t{changed}"
+        return f"T{changed}"
 
     def review(self, engine: Engine) -> None:
         """Fail a run that has ended without making all the token's choices."""
+        if not self.ahead and self.token.check and engine.stop == Stop("finished"):
+            engine.stop = Stop("finished", "unchecked", (self.token.check,))
         if engine.stop is None or engine.stop.status == "paused" or not self.ahead:
             return
-        if self.divergence is None:
+        if len(engine.recorder.names) == 1:
+            self.divergence = "nothing is defined: build the model, and then replay its token."
+        elif self.divergence is None:
             self._diverge(engine, "the run has ended")
         if engine.failure is None:
             engine.abort(ReplayDiverged(self.divergence), "by the replay")

@@ -67,6 +67,8 @@ class Scheduler:
             chooser=chooser,
         )
         engine.patience.decisive = chooser is not None
+        if isinstance(chooser, Replayer):
+            chooser.prepare(engine)
         self._adopt(engine)
 
     def _adopt(self, engine: Engine) -> None:
@@ -154,8 +156,8 @@ class Scheduler:
         """Do as `run` does, for at most so many real seconds, and return status and reason."""
         engine = self.engine
         replayer = self._replayer()
-        if replayer is not None and until is None:
-            until = replayer.token.until
+        if replayer is not None:
+            until, steps = replayer.bounds(engine, until, steps)
         driver.drive(engine, until, steps, seconds)
         if replayer is not None:
             replayer.review(engine)

@@ -152,6 +152,8 @@ def spawn(
         task.estimate = time_of(estimate, "an estimate")
     elif function is work and len(args) == 1:
         task.estimate = time_of(args[0], "the time to work")
+        if (rank := task.dispatch.policy.rank) is not None and rank(task) == task.remaining:
+            engine.roster.new_rule = "ShortestFirst takes d as the estimate of spawn(work, d)"
     if deadline is not None:
         task.own_deadline = time_of(deadline, "a deadline")
     due = ticks_of(at, "the time of arrival") if at != 0 else 0

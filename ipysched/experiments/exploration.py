@@ -34,12 +34,13 @@ class Exploration(Shown):
     inconclusive: int = 0  # runs that a limit cut short
     cut_because: str = ""
     doubt: str = ""  # says so if the model's values differ from one run to the next
+    assumed: str = ""  # what a search that finds no failure takes for granted, as a sentence
     interrupted: bool = False
 
     def __repr__(self) -> str:
         doubt = [f"But {self.doubt}"] if self.doubt else []
         if self.failure is None:
-            return _wrapped(self._not_found() + doubt)
+            return _wrapped([*self._not_found(), self.assumed, *doubt])
         return f"{_wrapped(self._found() + doubt)}\nReplay token: {self.failure.token}"
 
     def _found(self) -> list[str]:

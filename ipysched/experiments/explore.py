@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from random import Random
 from traceback import walk_tb
 from typing import Any
@@ -13,14 +14,15 @@ from ..kernel.limits import Limits
 from ..policies.names import policy_of
 from ..replay import Token, policy_text
 from ..run import Run
-from ..trace.places import describe_place, is_users, source_line, without_scheduler
-from ..trace.text import error_text
+from ..tasklets import function_name
+from ..trace.places import describe_place, is_users, source_line
+from ..trace.text import clock_text, error_text
 from ..views.progress import Progress
 from .exploration import Exploration
 from .repeats import complaint, other_course, other_values
 from .shrink import shrink
 from .strategies import Ambush, Follower, Frontier, Pct, Plan, Size, Walk, Witness
-from .trial import Model, NotRepeatable, Trial, check_model, failed, trial, wants_run
+from .trial import Model, NotRepeatable, Trial, ask, check_model, failed, trial, wants_run
 
 STEPS = 10_000
 MOST_CUT = 100  # runs, if not one has ended
@@ -38,6 +40,7 @@ class Outcome:
     cut: str | None = None  # the reason
     run: Run | None = None
     check: Any = None  # the one that failed
+    overtime: bool = False  # it failed after `until`
 
 
 class Search:
@@ -51,6 +54,7 @@ class Search:
         until: float | None,
         policy: object,
         steps: int,
+        patience: int,
     ) -> None:
         check_model(model)
         self.model, self.check = model, check
@@ -61,9 +65,10 @@ class Search:
         self.until = None if until is None else time_of(until, "until")
         self.policy = policy_of(policy)
         self.steps = count_of(steps, "steps", 1)
-        self.limits: dict[int, Limits] = {}
+        self.patience = count_of(patience, "patience", 1)
+        self.limits = cache(lambda slack: Limits(steps=self.steps + slack, patience=self.patience))
         self.built = False
-        self.result = Exploration()
+        self.result = Exploration(assumed=_assumed(self.seed, self.until))
 
     def attempt(self, chooser: Follower, keep: bool = False, judge: bool = True) -> Outcome:
         """Run one schedule."""
@@ -77,42 +82,41 @@ class Search:
         return outcome
 
     def _attempt(self, chooser: Follower, keep: bool, judge: bool) -> Outcome:
-        steps = self.steps + chooser.slack
-        limits = self.limits.get(steps) or self.limits.setdefault(steps, Limits(steps=steps))
         with trial(
-            self.model, self.until, self.policy,
-            seed=self.seed, trace=keep or self.traced, limits=limits, chooser=chooser,
+            self.model, self.until, self.policy, seed=self.seed, trace=keep or self.traced,
+            limits=self.limits(chooser.slack), chooser=chooser,
         ) as ended:  # fmt: skip
-            outcome = Outcome(chooser, ended.scheduler.engine.steps, error=ended.error)
+            outcome = Outcome(chooser, ended.scheduler.engine.steps)
             if keep:
                 outcome.run = ended.run()
                 if callable(ended.returned) and wants_run(ended.returned, "the model's check"):
                     self.traced = self.own_check_wants_run = True
-            if ended.error is not None:
-                outcome.fault = type(ended.error).__name__
-            elif ended.status == "blocked":
-                outcome.fault = "blocked"
-            elif ended.cut:
-                outcome.cut = ended.reason
-            elif judge:
+            _note_end(ended, outcome)
+            if judge and outcome.fault is None and outcome.cut is None:
                 self._judge(ended, outcome)
+            if judge and outcome.fault is None and outcome.cut is None:
+                self._outlast_daemons(ended, outcome)
         return outcome
 
     def _judge(self, ended: Trial, outcome: Outcome) -> None:
         checks = (self.check, self.check_wants_run), (ended.returned, self.own_check_wants_run)
         for check, with_run in checks:
-            if not callable(check):
-                continue
-            try:
-                verdict = check(ended.run()) if with_run else check()
-                if verdict is None or verdict:
-                    continue
-            except KeyboardInterrupt:
-                raise
-            except BaseException as error:
-                outcome.error = error.with_traceback(without_scheduler(error.__traceback__))
-            outcome.fault, outcome.check = "check", check
-            return
+            if callable(check):
+                passed, outcome.error = ask(check, ended.run if with_run else None)
+                if not passed:
+                    outcome.fault, outcome.check = "check", check
+                    return
+
+    def _outlast_daemons(self, ended: Trial, outcome: Outcome) -> None:
+        """If only daemons move at `until`, see whether one ever wakes a tasklet that waits."""
+        engine = ended.scheduler.engine
+        engine.patience.overtime = True
+        if ended.status == "paused" and engine.patience.overrides and engine.choices is not None:
+            engine.choices.chooser = lambda what, options: 0
+            ended.advance(self.until)
+            if ended.status in ("blocked", "failed"):
+                _note_end(ended, outcome)
+                outcome.overtime, outcome.run = True, outcome.run and ended.run()
 
     def repeat(self, first: Outcome, judge: bool) -> None:
         """Run a kept schedule again, and refuse a model that does anything else."""
@@ -195,22 +199,45 @@ class Search:
         self.repeat(outcome, judge=True)
         run, error = outcome.run, outcome.error
         assert run is not None
+        token = Token(
+            self.seed, self.until, policy_text(self.policy), (*witness.marks,),
+            steps=run.steps if outcome.cut else 0, patience=self.patience,
+            overtime=outcome.overtime, check=function_name(outcome.check) if outcome.check else "",
+        )  # fmt: skip
+        run.token = str(token)
         if outcome.fault == "check":
-            reason = "the check returned a false value"
-            if error is not None:
-                reason = f"the check raised {error_text(error)}"
-            run = failed(run, reason)
-        run.token = str(Token(self.seed, self.until, policy_text(self.policy), (*witness.marks,)))
+            run = failed(run, error)
         result = self.result
-        result.explanation = _explain(run, error, outcome.check)
+        result.explanation = _explain(run, outcome)
         result.error, result.departures, result.failure = error, witness.departures, run
 
 
-def _explain(run: Run, error: BaseException | None, check: Any) -> str:
-    text = f"{run.status.capitalize()}: {run.reason}"
+def _note_end(ended: Trial, outcome: Outcome) -> None:
+    outcome.error, outcome.cut = ended.error, ended.reason if ended.cut else None
+    if ended.error is not None:
+        outcome.fault = type(ended.error).__name__
+    elif ended.status == "blocked":
+        outcome.fault = "blocked"
+    elif ended.scheduler.engine.roster.stuck():
+        outcome.fault = "deadlock"
+
+
+def _assumed(seed: int, until: float | None) -> str:
+    ending = "" if until is None else f", that nothing after time {clock_text(until)} matters"
+    return (
+        "It assumes that code is interrupted only where it calls the scheduler, that priorities "
+        f"and channels' preferences hold{ending}, and that random numbers are those of seed {seed}."
+    )
+
+
+def _explain(run: Run, outcome: Outcome) -> str:
+    if outcome.fault == "deadlock":
+        texts = [finding.text for finding in run.findings if finding.blocks]
+        return " ".join(["Deadlock, while others go on:", *texts])
+    text, error = f"{run.status.capitalize()}: {run.reason}", outcome.error
     frames = walk_tb(error.__traceback__) if error is not None else ()
     places = [(frame.f_code.co_filename, line) for frame, line in frames]
-    if code := getattr(check, "__code__", None):
+    if code := getattr(outcome.check, "__code__", None):
         places.insert(0, (code.co_filename, code.co_firstlineno))
     for place in reversed(places):
         if is_users(place[0]):
@@ -230,15 +257,17 @@ def explore(
     until: float | None = None,
     policy: object = "strict",
     steps: int = STEPS,
+    patience: int = Limits.patience,
 ) -> Exploration:
     """Run a model in up to `runs` of the orders that a real system could take, until one fails.
 
-    A failure is an exception, a blocked end, or a `check` that raises or returns something false
-    other than None. The check is called after each run, with the Run if it takes an argument. A
-    function that the model returns is a check too. A run that needs more than `steps` steps is
-    inconclusive. An interrupt ends the search, and keeps what it has found.
+    A failure is an exception, a blocked end, a proven deadlock, or a `check` that raises or returns
+    something false other than None. The check is called after each run, with the Run if it takes an
+    argument. A function that the model returns is a check too. A run that needs more than `steps`
+    steps is inconclusive, and one in which only daemons move for `patience` steps is blocked. An
+    interrupt ends the search, and keeps what it has found.
     """
-    search = Search(model, check, seed, until, policy, steps)
+    search = Search(model, check, seed, until, policy, steps, patience)
     runs = count_of(runs, "the number of runs", 1)
     with Progress(runs, "explore") as progress:
         try:

@@ -41,13 +41,17 @@ class _Scribe(Follower):
         super().__init__(plan)
         self.turns: list[int] = []
         self.fronts: set[int] = set()  # among them are those that were held back for good
-        self.others: dict[str, list[int]] = defaultdict(list)  # options, by what was decided
+        # The options taken, by what was decided, or for a switch by who was running.
+        self.others: dict[str | int, list[int]] = defaultdict(list)
 
     def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
         option = super().pick(position, what, options)
         if what == "band":
             self.turns.append(options[option].id)
             self.fronts.add(options[0].id)
+        elif what == "switch":
+            self.others[options[0].id].append(option)
+            self.turns += [options[option].id] * bool(option)
         else:
             self.others[what].append(option)
         return option
@@ -63,9 +67,10 @@ class _Mimic(Follower):
         self.others = {what: iter(taken) for what, taken in scribe.others.items()}
 
     def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
-        if what != "band":
-            return min(next(self.others.get(what, iter(())), 0), len(options) - 1)
-        if options[0].id not in self.cast:
+        taken = next(self.others.get(options[0].id if what == "switch" else what, iter(())), 0)
+        if what not in ("band", "switch"):
+            return min(taken, len(options) - 1)
+        if options[0].id not in self.cast or (what == "switch" and not taken):
             return 0
         places = {actor.id: option for option, actor in enumerate(options)}
         return next((places[actor] for actor in self.turns if actor in places), 0)

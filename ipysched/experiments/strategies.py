@@ -78,8 +78,8 @@ def describe(what: str, taken: str, default: str) -> str:
         "timeout": f"the timeout of {taken} comes after what else is due",
         "expiry": f"the timeout of {taken} comes now",
         "switch": f"{taken} goes on in the middle of {default}'s turn",
-        "delay": f"the timer for {taken} fires after what else is due",
-        "delivery": f"the timer for {taken} fires now",
+        "late": f"the timer for {taken} fires after what else is due",
+        "due": f"the timer for {taken} fires now",
         "select": f"{engine.current.name} selects {taken}, not {default}",
     }[what]
     return f"step {step:,}, time {clock_text(engine.clock.now)}: {text}"

@@ -21,7 +21,7 @@ from ..scheduler import Scheduler
 from ..tasklets import function_name
 from ..trace.places import without_scheduler
 from ..trace.stops import ASKED, INTERRUPTED
-from ..trace.text import brief
+from ..trace.text import brief, error_text
 
 Model = Callable[..., Any]
 
@@ -47,8 +47,8 @@ class Trial:
 
     scheduler: Scheduler
     returned: Any  # by the model
-    status: str
-    reason: str
+    status: str = "failed"
+    reason: str = ""
     error: BaseException | None = None
 
     @property
@@ -59,6 +59,23 @@ class Trial:
 
     def run(self) -> Run:
         return self.scheduler.last_run or self.scheduler.snapshot()
+
+    def advance(self, until: float | None) -> None:
+        """Run on, and keep what that raises."""
+        self.scheduler.last_run = None
+        try:
+            self.status, self.reason = self.scheduler.advance(until)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # pytest's failures are no Exception
+            self.fail(error)
+        if self.scheduler.engine.request == INTERRUPTED:
+            raise KeyboardInterrupt
+
+    def fail(self, error: BaseException) -> None:
+        stop = self.scheduler.engine.stop
+        self.error = error.with_traceback(without_scheduler(error.__traceback__))
+        self.status, self.reason = "failed", stop.reason if stop else ""
 
 
 @contextmanager
@@ -75,29 +92,23 @@ def trial(
     # An interrupt in the set-up or the teardown would be lost, or leave the output silenced.
     with Guard(), _one_at_a_time, redirect_stdout(_NOWHERE), driver.entered(engine):
         try:
-            returned, built = None, False
+            ended = Trial(scheduler, None)
             try:
-                returned = model()
-                if len(engine.recorder.names) == 1:
-                    raise ValueError(
-                        "the model made no tasklet or agent: it should call spawn() or make "
-                        "agents, and neither make a Scheduler nor run one"
-                    )
-                built = True
-                ended = Trial(scheduler, returned, *scheduler.advance(until))
-            except KeyboardInterrupt:
-                raise
-            except BaseException as error:  # pytest's failures are no Exception
-                if not built and not engine.steps:
+                ended.returned = model()
+            except BaseException as error:
+                if not engine.steps or isinstance(error, KeyboardInterrupt):
                     raise
-                error.__traceback__ = without_scheduler(error.__traceback__)
-                if not built:
-                    driver.blame_model(engine, error)
-                    scheduler.snapshot()
-                reason = engine.stop.reason if engine.stop else ""
-                ended = Trial(scheduler, returned, "failed", reason, error)
-            if engine.request == INTERRUPTED:
-                raise KeyboardInterrupt
+                # It has run its tasklets itself, as with `stackless.run()`.
+                driver.blame_model(engine, error)
+                ended.fail(error)
+                scheduler.snapshot()
+            if len(engine.recorder.names) == 1:
+                raise ValueError(
+                    "the model made no tasklet or agent: it should call spawn() or make agents, "
+                    "and neither make a Scheduler nor run one"
+                )
+            if ended.error is None:
+                ended.advance(until)
             yield ended
         finally:
             # Clean-up that fails in a run cut short is no news, but a leak in every run is.
@@ -141,6 +152,32 @@ def wants_run(function: Any, what: str) -> bool:
     return wanted
 
 
-def failed(run: Run, reason: str) -> Run:
-    """Return a run as one that has failed, for a reason that the scheduler could not see."""
-    return Run(replace(run.trace, status="failed", cause="check", reason=reason))
+def ask(
+    check: Callable[..., Any], run: Callable[[], Run] | None
+) -> tuple[bool, BaseException | None]:
+    """Call a check, with the run if it takes one. Return whether it passed, and what it raised."""
+    try:
+        verdict = check() if run is None else check(run())
+        return verdict is None or bool(verdict), None
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        return False, error.with_traceback(without_scheduler(error.__traceback__))
+
+
+def failed(run: Run, error: BaseException | None) -> Run:
+    """Return a run as one whose check has failed, by an exception or by a false value."""
+    how = "returned a false value" if error is None else f"raised {error_text(error)}"
+    return _ending(run, status="failed", cause="check", reason=f"the check {how}")
+
+
+def rechecked(run: Run, check: Callable[..., Any]) -> Run:
+    """Return a replayed run with the verdict that a check gives now."""
+    passed, error = ask(check, (lambda: run) if wants_run(check, "a check") else None)
+    return _ending(run, reason="the check passes now") if passed else failed(run, error)
+
+
+def _ending(run: Run, **ending: Any) -> Run:
+    judged = Run(replace(run.trace, **ending))
+    judged.token = run.token
+    return judged

@@ -155,10 +155,13 @@ class Actor:
         self.value = self.grant = None
         return value
 
-    def proceed(self, value: Any, point: bool, within: bool | None = True) -> Any:
+    def proceed(
+        self, value: Any, point: bool, within: bool | None = True, grant: Any = None
+    ) -> Any:
         """End an operation that need not wait. At a scheduling `point`, it may have to give way.
 
-        With `within`, `explore` may switch to another of its band.
+        With `within`, `explore` may switch to another of its band. A `grant` is what it has just
+        got into, and must give back if it is killed meanwhile.
         """
         engine, dispatch = self.engine, self.dispatch
         engine.credit -= 1
@@ -170,7 +173,7 @@ class Actor:
             self.value = value
             return self.suspend(DISPLACED, dispatch, 3)
         if self.wary and (departure := self._depart(within)):
-            self.value = value
+            self.value, self.grant = value, grant
             return self.suspend(*departure, 3)
         if self.stepped:
             frame = _getframe(2)
@@ -195,14 +198,23 @@ class Actor:
 
     @coroutine
     def _later(self, within: bool | None, operation: Callable[..., Any], args: Any) -> Steps:
+        yield from self._catch_up()
+        if departure := self._depart(within):
+            yield from self.suspend(*departure, 1)
+        self.cleared = self.careful
+        try:
+            return (yield from operation(*args))
+        except Exception:
+            if type(self.wary) is not int:
+                yield from self._catch_up()  # with `fall_short`
+            raise
+
+    @coroutine
+    def _catch_up(self) -> Steps:
         switches, self.put_off = self.put_off, ()
         self.wary = self.careful = self.engine.choices is not None
         for switch in switches:
             yield from switch()
-        if departure := self._depart(within):
-            yield from self.suspend(*departure, 1)
-        self.cleared = self.careful
-        return (yield from operation(*args))
 
     def approach(self, within: bool | None) -> None:
         """Do as `before` does, for a call that is never awaited."""
@@ -215,8 +227,16 @@ class Actor:
         """Do as `proceed` does, for a call that is never awaited."""
         if not self.stepped:
             self.proceed(None, point, within)
-        elif (self.wary and not self.put_off) or (point and self.band is not self.dispatch.express):
-            self.defer(partial(self.proceed, None, point, within))
+            return
+        dispatch = self.dispatch
+        due = point and self.band is not dispatch.express and dispatch.must_give_way(self, False)
+        if due or self.engine.choices is not None:
+            self.defer(partial(self.proceed, None, due, within))
+
+    def fall_short(self) -> None:
+        """End an operation that has done nothing, before it raises."""
+        if self.engine.choices is not None:
+            self.settle(False)
 
     def defer(self, switch: Callable[[], Any]) -> None:
         """Make a switch now, or if it is stepped, at its next `await`."""

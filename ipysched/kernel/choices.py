@@ -16,8 +16,8 @@ from .dispatch import Dispatch, Job
 #   "timer"     delayed messages that are due together
 #   "timeout"   the same tasklet twice: it times out now, or after all else that is due now
 #   "expiry"    the same tasklet twice: its timeout, which was put off, waits on, or comes now
-#   "delay"     as "timeout", for a delayed message
-#   "delivery"  as "expiry", for a delayed message
+#   "late"      as "timeout", for a delayed message, or the end of work that could be preempted
+#   "due"       as "expiry", for those, and for any that is put off and comes within a slice
 #   "select"    the channels of the cases that are ready
 # Every option has a `name`.
 Chooser = Callable[[str, Sequence[Any]], int]
@@ -25,6 +25,18 @@ Chooser = Callable[[str, Sequence[Any]], int]
 
 def _is_actor(alarm: object) -> bool:
     return hasattr(alarm, "band")
+
+
+def _is_timeout(alarm: Any) -> bool:
+    return _is_actor(alarm) and alarm.armed
+
+
+def _can_be_late(alarm: Any) -> bool:
+    """Say whether anything could go differently if an alarm came after others had run."""
+    if not _is_actor(alarm):
+        return type(alarm) is not Reminder
+    preemptible = alarm.holding and alarm.can_wait and alarm.dispatch.policy.preemptive
+    return bool(alarm.armed or preemptible)
 
 
 class Choices:
@@ -41,6 +53,8 @@ class Choices:
         self.chooser, self.clock, self.recorder = chooser, clock, recorder
         self.agenda, self.resuming = agenda, resuming
         self.settled = False  # which worker goes next has been chosen already
+        self.standing: set[Any] = set()  # at an operation where their band could take over
+        self.ranks_hide_preference = False  # as they did when version 1 tokens were made
 
     def decide(self, what: str, options: Sequence[Any]) -> int:
         """Return the index of the option to take."""
@@ -51,7 +65,7 @@ class Choices:
 
     def within_band(self, dispatch: Dispatch, queue: Any) -> Job:
         """Return the job of a queue that goes first."""
-        if dispatch.favoured is queue[0]:
+        if dispatch.favoured is queue[0] and not (dispatch.ranked and self.ranks_hide_preference):
             return queue[0]
         firsts = _firsts(dispatch, queue, queue[0])
         return [*firsts.values()][self.decide("band", [*firsts])]
@@ -62,11 +76,11 @@ class Choices:
         Return None, or the word with which the actor must suspend, and who has the next pick.
         """
         dispatch = me.dispatch
-        peers = _firsts(dispatch, me.band, me) if within and _may_give_way(me) else {}
-        spare = [dispatch] * (dispatch.free > 1)
-        others = self._able(
-            each for each in (*spare, *self.agenda) if spare or each is not dispatch
-        )
+        self._offer_overdue(me)
+        peers = _heirs(me) if within else {}
+        dispatch.occupy(me)
+        others = self._able((dispatch, *self.agenda))
+        dispatch.vacate(me)
         index = self.decide("switch", [me, *peers, *others.values()]) - 1
         if index < 0:
             return None
@@ -77,7 +91,9 @@ class Choices:
             return kinds.DISPLACED, dispatch
         dispatch.occupy(me)
         self.resuming.append(me)
-        if dispatch.pool and dispatch.idle:
+        if within:
+            self.standing.add(me)
+        if dispatch.pool and dispatch not in self.agenda:
             dispatch.idle = False
             self.agenda.append(dispatch)
         return kinds.STAND, self._put_first([*others][index - len(peers)])
@@ -96,8 +112,19 @@ class Choices:
                 self.agenda.remove(choice)
             return choice
         self.resuming.remove(choice)
-        self.resuming.appendleft(choice)
-        return None
+        peers = _heirs(choice) if choice in self.standing else {}
+        self.standing.discard(choice)
+        if not (index := self.decide("switch", [choice, *peers])):
+            self.resuming.appendleft(choice)
+            return None
+        # Other workers have gone on while it stood, and now one of its band takes over.
+        dispatch: Dispatch = choice.dispatch
+        dispatch.vacate(choice)
+        dispatch.add_front(choice)
+        choice.record(kinds.PREEMPT)
+        dispatch.policy.on_stop(choice)
+        dispatch.chosen = [*peers.values()][index - 1]
+        return dispatch
 
     def order_workers(self, first: Dispatch | None, anyone_ready: Any) -> Dispatch | None:
         """Choose among the workers that can go on now. None means the first of `resuming`."""
@@ -126,20 +153,22 @@ class Choices:
             dispatch.idle = dispatch.alert = True
         return self._put_first([*options][index]) if options else None
 
-    def _offer_overdue(self) -> None:
-        """Let an alarm that was put off come between any two turns, as a real one could."""
+    def _offer_overdue(self, running: Any = None) -> None:
+        """Let an alarm that was put off come now, between two turns or at an operation."""
         # Beside each is the length of the trace when it was last seen, so that it is offered only
         # once something has happened.
-        bucket: dict[Any, Any] = self.clock.buckets[self.clock.tick]
+        bucket = self.clock.buckets.get(self.clock.tick)
         if type(bucket) is not dict:
             return
-        length = len(self.recorder)
+        length, log = len(self.recorder), self.recorder.log
         for alarm, seen in [*bucket.items()]:
-            what = "expiry" if _is_actor(alarm) else "delivery"
+            what = "expiry" if _is_timeout(alarm) and running is None else "due"
             if seen not in (None, length) and self.decide(what, [alarm] * 2):
-                self.recorder.log.append(kinds.ACTOR)
+                log.append(kinds.ACTOR)
                 self.clock.cancel(alarm)
                 alarm.fire()
+                if running is not None:
+                    running.record(kinds.ACTOR)
         bucket.update(dict.fromkeys(bucket, len(self.recorder)))
 
     def order_alarms(self, due: Iterable[Any]) -> list[Any]:
@@ -151,14 +180,12 @@ class Choices:
         messages = [alarm for alarm in alarms if not _is_actor(alarm)]
         ordered: list[Any] = []
         for place, alarm in enumerate(alarms, 1):
-            what = "timeout" if _is_actor(alarm) else "delay"
-            if what == "delay":
+            if not _is_actor(alarm):
                 alarm = messages.pop(self.decide("timer", messages))
             if (
-                alarm.armed
-                and (alarm.weight or type(alarm) is not Reminder)
+                _can_be_late(alarm)
                 and (ordered or place < len(alarms))  # something has to happen first
-                and self.decide(what, [alarm] * 2)
+                and self.decide("timeout" if _is_timeout(alarm) else "late", [alarm] * 2)
             ):
                 self.clock.cancel(alarm)
                 self.clock.set(alarm, 0)
@@ -178,13 +205,16 @@ def _firsts(dispatch: Dispatch, queue: Any, like: Job) -> dict[Any, Job]:
     return firsts
 
 
-def _may_give_way(me: Any) -> bool:
-    """A handler never yields to its own worker, and a peer must not pass a higher band."""
-    if not me.can_wait or not me.band:
-        return False
-    bands = me.dispatch.ready_bands()
-    verdict = bool(bands) and me.dispatch.policy.displaces(me, bands)
-    return len(bands) == 1 if verdict is None else not verdict
+def _heirs(me: Any) -> dict[Any, Job]:
+    """Return those who may take over an actor's worker.
+
+    A handler never yields to its own worker, and a peer must not pass a higher band.
+    """
+    if not me.can_wait or not me.band or not (bands := me.dispatch.ready_bands()):
+        return {}
+    verdict = me.dispatch.policy.displaces(me, bands)
+    outranked = len(bands) > 1 if verdict is None else verdict
+    return {} if outranked else _firsts(me.dispatch, me.band, me)
 
 
 def _next_on(dispatch: Dispatch) -> Any:

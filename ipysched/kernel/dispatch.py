@@ -108,7 +108,7 @@ class Dispatch:
         """Put a job at the front of its band. A `favoured` one stays first under any policy."""
         if not self.plain:
             self._prepare(job)
-            if favoured and not self.ranked:
+            if favoured:
                 self.favoured = job
         job.actor.band.appendleft(job)
 
@@ -171,8 +171,11 @@ class Dispatch:
                     job.actor.aside = deque()
                 job.actor.aside.append(job)
 
-    def must_give_way(self, me: Job) -> bool:
-        """Say whether the policy displaces a running tasklet at a scheduling point."""
+    def must_give_way(self, me: Job, ask: bool = True) -> bool:
+        """Say whether the policy displaces a running tasklet at a scheduling point.
+
+        Without `ask`, the answer is yes wherever only `pick` could tell.
+        """
         if self.plain:
             for queue in self.queues:
                 if queue is me.band or queue:
@@ -183,7 +186,7 @@ class Dispatch:
         verdict = self.policy.displaces(me, bands)
         if verdict is None:
             alone = len(bands) == 1 and bands[0]._queue is me.band and not self.ranked
-            return not alone and self._loses_pick(me)
+            return not alone and (not ask or self._loses_pick(me))
         return verdict
 
     def _loses_pick(self, running: Job) -> bool:
@@ -277,7 +280,7 @@ class Dispatch:
         favoured, policy = self.favoured, self.policy
         if job is None:
             job = self._ask()
-            if favoured is not None and favoured.actor.band is job.actor.band:
+            if favoured is not None and favoured.band is job.actor.band and not self.ranked:
                 job = favoured if favoured in job.actor.band else job
         self.favoured, self.victim = None, job if job is self.victim else None
         self.stirs = max(0, self.stirs - 1) if self.pool else 0

@@ -69,12 +69,13 @@ class Patience:
         self.moves: int | None = None  # by daemons alone; None while nobody is counting
         self.movers: dict[str, None] = {}
         self.began_alone: bool | None = None  # the model started with only daemons and agents
-        self.decisive = False  # those moves are outside the budget, and go on past `until`
+        self.decisive = False  # those moves are outside the budget
+        self.overtime = False  # and they go on past `until`
 
     @property
     def overrides(self) -> bool:
         """True while daemons must go on past `until`, to reach a verdict."""
-        waiting = self.decisive and self.moves is not None and not self.clock.live
+        waiting = self.overtime and self.moves is not None and not self.clock.live
         return bool(waiting and self.roster.awaited and self.roster.only_daemons_ready())
 
     def _to_until(self) -> bool:
@@ -83,6 +84,8 @@ class Patience:
     def before_time_moves(self) -> Stop | None:
         """Nothing can run now. Return the end of the run, unless daemons are to go on."""
         roster = self.roster
+        if self.clock.tick in self.clock.buckets:
+            return None  # `explore` has put off an alarm of this instant
         buckets = reversed(self.clock.buckets.values())
         alarms = (alarm for each in buckets for alarm in (each if type(each) is dict else [each]))
         if all(type(alarm) is Reminder for alarm in alarms):

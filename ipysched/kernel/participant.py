@@ -46,6 +46,7 @@ class Participant(Actor):
         span = self.engine.clock.measure(timeout, "a timeout")
         if not span[0]:
             self.look_at(next(iter(queues)).owner)
+            self.fall_short()
             raise TimeoutError(f"{names_of(queues)} is not ready, and the timeout is 0")
         return span
 

@@ -19,6 +19,7 @@ class Roster:
         self.stepped = 0  # and the async ones
         self.newcomers: dict[Any, Callable[[Any], None]] = {}  # made since the last run
         self.shelf: dict[Any, list[Any]] = {}  # contents of resources that another run has used
+        self.new_rule = ""  # one that has set a rank, and is newer than version 1 tokens
         self.on_close: dict[Any, None] = {}
 
     def queued(self) -> Iterator[Any]:

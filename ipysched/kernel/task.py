@@ -303,7 +303,9 @@ class Task(Participant):
         deadlines = self.own_deadline, *(lock._lent_deadline() for lock in self.locks)
         deadline = min((each for each in deadlines if each is not None), default=None)
         if afresh or deadline != self.deadline:
-            self.deadline = deadline
+            self.deadline, rank = deadline, self.dispatch.policy.rank
+            if deadline != self.own_deadline and rank is not None and rank(self) == deadline:
+                self.engine.roster.new_rule = "Lock(inherit=True) passes on deadlines too"
             if self.waiting is not None:
                 self.waiting.owner._pass_urgency()
             elif self.dispatch.ranked:

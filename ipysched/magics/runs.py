@@ -10,6 +10,7 @@ from typing import Any
 from IPython.core.error import UsageError
 
 from .. import live, stackless
+from ..experiments.trial import rechecked
 from ..host.driver import blame_model
 from ..kernel.errors import LimitExceeded
 from ..kernel.limits import MOST_ASYNC, MOST_PLAIN, Limits
@@ -110,7 +111,17 @@ class Runs:
         finally:
             self.notebook.note_settings()
             run = scheduler.snapshot()
+        scheduler.last_run = run = self._checked_again(run)
         return run
+
+    def _checked_again(self, run: Run) -> Run:
+        """At the end of a replay, call the check that had failed, if the notebook has it."""
+        if run.token is None:
+            return run
+        token = Token.parse(run.token)
+        check = self.notebook.namespace.get(token.check)
+        ended = run.status == "finished" or (run.trace.cause == "until" and run.now == token.until)
+        return rechecked(run, check) if ended and callable(check) else run
 
     def _limits(self, options: dict[str, Any]) -> Limits:
         budget = BUDGET if options["steps"] is None else replace(BUDGET, steps=None)

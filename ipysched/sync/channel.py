@@ -106,6 +106,7 @@ class Channel(Meeting):
             if later := self._begin(self.send, value, timeout):
                 return later
             if self._closed:
+                me.fall_short()
                 raise ChannelClosed(f"cannot send on {self.name!r}: it is closed", self)
             if between_runs(engine):
                 self._keep_letter(value)
@@ -152,6 +153,7 @@ class Channel(Meeting):
         elif self._senders.waiters:
             engine.log.append(self._received)
         elif self._closed:
+            me.fall_short()
             raise self._drained()
         else:
             return me.wait(self._receivers, timeout)
@@ -183,6 +185,7 @@ class Channel(Meeting):
         """Refuse new values. Those buffered or waiting still get through."""
         me = self._begin_call()
         if self._closed:
+            me.fall_short()
             return
         self._closed = True
         if between_runs(me.engine):

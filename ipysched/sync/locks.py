@@ -1,10 +1,12 @@
 """Locks and semaphores."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from ..kernel.checks import BANDS, count_of
 from ..kernel.engine import here
+from ..kernel.errors import TaskletExit
 from ..kernel.resource import Resource
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
@@ -55,7 +57,7 @@ class Semaphore(Resource):
             engine.log.append(self._acquired)
             if self._owned:
                 self._admit(me)
-            return me.proceed(True, False)
+            return me.proceed(True, False, True, self)
         queue = self._queue(me.level)
         if timeout is not None or not me.can_wait:
             me.arm(timeout, [queue])
@@ -84,9 +86,18 @@ class Semaphore(Resource):
 
     def release(self) -> None:
         """Get out, and let the first waiter in."""
-        me = self._begin_call()
+        try:
+            me = self._begin_call()
+        except TaskletExit:
+            self._leave_killed()
+            raise
         self._leave(me)
         me.settle(True)
+
+    def _leave_killed(self) -> None:
+        """A switch just before the release has let a kill in, which must not leave it held."""
+        with suppress(RuntimeError):
+            self._leave(here.engine.current)
 
     __enter__ = __aenter__ = acquire
     _take_back = release
@@ -103,10 +114,20 @@ class Semaphore(Resource):
     def __aexit__(self, *exception: object) -> Any:
         engine = here.engine
         me = engine.current
-        if (me.wary or self._engine is not engine) and (later := self._begin(self.__aexit__)):
-            return later
+        if (me.wary or self._engine is not engine) and (later := self._begin(tuple)):
+            return self._leave_after(later, me)
         self._leave(me)
         return me.proceed(None, True)
+
+    async def _leave_after(self, switches: Any, me: Any) -> None:
+        try:
+            await switches
+        except TaskletExit:
+            self._leave_killed()
+            raise
+        me.cleared = False
+        self._leave(me)
+        await me.proceed(None, True)
 
     @property
     def available(self) -> int:

@@ -20,6 +20,7 @@ REASONS = {
     "patience": "only daemons ({}) have moved for {:,} steps, which is the limit on patience",
     "error": "{}, {}",  # where, and the exception
     "check": "{}",  # one of `explore`'s
+    "unchecked": "the check {} failed on this schedule, and a replay does not call it",
     "between cells": "tasklets are ready, for the next stackless.run()",
 }
 

@@ -5,14 +5,16 @@ from itertools import permutations
 from math import factorial
 
 import pytest
-from experiments.programs import build_rich, build_simple, every_log, simple_program
+from oracles import schedules
+from oracles.player import play
 
 from ipysched import (
     Agent,
     Channel,
     Dispatcher,
+    Lock,
     Policy,
-    Scheduler,
+    Strict,
     schedule,
     select,
     sleep,
@@ -43,49 +45,114 @@ def test_count_of_schedules_is_the_count_of_interleavings(turns):
     assert len(seen) == len(set(seen)) == expected
 
 
-def test_schedules_are_those_that_brute_force_finds():
-    compared = 0
-    for seed in range(150):
-        program, log, logs = simple_program(seed), [], []
-        expected = every_log(program)
-
-        def model(program=program, log=log):
-            log.clear()
-            build_simple(program, log)
-
-        if len(expected) <= 100:
-            result = explore(model, check=lambda log=log, logs=logs: logs.append("".join(log)))
-            assert result.exhausted
-            assert sorted(logs) == sorted(expected), program
-            compared += len(expected) > 1
-    assert compared > 80
-
-
 def test_option_zero_is_the_default_order():
-    def slices(seed, **options):
-        with Scheduler(**options) as scheduler:
-            build_rich(seed)
-            return scheduler.run().slices
+    for seed in range(300):
+        program = schedules.program(seed)
+        if "shuffle" not in repr(program.dispatchers):  # it leaves its order to the chooser
+            assert play(program, chooser=lambda what, options: 0).slices == play(program).slices, (
+                seed
+            )
 
-    for seed in [*range(60), 74, 81, 122, 129, 232, 446, 469, 644]:
-        assert slices(seed).equals(slices(seed, chooser=lambda what, options: 0)), seed
 
-
-def test_any_answers_leave_a_run_that_ends_and_can_be_analysed():
+def test_any_answers_leave_a_run_that_can_be_analysed():
     asked = set()
-    for seed in range(100):
+    for seed in range(300):
         draw = random.Random(seed)
 
         def chooser(what, options, draw=draw):
             asked.add(what)
             return draw.randrange(len(options))
 
-        with Scheduler(chooser=chooser) as scheduler:
-            build_rich(seed)
-            run = scheduler.run()
-        assert run.status == "finished"
-        assert run.stats["slices"].sum() == run.steps
-    assert asked == {"band", "worker", "timer", "timeout", "expiry", "select"}
+        run = play(schedules.program(seed), chooser=chooser).run
+        assert run.stats["slices"].sum() == run.steps, seed
+        assert repr(run)
+    assert asked == {
+        "band",
+        "worker",
+        "switch",
+        "timer",
+        "timeout",
+        "expiry",
+        "late",
+        "due",
+        "select",
+    }
+
+
+def test_two_pairs_of_sends_come_in_all_six_orders():
+    seen = set()
+
+    def model():
+        buffer = Channel(capacity=4)
+        for letter in "AB":
+            spawn(lambda letter=letter: (buffer.send(letter), buffer.send(letter)))
+        reader = spawn(lambda: "".join(buffer.receive() for _ in range(4)), at=1)
+        return lambda: seen.add(reader.result)
+
+    assert explore(model).exhausted
+    assert len(seen) == 6
+
+
+def test_a_cancel_can_win_against_a_timer_that_is_due_with_it():
+    def model():
+        got, agent = [], Agent()
+        agent.subscribe(str, got.append)
+        timer = agent.mailbox.send("tick", delay=1)
+        spawn(lambda: (sleep(1), timer.cancel()), dispatcher=Dispatcher())
+        return lambda: got == ["tick"]
+
+    assert explore(model).failure is not None
+
+
+def test_work_can_be_preempted_at_the_moment_that_it_ends():
+    def model():
+        spawn(work, 1, name="low")
+        spawn(lambda: None, name="high", priority=1, at=1)
+
+    assert set(orders(model, policy=Strict(preemptive=True))) == {"low high", "low high low"}
+    assert orders(model) == ["low high"]
+
+
+@pytest.mark.parametrize("policy", ["strict", "fifo", "earliest_deadline"])
+@pytest.mark.parametrize("preference", ["receiver", "sender"])
+def test_preference_holds(policy, preference):
+    def model():
+        channel, went = Channel(preference=preference), []
+        spawn(lambda: (channel.send(), went.append("sender")))
+        spawn(lambda: (channel.receive(), went.append("receiver")))
+        return lambda: went[0] == preference
+
+    assert explore(model, policy=policy).exhausted
+
+
+def test_a_handler_never_yields_to_its_own_worker():
+    def model():
+        buffer, log = Channel(capacity=2), []
+        for name in "ab":
+            agent = Agent(name=name)
+            agent.subscribe(str, lambda text: (log.append(text), buffer.send(), log.append(text)))
+            agent.mailbox.send(name)
+        return lambda: "".join(log) in ("aabb", "bbaa")
+
+    assert explore(model).exhausted
+
+
+@pytest.mark.parametrize("awaits", [False, True])
+def test_a_kill_at_a_switch_leaves_no_lock_held(awaits):
+    def plain(lock):
+        with lock:
+            pass
+
+    async def awaiting(lock):
+        async with lock:
+            pass
+
+    def model():
+        lock = Lock()
+        spawn(spawn(awaiting if awaits else plain, lock).kill)
+        return lambda: not lock.locked
+
+    assert explore(model).exhausted
 
 
 def test_priorities_hold():

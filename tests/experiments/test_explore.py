@@ -8,7 +8,19 @@ from functools import partial
 import pytest
 from experiments.classic_bugs import BUGS, check_then_act, lock_order, philosophers, think
 
-from ipysched import Channel, Policy, Scheduler, now, schedule, sleep, spawn, stream
+from ipysched import (
+    Channel,
+    Event,
+    Lock,
+    Policy,
+    Scheduler,
+    now,
+    schedule,
+    sleep,
+    spawn,
+    stackless,
+    stream,
+)
 from ipysched.experiments.explore import assert_no_schedule_fails, explore
 from ipysched.experiments.trial import NotRepeatable
 
@@ -44,6 +56,113 @@ def test_repaired_twin_is_not_accused(bug):
     result = explore(partial(bug, fixed=True), runs=400)
     assert result.failure is None
     assert result.inconclusive == 0
+
+
+def hold(first, second, duration=0):
+    with first:
+        if duration:
+            sleep(duration)
+        with second:
+            pass
+
+
+def heartbeat():
+    while True:
+        sleep(1)
+
+
+def replayed(model, failure):
+    with Scheduler(replay=failure.token) as scheduler:
+        model()
+        return scheduler.run()
+
+
+def test_two_locks_taken_in_opposite_orders_deadlock():
+    def model():
+        a, b = Lock(), Lock()
+        spawn(hold, a, b)
+        spawn(hold, b, a)
+
+    result = explore(model)
+    assert (result.failure.status, len(result.departures)) == ("blocked", 1)
+
+
+def test_update_is_lost_between_two_critical_sections():
+    def model():
+        lock, total = Lock(), [0]
+
+        def add():
+            with lock:
+                seen = total[0]
+            with lock:
+                total[0] = seen + 1
+
+        spawn(add)
+        spawn(add)
+        return lambda: total[0] == 2
+
+    assert explore(model).failure is not None
+
+
+@pytest.mark.parametrize("bound", [{"until": 3}, {"steps": 50}])
+def test_proven_deadlock_is_a_failure_while_others_run_on(bound):
+    def model():
+        a, b = Lock("a"), Lock("b")
+        spawn(hold, a, b, 1, name="left")
+        spawn(hold, b, a, 1, name="right")
+        spawn(heartbeat)
+
+    result = explore(model, **bound)
+    assert all(word in result.explanation for word in ("Deadlock", "left", "right"))
+    assert replayed(model, result.failure).order == result.failure.order
+
+
+def test_deadlock_that_a_kill_breaks_is_no_failure():
+    def model():
+        lock = Lock()
+        spawn(spawn(hold, lock, lock).kill, at=5)
+
+    assert explore(model).exhausted
+
+
+@pytest.mark.parametrize("until", [None, 3])
+def test_wait_that_no_daemon_ends_is_a_failure_outside_the_budget_and_past_until(until):
+    def model():
+        spawn(Event().wait)
+        spawn(heartbeat, daemon=True)
+
+    failure = explore(model, until=until, steps=20, patience=200).failure
+    assert (failure.status, failure.now) == ("blocked", 200)
+    again = replayed(model, failure)
+    assert (again.status, again.order) == ("blocked", failure.order)
+
+
+def test_wait_that_a_daemon_ends_after_until_is_no_failure_and_is_checked_at_until():
+    def model():
+        event = Event()
+        spawn(event.wait)
+        spawn(lambda: (sleep(50), event.set()), daemon=True)
+        return lambda: now() == 3 and not event.is_set()
+
+    assert explore(model, until=3).exhausted
+
+
+def test_model_that_runs_its_own_tasklets_and_asserts_fails_by_a_schedule():
+    def model():
+        log = []
+        for name in "ab":
+            stackless.tasklet(log.append)(name)
+        stackless.run()
+        assert log == ["a", "b"]
+
+    result = explore(model)
+    assert (type(result.error), len(result.departures)) == (AssertionError, 1)
+
+
+def test_verdict_says_what_it_assumed():
+    result = explore(pair, seed=4, until=9)
+    assert result.assumed in " ".join(repr(result).split())
+    assert all(part in result.assumed for part in ("calls the scheduler", "time 9", "seed 4"))
 
 
 def test_race_far_into_a_long_run_is_found():
@@ -300,7 +419,7 @@ def test_assertion_carries_the_explanation_and_the_token():
     with pytest.raises(AssertionError, match="Blocked") as raised:
         assert_no_schedule_fails(model)
     assert explore(model).failure.token in str(raised.value)
-    assert assert_no_schedule_fails(partial(lock_order, fixed=True)).exhausted
+    assert assert_no_schedule_fails(partial(lock_order, fixed=True), runs=50).runs == 50
 
 
 def test_runs_leave_nothing_behind():

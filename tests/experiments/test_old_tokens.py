@@ -6,10 +6,9 @@ The cases were recorded on version 0.1.0, and are never to be recorded again.
 import pytest
 from oracles.player import play
 from oracles.programs import Desk, Program, Task
-from oracles.reference import Reference
 from support.cases import load
 
-from ipysched import ReplayDiverged
+from ipysched import Agent, Lock, ReplayDiverged, Scheduler, schedule, spawn, work
 
 
 def frozen(value):
@@ -28,13 +27,52 @@ def program_of(case):
 @pytest.mark.parametrize("case", load("tokens-v1"), ids=lambda case: case["token"][-8:])
 def test_a_token_of_version_1_replays_to_the_order_that_it_had(case):
     program = program_of(case)
-    if not Reference(program).run(program.until, steps=100).new_rules:
-        assert "".join(play(program, replay=case["token"]).run.order) == case["order"]
-        return
-    # Daemons now end sooner or later than they did.
-    try:
-        order = "".join(play(program, replay=case["token"]).run.order)
-    except ReplayDiverged as error:
-        assert "daemon" in str(error)
-    else:
+    order = "".join(play(program, replay=case["token"]).run.order)
+    if any(task.daemon for task in program.tasks):  # they may now end sooner, or later
         assert order.startswith(case["order"]) or case["order"].startswith(order)
+    else:
+        assert order == case["order"]
+
+
+def plain_work():
+    for name, length in ("long", 9), ("middle", 5), ("short", 1):
+        spawn(work, length, name=name)
+
+
+def inversion():
+    lock = Lock("lock", inherit=True)
+
+    def hold():
+        with lock:
+            work(3)
+
+    spawn(hold, name="slack", deadline=30)
+    spawn(hold, name="urgent", deadline=6, at=1)
+    for name in "ab":
+        spawn(lambda: (work(1), schedule()), name=name, deadline=20, at=2)
+
+
+def daemons_timers():
+    agents = [Agent(name=name) for name in "ab"]
+    for agent in agents:
+        agent.subscribe(int, work)
+    spawn(lambda: [each.mailbox.send(1, delay=1) for each in agents], name="source", daemon=True)
+
+
+@pytest.mark.parametrize(
+    ("model", "token", "rule"),
+    [
+        (plain_work, "s1-aaabiwzcknug64tumvzxirtjojzxiirmpn6v2aabj6nemaianc4esr7e", "estimate"),
+        (
+            inversion,
+            "s1-aaabowzcivqxe3djmvzxirdfmfsgy2lomurcy635luaac6n2iibaa6odletc4",
+            "passes on deadlines",
+        ),
+        (daemons_timers, "s1-aaaaaaabckutwaiapgketsib", "daemons and their timers"),
+    ],
+)
+def test_a_token_that_a_changed_rule_defeats_is_told_the_rule(model, token, rule):
+    with Scheduler(replay=token) as scheduler:
+        model()
+        with pytest.raises(ReplayDiverged, match=f"of version 1, and since then .*{rule}"):
+            scheduler.run()

@@ -1,5 +1,6 @@
 import contextlib
 import random
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -22,8 +23,9 @@ from ipysched.experiments.explore import explore
 from ipysched.replay import Mark, ReplayDiverged, Token
 
 # Users keep tokens in their tests, so these must go on working.
-C_FIRST = "s2-aaaaaaace7pbobaabpau3xlt"
-WITH_SETTINGS = "s2-vqbid4ulvaerqwzcizuwm3zcfr5se4lvmfxhi5lnei5dalrvpvo4qaidawhu4aiaaebmwwy"
+C_FIRST_IN_1 = "s1-aaaaaaace7pbobaabpau3xlt"
+C_FIRST = "s2-aaaaaaeqjyaam3dbnvrgiyiaait54fyeaaf4ctnzyi"
+WITH_SETTINGS = "s1-vqbid4ulvaerqwzcizuwm3zcfr5se4lvmfxhi5lnei5dalrvpvo4qaidawhu4aiaaebmwwy"
 
 
 def trio(names="ABC"):
@@ -41,13 +43,31 @@ def replay(model, token, **options):
 
 def test_stored_token_is_made_and_replayed_as_ever():
     assert explore(trio, check=lambda run: run.order[0] != "C").failure.token == C_FIRST
-    assert replay(trio, C_FIRST).order == ["C", "A", "B", "C", "A", "B"]
+    for token in C_FIRST, C_FIRST_IN_1:
+        assert replay(trio, token).order == ["C", "A", "B", "C", "A", "B"]
+
+
+def test_replay_of_a_failed_check_says_that_it_failed():
+    def a_is_first(run):
+        return run.order[0] == "A"
+
+    run = replay(trio, explore(trio, check=a_is_first).failure.token)
+    assert "the check a_is_first failed on this schedule" in repr(run)
+
+
+def test_replay_with_nothing_defined_says_so():
+    with pytest.raises(ReplayDiverged, match=r"^nothing is defined"):
+        replay(lambda: None, C_FIRST)
 
 
 def test_stored_token_holds_the_seed_policy_and_until():
-    token = Token(300, 2.5, '["Fifo",{"quantum":0.5}]', (Mark(200, 3, 5, 9999), Mark(201, 0, 1, 2)))
+    token = Token(
+        300, 2.5, '["Fifo",{"quantum":0.5}]', (Mark(200, 3, 5, 9999), Mark(201, 0, 1, 2)), version=1
+    )
     assert str(token) == WITH_SETTINGS
     assert Token.parse(WITH_SETTINGS) == token
+    newer = replace(token, version=2, steps=900, patience=50, overtime=True, check="prüfe")
+    assert Token.parse(str(newer)) == newer
 
 
 @pytest.mark.parametrize("bug", BUGS)

@@ -141,6 +141,10 @@ def test_explore_finds_a_race_and_its_token_replays(kernel, run):
     assert kernel.value("n") == 2
     run("--replay {found.failure.token}")
     assert kernel.value("n, run.order == found.failure.order") == (1, True)
+    assert kernel.value("run.status, run.reason") == ("failed", "the check returned a false value")
+    kernel.run("%%setup\nn = 0\ndef both_counted(): return n > 0")
+    run("--replay {found.failure.token}")
+    assert kernel.value("run.status, run.reason") == ("finished", "the check passes now")
 
 
 def test_explore_clears_a_correct_model(preference):

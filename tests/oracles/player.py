@@ -1,7 +1,7 @@
 """Plays a program on ipysched, through its public names alone."""
 
-import dataclasses
 from collections import Counter
+from contextlib import suppress
 from typing import NamedTuple
 
 import ipysched as ip
@@ -9,7 +9,6 @@ import ipysched as ip
 from .programs import KINDS
 
 MESSAGES = [type(f"Kind{kind}", (), {}) for kind in range(KINDS)]
-HAS_PATIENCE = any(each.name == "patience" for each in dataclasses.fields(ip.Limits))
 
 
 class Raised(Exception):
@@ -63,6 +62,7 @@ class Player:
 
     def __init__(self, program, main="main"):
         self.program, self.log = program, []
+        self.awaits = {task.name for task in program.tasks if task.awaits}
         self.actors, self.timers, self.sent = {}, {}, Counter()
         self.homes = {name: main if name == "main" else name for name in program.dispatchers}
         for name, (_, _, workers) in program.dispatchers.items():
@@ -80,50 +80,66 @@ class Player:
         for task in program.tasks:
             if not task.later:
                 self.start(task)
-        self.perform("", program.setup)
+        self.perform_plainly("", program.setup)
 
     def open(self, desk):
         agent = ip.Agent(desk.name, desk.priority, self.homes[desk.dispatcher])
         self.actors[desk.name], self.things[desk.name] = agent, agent.mailbox
         for kind, body in zip(MESSAGES, desk.handlers, strict=True):
             for mailbox in agent.mailbox, self.things["all"]:
-                agent.subscribe(kind, lambda _, body=body: self.perform(desk.name, body), mailbox)
+                agent.subscribe(kind, lambda _, b=body: self.perform_plainly(desk.name, b), mailbox)
         if desk.limit:
             agent.limit(object, desk.limit[0], getattr(ip, desk.limit[1]))
 
     def start(self, task):
         self.actors[task.name] = None  # another may run before `spawn` returns
         self.actors[task.name] = ip.spawn(
-            self.perform, task.name, task.body, name=task.name, priority=task.priority, at=task.at,
-            daemon=task.daemon, dispatcher=self.homes[task.dispatcher], estimate=task.estimate,
-            deadline=task.deadline,
+            self.perform if task.awaits else self.perform_plainly, task.name, task.body,
+            name=task.name, priority=task.priority, at=task.at, daemon=task.daemon,
+            dispatcher=self.homes[task.dispatcher], estimate=task.estimate, deadline=task.deadline,
         )  # fmt: skip
 
-    def perform(self, me, body):
+    def perform_plainly(self, me, body):
+        """In a plain tasklet or a handler nothing is awaited, so one `send` runs it all."""
+        with suppress(StopIteration):
+            self.perform(me, body).send(None)
+
+    async def result(self, me, returned):
+        return await returned if me in self.awaits else returned
+
+    async def perform(self, me, body):
         for kind, *args in body:
             if kind == "repeat":
-                self.repeat(me, *args)
+                await self.repeat(me, *args)
             elif kind == "drain":
-                for value in self.things[args[0]]:
-                    self.log.append((me, "receive", value, ip.now()))
-                    self.perform(me, args[1])
-                self.log.append((me, "receive", "closed", ip.now()))
+                await self.drain(me, self.things[args[0]], args[1])
             elif kind != "with":
-                self.attempt(me, kind, *args)
-            elif self.attempt(me, "acquire", *args[:2]) is None:
+                await self.attempt(me, kind, *args)
+            elif await self.attempt(me, "acquire", *args[:2]) is None:
                 try:
-                    self.perform(me, args[2])
+                    await self.perform(me, args[2])
                 finally:
-                    self.attempt(me, "release", args[0])
+                    await self.attempt(me, "exit", args[0])
 
-    def repeat(self, me, times, body):
+    async def repeat(self, me, times, body):
         while times != 0:
-            self.perform(me, body)
+            await self.perform(me, body)
             times = times and times - 1
 
-    def attempt(self, me, kind, *args):
+    async def drain(self, me, channel, body):
+        if me in self.awaits:
+            async for value in channel:
+                self.log.append((me, "receive", value, ip.now()))
+                await self.perform(me, body)
+        else:
+            for value in channel:
+                self.log.append((me, "receive", value, ip.now()))
+                await self.perform(me, body)
+        self.log.append((me, "receive", "closed", ip.now()))
+
+    async def attempt(self, me, kind, *args):
         try:
-            result = self.do(me, kind, *args)
+            result = await self.do(me, kind, *args)
         except TimeoutError:
             result = "timeout"
         except ip.ChannelClosed:
@@ -132,37 +148,41 @@ class Player:
             if "cannot release" not in str(error):
                 raise
             result = "refused"
-        self.log.append((me, kind, result, ip.now()))
+        self.log.append((me, "release" if kind == "exit" else kind, result, ip.now()))
         return result
 
     def value(self, me):
         self.sent[me] += 1
         return f"{me}{self.sent[me]}"
 
-    def do(self, me, *operation):
+    async def do(self, me, *operation):
         things, actors = self.things, self.actors
         match operation:
             case "work" | "sleep" as kind, time:
-                getattr(ip, kind)(time)
+                await self.result(me, getattr(ip, kind)(time))
             case ("yield",):
-                ip.schedule()
+                await self.result(me, ip.schedule())
             case ("raise",):
                 raise Raised
             case ("note",):
                 pass
             case "send", channel, timeout:
-                things[channel].send(self.value(me), timeout)
+                await self.result(me, things[channel].send(self.value(me), timeout))
             case "receive", channel, timeout:
-                return things[channel].receive(timeout)
+                return await self.result(me, things[channel].receive(timeout))
             case "select", cases, timeout:
                 value = self.value(me)
                 cases = [(things[c], value) if side == "send" else things[c] for c, side in cases]
-                channel, value = ip.select(*cases, timeout=timeout)
+                channel, value = await self.result(me, ip.select(*cases, timeout=timeout))
                 return channel.name, value
             case "acquire" | "wait" as kind, thing, timeout:
-                getattr(things[thing], kind)(timeout)
+                await self.result(me, getattr(things[thing], kind)(timeout))
             case "close" | "release" | "set" | "clear" as kind, thing:
                 getattr(things[thing], kind)()
+            case "exit", thing if me in self.awaits:
+                await things[thing].__aexit__(None, None, None)
+            case "exit", thing:
+                things[thing].__exit__(None, None, None)
             case "spawn", name:
                 if name in actors:
                     return "refused"
@@ -174,7 +194,7 @@ class Player:
             case "join", name, timeout:
                 if name == me:
                     return "refused"
-                actors[name].join(timeout)
+                await self.result(me, actors[name].join(timeout))
             case "priority" | "deadline" as kind, name, value:
                 setattr(actors[name], kind, value)
             case "post", mailbox, kind, delay, period, name:
@@ -199,19 +219,16 @@ class Played(NamedTuple):
         return [*zip(*(table[column].tolist() for column in columns), strict=True)]
 
 
-def play(program, stride=None, most=None, **options):
+def play(program, stride=None, most=None, main="main", **options):
     """Run a program to its end, or for `most` steps. With a `stride`, pause after every so many."""
-    limits = ip.Limits(steps=10_000, **{"patience": program.patience} if HAS_PATIENCE else {})
-    workers = program.dispatchers["main"][2]
-    with ip.Scheduler(
-        policy_of(program), program.seed, limits=limits, workers=workers, **options
-    ) as scheduler:
-        player = Player(program)
-        try:
-            steps = 0
-            while stride and scheduler.run(program.until, stride).steps == steps + stride:
-                steps += stride
-            scheduler.run(program.until, most)
-        except Raised:
-            pass
+    limits = ip.Limits(steps=10_000, patience=program.patience)
+    if main == "main":
+        options |= {"policy": policy_of(program), "workers": program.dispatchers["main"][2]}
+    seed = None if "replay" in options else program.seed
+    with ip.Scheduler(seed=seed, limits=limits, **options) as scheduler:
+        player = Player(program, main)
+        with suppress(Raised):
+            run = scheduler.run(program.until, stride or most)
+            while stride and run.trace.cause == "steps":
+                run = scheduler.run(program.until, stride)
         return Played(scheduler.last_run, [*player.log])

@@ -19,7 +19,7 @@ its options. An operation that times out, meets a closed channel or is refused s
 and the body goes on.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 
 
@@ -34,6 +34,7 @@ class Task:
     estimate: float | None = None
     deadline: float | None = None
     later: bool = False  # it is started by the first ("spawn", name), and not with the program
+    awaits: bool = False  # it is an async tasklet
 
 
 @dataclass(frozen=True)
@@ -105,11 +106,14 @@ KINDS = 2  # of message
 class Author:
     """Draws one program. The arguments are the most that it has of each thing."""
 
-    def __init__(self, seed, tasks=6, length=5, dispatchers=3, themes=4, policies=POLICIES):
+    def __init__(
+        self, seed, tasks=6, length=5, dispatchers=3, themes=4, policies=POLICIES, filler=True
+    ):
         self.seed, self.random = seed, Random(seed)
         self.pick, self.length, self.policies = self.random.choice, length, policies
         self.themes = self.random.sample([*THEMES], self.random.randint(1, themes))
-        self.kinds = ["work", "sleep", "note", *(k for each in self.themes for k in THEMES[each])]
+        self.kinds = [kind for theme in self.themes for kind in THEMES[theme]]
+        self.kinds[:0] = ["work", "sleep", "note"] if filler else [self.pick(["work", "sleep"])]
         self.tasks = [*"ABCDEFGHIJKL"[: self.random.randint(2, tasks)]]
         self.desks = ["X", "Y"][: self.pick([1, 2])] if "agents" in self.themes else []
         self.homes = ["main", "second", "third"][: min(dispatchers, self.pick([1, 1, 2, 3]))]
@@ -233,3 +237,11 @@ class Author:
 
 def random_program(seed, **sizes):
     return Author(seed, **sizes).program()
+
+
+def with_async(program, seed):
+    """Make none, all or some of its tasklets async, by the seed."""
+    random = Random(f"async {seed}")
+    share = random.choice([0, 1, 0.5])
+    tasks = (replace(task, awaits=random.random() < share) for task in program.tasks)
+    return replace(program, tasks=tuple(tasks))

@@ -2,8 +2,8 @@
 
 from itertools import zip_longest
 
-from .player import HAS_PATIENCE, play
-from .programs import random_program
+from .player import play
+from .programs import random_program, with_async
 from .reference import Reference
 
 
@@ -18,8 +18,6 @@ def first_difference(what, expected, actual):
 def check_program(program, stride=None):
     """Raise AssertionError at the first difference. Return a word for what was compared."""
     expected = Reference(program).run(program.until)
-    if expected.new_rules and not HAS_PATIENCE:
-        return "skipped"
     played = play(program, stride)
     first_difference("slice", expected.table(), played.slices)
     first_difference("entry", expected.log, played.log)
@@ -31,4 +29,5 @@ def check(seed):
     return check_program(program(seed), stride=3 if seed % 10 == 0 else None)
 
 
-program = random_program
+def program(seed):
+    return with_async(random_program(seed), seed)

@@ -5,6 +5,7 @@ policies    who is picked, and who gives way: a new policy is a class there
 core        turns, workers, time and the end of a run
 operations  what each operation does: a new primitive is a few `do_…` methods there
 facts       what was so at each moment
+    brute_force every way that a program can go
 """
 
 from .operations import Reference

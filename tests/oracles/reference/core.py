@@ -24,12 +24,10 @@ class Core:
         self.worked = []  # actors whose work is done, and that have yet to go on
         self.line = []  # dispatchers that wait for the turn
         self.quiet = None  # daemons' steps, from the first time that the clock moves for them alone
-        self.out_of_patience = False
         self.only_daemons = all(task.daemon for task in program.tasks if not task.later)
         self.shuffler = None
         self.slices, self.log, self.wakes = [], [], []
         self.moments = [] if facts else None
-        self.new_rules = False  # a rule has applied that version 0.1.0 did not have
 
     # The run
 
@@ -83,7 +81,6 @@ class Core:
         self.status = self.verdict(until) if ends or not self.timers else None
         if self.status is not None:
             return
-        self.new_rules |= all(timer.daemon for timer in self.timers)
         due = min(timer.due for timer in self.timers)
         then = due if until is None else max(self.now, min(due, until))
         for actor in self.actors.values():
@@ -113,16 +110,13 @@ class Core:
             return None
         timers = [timer for timer in self.timers if timer.kind != "aging"]
         if not awaited:
-            self.new_rules |= any(each.state == "ready" for each in actors)
             return None if timers and self.only_daemons and until is not None else "finished"
         self.quiet = self.quiet or 0
         if any(each.state == "ready" for each in awaited):
             return None  # it waits for a daemon's worker
-        self.new_rules |= bool(timers)
         if not timers or all(each in self.stuck() for each in awaited):
             return "blocked"
-        self.out_of_patience = self.quiet >= self.program.patience
-        return "blocked" if self.out_of_patience else None
+        return "blocked" if self.quiet >= self.program.patience else None
 
     def stuck(self):
         """Return the tasklets whose waits, for locks and joins, lead to a cycle or to the dead."""
@@ -242,7 +236,6 @@ class Core:
         if entry is None:
             entry = self.ask(home)
             if home.favoured in self.band_of(entry):
-                self.new_rules |= entry is not home.favoured and not home.policy.users
                 entry = home.favoured
         return entry
 
@@ -295,16 +288,19 @@ class Core:
 
     def scheduling_point(self, me):
         """A running tasklet gives way if the policy says so, and keeps the front of its band."""
-        home = me.home
-        if me.desk or not (bands := self.bands(home)):
-            return
-        if sum(map(len, bands)) < home.workers - len(home.taken):
-            return  # there is a worker for each of them, and for this one
-        if home.policy.users and bands == [self.band_of(me)]:
-            return
-        if self.outranked(me):
+        if self.gives_way(me):
             self.to_front(me)
             self.stop(me, "displaced")
+
+    def gives_way(self, me, ask=True):
+        home = me.home
+        if me.desk or not (bands := self.bands(home)):
+            return False
+        if sum(map(len, bands)) < home.workers - len(home.taken):
+            return False  # there is a worker for each of them, and for this one
+        if home.policy.users and bands == [self.band_of(me)]:
+            return False
+        return (home.policy.users and not ask) or self.outranked(me)
 
     # Slices
 

@@ -6,6 +6,7 @@ from .parts import Actor, Channel, Demand, Flag, Gate
 
 # Steps that the interpreter adds to a `todo`, and operations that only stand for others.
 UNLOGGED = {"log", "toil", "enter", "finally", "let_go", "drained", "repeat", "with", "drain"}
+AWAITED = {"work", "sleep", "yield", "send", "receive", "select", "acquire", "exit", "wait", "join"}
 
 
 class Reference(Core):
@@ -40,18 +41,44 @@ class Reference(Core):
     def execute(self, me):
         """Do the running actor's next operation."""
         if me.killed:
-            me.killed = False
-            self.unwind(me, "killed")
+            self.hear_of_kill(me)
         me.granted = None
         if not me.todo:
             return self.finish(me)
+        if me.put_off and me.todo[0][0] in AWAITED and not self.is_void(me, *me.todo[0]):
+            me.leaving = me.todo[0][0] == "exit"
+            switch, *args = me.put_off.pop(0)
+            return getattr(self, switch)(me, *args)
+        me.leaving = False
         kind, *args = me.todo.pop(0)
         if kind not in UNLOGGED:
-            me.todo.insert(0, ("log", kind))
+            me.todo.insert(0, ("log", "release" if kind == "exit" else kind))
             me.result = None
         # An operation returns its result, unless it waits: then its waker gives it one.
         if (result := getattr(self, f"do_{kind}")(me, *args)) is not None:
             me.result = result
+
+    def is_void(self, me, kind, name=None, *_):
+        """Say whether an operation is refused, or does nothing, before it reaches the scheduler."""
+        if kind == "spawn":
+            return name in self.actors
+        if kind == "cancel":
+            return name not in self.named_timers
+        other = self.actors.get(name) if kind in ("kill", "join") else True
+        return other in (None, me) or (kind == "kill" and other.state == "ended")
+
+    def after_call(self, me):
+        """The scheduling point of a call that is never awaited."""
+        if not me.awaits:
+            self.scheduling_point(me)
+        elif self.gives_way(me, ask=False):
+            me.put_off.append(("scheduling_point",))
+
+    def hear_of_kill(self, me):
+        if me.leaving:
+            self.leave(me, self.things[me.todo[0][1]])
+        me.killed = me.leaving = False
+        self.unwind(me, "killed")
 
     def unwind(self, me, ending):
         """An exception leaves only the releases of the `with` blocks that it is in."""
@@ -259,7 +286,7 @@ class Reference(Core):
             channel.closed = True
             for receiver in self.waiters(channel, "receive"):
                 self.wake(receiver, me, "close", channel, result="closed")
-            self.scheduling_point(me)
+            self.after_call(me)
 
     def do_drain(self, me, name, body):
         me.todo[:0] = [("receive", name, None), ("drained", name, body)]
@@ -275,20 +302,26 @@ class Reference(Core):
 
     def do_enter(self, me, name, body):
         if me.result is None:
-            me.todo[:0] = [*body, ("finally", ("release", name))]
+            me.todo[:0] = [*body, ("finally", ("exit", name))]
 
     def do_acquire(self, me, name, timeout):
         gate = self.things[name]
         if gate.free:
             gate.free -= 1
             gate.holders.append(me)
+            me.granted = gate
             return None
         result = self.block(me, [(gate, "acquire")], timeout)
         self.pass_on(gate)
         return result
 
     def do_release(self, me, name):
-        gate = self.things[name]
+        return self.leave(me, self.things[name]) or self.after_call(me)
+
+    def do_exit(self, me, name):
+        return self.leave(me, self.things[name]) or self.scheduling_point(me)
+
+    def leave(self, me, gate):
         if me in gate.holders:
             gate.holders.remove(me)
         elif gate.owned:
@@ -302,7 +335,6 @@ class Reference(Core):
             self.pass_on(gate)
         else:
             gate.free += 1
-        self.scheduling_point(me)
         return None
 
     do_let_go = do_release
@@ -316,7 +348,7 @@ class Reference(Core):
         flag.up = True
         for waiter in self.waiters(flag, "wait"):
             self.wake(waiter, me, "set", flag)
-        self.scheduling_point(me)
+        self.after_call(me)
 
     def do_clear(self, me, name):
         self.things[name].up = False
@@ -337,7 +369,6 @@ class Reference(Core):
         priority = max([actor.own_priority, *(donor.priority for donor in donors)])
         deadlines = [actor.own_deadline, *(donor.deadline for donor in donors if not actor.desk)]
         deadline = min((each for each in deadlines if each is not None), default=None)
-        self.new_rules |= deadline != actor.own_deadline
         new_priority = priority != actor.priority
         new_deadline |= deadline != actor.deadline
         actor.priority, actor.deadline = priority, deadline
@@ -374,6 +405,7 @@ class Reference(Core):
             return "refused"
         task = next(task for task in self.program.tasks if task.name == name)
         new = self.add(task, daemon=task.daemon, estimate=task.estimate, todo=[*task.body])
+        new.awaits = task.awaits
         if task.deadline is not None:
             self.do_deadline(me, name, task.deadline)
         if task.at > self.now:
@@ -397,6 +429,7 @@ class Reference(Core):
         victim.killed = True
         if victim is me:
             return None
+        victim.put_off = []
         peers = self.are_peers(me, victim)
         if not victim.started and not peers:
             self.cancel_timer(victim)
@@ -410,12 +443,19 @@ class Reference(Core):
         else:
             if victim.state != "ready":
                 self.wake(victim, me, "kill")
-            self.turn_ring(me, victim) if peers else self.scheduling_point(me)
+            if not peers:
+                self.after_call(me)
+            elif me.awaits:
+                me.put_off.append(("turn_ring", victim.name))
+            else:
+                self.turn_ring(me, victim.name)
         return None
 
-    def turn_ring(self, me, victim):
+    def turn_ring(self, me, name):
         """The victim runs at once. The band is a ring, which turns to it, as in Stackless."""
-        home, band = me.home, self.band_of(victim)
+        home, band, victim = me.home, self.band_of(me), self.actors[name]
+        if victim not in band:
+            return
         ahead = band[: band.index(victim)]
         if band[-1] is victim:
             self.to_front(me)
@@ -434,7 +474,6 @@ class Reference(Core):
     def do_post(self, me, mailbox, kind, delay, period, name):
         if delay or period:
             daemon = me is not None and me.daemon
-            self.new_rules |= daemon
             timer = self.set_timer(delay or period, "post", (mailbox, kind, period), daemon)
             self.named_timers[name] = timer
         if not delay:

@@ -35,6 +35,8 @@ class Actor:
     priority: int  # with what it inherits
     desk: Any = None  # if it is an agent
     daemon: bool = False
+    awaits: bool = False
+    put_off: list = empty()  # if it awaits: the switches that are due at its next `await`
     estimate: float | None = None
     own_deadline: float | None = None
     deadline: float | None = None
@@ -50,7 +52,8 @@ class Actor:
     draining: bool = False  # its wait is that of `for … in channel`
     offer: Any = None
     selects: bool = False
-    granted: Any = None  # a lock or semaphore that it was given while it waited
+    granted: Any = None  # a lock or semaphore that it has got, before `acquire` has returned
+    leaving: bool = False  # it has been switched out on its way into a release
     sent: int = 0
     since: float = 0  # when it became ready
     worker: int = 0

@@ -1,0 +1,25 @@
+"""`explore` reaches the outcomes that brute force reaches, and no others."""
+
+from collections import Counter
+
+from oracles import orders
+from oracles.programs import Program, Task
+from oracles.reference.brute_force import every_outcome
+
+
+def test_explore_and_brute_force_agree_on_random_programs():
+    tally = Counter()
+    for seed in range(200):
+        try:
+            tally[orders.check(seed)] += 1
+        except Exception as error:
+            error.add_note(f"To see it, in tests/: python -m oracles orders 1 --first {seed}")
+            raise
+    assert tally["exhausted, with several outcomes"] > 50
+    assert tally["with a true failure"] > 10
+
+
+def test_brute_force_finds_every_interleaving():
+    body = (("note",), ("set", "e"), ("note",), ("clear", "e"), ("note",))
+    outcomes = every_outcome(Program((Task("A", body), Task("B", body)), events=("e",)))
+    assert len(outcomes) == 20  # the ways to place three among six
