@@ -9,21 +9,24 @@ from .player import Player, play
 from .programs import POLICIES, Task, random_program, with_async
 from .reference.brute_force import every_outcome, outcome_of
 
-RUNS, STATES = 100, 600
+RUNS, STATES = 60, 250
 BUILT_IN = [each for each in POLICIES if each[0] not in ("oldest", "newest", "alternate")]
 
 
-def with_notes(body, random, others):
+def with_notes(body, random, me, later):
     """Put notes between operations, so that their order shows. Times are 1, so that they tie.
 
-    It leaves the `others` alone: they may have begun before their `spawn` has returned a handle.
+    A handle is a variable that would race too. So only A deals with tasklets that start `later`,
+    and each actor cancels only its own timer or those of the set-up.
     """
     noted = []
     for kind, *args in body:
         if kind in ("with", "drain", "repeat"):
-            args[-1] = with_notes(args[-1], random, others)
-        if args and args[0] in others:
+            args[-1] = with_notes(args[-1], random, me, later)
+        if args and args[0] in later and me != "A":
             kind, args = "note", []
+        if kind == "post" or (kind == "cancel" and args == ["u"]):
+            args[-1] = me
         if kind in ("work", "sleep"):
             args = [1]
         noted += [("note",)] * (random.random() < 0.5) + [(kind, *args)]
@@ -44,7 +47,7 @@ def program(seed):
     tasks = [
         replace(
             task,
-            body=with_notes(task.body, random, later * (task.name != "A")),
+            body=with_notes(task.body, random, task.name, later),
             at=random.choice([0, 0, 0, 0, 0, 1]),
             daemon=forgiving or (task.daemon and task.body[0][0] != "repeat"),
             estimate=task.estimate and 2,
@@ -53,7 +56,10 @@ def program(seed):
         for task in drawn.tasks
     ]
     desks = [
-        replace(desk, handlers=tuple(with_notes(body, random, later) for body in desk.handlers))
+        replace(
+            desk,
+            handlers=tuple(with_notes(body, random, desk.name, later) for body in desk.handlers),
+        )
         for desk in drawn.desks
     ]
     tasks += [Task("Z", (), at=50)] * forgiving

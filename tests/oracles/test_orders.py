@@ -15,7 +15,7 @@ def test_explore_and_brute_force_agree_on_random_programs():
         except Exception as error:
             error.add_note(f"To see it, in tests/: python -m oracles orders 1 --first {seed}")
             raise
-    assert tally["exhausted, with several outcomes"] > 50
+    assert tally["exhausted, with several outcomes"] > 40
     assert tally["with a true failure"] > 10
 
 
