@@ -12,6 +12,7 @@ from typing import Any
 from ..trace.text import error_text
 from ..views.progress import Progress
 from .outside import Outside
+from .packing import dumps
 from .repeats import REMEDY, blame
 from .replication import Study, summarise
 from .results import Results
@@ -103,12 +104,10 @@ def _run_here(result: Results, progress: Progress, positions: range) -> None:
 def _parcel(executor: Executor, study: Study, variant: Variant) -> Any:
     from concurrent.futures import ThreadPoolExecutor
 
-    import cloudpickle
-
     if isinstance(executor, ThreadPoolExecutor):
         return study, variant  # unpickling here would rewrite the notebook's own classes
     try:
-        return cloudpickle.dumps((study, variant))
+        return dumps((study, variant))
     except Exception as error:
         raise TypeError(
             f"the model cannot be sent to the executor's workers ({error_text(error)}): "

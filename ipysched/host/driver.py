@@ -1,6 +1,5 @@
 """Makes an engine, enters its loop from outside, and tears it down."""
 
-import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -24,12 +23,12 @@ from ..trace.text import error_text
 from ..trace.trace import Trace
 from .interrupts import Guard
 from .output import follow_cell, overheard, rejoin_cell
+from .seeds import Seed
 from .sleeps import look_for_sleep, sleeps_noticed
 from .wall import WallClock
 
 KILL_TRIES = 10
 SECONDS_TO_DIE = 1.0
-_IN_USE = object()
 
 
 class Host:
@@ -41,7 +40,7 @@ class Host:
         self.closing = self.standing = False
         self.facade: Any = None  # the public Scheduler
         self.ring: Any = None  # if it is standing, the Stackless scheduler that drives it
-        self.random_state: Any = None
+        self.seed = None if engine.dice.seed is None else Seed(engine.dice.seed)
         self.end = -1, 0.0  # the length of the trace and the time, if the clock has gone past that
         self.began_at = 0.0  # the time when run() was last called
         self.stacks: Any = None  # the module, once a stack has been needed
@@ -148,24 +147,14 @@ Here.default = _threads_own
 
 @contextmanager
 def entered(engine: Engine) -> Iterator[None]:
-    """Make an engine the current one, with its own state of `random` if it has a seed."""
+    """Make an engine the current one, with its own random numbers if it has a seed."""
     engine.check_thread()
-    host, previous, here.engine = engine.host, here.engine, engine
-    swap = engine.dice.seed is not None and host.random_state is not _IN_USE
-    if swap:
-        theirs = random.getstate()
-        if host.random_state is None:
-            random.seed(engine.dice.seed)
-        else:
-            random.setstate(host.random_state)
-        host.random_state = _IN_USE
+    seed, previous, here.engine = engine.host.seed, here.engine, engine
     try:
-        yield
+        with nullcontext() if seed is None else seed.applied(lambda: not engine.closed):
+            yield
     finally:
         here.engine = previous
-        if swap:
-            host.random_state = None if engine.closed else random.getstate()
-            random.setstate(theirs)
 
 
 def drive(

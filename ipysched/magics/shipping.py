@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import keyword
 import linecache
 import os
@@ -15,7 +14,7 @@ from weakref import WeakValueDictionary
 
 from IPython.core.error import UsageError
 
-from ..kernel.resource import Resource
+from ..experiments.packing import dumps
 from .names import codes_of, read_by, with_inner
 
 if TYPE_CHECKING:
@@ -23,29 +22,6 @@ if TYPE_CHECKING:
 
 _at_home: WeakValueDictionary[tuple[int, str], NotebookModel] = WeakValueDictionary()
 _unpacking = threading.Lock()
-
-
-def _unused(kind: type[Resource]) -> Resource:
-    resource = object.__new__(kind)
-    Resource.__init__(resource, None)
-    return resource
-
-
-def _dumps(value: object) -> bytes:
-    import cloudpickle
-
-    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-        def reducer_override(self, value: object) -> Any:
-            if not isinstance(value, Resource):
-                return super().reducer_override(value)
-            # A channel, lock or mailbox travels empty, as every run finds it.
-            of_a_run = {"_engine", "_id", *value._contents}
-            state = {name: each for name, each in vars(value).items() if name not in of_a_run}
-            return _unused, (type(value),), state
-
-    file = io.BytesIO()
-    Pickler(file).dump(value)
-    return file.getvalue()
 
 
 def _roots(model: NotebookModel) -> set[str]:
@@ -72,7 +48,7 @@ class Parcel:
         key = os.getpid(), uuid.uuid4().hex
         try:
             rest = model.lasting, model.keep_policy, model.returns
-            payload = _dumps((_anchor(model), model.definitions, *rest))
+            payload = dumps((_anchor(model), model.definitions, *rest))
         except Exception as error:
             raise UsageError(
                 f"{_culprit(model)} cannot be sent to the executor ({error}): "
@@ -85,7 +61,7 @@ class Parcel:
 def _culprit(model: NotebookModel) -> str:
     for name in sorted(_roots(model) & model.namespace.keys()):
         try:
-            _dumps(model.namespace[name])
+            dumps(model.namespace[name])
         except Exception:
             return f"the variable {name}, or something that it uses,"
     return "the model"

@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -10,13 +11,16 @@ import pytest
 from experiments.models import server
 from pandas.testing import assert_frame_equal
 
-from ipysched import Limits, spawn
+from ipysched import Limits, spawn, work
 from ipysched.experiments.compare import compare
 
 # As a notebook defines it: in a `__main__` that no worker can import.
 CELL = """
 import random
 from dataclasses import dataclass
+from random import random as chance, uniform
+import numpy as np
+from numpy.random import normal
 from ipysched import *
 
 jobs = Channel("jobs", capacity=100)
@@ -35,7 +39,8 @@ def model(rate):
     def source():
         while True:
             sleep(stream("arrivals").expovariate(rate))
-            jobs.send(Job(random.expovariate(1 / SIZE)))
+            noise = chance() + uniform(0, 1) + abs(normal()) + np.random.rand()
+            jobs.send(Job(random.expovariate(1 / SIZE) + noise / 100))
     def worker():
         for job in jobs:
             sizes.append(job.size)
@@ -80,6 +85,13 @@ def test_dask_cluster_gives_the_serial_table():
         distributed.Client(cluster) as client,
     ):
         check_equals_serial(client.get_executor())
+
+        # Runs this long are under way while the worker's own thread draws from `random`.
+        def model():
+            spawn(lambda: [work(random.expovariate(1)) for _ in range(30_000)])
+
+        spread = compare(model, seeds=12, executor=client.get_executor())
+        assert_frame_equal(spread.samples, compare(model, seeds=12).samples, check_exact=True)
 
 
 def test_threads_do_not_share_random_numbers_or_lose_stdout():
