@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ALL = ("peers", "scale", "magics", "dashboard", "experiments")
+ALL = ("peers", "scale", "magics", "dashboard", "experiments", "sizing")
 
 if __name__ == "__main__":
     print(f"Python {platform.python_version()} on {platform.machine()}")

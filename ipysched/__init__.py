@@ -14,6 +14,8 @@ from .dispatcher import Dispatcher
 from .kernel.errors import ChannelClosed, LimitExceeded, TaskletExit, WouldBlock
 from .kernel.limits import Limits
 from .kernel.policy import Band, Policy
+from .load.arrivals import arrivals
+from .load.levels import record
 from .policies.bands import Fifo, Quota, Shuffle, Strict
 from .policies.ranks import EarliestDeadline, ShortestFirst
 from .replay import ReplayDiverged
@@ -71,6 +73,7 @@ __all__ = [
     "Timer",
     "WouldBlock",
     "abort",
+    "arrivals",
     "assert_no_schedule_fails",
     "compare",
     "current_tasklet",
@@ -79,6 +82,7 @@ __all__ = [
     "explore",
     "now",
     "on",
+    "record",
     "redirect",
     "schedule",
     "select",

@@ -115,6 +115,13 @@ class Run(Recording):
         return resources(self.history)
 
     @cached_property
+    def records(self) -> DataFrame:
+        """A row for each call of `record`."""
+        from .analysis.tables import records
+
+        return records(self.history)
+
+    @cached_property
     def stats(self) -> DataFrame:
         """A row for each tasklet or agent, by name."""
         from .analysis.tables import stats

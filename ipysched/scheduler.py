@@ -134,6 +134,7 @@ class Scheduler:
         """
         if (
             len(self.engine.recorder.names) == 1
+            and here.engine is not self.engine
             and here.engine.roster.newcomers
             and not self.engine.closed
         ):

@@ -209,6 +209,13 @@ def code_of(function: Any, what: str) -> Any:
     return getattr(getattr(function, "func", function), "__code__", None)
 
 
+def check_tasklet(function: Any) -> None:
+    """Refuse now what `spawn` would refuse later."""
+    code = code_of(function, "a tasklet")
+    if code is not None and code.co_flags & _YIELDS:
+        raise _not_plain(function, "a tasklet")
+
+
 def check_plain(function: Any, what: str) -> None:
     """Refuse what is not a function, or would return at once without running its body."""
     code = code_of(function, what)

@@ -80,6 +80,7 @@ class Member(Participant):
         """Join a run."""
         self.engine, self.dispatch = engine, dispatch_of(engine, dispatcher)
         self.wary = self.careful = engine.choices is not None
+        self.dispatch.direct = False
         self.enlist(AGENT)
         self.pending = 0  # its queued demands
         self.mailbox._name = self.name

@@ -26,7 +26,7 @@ class History:
                 "run it again without --no-trace or trace=False"
             )
         self.trace = trace
-        self.names = np.array([*map(numbered, trace.names, trace.numbers)], object)
+        self.names = np.fromiter(map(numbered, trace.names, trace.numbers), object)
         facts = np.asarray(trace.facts)
         self.is_agent: Array = facts & AGENT > 0
         self.is_daemon: Array = facts & DAEMON > 0

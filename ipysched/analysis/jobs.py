@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from ..trace import kinds as k
+from ..trace.trace import RECORD
 from .arrays import Array, among, where
 from .history import History, derived
 from .messages import demands, is_own
@@ -71,8 +72,11 @@ def sources(history: History) -> Array:
 def contended(history: History) -> Array:
     """Return a mask, by resource, of those that are taken and given back, as a lock is."""
     events = history.events
-    used = events.arg[events.of(k.ACQUIRE, k.RELEASE)]
-    return np.bincount(used, minlength=len(history.resource_names)) > 0
+    infos = history.trace.resources
+    used = np.bincount(events.arg[events.of(k.ACQUIRE, k.RELEASE, k.LEVEL)], minlength=len(infos))
+    mask: Array = (used > 0) & np.array([each.role != RECORD for each in infos], bool)
+    mask |= np.array([each.by_priority for each in infos], bool)
+    return mask
 
 
 @derived
@@ -97,18 +101,19 @@ def _tasklets(history: History) -> Jobs:
         events[spans.actor[rows]] = spans.begin[rows]
         return events
 
-    def total(part: str) -> Array:
-        rows = where(span_parts(history) == PARTS.index(part))
-        rows = rows[spans.begin[rows] >= arrived[spans.actor[rows]]]
-        lasted = time[spans.finish[rows]] - time[spans.begin[rows]]
-        sums: Array = np.bincount(spans.actor[rows], lasted, size)[actor].astype(float).round(9)
-        return sums
-
     arrived = first(READY, RUNNING)
     actor = where(
         (arrived < history.end) & ~(history.is_agent | history.is_daemon | sources(history))
     )
+    actor = actor[np.argsort(arrived[actor], kind="stable")]
     ended = history.ended[actor]
+    part = span_parts(history)
+    rows = where((part >= 0) & (spans.begin >= arrived[spans.actor]))
+    lasted = time[spans.finish[rows]] - time[spans.begin[rows]]
+    cells = part[rows].astype(np.int64) * size + spans.actor[rows]
+    totals = (
+        np.bincount(cells, lasted, len(PARTS) * size).astype(float, copy=False).reshape(-1, size)
+    )
     outcome = np.where(history.events.kind_at(ended) == k.END, COMPLETED, ABANDONED)
     return Jobs(
         actor,
@@ -118,7 +123,7 @@ def _tasklets(history: History) -> Jobs:
         first(RUNNING)[actor],
         ended,
         np.where(ended < history.end, outcome, UNFINISHED).astype(np.int8),
-        *map(total, PARTS),
+        *(total[actor].round(9) for total in totals),
     )
 
 
@@ -152,6 +157,8 @@ def _messages(history: History) -> Jobs:
 @derived
 def jobs(history: History) -> Jobs:
     both = _tasklets(history), _messages(history)
+    if not all(map(len, both)):
+        return max(both, key=len)
     order = np.argsort(np.concatenate([each.arrived for each in both]), kind="stable")
     names = [field.name for field in fields(Jobs)]
     return Jobs(*(np.concatenate([getattr(each, name) for each in both])[order] for name in names))

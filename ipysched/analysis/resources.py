@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array, sum_within, where
+from .arrays import Array, grouped, sum_within, where
 from .history import History, derived
 from .jobs import contended, first_arrival
+from .levels import levels
 from .visits import FATES, SERVED, Stretches, uses, visits
 from .waits import holds
 
@@ -49,9 +50,15 @@ def _excess(history: History, since: float, capacity: Array) -> Array:
     return np.bincount(resource[:-1], over[:-1] * np.diff(time), len(capacity))
 
 
+def _sorted_within(keys: Array, values: Array) -> Array:
+    order = np.argsort(values)
+    ordered: Array = values[order][grouped(keys[order])]
+    return ordered
+
+
 def _p99(keys: Array, values: Array, counts: Array) -> Array:
     """Return each key's percentile, as `numpy.percentile` has it."""
-    ordered = np.append(values[np.lexsort([values, keys])], np.nan)
+    ordered = np.append(_sorted_within(keys, values), np.nan)
     within = 0.99 * (counts - 1)
     low = np.where(counts > 0, np.cumsum(counts) - counts + within.astype(int), -1)
     high = np.where(counts > 1, low + 1, low)
@@ -77,12 +84,16 @@ def resources_since(history: History, warmup: float) -> Resources:
     passed = np.bincount(visit.resource[served & (history.time[visit.leave] >= since)], None, size)
     keys, waits = visit.resource[served & recent], visit.wait[served & recent]
     del visit
-    used = _area(history, uses(history), since, size) - _excess(history, since, capacity)
+    used = _area(history, uses(history), since, size).astype(float)
+    used -= _excess(history, since, capacity)
 
     # A semaphore that others release is a signal, which nobody can be said to hold.
     taken = np.concatenate([np.zeros(len(pools), bool), contended(history)])
     signal = taken.copy()
     signal[holds(history).resource + len(pools)] = False
+    for at, level in levels(history).items():  # a container is as full as its level
+        used[at + len(pools)] = level.mean(since, history.time[-1]) * lasted
+        signal[at + len(pools)] = False
     with np.errstate(invalid="ignore", divide="ignore"):
         rates = {
             "utilisation": np.where(signal | (capacity == 0), np.nan, used / capacity / lasted),

@@ -9,6 +9,7 @@ from .arrays import Array
 from .bands import band_figures
 from .history import History
 from .jobs import first_arrival, jobs
+from .levels import records
 from .resources import COLUMNS, resources
 from .service import by_priority, job_figures, population, values_are_requests
 from .stats import actor_figures
@@ -71,6 +72,17 @@ def leading(history: History, most: int) -> list[Sheet]:
     rows = rows[(figures["utilisation"][rows] > 0) | (figures["mean_queue"][rows] > 0)]
     sheets = first, _resource_sheet(history, "busiest", rows[:most])
     return [sheet for sheet in sheets if len(sheet.names)]
+
+
+def record_sheet(history: History) -> Sheet:
+    """`mean` is over time."""
+    found = records(history)
+    rows = [
+        (each.mean(0, history.time[-1]), each.values.min(), each.values.max(), each.values[-1])
+        for each in found.values()
+    ]
+    columns = zip(("mean", "least", "most", "last"), np.reshape(rows, (-1, 4)).T, strict=True)
+    return Sheet("recorded", [*found], dict(columns))
 
 
 def actor_sheet(history: History) -> Sheet:

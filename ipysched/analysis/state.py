@@ -10,7 +10,7 @@ import numpy as np
 from ..kernel.checks import count_of
 from ..sync.channel import PREFERENCES
 from ..trace import kinds as k
-from ..trace.trace import SCHEDULE_ALL
+from ..trace.trace import RECORD, SCHEDULE_ALL
 from .arrays import Array, pick, where
 from .history import History, derived
 from .messages import demands, transfers
@@ -167,7 +167,7 @@ def _resources(
     for role, name, _, setting, _, _ in history.trace.resources:
         if role == "channel":
             channels[name] = ChannelState(PREFERENCE_NAMES[setting])
-        elif role != "mailbox":
+        elif role not in ("mailbox", RECORD):
             locks[name] = LockState()
     for row in (rows := events.of(k.CLOSE, k.OPEN, k.PREFER))[rows < event]:
         channel = channels[labels[events.arg[row]]]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..trace import kinds as k
+from ..trace.trace import RECORD
 from .arrays import Array, among
 from .bands import BandFigures, band_figures
 from .history import History
@@ -22,11 +23,12 @@ from .stats import actor_figures
 CATEGORICAL_FROM = 100_000  # rows: a categorical column is much smaller, and less handy
 
 
-def _labels(names: Sequence[str] | Array, codes: Array) -> Any:
+def _labels(names: Sequence[str] | Array, codes: Array, unique: bool = False) -> Any:
     """Return the names at these positions, with none at -1. Only names in use are categories."""
     used = np.zeros(len(names) + 1, bool)
     used[codes] = True
-    renumbered, categories = pd.factorize(np.asarray(names, object)[used[:-1]])
+    kept = np.asarray(names, object)[used[:-1]]
+    renumbered, categories = (np.arange(len(kept)), kept) if unique else pd.factorize(kept)
     table = np.full(len(names) + 1, -1, np.int32)
     table[:-1][used[:-1]] = renumbered
     labels = pd.Categorical.from_codes(table[codes], pd.Index(categories))
@@ -34,7 +36,7 @@ def _labels(names: Sequence[str] | Array, codes: Array) -> Any:
 
 
 def _actors(history: History, actors: Array) -> Any:
-    return _labels(history.names[1:], actors - 1)
+    return _labels(history.names[1:], actors - 1, unique=True)
 
 
 def _times(history: History, rows: Array) -> Array:
@@ -145,6 +147,17 @@ def jobs(history: History) -> pd.DataFrame:
 def resources(history: History) -> pd.DataFrame:
     table = all_resources(history)
     return pd.DataFrame({"kind": table.kinds, **table.figures}, pd.Index(table.names, name="name"))
+
+
+def records(history: History) -> pd.DataFrame:
+    rows, arg = history.events.of(k.LEVEL), history.events.arg
+    rows = rows[
+        np.array([each.role == RECORD for each in history.trace.resources], bool)[arg[rows]]
+    ]
+    names = _labels(history.resource_names, arg[rows])
+    return pd.DataFrame(
+        {"time": history.time[rows], "name": names, "value": history.value_at(rows)}
+    )
 
 
 def stats(history: History) -> pd.DataFrame:

@@ -56,7 +56,8 @@ class Study:
                     summary.status, summary.cut, summary.error = "paused", True, ended.reason
                 else:
                     measure(run.history, self.warmup, summary)
-                    summary.own |= _own(ended.returned, run, False) | _own(self.figures, run, True)
+                    summary.own = _own(summary.own, run, True) | _own(ended.returned, run, False)
+                    summary.own |= _own(self.figures, run, True)
                     summary.status = ended.status
         except KeyboardInterrupt:
             raise

@@ -7,6 +7,7 @@ import numpy as np
 from ..analysis.findings import findings
 from ..analysis.history import History
 from ..analysis.jobs import COMPLETED, jobs
+from ..analysis.levels import records
 from ..analysis.messages import transfers
 from ..analysis.resources import resources_since
 from ..analysis.service import (
@@ -51,6 +52,8 @@ def measure(history: History, warmup: float, summary: Summary) -> None:
     figures["turnaround"] = spread((time[job.ended] - time[job.arrived])[tasklets])[0]
     figures |= {"end": end, "steps": history.trace.steps}
     summary.figures = {name: float(value) for name, value in figures.items()}
+
+    summary.own = {name: level.mean(warmup, end) for name, level in records(history).items()}
 
     table = resources_since(history, warmup)
     summary.resources = {"resource": table.names, "kind": table.kinds, **table.figures}

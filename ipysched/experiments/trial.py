@@ -102,10 +102,10 @@ def trial(
                 driver.blame_model(engine, error)
                 ended.fail(error)
                 scheduler.snapshot()
-            if len(engine.recorder.names) == 1:
+            if len(engine.recorder.names) == 1 and not engine.roster.newcomers:
                 raise ValueError(
-                    "the model made no tasklet or agent: it should call spawn() or make agents, "
-                    "and neither make a Scheduler nor run one"
+                    "the model made no tasklet or agent: it should call spawn() or arrivals(), or "
+                    "make agents, and neither make a Scheduler nor run one"
                 )
             if ended.error is None:
                 ended.advance(until)

@@ -79,6 +79,16 @@ class Clock:
             bucket = self.buckets[due] = {} if bucket is None else {bucket: None}
         bucket[alarm] = None
 
+    def set_at(self, alarm: Alarm, due: int) -> None:
+        """Have an alarm fire at a later tick, which owes nothing to rounding."""
+        if self.buckets.setdefault(due, alarm) is alarm:
+            alarm.due = due
+            self.live += alarm.weight
+            heappush(self.heap, due)
+        else:
+            self.set(alarm, due - self.tick)
+        alarm.rest = EXACT
+
     def set_after(self, alarm: Alarm, duration: Any, what: str) -> bool:
         """Do as `measure` and `set` do, unless the duration rounds to 0. Say whether it did."""
         # The short way is for an alarm that is due alone. Numbers of other types go the long

@@ -23,14 +23,15 @@ class Dispatch:
     """A worker counts as taken only while its holder is in `work`: other code takes no time.
 
     It is *plain* if it has one worker, and a policy that takes the front of the first queue and
-    needs to hear of nothing. The engine then takes from `queues` by itself.
+    needs to hear of nothing. The engine then takes from `queues` by itself. A pool of tasklets
+    under such a policy is *direct*: it has workers to number, but need not ask the policy.
     """
 
     __slots__ = (
-        "agenda", "alert", "bands", "by_priority", "chosen", "clock", "express", "favoured",
-        "free", "holders", "id", "idle", "listens", "plain", "policy", "pool", "queues", "ranked",
-        "recorder", "reminder", "simple", "spare", "stirs", "taken", "timed", "unlisted", "vary",
-        "victim", "workers",
+        "agenda", "alert", "bands", "by_priority", "chosen", "clock", "direct", "express",
+        "favoured", "free", "holders", "id", "idle", "listens", "plain", "policy", "pool", "queues",
+        "ranked", "recorder", "reminder", "simple", "spare", "stirs", "taken", "timed", "unlisted",
+        "vary", "victim", "workers",
     )  # fmt: skip
 
     def __init__(
@@ -73,6 +74,7 @@ class Dispatch:
         self.simple = policy.picks_front and not (self.timed or self.pool)
         self.timed |= not policy.picks_front
         self.plain = self.simple and self.vary is None
+        self.direct = self.pool and not self.timed and self.vary is None  # until an agent joins
         captions = tuple(map(policy.caption, range(BANDS)))
         infos = self.recorder.dispatchers
         infos[self.id] = DispatcherInfo(
@@ -95,7 +97,7 @@ class Dispatch:
 
     def add(self, job: Job) -> None:
         """Put a job at the back of its band. If not `alert`, a bare `append` does the same."""
-        if not self.plain:
+        if not (self.plain or self.direct):
             self._prepare(job)
             self.stirs += 1
             self.victim = None
@@ -231,6 +233,14 @@ class Dispatch:
 
     # Workers.
 
+    def _seat(self, actor: Any) -> None:
+        """Give an actor the pool's free worker with the lowest number."""
+        spare = self.spare
+        while spare[0] in self.taken:
+            self.unlisted.add(heappop(spare))
+        actor.worker = spare[0]
+        self.recorder.log.append(spare[0] << kinds.BITS | kinds.WORKER)
+
     def occupy(self, actor: Any) -> None:
         """Count an actor's worker as taken."""
         actor.has_worker = True
@@ -276,6 +286,10 @@ class Dispatch:
 
     def take(self) -> Job:
         """Take the job that the policy picks, give it a worker, and record why."""
+        if self.direct and self.chosen is None and self.favoured is None:
+            job = (self.queues[0] or next(filter(None, self.queues))).popleft()
+            self._seat(job)
+            return job
         job, self.chosen = self.chosen, None
         favoured, policy = self.favoured, self.policy
         if job is None:
@@ -290,10 +304,7 @@ class Dispatch:
         else:
             withdraw(actor.band, job)
         if self.pool:
-            while self.spare[0] in self.taken:
-                self.unlisted.add(heappop(self.spare))
-            actor.worker = self.spare[0]
-            self.recorder.log.append(actor.worker << kinds.BITS | kinds.WORKER)
+            self._seat(actor)
         if self.timed:
             policy.on_start(job)
             if actor is job:

@@ -159,7 +159,11 @@ class Engine:
                         self.agenda.appendleft(dispatch)
                         dispatch = None
                         continue
-                    elif dispatch.can_start() and (self.fuel or not self._checkpoint()):
+                    elif dispatch.direct and not (dispatch.free and any(dispatch.queues)):
+                        pass
+                    elif (dispatch.direct or dispatch.can_start()) and (
+                        self.fuel or not self._checkpoint()
+                    ):
                         job = dispatch.take()
                         self.fuel -= 1
                         log.append(job.run_word)
@@ -203,9 +207,16 @@ class Engine:
                 clock.now = now = due / TICKS
                 log.append(TIME)
                 self.recorder.clock.append(now)
-                if not self.fuel or type(job) is dict or job.armed or not job.dispatch.plain:
-                    self._fire(due, job)
-                    continue
+                if type(job) is dict or job.armed or not (self.fuel and job.dispatch.plain):
+                    if type(job) is dict or job.armed or not (job.holding and job.dispatch.direct):
+                        self._fire(due, job)
+                        continue
+                    job.due, clock.rest = None, job.rest  # one work ends alone, on a pool
+                    clock.live -= job.weight
+                    job.dispatch.vacate(job)
+                    log.append(job.word + kinds.ACTOR)
+                    self.current = job
+                    return job
                 # One sleep or work ends alone, so the way through the agenda is known.
                 job.due, clock.rest = None, job.rest
                 clock.live -= job.weight
@@ -275,8 +286,8 @@ class Engine:
         self.recorder.clock.append(self.clock.now)
 
     def _fire(self, due: int, bucket: Any) -> None:
-        alarms = bucket if type(bucket) is dict else [bucket]
-        self.clock.rest = next(iter(alarms)).rest
+        alarms = [*bucket] if type(bucket) is dict else (bucket,)
+        self.clock.rest = alarms[0].rest
         for alarm in alarms if self.choices is None else self.choices.order_alarms(alarms):
             if alarm.due == due:
                 alarm.due = None

@@ -63,6 +63,7 @@ class Dice:
     def __init__(self, seed: int | None) -> None:
         self.seed = seed
         self.streams: dict[str | None, Random] = {}
+        self.sources: dict[str, int] = {}  # how many of each name have had a stream for arrivals
 
     def stream(self, name: str | None) -> Random:
         """Return the source of this name. None is the policies' own."""

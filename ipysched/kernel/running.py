@@ -27,7 +27,10 @@ class Runner(Task):
             if self.error is not None:
                 self.raise_error()
             # Without the stars, Python calls the function with no C frame for each switch to copy.
-            result = function(*args, **kwargs) if args or kwargs else function()
+            if not (args or kwargs):
+                result = function()
+            else:
+                result = function(*args, **kwargs) if kwargs or args[1:] else function(args[0])
             if result is not None:
                 self._check_result(result)
             self.result = result
@@ -139,7 +142,8 @@ class Runner(Task):
         self.drop_out()
         self.record_failure(error)
         engine.recorder.failures.append((self.id, error_text(error)))
-        engine.abort(error, f"in tasklet {self.name!r}")
+        origin = ", for " + str.format(*self.origin) if hasattr(self, "origin") else ""
+        engine.abort(error, f"in tasklet {self.name!r}{origin}")
 
 
 BASES.update(id(each.__code__) for each in (Runner.main, Runner._step, Runner._begin_or_throw))

@@ -21,9 +21,11 @@ class Task(Participant):
     """At any time it is in one place: running, in its band, on wait queues, or on the clock."""
 
     __slots__ = (
-        "__weakref__", "call", "cases", "context", "face", "joiners", "result", "run_word", "send",
-        "waiting", "wake_word",
+        "__weakref__", "call", "cases", "context", "face", "joiners", "origin", "result",
+        "run_word", "send", "waiting", "wake_word",
     )  # fmt: skip
+
+    origin: tuple[str, Any]  # if it is set, what it was started for: a text and its one value
 
     parked = False  # out of every queue, until it is woken
     guise: Any = None  # what the Stackless API shows of it

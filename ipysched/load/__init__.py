@@ -1,1 +1,1 @@
-"""Load for a model: tasklets that arrive at random, at set gaps, or as a log says."""
+"""What a model is fed and measured with: arrivals of tasklets, and levels over time."""

@@ -1,13 +1,13 @@
 """A pandas frame of requests, as times and rows."""
 
-from collections import namedtuple
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
+from ..kernel.checks import TICKS
 from ..trace.text import brief
 
 EPOCH = 1e9  # a number from here on is a date, in seconds since 1970
@@ -25,6 +25,23 @@ def _refuse(column: pd.Series, bad: Any, fault: str) -> None:
         raise ValueError(f"in row {label} of the log, {column.name} is {shown}, {fault}.{more}")
 
 
+def _column(frame: pd.DataFrame, name: Any) -> pd.Series | None:
+    """Return the column of a name, or else the only one that differs just in case or spacing."""
+    if name in frame.columns:
+        return frame[name]  # type: ignore[no-any-return]
+    near = [each for each in frame.columns if str(each).strip().lower() == str(name).lower()]
+    return frame[near[0]] if len(near) == 1 else None
+
+
+def _from_text(column: pd.Series) -> pd.Series:
+    """One cell that is no number makes pandas read a whole column of numbers as text."""
+    numbers = pd.to_numeric(column.astype(str), errors="coerce")
+    if numbers.isna().mean() > 0.5:
+        return _dates(column)
+    _refuse(column, numbers.isna(), "which is not a number, as the other times are")
+    return numbers
+
+
 def _dates(column: pd.Series) -> pd.Series:
     """Read dates that are still text, or of several time zones. Only ISO 8601 has one meaning."""
     text = column.astype(str).str.strip()
@@ -33,7 +50,7 @@ def _dates(column: pd.Series) -> pd.Series:
         column,
         dates.isna(),
         "which is not a date such as 2024-03-01 12:00:00: convert the column with "
-        "pd.to_datetime(…, format=…) or pd.to_numeric",
+        "pd.to_datetime(…, format=…)",
     )
     zoned = text.str.contains(_ZONED)
     _refuse(
@@ -46,11 +63,12 @@ def seconds_of(column: pd.Series) -> Any:
     """Return each row's time on the clock. Dates count in seconds from the earliest."""
     _refuse(column, column.isna(), "a missing time: fill it in, or drop the row with dropna()")
     column = column.infer_objects()
-    if types.is_timedelta64_dtype(column):
+    if column.dtype.kind == "m":
         column = column.dt.total_seconds()
-    if types.is_bool_dtype(column) or not types.is_numeric_dtype(column):
-        dates = column if types.is_datetime64_any_dtype(column) else _dates(column)
-        return ((dates - dates.min()) / pd.Timedelta(seconds=1)).to_numpy(float)
+    if column.dtype.kind not in "iufM":
+        column = _from_text(column)
+    if column.dtype.kind == "M":
+        return ((column - column.min()) / pd.Timedelta(seconds=1)).to_numpy(float)
     times = column.to_numpy(float)
     _refuse(column, (times < 0) | np.isinf(times), "but a time is a finite number, 0 or more")
     _refuse(
@@ -65,21 +83,56 @@ def seconds_of(column: pd.Series) -> Any:
     return (times - times.min()).round(6)  # a float that large holds no more
 
 
-def _row_type(names: list[Any]) -> Any:
-    positions = {name: position for position, name in enumerate(names)}
-    base: Any = namedtuple("Row", map(str, names), rename=True)
+class _Cells(dict[Any, list[Any]]):
+    """Some rows' cells, by column. A column that nobody reads is never made into objects."""
 
-    class Row(base):  # type: ignore[misc]
-        """A row of the log: `row.size`, or `row["size in kB"]`."""
+    def __init__(self, part: pd.DataFrame) -> None:
+        self.part = part
 
-        __slots__ = ()
+    def __missing__(self, name: Any) -> list[Any]:
+        if (column := _column(self.part, name)) is None:
+            raise KeyError(f"the log has no column {name!r}: it has {brief([*self.part.columns])}")
+        self[name] = column.tolist()
+        return self[name]
 
-        def __getitem__(self, key: Any) -> Any:
-            if isinstance(key, str) and key not in positions:
-                raise KeyError(f"the log has no column {key!r}: it has {brief(names)}")
-            return tuple.__getitem__(self, positions[key] if isinstance(key, str) else key)
 
-    return Row
+class Row:
+    """A row of the log: `row.size`, or `row["size in kB"]`. `dict(row)` gives all its cells."""
+
+    __slots__ = ("_at", "_cells")
+
+    def __init__(self, cells: _Cells, at: int) -> None:
+        self._cells, self._at = cells, at
+
+    def __getitem__(self, name: Any) -> Any:
+        return self._cells[name][self._at]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        try:
+            return self[name]
+        except KeyError as error:
+            raise AttributeError(*error.args) from None
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, self._cells.part.columns)
+
+    def keys(self) -> list[Any]:
+        return [*self._cells.part.columns]
+
+    def __repr__(self) -> str:
+        return f"Row({', '.join(f'{name}={self[name]!r}' for name in self._cells.part.columns)})"
+
+
+def _row_type(names: list[Any]) -> type[Row]:
+    """A property is several times as quick as `__getattr__`, and also wins over `keys`."""
+
+    def cell(name: str) -> property:
+        return property(lambda row: row._cells[name][row._at])
+
+    plain = [name for name in names if isinstance(name, str) and not name.startswith("_")]
+    return type("Row", (Row,), {"__slots__": (), **{name: cell(name) for name in plain}})
 
 
 class Log:
@@ -91,23 +144,32 @@ class Log:
                 f"a log is a pandas DataFrame, not {brief(frame)}: read it first, with pd.read_csv"
             )
         names = [*frame.columns]
-        if names.count(at) != 1 and (at is None or at != frame.index.name):
+        if frame.columns.has_duplicates:
+            twice = frame.columns[frame.columns.duplicated()][0]
+            raise ValueError(f"the log has two columns {twice!r}: drop or rename one")
+        column = _column(frame, at)
+        if column is None and (at is None or at != frame.index.name):
             raise ValueError(
-                f"at= names the log's one column of times, and {at!r} is not that: "
+                f"at= names the log's column of times, and {at!r} is not that: "
                 f"the columns are {', '.join(map(repr, names[:20]))}"
             )
-        column = frame[at] if at in names else frame.index.to_series()
+        column = frame.index.to_series() if column is None else column
         self.frame = frame.copy(deep=False)
         self.times = seconds_of(column) if len(frame) else np.zeros(0)
         self.order = np.argsort(self.times, kind="stable")
 
-    def __iter__(self) -> Iterator[tuple[float, Any]]:
+    def plan(
+        self, origin: int, args: tuple[Any, ...]
+    ) -> Iterator[tuple[int, tuple[Any, ...], Any]]:
+        """Return each row's tick, its arguments with the row first, and its label."""
         kind = _row_type([*self.frame.columns])
-        for start in range(0, len(self.order), CHUNK):
-            rows = self.order[start : start + CHUNK]
-            values = self.frame.take(rows).itertuples(index=False, name=None)
-            yield from zip(self.times[rows].tolist(), map(kind._make, values), strict=True)
 
-    def label(self, number: int) -> object:
-        """Return the frame's label for the row that came at a position."""
-        return self.frame.index[self.order[number]]
+        def chunk(start: int) -> Iterator[tuple[int, tuple[Any, ...], Any]]:
+            rows = self.order[start : start + CHUNK]
+            part = self.frame.take(rows)
+            made = map(kind, repeat(_Cells(part)), range(len(rows)))
+            ticks = map(origin.__add__, map(int, (self.times[rows] * TICKS + 0.5).tolist()))
+            calls = zip(made, *map(repeat, args), strict=False)
+            return zip(ticks, calls, part.index.tolist(), strict=False)
+
+        return chain.from_iterable(map(chunk, range(0, len(self.order), CHUNK)))

@@ -9,6 +9,7 @@ from ..agents.mailbox import Mailbox
 from ..dispatcher import Dispatcher
 from ..kernel.engine import here
 from ..kernel.resource import Resource
+from ..load.arrivals import numbered_arrivals
 from ..stackless import channel
 from ..sync.channel import Channel
 from ..tasklets import spawn
@@ -165,11 +166,17 @@ class Builder:
         assert body is not None
         options = settings_of(definition)
         # A single tasklet is copy 0, unless that would hide a variable of the notebook's.
-        hides = definition.count is None and "index" in self.namespace
+        rate, most = options.pop("rate"), definition.options["count"]
+        hides = most is None and "index" in self.namespace
         code = body.code if hides or body.indexed is None else body.indexed
         # The trace notes where a tasklet was spawned, which should be the cell's first line.
         moved = _CALL.replace(co_filename=code.co_filename, co_firstlineno=code.co_firstlineno)
         from_cell = FunctionType(moved, {})
+        if rate is not None:
+            function = FunctionType(code, self.namespace)
+            given = {key: value for key, value in options.items() if value is not None}
+            numbered_arrivals(function, rate, most, name=definition.name, **given)
+            return
         for index, label in enumerate(definition.labels):
             function = FunctionType(code, self.namespace, None, (index,) * code.co_argcount)
             from_cell(spawn, function, name=label, **options)

@@ -32,7 +32,8 @@ class Definition:
 
     @property
     def count(self) -> int | None:
-        return self.options.get("count")
+        """How many copies it has. With a rate, it is one source of arrivals."""
+        return None if self.options.get("rate") else self.options.get("count")
 
     @property
     def labels(self) -> list[str]:

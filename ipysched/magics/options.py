@@ -11,6 +11,7 @@ from typing import Any
 from ..dispatcher import MOST_WORKERS
 from ..kernel.checks import BANDS, count_of, priority_of, time_of
 from ..kernel.limits import Limits
+from ..load.arrivals import rate_of
 from ..policies.names import BY_NAME
 from ..scheduler import CLOCKS
 from ..sync.channel import PREFERENCES, preference_of
@@ -142,10 +143,18 @@ PRIORITY = Option(
     tuple(map(str, range(BANDS))),
 )
 AT = Option("at", "The time at which it arrives. The default is 0.", "TIME", _time, 0)
+RATE = Option(
+    "rate",
+    "Start it again and again at random, R times in a unit of time. --count then says how often.",
+    "R",
+    lambda text: rate_of(_number(text)),
+)
 DAEMON = Option("daemon", "The run does not wait for it to end.", default=False)
 DISPATCHER = Option("dispatcher", "The dispatcher that runs it. The default is main.", "D", str)
 ESTIMATE = Option("estimate", "The work that ShortestFirst expects of it.", "T", _time)
-DEADLINE = Option("deadline", "The absolute time by which it should end.", "T", _time)
+DEADLINE = Option(
+    "deadline", "The time by which it should end; with --rate, from its arrival.", "T", _time
+)
 POLICY = Option(
     "policy",
     f"A name ({', '.join(BY_NAME)}), a call such as Quota(1, p7=5), or a variable.",

@@ -9,7 +9,7 @@ import pickle
 import threading
 import uuid
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakValueDictionary
 
 from IPython.core.error import UsageError
@@ -17,8 +17,7 @@ from IPython.core.error import UsageError
 from ..experiments.packing import dumps
 from .names import codes_of, read_by, with_inner
 
-if TYPE_CHECKING:
-    from .model import NotebookModel
+NotebookModel = Any  # of `model.py`, which is built on this
 
 _at_home: WeakValueDictionary[tuple[int, str], NotebookModel] = WeakValueDictionary()
 _unpacking = threading.Lock()
@@ -48,7 +47,7 @@ class Parcel:
         key = os.getpid(), uuid.uuid4().hex
         try:
             rest = model.lasting, model.keep_policy, model.returns
-            payload = dumps((_anchor(model), model.definitions, *rest))
+            payload = dumps((type(model), _anchor(model), model.definitions, *rest))
         except Exception as error:
             raise UsageError(
                 f"{_culprit(model)} cannot be sent to the executor ({error}): "
@@ -78,10 +77,8 @@ def _receive(key: tuple[int, str], payload: bytes) -> NotebookModel:
 
 @lru_cache(maxsize=1)
 def _unpack(payload: bytes) -> NotebookModel:
-    from .model import NotebookModel
-
-    anchor, definitions, *rest = pickle.loads(payload)
+    kind, anchor, definitions, *rest = pickle.loads(payload)
     for body in filter(None, (each.body for each in definitions)):
         name, lines = body.code.co_filename, body.source.splitlines(keepends=True)
         linecache.cache[name] = len(body.source), None, lines, name
-    return NotebookModel(definitions, anchor.__globals__, *rest)
+    return kind(definitions, anchor.__globals__, *rest)

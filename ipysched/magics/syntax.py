@@ -107,6 +107,7 @@ TASKLET = Syntax(
         o.PRIORITY,
         o.count(o.MOST_TASKLETS, _COPIES),
         o.AT,
+        o.RATE,
         o.DAEMON,
         o.DISPATCHER,
         o.ESTIMATE,

@@ -77,6 +77,7 @@ class Recorder:
         self.values = array("d")
         self.names, self.numbers, self.facts = [""], [1], [0]
         self.resources: list[ResourceInfo] = []
+        self.records: dict[str, int] = {}  # the word for each name given to `record`
         self.routes: list[RouteInfo] = []
         self.limits: list[LimitInfo] = []
         self.dispatchers: list[DispatcherInfo] = []

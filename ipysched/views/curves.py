@@ -1,15 +1,15 @@
-"""Curves by band: how deep its queue was, and how long its work waited."""
+"""Curves: how deep each band's queue was, how long its work waited, and recorded levels."""
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..analysis.arrays import Array
 from ..analysis.bands import BandFigures, band_figures, offers
 from ..analysis.history import History
+from ..analysis.levels import outline, records
 from ..analysis.queues import band_depths
-from .figure import dress, key, say_empty
+from .figure import dress, key, label, say_empty
 from .palette import LIGHT, Palette
 from .ruler import time_title, time_window
 
@@ -29,7 +29,7 @@ def draw_depth(
     entries: list[tuple[Artist, str]] = []
     deepest = 1
     for priority, (times, depths) in band_depths(history).items():
-        x, y = _outline(times, depths, left, min(right, history.trace.now))
+        x, y = outline(times, depths, left, min(right, history.trace.now), POINTS)
         colour, layer = palette.bands[priority], 2 + priority / 8
         (line,) = ax.plot(x, y, color=colour, drawstyle="steps-post", linewidth=1.3, zorder=layer)
         entries.append((line, f"p{priority}"))
@@ -41,17 +41,25 @@ def draw_depth(
         say_empty(ax, palette, "nothing was queued")
 
 
-def _outline(times: Array, depths: Array, left: float, right: float) -> tuple[Array, Array]:
-    """Return the steps between two times. Of very many, each column keeps its extremes and last."""
-    first, stop = np.searchsorted(times, [left, max(left, right)], "right")
-    x = np.concatenate([[left], times[first:stop]])
-    y = np.concatenate([[0], depths])[first : stop + 1]
-    if len(x) > 3 * POINTS:
-        starts = np.unique(np.searchsorted(x, np.linspace(left, x[-1], POINTS)))
-        lasts = np.concatenate([starts[1:], [len(x)]]) - 1
-        extremes = [np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts), y[lasts]]
-        x, y = np.repeat(x[starts], 3), np.ravel(extremes, "F")
-    return np.concatenate([x, [max(left, right)]]), np.concatenate([y, y[-1:]])
+def draw_records(
+    ax: Axes,
+    history: History,
+    palette: Palette = LIGHT,
+    *,
+    between: tuple[float, float] | None = None,
+) -> None:
+    """Draw each level that the model recorded."""
+    left, right = time_window(history, between)
+    dress(ax, palette, time_title(history), "recorded")
+    entries: list[tuple[Artist, str]] = []
+    for (name, level), colour in zip(records(history).items(), palette.bands, strict=False):
+        x, y = outline(*level, max(left, level.times[0]), min(right, history.trace.now), POINTS)
+        (line,) = ax.plot(x, y, color=colour, drawstyle="steps-post", linewidth=1.3)
+        entries.append((line, label(name, 30)))
+    ax.set_xlim(left, right)
+    key(ax, palette, entries, 4)
+    if not entries:
+        say_empty(ax, palette, "nothing was recorded")
 
 
 def draw_latency(ax: Axes, history: History, palette: Palette = LIGHT) -> None:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from ..analysis.findings import findings
 from ..analysis.history import History
-from .curves import draw_depth, draw_latency
+from .curves import draw_depth, draw_latency, draw_records
 from .figure import AS_TYPED, FONT, Picture, label, one_of, printable
 from .palette import LIGHT, THEMES
 from .summary import headline
@@ -23,6 +23,7 @@ KINDS: dict[str, Callable[..., None]] = {
     "timeline": draw_timeline,
     "depth": draw_depth,
     "latency": draw_latency,
+    "records": draw_records,
 }
 WIDTH, LANE, DPI = 8.0, 0.25, 100  # inches, and dots in each
 

@@ -79,18 +79,20 @@ def _figures(history: History) -> tuple[list[str], list[str]]:
 
     These are of each tasklet if they are few, and else of the bands unless jobs have told more.
     """
-    from ..analysis.sheets import actor_sheet, band_sheet, leading
+    from ..analysis.sheets import actor_sheet, band_sheet, leading, record_sheet
 
     first, last = leading(history, BUSIEST), []
+    recorded = record_sheet(history)
     if len(history.actors) <= ROWS and not history.is_agent.any():
         last = [actor_sheet(history)]
         del last[0].columns["asleep"]
     elif not first or "throughput" not in first[0].columns:
         last = [band_sheet(history)]
+    first += [recorded._replace(names=recorded.names[:ROWS])] * bool(recorded.names)
     spaced = [line for sheet in first for line in ["", *_lines(sheet)]] + [""] * bool(first)
     return spaced, [line for sheet in last if len(sheet.names) for line in _lines(sheet)]
 
 
 def _lines(sheet: Sheet) -> list[str]:
-    rows = zip(map(short, sheet.names), *sheet.columns.values(), strict=True)
+    rows = zip(map(short, sheet.names), *sheet.columns.values(), strict=False)
     return text_table([sheet.title, *sheet.columns], rows)

@@ -20,7 +20,18 @@ from dashboard.reading import (
 from matplotlib.image import imread
 from playwright.sync_api import expect
 
-from ipysched import Channel, Lock, Run, current_tasklet, explore, schedule, sleep, spawn, work
+from ipysched import (
+    Channel,
+    Lock,
+    Run,
+    current_tasklet,
+    explore,
+    record,
+    schedule,
+    sleep,
+    spawn,
+    work,
+)
 from ipysched.views.palette import DARK, LIGHT
 
 pytestmark = pytest.mark.browser
@@ -299,3 +310,14 @@ def test_on_a_phone_names_can_be_told_apart_and_a_link_leads_to_the_findings(sho
         - name.getBoundingClientRect().right"""
     assert min(name.evaluate(spare) for name in names.all()) >= 14  # its edge fades
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_recorded_level_has_its_mean_and_its_curve(show):
+    def model():
+        spawn(lambda: [(record("<b>stock", level), sleep(1)) for level in (4, 0, 2, 2)])
+
+    page = show(run_of(model))
+    row = region(page, "Statistics").get_by_role("row").filter(has_text="<b>stock")
+    assert row.inner_text().split() == ["<b>stock", "2", "0", "4", "2"]
+    assert "H50V23H100V12" in row.locator("path").get_attribute("d")
+    expect(region(page, "Channels")).to_have_count(0)

@@ -218,3 +218,20 @@ def test_a_run_says_why_it_could_not_take_a_message(kernel, run, send):
     run()
     kernel.run(send)
     assert "was sent before this run began" in kernel.run("%run_scheduler").text
+
+
+def test_a_tasklet_with_a_rate_arrives_again_and_again(kernel, run):
+    kernel.run("%%tasklet caller --rate 2 --count 400 --at 100\nwork(index % 2 / 4)")
+    run()
+    assert kernel.value("run.jobs.busy.tolist()") == [0, 0.25] * 200
+    assert kernel.value("float(run.jobs.arrival.max())") == pytest.approx(300, abs=25)
+    kernel.run("%%tasklet caller --rate 2\nawait work(0.1)")
+    kernel.run("result = %compare caller.rate=1,4 --until 200 --seeds 2")
+    assert kernel.value("result.table.throughput.tolist()") == pytest.approx([1, 4], 0.15)
+    assert "a rate cannot be 0" in kernel.attempt("%%tasklet caller --rate 0\npass").error
+
+
+def test_arrivals_from_an_ordinary_cell_join_the_next_run(kernel, run):
+    kernel.run("load = arrivals(work, 1, gaps=iter([0, 2, 3]))")
+    run()
+    assert kernel.value("run.jobs.arrival.tolist()") == [0, 2, 5]

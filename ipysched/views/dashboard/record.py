@@ -5,6 +5,7 @@ which of them hold at a step.
 """
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,10 @@ from ...analysis import steps
 from ...analysis.arrays import Changes, among, grouped, pick, where
 from ...analysis.findings import findings
 from ...analysis.history import History
+from ...analysis.levels import outline, records
 from ...analysis.messages import OUTCOMES, demands, messages, transfers
 from ...analysis.queues import in_queue_order, stays
-from ...analysis.sheets import Sheet, actor_sheet, band_sheet, leading
+from ...analysis.sheets import Sheet, actor_sheet, band_sheet, leading, record_sheet
 from ...analysis.spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, READY, RUNNING, STATES
 from ...analysis.state import PREFERENCE_NAMES, timers, wake_times
 from ...analysis.waits import holds, waits
@@ -31,6 +33,7 @@ Table = dict[str, Any]
 OVER_LIMIT = ("dropped", "redirected", "transformed", "too deep", "aborted")
 UNDELIVERED = ("no subscriber", "unhandled", "stopped", "discarded")
 BUSIEST = 8  # resources in the statistics
+MOST_CURVES, CURVE = 50, 200  # recorded levels that are drawn, and the width of each
 LONGEST_NAME = 300  # characters
 
 
@@ -308,6 +311,11 @@ def _figures(history: History) -> Table:
 
     return {
         "leading": [*map(table, leading(history, BUSIEST))],
+        "recordStats": table(record_sheet(history)),
+        "curves": [
+            outline(*level, level.times[0], history.time[-1], CURVE)
+            for level in islice(records(history).values(), MOST_CURVES)
+        ],
         "stats": table(actor_sheet(history)._replace(names=()))["columns"],
         "bandStats": table(band_sheet(history)),
     }

@@ -51,7 +51,8 @@ export function channels(view) {
 function resources(view) {
   const { resources } = view.run.record;
   const { waiting, holding, buffered } = view.state;
-  const all = [...resources.keys()].filter((index) => resources[index].role !== "mailbox");
+  const elsewhere = ["mailbox", "record"];
+  const all = [...resources.keys()].filter((index) => !elsewhere.includes(resources[index].role));
   const room = (/** @type {number} */ n) =>
     resources[n].name.split("#")[0] === resources[n].role ? UNNAMED : ALL;
   const busy = all.filter(

@@ -1,6 +1,6 @@
 // The figures of the whole run: first of its jobs and resources, then by name and by band.
 
-import { el, fill, muted, region } from "./dom.js";
+import { el, fill, muted, region, svg } from "./dom.js";
 import { passingActors } from "./filter.js";
 import { clock, shortened, whole } from "./text.js";
 
@@ -15,6 +15,7 @@ const MEANINGS = {
   abandoned: "Killed, dropped, failed or timed out",
   utilisation: "The share of its capacity that was in use",
   mean_queue: "How many waited for it, on average over time",
+  mean: "The mean over time, from its first value on",
   slices: "Turns on a worker",
   busy: "Time spent running",
   waiting: "Time spent ready, and not running",
@@ -27,9 +28,10 @@ const MEANINGS = {
 /** @param {View} view */
 export function statistics(view) {
   const first = [table(), table()];
+  const recorded = table();
   const byBand = table();
   const byName = table();
-  const tables = [...first, byName, byBand].map(({ element }) => element);
+  const tables = [...first, recorded, byName, byBand].map(({ element }) => element);
   const element = region("Statistics", tables, [muted("of the whole run")]);
   view.watch(
     () => [view.run, view.filter],
@@ -41,6 +43,9 @@ export function statistics(view) {
         const sheet = leading[index];
         show(sheet?.title ?? "", sheet?.names ?? [], sheet?.columns ?? []);
       });
+      const { recordStats, curves, times } = view.run.record;
+      const drawn = curves.map(([x, y]) => curve(x, y, times[times.length - 1]));
+      recorded.show(recordStats.title, recordStats.names, recordStats.columns, drawn);
       const telling =
         bandStats.names.length > 1 || actors.isAgent.includes(1) || actors.order.length > 12;
       byBand.show("band", telling ? bandStats.names : [], bandStats.columns);
@@ -64,6 +69,23 @@ function figure(value) {
   return Number.isInteger(value) ? whole(value) : clock(value, value < 0.001 ? 6 : 3);
 }
 
+/**
+ * A level over the whole run, as steps.
+ * @param {Float64Array} times
+ * @param {Float64Array} values
+ * @param {number} end
+ */
+function curve(times, values, end) {
+  const [width, height] = [200, 24];
+  const low = Math.min(0, ...values);
+  const range = Math.max(...values) - low || 1;
+  const x = (/** @type {number} */ at) => (width * times[at]) / (end || 1);
+  const y = (/** @type {number} */ at) => height - 1 - ((height - 2) * (values[at] - low)) / range;
+  const d = `M${x(0)} ${y(0)}${Array.from(times, (_, at) => `H${x(at)}V${y(at)}`).join("")}`;
+  const line = svg("path", { d, fill: "none", stroke: "currentColor" });
+  return svg("svg", { width, height, role: "img", "aria-label": "The level over time" }, [line]);
+}
+
 /** A table that sorts by a column, largest first, when its heading is clicked. */
 function table() {
   const element = el("div", "table");
@@ -72,8 +94,9 @@ function table() {
    * @param {string} title
    * @param {string[]} names
    * @param {Column[]} columns
+   * @param {Element[]} pictures One for the end of each row.
    */
-  const show = (title, names, columns) => {
+  const show = (title, names, columns, pictures = []) => {
     const rows = [...names.keys()];
     const key = columns.find(({ name }) => name === sorted)?.values;
     if (key) rows.sort((a, b) => (key[b] || 0) - (key[a] || 0));
@@ -85,7 +108,7 @@ function table() {
       });
       heading.addEventListener("click", () => {
         sorted = sorted === name ? "" : name;
-        show(title, names, columns);
+        show(title, names, columns, pictures);
       });
       return heading;
     });
@@ -93,6 +116,7 @@ function table() {
       el("tr", "", [
         el("th", "", [shortened(names[row], 30)], { scope: "row", title: names[row] }),
         ...columns.map(({ values }) => el("td", "", [figure(values[row])])),
+        row < pictures.length && el("td", "", [pictures[row]]),
       ]);
     element.hidden = !names.length;
     fill(element, [

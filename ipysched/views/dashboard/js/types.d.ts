@@ -83,6 +83,8 @@ interface RunRecord {
   timers: Table<"route" | "enter" | "leave"> & { due: Float64Array };
   modes: Notes;
   leading: { title: string; names: string[]; columns: Column[] }[];
+  recordStats: { title: string; names: string[]; columns: Column[] };
+  curves: [Float64Array, Float64Array][];
   stats: Column[];
   bandStats: { names: string[]; columns: Column[] };
 }
