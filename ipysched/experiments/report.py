@@ -17,7 +17,8 @@ MOST_TIMELINES = 6
 MOST_ROWS = 24
 MOST_TROUBLED = 12  # variants
 OF_JOBS = ("latency", "latency_p99", "throughput", "mean_wait")
-OF_RESOURCES = ("utilisation", "throughput", "mean_queue", "mean_wait", "p99")
+OF_RESOURCES = ("utilisation", "throughput", "mean_queue", "mean_wait", "abandoned")
+OF_CHANNELS = ("throughput", "mean_queue", "mean_wait", "p99", "abandoned", "queued")
 TROUBLE = ("abandoned", "unfinished", "queued")  # shown only where there is some
 
 
@@ -143,7 +144,7 @@ def _jobs(result: Results) -> list[str]:
 
 def _resources(result: Results, channels: bool) -> list[str]:
     table, counts = busiest(result, channels), result.by_resource[1]
-    names = _telling(table, [*OF_RESOURCES[channels:], "abandoned", *["queued"] * channels])
+    names = _telling(table, OF_CHANNELS if channels else OF_RESOURCES)
     runs = result.table["runs"].tolist()
     rows = [
         (at, [short(name), *_cells(row, counts.loc[at, name], runs[at], names)])

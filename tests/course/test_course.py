@@ -30,7 +30,7 @@ SOLUTIONS = {
         "work(1)": "current_tasklet().priority = 0\nwork(1)",
     },
     "09": {"bands[0]": "min(bands[0], key=lambda entry: entry.deadline)"},
-    "10": {"14": "11"},
+    "10": {"workers = 12": "workers = 8"},
     "11": {"if not sold:\n    with lock:": "with lock:\n    if not sold:"},
     "12": {"schedule()": "sleep(3)"},
 }

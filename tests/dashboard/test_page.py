@@ -320,4 +320,4 @@ def test_a_recorded_level_has_its_mean_and_its_curve(show):
     row = region(page, "Statistics").get_by_role("row").filter(has_text="<b>stock")
     assert row.inner_text().split() == ["<b>stock", "2", "0", "4", "2"]
     assert "H50V23H100V12" in row.locator("path").get_attribute("d")
-    expect(region(page, "Channels")).to_have_count(0)
+    assert "stock" not in region(page, "Channels").text_content()
