@@ -234,7 +234,7 @@ def _assumed(seed: int, until: float | None) -> str:
 def _explain(run: Run, outcome: Outcome) -> str:
     if outcome.fault == "deadlock":
         texts = [finding.text for finding in run.findings if finding.blocks]
-        return " ".join(["Deadlock, while others go on:", *texts])
+        return " ".join(["Deadlock:", *texts])
     text, error = f"{run.status.capitalize()}: {run.reason}", outcome.error
     frames = walk_tb(error.__traceback__) if error is not None else ()
     places = [(frame.f_code.co_filename, line) for frame, line in frames]

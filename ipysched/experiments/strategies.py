@@ -154,16 +154,20 @@ class Ambush(Walk):
 
 def _site(actor: Any) -> object:
     """Return what tells apart the places where actors stand: the calls that led there."""
-    carrier = actor.greenlet
-    if carrier is None:
-        return actor.stem.rstrip("0123456789")
-    frame = sys._getframe() if carrier is getcurrent() else carrier.gr_frame
-    calls = []
-    while frame is not None:
-        if not frame.f_code.co_filename.startswith(PACKAGE):
-            calls.append((frame.f_code.co_name, frame.f_lasti))
-        frame = frame.f_back
-    return tuple(calls)
+    carrier, frames = actor.greenlet, []
+    if carrier is not None:
+        frame = sys._getframe() if carrier is getcurrent() else carrier.gr_frame
+        while frame is not None:
+            frames.append(frame)
+            frame = frame.f_back
+    elif actor.stepped and actor.call is None:
+        awaited = actor.send.__self__
+        while frame := getattr(awaited, "cr_frame", None):
+            frames.append(frame)
+            awaited = awaited.cr_await
+    own = (frame for frame in frames if not frame.f_code.co_filename.startswith(PACKAGE))
+    calls = tuple((frame.f_code.co_name, frame.f_lasti) for frame in own)
+    return calls or actor.stem.rstrip("0123456789")
 
 
 class Frontier:

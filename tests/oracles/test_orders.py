@@ -23,3 +23,10 @@ def test_brute_force_finds_every_interleaving():
     body = (("note",), ("set", "e"), ("note",), ("clear", "e"), ("note",))
     outcomes = every_outcome(Program((Task("A", body), Task("B", body)), events=("e",)))
     assert len(outcomes) == 20  # the ways to place three among six
+
+
+def test_a_peer_does_not_pass_a_higher_band_that_is_ready():
+    """Random programs are seldom large enough for this."""
+    first = Task("A", (("note",), ("spawn", "H"), ("clear", "e"), ("note",)))
+    tasks = first, Task("B", (("note",),)), Task("H", (("note",),), priority=1, later=True)
+    assert orders.check_program(Program(tasks, events=("e",))).startswith("exhausted")
