@@ -4,11 +4,11 @@ import gc
 import sys
 from time import process_time
 
-from workloads import on_asyncio, on_gevent, on_simpy, on_stackless, ours, unpreferring
+from workloads import awaited, on_asyncio, on_gevent, on_simpy, on_stackless, ours
 
 LIBRARIES = {
-    "ipysched": ours,
-    "no preference": unpreferring,
+    "plain": ours,
+    "async": awaited,
     "stackless API": on_stackless,
     "asyncio": on_asyncio,
     "SimPy": on_simpy,
@@ -16,7 +16,7 @@ LIBRARIES = {
 }
 PEERS = ("asyncio", "SimPy", "gevent")
 WORKLOADS = (
-    "ping_pong", "ring", "fan_in", "buffered", "priority_queue",
+    "ping_pong", "ring", "fan_in", "buffered", "priority_queue", "bank",
     "yielding", "timers", "spawning", "locks", "selecting",
 )  # fmt: skip
 

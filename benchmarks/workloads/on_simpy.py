@@ -4,7 +4,17 @@ import random
 
 import simpy
 
-from .sizes import ARRIVAL_RATE, BATCH, BUFFER, CROWD, NEIGHBOURS, SLEEPERS, nap
+from .sizes import (
+    ARRIVAL_RATE,
+    BATCH,
+    BUFFER,
+    CROWD,
+    CUSTOMER_RATE,
+    NEIGHBOURS,
+    SLEEPERS,
+    TELLERS,
+    nap,
+)
 
 
 def run(workload, n):
@@ -77,6 +87,22 @@ def priority_queue(env, n):
             env.process(job(priority))
 
     return map(source, range(3))
+
+
+def bank(env, n):
+    tellers = simpy.Resource(env, TELLERS)
+
+    def customer():
+        with tellers.request() as request:
+            yield request
+            yield env.timeout(random.expovariate(1))
+
+    def source():
+        for _ in range(n):
+            env.process(customer())
+            yield env.timeout(random.expovariate(CUSTOMER_RATE))
+
+    return [source()]
 
 
 def yielding(env, n):

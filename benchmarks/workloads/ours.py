@@ -8,6 +8,7 @@ from ipysched import (
     Dispatcher,
     Lock,
     Scheduler,
+    Semaphore,
     on,
     schedule,
     select,
@@ -16,7 +17,17 @@ from ipysched import (
     work,
 )
 
-from .sizes import ARRIVAL_RATE, BATCH, BUFFER, CROWD, NEIGHBOURS, SLEEPERS, nap
+from .sizes import (
+    ARRIVAL_RATE,
+    BATCH,
+    BUFFER,
+    CROWD,
+    CUSTOMER_RATE,
+    NEIGHBOURS,
+    SLEEPERS,
+    TELLERS,
+    nap,
+)
 
 
 def run(workload, n):
@@ -57,8 +68,8 @@ def ring(n):
         spawn(relay if i else first, links[i - 1], links[i])
 
 
-def fan_in(n, producers=NEIGHBOURS, capacity=0, preference="receiver"):
-    jobs = Channel(capacity=capacity, preference=preference)
+def fan_in(n, producers=NEIGHBOURS, capacity=0):
+    jobs = Channel(capacity=capacity, preference="none")  # as the peers' queues behave
 
     def produce():
         for i in range(n // producers):
@@ -96,6 +107,21 @@ def priority_queue(n):
     clients = Dispatcher()
     for priority in range(3):
         spawn(source, Server(priority=priority).mailbox, dispatcher=clients)
+
+
+def bank(n):
+    tellers = Semaphore(TELLERS)
+
+    def customer():
+        with tellers:
+            sleep(random.expovariate(1))
+
+    def source():
+        for _ in range(n):
+            spawn(customer)
+            sleep(random.expovariate(CUSTOMER_RATE))
+
+    spawn(source)
 
 
 def yielding(n):

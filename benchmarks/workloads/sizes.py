@@ -6,6 +6,7 @@ SLEEPERS = 200
 BUFFER = 16
 BATCH = 100  # spawned, then joined
 ARRIVAL_RATE = 0.25  # of each of three bands, so the server is busy 75% of the time
+TELLERS, CUSTOMER_RATE = 3, 2.4  # a customer takes 1 on average, so they are busy 80% of the time
 
 
 def nap(index):
