@@ -85,15 +85,17 @@ class Tasklet:
 
     def join(self, timeout: float | None = None) -> Any:
         """Wait until it has ended, and return its result."""
-        task, engine = self._task, here.engine
-        if task.engine is not engine and not task.ended:
-            engine = task.engine
-            engine.check_thread()
-        me = engine.current
-        if me.wary and (later := me.before(True, self.join, timeout)):
-            return later
+        task = self._task
+        me = task.engine.current
+        if me.wary or me.stack is not task.engine.probes[0]():
+            if task.ended:
+                me = here.engine.current
+            else:
+                task.engine.check_thread()
+            if me.wary and (later := me.before(True, self.join, timeout)):
+                return later
         if task.ended:
-            return me.proceed(task.result, False)
+            return me.proceed(task.result, False) if me.wary or me.stepped else task.result
         if me is task:
             raise RuntimeError(f"{task.name} cannot join itself: it would wait for ever")
         if task.joiners is None:
@@ -163,7 +165,11 @@ def spawn(
     site = engine.recorder.bases.get(id(code))
     if site is None and code is not None:
         site = engine.host.first_sight(task.stem, function, code)
-    _start(task, due, site or me.whereabouts())
+    task.register(site or me.whereabouts())
+    if due or deadline is not None:
+        _start(task, due)
+    else:
+        task.wake()
     if not engine.running:
         engine.roster.newcomers[task] = partial(_move, task, dispatcher, due, code)
     elif me.wary:
@@ -171,11 +177,10 @@ def spawn(
     return face
 
 
-def _start(task: Runner, due: int, site: int) -> None:
-    task.register(site)
+def _start(task: Runner, due: int) -> None:
     if task.own_deadline is not None:
         task.set_deadline(task.own_deadline)
-    if due and due > (clock := task.engine.clock).tick:
+    if due > (clock := task.engine.clock).tick:
         clock.set(task, due - clock.tick)
     else:
         task.wake()
@@ -185,7 +190,8 @@ def _move(task: Runner, dispatcher: Any, due: int, code: Any, engine: Engine) ->
     """Have a tasklet that has not started join another run."""
     task.engine, task.dispatch = engine, dispatch_of(engine, dispatcher)
     task.wary = task.careful = engine.choices is not None
-    _start(task, due, (code and engine.host.first_sight(task.stem, task.call[0], code)) or NOWHERE)
+    task.register((code and engine.host.first_sight(task.stem, task.call[0], code)) or NOWHERE)
+    _start(task, due)
     engine.roster.newcomers[task] = partial(_move, task, dispatcher, due, code)
 
 
@@ -245,7 +251,7 @@ def schedule() -> Any:
         me.band.append(me)
     if engine.agenda or engine.resuming:  # they may be what it is waiting for
         dispatch = me.give_up_turn()
-    return me.suspend(YIELD, dispatch, 2, False)
+    return me.suspend(YIELD, dispatch, 2, None)
 
 
 def sleep(duration: float) -> Any:
@@ -258,7 +264,7 @@ def sleep(duration: float) -> Any:
         ticks_of(duration, "the time to sleep")
         raise me.refusal("sleep")
     if engine.clock.set_after(me, duration, "the time to sleep"):
-        return me.suspend(SLEEP, me.dispatch, 2, False)
+        return me.suspend(SLEEP, me.dispatch, 2, None)
     return schedule()
 
 
@@ -276,9 +282,9 @@ def work(duration: float) -> Any:
         me.todo, me.fraction = engine.clock.measure(duration, "the time to work")
         if me.todo:
             me.work_site = me.whereabouts()
-            return me.suspend(me.next_part(), dispatch, 2, False)
+            return me.suspend(me.next_part(), dispatch, 2, None)
     elif engine.clock.set_after(me, duration, "the time to work"):
-        return me.suspend(me.hold(), None if dispatch.simple else dispatch, 2, False)
+        return me.suspend(me.hold(), None if dispatch.simple else dispatch, 2, None)
     return me.proceed(None, False, None)
 
 

@@ -112,13 +112,14 @@ class Demand:
         route, member = self.route, self.actor
         engine = member.engine
         engine.current = member
-        member.greenlet = carrier
+        member.greenlet = member.stack = carrier
         member.busy = True
         member.pending -= 1
         if route.limit is not None:
             route.limit.waiting.popleft()
         handler, site = member.handlers.get(route) or member.find_handler(route) or (None, NOWHERE)
-        engine.sites.append(site)
+        if engine.sites is not None:
+            engine.sites.append(site)
         if handler is None:
             engine.log.append(kinds.UNHANDLED)
         else:
@@ -133,7 +134,7 @@ class Demand:
                     raise
                 member.handler_failed(route, error)
             carrier.gr_context = None
-        member.greenlet = None
+        member.greenlet = member.stack = None
         member.busy = False
         if member.aside or member.stopping:
             member.after_handler()

@@ -21,6 +21,14 @@ LEAKED = 20  # tasklets
 
 
 @derived
+def _idle(history: History) -> set[int]:
+    """Return those who wait in `for … in channel` at the end."""
+    waiting = waiting_for_good(history)
+    looping = np.isin(history.spans.begin[waiting], history.events.marks[k.LOOPING].event)
+    return {*history.spans.actor[waiting[looping]].tolist()}
+
+
+@derived
 def _doomed(history: History) -> list[int]:
     """Return those who can never go on: all who wait, if nobody and nothing else is left."""
     spans, waiting = history.spans, waiting_for_good(history)
@@ -86,7 +94,7 @@ def standstills(history: History) -> Iterator[Finding]:
     """Report each cycle, with the others who are doomed beside the first; then who else waits."""
     blocked, daemon = history.trace.status == "blocked", history.is_daemon
     cycles, spans, waiting = _cycles(history)[:MOST], history.spans, waiting_for_good(history)
-    resting = {*history.trace.idle, *spans.actor[waiting[spans.state[waiting] == PARKED]].tolist()}
+    resting = {*_idle(history), *spans.actor[waiting[spans.state[waiting] == PARKED]].tolist()}
     named = {actor for cycle in cycles for actor in cycle}
     rest = [a for a in _doomed(history) if a not in named and not (daemon[a] and a in resting)]
     rest.sort(key=lambda actor: bool(daemon[actor]))
@@ -110,7 +118,7 @@ def _standstill(history: History, kind: str, cycle: list[int], others: list[int]
         groups=tuple(_waiting(history, group) for group in groups),
         more=len(actors) - sum(map(len, groups)),
         proven=set(actors) <= set(_doomed(history)),
-        idle=set(actors) <= history.trace.idle,
+        idle=set(actors) <= _idle(history),
     )
     ring = cycle_of(history)[cycle[0]].links if cycle else ()
     links = tuple((name, "join" if wait.how == "join" else wait.target) for name, wait in ring)
@@ -141,7 +149,7 @@ def leaks(history: History) -> Iterator[Finding]:
     events, wait = history.events, waits(history)
     alone = among(events.kind[wait.enter], k.WAIT_SEND, k.WAIT_RECEIVE)  # and not in a select
     left = alone & np.isin(wait.span, waiting_for_good(history))
-    left &= ~np.isin(wait.actor, [*history.trace.idle])
+    left &= ~np.isin(wait.actor, [*_idle(history)])
     for how, side, partner in (
         ("send", k.WAIT_SEND, (k.RECEIVE, k.WAIT_RECEIVE, k.CASE_RECEIVE)),
         ("receive", k.WAIT_RECEIVE, (k.SEND, k.WAIT_SEND, k.CASE_SEND)),

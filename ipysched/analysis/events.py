@@ -68,6 +68,7 @@ class Events:
     notes: Notes
     placed: Array  # the rows that have a site
     sites: Array
+    placed_until: int  # no site was kept from this row on
     valued: Array  # the rows that have a number
     values: Array
     marks: dict[int, Marks]
@@ -109,18 +110,22 @@ def decode(trace: Trace, route_agents: Array) -> Events:
     grants = where(own == kinds.GRANT)
     own[grants] = kinds.WAKE
 
-    def stream(fact: str, values: Array, missing: int) -> tuple[Array, Array]:
-        """Return the words that take from a stream, and what they take."""
-        takers = where(among(kind, *kinds.having(**{fact: True})))
-        return takers, np.append(values, [missing] * (len(takers) - len(values)))[: len(takers)]
-
     def rows_of(takers: Array) -> Array:
-        return (np.cumsum(is_event, dtype=np.int32) - 1)[takers[is_event[takers]]]
+        return np.searchsorted(position, takers[is_event[takers]]).astype(np.int32)
 
-    placed, sites = stream("placed", np.frombuffer(b"".join(trace.sites), np.int32), -1)
-    valued, values = stream("valued", np.asarray(trace.values, float), 0)
+    sites, values = np.frombuffer(b"".join(trace.sites), np.int32), np.asarray(trace.values, float)
+    placed = where(among(kind, *kinds.having(placed=True)))
+    placed, unplaced = placed[: len(sites)], placed[len(sites) :]
+    valued = where(among(kind, *kinds.having(valued=True)))
     marks = {}
-    for mark in kinds.WORKER, kinds.DEPARTURE, kinds.GROUNDS, kinds.RANK, kinds.NUMBER:
+    for mark in (
+        kinds.WORKER,
+        kinds.DEPARTURE,
+        kinds.LOOPING,
+        kinds.GROUNDS,
+        kinds.RANK,
+        kinds.NUMBER,
+    ):
         at = where(kind == mark)
         value = values[kind[valued] == mark] if kinds.TABLE[mark].valued else arg[at]
         marks[mark] = Marks(np.searchsorted(position, at), value)
@@ -138,7 +143,8 @@ def decode(trace: Trace, route_agents: Array) -> Events:
         grants=grants,
         notes=Notes(written, where(among(own, *kinds.having(carries=True))), trace.messages),
         placed=rows_of(placed),
-        sites=sites[is_event[placed]].astype(np.int32),
+        sites=sites[: len(placed)][is_event[placed]],
+        placed_until=int(np.searchsorted(position, unplaced[0])) if len(unplaced) else len(own) + 1,
         valued=rows_of(valued),
         values=values[is_event[valued]],
         marks=marks,

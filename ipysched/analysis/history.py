@@ -123,7 +123,9 @@ class History:
     def site_at(self, actors: Any, events: Any) -> Array:
         """Return the last site in the user's code at which each actor was seen, or -1."""
         changes, sites = self._whereabouts
-        return sites[changes.latest(actors, events)]
+        return np.where(
+            events < self.events.placed_until, sites[changes.latest(actors, events)], -1
+        )
 
     def sites_of(self, rows: Array) -> Array:
         """Return where in the code each of these spans was spent, or -1."""

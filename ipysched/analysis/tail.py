@@ -50,7 +50,7 @@ class Tail:
 
     def add(self, piece: Trace) -> Recent | None:
         """Take what is new since the last piece. Return None for as long as nothing is dropped."""
-        self.pieces.append(replace(piece, dues={}, sources=(), idle=frozenset(), stuck=frozenset()))
+        self.pieces.append(replace(piece, dues={}, sources=(), stuck=frozenset()))
         # A large scene is slow to set, so it is then set more rarely.
         most = max(self.most, 2 * sum(map(length_of, self.scene)))
         sizes = [*accumulate(map(length_of, reversed(self.pieces)))]
@@ -189,6 +189,5 @@ def _only(trace: Trace, numbers: Mapping[str, Array]) -> Trace:
         dues=by_actor(trace.dues),
         last_places=by_actor(trace.last_places),
         failures=(),
-        idle=frozenset(),
         stuck=frozenset(),
     )

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import islice
 from typing import Any
 
 from ..kernel.checks import TICKS, count_of, span_of, ticks_of
@@ -12,15 +13,14 @@ from ..kernel.engine import Engine, Here, here
 from ..kernel.errors import LimitExceeded, TaskletExit
 from ..kernel.letters import keep_letters
 from ..kernel.limits import Limits
-from ..kernel.participant import IDLE, nobody
+from ..kernel.participant import nobody
 from ..kernel.policy import Policy
 from ..policies.bands import Strict
 from ..trace import kinds
-from ..trace.places import place_of
 from ..trace.recorder import Mark, Recorder
 from ..trace.stops import LIMITS, Stop
 from ..trace.text import error_text
-from ..trace.trace import Trace
+from ..trace.trace import Trace, place_at
 from .interrupts import Guard
 from .output import follow_cell, overheard, rejoin_cell
 from .seeds import Seed
@@ -28,6 +28,7 @@ from .sleeps import look_for_sleep, sleeps_noticed
 from .wall import WallClock
 
 KILL_TRIES = 10
+MOST_PLACED = 10_000  # unfinished tasklets whose stacks are read, once the trace keeps no sites
 SECONDS_TO_DIE = 1.0
 
 
@@ -54,6 +55,7 @@ class Host:
         from . import stacks
 
         self.stacks, self.start = stacks, stacks.mine.carriers.start
+        self.engine.probes[0] = stacks.getcurrent
 
     def enter(self, job: Any) -> None:
         """From outside the loop, run from a job on, until the loop stops."""
@@ -243,8 +245,13 @@ def blame_model(engine: Engine, error: BaseException) -> None:
 
 def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None) -> Trace:
     """Return the trace so far, or the piece of it since a mark."""
-    tasks, frozen = engine.roster.tasks, engine.frozen
-    place = frozen and place_of(frozen.greenlet.gr_frame)
+    tasks, recorder = engine.roster.tasks, engine.recorder
+    recorder.flush()
+    sites = dict(recorder.last_sites)
+    if recorder.recording:
+        unplaced = tasks if not recorder.site_room else tasks.keys() & {engine.frozen}
+        sites |= {task.id: task.last_site() for task in islice(unplaced, MOST_PLACED)}
+    sources = recorder.sources() if sites else []
     return engine.recorder.snapshot(
         stop or engine.stop or Stop("paused", "not started"),
         since=since,
@@ -252,9 +259,10 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
         steps=engine.steps,
         wall=engine.wall,
         rounded=engine.clock.rounded,
-        idle=frozenset(task.id for task in tasks if task.value is IDLE and task.waiting),
         stuck=frozenset(task.id for task in engine.roster.stuck()),
-        last_places={frozen.id: place} if place else {},
+        last_places={
+            actor: place for actor, site in sites.items() if (place := place_at(sources, site))
+        },
         dues={task.id: task.due / TICKS for task in tasks if task.due is not None},
     )
 

@@ -9,6 +9,8 @@ from greenlet import GreenletExit, getcurrent, greenlet
 from ..kernel.engine import here
 from ..kernel.errors import LimitExceeded
 
+__all__ = ["GreenletExit", "getcurrent", "mine"]
+
 MOST_SPARE = 256
 HEADROOM = 200 << 20  # bytes
 

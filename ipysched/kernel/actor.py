@@ -15,7 +15,7 @@ from typing import Any
 
 from ..trace import kinds
 from ..trace.kinds import DISPLACED, ELAPSED
-from ..trace.places import describe_place, is_users
+from ..trace.places import describe_place, is_users, place_of
 from ..trace.recorder import NOWHERE
 from ..trace.text import error_text
 from ..trace.trace import DISPATCHER_SHIFT, numbered
@@ -24,6 +24,7 @@ from .engine import Engine
 from .errors import WouldBlock
 
 Steps = Generator[Any, Any, Any]
+EARLY = 2048  # steps
 BASES: set[int] = set()  # the ids of the code from which a job's own function is called
 
 
@@ -55,7 +56,8 @@ class Actor:
     __slots__ = (
         "__dict__", "armed", "band", "can_wait", "careful", "dispatch", "due", "ended", "engine",
         "error", "grant", "greenlet", "has_worker", "holding", "id", "level", "number", "rest",
-        "site", "stem", "stepped", "top", "turn", "value", "wary", "weight", "word",
+        "site", "stack", "stem", "stepped", "top", "turn", "value", "waiting", "wary",
+        "weight", "word",
     )  # fmt: skip
 
     busy = False  # an agent, in the middle of a handler
@@ -68,13 +70,15 @@ class Actor:
     cleared = False  # `before` has been through the operation that comes next
 
     rest: float
+    waiting: Any  # the queue that a tasklet is on, or None
     site: int  # at which the code of `top` begins
     turn: Dispatch | None  # which has the next pick, once a stepped one has reached its `await`
 
     def __init__(
         self, engine: Engine, dispatch: Dispatch, stem: str, priority: int, can_wait: bool
     ) -> None:
-        self.engine, self.dispatch, self.stem, self.level = engine, dispatch, stem, priority
+        self.engine, self.dispatch = engine, dispatch
+        self.stem, self.level = stem, priority
         self.can_wait = can_wait
         self.weight = self.number = 1  # the weight is 0 for a daemon
         self.ended = self.stepped = False
@@ -82,7 +86,8 @@ class Actor:
         self.holding = False  # it is in `work`
         self.has_worker = False  # the same, or its work is done and it has yet to go on
         self.due: int | None = None
-        self.greenlet: Any = None
+        self.greenlet: Any = None  # on which it is suspended
+        self.stack: Any = None  # what `engine.probes[0]()` returns in its code, and nowhere else
         self.value: Any = None  # on offer while it waits to send; then its operation's result
         self.error: BaseException | None = None  # raised in it when it next runs
         self.grant: Any = None  # a lock that it was let into while it was not running
@@ -102,7 +107,7 @@ class Actor:
         self.id, self.number = engine.recorder.add_actor(self.stem, facts)
         self.word = self.id << kinds.BITS
         engine.log.append(self.word + kinds.SPAWN)
-        engine.sites.append(site)
+        engine.recorder.sites.append(site)
 
     @property
     def name(self) -> str:
@@ -118,29 +123,34 @@ class Actor:
 
     # Suspending.
 
-    def suspend(self, word: int, dispatch: Dispatch | None, depth: int, gives: bool = True) -> Any:
+    def suspend(self, word: int, dispatch: Dispatch | None, depth: int, queue: Any) -> Any:
         """Record why it stops, and let others run until its turn. `dispatch` has the first pick.
 
-        The user's code is likely `depth` calls up. Without `gives`, the result is always None.
+        It waits on the `queue`, unless that is None. The user's code is likely `depth` calls up.
         """
+        if queue is not None:
+            queue.waiters.append(self)
+            self.waiting = queue
         engine = self.engine
-        frame = _getframe(depth)
-        site = self.site + frame.f_lasti if frame is self.top else self._locate(frame)
-        log = engine.log
-        log.append(word)
-        engine.sites.append(site)
+        engine.log.append(word)
+        if engine.sites is not None:
+            frame = _getframe(depth)
+            engine.sites.append(
+                self.site + frame.f_lasti if frame is self.top else self._locate(frame)
+            )
         if self.stepped:
-            self.wary, self.turn = site, dispatch
-            return _answer() if gives else PAUSE
+            self.wary = engine.sites[-1] if engine.sites else NOWHERE
+            self.turn = dispatch
+            return PAUSE if queue is None and self.value is None else _answer()
         job: Any
         if dispatch is not None and dispatch.express and engine.fuel:
             # What `choose` would come to, in the most common case.
             engine.fuel -= 1
             engine.current = job = dispatch.express.popleft()
             if engine.wall:
-                log.append(ELAPSED)
-                engine.recorder.clock.append(engine.clock.glance())
-            log.append(job.run_word)
+                engine.log.append(ELAPSED)
+                engine.times.append(engine.clock.glance())
+            engine.log.append(job.run_word)
         else:
             job = engine.choose(dispatch)
         if job is not self:
@@ -167,19 +177,25 @@ class Actor:
         engine.credit -= 1
         if not engine.credit:
             engine.tend()
-        outranked = point and self.band is not dispatch.express and self.can_wait
-        if outranked and dispatch.must_give_way(self):
+        if (
+            point
+            and self.band is not dispatch.express
+            and self.can_wait
+            and dispatch.must_give_way(self)
+        ):
             dispatch.add_front(self)
             self.value = value
-            return self.suspend(DISPLACED, dispatch, 3)
+            return self.suspend(DISPLACED, dispatch, 3, None)
         if self.wary and (departure := self._depart(within)):
             self.value, self.grant = value, grant
-            return self.suspend(*departure, 3)
-        if self.stepped:
-            frame = _getframe(2)
-            self.wary = self.site + frame.f_lasti if frame is self.top else self._locate(frame)
-            return _done(self, value)
-        return value
+            return self.suspend(*departure, 3, None)
+        return self.owe(value) if self.stepped else value
+
+    def owe(self, value: Any) -> Any:
+        """Return a stepped one's result as something that it must await."""
+        # A missing `await` nearly always shows at once, and finding the line is half of the cost.
+        self.wary = self._locate(_getframe(2)) if self.engine.granted < EARLY else NOWHERE
+        return _done(self, value)
 
     def before(self, within: bool | None, operation: Callable[..., Any], *args: Any) -> Any:
         """Make the switches that are due before an operation. With None, `explore` adds none.
@@ -200,7 +216,7 @@ class Actor:
     def _later(self, within: bool | None, operation: Callable[..., Any], args: Any) -> Steps:
         yield from self._catch_up()
         if departure := self._depart(within):
-            yield from self.suspend(*departure, 1)
+            yield from self.suspend(*departure, 1, None)
         self.cleared = self.careful
         try:
             return (yield from operation(*args))
@@ -221,7 +237,7 @@ class Actor:
         if self.stepped:
             self.check_awaited()
         elif departure := self._depart(within):
-            self.suspend(*departure, 1)
+            self.suspend(*departure, 1, None)
 
     def settle(self, point: bool, within: bool = True) -> None:
         """Do as `proceed` does, for a call that is never awaited."""
@@ -281,15 +297,16 @@ class Actor:
             return end.value
 
     def whereabouts(self) -> int:
-        """Return the site at which it is running."""
-        return self._locate(_getframe(2))
+        """Return the site at which it is running, while the trace keeps sites."""
+        return NOWHERE if self.engine.sites is None else self._locate(_getframe(2))
 
     def _locate(self, frame: Any) -> int:
         """Return the site of the innermost code on a stack that is not the scheduler's."""
         recorder = self.engine.recorder
         while frame is not None:
             code = frame.f_code
-            if base := recorder.bases.get(id(code)) or recorder.base_of(code):
+            base = recorder.bases.get(id(code))
+            if base or (base is None and (base := recorder.base_of(code))):
                 caller = frame.f_back if self.top is None and self.can_wait else None
                 if caller is not None and id(caller.f_code) in BASES:
                     self.top, self.site = frame, base
@@ -315,8 +332,11 @@ class Actor:
         """End the run if its last operation was not awaited."""
         if type(self.wary) is int:
             place = self.engine.recorder.place_of(self.wary)
-            self.wary = self.careful
-            where = f" ({describe_place(place)})" if place else ""
+            self.wary, where = self.careful, ""
+            if place is not None:
+                where = f" ({describe_place(place)})"
+            elif place := place_of(_getframe(1)):
+                where = f" (its last before {describe_place(place)})"
             error = RuntimeError(
                 f"{self.name} is async, and did not await a call that can wait{where}: "
                 "put `await` before the call, or `async` before the `with` or `for`"
@@ -335,6 +355,8 @@ class Actor:
         self.record(kinds.ACTOR)
         recorder.write(kinds.FAILED, error_text(error))
         recorder.sites.append(site)
+        if self.can_wait:
+            recorder.last_sites[self.id] = site
 
     def refusal(self, action: str) -> WouldBlock:
         """Return the error for something that only a tasklet can do."""

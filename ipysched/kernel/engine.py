@@ -56,10 +56,40 @@ class Engine:
     """One run. Steps are granted a stride at a time, as `fuel`, so that each costs little."""
 
     __slots__ = (
-        "__weakref__", "agenda", "budget", "choices", "clock", "closed", "credit", "current",
-        "dice", "failure", "frozen", "fuel", "granted", "host", "implicit", "leaving", "listening",
-        "log", "outside", "patience", "recorder", "request", "resuming", "roster", "running",
-        "sites", "stop", "thread", "turn", "wall",
+        "__weakref__",
+        "agenda",
+        "budget",
+        "choices",
+        "clock",
+        "closed",
+        "credit",
+        "current",
+        "dice",
+        "failure",
+        "frozen",
+        "fuel",
+        "granted",
+        "host",
+        "implicit",
+        "leaving",
+        "listening",
+        "log",
+        "messages",
+        "noting",
+        "outside",
+        "patience",
+        "probes",
+        "recorder",
+        "request",
+        "resuming",
+        "roster",
+        "running",
+        "sites",
+        "stop",
+        "thread",
+        "times",
+        "turn",
+        "wall",
     )  # fmt: skip
 
     host: Any  # a Host
@@ -80,13 +110,17 @@ class Engine:
         self.thread = threading.get_ident()
         self.implicit = False  # a thread's default, which nobody asked for
         self.clock, self.wall = clock, clock.wall
-        self.recorder, self.log, self.sites = recorder, recorder.log, recorder.sites
+        self.recorder, self.log, self.times = recorder, recorder.log, recorder.clock
+        self.follow_recorder()
+        # The host may put a quicker one in its place. From a list, Python calls it fastest.
+        self.probes: list[Callable[[], object]] = [lambda: here.engine]
         self.agenda: deque[Dispatch] = deque()  # those that may have something to start
         self.resuming: deque[Any] = deque()  # actors whose work is done
         self.choices = None
         if chooser is not None:
             self.choices = Choices(chooser, clock, recorder, self.agenda, self.resuming)
         self.listening = False  # a policy wants to hear of slices that end
+        self.noting = self.wall  # that, or the clock or patience must hear of each stop
         self.roster = Roster(self.new_dispatch("main", policy, workers))
         self.budget = Budget(limits, recorder, clock, self.roster)
         self.patience = Patience(self.budget)
@@ -111,6 +145,13 @@ class Engine:
     def configure(self, dispatch: Dispatch, policy: Policy, workers: int) -> None:
         dispatch.configure(policy, workers)
         self.listening |= dispatch.listens
+        self.noting |= dispatch.listens
+
+    def follow_recorder(self) -> None:
+        """Keep the recorder's lists of sites and messages at hand, or None once one is full."""
+        recorder = self.recorder
+        self.sites = recorder.sites if recorder.site_room else None
+        self.messages = recorder.messages if recorder.message_room else None
 
     @property
     def steps(self) -> int:
@@ -140,7 +181,7 @@ class Engine:
         self.current = self.outside
         clock, log = self.clock, self.log
         try:
-            if self.listening or self.wall or self.patience.moves is not None:
+            if self.noting:
                 self._take_note(self.leaving)
             while self.stop is None:
                 if self.choices is not None:
@@ -206,7 +247,7 @@ class Engine:
                 clock.tick = due
                 clock.now = now = due / TICKS
                 log.append(TIME)
-                self.recorder.clock.append(now)
+                self.times.append(now)
                 if type(job) is dict or job.armed or not (self.fuel and job.dispatch.plain):
                     if type(job) is dict or job.armed or not (job.holding and job.dispatch.direct):
                         self._fire(due, job)
@@ -249,6 +290,7 @@ class Engine:
             leaving.dispatch.policy.on_stop(leaving)
         if self.patience.moves is not None:
             self.patience.moved(leaving)
+        self.noting = self.listening or self.wall or self.patience.moves is not None
 
     # Time.
 
@@ -257,6 +299,7 @@ class Engine:
         clock, budget = self.clock, self.budget
         if not clock.live:
             self.review()
+            self.noting = True
             if self.halt(self.patience.before_time_moves()):
                 self.credit += 1
                 return False
@@ -283,7 +326,7 @@ class Engine:
 
     def stamp(self, word: int) -> None:
         self.log.append(word)
-        self.recorder.clock.append(self.clock.now)
+        self.times.append(self.clock.now)
 
     def _fire(self, due: int, bucket: Any) -> None:
         alarms = [*bucket] if type(bucket) is dict else (bucket,)
@@ -337,6 +380,7 @@ class Engine:
 
     def _overdue(self) -> Stop | None:
         self.credit = STRIDE
+        self.follow_recorder()
         return self.request or self.budget.spent(self.steps)
 
     def _checkpoint(self) -> bool:
@@ -353,6 +397,7 @@ class Engine:
             and len(self.roster.tasks) > self.roster.awaited
         ):
             stop = patience.watch()  # daemons may be spinning, so that time never moves
+            self.noting = True
         if self.halt(stop or self._overdue()):
             if self.choices is not None:
                 self.choices.settled = True

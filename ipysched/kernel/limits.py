@@ -11,8 +11,9 @@ MOST_PLAIN, MOST_ASYNC = 150_000, 2_000_000  # tasklets alive at once; a stack t
 class Limits:
     """Bounds that keep a runaway model from taking the machine.
 
-    Past `tasklets`, `spawn` raises `LimitExceeded`. Past `detail`, the trace keeps no more texts
-    of messages. Past `patience`, the run is blocked. Past any other, it pauses and says which.
+    Past `tasklets`, `spawn` raises `LimitExceeded`. Past `detail`, the trace keeps no more source
+    lines or texts of messages. Past `patience`, the run is blocked. Past any other, it pauses
+    and says which.
     """
 
     steps: int | None = None  # in one call of run(); ten times as many events also count
@@ -20,7 +21,7 @@ class Limits:
     tasklets: int | None = None  # alive at once; by default, as many of each kind as fit in 2 GB
     backlog: int = 2_000_000  # queued demands and pending timers
     printed: int = 10_000_000  # characters, in one call of run()
-    detail: int = 2_000_000  # messages
+    detail: int = 100_000  # source lines, and as many texts of messages
     patience: int = 10_000  # steps in which only daemons move
 
     def __post_init__(self) -> None:

@@ -10,6 +10,7 @@ from .waiting import WaitQueue
 
 # Whom a channel would have run first, when the running tasklet meets a waiting one.
 CALLER, NEITHER, PARTNER, OTHERS = -1, 0, 1, 2
+_TO_FRONT = FRONT - kinds.WAKE
 
 
 class Participant(Actor):
@@ -19,8 +20,10 @@ class Participant(Actor):
         """Keep the worker until the alarm that has just been set. Return the word for that."""
         dispatch = self.dispatch
         self.holding = True
-        dispatch.occupy(self)
-        if not dispatch.plain:
+        if dispatch.plain:
+            self.has_worker, dispatch.free = True, 0
+        else:
+            dispatch.occupy(self)
             dispatch.holders[self] = None
         return WORK
 
@@ -68,29 +71,33 @@ class Participant(Actor):
         else:
             partner = queue.waiters.popleft()
             partner.waiting = None
-        theirs = None if partner.value is IDLE else partner.value
+        theirs = partner.value
         partner.value = value
-        dispatch, band = self.dispatch, self.band
-        peers = band is partner.band and self.can_wait
-        if peers and not dispatch.plain:
-            peers = dispatch.are_peers(self, partner)
-        if favour <= NEITHER or not peers:
-            partner.wake()
-            return self.proceed(theirs, True, not (peers and favour))
-        if favour == OTHERS:
-            partner.wake()
-        else:
-            if dispatch.plain:
+        dispatch = self.dispatch
+        band = self.band
+        if band is partner.band and not dispatch.alert and self.can_wait:
+            # As below, for peers on a plain dispatcher, which need not be told.
+            if favour == PARTNER:
                 band.appendleft(partner)
-            else:
-                dispatch.add_front(partner, favoured=True)
-            self.engine.log.append(partner.word + FRONT)
-        if dispatch.alert:
-            dispatch.add(self)
+                band.append(self)
+                self.engine.log.append(partner.wake_word + _TO_FRONT)
+                self.value = theirs
+                return self.suspend(HAND_OVER, dispatch, 3, None)
+            if favour != OTHERS and band is dispatch.express and not self.wary:
+                band.append(partner)
+                self.engine.log.append(partner.wake_word)
+                return self.owe(theirs) if self.stepped else theirs
+        peers = self.can_wait and dispatch.are_peers(self, partner)
+        if favour == PARTNER and peers:
+            dispatch.add_front(partner, favoured=True)
+            partner.record(FRONT)
         else:
-            band.append(self)
+            partner.wake()
+            if favour != OTHERS or not peers:
+                return self.proceed(theirs, True, not (peers and favour))
+        dispatch.add(self)
         self.value = theirs
-        return self.suspend(HAND_OVER, dispatch, 3)
+        return self.suspend(HAND_OVER, dispatch, 3, None)
 
     def rerank(self, own: int | None = None) -> None:
         """Take a new priority of its own, or a higher one that the locks which it holds lend it."""

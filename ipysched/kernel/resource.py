@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from threading import get_ident
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 from ..trace import kinds
 from ..trace.trace import ResourceInfo
 from .checks import name_of
 from .engine import Engine, here
+
+# Stands in for the engine of a resource that no run has used yet.
+UNUSED = SimpleNamespace(closed=True, current=SimpleNamespace(wary=True))
 
 
 class Resource:
@@ -26,7 +30,7 @@ class Resource:
 
     def __init__(self, name: str | None) -> None:
         self._name = self._role if name is None else name_of(name, f"a {self._role}")
-        self._engine: Any = None
+        self._engine: Any = UNUSED
         self._id = -1
         if name is not None:
             self._attach()  # so that the dashboard shows it even if nobody uses it
@@ -77,7 +81,8 @@ class Resource:
     def _begin(self, operation: Callable[..., Any], *args: Any) -> Any:
         """Begin an operation that can wait. If this returns an awaitable, return that at once.
 
-        It can be skipped while the resource is with the running engine, whose actor is not wary.
+        It can be skipped if the current actor of `_engine` is not wary, and is the caller, which
+        `me.stack is engine.probes[0]()` shows.
         """
         me = self._attach().current
         return me.before(True, operation, *args) if me.wary else None
@@ -93,7 +98,7 @@ class Resource:
         """Take on the contents that belong to this thread's scheduler, and return its engine."""
         engine, old = here.engine, self._engine
         if old is not engine:
-            if old is not None and not old.closed:
+            if not old.closed:
                 self._check_free(old, engine)
                 old.roster.shelf[self] = [getattr(self, name) for name in ("_id", *self._contents)]
             self._engine, self._left = engine, None
@@ -127,8 +132,8 @@ class Resource:
     def _read(self, name: str) -> Any:
         """Return a reading: in a run, that run's; after one, what it left."""
         engine, own = here.engine, self._engine
-        if own is not None and own.closed and engine.implicit and not engine.running:
+        if self._id >= 0 and own.closed and engine.implicit and not engine.running:
             return (self._left or self._readings())[name]
-        if own is None or own.closed or engine.running or self in engine.roster.shelf:
+        if own.closed or engine.running or self in engine.roster.shelf:
             self._attach().current.look_at(self)
         return self._readings()[name]

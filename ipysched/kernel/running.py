@@ -4,6 +4,7 @@ from types import CoroutineType, GeneratorType
 from typing import Any
 
 from ..trace import kinds
+from ..trace.recorder import NOWHERE
 from ..trace.text import brief, error_text
 from .actor import BASES
 from .dispatch import Job
@@ -18,8 +19,8 @@ class Runner(Task):
 
     def main(self, carrier: Any) -> Job:
         if self.stepped:
-            return self._step()
-        self.greenlet = carrier
+            return self._step(carrier or self.engine)
+        self.greenlet = self.stack = carrier
         carrier.gr_context = self.context
         function, args, kwargs = self.call
         self.call = None
@@ -49,6 +50,18 @@ class Runner(Task):
         self.retire()
         return self.engine.choose(self.dispatch)
 
+    def last_site(self) -> int:
+        """Return the site at which it is suspended, from its stack."""
+        if self.greenlet is not None:
+            return self._locate(self.greenlet.gr_frame)
+        body: Any = None if self.call is not None else self.send.__self__
+        site = NOWHERE
+        while frame := getattr(body, "cr_frame", None):
+            if base := self.engine.recorder.base_of(frame.f_code):
+                site = base + frame.f_lasti
+            body = body.cr_await
+        return site
+
     def _check_result(self, result: Any) -> None:
         if type(result) is GeneratorType and result.gi_code.co_name != "<genexpr>":
             raise TypeError(
@@ -56,11 +69,12 @@ class Runner(Task):
                 "a tasklet does not `yield`. Call sleep(), receive() and the rest directly."
             )
 
-    def _step(self) -> Job:
+    def _step(self, stack: Any) -> Job:
         """Step async tasklets, for as long as the next job is one."""
         engine, me = self.engine, self
         log, quick = engine.log, not engine.wall
         while True:
+            me.stack = stack
             try:
                 if me.error is None and me.call is None:
                     value = me.value

@@ -22,7 +22,7 @@ class Task(Participant):
 
     __slots__ = (
         "__weakref__", "call", "cases", "context", "face", "joiners", "origin", "result",
-        "run_word", "send", "waiting", "wake_word",
+        "run_word", "send", "wake_word",
     )  # fmt: skip
 
     origin: tuple[str, Any]  # if it is set, what it was started for: a text and its one value
@@ -74,7 +74,7 @@ class Task(Participant):
         self.enlist(0 if self.weight else DAEMON, site)
         self.run_word, self.wake_word = self.word + kinds.RUN, self.word + kinds.WAKE
         self.result: Any = None
-        self.waiting: WaitQueue | None = None
+        self.waiting = None
         self.cases: dict[WaitQueue, Any] | None = None  # in `select`: each queue, and its offer
         self.joiners: WaitQueue | None = None
         roster.tasks[self] = None
@@ -97,7 +97,7 @@ class Task(Participant):
         roster = self.engine.roster
         self.ended = True
         self.greenlet = self.call = self.context = self.send = self.face = None
-        self.top = self.value = self.error = None
+        self.stack = self.top = self.value = self.error = None
         del roster.tasks[self]
         roster.awaited -= self.weight
         roster.stepped -= self.stepped
@@ -167,7 +167,10 @@ class Task(Participant):
     def admit(self, resource: Any) -> None:
         """Wake as a holder of what it waited for."""
         self.value, self.grant = True, resource
-        self.dispatch.add(self)
+        if self.dispatch.alert:
+            self.dispatch.add(self)
+        else:
+            self.band.append(self)
         self.engine.log.append(self.word + kinds.GRANT)
 
     def fire(self) -> None:
@@ -192,21 +195,19 @@ class Task(Participant):
         (dispatch.add_front if last else dispatch.add_back)(self)
         self.engine.recorder.placed(kinds.DISPLACED if last else kinds.YIELD, self.whereabouts())
         dispatch.turn_to(target, last)
-        return self.suspend(kinds.AWAY, dispatch, 1)
+        return self.suspend(kinds.AWAY, dispatch, 1, None)
 
     # Waiting.
 
     def wait(self, queue: WaitQueue, timeout: Any) -> Any:
         if timeout is not None:
             self.arm(timeout, [queue])
-        queue.waiters.append(self)
-        self.waiting = queue
-        return self.suspend(queue.word, self.dispatch, 3)
+        return self.suspend(queue.word, self.dispatch, 3, queue)
 
     def arm(self, timeout: Any, queues: Any) -> None:
         """Set the timeout of a wait that is about to begin."""
         if timeout is IDLE:
-            self.value = IDLE
+            self.engine.log.append(kinds.LOOPING)
             return
         ticks, fraction = self.poll(timeout, queues)
         self.armed = True
@@ -219,7 +220,7 @@ class Task(Participant):
         """Undo its timeout, and the cases of its `select` that were not chosen."""
         self.armed = False
         self.engine.clock.cancel(self)
-        for queue, offer in (self.cases or {}).items():
+        for queue, offer in self.cases.items() if self.cases else ():
             if queue is chosen:
                 self.value = offer
             else:
@@ -236,8 +237,9 @@ class Task(Participant):
             queue.owner._abandoned()
 
     def needs(self) -> Iterable[Any]:
-        timeless = self.waiting is not None and self.due is None
-        return self.waiting.owner._needs(self) if timeless and self.waiting is not None else ()
+        if self.waiting is None or self.due is not None:
+            return ()
+        return self.waiting.owner._needs(self)  # type: ignore[no-any-return]
 
     # Work that a quantum or a preemption can cut short.
 

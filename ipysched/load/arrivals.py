@@ -102,7 +102,7 @@ class Source:
                 task.wake()
             else:
                 task = spawn(self.function, *args, **self._keywords_for(args, label))._task
-                engine.sites[-1] = self.site
+                engine.recorder.sites[-1] = self.site
             task.context = context.copy()
             if label is not None:
                 task.origin = "row {} of the log", label

@@ -149,7 +149,7 @@ class Notebook:
 def _adjust(channel: Channel, preference: str, capacity: int, schedule_all: bool) -> None:
     """Give a channel its new settings at once, as far as a run that may go on can bear it."""
     engine = channel._engine
-    if engine is None or engine.closed:
+    if engine.closed:
         name = channel._name
         Channel.__init__(channel, None, preference, capacity, schedule_all)
         channel._name = name

@@ -6,15 +6,13 @@ from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from greenlet import getcurrent
-
 from ..host.driver import new_engine
 from ..kernel.engine import Engine
 from ..kernel.task import Task
 from ..kernel.waiting import WaitQueue
 from ..sync.channel import Meeting
 from ..trace import kinds
-from ..trace.text import ATOMS
+from ..trace.text import ATOMS, keep
 from .arity import counted
 from .hooks import hooks
 from .inner import exception_of, own_name
@@ -128,7 +126,7 @@ class Crossing(Meeting):
             if not partners.waiters:
                 self._check_wait(me)
             if sending:
-                engine.recorder.messages.append(engine.recorder.keep(value))
+                engine.recorder.messages.append(keep(value))
             if not partners.waiters:
                 own.waiters.append(me)
                 me.waiting, me.value, word, met = own, value, own.word, None
@@ -141,7 +139,7 @@ class Crossing(Meeting):
         if met is not None:
             engine.log.append(word)
             return me.meet(met, value, favour)
-        return me.suspend(word, me.dispatch, 1)
+        return me.suspend(word, me.dispatch, 1, None)
 
     def _cross(self, engine: Engine, partners: WaitQueue, value: Any) -> Any:
         """Meet a tasklet of another scheduler. In each trace, the other party is nobody."""
@@ -154,7 +152,7 @@ class Crossing(Meeting):
         if sending:
             engine.log += self._sent, kinds.ACTOR, self._received, back
         else:
-            engine.recorder.messages.append(engine.recorder.keep(value))
+            engine.recorder.messages.append(keep(value))
             engine.log += kinds.ACTOR, self._sent, back, self._received
         self.enter(home)
         word = self._sent if sending else self._received
@@ -163,7 +161,7 @@ class Crossing(Meeting):
         def arrive() -> None:
             if not partner.ended and partner not in partner.band:
                 if sending:
-                    home.recorder.messages.append(home.recorder.keep(given))
+                    home.recorder.messages.append(keep(given))
                 home.log.append(word)
                 partner.wake()
 
@@ -221,30 +219,30 @@ class channel:
         inner = self._inner_
         engine = inner.quick
         me = engine.current
-        if me.wary or hooks.careful or me.greenlet is not getcurrent() or not me.can_wait:
+        if me.wary or hooks.careful or me.stack is not engine.probes[0]() or not me.can_wait:
             inner.exchange(self, value, True)
             return
-        recorder = engine.recorder
-        recorder.messages.append(value if type(value) in ATOMS else recorder.keep(value))
+        if engine.messages is not None:
+            engine.messages.append(value if type(value) in ATOMS else keep(value))
         if inner._receivers.waiters:
             engine.log.append(inner._sent)
             me.meet(inner._receivers, value, inner._to_receiver)
         else:
             me.value = value
-            me.wait(inner._senders, None)
+            me.suspend(inner._senders.word, me.dispatch, 2, inner._senders)
 
     def receive(self) -> Any:
         """Return a sender's value, waiting for one if need be."""
         inner = self._inner_
         engine = inner.quick
         me = engine.current
-        if me.wary or hooks.careful or me.greenlet is not getcurrent() or not me.can_wait:
+        if me.wary or hooks.careful or me.stack is not engine.probes[0]() or not me.can_wait:
             value = inner.exchange(self, None, False)
         elif inner._senders.waiters:
             engine.log.append(inner._received)
             value = me.meet(inner._senders, None, inner._to_sender)
         else:
-            value = me.wait(inner._receivers, None)
+            value = me.suspend(inner._receivers.word, me.dispatch, 2, inner._receivers)
         if type(value) is Bomb:
             raise value.error
         return value

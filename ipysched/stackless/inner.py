@@ -87,7 +87,7 @@ def park(me: Runner, target: Runner | None = None) -> Any:
     me.parked = True
     if target is not None:
         me.dispatch.turn_to(target, me.band[-1] is target)
-    return me.suspend(kinds.PARK, me.dispatch, 1)
+    return me.suspend(kinds.PARK, me.dispatch, 1, None)
 
 
 def claim(core: Runner) -> Any:

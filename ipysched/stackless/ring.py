@@ -27,6 +27,7 @@ from ..kernel.running import Runner
 from ..trace import kinds
 from ..trace.recorder import NOWHERE, Recorder
 from ..trace.stops import INTERRUPTED, Stop
+from ..trace.text import keep
 from ..trace.trace import DAEMON
 from .hooks import hooks
 from .recent import RecentRecorder
@@ -287,7 +288,7 @@ def _set_waiting(scene: Recorder, task: Runner, word: int) -> None:
     scene.log.append(task.word + kinds.ACTOR)
     scene.placed(word)
     if kinds.TABLE[word & kinds.MASK].carries:
-        scene.messages.append(scene.keep(task.value))
+        scene.messages.append(keep(task.value))
 
 
 def _steward() -> None:

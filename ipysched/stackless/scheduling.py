@@ -13,6 +13,7 @@ from ..host.driver import watched
 from ..kernel.engine import Engine, here
 from ..kernel.running import Runner
 from ..scheduler import Scheduler
+from ..trace.kinds import YIELD
 from .arity import counted
 from .hooks import hooks
 from .inner import park
@@ -73,7 +74,7 @@ def schedule(retval: Any = _CURRENT) -> Any:
     """Go to the back of the ring. Return `retval`, by default the current tasklet."""
     engine = here.engine
     me = engine.current
-    if careful := me.wary or hooks.careful or not me.can_wait or len(RINGS) > 1:
+    if careful := me.wary or hooks.careful or not engine.host.standing or len(RINGS) > 1:
         engine = active_engine()
         me = engine.current
         if not me.can_wait:
@@ -82,7 +83,8 @@ def schedule(retval: Any = _CURRENT) -> Any:
         retval if retval is not _CURRENT else me.guise if me.guise is not None else face_of(me)
     )
     if not careful:
-        return tasklets.schedule()
+        me.dispatch.add(me)
+        return me.suspend(YIELD, me.dispatch, 2, None)
     if any(me.dispatch.queues) or engine.clock.live or ring_of(engine) is None:
         return switching(engine, tasklets.schedule)
     value, me.value = me.value, None

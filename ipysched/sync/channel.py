@@ -13,7 +13,7 @@ from ..kernel.participant import IDLE, OTHERS
 from ..kernel.resource import Resource
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
-from ..trace.text import ATOMS
+from ..trace.text import ATOMS, keep
 from ..trace.trace import SCHEDULE_ALL, ResourceInfo
 
 PREFERENCES = {"receiver": -1, "sender": 1, "none": 0}
@@ -62,7 +62,7 @@ class Meeting(Resource):
 
     def _prefer(self, preference: int, schedule_all: bool) -> None:
         self._favour(preference, schedule_all)
-        if self._engine is not None and not self._engine.closed:
+        if not self._engine.closed:
             self._engine.recorder.valued(self._word(kinds.PREFER), self._describe().setting)
 
 
@@ -100,48 +100,51 @@ class Channel(Meeting):
 
     def send(self, value: Any = None, timeout: float | None = None) -> Any:
         """Give a value to a receiver or the buffer, waiting if need be."""
-        engine = here.engine
+        engine = self._engine
         me = engine.current
-        if me.wary or self._engine is not engine or self._closed:
+        if me.wary or me.stack is not engine.probes[0]() or self._closed:
             if later := self._begin(self.send, value, timeout):
                 return later
             if self._closed:
                 me.fall_short()
                 raise ChannelClosed(f"cannot send on {self.name!r}: it is closed", self)
+            engine = self._engine
+            me = engine.current
             if between_runs(engine):
                 self._keep_letter(value)
-        recorder = engine.recorder
-        kept = value if type(value) in ATOMS else recorder.keep(value)
+        if (timeout is not None or not me.can_wait) and self._is_full():
+            me.arm(timeout, [self._senders])
+        if engine.messages is not None:
+            engine.messages.append(value if type(value) in ATOMS else keep(value))
         if self._receivers.waiters:
-            recorder.messages.append(kept)
             engine.log.append(self._sent)
             return me.meet(self._receivers, value, self._to_receiver)
         if self._capacity and len(self._buffer) < self._capacity:
-            recorder.messages.append(kept)
             engine.log.append(self._sent)
             self._buffer.append(value)
             return me.proceed(None, True)
-        if timeout is not None or not me.can_wait:
-            me.arm(timeout, [self._senders])
-        recorder.messages.append(kept)
         me.value = value
-        return me.wait(self._senders, None)
+        return me.suspend(self._senders.word, me.dispatch, 2, self._senders)
 
     def _keep_letter(self, value: Any) -> None:
-        has_room = len(self._buffer) < self._capacity
-        if has_room or self._receivers.waiters:
+        if not self._is_full():
             letter = Letter(self, value, partial(self.send, value))
             if not self._receivers.waiters:
                 self._letters = self._letters or deque(maxlen=self._capacity)
                 self._letters.append(letter)
 
+    def _is_full(self) -> bool:
+        return not self._receivers.waiters and len(self._buffer) >= self._capacity
+
     def receive(self, timeout: float | None = None) -> Any:
         """Return the next value, waiting if need be."""
-        engine = here.engine
+        engine = self._engine
         me = engine.current
-        if me.wary or self._engine is not engine:
-            if (later := self._begin(self.receive, timeout)) is not None:
+        if me.wary or me.stack is not engine.probes[0]():
+            if later := self._begin(self.receive, timeout):
                 return later
+            engine = self._engine
+            me = engine.current
             if 0 < len(self._buffer) <= len(self._letters) and between_runs(engine):
                 self._letters[-len(self._buffer)].ended = True
         if self._buffer:
@@ -156,7 +159,9 @@ class Channel(Meeting):
             me.fall_short()
             raise self._drained()
         else:
-            return me.wait(self._receivers, timeout)
+            if timeout is not None or not me.can_wait:
+                me.arm(timeout, [self._receivers])
+            return me.suspend(self._receivers.word, me.dispatch, 2, self._receivers)
         return me.meet(self._senders, None, self._to_sender)
 
     def _drained(self) -> ChannelClosed:

@@ -46,27 +46,31 @@ class Semaphore(Resource):
 
     def acquire(self, timeout: float | None = None) -> Any:
         """Get in, waiting if need be, and return True. A timeout raises `TimeoutError`."""
-        engine = here.engine
+        engine = self._engine
         me = engine.current
-        if (me.wary or self._engine is not engine) and (
-            later := self._begin(self.acquire, timeout)
-        ):
-            return later
+        if me.wary or me.stack is not engine.probes[0]():
+            if later := self._begin(self.acquire, timeout):
+                return later
+            engine = self._engine
+            me = engine.current
         if self._free:
             self._free -= 1
             engine.log.append(self._acquired)
             if self._owned:
                 self._admit(me)
             return me.proceed(True, False, True, self)
-        queue = self._queue(me.level)
+        queue = self._queues[~me.level]
+        if queue is None:
+            queue = self._queue(me.level)
         if timeout is not None or not me.can_wait:
             me.arm(timeout, [queue])
-        queue.waiters.append(me)
-        me.waiting = queue
         self._waiting += 1
-        if self._inherit:
-            self._pass_urgency()
-        return me.suspend(queue.word, me.dispatch, 2)
+        if not self._inherit:
+            return me.suspend(queue.word, me.dispatch, 2, queue)
+        queue.waiters.append(me)  # before it suspends, because the holder's urgency follows from it
+        me.waiting, me.value = queue, False
+        self._pass_urgency()
+        return me.suspend(queue.word, me.dispatch, 2, None)
 
     def _leave(self, me: Any) -> None:
         if self._owned:
@@ -103,19 +107,21 @@ class Semaphore(Resource):
     _take_back = release
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        engine = here.engine
+        engine = self._engine
         me = engine.current
-        if me.wary or me.stepped or self._engine is not engine:
+        if me.wary or me.stepped or me.stack is not engine.probes[0]():
             self.release()
         else:
             self._leave(me)
             me.proceed(None, True)
 
     def __aexit__(self, *exception: object) -> Any:
-        engine = here.engine
+        engine = self._engine
         me = engine.current
-        if (me.wary or self._engine is not engine) and (later := self._begin(tuple)):
-            return self._leave_after(later, me)
+        if me.wary or me.stack is not engine.probes[0]():
+            me = self._attach().current
+            if later := self._begin(tuple):
+                return self._leave_after(later, me)
         self._leave(me)
         return me.proceed(None, True)
 

@@ -56,14 +56,14 @@ def select(*cases: Channel | tuple[Channel, Any], timeout: float | None = None) 
         raise TypeError("select needs at least one case")
 
     me.arm(timeout, offers)
-    me.cases = offers
+    me.cases = me.value = offers  # a value that is not None says that a result will come
     for queue, value in offers.items():
         queue.waiters.append(me)
         if queue is queue.owner._senders:
             engine.recorder.carry(queue.owner._word(kinds.CASE_SEND), value)
         else:
             engine.log.append(queue.owner._word(kinds.CASE_RECEIVE))
-    return me.suspend(kinds.SELECT, me.dispatch, 2)
+    return me.suspend(kinds.SELECT, me.dispatch, 2, None)
 
 
 async def _paired(channel: Channel, value: Any) -> tuple[Channel, Any]:

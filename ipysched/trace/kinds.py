@@ -54,6 +54,7 @@ DEPARTURE = _add("departure", event=False)  # the next pick departs from the def
 RANK = _add("rank", event=False, valued=True)  # of whoever the next event puts in a band
 GROUNDS = _add("grounds", "text", event=False)  # the policy's reason for the next pick
 NUMBER = _add("number", event=False, valued=True)  # fills the next slot of that text
+LOOPING = _add("looping", event=False)  # the wait that follows is in `for … in channel`
 AWAY = _add("away", event=False, placed=True)  # it switches, for the reason recorded just before
 
 # A slice begins.

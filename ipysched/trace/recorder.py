@@ -1,7 +1,7 @@
 """Writes the trace."""
 
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import takewhile
@@ -65,8 +65,8 @@ class Recorder:
 
     def __init__(self, recording: bool, detail: int) -> None:
         self.recording = recording
-        self.detail = detail if recording else 0  # how many more messages to keep
-        self.keep: Callable[[Any], object] = keep if self.detail else id
+        self.site_room = self.message_room = detail if recording else 0  # how many more are kept
+        self.last_sites: dict[int, int] = {}  # by actor: where it failed, however late
         self.log: list[int] = []
         self.clock: list[float] = []
         self.sites: list[int] = []
@@ -96,7 +96,11 @@ class Recorder:
 
     def add_actor(self, name: str, facts: int) -> tuple[int, int]:
         """Return a new actor's id, and its number among those of its name."""
-        number = self.actor_names.next(name)
+        numbering = self.actor_names
+        if name in numbering.uses and not numbering.odd:
+            number = numbering.uses[name] = numbering.uses[name] + 1
+        else:
+            number = numbering.next(name)
         self.names.append(name)
         self.numbers.append(number)
         self.facts.append(facts)
@@ -138,7 +142,8 @@ class Recorder:
 
     def carry(self, word: int, message: object) -> None:
         """Record a word that has a message."""
-        self.messages.append(message if type(message) in ATOMS else self.keep(message))
+        if self.message_room:
+            self.messages.append(message if type(message) in ATOMS else keep(message))
         self.log.append(word)
 
     def phrase(self, kind: int, text: str, numbers: Sequence[float]) -> None:
@@ -172,9 +177,10 @@ class Recorder:
         """Pack what has come so far. The lists keep their identity."""
         log, clock, sites = self.log, self.clock, self.sites
         if self.recording and log:
-            messages: Any = self.messages[: self.detail]
-            self.detail -= len(messages)
-            self.keep = keep if self.detail else id
+            messages: Any = self.messages[: self.message_room]
+            del sites[self.site_room :]
+            self.message_room -= len(messages)
+            self.site_room -= len(sites)
             with suppress(TypeError, OverflowError):
                 messages = array("q", messages)  # whole numbers take a fifth of the room so
             words, times = pack(f"{len(log)}q", *log), pack(f"{len(clock)}d", *clock)

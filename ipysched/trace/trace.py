@@ -81,7 +81,7 @@ class Trace:
     recorded: bool  # False: the words were thrown away
     words: Sequence[bytes]  # int64
     times: Sequence[bytes]  # float64
-    sites: Sequence[bytes]  # int32; -1 where no code of the user's was on the stack
+    sites: Sequence[bytes]  # int32, as far as `Limits.detail`; -1 outside the user's code
     messages: Sequence[Sequence[object]]  # from `text.keep`, as far as `Limits.detail`
     values: Sequence[float]
     sources: Sequence[Source]
@@ -96,9 +96,8 @@ class Trace:
     notes: dict[int, str]
     failures: Sequence[tuple[int, str]] = ()  # each uncaught exception: the actor, and its text
     rounded: int = 0  # durations above 0 that rounded to 0
-    idle: frozenset[int] = frozenset()  # the actors that wait in `for … in channel`
     stuck: frozenset[int] = frozenset()  # the actors that are proven never to go on
-    last_places: dict[int, Place] = field(default_factory=dict)  # of one paused in its own code
+    last_places: dict[int, Place] = field(default_factory=dict)  # by actor, past `sites`
     dues: dict[int, float] = field(default_factory=dict)  # by actor, of those asleep
     remarks: dict[str, str] = field(default_factory=dict)  # by the kind of finding
     definitions: Sequence[str] = ()  # the line of each magic that the model was built from
