@@ -76,7 +76,7 @@ def cut_off(history: History) -> Iterator[Finding]:
 
     # It is done with a value once it has passed something on, or has asked for another.
     busy = among(spans.state[history.last_span[daemons]], RUNNING, READY, ASLEEP)
-    busy &= done_since(k.SEND, k.POST, k.WAIT_RECEIVE, k.SELECT) == 0
+    busy &= done_since(k.SEND, k.WAIT_SEND, k.POST, k.WAIT_RECEIVE, k.SELECT) == 0
     busy &= (taken > 1) | (done_since(k.SLEEP, k.WORK) <= IN_HAND)
     left = np.bincount(values.via[values.ended_as("buffered")], minlength=via.max() + 1)
     for channel in np.unique(via[busy | (left[via] > 0)])[:MOST]:

@@ -242,7 +242,8 @@ class CutOff(NamedTuple):
     place: str
 
     def __str__(self) -> str:
-        took = f"{listing(self.busy, 3)} had not come back from a value taken from {self.channel}"
+        busy = f"{listing(self.busy, 3)} {'was' if len(self.busy) == 1 else 'were'} still busy"
+        took = f"{busy} after taking a value from {self.channel}"
         parts = [f"{took}{aside(self.place)}"] * bool(self.busy)
         parts += [f"{counted(self.buffered, 'value')} stayed in {self.channel}"] * (
             self.buffered > 0

@@ -90,7 +90,9 @@ def _overall(history: History, actor: int) -> Iterator[Claim]:
         parts = dict(zip(PARTS, totals.round(9).tolist(), strict=True))
         yield c.Spent(name, None, life, parts, tuple(queues))
     waits = among(spans.state[rows], READY, BLOCKED, PARKED)
-    if waits[-1] and (history.trace.status == "blocked" or actor in history.trace.stuck):
+    if spans.state[rows[-1]] in (BLOCKED, PARKED) and (
+        history.trace.status == "blocked" or actor in history.trace.stuck
+    ):
         yield from _span(history, int(rows[-1]), history.end - 1)
     else:
         longest = np.lexsort([spans.finish[rows] - spans.begin[rows], lengths, waits])[-1]

@@ -4,7 +4,7 @@ from oracles import statements
 
 
 def test_every_claim_about_random_programs_holds():
-    for seed in [*range(100), *range(100, 400, 4)]:
+    for seed in [*range(100), *range(100, 400, 4), 4002, 6202]:
         try:
             statements.check(seed)
         except Exception as error:

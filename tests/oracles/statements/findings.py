@@ -200,10 +200,9 @@ def cutoff(w, claim, finding):
         assert w.actors[name].daemon and w.actors[name].state != "ended"
         assert w.took[name][0] == claim.channel
     for name in claim.busy:
-        asked = [time for who, kind, _, time, _ in w.calls if (who, kind) == (name, "receive")]
-        polled = [c for c in w.calls if c[:2] == (name, "receive") and c[2][1] == 0]
-        assert w.actors[name].state != "blocked"
-        assert polled or max(asked, default=0) <= w.took[name][1]
+        assert w.actors[name].state in ("running", "ready", "asleep")
+        sent = [e[3] for e in w.log if e[:3] == (name, "send", None)]
+        assert max(sent, default=0) <= w.took[name][1], "It has passed something on since."
 
 
 def spinning(w, claim, finding):
