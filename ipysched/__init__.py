@@ -16,8 +16,11 @@ from .kernel.limits import Limits
 from .kernel.policy import Band, Policy
 from .load.arrivals import arrivals
 from .load.levels import record
+from .load.periodic import periodic
 from .policies.bands import Fifo, Quota, Shuffle, Strict
-from .policies.ranks import EarliestDeadline, ShortestFirst
+from .policies.mlfq import Mlfq
+from .policies.ranks import EarliestDeadline, RateMonotonic, ShortestFirst
+from .policies.shares import Fair, Lottery, Stride
 from .replay import ReplayDiverged
 from .run import Run
 from .scheduler import Scheduler
@@ -52,14 +55,18 @@ __all__ = [
     "Dispatcher",
     "EarliestDeadline",
     "Event",
+    "Fair",
     "Fifo",
     "LimitExceeded",
     "Limits",
     "Lock",
+    "Lottery",
     "Mailbox",
+    "Mlfq",
     "NotRepeatable",
     "Policy",
     "Quota",
+    "RateMonotonic",
     "ReplayDiverged",
     "Run",
     "Scheduler",
@@ -68,6 +75,7 @@ __all__ = [
     "Shuffle",
     "State",
     "Strict",
+    "Stride",
     "Tasklet",
     "TaskletExit",
     "Timer",
@@ -82,6 +90,7 @@ __all__ = [
     "explore",
     "now",
     "on",
+    "periodic",
     "record",
     "redirect",
     "schedule",

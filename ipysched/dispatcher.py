@@ -1,30 +1,62 @@
 """Simulated threads, as users make them."""
 
-from .kernel.checks import count_of, name_of
+from .kernel.checks import count_of, name_of, ticks_of, time_of
 from .kernel.dispatch import Dispatch
 from .kernel.engine import Engine, here
 from .policies.names import policy_of
 from .trace.text import brief
 
 MOST_WORKERS = 100_000
+FIFOS = ("agent", "individual", "cooperation")
+
+
+def fifo_of(value: object) -> str:
+    """Return the way in which a dispatcher's agents queue."""
+    if (text := str(value).strip().lower()) not in FIFOS:
+        raise ValueError(f"fifo cannot be {value!r}: use one of {', '.join(FIFOS)}")
+    return text
 
 
 class Dispatcher:
-    """A simulated thread, or a pool of them. It can be found by its name, if it has one."""
+    """A simulated thread, or a pool of them. It can be found by its name, if it has one.
+
+    A worker takes `switch_cost` to change from one tasklet or agent to another. With
+    `fifo="cooperation"`, a cooperation's agents share one queue, which one worker serves at a time,
+    for up to `batch` messages in a row. With `fifo="individual"`, each agent has such a queue.
+    """
 
     def __init__(
-        self, name: str | None = None, policy: object = "strict", workers: int = 1
+        self,
+        name: str | None = None,
+        policy: object = "strict",
+        workers: int = 1,
+        switch_cost: float = 0,
+        fifo: str = "agent",
+        batch: int = 1,
     ) -> None:
         self.name = None if name is None else name_of(name, "a dispatcher")
         self.policy = policy_of(policy)
         self.workers = count_of(workers, "the number of workers", 1)
         if self.workers > MOST_WORKERS:
             raise ValueError(f"{workers:,} workers are too many: the limit is {MOST_WORKERS:,}")
+        self.switch_cost = time_of(switch_cost, "the cost of a switch")
+        self.fifo, self.batch = fifo_of(fifo), count_of(batch, "a batch", 1)
         if self.name is not None:
             self._declare(here.engine, self.name)
 
     def __repr__(self) -> str:
-        return f"Dispatcher({self.name!r}, policy={self.policy!r}, workers={self.workers})"
+        usual = {"switch_cost": 0, "fifo": "agent", "batch": 1}
+        own = {key: getattr(self, key) for key in usual if getattr(self, key) != usual[key]}
+        rest = "".join(f", {key}={value!r}" for key, value in own.items())
+        return f"Dispatcher({self.name!r}, policy={self.policy!r}, workers={self.workers}{rest})"
+
+    def _tune(self, dispatch: Dispatch) -> Dispatch:
+        dispatch.fifo, dispatch.batch = self.fifo, self.batch
+        infos = dispatch.recorder.dispatchers
+        infos[dispatch.id] = infos[dispatch.id]._replace(shares_queues=self.fifo == "cooperation")
+        if self.switch_cost:
+            dispatch.need_seats().cost = ticks_of(self.switch_cost, "the cost of a switch")
+        return dispatch
 
     def _declare(self, engine: Engine, name: str) -> None:
         roster = engine.roster
@@ -34,7 +66,7 @@ class Dispatcher:
             if roster.main.bands:
                 raise ValueError("the dispatcher 'main' is in use: make it before any tasklet")
             engine.configure(roster.main, self.policy, self.workers)
-            roster.dispatches[self] = roster.main
+            roster.dispatches[self] = self._tune(roster.main)
         roster.declared[name] = self
         dispatch_of(engine, self)
 
@@ -53,7 +85,7 @@ def dispatch_of(engine: Engine, dispatcher: Dispatcher | str | None) -> Dispatch
         raise TypeError(f"a dispatcher is a Dispatcher or its name, not {brief(dispatcher)}")
     if dispatcher is not None and dispatcher not in roster.dispatches:
         name = dispatcher.name or f"private {len(roster.dispatches)}"
-        roster.dispatches[dispatcher] = engine.new_dispatch(
-            name, dispatcher.policy, dispatcher.workers
+        roster.dispatches[dispatcher] = dispatcher._tune(
+            engine.new_dispatch(name, dispatcher.policy, dispatcher.workers)
         )
     return roster.dispatches[dispatcher]

@@ -1,7 +1,7 @@
 """Tasklets, and the functions that they call. In an async one, whatever can wait is awaited."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import copy_context
 from functools import partial
 from random import Random
@@ -9,11 +9,12 @@ from types import CoroutineType, FunctionType
 from typing import Any
 
 from .dispatcher import Dispatcher, dispatch_of
-from .kernel.checks import name_of, priority_of, ticks_of, time_of
+from .kernel.checks import affinity_of, count_of, name_of, priority_of, ticks_of, time_of
 from .kernel.engine import Engine, here
 from .kernel.errors import TaskletExit
 from .kernel.running import Runner
 from .kernel.waiting import WaitQueue
+from .policies.ranks import ShortestFirst
 from .trace.kinds import JOIN, SLEEP, YIELD
 from .trace.recorder import NOWHERE
 from .trace.text import brief
@@ -123,12 +124,17 @@ def spawn(
     dispatcher: Dispatcher | str | None = None,
     estimate: float | None = None,
     deadline: float | None = None,
+    tickets: int | None = None,
+    affinity: int | Iterable[int] | None = None,
+    _period: float | None = None,
     **kwargs: Any,
 ) -> Tasklet:
     """Make a tasklet that calls `function(*args, **kwargs)`. It joins the back of its band.
 
     The function is plain or async. `at` and `deadline` are absolute times. The run does not wait
-    for a `daemon`. `estimate` is the work that `ShortestFirst` expects of it.
+    for a `daemon`. `estimate` is the work that `ShortestFirst` expects of it. `tickets` is its
+    share under `Lottery`, `Stride` and `Fair`: 100 unless given. `affinity` is the number, from 0,
+    of the only worker that it may use, or several such.
     """
     engine = here.engine
     me = engine.current
@@ -154,10 +160,15 @@ def spawn(
         task.estimate = time_of(estimate, "an estimate")
     elif function is work and len(args) == 1:
         task.estimate = time_of(args[0], "the time to work")
-        if (rank := task.dispatch.policy.rank) is not None and rank(task) == task.remaining:
+        if isinstance(task.dispatch.policy, ShortestFirst):
             engine.roster.new_rule = "ShortestFirst takes d as the estimate of spawn(work, d)"
     if deadline is not None:
         task.own_deadline = time_of(deadline, "a deadline")
+        task.period = _period  # of a release by `periodic`, which always has a deadline
+    if tickets is not None:
+        task.tickets = count_of(tickets, "the number of tickets", 1)
+    if affinity is not None:
+        task.affinity = affinity_of(affinity)
     due = ticks_of(at, "the time of arrival") if at != 0 else 0
     if me.wary:
         me.approach(False)

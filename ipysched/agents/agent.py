@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from ..dispatcher import Dispatcher, dispatch_of
-from ..kernel.checks import count_of, name_of, priority_of
+from ..kernel.checks import count_of, name_of, priority_of, span_of
 from ..kernel.engine import here
 from ..tasklets import check_plain
 from ..trace.text import brief
@@ -28,13 +28,18 @@ class _Declared(NamedTuple):
     mailbox: Mailbox | None
     where: Filter
     state: States
+    thread_safe: bool
 
 
 def on(
-    kind: type, mailbox: Mailbox | None = None, where: Filter = None, state: States = None
+    kind: type,
+    mailbox: Mailbox | None = None,
+    where: Filter = None,
+    state: States = None,
+    thread_safe: bool = False,
 ) -> Callable[[Method], Method]:
     """Make a method the handler for a kind of message. The arguments are `Agent.subscribe`'s."""
-    declared = _Declared(kind_of(kind), mailbox, where, state)
+    declared = _Declared(kind_of(kind), mailbox, where, state, thread_safe)
 
     def mark(method: Method) -> Method:
         check_plain(method, "a handler")
@@ -60,6 +65,7 @@ class Agent:
         dispatcher: Dispatcher | str | None = None,
         cooperation: Cooperation | None = None,
         on_error: str | None = None,
+        tickets: int | None = None,
     ) -> None:
         if "_member" in vars(self):
             raise RuntimeError(f"{self.name} is set up already: call super().__init__() once")
@@ -72,6 +78,8 @@ class Agent:
         engine, level = here.engine, priority_of(priority)
         member = self._member = Member(engine, dispatch_of(engine, dispatcher), stem, level, self)
         member.cooperation = cooperation
+        if tickets is not None:
+            member.tickets = count_of(tickets, "the number of tickets", 1)
         methods = {
             key: value for cls in type(self).__mro__[::-1] for key, value in vars(cls).items()
         }
@@ -130,7 +138,28 @@ class Agent:
 
     @state.setter
     def state(self, value: State | str) -> None:
+        self._member.check_exclusive("change state")
         self._member.switch_to(self._state(value))
+
+    def restart_time_limit(self, duration: float | None = None) -> None:
+        """Count the present state's time limit from now, as a watchdog does at a sign of life.
+
+        That is the innermost state which has one. A `duration` replaces its own, this once.
+        """
+        member = self._member
+        member.engine.check_thread()
+        member.check_exclusive("restart its time limit")
+        for state in member.state.lineage():
+            if state.time_limit is not None:
+                span = state.time_limit[0] if duration is None else duration
+                span_of(span, "a time limit")
+                if not member.stopping:
+                    member.start_time_limit(state, span)
+                return
+        raise RuntimeError(
+            f"{self.name} is in the state {member.state.name!r}, which has no time limit to "
+            "restart: give it one, as in State(time_limit=(5, idle))"
+        )
 
     def _state(self, value: State | str) -> State:
         if isinstance(value, State):
@@ -158,21 +187,25 @@ class Agent:
         mailbox: Mailbox | None = None,
         where: Filter = None,
         state: States = None,
+        thread_safe: bool = False,
     ) -> None:
         """Have `handler(message)` called for messages of a class, or of its subclasses.
 
         `mailbox` is the agent's own by default. `where` filters messages as they are sent. `state`
         is one state or several, the default one if not given; "any" is a last resort in all.
+        On a pool, `thread_safe` handlers may run at the same time as each other.
         """
         check_plain(handler, "a handler")
         member = self._member
-        source = self._subscribe(_Declared(kind_of(kind), mailbox, where, state), handler)
+        member.check_exclusive("subscribe")
+        declared = _Declared(kind_of(kind), mailbox, where, state, thread_safe)
+        source = self._subscribe(declared, handler)
         member.forget_routes(source)
         source._subscribers[member] = None
 
     def _subscribe(self, declared: _Declared, handler: Handler) -> Mailbox:
         member = self._member
-        kind, mailbox, where, states = declared
+        kind, mailbox, where, states, thread_safe = declared
         mailbox = member.mailbox if mailbox is None else mailbox
         if not isinstance(mailbox, Mailbox):
             raise TypeError(f"{self.name} can subscribe to a Mailbox, not to {brief(mailbox)}")
@@ -196,12 +229,15 @@ class Agent:
                 f"{self.name} has a filter for {kind.__name__} from that mailbox already. A filter "
                 "runs at the send, in every state: give one, and test the rest in the handlers."
             )
+        if thread_safe:
+            member.share(handler)
         subscriptions[kind] = Subscription(old.handlers | new, where or old.where)
         return mailbox
 
     def unsubscribe(self, kind: type, mailbox: Mailbox | None = None, state: States = None) -> None:
         """Undo `subscribe`, in the given states or else in all. Queued messages find no handler."""
         member = self._member
+        member.check_exclusive("unsubscribe")
         mailbox = member.mailbox if mailbox is None else mailbox
         subscriptions = member.subscriptions.get(mailbox, {})
         if kind in subscriptions:

@@ -50,6 +50,7 @@ class Cooperation:
         self._resources = ExitStack()
         self._block: list[Member] | None = None
         self._telling = False
+        self._lanes: dict[Any, Any] = {}  # by dispatcher, where its agents share one queue
         if parent is not None:
             parent._check_open()
             parent._children[self] = None

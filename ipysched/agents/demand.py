@@ -7,6 +7,7 @@ from math import inf
 from typing import Any
 
 from ..kernel.actor import BASES
+from ..kernel.checks import TICKS
 from ..kernel.dispatch import Job
 from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit
@@ -47,7 +48,8 @@ class Route:
     ) -> None:
         self.mailbox, self.kind, self.where, self.limit = mailbox, kind, where, limit
         self.member = member  # the agent, or None where nobody subscribes
-        self.guarded = member is None or member.stopping or where is not None or limit is not None
+        special = member is None or member.stopping or member.lane is not None
+        self.guarded = special or where is not None or limit is not None
         routes = engine.recorder.routes
         self.word = len(routes) << kinds.BITS
         self.post_word, self.run_word = self.word | kinds.POST, self.word | kinds.HANDLE
@@ -68,7 +70,7 @@ class Demand:
     stepped = False
     todo = 0
     remaining = inf
-    deadline = None
+    deadline = period = None
 
     def __init__(self, route: Route, message: Any) -> None:
         self.route = route
@@ -94,6 +96,18 @@ class Demand:
     def priority(self) -> int:
         return int(self.actor.level)
 
+    @property
+    def tickets(self) -> int:
+        return int(self.actor.tickets)
+
+    @property
+    def waited(self) -> float:
+        return round(float(self.actor.engine.clock.now) - self.ready_since, 9)
+
+    @property
+    def worked(self) -> float:
+        return int(self.actor.spent) / TICKS
+
     def evict(self, limit: Limit) -> None:
         """Leave the queue unhandled, as the oldest under a limit."""
         member = self.actor
@@ -113,7 +127,7 @@ class Demand:
         engine = member.engine
         engine.current = member
         member.greenlet = member.stack = carrier
-        member.busy = True
+        member.busy = member.exclusive
         member.pending -= 1
         if route.limit is not None:
             route.limit.waiting.popleft()
@@ -136,7 +150,7 @@ class Demand:
             carrier.gr_context = None
         member.greenlet = member.stack = None
         member.busy = False
-        if member.aside or member.stopping:
+        if member.follows_up:
             member.after_handler()
         return engine.choose(member.dispatch)
 

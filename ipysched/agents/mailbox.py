@@ -109,9 +109,9 @@ def _admit(engine: Engine, route: Route, message: Any, hops: list[int], depth: i
     elif route.member.stopping:
         _refuse(engine, route, message, kinds.STOPPED)
     elif limit is None:
-        Demand(route, message)
+        route.member.demand(route, message)
     elif len(limit.waiting) < limit.most:
-        limit.waiting.append(Demand(route, message))
+        limit.waiting.append(route.member.demand(route, message))
     else:
         _overflow(engine, route, limit, message, hops, depth)
 
@@ -122,7 +122,7 @@ def _overflow(
     reaction = limit.reaction
     if reaction is drop_oldest and limit.most:
         limit.waiting.popleft().evict(limit)
-        limit.waiting.append(Demand(route, message))
+        limit.waiting.append(route.member.demand(route, message))
         return
     too_deep = reaction.onward is not None and depth == DEEPEST
     _refuse(engine, route, message, kinds.TOO_DEEP if too_deep else reaction.outcome)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Collection, Iterable
+from math import inf
 from typing import Any, NamedTuple
 
 from ..dispatcher import Dispatcher, dispatch_of
@@ -15,6 +16,7 @@ from ..trace.recorder import NOWHERE
 from ..trace.text import error_text
 from ..trace.trace import AGENT, OWN_KINDS, LimitInfo
 from .demand import Demand, Route
+from .lanes import Lane, LaneDemand, lane_for
 from .limits import Limit
 from .mailbox import Mailbox
 from .matching import matches
@@ -55,9 +57,27 @@ class Member(Participant):
     """The inside of an `Agent`, kept apart so that a subclass may use any attribute name."""
 
     __slots__ = (
-        "agent", "busy", "cooperation", "handlers", "has_finish", "limits", "mailbox", "pending",
-        "routes", "state", "stopping", "subscriptions", "switching", "time_limits",
+        "agent",
+        "busy",
+        "cooperation",
+        "exclusive",
+        "follows_up",
+        "handlers",
+        "has_finish",
+        "lane",
+        "limits",
+        "mailbox",
+        "pending",
+        "routes",
+        "state",
+        "stopping",
+        "subscriptions",
+        "switching",
+        "time_limits",
     )  # fmt: skip
+
+    rank = -inf  # of its last demand to join a band
+    account: Any = None  # the policy's, where agents take turns
 
     def __init__(
         self, engine: Engine, dispatch: Dispatch, name: str, priority: int, agent: Any
@@ -75,6 +95,9 @@ class Member(Participant):
         self.has_finish = hasattr(agent, "on_finish")
         self.time_limits: dict[State, TimeLimit] = {}
         self.switching = self.stopping = False
+        self.follows_up = False  # there is more to do after each handler
+        self.lane: Lane | None = None
+        self.thread_safe: set[Handler] = set()
 
     def start(self, engine: Engine, dispatcher: Dispatcher | str | None) -> None:
         """Join a run."""
@@ -83,6 +106,7 @@ class Member(Participant):
         self.dispatch.direct = False
         self.enlist(AGENT)
         self.pending = 0  # its queued demands
+        self._join(lane_for(self))
         self.mailbox._name = self.name
         self.mailbox._attach()
         self.mailbox._subscribers[self] = None
@@ -97,9 +121,33 @@ class Member(Participant):
         if self.cooperation is None or not self.cooperation._admit(self):
             begin([self])
 
+    def _join(self, lane: Lane | None) -> None:
+        self.lane = lane
+        self.exclusive = lane is None  # a handler makes it `busy`; a lane sees to that itself
+        self.follows_up |= lane is not None
+
     def post(self, message: object) -> None:
         """Queue one of its own messages, which no limit or stop holds back."""
-        Demand(Route(self.engine, self.mailbox, type(message), self), message)
+        self.demand(Route(self.engine, self.mailbox, type(message), self), message)
+
+    def demand(self, route: Route, message: object) -> Demand:
+        return (Demand if self.lane is None else LaneDemand)(route, message)
+
+    def rank_to_follow(self) -> float:
+        """Return the least rank that keeps a new demand behind its others."""
+        return self.rank if self.pending > 1 else -inf
+
+    def share(self, handler: Handler) -> None:
+        """Let a handler overlap others like it."""
+        if self.lane is None and hasattr(self, "pending"):
+            if self.pending or self.busy:
+                raise RuntimeError(
+                    f"{self.name} is at work, so it cannot take its first thread-safe handler: "
+                    "subscribe in __init__, before any message is sent, or use @on"
+                )
+            self._join(Lane(self.dispatch))
+            self.forget_routes()
+        self.thread_safe.add(handler)
 
     # Subscriptions
 
@@ -162,7 +210,10 @@ class Member(Participant):
             self.agent.state = message.state.time_limit[1]
 
     def move(self, old: Any) -> None:
-        super().move(old)
+        if self.lane is None:
+            super().move(old)
+        else:
+            self.lane.move(self, old)
         self.forget_routes()
 
     # States
@@ -180,9 +231,7 @@ class Member(Participant):
         self.switching = True
         for state in old:
             if state not in new:
-                limit = self.time_limits.pop(state, None)
-                if limit is not None and limit.timer is not None:
-                    limit.timer._withdraw()
+                self._drop_time_limit(state)
                 for hook in state.exit_hooks:
                     hook(self.agent)
         self.state = target
@@ -191,17 +240,38 @@ class Member(Participant):
         for state in reversed(new):
             if state not in old:
                 if state.time_limit is not None:
-                    limit = self.time_limits[state] = TimeLimit(state)
-                    delay = self.engine.clock.measure(state.time_limit[0], "a time limit")
-                    limit.timer = Timer(self.engine, self.mailbox, limit, delay, (0, 0.0))
+                    self.start_time_limit(state, state.time_limit[0])
                 for hook in state.enter_hooks:
                     hook(self.agent)
         self.switching = False  # not in a `finally`: a hook that raises always ends the run
+
+    def start_time_limit(self, state: State, duration: float) -> None:
+        """Count a state's time from now. An older limit is void, even if its message is queued."""
+        self._drop_time_limit(state)
+        limit = self.time_limits[state] = TimeLimit(state)
+        delay = self.engine.clock.measure(duration, "a time limit")
+        limit.timer = Timer(self.engine, self.mailbox, limit, delay, (0, 0.0))
+
+    def _drop_time_limit(self, state: State) -> None:
+        limit = self.time_limits.pop(state, None)
+        if limit is not None and limit.timer is not None:
+            limit.timer._withdraw()
+
+    def check_exclusive(self, action: str) -> None:
+        """Refuse a change to the agent from one of its thread-safe handlers."""
+        if self.lane is not None and self.lane.is_sharing(self.engine.current, self):
+            raise RuntimeError(
+                f"{self.name} cannot {action} in a thread-safe handler, since others may be "
+                "running: send it a message, and do so in an ordinary handler"
+            )
 
     # The end of a handler, and of the agent
 
     def handler_failed(self, route: Route, error: BaseException) -> None:
         self.record_failure(error)
+        self.react(route, error)
+
+    def react(self, route: Route, error: BaseException) -> None:
         cooperation = self.cooperation
         reaction = self.agent.on_error or (cooperation.reaction if cooperation else "raise")
         if reaction == "raise" or self.switching or not isinstance(error, Exception):
@@ -225,7 +295,7 @@ class Member(Participant):
         if discard:
             discard_backlogs([self])
         if not self.stopping:
-            self.stopping = True
+            self.stopping = self.follows_up = True
             self.forget_routes()
             for limit in self.time_limits.values():
                 if limit.timer is not None:
@@ -236,6 +306,11 @@ class Member(Participant):
 
     def after_handler(self) -> None:
         self.return_demand()
+        if self.lane is not None:
+            self.lane.finish(self)
+        self.finish_if_stopping()
+
+    def finish_if_stopping(self) -> None:
         if self.stopping:
             try:
                 self._finish_if_idle()
@@ -243,7 +318,7 @@ class Member(Participant):
                 self.engine.abort(error, f"while agent {self.name!r} was finishing")
 
     def _finish_if_idle(self) -> None:
-        if self.ended or self.busy or self.pending:
+        if self.ended or self.busy or self.pending or (self.lane and self.lane.serves(self)):
             return
         self.ended = True
         self.switch_to(DEFAULT)
@@ -254,7 +329,7 @@ class Member(Participant):
 
 def _pull_out(members: Iterable[Member], kept: tuple[type, ...]) -> list[Any]:
     """Take agents' demands out of the queues, but for some kinds, in one pass over each."""
-    owners = {member: None for member in members if member.pending}
+    owners = {member: None for member in members if member.pending and member.lane is None}
     queues = {id(queue): queue for each in owners for queue in (each.band, each.aside) if queue}
     pulled: list[Any] = []
     for queue in queues.values():
@@ -272,13 +347,17 @@ def begin(members: Iterable[Member]) -> None:
     early = _pull_out(starters, ())
     for member in starters:
         member.post(Start())
+        if member.lane is not None:
+            member.lane.put_last_first(member)
     for demand in early:
         demand.actor.band.append(demand)
 
 
 def discard_backlogs(members: Collection[Member]) -> None:
     """Throw away agents' queued messages, but for those that start and finish them."""
-    for demand in _pull_out(members, (Start, Finish)):
+    lanes = {member.lane: None for member in members if member.lane is not None}
+    pulled = [each for lane in lanes for each in lane.pull_out(members, (Start, Finish))]
+    for demand in *_pull_out(members, (Start, Finish)), *pulled:
         demand.actor.pending -= 1
         demand.actor.engine.log.append(demand.route.word | kinds.DISCARDED)
         if demand.route.limit is not None:
@@ -286,3 +365,5 @@ def discard_backlogs(members: Collection[Member]) -> None:
     for member in members:
         if not member.busy:
             member.return_demand()
+    for lane in lanes:
+        lane.offer()

@@ -214,6 +214,34 @@ class Picked(NamedTuple):
         return f"Under {self.policy}, {self.name} ran at {when}, because {self.grounds}."
 
 
+class Switching(NamedTuple):
+    """Of a ready one's wait, so much went to workers switching to it."""
+
+    name: str
+    time: float
+
+    def __str__(self) -> str:
+        return f"A worker took {clock_text(self.time)} to switch to {self.name}."
+
+
+class Pinned(NamedTuple):
+    name: str
+    workers: tuple[int, ...]
+
+    def __str__(self) -> str:
+        workers = f"worker{'s' * (len(self.workers) > 1)} {listing([*map(str, self.workers)])}"
+        return f"{self.name} may use only {workers}: that is its affinity."
+
+
+class HeldBack(NamedTuple):
+    """An agent with no handler running had a message behind that of another, in a shared queue."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.name} shares one queue with its cooperation, which takes one at a time."
+
+
 class Woke(NamedTuple):
     """One became ready, because `by` (or nobody) did `cause`, to `via` if that is a resource.
 
@@ -272,5 +300,5 @@ class Cycle(NamedTuple):
 
 Claim = (
     Spent | Was | Unmade | Backlog | Held | Orphaned | GaveWay | RanInstead | KeptWorker | Picked
-    | Woke | NotWoken | Cycle | Forgotten
+    | Switching | Pinned | HeldBack | Woke | NotWoken | Cycle | Forgotten
 )  # fmt: skip

@@ -11,6 +11,18 @@ from ..trace.text import brief
 from ..trace.trace import Trace
 from .arrays import Array, among, carry_forward, pick, where
 
+_MARKS = (
+    kinds.WORKER,
+    kinds.DEPARTURE,
+    kinds.GROUNDS,
+    kinds.RANK,
+    kinds.NUMBER,
+    kinds.NOTE,
+    kinds.FIGURE,
+    kinds.HELD,
+    kinds.LOOPING,
+)
+
 
 class Notes:
     """The texts of events: of each message, and of what was printed or raised."""
@@ -106,6 +118,10 @@ def decode(trace: Trace, route_agents: Array) -> Events:
     actors = arg[setters]
     handles = kind[setters] == kinds.HANDLE
     actors[handles] = route_agents[actors[handles]]
+    if len(lent := where(kind == kinds.LEND)):  # a stand-in is named just before
+        named = np.searchsorted(where(setters), lent) - 1
+        named = named[named + 1 < len(actors)]
+        actors[named + 1] = actors[named]
     own = kind[is_event]
     grants = where(own == kinds.GRANT)
     own[grants] = kinds.WAKE
@@ -118,14 +134,7 @@ def decode(trace: Trace, route_agents: Array) -> Events:
     placed, unplaced = placed[: len(sites)], placed[len(sites) :]
     valued = where(among(kind, *kinds.having(valued=True)))
     marks = {}
-    for mark in (
-        kinds.WORKER,
-        kinds.DEPARTURE,
-        kinds.LOOPING,
-        kinds.GROUNDS,
-        kinds.RANK,
-        kinds.NUMBER,
-    ):
+    for mark in _MARKS:
         at = where(kind == mark)
         value = values[kind[valued] == mark] if kinds.TABLE[mark].valued else arg[at]
         marks[mark] = Marks(np.searchsorted(position, at), value)

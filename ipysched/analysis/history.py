@@ -11,7 +11,7 @@ from ..trace.places import Place
 from ..trace.trace import AGENT, DAEMON, DISPATCHER_SHIFT, Trace, numbered, place_at
 from .arrays import Array, Changes, among, pick, where
 from .events import decode
-from .spans import ENDED, Slices, Spans, slices_of, spans_of
+from .spans import ENDED, TAKEN_AWAY, Slices, Spans, slices_of, spans_of
 
 Result = TypeVar("Result")
 
@@ -77,7 +77,7 @@ class History:
         """Return the tasklet or agent that each of these events is about."""
         kind, arg = self.events.kind[rows], self.events.arg[rows]
         subject = np.where(among(kind, *k.having(done_to=True)), arg, self.events.actor[rows])
-        changed, queued = kind == k.PRIORITY, among(kind, k.POST, k.EVICTED, k.DISCARDED)
+        changed, queued = kind == k.PRIORITY, among(kind, k.POST, *TAKEN_AWAY)
         subject[changed] = arg[changed] >> 4
         subject[queued] = self.route_agent[arg[queued]]
         return subject

@@ -22,6 +22,7 @@ class Stays:
     leave: Array
     ticket: Array  # lower is nearer the front, among entries of equal rank
     rank: Array  # as the policy gave it, or 0
+    held: Array  # True for a demand that waits behind another, and so cannot be picked yet
 
     def __len__(self) -> int:
         return len(self.actor)
@@ -32,18 +33,37 @@ def stays(history: History) -> Stays:
     spans, posts = history.spans, demands(history)
     ready = where((spans.state == READY) & ~history.is_agent[spans.actor])
     posted = where(posts.queued < history.end)
+    offers, offered = _offers(history, posted)
+    joins, posted = np.concatenate([posts.queued[posted], offers]), np.append(posted, offered)
+    leaves = posts.started[posted]
+    if len(offers):  # each begins a new stay, and ends the demand's last
+        order = np.lexsort([joins, posted])
+        again = where(np.diff(posted[order]) == 0)
+        leaves[order[again]] = joins[order[again + 1]]
     actor = np.concatenate([spans.actor[ready], posts.receiver[posted]])
     demand = np.concatenate([np.full(len(ready), -1, np.int32), posted])
-    enter = np.concatenate([spans.begin[ready], posts.queued[posted]])
-    leave = np.concatenate([spans.finish[ready], posts.started[posted]])
+    enter = np.concatenate([spans.begin[ready], joins])
+    leave = np.concatenate([spans.finish[ready], leaves])
     ticket = np.where(among(history.events.kind[enter], *k.having(front=True)), -enter, enter)
     ranked = history.events.marks[k.RANK]
     rank = np.zeros(history.end + 1)
     rank[ranked.event] = ranked.value
-    whole = Stays(
-        actor, demand, history.priority_at(actor, enter), enter, leave, ticket, rank[enter]
+    held = np.isin(enter, history.events.marks[k.HELD].event)
+    priority = history.priority_at(actor, enter)
+    return _moved_with_agents(
+        history, Stays(actor, demand, priority, enter, leave, ticket, rank[enter], held)
     )
-    return _moved_with_agents(history, whole)
+
+
+def _offers(history: History, posted: Array) -> tuple[Array, Array]:
+    """Return each event at which a demand that was held back joined its band, and the demand."""
+    posts, offers = demands(history), history.events.of(k.OFFER, k.OFFER_FRONT)
+    if not len(offers):
+        return offers, offers
+    keys = posts.route[posted].astype(np.int64) << 32 | posts.started[posted]
+    order = np.argsort(keys, kind="stable")
+    wanted = history.events.arg[offers].astype(np.int64) << 32 | offers
+    return offers, posted[order[np.searchsorted(keys[order], wanted)]]
 
 
 def _moved_with_agents(history: History, stay: Stays) -> Stays:
@@ -65,7 +85,9 @@ def _moved_with_agents(history: History, stay: Stays) -> Stays:
     ticket = np.where(nth > 0, enter + stay.enter[rows] / history.end, stay.ticket[rows])
     actor = stay.actor[rows]
     priority = history.priority_at(actor, enter)
-    return Stays(actor, stay.demand[rows], priority, enter, leave, ticket, stay.rank[rows])
+    held = stay.held[rows]
+    ticket = np.where(held, stay.ticket[rows], ticket)
+    return Stays(actor, stay.demand[rows], priority, enter, leave, ticket, stay.rank[rows], held)
 
 
 @derived
@@ -75,10 +97,10 @@ def banded(history: History) -> Array:
 
 
 def in_queue_order(history: History, rows: Array) -> Array:
-    """Sort stays as their dispatcher does: by band, then rank, then ticket."""
+    """Sort stays as their dispatcher does: by band, then rank, then ticket. The held are last."""
     stay = stays(history)
     band = stay.priority[rows] * banded(history)[history.dispatcher[stay.actor[rows]]]
-    return rows[np.lexsort([stay.ticket[rows], stay.rank[rows], -band])]
+    return rows[np.lexsort([stay.ticket[rows], stay.rank[rows], stay.held[rows], -band])]
 
 
 @derived

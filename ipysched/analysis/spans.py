@@ -12,6 +12,8 @@ from .events import Events
 STATES = ("running", "ready", "blocked", "asleep", "parked", "idle", "not arrived", "ended")
 RUNNING, READY, BLOCKED, ASLEEP, PARKED, IDLE, NOT_ARRIVED, ENDED = range(len(STATES))
 
+TAKEN_AWAY = k.having(argument="route", state="idle")  # a demand leaves its agent, unhandled by it
+
 _STATE_AFTER = np.full(k.MASK + 1, -1, np.int8)
 for _state, _name in enumerate(STATES):
     _STATE_AFTER[k.having(state=_name)] = _state
@@ -73,8 +75,8 @@ def spans_of(events: Events, subjects: Callable[[Array], Array], is_agent: Array
 
 def _agent_states(actor: Array, kind: Array) -> Array:
     """An agent is ready while it has a demand queued and no handler running."""
-    change = (kind == k.POST).astype(np.int8) - among(kind, k.HANDLE, k.EVICTED, k.DISCARDED)
-    switches = ~among(kind, k.POST, k.EVICTED, k.DISCARDED)
+    change = (kind == k.POST).astype(np.int8) - among(kind, k.HANDLE, *TAKEN_AWAY)
+    switches = ~among(kind, k.POST, *TAKEN_AWAY)
     last = carry_forward(switches, kind[switches])
     state = np.where(sum_within(actor, change) > 0, np.int8(READY), np.int8(IDLE))
     state[last == k.HANDLE] = RUNNING

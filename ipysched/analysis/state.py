@@ -14,8 +14,9 @@ from ..trace.trace import RECORD, SCHEDULE_ALL
 from .arrays import Array, pick, where
 from .history import History, derived
 from .messages import demands, transfers
+from .notes import note_at
 from .queues import in_queue_order, stays
-from .spans import ASLEEP, NOT_ARRIVED, RUNNING, STATES
+from .spans import ASLEEP, NOT_ARRIVED, READY, RUNNING, STATES
 from .waits import holds, waits
 
 PREFERENCE_NAMES = {number: name for name, number in PREFERENCES.items()} | {
@@ -65,6 +66,7 @@ class Snapshot:
     locks: dict[str, LockState]
     sleeping: dict[str, float]  # until when; NaN if the sleep was cut short later
     timers: list[tuple[float, str, str]]  # when due, the kind of message, and the mailbox
+    notes: dict[str, str]  # what their policies showed beside those who are ready or running
 
     @property
     def bands(self) -> dict[int, list[str]]:
@@ -156,6 +158,11 @@ def state_at(history: History, step: int) -> Snapshot:
             zip(names[spans.actor[asleep]], wake_times(history, asleep).tolist(), strict=True)
         ),
         timers=sorted(pending, key=lambda item: item[0]),
+        notes={
+            names[actor]: note
+            for actor in spans.actor[now[np.isin(spans.state[now], (READY, RUNNING))]].tolist()
+            if (note := note_at(history, actor, event))
+        },
     )
 
 

@@ -25,6 +25,7 @@ from .facts import (
 from .history import History
 from .jobs import PARTS, jobs, span_parts
 from .messages import demands
+from .queues import stays
 from .spans import ASLEEP, BLOCKED, ENDED, NOT_ARRIVED, PARKED, READY, RUNNING
 from .steps import grounds
 from .waits import holds
@@ -196,6 +197,7 @@ def _state(history: History, span: int, event: int | None) -> Iterator[Claim]:
         for i in np.argsort(firsts)[: SHOWN + 1]
     ]
     yield c.RanInstead(claim.name, claim.period, tuple(others), len(keys))
+    yield from _restraints(history, span)
     picked = turns.begin[steps] > begin
     if not picked.all():
         step = steps[~picked][np.argmin(turns.finish[steps[~picked]])]
@@ -207,6 +209,25 @@ def _state(history: History, span: int, event: int | None) -> Iterator[Claim]:
         policy = history.trace.dispatchers[dispatcher].policy
         when = float(time[turns.begin[step]])
         yield c.Picked(names[turns.actor[step]], when, policy, grounds(history, int(step)))
+
+
+def _restraints(history: History, span: int) -> Iterator[Claim]:
+    """Give what can keep a ready one waiting though a worker is free."""
+    spans, events, time = history.spans, history.events, history.time
+    actor, begin, finish = int(spans.actor[span]), spans.begin[span], spans.finish[span]
+    name = history.names[actor]
+    if actor in history.trace.affinities:
+        yield c.Pinned(name, history.trace.affinities[actor])
+    if history.trace.dispatchers[history.dispatcher[actor]].shares_queues:
+        stay = stays(history)
+        own = (stay.actor == actor) & (stay.enter < finish) & (stay.leave > begin)
+        offered = stay.enter[own & ~stay.held].min(initial=finish)
+        if time[offered] > time[begin]:
+            yield c.HeldBack(name)
+    rows = begin + where(events.kind[begin:finish] == k.SWITCH)
+    if len(rows := rows[events.arg[rows] == actor]):
+        took = np.minimum(history.value_at(rows), time[finish] - time[rows]).sum()
+        yield c.Switching(name, round(float(took), 9))
 
 
 def _behind(history: History, span: int, first: int, stop: int) -> Iterator[Claim]:

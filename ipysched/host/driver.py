@@ -312,7 +312,7 @@ def _unwind(engine: Engine, actor: Any) -> str | None:
     # One that was caught in the middle of its code may swallow the kill and spin on.
     spins = actor is engine.frozen
     for _ in range(KILL_TRIES):
-        if actor.ended or not (actor.can_wait or actor.busy):
+        if actor.ended or not (actor.can_wait or actor.greenlet is not None):
             return None
         if actor.can_wait:
             actor.leave_queues()

@@ -22,6 +22,7 @@ from ..trace.trace import DISPATCHER_SHIFT, numbered
 from .dispatch import Dispatch
 from .engine import Engine
 from .errors import WouldBlock
+from .policy import TICKETS
 
 Steps = Generator[Any, Any, Any]
 EARLY = 2048  # steps
@@ -62,8 +63,12 @@ class Actor:
 
     busy = False  # an agent, in the middle of a handler
     aside: Any = None  # its demands that came up meanwhile
+    lane: Any = None  # in which they wait, if only one at a time stands in a band
     todo = 0  # ticks of work that the engine has still to give it, in parts
     worker = 0
+    affinity: tuple[int, ...] | None = None  # the workers that it may use
+    tickets = TICKETS
+    spent = 0  # ticks of work in all, where a policy may ask
     own_level: int | None = None  # while it inherits a higher one
     locks: tuple[Any, ...] = ()  # those that lend it their waiters' urgency
     put_off: tuple[Callable[[], Any], ...] = ()  # switches that wait for its next `await`
@@ -100,9 +105,10 @@ class Actor:
     def enlist(self, flags: int, site: int = NOWHERE) -> None:
         """Take a place on its dispatcher and in the trace."""
         dispatch, engine, level = self.dispatch, self.engine, self.level
-        self.band: Any = dispatch.by_priority[level]
+        self.band: Any = dispatch.entrances[level]
         if self.band is None:
-            self.band = dispatch.queue_of(level)
+            self.band = dispatch.admit(self)
+            level = self.level
         facts = dispatch.id << DISPATCHER_SHIFT | flags | level
         self.id, self.number = engine.recorder.add_actor(self.stem, facts)
         self.word = self.id << kinds.BITS

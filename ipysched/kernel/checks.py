@@ -1,5 +1,6 @@
 """Checks of users' arguments, each with an error that names the remedy."""
 
+from collections.abc import Iterable
 from math import inf
 from numbers import Integral, Real
 from typing import Any
@@ -52,6 +53,14 @@ def count_of(value: object, what: str, least: int = 0) -> int:
     if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:
         raise ValueError(f"{what} cannot be {value!r}: use a whole number, {least} or more")
     return int(value)
+
+
+def affinity_of(value: Any) -> tuple[int, ...]:
+    """Return workers' numbers in order, from one or several."""
+    given = [*value] if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not given:
+        raise ValueError("an affinity cannot be empty: give a worker's number, or None for any")
+    return tuple(sorted({count_of(each, "a worker's number") for each in given}))
 
 
 def name_of(value: object, what: str) -> str:

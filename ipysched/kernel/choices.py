@@ -210,15 +210,21 @@ def _heirs(me: Any) -> dict[Any, Job]:
 
     A handler never yields to its own worker, and a peer must not pass a higher band.
     """
-    if not me.can_wait or not me.band or not (bands := me.dispatch.ready_bands()):
+    if not me.can_wait or not me.band or not (bands := me.dispatch.ready_bands(me)):
         return {}
     verdict = me.dispatch.policy.displaces(me, bands)
     outranked = len(bands) > 1 if verdict is None else verdict
-    return {} if outranked else _firsts(me.dispatch, me.band, me)
+    heirs = {} if outranked else _firsts(me.dispatch, me.band, me)
+    seats = me.dispatch.seats
+    return {actor: job for actor, job in heirs.items() if not seats or seats.suits(actor, me)}
 
 
 def _next_on(dispatch: Dispatch) -> Any:
     """Return who is at the front of a dispatcher that could start a slice, changing nothing."""
+    if dispatch.seats is not None and dispatch.seats.arrived:
+        return dispatch.seats.arrived[0].job.actor
+    if dispatch.rung and dispatch.holders:  # the policy's timer may change what they do
+        return next(iter(dispatch.holders))
     if not dispatch.free and not _would_preempt(dispatch):
         return None
     actors = (job.actor for queue in dispatch.queues for job in queue)
@@ -228,6 +234,5 @@ def _next_on(dispatch: Dispatch) -> Any:
 def _would_preempt(dispatch: Dispatch) -> bool:
     policy = dispatch.policy
     working = [holder for holder in dispatch.holders if holder.can_wait]
-    if not policy.preemptive or not working or not (bands := dispatch.ready_bands()):
-        return False
-    return any(policy.displaces(each, bands) is not False for each in working)
+    rivals = ((each, dispatch.ready_bands(each)) for each in working if policy.preemptive)
+    return any(bands and policy.displaces(each, bands) is not False for each, bands in rivals)

@@ -2,21 +2,26 @@
 
 from collections import deque
 from collections.abc import Callable
+from copy import copy
 from heapq import heappop, heappush
 from itertools import takewhile
+from random import Random
 from typing import Any
 
 from ..trace import kinds
 from ..trace.recorder import Recorder
 from ..trace.text import brief
 from ..trace.trace import DispatcherInfo
-from .checks import BANDS, TICKS, ticks_of
+from .checks import BANDS, TICKS, priority_of, ticks_of
 from .clock import Clock, Reminder
-from .policy import Band, Policy
-from .queues import withdraw
+from .controls import Controls
+from .policy import Band, Policy, Reason, overrides, queue_for
+from .queues import first_of, withdraw
+from .seats import Seats
 
 Job = Any  # a tasklet or a demand. Its `actor` is the tasklet itself, or the demand's agent.
-_HOOKS = ("on_ready", "on_work", "on_stop", "quantum_for")
+_HOOKS = ("on_ready", "on_work", "on_stop", "quantum_for", "note", "begin")
+_HANDED_OVER = "the one before it handed over the worker"
 
 
 class Dispatch:
@@ -28,9 +33,10 @@ class Dispatch:
     """
 
     __slots__ = (
-        "agenda", "alert", "bands", "by_priority", "chosen", "clock", "direct", "express",
-        "favoured", "free", "holders", "id", "idle", "listens", "plain", "policy", "pool", "queues",
-        "ranked", "recorder", "reminder", "simple", "spare", "stirs", "taken", "timed", "unlisted",
+        "agenda", "alert", "bands", "batch", "by_priority", "chosen", "clock", "direct",
+        "entrances", "express", "favoured", "fifo", "free", "holders", "id", "idle", "joined",
+        "joining", "listens", "noting", "plain", "policy", "pool", "queues", "ranked", "recorder",
+        "reminder", "rung", "seats", "simple", "spare", "stirs", "taken", "timed", "unlisted",
         "vary", "victim", "workers",
     )  # fmt: skip
 
@@ -57,17 +63,28 @@ class Dispatch:
         self.bands: list[Band] = []  # those in use, highest first
         self.queues: list[Any] = []  # theirs
         self.by_priority: list[Any] = [None] * BANDS
+        self.rung = False  # the policy's timer has fired
+        self.joined, self.joining = 0, False  # how many jobs have joined a band; one is doing so
         self.express: Any = ()  # if plain, the first queue
 
-    def configure(self, policy: Policy, workers: int) -> None:
+    def configure(self, policy: Policy, workers: int, random: Callable[[], Random]) -> None:
         """Take a policy and workers, before anything is queued."""
-        self.policy = policy = policy.fresh()
         self.free = self.workers = workers
-        self.spare = [*range(workers)]  # a heap of workers' numbers, with every free one in it
+        if policy.begin is not None:
+            policy = copy(policy)
+            policy.dispatcher = Controls(self, random)
+            policy.begin()  # type: ignore[misc]
+        self.policy = policy
+        self.seats: Seats | None = None
+        self.fifo, self.batch = "agent", 1  # how its agents queue
+        # Where a new actor finds its band, without a call of `admit`.
+        self.entrances = self.by_priority if policy.first_band is None else [None] * BANDS
+        self.spare: list[int] = [*range(workers)]  # a heap, with every free worker in it
         self.unlisted: set[int] = set()
         self.pool = workers > 1
         self.ranked = policy.rank is not None
-        hooks = [name for name in _HOOKS if getattr(type(policy), name) is not vars(Policy)[name]]
+        hooks = [name for name in _HOOKS if overrides(policy, name)]
+        self.noting = "note" in hooks and self.recorder.recording
         self.listens = "on_stop" in hooks
         # Work is counted out in parts wherever it can be cut short, or the policy may ask.
         self.timed = bool(hooks or policy.quantum or policy.preemptive or self.ranked)
@@ -84,14 +101,43 @@ class Dispatch:
     def queue_of(self, priority: int) -> Any:
         """Return a priority's queue, which is made on first use."""
         if self.by_priority[priority] is None:
-            queue = self.by_priority[priority] = self.policy.queue()
+            queue = self.by_priority[priority] = queue_for(self.policy)
             if not self.policy.banded:
-                self.by_priority = [queue] * BANDS
-            self.bands.append(Band(priority, queue))
+                self.by_priority[:] = [queue] * BANDS
+            self.bands.append(Band(priority, queue, self.policy.weight))
             self.bands.sort(key=lambda band: -band.priority)
             self.queues = [band._queue for band in self.bands]
             self.express = self.queues[0] if self.plain else ()
         return self.by_priority[priority]
+
+    def admit(self, actor: Any) -> Any:
+        """Return the band of a new actor, whose priority the policy may set."""
+        if self.policy.first_band is not None:
+            actor.level = priority_of(self.policy.first_band)
+        return self.queue_of(actor.level)
+
+    def need_seats(self) -> Seats:
+        """From now on, it matters which worker a job gets."""
+        if self.seats is None:
+            self.seats = Seats(self)
+            self.take_every_job()
+        return self.seats
+
+    def take_every_job(self) -> None:
+        """From now on, no slice may start without a call of `take`."""
+        self.plain = self.simple = self.direct = False
+        self.alert, self.express = True, ()
+
+    def pin(self, tasklet: Job) -> None:
+        """Honour the affinity of the next tasklet to be registered."""
+        if tasklet.affinity[-1] >= self.workers:
+            raise ValueError(
+                f"{tasklet.stem} cannot use worker {tasklet.affinity[-1]}: they are numbered from "
+                f"0, and {self.recorder.dispatchers[self.id].name!r} has {self.workers}"
+            )
+        if len(tasklet.affinity) < self.workers:
+            self.need_seats().pinned = True
+            self.recorder.affinities[len(self.recorder.names)] = tasklet.affinity
 
     # Joining a band. The event that says so is recorded after the call.
 
@@ -109,7 +155,7 @@ class Dispatch:
     def add_front(self, job: Job, favoured: bool = False) -> None:
         """Put a job at the front of its band. A `favoured` one stays first under any policy."""
         if not self.plain:
-            self._prepare(job)
+            self._prepare(job, front=True)
             if favoured:
                 self.favoured = job
         job.actor.band.appendleft(job)
@@ -119,12 +165,36 @@ class Dispatch:
         self._prepare(job)
         job.band.append(job)
 
-    def _prepare(self, job: Job) -> None:
+    def _prepare(self, job: Job, front: bool = False) -> None:
         job.ready_since = self.clock.now
-        self.policy.on_ready(job)
+        self.joined += 1
+        if not self.timed:
+            return
+        self.joining = True
+        self.policy.on_ready(job, front)
+        self.joining = False
         if self.policy.rank is not None:
             job.rank = self.policy.rank(job)
+            if job.actor is not job and job.actor.lane is None:  # an agent's demands keep order
+                job.rank = job.actor.rank = max(job.rank, job.actor.rank_to_follow())
             self.recorder.valued(kinds.RANK, job.rank)
+        if self.noting:
+            self.take_note(job)
+
+    def take_note(self, job: Job) -> None:
+        """Record what the policy shows beside a job."""
+        if self.noting and not job.actor.ended and (note := self.policy.note(job)):
+            text, *numbers = self._checked(note, "note")
+            self.recorder.phrase(kinds.NOTE, text, (job.actor.id, *numbers), kinds.FIGURE)
+
+    def _checked(self, said: Any, method: str) -> Any:
+        said = (said,) if isinstance(said, str) else said
+        if not (type(said) is tuple and str(said[0]).count("{}") == len(said) - 1):
+            raise TypeError(
+                f"{type(self.policy).__name__}.{method} returned {brief(said)}: return a text, "
+                'and a number for each {} in it, as in ("it has waited {}", entry.waited)'
+            )
+        return said
 
     def turn_to(self, target: Job, last: bool) -> None:
         """Bring a ready tasklet to the front, by moving those ahead of it to the back.
@@ -140,11 +210,11 @@ class Dispatch:
         self.add_front(target, favoured=True)
         target.record(kinds.FRONT)
 
-    def attend(self) -> None:
-        """Ranks have changed, which can call for a preemption."""
+    def attend(self, always: bool = False) -> None:
+        """Ranks have changed, which can call for a preemption. `always`: look in any case."""
         self.stirs += 1
         self.victim = None
-        if self.idle and self.policy.preemptive:
+        if self.idle and (always or self.policy.preemptive):
             self.idle = False
             self.agenda.append(self)
 
@@ -157,12 +227,15 @@ class Dispatch:
 
     def are_peers(self, me: Job, partner: Job) -> bool:
         """Say whether two tasklets are of one band on one worker, where preference decides."""
-        return me.band is partner.band and not self.pool and self.alike(me, partner)
+        together = me.band is partner.band and not self.pool
+        return together and self.policy.hands_over and self.alike(me, partner)
 
-    def ready_bands(self) -> list[Band]:
+    def ready_bands(self, instead_of: Job = None) -> list[Band]:
+        """Return the bands, with those who could run: on a free worker, or `instead_of` one."""
         if self.pool:
             self._set_busy_aside()
-        return [band for band in self.bands if band._queue]
+        bands = [band for band in self.bands if band._queue]
+        return bands if self.seats is None else self.seats.eligible(bands, instead_of)
 
     def _set_busy_aside(self) -> None:
         """Keep an agent off a second worker. Its demands return one by one, as it gets free."""
@@ -170,7 +243,7 @@ class Dispatch:
             while queue and queue[0].actor.busy:
                 job = queue.popleft()
                 if job.actor.aside is None:
-                    job.actor.aside = deque()
+                    job.actor.aside, job.actor.follows_up = deque(), True
                 job.actor.aside.append(job)
 
     def must_give_way(self, me: Job, ask: bool = True) -> bool:
@@ -182,8 +255,12 @@ class Dispatch:
             for queue in self.queues:
                 if queue is me.band or queue:
                     return queue is not me.band
-        bands = self.ready_bands()
-        if not bands or (self.pool and sum(map(len, bands)) < self.free):
+        bands = self.ready_bands(me)
+        if self.seats is not None:
+            bands = self.seats.rivals(bands, me)
+        elif self.pool and sum(map(len, bands)) < self.free:
+            return False
+        if not bands:
             return False
         verdict = self.policy.displaces(me, bands)
         if verdict is None:
@@ -206,17 +283,30 @@ class Dispatch:
 
     def can_start(self) -> bool:
         """Say whether a slice can start now, preempting for it if the policy would."""
-        if self.chosen is not None and self.chosen in self.chosen.actor.band:
+        if self.rung:
+            self.rung = False
+            self.policy.on_timer()
+        return self.has_pick() if self.seats is None else self.seats.can_start()
+
+    def has_pick(self) -> bool:
+        """Say whether there is a job for a free worker, if need be after a preemption."""
+        if self.chosen is not None and self.free and self.chosen in self.chosen.actor.band:
             return True
         self.chosen = None
-        bands = self.ready_bands()
-        return bool(bands and (self.free or (self.policy.preemptive and self._preempt(bands))))
+        if self.free and self.ready_bands():
+            return True
+        return self.policy.preemptive and any(self.queues) and self._preempt()
 
-    def _preempt(self, bands: list[Band]) -> bool:
+    def _preempt(self) -> bool:
         policy = self.policy
         working = [holder for holder in reversed(self.holders) if holder.can_wait]
         working.sort(key=policy.urgency)
+        bands = self.ready_bands() if self.seats is None else []
+        if self.seats is None and not bands:
+            return False
         for tasklet in working:
+            if self.seats is not None and not (bands := self.ready_bands(tasklet)):
+                continue
             # A policy is not asked again until something changes, or one that picks at random
             # would preempt for ever at one time.
             verdict = tasklet is not self.victim and policy.displaces(tasklet, bands)
@@ -226,20 +316,12 @@ class Dispatch:
                 return True
         if working:
             self.stirs = 0
-            if (time := policy.reconsiders(working[0], bands)) is not None:
+            if bands and (time := policy.reconsiders(working[0], bands)) is not None:
                 self.clock.cancel(self.reminder)
                 self.clock.set(self.reminder, max(1, ticks_of(time, "a time") - self.clock.tick))
         return False
 
     # Workers.
-
-    def _seat(self, actor: Any) -> None:
-        """Give an actor the pool's free worker with the lowest number."""
-        spare = self.spare
-        while spare[0] in self.taken:
-            self.unlisted.add(heappop(spare))
-        actor.worker = spare[0]
-        self.recorder.log.append(spare[0] << kinds.BITS | kinds.WORKER)
 
     def occupy(self, actor: Any) -> None:
         """Count an actor's worker as taken."""
@@ -252,22 +334,31 @@ class Dispatch:
         """Free the worker that an actor has held, if it has."""
         if actor.has_worker:
             actor.holding = actor.has_worker = False
-            self.free += 1
             self.holders.pop(actor, None)
-            self.taken.discard(actor.worker)
-            if actor.worker in self.unlisted:
-                self.unlisted.remove(actor.worker)
-                heappush(self.spare, actor.worker)
+            self.release(actor.worker)
 
-    def charge(self, tasklet: Job, ticks: int) -> None:
-        """Count work that a tasklet has done."""
-        tasklet.spent += ticks
-        self.policy.on_work(tasklet, ticks / TICKS)
+    def release(self, worker: int) -> None:
+        self.free += 1
+        self.taken.discard(worker)
+        if worker in self.unlisted:
+            self.unlisted.remove(worker)
+            heappush(self.spare, worker)
+
+    def lowest_free(self) -> int:
+        spare = self.spare
+        while spare[0] in self.taken:
+            self.unlisted.add(heappop(spare))
+        return spare[0]
+
+    def charge(self, job: Job, ticks: int) -> None:
+        """Count work that a job has done."""
+        job.actor.spent += ticks
+        self.policy.on_work(job, ticks / TICKS)
 
     # Picking.
 
     def _ask(self, running: Job = None) -> Job:
-        bands = self.ready_bands()
+        bands = self.ready_bands(running)
         picked: Any = bands[0] if self.policy.picks_front else self.policy.pick(tuple(bands))
         if isinstance(picked, Band) and picked in bands:
             if self.vary is None or picked.front is running:
@@ -281,21 +372,27 @@ class Dispatch:
             )
         if actor is picked or actor.busy:
             return picked if actor is picked else actor.band[0]
-        # An agent's messages keep their order, whichever of them was picked.
-        return next(job for job in actor.band if job.actor is actor)
+        return first_of(actor.band, actor)  # an agent's messages keep their order
+
+    def pick(self) -> Job:
+        """Return the job that is next, and leave it in its band."""
+        job, self.chosen = self.chosen, None
+        favoured = self.favoured
+        if job is None:
+            job = self._ask()
+            if favoured is not None and favoured.band is job.actor.band and not self.ranked:
+                job = favoured if favoured in job.actor.band else job
+        return job
 
     def take(self) -> Job:
         """Take the job that the policy picks, give it a worker, and record why."""
         if self.direct and self.chosen is None and self.favoured is None:
             job = (self.queues[0] or next(filter(None, self.queues))).popleft()
-            self._seat(job)
+            job.worker = worker = self.lowest_free()
+            self.recorder.log.append(worker << kinds.BITS | kinds.WORKER)
             return job
-        job, self.chosen = self.chosen, None
-        favoured, policy = self.favoured, self.policy
-        if job is None:
-            job = self._ask()
-            if favoured is not None and favoured.band is job.actor.band and not self.ranked:
-                job = favoured if favoured in job.actor.band else job
+        job = self.pick()
+        favoured = job is self.favoured
         self.favoured, self.victim = None, job if job is self.victim else None
         self.stirs = max(0, self.stirs - 1) if self.pool else 0
         actor = job.actor
@@ -303,13 +400,32 @@ class Dispatch:
             actor.band.popleft()
         else:
             withdraw(actor.band, job)
+        worker = self.seats.seat() if self.seats else self.lowest_free() if self.pool else 0
+        if self.timed or self.seats:
+            self._begin_slice(job, favoured)
+        if actor is not job and actor.lane is not None:
+            actor = actor.lane.start(job)
         if self.pool:
-            self._seat(actor)
-        if self.timed:
-            policy.on_start(job)
-            if actor is job:
-                quantum = policy.quantum_for(job)
-                job.allowance = None if quantum is None else ticks_of(quantum, "a quantum")
-            if reason := policy.reason(job):
-                self.recorder.phrase(kinds.GROUNDS, reason[0], reason[1:])
+            actor.worker = worker
+            self.recorder.log.append(worker << kinds.BITS | kinds.WORKER)
         return job
+
+    def _begin_slice(self, job: Job, favoured: bool) -> None:
+        policy = self.policy
+        policy.on_start(job)
+        if job.actor is job:
+            self.grant_quantum(job)
+        if not self.recorder.recording:
+            return
+        reason: Reason | None = policy.reason(job)
+        reason = reason and self._checked(reason, "reason")
+        if favoured and not policy.picks_front:
+            reason = (_HANDED_OVER,)
+        if self.seats is not None:
+            reason = self.seats.qualify(reason or (policy.grounds,))
+        if reason:
+            self.recorder.phrase(kinds.GROUNDS, reason[0], reason[1:])
+
+    def grant_quantum(self, tasklet: Job) -> None:
+        quantum = self.policy.quantum_for(tasklet)
+        tasklet.allowance = None if quantum is None else ticks_of(quantum, "a quantum")

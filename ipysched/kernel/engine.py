@@ -9,7 +9,7 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from heapq import heappop
 from typing import Any, ClassVar, Protocol
 
@@ -121,10 +121,10 @@ class Engine:
             self.choices = Choices(chooser, clock, recorder, self.agenda, self.resuming)
         self.listening = False  # a policy wants to hear of slices that end
         self.noting = self.wall  # that, or the clock or patience must hear of each stop
+        self.dice = Dice(seed)
         self.roster = Roster(self.new_dispatch("main", policy, workers))
         self.budget = Budget(limits, recorder, clock, self.roster)
         self.patience = Patience(self.budget)
-        self.dice = Dice(seed)
 
         self.fuel = self.granted = 0  # steps until the next checkpoint, and up to it
         self.credit = STRIDE  # other operations until the limits are looked at
@@ -143,7 +143,7 @@ class Engine:
         return dispatch
 
     def configure(self, dispatch: Dispatch, policy: Policy, workers: int) -> None:
-        dispatch.configure(policy, workers)
+        dispatch.configure(policy, workers, partial(self.dice.stream, None))
         self.listening |= dispatch.listens
         self.noting |= dispatch.listens
 

@@ -6,8 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
-from .queues import RankedQueue
+from .queues import RankedQueue, Weigh, WeightedQueue
 
+TICKETS = 100  # of one that is given none
 Reason = tuple[str, *tuple[float, ...]]  # a clause with a `{}` for each number, and the numbers
 
 
@@ -16,7 +17,7 @@ class Entry(Protocol):
 
     ready_since: float
     rank: float  # as the policy gave it when it joined
-    account: Any  # the policy's own notes on it; None at first
+    account: Any  # whatever the policy keeps of it; None at first
 
     @property
     def name(self) -> str: ...
@@ -26,16 +27,33 @@ class Entry(Protocol):
     def deadline(self) -> float | None: ...
     @property
     def remaining(self) -> float: ...  # its estimate less the work done, or infinity
+    @property
+    def period(self) -> float | None: ...
+    @property
+    def tickets(self) -> int: ...
+    @property
+    def waited(self) -> float: ...  # since it became ready
+    @property
+    def worked(self) -> float: ...  # in all, up to now
 
 
 class Band:
     """What a policy sees of one priority's queue, from the front."""
 
-    __slots__ = ("_queue", "priority")
+    __slots__ = ("_queue", "_weigh", "priority")
 
-    def __init__(self, priority: int, queue: Any) -> None:
+    def __init__(self, priority: int, queue: Any, weigh: Weigh | None) -> None:
         self.priority = priority
-        self._queue = queue
+        self._queue, self._weigh = queue, weigh
+
+    @property
+    def weight(self) -> int:
+        """The sum of the weights that the policy gives its entries, or else their number."""
+        total: int | None = getattr(self._queue, "weight", None)
+        return sum(map(self._weight_of, self)) if total is None else total
+
+    def _weight_of(self, entry: Entry) -> int:
+        return 1 if self._weigh is None else self._weigh(entry)
 
     @property
     def front(self) -> Entry:
@@ -43,6 +61,9 @@ class Band:
 
     def __len__(self) -> int:
         return len(self._queue)
+
+    def __bool__(self) -> bool:
+        return bool(self._queue)
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self._queue)  # type: ignore[no-any-return]
@@ -64,9 +85,18 @@ class Policy:
     preemptive = False
     quantum: float | None = None
     banded = True
+    first_band: int | None = None  # in which all begin, whatever their priority
+    hands_over = True  # a channel's preference decides between two that it ranks the same
+    agents_take_turns = False  # an agent has one demand in the bands at a time, and one account
+
+    dispatcher: Any  # its `Controls`, if it has a method `begin`
 
     # A method `rank(self, entry)` orders each band, lowest first. It is asked as an entry joins.
     rank: Callable[[Entry], float] | None = None
+    # A method `weight(self, entry)` gives a whole number above 0, for `Band.weight` and for draws.
+    weight: Callable[[Entry], int] | None = None
+    # With a method `begin(self)`, each dispatcher takes a copy for each run, and calls that on it.
+    begin: Callable[[], None] | None = None
 
     def pick(self, bands: Sequence[Band]) -> Band | Entry:
         """Return the band whose front runs next, or an entry. Bands come highest first."""
@@ -98,22 +128,14 @@ class Policy:
         """Return the time at which `displaces` will change its mind with nothing else happening."""
         return None
 
-    def queue(self) -> Any:
-        """Return an empty queue for a band: a deque, or a thing with a `RankedQueue`'s methods."""
-        return deque() if self.rank is None else RankedQueue()
-
-    def fresh(self) -> Policy:
-        """Return the policy that one dispatcher uses for one run: a copy, if it keeps accounts."""
-        return self
-
-    def on_ready(self, entry: Entry) -> None:
-        """An entry is about to join its band."""
+    def on_ready(self, entry: Entry, front: bool) -> None:
+        """An entry is about to join its band: at the `front`, if it has had to give way."""
 
     def on_start(self, entry: Entry) -> None:
         """A slice begins."""
 
     def quantum_for(self, entry: Entry) -> float | None:
-        """Return how much work the slice that has just begun may do."""
+        """Return how much work a slice may do from now on."""
         return self.quantum
 
     def on_work(self, entry: Entry, duration: float) -> None:
@@ -121,6 +143,13 @@ class Policy:
 
     def on_stop(self, entry: Entry) -> None:
         """A tasklet's slice has ended."""
+
+    def on_timer(self) -> None:
+        """The time of `dispatcher.set_timer` has come, and all else that was due then is done."""
+
+    def note(self, entry: Entry) -> Reason | None:
+        """Return what the dashboard shows beside an entry. It is asked as the entry joins."""
+        return None
 
     def reason(self, entry: Entry) -> Reason | None:
         """Say why this entry was picked, to follow "because". None means `grounds`."""
@@ -156,3 +185,14 @@ class Policy:
         shown = [f"{key}={value:g}" if type(value) is float else f"{key}={value}"
                  for key, value in self.options().items() if value]  # fmt: skip
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def queue_for(policy: Policy) -> Any:
+    """Return an empty queue for one of a policy's bands."""
+    if policy.rank is not None:
+        return RankedQueue(policy.weight)
+    return deque() if policy.weight is None else WeightedQueue(policy.weight)
+
+
+def overrides(policy: Policy, method: str) -> bool:
+    return getattr(type(policy), method) is not vars(Policy)[method]

@@ -32,11 +32,12 @@ class Task(Participant):
     estimate: float | None = None
     own_deadline: float | None = None
     deadline: float | None = None  # the same, or an earlier one that it inherits
+    period: float | None = None
     ready_since = rank = 0.0
     account: Any = None
-    # Where work is counted out in parts, in ticks: what is done in all, what this slice may still
-    # do, and the part in hand with its start.
-    spent = part = began = 0
+    # Where work is counted out in parts, in ticks: what this slice may still do, and the part in
+    # hand with its start.
+    part = began = 0
     allowance: int | None = None
     fraction = 0.0  # of a tick, on top of `todo`
     work_site = -1
@@ -56,10 +57,16 @@ class Task(Participant):
 
     @property
     def remaining(self) -> float:
-        if self.estimate is None:
-            return inf
+        return inf if self.estimate is None else max(0.0, round(self.estimate - self.worked, 9))
+
+    @property
+    def worked(self) -> float:
         in_hand = self.engine.clock.tick - self.began if self.holding and self.todo else 0
-        return max(0, round(self.estimate * TICKS) - self.spent - in_hand) / TICKS
+        return (self.spent + in_hand) / TICKS
+
+    @property
+    def waited(self) -> float:
+        return round(self.engine.clock.now - self.ready_since, 9)
 
     def __repr__(self) -> str:
         return f"<tasklet {self.name}>"
@@ -260,8 +267,25 @@ class Task(Participant):
         if not self.holding:
             self.dispatch.policy.on_stop(self)
 
+    def renew_quantum(self) -> None:
+        """If it is running, ask the policy again how much more work its slice may do."""
+        clock = self.engine.clock
+        if not (self.has_worker or self.engine.current is self):
+            return
+        self.dispatch.grant_quantum(self)
+        if self.holding and self.todo:
+            done = clock.tick - self.began
+            if self.allowance is not None:
+                self.allowance += done  # the part in hand has yet to be counted
+            part = self.todo if self.allowance is None else min(self.todo, self.allowance)
+            if part != self.part:
+                clock.cancel(self)
+                self.part = part
+                clock.set(self, max(0, part - done), self.fraction if part == self.todo else 0.0)
+
     def _count_work(self, ticks: int) -> None:
         if self.todo:
+            self.holding = False  # or `worked` would count this part twice
             ticks = min(ticks, self.part)
             self.todo -= ticks
             if self.allowance is not None:

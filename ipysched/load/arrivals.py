@@ -11,7 +11,7 @@ from types import CoroutineType, FunctionType
 from typing import Any
 
 from ..dispatcher import dispatch_of
-from ..kernel.checks import TICKS, count_of, name_of, priority_of, ticks_of, time_of
+from ..kernel.checks import TICKS, affinity_of, count_of, name_of, priority_of, ticks_of, time_of
 from ..kernel.clock import EXACT
 from ..kernel.engine import Engine, here
 from ..kernel.running import Runner
@@ -26,6 +26,8 @@ OF_THE_ROW: dict[str, Callable[[Any], object]] = {
     "priority": priority_of,
     "estimate": partial(time_of, what="an estimate"),
     "deadline": partial(time_of, what="a deadline"),
+    "tickets": partial(count_of, what="the number of tickets", least=1),
+    "affinity": affinity_of,
 }
 ORDINARY = {
     "name",
@@ -186,6 +188,25 @@ def _ticks(rate: Any, gaps: Any, name: str) -> Callable[[Engine], Iterator[int]]
     return lambda engine: _after_gaps(gaps() for _ in count())
 
 
+def checked_keywords(
+    caller: str, function: Any, keywords: dict[str, Any], of_rows: bool
+) -> dict[str, Any]:
+    """Refuse now what `spawn` would refuse at each arrival. Return the keywords, with a name."""
+    if isinstance(function, CoroutineType):
+        function.close()
+        raise TypeError(
+            f"{caller}() needs a function to call many times: pass it without calling it"
+        )
+    check_tasklet(function)
+    for key, check in OF_THE_ROW.items():
+        if keywords.get(key) is not None and not (of_rows and callable(keywords[key])):
+            check(keywords[key])
+    name = keywords.get("name")
+    return keywords | {
+        "name": function_name(function) if name is None else name_of(name, "a tasklet")
+    }
+
+
 def arrivals(
     function: Any,
     /,
@@ -208,19 +229,8 @@ def arrivals(
     """
     if sum(each is not None for each in (rate, gaps, log)) != 1:
         raise TypeError("arrivals() takes just one of rate=, gaps= and log=")
-    if isinstance(function, CoroutineType):
-        function.close()
-        raise TypeError(
-            "arrivals() needs a function to call many times: pass it without calling it"
-        )
-    check_tasklet(function)
-    name = keywords.get("name")
-    name = keywords["name"] = (
-        function_name(function) if name is None else name_of(name, "a tasklet")
-    )
-    for key, check in OF_THE_ROW.items():
-        if keywords.get(key) is not None and not (log is not None and callable(keywords[key])):
-            check(keywords[key])
+    keywords = checked_keywords("arrivals", function, keywords, of_rows=log is not None)
+    name = keywords["name"]
     most = None if count is None else count_of(count, "the count of arrivals")
 
     if log is None:

@@ -91,7 +91,9 @@ def make_agents(definition: Definition, namespace: dict[str, Any], agents: list[
         if "index" not in vars(kind):
             kind.index = index
         agent = object.__new__(kind)
-        Agent.__init__(agent, label, options["priority"], options["dispatcher"])
+        Agent.__init__(
+            agent, label, options["priority"], options["dispatcher"], tickets=options["tickets"]
+        )
         agents.append(agent)
     # Bound before any `__init__` runs, so that two agents can refer to each other there.
     namespace[definition.name] = agents if definition.count else agents[0]

@@ -5,11 +5,14 @@ from functools import partial
 from types import FunctionType
 from typing import Any, cast
 
+from IPython.core.error import UsageError
+
 from ..agents.mailbox import Mailbox
 from ..dispatcher import Dispatcher
 from ..kernel.engine import here
 from ..kernel.resource import Resource
 from ..load.arrivals import numbered_arrivals
+from ..load.periodic import periodic
 from ..stackless import channel
 from ..sync.channel import Channel
 from ..tasklets import spawn
@@ -147,11 +150,11 @@ class Builder:
                 Channel.__init__(copy, label, **settings_of(definition))
             elif definition.kind == "mailbox":
                 Mailbox.__init__(copy, label)
-            elif label == "main" and keep_policy:
-                Dispatcher.__init__(copy, label, here.engine.roster.main.policy, options["workers"])
             else:
-                policy = policy_from(options["policy"] or "strict", self.namespace)
-                Dispatcher.__init__(copy, label, policy, options["workers"])
+                policy = here.engine.roster.main.policy
+                if label != "main" or not keep_policy:
+                    policy = policy_from(options["policy"] or "strict", self.namespace)
+                Dispatcher.__init__(copy, label, **options | {"policy": policy})
         self.namespace[definition.name] = variable_of(definition, copies)
 
     def _agents(self, definition: Definition) -> list[Any]:
@@ -167,16 +170,20 @@ class Builder:
         options = settings_of(definition)
         # A single tasklet is copy 0, unless that would hide a variable of the notebook's.
         rate, most = options.pop("rate"), definition.options["count"]
+        period = options.pop("period")
         hides = most is None and "index" in self.namespace
         code = body.code if hides or body.indexed is None else body.indexed
         # The trace notes where a tasklet was spawned, which should be the cell's first line.
         moved = _CALL.replace(co_filename=code.co_filename, co_firstlineno=code.co_firstlineno)
         from_cell = FunctionType(moved, {})
         if rate is not None:
+            if period is not None:
+                raise UsageError(f"{definition.name} has both --rate and --period: give one")
             function = FunctionType(code, self.namespace)
             given = {key: value for key, value in options.items() if value is not None}
             numbered_arrivals(function, rate, most, name=definition.name, **given)
             return
         for index, label in enumerate(definition.labels):
             function = FunctionType(code, self.namespace, None, (index,) * code.co_argcount)
-            from_cell(spawn, function, name=label, **options)
+            start = spawn if period is None else partial(periodic, period=period)
+            from_cell(start, function, name=label, **options)

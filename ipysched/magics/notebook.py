@@ -92,8 +92,8 @@ class Notebook:
                 _adjust(channel, **settings_of(definition))
             self._settings[name] = copies[0].preference, copies[0].schedule_all
         elif definition.kind == "dispatcher":
-            copies[0].policy = policy_from(definition.options["policy"] or "strict", self.namespace)
-            copies[0].workers = definition.options["workers"]
+            policy = policy_from(definition.options["policy"] or "strict", self.namespace)
+            vars(copies[0]).update(definition.options, policy=policy)
             if name != "main":
                 here.engine.roster.declared.setdefault(name, copies[0])
         return variable_of(definition, copies)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from typing import Any
 
-from ..dispatcher import MOST_WORKERS
-from ..kernel.checks import BANDS, count_of, priority_of, time_of
+from ..dispatcher import FIFOS, MOST_WORKERS, fifo_of
+from ..kernel.checks import BANDS, affinity_of, count_of, priority_of, span_of, time_of
 from ..kernel.limits import Limits
 from ..load.arrivals import rate_of
 from ..policies.names import BY_NAME
@@ -155,12 +155,44 @@ ESTIMATE = Option("estimate", "The work that ShortestFirst expects of it.", "T",
 DEADLINE = Option(
     "deadline", "The time by which it should end; with --rate, from its arrival.", "T", _time
 )
+TICKETS = Option(
+    "tickets",
+    "Its share under Lottery, Stride and Fair. The default is 100.",
+    "N",
+    _whole("the number of tickets", 1),
+)
+AFFINITY = Option(
+    "affinity",
+    "The only workers that it may use, from 0. Part several with commas.",
+    "WORKERS",
+    lambda text: affinity_of([_number(each) for each in items(text)]),
+)
+PERIOD = Option(
+    "period",
+    "Release it again after each such time. --deadline then counts from each release.",
+    "T",
+    lambda text: span_of(_number(text), "a period"),
+)
+SWITCH_COST = Option(
+    "switch_cost", "The time that a worker takes to change to another job.", "T", _time, 0
+)
+FIFO = Option(
+    "fifo",
+    "Who shares a queue of messages: agent (the default), individual or cooperation.",
+    "WHO",
+    fifo_of,
+    "agent",
+    FIFOS,
+)
+BATCH = Option(
+    "batch", "The most messages that one queue has handled in a row.", "N", _whole("a batch", 1), 1
+)
 POLICY = Option(
     "policy",
     f"A name ({', '.join(BY_NAME)}), a call such as Quota(1, p7=5), or a variable.",
     "POLICY",
     str,
-    suggestions=(*BY_NAME, "Quota("),
+    suggestions=(*BY_NAME, "Quota(", "Mlfq("),
 )
 WORKERS = Option(
     "workers",

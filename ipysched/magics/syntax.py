@@ -108,16 +108,21 @@ TASKLET = Syntax(
         o.count(o.MOST_TASKLETS, _COPIES),
         o.AT,
         o.RATE,
+        o.PERIOD,
         o.DAEMON,
         o.DISPATCHER,
         o.ESTIMATE,
         o.DEADLINE,
+        o.TICKETS,
+        o.AFFINITY,
     ),
 )
 SETUP = Syntax("%%setup", "[NAME]")
 MAILBOX = Syntax("%mailbox", "NAME...")
-AGENT = Syntax("%%agent", "NAME", (o.PRIORITY, o.count(o.MOST_AGENTS, _COPIES), o.DISPATCHER))
-DISPATCHER = Syntax("%dispatcher", "NAME", (o.POLICY, o.WORKERS))
+AGENT = Syntax(
+    "%%agent", "NAME", (o.PRIORITY, o.count(o.MOST_AGENTS, _COPIES), o.DISPATCHER, o.TICKETS)
+)
+DISPATCHER = Syntax("%dispatcher", "NAME", (o.POLICY, o.WORKERS, o.SWITCH_COST, o.FIFO, o.BATCH))
 RUN_SCHEDULER = Syntax(
     "%run_scheduler",
     "",

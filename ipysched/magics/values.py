@@ -8,11 +8,12 @@ from IPython.core.error import UsageError
 
 from ..kernel.policy import Policy
 from ..policies.bands import Quota
+from ..policies.mlfq import Mlfq
 from ..policies.names import BY_NAME, policy_of
 
 _POLICIES: dict[str, type[Policy]] = {
     spelling: policy
-    for name, policy in {**BY_NAME, "quota": Quota}.items()
+    for name, policy in {**BY_NAME, "quota": Quota, "mlfq": Mlfq}.items()
     for spelling in (name, policy.__name__, policy.__name__.lower())
 }
 

@@ -1,11 +1,9 @@
 """Policies that serve bands, each from its front."""
 
 from collections.abc import Sequence
-from copy import copy
 from typing import Any
 
 from ..kernel.checks import BANDS, count_of, optional_span
-from ..kernel.engine import here
 from ..kernel.policy import Band, Entry, Policy, Reason
 
 HIGHEST = "{band}, the highest band that is not empty"
@@ -37,7 +35,7 @@ class Strict(Policy):
     def _standing(self, entry: Entry) -> tuple[int, float]:
         if self.aging is None:
             return entry.priority, 0.0
-        waited = round(here.engine.clock.now - entry.ready_since, 9)
+        waited = entry.waited
         return min(BANDS - 1, entry.priority + int(waited / self.aging + 1e-9)), waited
 
     def pick(self, bands: Sequence[Band]) -> Band | Entry:
@@ -88,7 +86,6 @@ class Quota(Policy):
                 raise ValueError(f"Quota has no band {name!r}: the bands are p0 to p7")
             quotas[name.lower()] = count_of(quota, f"the quota of {name}", 1)
         self.quotas = tuple(quotas.values())
-        self._cursor, self._used, self._left = BANDS - 1, 0, 0
 
     def options(self) -> dict[str, Any]:
         own = {f"p{p}": quota for p, quota in enumerate(self.quotas) if quota != self.default}
@@ -98,8 +95,8 @@ class Quota(Policy):
         own = [f", {band}={quota}" for band, quota in self.options().items()][:0:-1]
         return f"{type(self).__name__}({self.default}{''.join(own)})"
 
-    def fresh(self) -> Policy:
-        return copy(self)
+    def begin(self) -> None:
+        self._cursor, self._used, self._left = BANDS - 1, 0, 0
 
     def _distance(self, band: Band | Entry) -> int:
         return (self._cursor - band.priority) % BANDS
@@ -148,11 +145,15 @@ class Shuffle(Policy):
 
     grounds = f"it was drawn at random from {HIGHEST}"
 
+    def begin(self) -> None:
+        pass
+
+    def weight(self, entry: Entry) -> int:
+        return 1
+
     def pick(self, bands: Sequence[Band]) -> Band | Entry:
-        engine = here.engine
-        if engine.choices is not None:
-            return bands[0]  # `explore` tries every order
-        return bands[0][engine.dice.stream(None).randrange(len(bands[0]))]
+        winner: Band | Entry = self.dispatcher.draw(bands[0])
+        return winner
 
     def displaces(self, running: Entry, bands: Sequence[Band]) -> bool:
         return bands[0].priority > running.priority

@@ -2,7 +2,9 @@
 
 from ..kernel.policy import Policy
 from .bands import Fifo, Quota, Shuffle, Strict
-from .ranks import EarliestDeadline, ShortestFirst
+from .mlfq import Mlfq
+from .ranks import EarliestDeadline, RateMonotonic, ShortestFirst
+from .shares import Fair, Lottery, Stride
 
 BY_NAME: dict[str, type[Policy]] = {
     "strict": Strict,
@@ -10,9 +12,19 @@ BY_NAME: dict[str, type[Policy]] = {
     "shortest_first": ShortestFirst,
     "earliest_deadline": EarliestDeadline,
     "shuffle": Shuffle,
+    "rate_monotonic": RateMonotonic,
+    "lottery": Lottery,
+    "stride": Stride,
+    "fair": Fair,
 }
-BUILT_IN = {kind.__name__: kind for kind in (*BY_NAME.values(), Quota)}
-_SOBJECTIZER = {"strictly_ordered": "strict", "one_thread": "fifo", "thread_pool": "fifo"}
+BUILT_IN = {kind.__name__: kind for kind in (*BY_NAME.values(), Quota, Mlfq)}
+_ALSO = {
+    "strictly_ordered": "strict",
+    "one_thread": "fifo",
+    "thread_pool": "fifo",
+    "adv_thread_pool": "fifo",
+    "cfs": "fair",
+}
 
 
 def policy_of(value: object) -> Policy:
@@ -23,12 +35,14 @@ def policy_of(value: object) -> Policy:
         name = value.strip().lower().replace("-", "_")
         if name in ("quota", "quoted_round_robin"):
             return Quota(1)
+        if name == "mlfq":
+            return Mlfq([10, 10, 10])  # as in the textbook's simulator
         for known, policy in BY_NAME.items():
-            if _SOBJECTIZER.get(name, name) in (known, policy.__name__.lower()):
+            if _ALSO.get(name, name) in (known, policy.__name__.lower()):
                 return policy()
     if isinstance(value, type) and issubclass(value, Policy):
         return value()
     raise ValueError(
-        f"there is no policy {value!r}: use {', '.join(BY_NAME)}, "
-        "a call such as Quota(1, p7=5) or, for round robin, Fifo(quantum=1), or a Policy"
+        f"there is no policy {value!r}: use {', '.join(BY_NAME)}, mlfq, a call such as "
+        "Quota(1, p7=5), Mlfq([2, 4, 8]) or, for round robin, Fifo(quantum=1), or a Policy"
     )

@@ -37,3 +37,20 @@ class EarliestDeadline(Policy):
 
     def reason(self, entry: Entry) -> Reason | None:
         return None if entry.rank == inf else ("its deadline, {}, is the earliest", entry.rank)
+
+
+class RateMonotonic(Policy):
+    """Serve the shortest `period`, preempting. Entries that are not periodic go last."""
+
+    banded = False
+    preemptive = True
+    grounds = "nobody who is ready is periodic, and it is first in the queue"
+
+    def rank(self, entry: Entry) -> float:
+        return inf if entry.period is None else entry.period
+
+    def reason(self, entry: Entry) -> Reason | None:
+        return None if entry.rank == inf else ("its period, {}, is the shortest", entry.rank)
+
+    def note(self, entry: Entry) -> Reason | None:
+        return None if entry.period is None else ("period {}", entry.period)

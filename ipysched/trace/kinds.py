@@ -55,6 +55,9 @@ RANK = _add("rank", event=False, valued=True)  # of whoever the next event puts 
 GROUNDS = _add("grounds", "text", event=False)  # the policy's reason for the next pick
 NUMBER = _add("number", event=False, valued=True)  # fills the next slot of that text
 LOOPING = _add("looping", event=False)  # the wait that follows is in `for … in channel`
+HELD = _add("held", event=False)  # the next demand waits outside the bands, until its OFFER
+NOTE = _add("note", "text", event=False)  # what a policy shows beside an actor from here on
+FIGURE = _add("figure", event=False, valued=True)  # that actor, and then each slot of the text
 AWAY = _add("away", event=False, placed=True)  # it switches, for the reason recorded just before
 
 # A slice begins.
@@ -99,6 +102,7 @@ RETIRE = _add("retire", "actor", done_to=True, state="ended")  # without a slice
 KILL = _add("kill", "actor", done_to=True)
 THROW = _add("throw", "actor", done_to=True)
 TIMEOUT = _add("timeout", "actor", done_to=True)
+SWITCH = _add("switch", "actor", done_to=True, valued=True)  # a worker takes so long to get to it
 DEADLINE = _add("deadline", "actor", done_to=True, valued=True)
 STATE = _add("state", "actor", done_to=True)  # the new state is a note
 PRIORITY = _add("priority", "number")  # actor << 4 | inherited << 3 | priority
@@ -131,6 +135,9 @@ STOPPED = _add("stopped", "route", carries=True)
 # What else happens to agents' messages.
 EVICTED = _add("evicted", "route", state="idle")  # the oldest demand made room for a newer one
 DISCARDED = _add("discarded", "route", state="idle")  # the oldest demand went with its agent
+OFFER = _add("offer", "route")  # the oldest demand, held back until now, joins its band
+OFFER_FRONT = _add("offer_front", "route", front=True)  # the same, within a batch
+LEND = _add("lend", "route", state="idle")  # whoever is acting is to handle it, for its agent
 ARM = _add("arm", "route", valued=True)  # a delayed send, and when it is due
 FIRE = _add("fire", "timer")  # timers go by the ordinal of their ARM
 CANCEL = _add("cancel", "timer")

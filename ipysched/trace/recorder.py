@@ -86,6 +86,7 @@ class Recorder:
         self.codes: list[tuple[int, CodeType]] = []  # with their bases, and kept so that ids hold
         self.bases: dict[int, int] = {}  # by the id of the code; 0 for the scheduler's own
         self.next_base = 1
+        self.affinities: dict[int, tuple[int, ...]] = {}
         self.failures: list[tuple[int, str]] = []
         self.remarks: dict[str, str] = {}  # by the kind of finding, so that each is made once
         self.definitions: Sequence[str] = ()
@@ -146,11 +147,13 @@ class Recorder:
             self.messages.append(message if type(message) in ATOMS else keep(message))
         self.log.append(word)
 
-    def phrase(self, kind: int, text: str, numbers: Sequence[float]) -> None:
+    def phrase(
+        self, kind: int, text: str, numbers: Sequence[float], slot: int = kinds.NUMBER
+    ) -> None:
         """Record a text with a slot for each number."""
         self.log.append(self.texts.setdefault(text, len(self.texts)) << kinds.BITS | kind)
         for number in numbers:
-            self.valued(kinds.NUMBER, number)
+            self.valued(slot, number)
 
     def write(self, word: int, note: str) -> None:
         """Record a word with a note."""
@@ -222,6 +225,7 @@ class Recorder:
             texts=[*self.texts],
             dispatchers=self.dispatchers[:],
             notes={at - first.words: self.notes[at] for at in reversed(noted)},
+            affinities=dict(self.affinities),
             failures=tuple(self.failures),
             remarks=dict(self.remarks),
             definitions=self.definitions,

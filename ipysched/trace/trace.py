@@ -53,6 +53,7 @@ class DispatcherInfo(NamedTuple):
     banded: bool = True  # or else all priorities share one queue
     grounds: str = ""  # the policy's reason for any pick that records none of its own
     captions: tuple[str, ...] = ()  # what the policy shows beside each band, from p0 up
+    shares_queues: bool = False  # the agents of a cooperation stand in one
 
 
 class Source(NamedTuple):
@@ -95,6 +96,7 @@ class Trace:
     dispatchers: Sequence[DispatcherInfo]
     notes: dict[int, str]
     failures: Sequence[tuple[int, str]] = ()  # each uncaught exception: the actor, and its text
+    affinities: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by actor, its workers
     rounded: int = 0  # durations above 0 that rounded to 0
     stuck: frozenset[int] = frozenset()  # the actors that are proven never to go on
     last_places: dict[int, Place] = field(default_factory=dict)  # by actor, past `sites`

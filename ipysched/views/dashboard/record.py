@@ -16,6 +16,7 @@ from ...analysis.findings import findings
 from ...analysis.history import History
 from ...analysis.levels import outline, records
 from ...analysis.messages import OUTCOMES, demands, messages, transfers
+from ...analysis.notes import notes
 from ...analysis.queues import in_queue_order, stays
 from ...analysis.sheets import Sheet, actor_sheet, band_sheet, leading, record_sheet
 from ...analysis.spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, READY, RUNNING, STATES
@@ -237,6 +238,7 @@ def _bands(history: History) -> Table:
             "inherited": history.events.arg[changes] >> 3 & 1,
         },
         "depths": depths,
+        "notes": vars(notes(history)) | {"texts": history.trace.texts},
     }
 
 

@@ -3,7 +3,7 @@
 import { card, chip, kindColour, queue, swatch } from "./chips.js";
 import { el, fill, muted, region } from "./dom.js";
 import { groups } from "./state.js";
-import { counted, shortened, whole } from "./text.js";
+import { clock, counted, shortened, whole } from "./text.js";
 
 const DISPATCHERS = 30;
 
@@ -142,8 +142,21 @@ function entry(view, actor, route, look, unbanded = false) {
     shortened(kind, 22),
     unbanded && state.priority[actor] > 0 && `p${state.priority[actor]}`,
     state.inherits.has(actor) && `inherits p${state.priority[actor]}`,
+    policyNote(view, actor),
   ];
   const made = chip(run.record.names[actor], look, notes.filter(Boolean).join(" · "));
   if (kind) made.querySelector(".ips-note")?.before(swatch(kindColour(view, kind), "kind"));
   return made;
+}
+
+/**
+ * @param {View} view
+ * @param {number} actor
+ */
+function policyNote({ run, state }, actor) {
+  const row = state.notes.get(actor);
+  if (row === undefined) return "";
+  const { text, texts, first, figures } = run.record.notes;
+  let slot = first[row];
+  return texts[text[row]].replaceAll("{}", () => clock(figures[slot++]));
 }

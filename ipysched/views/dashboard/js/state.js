@@ -101,6 +101,7 @@ export function stateAt(run, step) {
     switches: latest(record.switches.event, record.switches.resource, event),
     preferences: latest(record.preferences.event, record.preferences.resource, event),
     modes: latest(record.modes.event, record.modes.actor, event),
+    notes: latest(record.notes.event, record.notes.actor, event + 1),
     timers: present(timers, event).sort((a, b) => timers.due[a] - timers.due[b]),
     /** How many messages, by route and then by outcome. */
     lost,

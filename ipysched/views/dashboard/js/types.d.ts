@@ -68,6 +68,8 @@ interface RunRecord {
   prints: Notes;
   stays: Table<"actor" | "route" | "priority" | "enter" | "leave">;
   priorities: Table<"event" | "actor" | "priority" | "inherited">;
+  /** What policies show beside actors. A row's numbers are the `figures` from `first` on. */
+  notes: Table<"event" | "actor" | "text" | "first"> & { figures: Float64Array; texts: string[] };
   depths: (Table<"event" | "depth"> & { priority: number })[];
   resources: ResourceInfo[];
   waits: Table<"actor" | "resource" | "sends" | "enter" | "leave">;

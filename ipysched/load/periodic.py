@@ -1,0 +1,35 @@
+"""Tasks that are released at a fixed period, each time with a deadline."""
+
+from itertools import count as numbers
+from typing import Any
+
+from ..kernel.checks import TICKS, count_of, span_of, ticks_of
+from ..kernel.engine import Engine
+from .arrivals import Arrivals, Plan, Source, checked_keywords
+
+
+def periodic(
+    function: Any,
+    /,
+    *args: Any,
+    period: float,
+    deadline: float | None = None,
+    at: float = 0,
+    count: int | None = None,
+    **keywords: Any,
+) -> Arrivals:
+    """Start `function(*args)` as a tasklet at the time `at`, and again after every `period`.
+
+    Each release is due `deadline` after it, or else at the next. It comes on time even if the last
+    has not ended. It stops after `count` releases. Other keywords go to `spawn`.
+    """
+    rounded, start = span_of(period, "a period"), ticks_of(at, "the time of the first release")
+    keywords = checked_keywords("periodic", function, keywords, of_rows=False)
+    keywords["deadline"] = rounded if deadline is None else span_of(deadline, "a deadline")
+    most = None if count is None else count_of(count, "the count of releases")
+
+    def plan(engine: Engine) -> Plan:
+        origin = max(start, engine.clock.tick)
+        return ((origin + round(n * float(period) * TICKS), args, None) for n in numbers())
+
+    return Arrivals(Source(function, plan, most, _period=rounded, **keywords))

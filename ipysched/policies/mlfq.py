@@ -1,0 +1,187 @@
+"""The multi-level feedback queue, by the rules of Operating Systems: Three Easy Pieces."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..kernel.checks import BANDS, TICKS, count_of, optional_span, span_of
+from ..kernel.policy import Entry, Policy, Reason
+from ..trace.text import brief, clock_text
+
+# Each level is first in, first out. Of those who join at one time, one whose quantum has ended is
+# first. Then come the boosted, lowest level first, and then those who arrive or wake.
+_EXPIRED, _BOOSTED, _ARRIVED = 0, 1, 1 + BANDS
+
+
+@dataclass(slots=True, eq=False)
+class _Standing:
+    entry: Entry  # for an agent, its latest demand
+    level: int = 0
+    quanta: int = 0  # that its allotment has left, with the present one
+    until: float = 0.0  # the total of work at which the present one ends
+    place: int = 0  # its rank
+    ready: bool = False
+    running: bool = False
+    started: bool = False
+    late: bool = False  # it woke at the time of a boost, and so after it
+    expired_in: int | None = None  # the level at which a quantum has just ended
+
+
+def _listed(values: Any, what: str, example: str) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise TypeError(
+            f"the {what} are a list, from the top level down, such as {example}; "
+            f"not {brief(values)}"
+        )
+    return [*values]
+
+
+class Mlfq(Policy):
+    """Start every job at the top level, and move it down each time that it uses up an allotment.
+
+    `quanta` has each level's quantum, from the top down, and `allotments` how many quanta a job
+    gets there: 1 unless given. Every `boost` units of time, all go back to the top. A wait counts
+    as I/O: with `stay_after_io` it renews the allotment, and with `io_bump` it ends at the front.
+    """
+
+    preemptive = agents_take_turns = True
+    hands_over = False
+
+    def __init__(
+        self,
+        quanta: Iterable[float],
+        allotments: Iterable[int] | None = None,
+        boost: float | None = None,
+        stay_after_io: bool = False,
+        io_bump: bool = False,
+    ) -> None:
+        self.quanta = [span_of(q, "a quantum") for q in _listed(quanta, "quanta", "[2, 4, 8]")]
+        levels = len(self.quanta)
+        if not 1 <= levels <= BANDS:
+            raise ValueError(f"there cannot be {levels} levels: use 1 to {BANDS} quanta")
+        given = _listed([1] * levels if allotments is None else allotments, "allotments", "[2, 1]")
+        self.allotments = [count_of(each, "an allotment", 1) for each in given]
+        if len(given) != levels:
+            raise ValueError(
+                f"there are {levels} quanta and {len(given)} allotments: use one for each level"
+            )
+        self.boost = optional_span(None if boost == 0 else boost, "the time between boosts")
+        self.stay_after_io, self.io_bump = bool(stay_after_io), bool(io_bump)
+        self.first_band = self.top = levels - 1
+
+    def options(self) -> dict[str, Any]:
+        return {
+            "quanta": [int(each) if each.is_integer() else each for each in self.quanta],
+            "allotments": self.allotments if max(self.allotments) > 1 else None,
+            "boost": self.boost,
+            "stay_after_io": self.stay_after_io,
+            "io_bump": self.io_bump,
+        }
+
+    def begin(self) -> None:
+        self._time, self._first_place, self._last_place = -1.0, 0, 0
+        self._next_boost: float | None = None
+        self._served: dict[_Standing, None] = {}  # since the last boost, so all that it changes
+        self._boosting = False
+
+    def _place(self, turn: int, alone: bool = False) -> int:
+        """Return the rank of one that joins now. Equals are served in the order that they join."""
+        if self._time != self.dispatcher.now:
+            self._time, self._first_place = self.dispatcher.now, self._last_place + 1
+            self._last_place = self._first_place + _ARRIVED
+        self._last_place += alone
+        return self._last_place if turn == _ARRIVED else self._first_place + turn
+
+    def _renew(self, standing: _Standing, level: int, quanta: int | None = None) -> None:
+        standing.level = level
+        standing.quanta = quanta or self.allotments[self.top - level]
+        standing.until = round(standing.entry.worked + self.quanta[self.top - level], 9)
+
+    def _end_quantum(self, standing: _Standing) -> None:
+        standing.quanta -= 1
+        self._renew(standing, max(0, standing.level - (not standing.quanta)), standing.quanta)
+
+    def rank(self, entry: Entry) -> float:
+        return float(entry.account.place)
+
+    def on_ready(self, entry: Entry, front: bool) -> None:
+        if entry.account is None:
+            entry.account = _Standing(entry)
+            self._renew(entry.account, self.top)
+        standing: _Standing = entry.account
+        woke = not (standing.running or standing.ready)
+        standing.entry, standing.ready = entry, True
+        if self._boosting or (not woke and (front or standing.expired_in is not None)):
+            return
+        standing.late = self._next_boost is not None and self._next_boost <= self.dispatcher.now
+        bumped = woke and standing.started and self.io_bump
+        standing.place = self._place(_ARRIVED, standing.late or bumped) * (-1 if bumped else 1)
+
+    def on_start(self, entry: Entry) -> None:
+        standing: _Standing = entry.account
+        standing.entry, standing.expired_in, standing.late = entry, None, False
+        standing.ready, standing.running, standing.started = False, True, True
+        self._await_boost(standing)
+
+    def quantum_for(self, entry: Entry) -> float:
+        standing: _Standing = entry.account
+        return 0.0 if standing.expired_in is not None else self._left(entry)
+
+    def _left(self, entry: Entry) -> float:
+        return max(0.0, round(float(entry.account.until) - entry.worked, 9))
+
+    def on_work(self, entry: Entry, duration: float) -> None:
+        standing: _Standing = entry.account
+        if not self._left(entry):
+            standing.expired_in, standing.place = standing.level, self._place(_EXPIRED)
+            self._end_quantum(standing)
+            self.dispatcher.move(entry, standing.level)
+
+    def on_stop(self, entry: Entry) -> None:
+        standing: _Standing = entry.account
+        expired_in, standing.expired_in, standing.running = standing.expired_in, None, False
+        if self.stay_after_io and not standing.ready:
+            self._renew(standing, standing.level if expired_in is None else expired_in)
+            if expired_in is not None:
+                self._end_quantum(standing)
+            self.dispatcher.move(entry, standing.level)
+
+    def _await_boost(self, standing: _Standing) -> None:
+        if self.boost is None:
+            return
+        self._served[standing] = None
+        if self._next_boost is None:
+            period = round(self.boost * TICKS)
+            self._next_boost = (round(self.dispatcher.now * TICKS) // period + 1) * period / TICKS
+            self.dispatcher.set_timer(self._next_boost)
+
+    def on_timer(self) -> None:
+        served, self._served, self._next_boost = self._served, {}, None
+        self._boosting = True
+        ready = [entry.account for band in self.dispatcher.bands[::-1] if band.priority < self.top
+                 for entry in band]  # fmt: skip
+        for standing in {**dict.fromkeys(ready), **served}:
+            if standing.level < self.top and not (standing.late and standing.ready):
+                standing.place = self._place(_BOOSTED + standing.level)
+            standing.late = False
+            self._renew(standing, self.top)
+            self.dispatcher.move(standing.entry, self.top)
+            self.dispatcher.update(standing.entry)
+            if standing.running:
+                self._await_boost(standing)
+        self._boosting = False
+
+    def reason(self, entry: Entry) -> Reason:
+        text = "it is first in {band}, the highest level that is not empty; its quantum has {} left"
+        return text, self._left(entry)
+
+    def note(self, entry: Entry) -> Reason:
+        if self.allotments[self.top - entry.account.level] == 1:
+            return "quantum left {}", self._left(entry)
+        return "quantum left {}, and {} more", self._left(entry), entry.account.quanta - 1
+
+    def caption(self, priority: int) -> str:
+        if priority > self.top:
+            return ""
+        quantum, allotment = self.quanta[self.top - priority], self.allotments[self.top - priority]
+        return f"quantum {clock_text(quantum)}" + f" × {allotment}" * (allotment > 1)

@@ -1,0 +1,171 @@
+"""Policies that ignore priority, and share the workers' time in proportion to tickets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..kernel.checks import span_of
+from ..kernel.policy import TICKETS, Band, Entry, Policy, Reason
+
+STRIDE = 10_000  # the pass that one quantum costs a holder of one ticket
+
+
+class _Shares(Policy):
+    banded = hands_over = False
+    agents_take_turns = True
+
+    def weight(self, entry: Entry) -> int:
+        return entry.tickets
+
+    def displaces(self, running: Entry, bands: Sequence[Band]) -> bool:
+        return False
+
+    def options(self) -> dict[str, Any]:
+        return {"quantum": self.quantum}
+
+
+class Lottery(_Shares):
+    """For each quantum, draw one of the tickets that the ready entries hold."""
+
+    def __init__(self, quantum: float = 1) -> None:
+        self.quantum = span_of(quantum, "a quantum")
+
+    def begin(self) -> None:
+        pass
+
+    def pick(self, bands: Sequence[Band]) -> Band | Entry:
+        winner: Band | Entry = self.dispatcher.draw(bands[0])
+        return winner
+
+    def reason(self, entry: Entry) -> Reason:
+        own = self.weight(entry)
+        total = own + sum(band.weight for band in self.dispatcher.bands)
+        return "it won the draw, with {} of the {} tickets of those who were ready", own, total
+
+    def note(self, entry: Entry) -> Reason:
+        return "tickets {}", self.weight(entry)
+
+
+@dataclass(slots=True, eq=False)
+class _Progress:
+    """Virtual time is reckoned from one point, so that rounding does not add up and break ties."""
+
+    start: float  # its virtual time then
+    worked: float  # and the work that it had done
+    ready: bool = False
+    before: float = 0.0  # the work that it had done before its last slice
+    woke: float | None = None  # the time at which it came back, until it runs
+
+
+class _VirtualTime(_Shares):
+    """Serves the least virtual time, which work adds to in inverse proportion to tickets."""
+
+    scale: float  # what one unit of work adds, with one ticket
+    credit = 0.0  # how far behind the others one may be when it comes back from a wait
+
+    def begin(self) -> None:
+        self.running: dict[_Progress, Entry] = {}
+        self.floor = 0.0  # the least virtual time of those present; it never falls
+
+    def virtual_time(self, entry: Entry) -> float:
+        progress: _Progress = entry.account
+        gain = (entry.worked - progress.worked) * self.scale / self.weight(entry)
+        return round(progress.start + gain, 9)
+
+    def rank(self, entry: Entry) -> float:
+        return self.virtual_time(entry)
+
+    def _raise_floor(self) -> None:
+        times = [*map(self.virtual_time, self.running.values())]
+        times += [self.virtual_time(band.front) for band in self.dispatcher.bands]
+        self.floor = max(self.floor, min(times, default=0.0))
+
+    def on_ready(self, entry: Entry, front: bool) -> None:
+        progress: _Progress | None = entry.account
+        if progress is None:
+            self._raise_floor()
+            progress = entry.account = _Progress(self.floor, entry.worked)
+        elif not progress.ready and progress not in self.running:
+            self._raise_floor()
+            progress.woke = self.dispatcher.now
+            if self.virtual_time(entry) < self.floor - self.credit:
+                progress.start, progress.worked = self.floor - self.credit, entry.worked
+        progress.ready = True
+
+    def on_start(self, entry: Entry) -> None:
+        progress: _Progress = entry.account
+        progress.ready, progress.woke, progress.before = False, None, entry.worked
+        self.running[progress] = entry
+
+    def on_stop(self, entry: Entry) -> None:
+        if not entry.account.ready:
+            self._raise_floor()
+        self.running.pop(entry.account, None)
+
+
+class Stride(_VirtualTime):
+    """Give each quantum to the lowest pass. A whole quantum adds 10,000 / tickets to it."""
+
+    def __init__(self, quantum: float = 1) -> None:
+        self.quantum = span_of(quantum, "a quantum")
+        self.scale = STRIDE / self.quantum
+
+    def reason(self, entry: Entry) -> Reason:
+        text = "its pass, {}, is the lowest; with {} tickets, a quantum adds {} to it"
+        return text, entry.rank, self.weight(entry), round(STRIDE / self.weight(entry), 3)
+
+    def note(self, entry: Entry) -> Reason:
+        return "tickets {}, pass {}", self.weight(entry), self.virtual_time(entry)
+
+
+class Fair(_VirtualTime):
+    """Linux's Completely Fair Scheduler: serve the least virtual run time.
+
+    A slice is the entry's share of `latency`, and at least `granularity`.
+    """
+
+    preemptive = True
+    scale = TICKETS
+
+    def __init__(self, latency: float = 48, granularity: float = 6) -> None:
+        self.latency = span_of(latency, "the latency")
+        self.granularity = span_of(granularity, "the granularity")
+        if self.granularity > self.latency:
+            raise ValueError(
+                f"the granularity, {granularity}, is the shortest slice, so it cannot be above "
+                f"the latency, {latency}: use a smaller one"
+            )
+        self.credit = self.latency / 2
+
+    def options(self) -> dict[str, Any]:
+        return {"latency": self.latency, "granularity": self.granularity}
+
+    def _slice(self, entry: Entry) -> float:
+        total = sum(band.weight for band in self.dispatcher.bands)
+        total += sum(self.weight(each) for each in self.running.values())
+        share = min(1.0, self.dispatcher.workers * self.weight(entry) / total)
+        return max(self.granularity, round(self.latency * share, 9))
+
+    def quantum_for(self, entry: Entry) -> float:
+        return max(0.0, self._slice(entry) - (entry.worked - float(entry.account.before)))
+
+    def on_ready(self, entry: Entry, front: bool) -> None:
+        super().on_ready(entry, front)
+        if self.running and entry.account not in self.running:
+            self.dispatcher.set_timer(self.dispatcher.now)  # the slices in progress shrink
+
+    def on_timer(self) -> None:
+        for entry in self.running.values():
+            self.dispatcher.update(entry)
+
+    def displaces(self, running: Entry, bands: Sequence[Band]) -> bool:
+        first = bands[0].front
+        lead = round(self.virtual_time(running) - self.virtual_time(first), 9)
+        return first.account.woke == self.dispatcher.now and lead > self.granularity
+
+    def reason(self, entry: Entry) -> Reason:
+        text = "its virtual run time, {}, is the least; with {} tickets, its slice is {}"
+        return text, entry.rank, self.weight(entry), self._slice(entry)
+
+    def note(self, entry: Entry) -> Reason:
+        return "tickets {}, virtual run time {}", self.weight(entry), self.virtual_time(entry)
