@@ -154,7 +154,8 @@ class Builder:
                 policy = here.engine.roster.main.policy
                 if label != "main" or not keep_policy:
                     policy = policy_from(options["policy"] or "strict", self.namespace)
-                Dispatcher.__init__(copy, label, **options | {"policy": policy})
+                settings: dict[str, Any] = {**options, "policy": policy}
+                Dispatcher.__init__(copy, label, **settings)
         self.namespace[definition.name] = variable_of(definition, copies)
 
     def _agents(self, definition: Definition) -> list[Any]:

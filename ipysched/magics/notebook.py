@@ -93,7 +93,8 @@ class Notebook:
             self._settings[name] = copies[0].preference, copies[0].schedule_all
         elif definition.kind == "dispatcher":
             policy = policy_from(definition.options["policy"] or "strict", self.namespace)
-            vars(copies[0]).update(definition.options, policy=policy)
+            for option, value in {**definition.options, "policy": policy}.items():
+                setattr(copies[0], option, value)
             if name != "main":
                 here.engine.roster.declared.setdefault(name, copies[0])
         return variable_of(definition, copies)
