@@ -169,6 +169,7 @@ def spawn(
         task.tickets = count_of(tickets, "the number of tickets", 1)
     if affinity is not None:
         task.affinity = affinity_of(affinity)
+        task.dispatch.pin(task)
     due = ticks_of(at, "the time of arrival") if at != 0 else 0
     if me.wary:
         me.approach(False)
@@ -177,7 +178,7 @@ def spawn(
     if site is None and code is not None:
         site = engine.host.first_sight(task.stem, function, code)
     task.register(site or me.whereabouts())
-    if due or deadline is not None:
+    if due or deadline is not None or affinity is not None:
         _start(task, due)
     else:
         task.wake()
@@ -189,6 +190,8 @@ def spawn(
 
 
 def _start(task: Runner, due: int) -> None:
+    if task.affinity is not None and len(task.affinity) < task.dispatch.workers:
+        task.engine.recorder.affinities[task.id] = task.affinity
     if task.own_deadline is not None:
         task.set_deadline(task.own_deadline)
     if due > (clock := task.engine.clock).tick:
@@ -201,6 +204,8 @@ def _move(task: Runner, dispatcher: Any, due: int, code: Any, engine: Engine) ->
     """Have a tasklet that has not started join another run."""
     task.engine, task.dispatch = engine, dispatch_of(engine, dispatcher)
     task.wary = task.careful = engine.choices is not None
+    if task.affinity is not None:
+        task.dispatch.pin(task)
     task.register((code and engine.host.first_sight(task.stem, task.call[0], code)) or NOWHERE)
     _start(task, due)
     engine.roster.newcomers[task] = partial(_move, task, dispatcher, due, code)

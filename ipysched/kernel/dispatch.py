@@ -129,7 +129,7 @@ class Dispatch:
         self.alert, self.express = True, ()
 
     def pin(self, tasklet: Job) -> None:
-        """Honour the affinity of the next tasklet to be registered."""
+        """Check a new tasklet's affinity, and prepare to honour it."""
         if tasklet.affinity[-1] >= self.workers:
             raise ValueError(
                 f"{tasklet.stem} cannot use worker {tasklet.affinity[-1]}: they are numbered from "
@@ -137,7 +137,6 @@ class Dispatch:
             )
         if len(tasklet.affinity) < self.workers:
             self.need_seats().pinned = True
-            self.recorder.affinities[len(self.recorder.names)] = tasklet.affinity
 
     # Joining a band. The event that says so is recorded after the call.
 
