@@ -9,8 +9,6 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
-from greenlet import getcurrent
-
 from ..kernel.engine import here
 from ..replay import Mark, digest, mark_of
 from ..trace.places import PACKAGE
@@ -156,7 +154,7 @@ def _site(actor: Any) -> object:
     """Return what tells apart the places where actors stand: the calls that led there."""
     carrier, frames = actor.greenlet, []
     if carrier is not None:
-        frame = sys._getframe() if carrier is getcurrent() else carrier.gr_frame
+        frame = sys._getframe() if actor is here.engine.current else carrier.gr_frame
         while frame is not None:
             frames.append(frame)
             frame = frame.f_back
