@@ -92,6 +92,9 @@ def check_program(program, runs=RUNS, states=STATES):
         assert run.order == result.failure.order
         status = run.status if run.status in ("blocked", "failed") else "deadlock"
         found = outcome_of(status, log)
+        if program.until is not None and run.now > program.until:  # daemons went on past it
+            if (every := every_outcome(replace(program, until=None), states)) is None:
+                return "too large"
         assert found in every, f"explore reports {found}, which brute force does not reach"
         return "with a true failure"
     if not result.exhausted:
