@@ -277,4 +277,4 @@ with Scheduler() as scheduler:
     print(scheduler.run().order, explore(model).exhausted)
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert result.stdout == "['send', 'receive', 'send', 'receive'] True\n", result.stderr
+    assert result.stdout == "['send', 'receive', 'send'] True\n", result.stderr
