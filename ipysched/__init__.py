@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from . import live as live
+from . import stdlib as stdlib
 from .agents.agent import Agent, on
 from .agents.cooperation import Cooperation
 from .agents.limits import abort, drop, drop_oldest, redirect, transform

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 from . import __version__, stackless
-from .host import driver
+from .host.output import overheard
 from .kernel.errors import TaskletExit
 from .scheduler import Scheduler
 from .stackless.ring import thread_ring
@@ -83,7 +83,7 @@ def _execute(program: Path, arguments: list[str]) -> int | str | None:
     module = sys.modules["__main__"] = ModuleType("__main__")
     module.__file__ = str(program)
     try:
-        with driver.watched(thread_ring().engine):
+        with overheard(thread_ring().engine):
             exec(_compile(program), vars(module))
     except TaskletExit:
         return 0

@@ -1,8 +1,7 @@
 """Makes an engine, enters its loop from outside, and tears it down."""
 
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import islice
 from typing import Any
 
@@ -21,11 +20,10 @@ from ..trace.recorder import Mark, Recorder
 from ..trace.stops import LIMITS, Stop
 from ..trace.text import error_text
 from ..trace.trace import Trace, place_at
+from . import patches
 from .interrupts import Guard
 from .output import follow_cell, overheard, rejoin_cell
 from .seeds import Seed
-from .sleeps import look_for_sleep, sleeps_noticed
-from .wall import WallClock
 
 KILL_TRIES = 10
 MOST_PLACED = 10_000  # unfinished tasklets whose stacks are read, once the trace keeps no sites
@@ -42,6 +40,8 @@ class Host:
         self.facade: Any = None  # the public Scheduler
         self.ring: Any = None  # if it is standing, the Stackless scheduler that drives it
         self.seed = None if engine.dice.seed is None else Seed(engine.dice.seed)
+        self.world: Any = None  # what stdlib/ keeps of its threads, locks and clocks
+        self.real_threads = False  # `threading` and `time` stay as they are
         self.end = -1, 0.0  # the length of the trace and the time, if the clock has gone past that
         self.began_at = 0.0  # the time when run() was last called
         self.stacks: Any = None  # the module, once a stack has been needed
@@ -61,7 +61,10 @@ class Host:
         """From outside the loop, run from a job on, until the loop stops."""
         engine = self.engine
         engine.current = job
-        if self.stacks is None and not sys.modules.get("greenlet"):
+        if self.stacks is None:
+            with suppress(ImportError):  # async tasklets can do without
+                self.load_stacks()
+        if self.stacks is None:
             while job.stepped:
                 job = job.main(None)
         if job is not engine.outside:
@@ -97,7 +100,6 @@ class Host:
         return self.stacks is not None and isinstance(error, self.stacks.GreenletExit)
 
     def first_sight(self, name: str, function: Any, code: Any) -> int:
-        look_for_sleep(self.engine, name, function)
         return self.engine.recorder.base_of(code)
 
     def run_at_once(self, task: Any) -> None:
@@ -130,12 +132,18 @@ def new_engine(
     chooser: Chooser | None = None,
     recorder: Recorder | None = None,
 ) -> Engine:
-    clock = WallClock() if wall else Clock()
+    clock = _wall_clock() if wall else Clock()
     recorder = Recorder(trace, limits.detail) if recorder is None else recorder
     engine = Engine(policy or Strict(), workers, clock, recorder, limits, seed, chooser)
     engine.host = Host(engine)
     engine.current = engine.leaving = engine.outside = nobody(engine)
     return engine
+
+
+def _wall_clock() -> Clock:
+    from .wall import WallClock  # it needs ctypes, which is slow to import
+
+    return WallClock()
 
 
 def _threads_own() -> Engine:
@@ -149,13 +157,15 @@ Here.default = _threads_own
 
 @contextmanager
 def entered(engine: Engine) -> Iterator[None]:
-    """Make an engine the current one, with its own random numbers if it has a seed."""
+    """Make an engine the current one, with its patches, and its random numbers if it has a seed."""
     engine.check_thread()
     seed, previous, here.engine = engine.host.seed, here.engine, engine
+    outer = patches.enter(engine)
     try:
         with nullcontext() if seed is None else seed.applied(lambda: not engine.closed):
             yield
     finally:
+        patches.leave(outer)
         here.engine = previous
 
 
@@ -179,7 +189,7 @@ def drive(
     if engine.host.end[0] not in (-1, len(engine.recorder)):  # it has been given more since its end
         engine.host.end, engine.patience.moves = (-1, 0.0), None
     before = engine.steps, end_of(engine)
-    with guard, entered(engine), watched(engine):
+    with guard, entered(engine), overheard(engine):
         follow_cell(engine)
         engine.roster.newcomers.clear()
         with _driving(engine):
@@ -227,13 +237,6 @@ def _driving(engine: Engine) -> Iterator[None]:
         engine.running, engine.outside.greenlet = False, None
         engine.current = engine.leaving = engine.outside
         engine.log.append(kinds.ACTOR)
-
-
-@contextmanager
-def watched(engine: Engine) -> Iterator[None]:
-    """Hear of what is printed, and of real sleeps."""
-    with sleeps_noticed(engine), overheard(engine):
-        yield
 
 
 def blame_model(engine: Engine, error: BaseException) -> None:

@@ -38,7 +38,7 @@ _RESTS = {code for name, code in opmap.items() if name == "POP_TOP" or "JUMP_BAC
 _DELICATE = tuple(
     PACKAGE + part for part in ("kernel", "sync", "host", "trace", "stackless", "tasklets")
 )
-_HARMLESS = ("output.py", "sleeps.py")  # they only stand in for `print` and `time.sleep`
+_HARMLESS = ("output.py", "patches.py")  # they only stand in for `print` and the like
 
 
 def _job_frames(frame: FrameType | None) -> list[FrameType]:

@@ -82,7 +82,7 @@ def follow_cell(engine: Engine) -> None:
             moved = before.get(variable) is not value
             host.context.run(variable.set, value)
             for task in roster.tasks if moved else roster.newcomers:
-                if task in roster.tasks and task is not engine.frozen:
+                if task in roster.tasks and task is not engine.frozen and not task.borrows:
                     task.context.run(variable.set, value)
 
 

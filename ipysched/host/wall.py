@@ -1,12 +1,14 @@
 """The clock that follows real time."""
 
+import time
 from collections.abc import Callable
-from time import perf_counter, sleep
 from typing import Any
 
 from ..kernel.checks import TICKS
 from ..kernel.clock import Alarm, Clock
+from .cpython import twin
 
+perf_counter, sleep = twin(time.perf_counter), twin(time.sleep)
 NAP = 0.005  # seconds; only the scheduler's own code may notice a request to pause
 
 

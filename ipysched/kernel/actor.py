@@ -72,6 +72,9 @@ class Actor:
     own_level: int | None = None  # while it inherits a higher one
     locks: tuple[Any, ...] = ()  # those that lend it their waiters' urgency
     put_off: tuple[Callable[[], Any], ...] = ()  # switches that wait for its next `await`
+    thread: Any = None  # the `threading.Thread` that it runs as
+    started_by: Any = ()  # the frames that started that, in which shared things have their names
+    borrows = False  # it is async, and waits on a stack inside a call that is not awaited
     cleared = False  # `before` has been through the operation that comes next
 
     rest: float

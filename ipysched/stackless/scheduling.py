@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from .. import tasklets
-from ..host.driver import watched
+from ..host.output import overheard
 from ..kernel.engine import Engine, here
 from ..kernel.running import Runner
 from ..scheduler import Scheduler
@@ -125,7 +125,7 @@ def run(
         return None
     with ExitStack() as stack:
         if me is ring.main and threading.current_thread() is threading.main_thread():
-            stack.enter_context(watched(engine))
+            stack.enter_context(overheard(engine))
         watchdog = None
         if timeout > 0 and not ring.timed:
             watchdog = stack.enter_context(

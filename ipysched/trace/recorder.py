@@ -10,7 +10,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from . import kinds
-from .places import PACKAGE, Place
+from .places import PLUMBING, Place
 from .stops import Stop
 from .text import ATOMS, keep
 from .trace import (
@@ -118,7 +118,7 @@ class Recorder:
         base = self.bases.get(id(code))
         if base is None:
             base = self.bases[id(code)] = 0
-            if not code.co_filename.startswith(PACKAGE):
+            if not code.co_filename.startswith(PLUMBING):
                 base = self.bases[id(code)] = self.next_base
                 self.next_base += len(code.co_code)
             self.codes.append((base, code))

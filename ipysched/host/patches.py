@@ -1,0 +1,198 @@
+"""The one scope in which the standard library is the scheduler's.
+
+Patches are in place while any thread is inside a scheduler. Each stands in only for that thread's
+program: real threads and tools are passed on to the real thing, and so is anyone who has kept a
+stand-in afterwards.
+"""
+
+import importlib._bootstrap
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, wraps
+from importlib import import_module
+from sys import _getframe
+from types import BuiltinFunctionType
+from typing import Any
+
+from ..kernel.engine import Engine
+
+# By the name of a module, ours that patches it. Ours is imported once that one has been.
+WANTED: dict[str, str] = {}
+# What serves a program from outside it, and deals with real threads and processes.
+TOOLS = (
+    "IPython", "_pydev_bundle", "_pydevd_bundle", "_pytest", "comm", "concurrent.futures.process",
+    "coverage", "debugpy", "distributed", "execnet", "importlib", "ipykernel", "ipysched",
+    "ipywidgets", "jupyter_client", "multiprocessing", "pydevd", "subprocess", "tqdm", "zmq",
+)  # fmt: skip
+_CALL_PROGRAMS = ("ipysched.kernel.running", "ipysched.stdlib")
+_GO_BETWEENS = ("threading", "queue", "concurrent.futures._base", "concurrent.futures.thread")
+_IMMUTABLE = 1 << 8  # of a type's flags
+PROGRAM, GO_BETWEEN, TOOL = range(3)
+
+_in_place = threading.RLock()
+_lock, _unlock = _in_place.acquire, _in_place.release  # bound before they can be patched
+_switches: list[Callable[[bool], None]] = []
+_users = 0
+
+
+class Inside(threading.local):
+    engine: Any = None  # whose scope this thread is in
+
+
+inside = Inside()
+
+
+@cache
+def role_of(module: object) -> int:
+    """Say what the code of the module with this name is."""
+    name = f"{module}."
+    if module in _GO_BETWEENS:
+        return GO_BETWEEN
+    is_tool = name.startswith(tuple(f"{tool}." for tool in TOOLS))
+    return TOOL if is_tool and not name.startswith(_CALL_PROGRAMS) else PROGRAM
+
+
+def is_programs(frame: Any) -> bool:
+    """Say whether a call from this frame is made for the program, and not for a tool."""
+    while frame is not None:
+        if (role := role_of(frame.f_globals.get("__name__"))) != GO_BETWEEN:
+            return role == PROGRAM
+        frame = frame.f_back
+    return True
+
+
+def replace(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
+    """Have `make(real)` stand in for an attribute of a module or class, on every thread."""
+    real = vars(owner).get(name)
+    switch: Callable[[bool], None]
+    if type(real) is BuiltinFunctionType:
+        from .cpython import redirection, twin
+
+        switch = redirection(real, make(twin(real)))
+    else:
+        switch = _Attribute(owner, name, make).switch
+    with held():
+        _switches.append(switch)
+        switch(True)
+
+
+class _Attribute:
+    """What others put in its place, before the scope or inside it, is theirs and stays."""
+
+    def __init__(self, owner: Any, name: str, make: Callable[[Any], Any]) -> None:
+        self.owner, self.name, self.make = owner, name, make
+        self.values, self.real, self.stand_in = vars(owner), self, self
+        self.set: Callable[[Any, str, Any], None] = setattr
+        if isinstance(owner, type) and owner.__flags__ & _IMMUTABLE:
+            from .cpython import set_method
+
+            self.set = set_method
+
+    def switch(self, on: bool) -> None:
+        present = self.values.get(self.name)
+        if on and present is not self.stand_in:
+            if present is not self.real:
+                self.real, self.stand_in = present, self.make(present)
+            self.set(self.owner, self.name, self.stand_in)
+        elif not on and present is self.stand_in:
+            if self.real is None:
+                delattr(self.owner, self.name)
+            else:
+                self.set(self.owner, self.name, self.real)
+
+
+def simulate(owner: Any, *names: str, threads: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Have a program's calls go to the decorated `function(engine, real, *arguments)`.
+
+    With `threads`, they do so only in a run that simulates threads.
+    """
+
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        def make(real: Any) -> Any:
+            @wraps(real)
+            def stand_in(*args: Any, **kwargs: Any) -> Any:
+                engine = inside.engine
+                if engine is None or (threads and engine.host.real_threads) or not is_programs(_getframe().f_back):
+                    return real(*args, **kwargs)
+                return function(engine, real, *args, **kwargs)
+
+            return stand_in
+
+        for name in names:
+            if name in vars(owner):  # some are only in some versions of Python
+                replace(owner, name, make)
+        return function
+
+    return register
+
+
+def _load_wanted() -> None:
+    for name in [*WANTED]:
+        spec = getattr(sys.modules.get(name), "__spec__", None)
+        if spec and not getattr(spec, "_initializing", False) and (ours := WANTED.pop(name, None)):
+            with really():
+                import_module(ours)
+
+
+def _noticing(find_and_load: Callable[..., Any]) -> Callable[..., Any]:
+    def notice(name: str, *args: Any) -> Any:
+        module = find_and_load(name, *args)
+        if name in WANTED:
+            _load_wanted()
+        return module
+
+    # Under the machinery's own file name, warnings and tracebacks pass over it.
+    notice.__code__ = notice.__code__.replace(co_filename=find_and_load.__code__.co_filename)
+    return notice
+
+
+_switches.append(_Attribute(importlib._bootstrap, "_find_and_load", _noticing).switch)
+
+
+def _count(change: int) -> None:
+    global _users
+    _lock()
+    try:
+        _users += change
+        if _users == (change > 0):
+            for switch in _switches:
+                switch(change > 0)
+    finally:
+        _unlock()
+
+
+@contextmanager
+def held() -> Iterator[None]:
+    """Keep the patches in place, so that many short runs need not each put them there."""
+    _count(1)
+    try:
+        yield
+    finally:
+        _count(-1)
+
+
+def enter(engine: Engine) -> Any:
+    """Begin an engine's scope on this thread. Return what `leave` needs."""
+    if not sys.modules.keys().isdisjoint(WANTED):
+        _load_wanted()
+    outer = inside.engine
+    _count(1)
+    inside.engine = engine
+    return outer
+
+
+def leave(outer: Any) -> None:
+    inside.engine = outer
+    _count(-1)
+
+
+@contextmanager
+def really() -> Iterator[None]:
+    """Give this thread the real library for a block."""
+    engine, inside.engine = inside.engine, None
+    try:
+        yield
+    finally:
+        inside.engine = engine

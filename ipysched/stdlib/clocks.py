@@ -1,0 +1,74 @@
+"""`time.sleep`, and the clocks of `time`."""
+
+import time
+from collections.abc import Callable
+from math import ceil
+from operator import index
+from typing import Any
+
+from ..host.cpython import twin
+from ..kernel.engine import Engine
+from ..tasklets import schedule, work
+from ..trace.places import describe_place
+from .names import callers
+from .waiting import is_instant, simulate, stacked, world_of
+
+MOST_READINGS = 500_000  # in one turn
+
+
+@simulate(time, "sleep")
+def sleep(engine: Engine, real: Any, seconds: Any, /) -> None:
+    me = engine.current
+    if not me.id:  # the model is being built, and the run's clock has not started
+        real(seconds)
+        world_of(engine).drift += seconds
+    elif not 0 <= (seconds if isinstance(seconds, float) else index(seconds)) < 2**33:
+        real(seconds)  # for its error
+    elif not is_instant(engine, seconds):
+        stacked(me, work, seconds)
+    elif me.thread is not None:
+        stacked(me, schedule)
+
+
+def _follow(name: str) -> None:
+    read = twin(getattr(time, name))
+
+    @simulate(time, name)
+    def seconds(engine: Engine, real: Any) -> Any:
+        return _reading(engine, name, read) if _is_virtual(engine) else real()
+
+    @simulate(time, f"{name}_ns")
+    def nanoseconds(engine: Engine, real: Any) -> Any:
+        if not _is_virtual(engine):
+            return real()
+        _reading(engine, name, read)
+        world = world_of(engine)
+        return round(world.origins[name] * 1024) * 10**9 // 1024 + round(
+            (engine.clock.now + world.drift) * 1e9
+        )
+
+
+def _is_virtual(engine: Engine) -> bool:
+    """Once a run has stopped, the code around it has the real clocks, and so can time it."""
+    return not engine.wall and (engine.running or engine.stop is None)
+
+
+def _reading(engine: Engine, name: str, read: Callable[[], float]) -> float:
+    world, turn = world_of(engine), (engine.steps, engine.clock.tick, world_of(engine).drift)
+    if name not in world.origins:
+        # It is round in binary, so that differences of round times are exact.
+        world.origins[name] = ceil((read() - world.drift) * 1024) / 1024
+    world.readings, world.read_at = world.readings + 1 if world.read_at == turn else 0, turn
+    if world.readings > MOST_READINGS:
+        world.readings = 0
+        where = [describe_place((f.f_code.co_filename, f.f_lineno)) for f in callers()]
+        raise RuntimeError(
+            f"time.{name}() was read {MOST_READINGS:,} times with no wait in between "
+            f"({where[0]}). The virtual clock stands still while code computes: put a "
+            "time.sleep() in the loop, or use the wall clock."
+        )
+    return world.origins[name] + (engine.clock.now + world.drift)
+
+
+for _name in "time", "monotonic", "perf_counter":
+    _follow(_name)

@@ -1,0 +1,214 @@
+"""`threading.Lock` and `RLock`, whenever they were made."""
+
+import _thread
+from collections.abc import Iterable
+from functools import cache, wraps
+from sys import _getframe
+from threading import Condition
+from typing import Any
+
+from ..host import patches
+from ..host.patches import TOOL, inside, role_of
+from ..kernel.engine import Engine
+from ..trace import kinds
+from .names import name_for
+from .waiting import TIMED_OUT, Gate, World, after, before, block, polled
+
+GRACE = 1.0  # real seconds for which a real thread may keep a lock from the run
+Lock, RLock = _thread.LockType, _thread.RLock
+ACQUIRE: dict[type, Any] = {kind: kind.acquire for kind in (Lock, RLock)}
+RELEASE: dict[type, Any] = {kind: kind.release for kind in (Lock, RLock)}
+# How much of a lock's use is seen. One inside a primitive is in the trace only if it is waited for.
+HIDDEN, INNER, SHOWN = range(3)
+
+
+class Mutex:
+    """Who holds a lock in one run. The real lock is held meanwhile."""
+
+    __slots__ = ("count", "engine", "gate", "kind", "lock", "owner", "scoped", "seen")
+
+    def __init__(self, engine: Engine, lock: Any, seen: int, scoped: bool) -> None:
+        self.engine, self.lock, self.seen, self.scoped = engine, lock, seen, scoped
+        self.kind = Lock if isinstance(lock, Lock) else RLock
+        self.owner: Any = None
+        self.count = 0
+        self.gate: Any = None
+
+    def show(self, thing: Any = None) -> Any:
+        if self.gate is None:
+            engine, owned = self.engine, self.scoped or self.kind is RLock
+            name = thing and name_for(thing, engine.current)
+            self.gate = LockGate(engine, self.lock, "lock", 1, name and f"{name}'s lock", owned)
+            self.gate.mutex = self
+            if self.owner is not None:
+                self.owner.record(kinds.ACTOR)
+                self.gate.note(kinds.ACQUIRE)
+                engine.current.record(kinds.ACTOR)
+        return self.gate
+
+    def take(self, me: Any, timeout: float | None) -> bool:
+        lock, acquire = self.lock, ACQUIRE[self.kind]
+        if self.owner is me and self.kind is RLock:
+            self.count += acquire(lock)
+            return True
+        if self.owner is None:
+            grace = GRACE if timeout is None else min(timeout, GRACE)
+            if acquire(lock, False) or acquire(lock, True, -1 if self.seen == HIDDEN else grace):
+                self.owner, self.count = me, 1
+                if self.gate is not None:
+                    self.gate.note(kinds.ACQUIRE)
+                return True
+        if timeout == 0:
+            if self.seen == SHOWN:
+                polled(me, self.show())
+            return False
+        return block(me, self.show().queue, timeout) is not TIMED_OUT
+
+    def give(self, me: Any) -> None:
+        gate = self.gate
+        if self.kind is RLock and self.owner not in (me, None):
+            raise RuntimeError("cannot release un-acquired lock")
+        if self.count > 1 or gate is None or not gate.queue.waiters:
+            RELEASE[self.kind](self.lock)
+        if self.count > 1:
+            self.count -= 1
+            return
+        self.owner, self.count = None, 0
+        if gate is None:
+            del self.engine.host.world.locks[self.lock]
+            return
+        gate.note(kinds.RELEASE)
+        if gate.queue.waiters:
+            self.owner, self.count = gate.queue.take(), 1
+            self.owner.admit(gate)
+
+    def free(self) -> None:
+        """The run is over, so what its tasklets held is free for the next."""
+        while self.count and self.owner.id:
+            self.count -= 1
+            if self.kind is RLock or self.lock.locked():
+                RELEASE[self.kind](self.lock)
+
+
+class LockGate(Gate):
+    mutex: Mutex
+
+    def _needs(self, waiter: Any) -> Iterable[Any]:
+        mutex = self.mutex  # anyone may release a plain lock, but not out of another's `with`
+        known = mutex.owner is not None and mutex.owner.id
+        return (mutex.owner,) if known and (mutex.scoped or mutex.kind is RLock) else ()
+
+    def _take_back(self) -> None:
+        self.mutex.give(self.mutex.owner)
+
+
+@cache
+def _seen_from(module: object) -> int:
+    if role_of(module) == TOOL or module == "logging":
+        return HIDDEN
+    return SHOWN if role_of(module) == patches.PROGRAM else INNER
+
+
+def _first_use(engine: Engine, lock: Any, frame: Any, scoped: bool) -> Mutex:
+    thing = None
+    if frame.f_code is Condition.__enter__.__code__:
+        thing, frame = frame, frame.f_back
+    seen = _seen_from(frame.f_globals.get("__name__"))
+    if seen == INNER and not patches.is_programs(frame):
+        seen = HIDDEN
+    mutex = engine.host.world.locks[lock] = Mutex(engine, lock, seen, scoped)
+    if seen == SHOWN:
+        mutex.show(thing and thing.f_locals["self"])
+    return mutex
+
+
+def mutex_of(lock: Any) -> Any:
+    """Return a lock's side in this thread's run, if it has one."""
+    engine = inside.engine
+    return engine and engine.host.world and engine.host.world.locks.get(lock)
+
+
+def _acquiring(scoped: bool) -> Any:
+    def make(real: Any) -> Any:
+        @wraps(real)
+        def acquire(lock: Any, blocking: bool = True, timeout: float = -1) -> Any:
+            engine = inside.engine
+            if engine is None or engine.host.real_threads:
+                return real(lock, blocking, timeout)
+            if timeout != -1:
+                _check(blocking, timeout)
+            me, locks = engine.current, (engine.host.world or World(engine)).locks
+            mutex = locks.get(lock) or _first_use(engine, lock, _getframe(1), scoped)
+            if me.wary and mutex.seen != HIDDEN:
+                before(me, lock)
+                mutex = locks.setdefault(lock, mutex)
+            if not mutex.take(me, (None if timeout == -1 else timeout) if blocking else 0):
+                return False
+            if mutex.count == 1:
+                mutex.scoped = scoped
+            if mutex.seen == SHOWN:
+                after(me, lock)
+            return True
+
+        return acquire
+
+    return make
+
+
+def _check(blocking: bool, timeout: float) -> None:
+    """Raise what a real lock would, for these arguments."""
+    ACQUIRE[Lock](_thread.allocate_lock(), blocking, timeout)
+
+
+def _releasing(real: Any) -> Any:
+    @wraps(real)
+    def release(lock: Any, *exception: Any) -> None:
+        if not (mutex := mutex_of(lock)):
+            real(lock, *exception)
+            return
+        me = mutex.engine.current
+        if mutex.engine.host.closing and mutex.owner is not me:
+            return  # it is being unwound from a wait, and did not get the lock back
+        if mutex.seen == SHOWN:
+            before(me, lock)
+        mutex.give(me)
+        if mutex.seen != HIDDEN and not (exception and exception[0]):
+            after(me, lock)
+
+    return release
+
+
+def _owning(real: Any) -> Any:
+    """An RLock is owned by a simulated thread, and not by the real one under them all."""
+
+    @wraps(real)
+    def ask(lock: Any) -> Any:
+        mutex, answer = mutex_of(lock), real(lock)
+        if mutex and mutex.owner not in (None, mutex.engine.current):
+            return type(answer)(0)
+        return answer
+
+    return ask
+
+
+def set_aside(mutex: Mutex, me: Any) -> int:
+    """Release a lock for a wait on its condition, with no switch. Return how often it was held."""
+    count = mutex.count
+    for _ in range(count):
+        mutex.give(me)
+    return count
+
+
+def take_again(mutex: Mutex, me: Any, count: int) -> None:
+    mutex = mutex.engine.host.world.locks.setdefault(mutex.lock, mutex)
+    for _ in range(count):
+        mutex.take(me, None)
+
+
+for _kind in Lock, RLock:
+    patches.replace(_kind, "acquire", _acquiring(False))
+    patches.replace(_kind, "__enter__", _acquiring(True))
+    patches.replace(_kind, "release", _releasing)
+    patches.replace(_kind, "__exit__", _releasing)
+for _name in {"_is_owned", "_recursion_count"} & vars(RLock).keys():
+    patches.replace(RLock, _name, _owning)

@@ -1,0 +1,62 @@
+"""Finds what a program calls one of its locks, queues or pools."""
+
+from collections.abc import Iterator
+from itertools import islice
+from sys import _getframe
+from types import FrameType, FunctionType, ModuleType
+from typing import Any
+
+from ..trace.places import PLUMBING
+
+FRAMES, ITEMS = 4, 64  # that are looked through
+
+
+def callers() -> list[FrameType]:
+    """Return the program's innermost frames."""
+    frames: list[FrameType] = []
+    frame: FrameType | None = _getframe(1)
+    while frame is not None and len(frames) < FRAMES:
+        if not frame.f_code.co_filename.startswith(PLUMBING):
+            frames.append(frame)
+        frame = frame.f_back
+    return frames
+
+
+def name_for(thing: object, actor: Any) -> str | None:
+    """Prefer a name that threads share, such as `forks[2]`, to one's own, such as `left`."""
+    frames = callers()
+    variables = [*_variables([*frames[:1], *actor.started_by, *frames[1:]])]
+    found = [(own, name) for own, name, value in variables if value is thing]
+    if found and not min(found, key=lambda each: each[0])[0]:
+        return next(name for own, name in found if not own)
+    for _, name, value in variables:
+        if part := _part_of(thing, value):
+            return (type(value).__name__ if name == "self" else name) + part
+    return found[0][1] if found else None
+
+
+def _variables(frames: list[FrameType]) -> Iterator[tuple[bool, str, Any]]:
+    """Yield each one's name and value, after whether it is only a parameter."""
+    for frame in frames:
+        code, scope = frame.f_code, frame.f_globals
+        parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        yield from ((False, name, scope[name]) for name in code.co_names if name in scope)
+        if (local := frame.f_locals) is not scope:
+            yield from ((name in parameters, name, value) for name, value in local.items())
+
+
+def _part_of(thing: object, whole: Any) -> str | None:
+    items: Any
+    if type(whole) in (list, tuple, dict):
+        items, form = whole.items() if type(whole) is dict else enumerate(whole), "[{!r}]"
+    elif issubclass(type(whole), (ModuleType, FunctionType)) or not type(whole).__dictoffset__:
+        return None
+    else:
+        try:
+            items, form = object.__getattribute__(whole, "__dict__").items(), ".{}"
+        except AttributeError:
+            return None
+    for key, value in islice(items, ITEMS):
+        if value is thing and type(key) in (int, str):
+            return form.format(key)
+    return None

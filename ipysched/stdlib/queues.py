@@ -1,0 +1,183 @@
+"""`queue`'s queues, which show as channels."""
+
+import queue
+from typing import Any
+
+from ..host import patches
+from ..kernel.engine import Engine
+from ..kernel.waiting import WaitQueue
+from ..trace import kinds
+from ..trace.text import ATOMS
+from .locks import ACQUIRE, RELEASE, Lock
+from .waiting import TIMED_OUT, Gate, after, before, block, block_on, gate_of, simulate
+
+_try_lock, _unlock = ACQUIRE[Lock], RELEASE[Lock]
+
+
+class Line(Gate):
+    """A waiter is handed its item, or has it put in, by whoever ends the wait."""
+
+    def __init__(self, engine: Engine, thing: Any, size: int) -> None:
+        super().__init__(engine, thing, "channel", max(0, size))
+        self.getters = WaitQueue(self, self._word(kinds.WAIT_RECEIVE))
+        self.putters = WaitQueue(self, self._word(kinds.WAIT_SEND))
+        self.sent, self.received = self._word(kinds.SEND), self._word(kinds.RECEIVE)
+        self.items = 0  # that the trace has in it
+
+    def catch_up(self, items: int) -> None:
+        """Record what was put in or taken out where the run could not see."""
+        engine = self._engine
+        engine.outside.record(kinds.ACTOR)
+        for _ in range(items - self.items):
+            engine.recorder.carry(self.sent, ...)
+        engine.log += [self.received] * (self.items - items)
+        engine.current.record(kinds.ACTOR)
+        self.items = items
+
+
+def _enter(engine: Engine, self: Any, block: bool, timeout: float | None) -> Any:
+    """Begin an operation, and take the queue's mutex, over which there is never a switch."""
+    if block and timeout is not None and timeout < 0:
+        raise ValueError("'timeout' must be a non-negative number")
+    line = gate_of(engine, self) or Line(engine, self, self.maxsize)
+    if engine.current.wary:
+        before(engine.current, self)
+    while not _try_lock(self.mutex, False):
+        with self.mutex:
+            pass
+    return line
+
+
+@simulate(queue.Queue, "put")
+def put(
+    engine: Engine, real: Any, self: Any, item: Any, block: bool = True, timeout: Any = None
+) -> None:
+    me, recorder = engine.current, engine.recorder
+    kept = item if type(item) in ATOMS else recorder.keep(item)
+    while True:
+        line = _enter(engine, self, block, timeout)
+        try:
+            if getattr(self, "is_shutdown", False):
+                raise vars(queue)["ShutDown"]
+            if (items := self._qsize()) != line.items:
+                line.catch_up(items)
+            if not 0 < self.maxsize <= items:
+                self._put(item)
+                self.unfinished_tasks += 1
+                recorder.messages.append(kept)
+                engine.log.append(line.sent)
+                line.items += 1
+                if line.getters.waiters and self._qsize():
+                    value, getter = (self._get(),), line.getters.take()
+                    getter.value = value
+                    getter.wake()
+                    line.items -= 1
+                elif self.not_empty._waiters:
+                    _notify(self.not_empty)
+                break
+        finally:
+            _unlock(self.mutex)
+        if block and me.can_wait and (timeout is None or timeout >= 1e-9):
+            recorder.messages.append(kept)
+            me.value = item
+        answer = block_on(self.not_full, me, line.putters, timeout if block else 0)
+        if answer is TIMED_OUT:
+            raise queue.Full
+        if isinstance(answer, Exception):
+            raise answer
+        if answer:
+            return
+    after(me, self)
+
+
+@simulate(queue.Queue, "get")
+def get(engine: Engine, real: Any, self: Any, block: bool = True, timeout: Any = None) -> Any:
+    me = engine.current
+    while True:
+        line = _enter(engine, self, block, timeout)
+        try:
+            if (items := self._qsize()) != line.items:
+                line.catch_up(items)
+            if items:
+                item = self._get()
+                engine.log.append(line.received)
+                line.items -= 1
+                if line.putters.waiters:
+                    _let_in(self, line)
+                elif self.not_full._waiters:
+                    _notify(self.not_full)
+                break
+            if getattr(self, "is_shutdown", False):
+                raise vars(queue)["ShutDown"]
+        finally:
+            _unlock(self.mutex)
+        answer = block_on(self.not_empty, me, line.getters, timeout if block else 0)
+        if answer is TIMED_OUT:
+            raise queue.Empty
+        if answer:
+            return answer[0]
+    after(me, self)
+    return item
+
+
+def _let_in(self: Any, line: Line) -> None:
+    putter = line.putters.take()
+    item, putter.value = putter.value, True
+    line.items += 1
+    try:
+        self._put(item)
+        self.unfinished_tasks += 1
+    except Exception as error:  # as from items that cannot be compared; it is the putter's
+        putter.value = error
+    putter.wake()
+
+
+def _notify(condition: Any) -> None:
+    with patches.really():
+        condition.notify()
+
+
+def _simple(engine: Engine, self: Any) -> Any:
+    line = gate_of(engine, self) or Line(engine, self, 0)
+    before(engine.current, self)
+    if self.qsize() != line.items:
+        line.catch_up(self.qsize())
+    return line
+
+
+@simulate(queue.SimpleQueue, "put", "put_nowait")
+def put_simply(
+    engine: Engine, real: Any, self: Any, item: Any, block: bool = True, timeout: Any = None
+) -> None:
+    line = _simple(engine, self)
+    engine.recorder.carry(line.sent, item)
+    if line.getters.waiters:
+        getter = line.getters.take()
+        getter.value = (item,)
+        getter.wake()
+    else:
+        real(self, item)
+        line.items += 1
+    after(engine.current, self)
+
+
+_wait = block
+
+
+@simulate(queue.SimpleQueue, "get")
+def get_simply(
+    engine: Engine, real: Any, self: Any, block: bool = True, timeout: Any = None
+) -> Any:
+    if block and timeout is not None and timeout < 0:
+        raise ValueError("'timeout' must be a non-negative number")
+    line = _simple(engine, self)
+    if self.empty():
+        answer = _wait(engine.current, line.getters, timeout if block else 0)
+        if answer is TIMED_OUT:
+            raise queue.Empty
+        return answer[0]
+    item = real(self, False)
+    line.note(kinds.RECEIVE)
+    line.items -= 1
+    after(engine.current, self)
+    return item

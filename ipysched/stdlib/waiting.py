@@ -1,0 +1,165 @@
+"""What the simulated primitives share.
+
+A lock, event or queue is always the real object, and keeps its own state. Only the waiting is the
+scheduler's: for each object that a run uses, it has a `Gate` at which its tasklets queue.
+"""
+
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+from ..host import patches
+from ..kernel.checks import TICKS
+from ..kernel.engine import Engine
+from ..kernel.errors import TaskletExit, WouldBlock
+from ..kernel.resource import Resource
+from ..kernel.waiting import WaitQueue
+from ..tasklets import schedule
+from ..trace import kinds
+from ..trace.trace import ResourceInfo
+from .names import name_for
+
+TIMED_OUT: Any = object()
+
+
+class World:
+    """One run's share of the standard library."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.gates: dict[int, Any] = {}  # by the id of the object, which the gate keeps alive
+        self.locks: dict[Any, Any] = {}  # those that are held or shown, and their `Mutex`
+        self.threads = count(1)  # numbers those that have no name
+        self.origins: dict[str, float] = {}  # each clock's reading at time 0
+        self.drift = 0.0  # time that the program has let pass, and the run's clock has not
+        self.readings = 0  # of the clocks, in step `read_at`
+        self.read_at: object = None
+        self.on_close: list[Callable[[], object]] = []
+        engine.host.world = self
+        engine.roster.on_close[self] = None
+
+    def close(self) -> None:
+        while self.on_close:
+            self.on_close.pop()()
+        while self.locks:
+            self.locks.popitem()[1].free()
+        self.gates.clear()
+
+
+def world_of(engine: Engine) -> World:
+    world: World = engine.host.world or World(engine)
+    return world
+
+
+class Gate(Resource):
+    """An object's place in one run's trace, under the name that the program has for it."""
+
+    def __init__(self, engine: Engine, thing: Any, role: str, size: int = 0, name: str | None = None, owned: bool = False) -> None:
+        self.thing, self._engine = thing, engine
+        self._name = name or name_for(thing, engine.current) or role
+        self._id = engine.recorder.add_resource(ResourceInfo(role, self._name, size, owned=owned))
+        self.queue = WaitQueue(self, self._word(kinds.WAIT))
+        world_of(engine).gates[id(thing)] = self
+
+    def __repr__(self) -> str:
+        return f"<gate {self.name}>"
+
+    def note(self, kind: int) -> None:
+        self._engine.log.append(self._id << kinds.BITS | kind)
+
+
+def gate_of(engine: Engine, thing: Any) -> Any:
+    return (engine.host.world or World(engine)).gates.get(id(thing))
+
+
+def simulate(owner: Any, *names: str) -> Any:
+    """Do as `patches.simulate` does, for a run that simulates threads."""
+    return patches.simulate(owner, *names, threads=True)
+
+
+def before(me: Any, thing: Any) -> None:
+    """Begin an operation on something that threads share. `explore` may switch here."""
+    if me.wary and not me.stepped:
+        me.approach(True)
+
+
+def after(me: Any, thing: Any) -> None:
+    """End an operation that did not wait. `explore` may switch here, and limits are seen to."""
+    if me.id and not me.stepped:
+        me.proceed(None, False)
+
+
+def stacked(me: Any, operation: Callable[..., Any], *args: Any) -> Any:
+    """Wait in a call that is not awaited. An async tasklet borrows the stack that it is on."""
+    if not me.stepped:
+        return operation(*args)
+    host = me.engine.host
+    if host.stacks is None:
+        raise WouldBlock(f"{me.name} is async, and needs the package greenlet to wait in this call")
+    me.check_awaited()
+    me.stepped, me.greenlet, me.borrows = False, host.stacks.getcurrent(), True
+    try:
+        return operation(*args)
+    finally:
+        me.stepped, me.greenlet, me.borrows = True, None, False
+
+
+def polled(me: Any, owner: Any) -> None:
+    """It has looked, and would not wait. A thread lets the others go, as a real one would."""
+    me.look_at(owner)
+    if me.thread is not None and not me.stepped:
+        schedule()
+
+
+def is_instant(engine: Engine, seconds: float) -> bool:
+    """Say whether a wait is too short for the clock. It still passes for the program's clocks."""
+    if 0 < seconds < 1 / TICKS:
+        world_of(engine).drift += 1 / TICKS
+    return seconds < 1 / TICKS
+
+
+def block(me: Any, queue: WaitQueue, timeout: float | None) -> Any:
+    """Wait in a queue. Return the waker's answer, or TIMED_OUT."""
+    if me.engine.host.closing:
+        raise TaskletExit
+    if timeout is not None and is_instant(me.engine, timeout):
+        polled(me, queue.owner)
+        return TIMED_OUT
+    try:
+        return stacked(me, me.wait, queue, timeout) if me.stepped else me.wait(queue, timeout)
+    except TimeoutError as error:
+        if timeout is None or type(error) is not TimeoutError:
+            raise
+        return TIMED_OUT
+
+
+class Waiter:
+    """Stands among a real `Condition`'s waiters, so that its own `notify` wakes a tasklet."""
+
+    __slots__ = ("queue", "task")
+
+    def __init__(self, task: Any, queue: WaitQueue) -> None:
+        self.task, self.queue = task, queue
+
+    def release(self) -> None:
+        task = self.task
+        if task.waiting is not self.queue or task.engine.closed:
+            raise RuntimeError("it waits no more")  # so `notify` goes on to the next
+        self._wake()
+
+    def _wake(self) -> None:
+        if self.task.waiting is self.queue:
+            self.task.value = None
+            self.task.interrupt(None)
+
+
+def block_on(condition: Any, me: Any, queue: WaitQueue, timeout: float | None) -> Any:
+    """Do as `block` does. A notification of the condition also ends the wait, with None."""
+    waiter, waiters = Waiter(me, queue), condition._waiters
+    waiters.append(waiter)
+    try:
+        return block(me, queue, timeout)
+    finally:
+        try:  # noqa: SIM105 - this is the way of every message
+            waiters.remove(waiter)
+        except ValueError:
+            pass
