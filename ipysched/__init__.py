@@ -12,6 +12,7 @@ from .agents.mailbox import Mailbox
 from .agents.states import State
 from .agents.timer import Timer
 from .dispatcher import Dispatcher
+from .host.patches import unsimulated
 from .kernel.errors import ChannelClosed, LimitExceeded, TaskletExit, WouldBlock
 from .kernel.limits import Limits
 from .kernel.policy import Band, Policy
@@ -101,6 +102,7 @@ __all__ = [
     "spawn",
     "stream",
     "transform",
+    "unsimulated",
     "work",
 ]
 

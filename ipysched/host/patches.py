@@ -103,7 +103,9 @@ class _Attribute:
                 self.set(self.owner, self.name, self.real)
 
 
-def simulate(owner: Any, *names: str, threads: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def simulate(
+    owner: Any, *names: str, threads: bool = False
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Have a program's calls go to the decorated `function(engine, real, *arguments)`.
 
     With `threads`, they do so only in a run that simulates threads.
@@ -114,7 +116,11 @@ def simulate(owner: Any, *names: str, threads: bool = False) -> Callable[[Callab
             @wraps(real)
             def stand_in(*args: Any, **kwargs: Any) -> Any:
                 engine = inside.engine
-                if engine is None or (threads and engine.host.real_threads) or not is_programs(_getframe().f_back):
+                if (
+                    engine is None
+                    or (threads and engine.host.real_threads)
+                    or not is_programs(_getframe().f_back)
+                ):
                     return real(*args, **kwargs)
                 return function(engine, real, *args, **kwargs)
 
@@ -132,7 +138,7 @@ def _load_wanted() -> None:
     for name in [*WANTED]:
         spec = getattr(sys.modules.get(name), "__spec__", None)
         if spec and not getattr(spec, "_initializing", False) and (ours := WANTED.pop(name, None)):
-            with really():
+            with unsimulated():
                 import_module(ours)
 
 
@@ -189,8 +195,8 @@ def leave(outer: Any) -> None:
 
 
 @contextmanager
-def really() -> Iterator[None]:
-    """Give this thread the real library for a block."""
+def unsimulated() -> Iterator[None]:
+    """Give a block the real `threading`, `queue` and `time`. No tasklet runs while it waits."""
     engine, inside.engine = inside.engine, None
     try:
         yield

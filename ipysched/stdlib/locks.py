@@ -8,7 +8,7 @@ from threading import Condition
 from typing import Any
 
 from ..host import patches
-from ..host.patches import TOOL, inside, role_of
+from ..host.patches import inside, is_programs, role_of
 from ..kernel.engine import Engine
 from ..trace import kinds
 from .names import name_for
@@ -104,7 +104,7 @@ class LockGate(Gate):
 
 @cache
 def _seen_from(module: object) -> int:
-    if role_of(module) == TOOL or module == "logging":
+    if module == "logging":
         return HIDDEN
     return SHOWN if role_of(module) == patches.PROGRAM else INNER
 
@@ -114,8 +114,6 @@ def _first_use(engine: Engine, lock: Any, frame: Any, scoped: bool) -> Mutex:
     if frame.f_code is Condition.__enter__.__code__:
         thing, frame = frame, frame.f_back
     seen = _seen_from(frame.f_globals.get("__name__"))
-    if seen == INNER and not patches.is_programs(frame):
-        seen = HIDDEN
     mutex = engine.host.world.locks[lock] = Mutex(engine, lock, seen, scoped)
     if seen == SHOWN:
         mutex.show(thing and thing.f_locals["self"])
@@ -133,12 +131,13 @@ def _acquiring(scoped: bool) -> Any:
         @wraps(real)
         def acquire(lock: Any, blocking: bool = True, timeout: float = -1) -> Any:
             engine = inside.engine
-            if engine is None or engine.host.real_threads:
+            frame = _getframe().f_back
+            if engine is None or engine.host.real_threads or not is_programs(frame):
                 return real(lock, blocking, timeout)
             if timeout != -1:
                 _check(blocking, timeout)
             me, locks = engine.current, (engine.host.world or World(engine)).locks
-            mutex = locks.get(lock) or _first_use(engine, lock, _getframe(1), scoped)
+            mutex = locks.get(lock) or _first_use(engine, lock, frame, scoped)
             if me.wary and mutex.seen != HIDDEN:
                 before(me, lock)
                 mutex = locks.setdefault(lock, mutex)

@@ -133,7 +133,7 @@ def _let_in(self: Any, line: Line) -> None:
 
 
 def _notify(condition: Any) -> None:
-    with patches.really():
+    with patches.unsimulated():
         condition.notify()
 
 

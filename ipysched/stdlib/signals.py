@@ -1,4 +1,4 @@
-"""`Condition`, `Event` and `Semaphore`. `Barrier`, `Timer` and `Future` run on these as they are."""
+"""`Condition`, `Event` and `Semaphore`. `Barrier`, `Timer` and `Future` run on these."""
 
 import threading
 from sys import _getframe
@@ -34,8 +34,10 @@ def _queue_for(engine: Engine, condition: Condition, frame: Any) -> Any:
 def wait(engine: Engine, real: Any, self: Any, timeout: float | None = None) -> bool:
     me, lock = engine.current, self._lock
     mutex = mutex_of(lock)
-    if not (mutex.owner is me or (mutex.count and not hasattr(lock, "_is_owned"))) if mutex else (
-        not self._is_owned()
+    if (
+        not (mutex.owner is me or (mutex.count and not hasattr(lock, "_is_owned")))
+        if mutex
+        else (not self._is_owned())
     ):
         raise RuntimeError("cannot wait on un-acquired lock")
     queue = _queue_for(engine, self, _getframe(2))
@@ -76,7 +78,7 @@ def _event(engine: Engine, event: Event) -> Any:
 def set_event(engine: Engine, real: Any, self: Any) -> None:
     me = engine.current
     before(me, self)
-    with patches.really(), self._cond:
+    with patches.unsimulated(), self._cond:
         self._flag = True
         _event(engine, self).note(kinds.SET)
         self._cond.notify_all()
@@ -106,7 +108,7 @@ class Permits(Gate):
 
     def give(self, count: int) -> None:
         semaphore = self.thing
-        with patches.really(), semaphore._cond:
+        with patches.unsimulated(), semaphore._cond:
             if semaphore._value + count > getattr(semaphore, "_initial_value", float("inf")):
                 raise ValueError("Semaphore released too many times")
             for _ in range(count):
@@ -132,7 +134,7 @@ def acquire(
     me, gate = engine.current, _permits(engine, self)
     before(me, self)
     while True:
-        with patches.really():
+        with patches.unsimulated():
             if real(self, False):
                 break
         answer = block_on(self._cond, me, gate.queue, timeout if blocking else 0)

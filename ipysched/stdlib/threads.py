@@ -116,7 +116,7 @@ def _is_for_import() -> bool:
 @simulate(threading.Thread, "start")
 def start(engine: Engine, real: Any, self: Any) -> None:
     if not self._initialized or self._started._flag or _is_for_import():
-        with patches.really():
+        with patches.unsimulated():
             real(self)
         return
     me = engine.current

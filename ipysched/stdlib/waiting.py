@@ -4,8 +4,12 @@ A lock, event or queue is always the real object, and keeps its own state. Only 
 scheduler's: for each object that a run uses, it has a `Gate` at which its tasklets queue.
 """
 
+from _thread import allocate_lock
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from itertools import count
+from time import monotonic
 from typing import Any
 
 from ..host import patches
@@ -20,6 +24,7 @@ from ..trace.trace import ResourceInfo
 from .names import name_for
 
 TIMED_OUT: Any = object()
+simulate = partial(patches.simulate, threads=True)
 
 
 class World:
@@ -53,7 +58,15 @@ def world_of(engine: Engine) -> World:
 class Gate(Resource):
     """An object's place in one run's trace, under the name that the program has for it."""
 
-    def __init__(self, engine: Engine, thing: Any, role: str, size: int = 0, name: str | None = None, owned: bool = False) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        thing: Any,
+        role: str,
+        size: int = 0,
+        name: str | None = None,
+        owned: bool = False,
+    ) -> None:
         self.thing, self._engine = thing, engine
         self._name = name or name_for(thing, engine.current) or role
         self._id = engine.recorder.add_resource(ResourceInfo(role, self._name, size, owned=owned))
@@ -69,11 +82,6 @@ class Gate(Resource):
 
 def gate_of(engine: Engine, thing: Any) -> Any:
     return (engine.host.world or World(engine)).gates.get(id(thing))
-
-
-def simulate(owner: Any, *names: str) -> Any:
-    """Do as `patches.simulate` does, for a run that simulates threads."""
-    return patches.simulate(owner, *names, threads=True)
 
 
 def before(me: Any, thing: Any) -> None:
@@ -154,6 +162,8 @@ class Waiter:
 
 def block_on(condition: Any, me: Any, queue: WaitQueue, timeout: float | None) -> Any:
     """Do as `block` does. A notification of the condition also ends the wait, with None."""
+    if not me.id and (timeout is not None or not me.engine.roster.tasks):
+        return _really_wait(condition, me, timeout)
     waiter, waiters = Waiter(me, queue), condition._waiters
     waiters.append(waiter)
     try:
@@ -163,3 +173,16 @@ def block_on(condition: Any, me: Any, queue: WaitQueue, timeout: float | None) -
             waiters.remove(waiter)
         except ValueError:
             pass
+
+
+def _really_wait(condition: Any, me: Any, timeout: float | None) -> Any:
+    """Code outside the tasklets can be waiting only for a real thread."""
+    with patches.unsimulated():
+        waiter, began = allocate_lock(), monotonic()
+        waiter.acquire()
+        condition._waiters.append(waiter)
+        woken = waiter.acquire(True, -1 if timeout is None else max(0, timeout))
+        with suppress(ValueError):
+            condition._waiters.remove(waiter)
+        world_of(me.engine).drift += monotonic() - began if timeout != 0 else 0
+    return None if woken else TIMED_OUT

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from ipysched import Channel, Lock, Scheduler, now, schedule, sleep, spawn, work
+from ipysched import Channel, Lock, Scheduler, now, schedule, sleep, spawn, unsimulated, work
 
 INTERRUPTS = int(os.environ.get("IPYSCHED_INTERRUPTS", "200"))
 
@@ -101,9 +101,11 @@ def test_interrupts_at_random_moments_leave_the_trace_as_it_was():
                 busy_model()
                 status = "paused"
                 while status == "paused":
-                    armed.release()
+                    with unsimulated():
+                        armed.release()
                     status, _ = scheduler.advance()
-                    sent.acquire()
+                    with unsimulated():
+                        sent.acquire()
                     paused += status == "paused"
                 assert scheduler.snapshot().events.equals(expected)
     finally:
@@ -140,7 +142,8 @@ def press(*delays, then=lambda: None):
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         then()
 
-    threading.Thread(target=presses).start()
+    with unsimulated():
+        threading.Thread(target=presses).start()
 
 
 @pytest.mark.parametrize("nap", [lambda: time.sleep(0.03), lambda: threading.Event().wait(0.03)])
@@ -148,7 +151,8 @@ def test_one_interrupt_pauses_a_loop_that_is_nearly_always_inside_a_call(nap):
     def doze():
         press(0.01)
         while True:
-            nap()
+            with unsimulated():
+                nap()
 
     with Scheduler() as scheduler:
         spawn(doze)
@@ -159,7 +163,8 @@ def test_one_interrupt_pauses_a_loop_that_is_nearly_always_inside_a_call(nap):
 def test_second_interrupt_ends_a_call_that_never_returns(seconds):
     def stuck():
         press(0.1, 0.1)
-        queue.Queue().get()
+        with unsimulated():
+            queue.Queue().get()
 
     with Scheduler() as scheduler, pytest.raises(KeyboardInterrupt):
         spawn(stuck)
@@ -170,7 +175,7 @@ def test_two_interrupts_stop_a_tasklet_that_swallows_them():
     def stubborn():
         press(0.05, 0.05)
         while True:
-            with suppress(KeyboardInterrupt):
+            with suppress(KeyboardInterrupt), unsimulated():
                 queue.Queue().get()
 
     with Scheduler() as scheduler:

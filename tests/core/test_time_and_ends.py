@@ -12,7 +12,7 @@ from fractions import Fraction
 import greenlet
 import numpy as np
 import pytest
-from support.models import kinds_found, run_model, segments
+from support.models import run_model, segments
 
 from ipysched import (
     Channel,
@@ -27,6 +27,7 @@ from ipysched import (
     sleep,
     spawn,
     stream,
+    unsimulated,
     work,
 )
 
@@ -193,13 +194,6 @@ def test_wall_clock_dates_a_real_sleep_inside_its_slice():
     assert (run.now >= 0.004, run.findings) == (True, [])
 
 
-def test_real_sleep_under_the_virtual_clock_is_pointed_out():
-    run = run_model(lambda: spawn(lambda: time.sleep(0)))
-    assert kinds_found(run) == ["real sleep"]
-    assert all(word in repr(run) for word in ("work(", "sleep(", "--clock wall"))
-    assert time.sleep.__module__ == "time"
-
-
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
@@ -290,8 +284,9 @@ def test_call_from_another_thread_is_refused_and_harms_nothing():
         def host():
             calls = (lambda: ch.send("foreign"), reader.kill, scheduler.run)
             thread = threading.Thread(target=intrude, args=calls)
-            thread.start()
-            thread.join()
+            with unsimulated():
+                thread.start()
+                thread.join()
             ch.send("own")
 
         spawn(host)

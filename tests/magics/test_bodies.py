@@ -112,9 +112,7 @@ def test_a_tasklet_that_has_not_run_is_placed_in_its_own_cell(kernel, run):
     assert places == 'cell "%%tasklet T", line 1'
 
 
-def test_a_real_sleep_is_pointed_out(kernel):
-    kernel.run("import time")
-    kernel.run("%%tasklet T\ntime.sleep(0)")
-    text = " ".join(kernel.run("%run_scheduler").text.split())
-    assert 'time.sleep (cell "%%tasklet T", line 2)' in text
-    assert "--clock wall" in text
+def test_a_sleep_that_was_imported_in_an_earlier_cell_is_on_the_virtual_clock(kernel):
+    kernel.run("from time import sleep as nap")
+    kernel.run("%%tasklet T\nnap(3600)")
+    assert "Finished at time 3600" in kernel.run("%run_scheduler").text.replace(",", "")

@@ -62,7 +62,7 @@ def test_runs_follow_the_cells_as_they_are_edited(opened, app):
 
 @both_apps
 def test_the_stop_button_keeps_the_run_and_cancels_the_cells_below(opened, app):
-    sleeper = "%%tasklet T\nimport time\nprint('started', flush=True)\nwhile True: time.sleep(0.2)"
+    sleeper = "%%tasklet T\nprint('started', flush=True)\nwhile True: sum(range(10**6))"
     cells = [LOAD, sleeper, "run = %run_scheduler", "print('it is', run.status)"]
     with opened(cells, app) as notebook:
         notebook.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")

@@ -5,7 +5,7 @@ import time
 import pytest
 
 STARTED = "print('in', flush=True)\n"
-SLEEPER = f"%%tasklet T\nimport time\n{STARTED}while going: time.sleep(0.05)"
+SLEEPER = f"%%tasklet T\nimport select\n{STARTED}while going: select.select([], [], [], 0.05)"
 
 
 def stopped(kernel, *codes, presses=1):
@@ -39,7 +39,8 @@ def test_stop_shows_a_run_that_is_not_assigned_and_ends_a_loop_of_runs(kernel):
 
 
 def test_two_presses_stop_a_tasklet_that_is_stuck_in_a_library(kernel, listing):
-    kernel.run(f"%%tasklet T\nimport queue\n{STARTED}queue.SimpleQueue().get()")
+    kernel.run("import queue\nfrom ipysched import unsimulated")
+    kernel.run(f"%%tasklet T\n{STARTED}with unsimulated(): queue.SimpleQueue().get()")
     first, second = stopped(kernel, "run = %run_scheduler", "later.append(2)", presses=2)
     assert "SimpleQueue().get()" in first.error
     assert (second.reply["status"], kernel.value("going")) == ("aborted", True)
