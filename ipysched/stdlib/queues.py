@@ -7,7 +7,7 @@ from ..host import patches
 from ..kernel.engine import Engine
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
-from ..trace.text import ATOMS
+from ..trace.text import ATOMS, keep
 from .locks import ACQUIRE, RELEASE, Lock
 from .waiting import TIMED_OUT, Gate, after, before, block, block_on, gate_of, simulate
 
@@ -52,8 +52,8 @@ def _enter(engine: Engine, self: Any, block: bool, timeout: float | None) -> Any
 def put(
     engine: Engine, real: Any, self: Any, item: Any, block: bool = True, timeout: Any = None
 ) -> None:
-    me, recorder = engine.current, engine.recorder
-    kept = item if type(item) in ATOMS else recorder.keep(item)
+    me = engine.current
+    kept = item if type(item) in ATOMS or engine.messages is None else keep(item)
     while True:
         line = _enter(engine, self, block, timeout)
         try:
@@ -64,7 +64,8 @@ def put(
             if not 0 < self.maxsize <= items:
                 self._put(item)
                 self.unfinished_tasks += 1
-                recorder.messages.append(kept)
+                if engine.messages is not None:
+                    engine.messages.append(kept)
                 engine.log.append(line.sent)
                 line.items += 1
                 if line.getters.waiters and self._qsize():
@@ -78,7 +79,8 @@ def put(
         finally:
             _unlock(self.mutex)
         if block and me.can_wait and (timeout is None or timeout >= 1e-9):
-            recorder.messages.append(kept)
+            if engine.messages is not None:
+                engine.messages.append(kept)
             me.value = item
         answer = block_on(self.not_full, me, line.putters, timeout if block else 0)
         if answer is TIMED_OUT:
