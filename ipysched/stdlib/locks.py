@@ -2,7 +2,8 @@
 
 import _thread
 from collections.abc import Iterable
-from functools import cache, wraps
+from functools import wraps
+from opcode import opmap
 from sys import _getframe
 from threading import Condition
 from typing import Any
@@ -11,6 +12,7 @@ from ..host import patches
 from ..host.patches import inside, is_programs, role_of
 from ..kernel.engine import Engine
 from ..trace import kinds
+from ..trace.places import is_users
 from .names import name_for
 from .waiting import TIMED_OUT, Gate, World, after, before, block, polled
 
@@ -20,6 +22,9 @@ ACQUIRE: dict[type, Any] = {kind: kind.acquire for kind in (Lock, RLock)}
 RELEASE: dict[type, Any] = {kind: kind.release for kind in (Lock, RLock)}
 # How much of a lock's use is seen. One inside a primitive is in the trace only if it is waited for.
 HIDDEN, INNER, SHOWN = range(3)
+_WITH, _WITH_BEFORE = (
+    (opmap["BEFORE_WITH"], 0) if "BEFORE_WITH" in opmap else (opmap["LOAD_SPECIAL"], 2)
+)
 
 
 class Mutex:
@@ -102,18 +107,25 @@ class LockGate(Gate):
         self.mutex.give(self.mutex.owner)
 
 
-@cache
-def _seen_from(module: object) -> int:
-    if module == "logging":
-        return HIDDEN
-    return SHOWN if role_of(module) == patches.PROGRAM else INNER
+def _seen_from(frame: Any, me: Any) -> int:
+    module = frame.f_globals.get("__name__")
+    if role_of(module) == patches.GO_BETWEEN:
+        return INNER
+    for_thread = me.thread is not None and module != "logging"
+    return SHOWN if for_thread or is_users(frame.f_code.co_filename) else HIDDEN
+
+
+def _is_at_with(frame: Any) -> bool:
+    """Or else it has called compiled code, such as numpy's, that takes a lock of its own."""
+    code = frame.f_code
+    return code.co_code[frame.f_lasti - _WITH_BEFORE] == _WITH or "__enter__" in code.co_names
 
 
 def _first_use(engine: Engine, lock: Any, frame: Any, scoped: bool) -> Mutex:
     thing = None
     if frame.f_code is Condition.__enter__.__code__:
         thing, frame = frame, frame.f_back
-    seen = _seen_from(frame.f_globals.get("__name__"))
+    seen = _seen_from(frame, engine.current)
     mutex = engine.host.world.locks[lock] = Mutex(engine, lock, seen, scoped)
     if seen == SHOWN:
         mutex.show(thing and thing.f_locals["self"])
@@ -131,8 +143,10 @@ def _acquiring(scoped: bool) -> Any:
         @wraps(real)
         def acquire(lock: Any, blocking: bool = True, timeout: float = -1) -> Any:
             engine = inside.engine
+            if engine is None or engine.host.real_threads:
+                return real(lock, blocking, timeout)
             frame = _getframe().f_back
-            if engine is None or engine.host.real_threads or not is_programs(frame):
+            if frame is None or (scoped and not _is_at_with(frame)) or not is_programs(frame):
                 return real(lock, blocking, timeout)
             if timeout != -1:
                 _check(blocking, timeout)
