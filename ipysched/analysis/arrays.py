@@ -5,23 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..trace import kinds
-
 Array = NDArray[Any]
-FEW = 16  # comparisons of bytes, which together are quicker than one look-up in a table
 
 
 def among(kind: Array, *wanted: int) -> Array:
     """Return a mask of the entries that are of these kinds."""
-    if len(wanted) <= FEW:
-        mask = np.zeros(np.shape(kind), bool)
-        for each in wanted:
-            mask |= kind == each
-        return mask
-    table = np.zeros(kinds.MASK + 1, bool)
-    table[[*wanted]] = True
-    looked_up: Array = table.take(kind)
-    return looked_up
+    mask = np.zeros(np.shape(kind), bool)
+    for each in wanted:  # a look-up in a table is slower, and widens every byte to eight first
+        mask |= kind == each
+    return mask
 
 
 def where(mask: Array) -> Array:

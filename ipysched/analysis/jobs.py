@@ -49,7 +49,7 @@ class Jobs:
         return waited
 
 
-def _doers(history: History, *kinds: int) -> Array:
+def doers(history: History, *kinds: int) -> Array:
     """Return a mask, by actor, of those who did any of these things."""
     events = history.events
     return np.bincount(events.actor[events.of(*kinds)], minlength=len(history.names)) > 0
@@ -58,9 +58,9 @@ def _doers(history: History, *kinds: int) -> Array:
 @derived
 def sources(history: History) -> Array:
     """Return a mask, by actor, of the tasklets that spawn or send, and otherwise only sleep."""
-    makes = _doers(history, k.SPAWN, k.SEND, k.WAIT_SEND, k.CASE_SEND, k.ARM)
+    makes = doers(history, k.SPAWN, k.SEND, k.WAIT_SEND, k.CASE_SEND, k.ARM)
     makes[demands(history).sender] = True
-    serves = _doers(
+    serves = doers(
         history, k.WORK, k.ACQUIRE, k.WAIT, k.JOIN, k.RECEIVE, k.WAIT_RECEIVE, k.CASE_RECEIVE
     )
     mask: Array = makes & ~serves & ~history.is_agent
@@ -101,19 +101,21 @@ def _tasklets(history: History) -> Jobs:
         events[spans.actor[rows]] = spans.begin[rows]
         return events
 
+    def total(part: str) -> Array:
+        rows = where(span_parts(history) == PARTS.index(part))
+        rows = rows[spans.begin[rows] >= arrived[spans.actor[rows]]]
+        if not len(rows):
+            return np.zeros(len(actor))
+        lasted = time[spans.finish[rows]] - time[spans.begin[rows]]
+        sums: Array = np.bincount(spans.actor[rows], lasted, size)[actor].round(9)
+        return sums
+
     arrived = first(READY, RUNNING)
     actor = where(
         (arrived < history.end) & ~(history.is_agent | history.is_daemon | sources(history))
     )
     actor = actor[np.argsort(arrived[actor], kind="stable")]
     ended = history.ended[actor]
-    part = span_parts(history)
-    rows = where((part >= 0) & (spans.begin >= arrived[spans.actor]))
-    lasted = time[spans.finish[rows]] - time[spans.begin[rows]]
-    cells = part[rows].astype(np.int64) * size + spans.actor[rows]
-    totals = (
-        np.bincount(cells, lasted, len(PARTS) * size).astype(float, copy=False).reshape(-1, size)
-    )
     outcome = np.where(history.events.kind_at(ended) == k.END, COMPLETED, ABANDONED)
     return Jobs(
         actor,
@@ -123,7 +125,7 @@ def _tasklets(history: History) -> Jobs:
         first(RUNNING)[actor],
         ended,
         np.where(ended < history.end, outcome, UNFINISHED).astype(np.int8),
-        *(total[actor].round(9) for total in totals),
+        *map(total, PARTS),
     )
 
 

@@ -74,7 +74,8 @@ def demands(history: History) -> Messages:
     left = where(started < end)
     settled[left] = events.kind[started[left]]
     handled = where(settled == k.HANDLE)
-    finished[handled] = history.slices.finish[history.step_of(started[handled])]
+    if len(handled):
+        finished[handled] = history.slices.finish[history.step_of(started[handled])]
     done = where(finished < end)
     settled[done] = np.where(
         events.kind[finished[done]] == k.KILLED, k.FAILED, events.kind[finished[done]]
@@ -129,9 +130,9 @@ def transfers(history: History) -> Messages:
         stops &= ~woken & (later == 1 or among(events.kind_at(taken + 1), k.WAKE, k.FRONT))
         ready[stops] = taken[stops] + later
     returned, rows = taken.copy(), where(ready >= 0)
-    returned[rows] = spans.finish[
-        Changes(spans.actor, spans.begin).latest(taker[rows], ready[rows])
-    ]
+    if len(rows):
+        span = Changes(spans.actor, spans.begin).latest(taker[rows], ready[rows])
+        returned[rows] = spans.finish[span]
     kills = events.of(k.KILL, k.THROW)
     killed = pick(kills, Changes(events.arg[kills], kills).latest(taker[rows], returned[rows]), -1)
     settled = np.full(len(taken), k.RECEIVE, np.uint8)

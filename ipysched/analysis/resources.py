@@ -1,6 +1,7 @@
 """How busy each dispatcher, lock, semaphore and channel was, and how long its queue."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -32,10 +33,11 @@ class Resources:
         return rows
 
 
-def _area(history: History, stretches: Stretches, since: float, size: int) -> Array:
+def _area(history: History, stretches: Stretches, since: float, size: int, depth: Any = 1) -> Array:
     """Return, for each resource, the total length of its stretches from a time on."""
-    time = np.maximum(history.time, since)
-    return np.bincount(stretches.resource, time[stretches.leave] - time[stretches.enter], size)
+    lasted = history.time[stretches.leave].clip(since)
+    lasted -= history.time[stretches.enter].clip(since)
+    return np.bincount(stretches.resource, lasted * depth, size).astype(float)
 
 
 def _excess(history: History, since: float, capacity: Array) -> Array:
@@ -44,10 +46,12 @@ def _excess(history: History, since: float, capacity: Array) -> Array:
     resource = np.tile(held.resource, 2) + len(history.trace.dispatchers)
     event = np.concatenate([held.enter, held.leave])
     order = np.argsort(resource.astype(np.int64) << 32 | event, kind="stable")
-    resource, time = resource[order], np.maximum(history.time[event[order]], since)
-    inside = sum_within(resource, np.where(order < len(held.enter), 1, -1))
-    over = (inside - capacity[resource]).clip(0)
-    return np.bincount(resource[:-1], over[:-1] * np.diff(time), len(capacity))
+    resource = resource[order]
+    inside = sum_within(resource, np.where(order < len(held.enter), np.int8(1), np.int8(-1)))
+    rows = where(inside > capacity[resource])
+    event = event[order]
+    excess = Stretches(resource[rows], event[rows], event[rows + 1])
+    return _area(history, excess, since, len(capacity), (inside[rows] - capacity[resource[rows]]))
 
 
 def _sorted_within(keys: Array, values: Array) -> Array:
@@ -74,18 +78,23 @@ def resources_since(history: History, warmup: float) -> Resources:
     capacity = np.array([each.workers for each in pools] + [each.size for each in infos], float)
     size, lasted = len(kinds), history.time[-1] - since or np.nan
 
-    visit, queues = visits(history)
-    recent = history.time[visit.enter] >= since
-    figures = {
-        name: np.bincount(visit.resource[recent & (visit.fate == fate)], minlength=size)
-        for fate, name in enumerate(FATES)
-    }
-    served = visit.fate == SERVED
-    passed = np.bincount(visit.resource[served & (history.time[visit.leave] >= since)], None, size)
-    keys, waits = visit.resource[served & recent], visit.wait[served & recent]
-    del visit
-    used = _area(history, uses(history), since, size).astype(float)
-    used -= _excess(history, since, capacity)
+    used = -_excess(history, since, capacity)
+    for stretches in uses(history):
+        used += _area(history, stretches, since, size)
+    sums = {name: np.zeros(size, int) for name in (*FATES, "passed")}
+    queued, waited, p99 = np.zeros(size), np.zeros(size), np.full(size, np.nan)
+    for visit, queues in visits(history):
+        recent, served = history.time[visit.enter] >= since, visit.fate == SERVED
+        masks = {name: recent & (visit.fate == fate) for fate, name in enumerate(FATES)}
+        masks["passed"] = served & (history.time[visit.leave] >= since)
+        for name, mask in masks.items():
+            sums[name] += np.bincount(visit.resource[mask], minlength=size)
+        keys, waits = visit.resource[served & recent], visit.wait[served & recent]
+        queued += _area(history, queues, since, size)
+        waited += np.bincount(keys, waits, size)
+        p99 = np.fmax(p99, _p99(keys, waits, np.bincount(keys, minlength=size)))
+        del visit, queues, keys, waits
+    passed = sums.pop("passed")
 
     # A semaphore that others release is a signal, which nobody can be said to hold.
     taken = np.concatenate([np.zeros(len(pools), bool), contended(history)])
@@ -98,11 +107,15 @@ def resources_since(history: History, warmup: float) -> Resources:
         rates = {
             "utilisation": np.where(signal | (capacity == 0), np.nan, used / capacity / lasted),
             "throughput": np.where(passed > 0, passed / lasted, np.nan),
-            "mean_queue": _area(history, queues, since, size) / lasted,
-            "mean_wait": np.bincount(keys, waits, size) / figures["served"],
-            "p99": _p99(keys, waits, figures["served"]),
+            "mean_queue": queued / lasted,
+            "mean_wait": waited / sums["served"],
+            "p99": p99,
         }
-    figures |= {"capacity": capacity, **{name: each.round(12) for name, each in rates.items()}}
+    figures = {
+        **sums,
+        "capacity": capacity,
+        **{name: each.round(12) for name, each in rates.items()},
+    }
 
     rows = where((capacity > 0) | taken | (kinds == "channel"))
     pool_names = dict.fromkeys(each.name for each in pools)

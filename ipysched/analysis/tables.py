@@ -23,12 +23,11 @@ from .stats import actor_figures
 CATEGORICAL_FROM = 100_000  # rows: a categorical column is much smaller, and less handy
 
 
-def _labels(names: Sequence[str] | Array, codes: Array, unique: bool = False) -> Any:
+def _labels(names: Sequence[str] | Array, codes: Array) -> Any:
     """Return the names at these positions, with none at -1. Only names in use are categories."""
     used = np.zeros(len(names) + 1, bool)
     used[codes] = True
-    kept = np.asarray(names, object)[used[:-1]]
-    renumbered, categories = (np.arange(len(kept)), kept) if unique else pd.factorize(kept)
+    renumbered, categories = pd.factorize(np.asarray(names, object)[used[:-1]])
     table = np.full(len(names) + 1, -1, np.int32)
     table[:-1][used[:-1]] = renumbered
     labels = pd.Categorical.from_codes(table[codes], pd.Index(categories))
@@ -36,7 +35,7 @@ def _labels(names: Sequence[str] | Array, codes: Array, unique: bool = False) ->
 
 
 def _actors(history: History, actors: Array) -> Any:
-    return _labels(history.names[1:], actors - 1, unique=True)
+    return _labels(history.names[1:], actors - 1)
 
 
 def _times(history: History, rows: Array) -> Array:
@@ -128,10 +127,12 @@ def messages(history: History) -> pd.DataFrame:
 def jobs(history: History) -> pd.DataFrame:
     """`wait` and `busy` are so far, for a job that is unfinished."""
     job = all_jobs(history)
+    is_message = job.demand >= 0
     arrival, end = history.time[job.arrived], _times(history, job.ended)
     columns = {
-        "kind": _labels(["tasklet", "message"], (job.demand >= 0).astype(np.int8)),
-        "name": _actors(history, job.actor),
+        "kind": _labels(["tasklet", "message"], is_message.astype(np.int8)),
+        # A tasklet's name is in one row alone, so categories would only add to it.
+        "name": _actors(history, job.actor) if is_message.any() else history.names[job.actor],
         "priority": job.priority.astype(int),
         "arrival": arrival,
         "start": _times(history, job.started),

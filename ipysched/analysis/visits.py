@@ -3,6 +3,7 @@
 Here a dispatcher is a resource too: the dispatchers are numbered first, and then the trace's own.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import TypeVar
 
@@ -11,9 +12,9 @@ import numpy as np
 from ..trace import kinds as k
 from .arrays import Array, Changes, among, pick, where
 from .history import History
-from .jobs import ABANDONED, contended, jobs, sources
+from .jobs import ABANDONED, contended, doers, jobs, sources
 from .messages import transfers
-from .spans import READY
+from .spans import READY, RUNNING
 from .waits import holds, waits
 
 FATES = ("served", "abandoned", "queued")
@@ -71,7 +72,7 @@ def _of_tasklets(history: History) -> tuple[Visits, Stretches]:
     counted = ~(history.is_agent | sources(history))
     counted[0] = False
     marks = events.of(k.WORK, *_BREAKS)
-    marks = marks[counted[events.actor[marks]]]
+    marks = marks[(counted & doers(history, k.WORK))[events.actor[marks]]]
     ready = where((spans.state == READY) & counted[spans.actor])
     queue = Stretches(
         history.dispatcher[spans.actor[ready]], spans.begin[ready], spans.finish[ready]
@@ -84,9 +85,9 @@ def _of_tasklets(history: History) -> tuple[Visits, Stretches]:
     actor, enter = actor[order], enter[order]
     leave = np.concatenate([queue.leave, marks])[order]
     is_mark = order >= len(ready)
-    del order
+    del order, ready, marks
     works = is_mark & (events.kind[enter] == k.WORK)
-    first = np.diff(actor, prepend=-1) != 0
+    first = np.diff(actor, prepend=np.int32(-1)) != 0
     # Within a tasklet, a break closes a visit if the mark before it was work.
     marked = where(is_mark)
     closes = ~works[marked[1:]] & works[marked[:-1]] & (np.diff(actor[marked]) == 0)
@@ -95,14 +96,17 @@ def _of_tasklets(history: History) -> tuple[Visits, Stretches]:
     starts = where(opens[:-1] | first)
     if len(starts):
         starts = starts[np.logical_or.reduceat(first | works | (leave == end), starts)]
+    del marked, closes, first
     if not len(starts):
         return _plain(history, queue, np.zeros(0, bool))
 
-    waited = np.add.reduceat(history.time[leave] - history.time[enter], starts)
+    waited = history.time[leave]
+    waited -= history.time[enter]
+    waited = np.add.reduceat(waited, starts)
     left = np.maximum.reduceat(np.where(is_mark & ~works, 0, leave), starts)
     owner = actor[starts]
     # A kill abandons a visit unless that had been closed.
-    closed = np.add.reduceat(opens[1:], starts) > 0
+    closed = np.logical_or.reduceat(opens[1:], starts)
     cut = among(events.kind_at(history.ended[owner]), k.KILLED, k.FAILED, k.RETIRE) & ~closed
     fate = _fates(cut, left == end)
     return Visits(history.dispatcher[owner], enter[starts], left, waited, fate), queue
@@ -140,18 +144,25 @@ def _of_channels(history: History) -> tuple[Visits, Stretches]:
     return _plain(history, queue, withdrawn | values.ended_as("lost"))
 
 
-def visits(history: History) -> tuple[Visits, Stretches]:
-    """Return every request, and every stretch of time that one spent in a queue."""
-    both = [each(history) for each in (_of_tasklets, _of_messages, _of_locks, _of_channels)]
-    return _joined(*(visit for visit, _ in both)), _joined(*(queue for _, queue in both))
+def visits(history: History) -> Iterator[tuple[Visits, Stretches]]:
+    """Yield every request, and every stretch of time that one spent in a queue.
+
+    They come a kind of resource at a time, so that they need not all be in memory at once.
+    """
+    (visit, queue), (posted, mailed) = _of_tasklets(history), _of_messages(history)
+    yield (_joined(visit, posted), _joined(queue, mailed)) if len(posted.fate) else (visit, queue)
+    del visit, queue, posted, mailed
+    yield _of_locks(history)
+    yield _of_channels(history)
 
 
-def uses(history: History) -> Stretches:
-    """Return each time that a worker ran, a lock was held, or a value lay in a buffer."""
-    turns, held, values = history.slices, holds(history), transfers(history)
+def uses(history: History) -> Iterator[Stretches]:
+    """Yield each time that a worker ran, a lock was held, or a value lay in a buffer."""
+    spans, held, values = history.spans, holds(history), transfers(history)
     offset, buffered = len(history.trace.dispatchers), where(values.queued < history.end)
-    return _joined(
-        Stretches(history.dispatcher[turns.actor], turns.begin, turns.finish),
-        Stretches(held.resource + offset, held.enter, held.leave),
-        Stretches(values.via[buffered] + offset, values.queued[buffered], values.started[buffered]),
+    turns = where(spans.state == RUNNING)
+    yield Stretches(history.dispatcher[spans.actor[turns]], spans.begin[turns], spans.finish[turns])
+    yield Stretches(held.resource + offset, held.enter, held.leave)
+    yield Stretches(
+        values.via[buffered] + offset, values.queued[buffered], values.started[buffered]
     )

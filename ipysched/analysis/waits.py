@@ -54,15 +54,15 @@ def holds(history: History) -> Holds:
     enter = np.sort(np.concatenate([events.of(k.ACQUIRE), events.grants]))
     handed = events.kind[enter] != k.ACQUIRE
     actor = np.where(handed, events.arg[enter], events.actor[enter])
-    resource, spans = events.arg[enter], history.spans
-    if handed.any():  # it holds what it had waited for
-        waited = Changes(spans.actor, spans.begin).latest(actor[handed], enter[handed] - 1)
-        resource[handed] = events.arg[spans.begin[waited]]
+    resource, wait = events.arg[enter], waits(history)
+    waited = Changes(wait.actor, wait.enter).latest(actor[handed], enter[handed])
+    resource[handed] = wait.resource[waited]  # it holds what it had waited for
     release = events.of(k.RELEASE)
     # A holder's own release ends its hold.
     size = len(history.names)
     keys = np.concatenate([resource, events.arg[release]]).astype(np.int64) * size
-    keys = np.unique(keys + np.concatenate([actor, events.actor[release]]), return_inverse=True)[1]
+    keys += np.concatenate([actor, events.actor[release]])
+    keys = np.searchsorted(np.sort(keys), keys).astype(np.int32)  # equal ones get equal numbers
     entries, exits = keys[: len(enter)], keys[len(enter) :]
     leave = pick(release, pair_off(entries, exits), history.end)
     # A semaphore that is released by one who is not inside is a signal, and has no holders.

@@ -32,7 +32,8 @@ def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]], keys: int =
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
-        return "-" if value != value else clock_text(value if value < 0.001 else round(value, 3))
+        rounded = float(f"{value:.3g}") if abs(value) < 0.01 else round(value, 3)
+        return "-" if value != value else clock_text(rounded)
     return value if isinstance(value, str) else f"{value:,}"
 
 

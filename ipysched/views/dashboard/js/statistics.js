@@ -66,7 +66,7 @@ export function statistics(view) {
 /** @param {number} value */
 function figure(value) {
   if (Number.isNaN(value)) return "–";
-  return Number.isInteger(value) ? whole(value) : clock(value, value < 0.001 ? 6 : 3);
+  return Number.isInteger(value) ? whole(value) : clock(value, value < 0.01 ? 6 : 3);
 }
 
 /**
@@ -112,6 +112,7 @@ function table() {
       });
       return heading;
     });
+    if (pictures.length) headings.push(el("th", "", ["over time"], { scope: "col" }));
     const line = (/** @type {number} */ row) =>
       el("tr", "", [
         el("th", "", [shortened(names[row], 30)], { scope: "row", title: names[row] }),
