@@ -20,6 +20,7 @@ def test_two_dashboards_step_apart_and_outlive_a_reload(jupyter, browser, app):
     with jupyter.open(browser, cells, app) as notebook:
         whole, paused = notebook.run(0, 1, 2, 3), notebook.run(4)
         expect(chips(whole, "Priority bands", "ready")).to_have_text(["C1", "C2", "S"])
+        expect(region(whole, "Definitions")).to_contain_text("%%tasklet C --count 3")
         whole.get_by_role("slider").fill("3")
         expect(chips(whole, "Channels")).to_have_text(["C0", "C1", "C2"])
         press(whole, "Step")

@@ -76,6 +76,7 @@ def _happenings(history: History) -> Table:
     return {
         "status": trace.status,
         "headline": _headline(trace),
+        "definitions": [line[:LONGEST_NAME] for line in trace.definitions],
         "firstStep": trace.first_step,
         "opensAtEnd": opens_at_end(trace),
         "end": history.end,

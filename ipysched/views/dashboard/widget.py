@@ -26,6 +26,7 @@ PANELS = (
     "controls",
     "this_step",
     "timeline",
+    "definitions",
     "output",
     "findings",
     "bands",

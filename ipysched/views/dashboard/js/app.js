@@ -4,6 +4,7 @@ import { bands } from "./bands.js";
 import { inkOn } from "./canvas.js";
 import { channels } from "./channels.js";
 import { controls } from "./controls.js";
+import { definitions } from "./definitions.js";
 import { depth } from "./depth.js";
 import { el } from "./dom.js";
 import { findings } from "./findings.js";
@@ -19,6 +20,7 @@ export const PANELS = {
   controls,
   this_step: thisStep,
   timeline,
+  definitions,
   output,
   findings,
   bands,

@@ -150,7 +150,7 @@ export function timeline(view) {
     },
   );
   view.watch(
-    () => [lanes, view.axis, view.zoom, view.width, scroller.scrollTop],
+    () => [lanes, view.axis, view.zoom, view.width, view.hasKernel, scroller.scrollTop],
     () => {
       const height = Math.min(TALLEST, RULER + Math.max(1, lanes.lanes.length) * lanes.height);
       scroller.style.height = `${height}px`;
@@ -160,7 +160,7 @@ export function timeline(view) {
       axis.value = view.axis;
       const tips = [
         view.run.record.part
-          ? "These are the latest steps. Pause for the whole run, its findings and statistics."
+          ? `These are the latest steps.${view.hasKernel ? " Pause for the whole run, its findings and statistics." : ""}`
           : lanes.byWorker
             ? "Click a slice to go to it."
             : "Click a slice to go to it, or a wait to see why.",

@@ -37,6 +37,7 @@ interface RunRecord {
   status: string;
   headline: string;
   note?: string;
+  definitions: string[];
   firstStep: number;
   /**
    * Only in the recent part of a run that plays, which has no figures. The events before `begin`
