@@ -82,7 +82,9 @@ def _spinning(history: History) -> Iterator[Finding]:
     held_up = bool(trace.dues) or len(events.of(k.ARM)) > len(events.of(k.FIRE, k.CANCEL))
     idle = among(events.kind[-SPINS:], k.RUN, k.YIELD).all()
     talking = among(events.kind[-SPINS:], k.SEND, k.RECEIVE, k.POST).any()
-    if len(spinners) and not (trace.cause in ASKED and (talking or not (held_up or idle))):
+    if len(spinners) and not (
+        trace.cause in (*ASKED, "playing") and (talking or not (held_up or idle))
+    ):
         claim = Spinning(
             names_of(history, spinners),
             int(counts[spinners].sum()),

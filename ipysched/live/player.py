@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from contextvars import copy_context
+from dataclasses import replace
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -16,7 +17,8 @@ from ..run import Run
 from ..scheduler import Scheduler
 from ..trace.places import without_scheduler
 from ..trace.recorder import PRINTS_KEPT, Mark
-from ..trace.stops import ASKED
+from ..trace.stops import ASKED, Stop
+from ..trace.trace import Trace
 from ..views.notebook import kernel
 from ..views.source import TOP_SPEED, Part, Source
 from .threads import hear_on_main_thread
@@ -31,6 +33,8 @@ PULSE = 0.5  # seconds between signs of life; js/link.js waits for several
 REST = 4  # times what an update costs, before the next
 RECENT = 50_000  # words of the trace that are shown while it plays
 OUTPUT_KEPT = 4_000  # characters
+
+PLAYING = Stop("paused", "playing")
 
 _players: WeakKeyDictionary[Scheduler, Player] = WeakKeyDictionary()
 
@@ -78,6 +82,7 @@ class Player(Source):
         self.credit = self.ticked = self.rested = self.pulsed = 0.0
         # Lengths of the trace: when it last ran, in `run`, and in the dashboard.
         self.seen = self.taken = self.shown = 0
+        self.taken_playing = False
         self.tail: Tail | None = None
         self.mark = Mark()  # up to which the tail has been given the trace
 
@@ -218,13 +223,23 @@ class Player(Source):
         return self.last_step is not None and scheduler.engine.steps >= self.last_step
 
     def _catch_up(self, scheduler: Scheduler) -> None:
-        if len(scheduler.engine.recorder) != self.taken:
+        halted = self.taken_playing and self.state != "playing"
+        if len(scheduler.engine.recorder) != self.taken or halted:
             self.run, self.taken = scheduler.snapshot(), len(scheduler.engine.recorder)
+            self.taken_playing = self.state == "playing"
+            self.run.trace = self._explained(self.run.trace)
+
+    def _explained(self, trace: Trace) -> Trace:
+        """Playing is done in slices, whose ends mean nothing to the reader."""
+        if trace.status == "paused" and self.state == "playing":
+            cause = PLAYING.cause if trace.cause in ASKED else trace.cause
+            return replace(trace, cause=cause, reason=PLAYING.reason)
+        return replace(trace, reason="") if trace.cause == "real time" else trace
 
     def _recent_part(self, scheduler: Scheduler) -> Part | None:
         from ..analysis.tail import Tail
 
-        piece = driver.snapshot(scheduler.engine, since=self.mark)
+        piece = self._explained(driver.snapshot(scheduler.engine, since=self.mark))
         self.tail, self.mark = self.tail or Tail(RECENT), scheduler.engine.recorder.mark()
         recent = self.tail.add(piece)
         return recent and Part(recent)

@@ -13,6 +13,7 @@ REASONS = {
     "steps": "after {}, as asked",
     "interrupt": "interrupted",
     "real time": "its real time was up",
+    "playing": "it was still playing live",
     "budget": "the budget of {:,} steps is spent, so the model may be endless",
     "printed": "it has printed its limit of {:,} characters",
     "events": "the trace has reached its limit of {:,} events",

@@ -64,6 +64,15 @@ def test_a_live_run_is_shown_once_and_its_picture_and_summary_follow_it(kernel, 
     assert cell.updates[-2]["image/png"] != cell.shown[1]["image/png"]
 
 
+def test_a_live_run_says_that_it_is_playing_until_it_is_paused(kernel):
+    kernel.run(TICKER)
+    kernel.run("live = %run_scheduler --live\nwhile not live.steps: await asyncio.sleep(0.01)")
+    assert kernel.value("live.reason") == "it was still playing live"
+    assert kernel.value("live.steps and live.dashboard.player.pause() or live.reason").endswith(
+        "as asked"
+    )
+
+
 def test_a_live_run_with_no_trace_keeps_its_headline_recent(kernel):
     kernel.run(TICKER)
     cell = kernel.run("%run_scheduler --live --no-trace --steps 3")
@@ -90,7 +99,7 @@ def test_a_run_with_no_trace_is_its_headline(kernel):
     assert kernel.run("run = %run_scheduler --no-trace\nrun").shown == [
         {"text/plain": f"{headline}\nDefinitions: %%tasklet T"}
     ]
-    assert kernel.run("run.dashboard").text == headline
+    assert kernel.run("run.dashboard").text == kernel.value("repr(run)")
 
 
 def test_a_terminal_gets_text_and_builds_no_widget_or_picture():

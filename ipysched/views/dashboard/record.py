@@ -57,7 +57,7 @@ def record_of_part(part: Part) -> Table:
     """Return the record of a run's recent part, which can have no findings and no figures."""
     lost = {OUTCOMES.index(name) for name in (*OVER_LIMIT, *UNDELIVERED)}
     return _happenings(part.history) | {
-        "headline": _headline(replace(part.trace, first_step=0)),
+        "headline": headline(replace(part.trace, first_step=0)),
         "findings": [],
         "why": {},
         "part": {
@@ -75,7 +75,7 @@ def _happenings(history: History) -> Table:
     resting = where((spans.state == ASLEEP) | (spans.state == NOT_ARRIVED))
     return {
         "status": trace.status,
-        "headline": _headline(trace),
+        "headline": headline(trace),
         "definitions": [line[:LONGEST_NAME] for line in trace.definitions],
         "firstStep": trace.first_step,
         "opensAtEnd": opens_at_end(trace),
@@ -126,11 +126,6 @@ def outline_of(trace: Trace, note: str) -> Table:
 def opens_at_end(trace: Trace) -> bool:
     """The end is shown first, unless the run finished and so left every queue empty."""
     return trace.status != "finished"
-
-
-def _headline(trace: Trace) -> str:
-    # Playing is done in slices of real time, whose ends mean nothing to the reader.
-    return headline(replace(trace, reason="") if trace.cause == "real time" else trace)
 
 
 def _longest_waits(history: History, most: int) -> list[int]:
