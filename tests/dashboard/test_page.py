@@ -132,7 +132,9 @@ def test_demands_quotas_limits_and_drops_are_shown(show):
     expect(region(page, "Priority bands")).to_contain_text(f"Request×{run.bands.queued[0]}")
     assert min(painted(page, LIGHT.kind(1)), painted(page, LIGHT.kind(2))) > 500
     page.get_by_role("slider").fill(str(run.slices.query("kind == 'Status'").step.iloc[0]))
-    assert page.locator(".ips-quota").all_inner_texts() == ["2/3 left", "quota 2"]
+    assert page.locator(".ips-quota").all_inner_texts() == ["quota 3", "quota 2"]
+    expect(page.locator(".ips-turn")).to_have_text("quota 3")
+    expect(region(page, "This step")).to_contain_text("with 2 of its quota left")
     rows = region(page, "Statistics").get_by_role("row").all_inner_texts()
     assert rows[0].split("\t")[:2] == ["jobs: messages", "latency"]
     latency = run.jobs.query("outcome == 'completed'").latency.mean()
