@@ -72,11 +72,15 @@ def _woke(history: History, event: int, earlier: bool) -> tuple[Woke, int]:
         state, kind, arg = history.spans.state[rest], k.TABLE[events.kind[deed]], events.arg[deed]
         cases = awaited(history, rest) if state == BLOCKED else []
         if kind.done_to and arg == actor and events.direct[deed + 1 : event + 1].all():
-            cause = kind.name
+            on_loop = history.trace.dispatchers[history.dispatcher[actor]].loop
+            cause = "cancel" if on_loop and kind.name == "kill" else kind.name
         elif kind.argument == "resource" and any(resource == arg for resource, _ in cases):
             cause, via = kind.name, history.resource_names[arg]
-        elif (other := joined(history, rest)) and history.ended[other] == deed:
-            cause, by = "end", names[other]
+        elif (other := joined(history, rest)) and (
+            history.ended[other] == deed
+            or (history.ended[other] < deed and events.actor[event] == other)  # through a callback
+        ):
+            cause, by, deed = "end", names[other], int(history.ended[other])
         elif state in (ASLEEP, NOT_ARRIVED) and not by:
             cause = "sleep" if state == ASLEEP else "arrival"
         else:

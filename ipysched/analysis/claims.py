@@ -264,6 +264,7 @@ class Woke(NamedTuple):
             "close": f"{by} closed {via}",
             "set": f"{by} set {via}",
             "kill": f"{by} killed it",
+            "cancel": f"{by} cancelled it",
             "throw": f"{by} raised an exception in it",
             "spawn": f"{by} spawned it" if self.by else "it was spawned",
             "end": f"{by} ended",

@@ -13,6 +13,7 @@ from .facts import last_event, location, names_of
 from .finding import MOST, Finding, Findings, found
 from .history import History, derived
 from .inversion import inversions
+from .loops import blocked_loops, unseen_errors
 from .losses import cut_off, lost_posts, lost_values
 from .overload import growth, late_sources
 from .queues import deadlines, stays
@@ -28,7 +29,7 @@ def findings(history: History) -> Findings:
     searches = (
         _failures, standstills, leaks, starved_of_a_worker, starved_of_a_lock, inversions, growth,
         late_sources, lost_posts, lost_values, cut_off, _missed_deadlines, _spinning, _unranked,
-        _remarks,
+        blocked_loops, unseen_errors, _remarks,
     )  # fmt: skip
     return Findings(finding for search in searches if history.end for finding in search(history))
 

@@ -329,6 +329,41 @@ class Failure(NamedTuple):
         return f"{self.name or 'the scheduler'} raised {self.error.rstrip('.')}{aside(self.place)}."
 
 
+class BlockedLoop(NamedTuple):
+    """Tasks held their loop at one line. Unless `exact`, that is only where the step began."""
+
+    names: tuple[str, ...]
+    times: int
+    total: float
+    exact: bool
+    place: str
+
+    def __str__(self) -> str:
+        often = f", in {self.times:,} steps" * (self.times > 1)
+        how = "in a call that is not awaited" if self.exact else "without an await, after going on"
+        return (
+            f"{listing(self.names, 3)} held the event loop for {clock_text(self.total)}{often}, "
+            f"{how}{aside(self.place)}. No other task could run meanwhile. "
+            "Use the call's async form, or move it to asyncio.to_thread."
+        )
+
+
+class Unseen(NamedTuple):
+    """Tasks failed at one line, the first with `error`, and nobody has asked how they ended."""
+
+    names: tuple[str, ...]
+    error: str
+    first: Moment
+    place: str
+
+    def __str__(self) -> str:
+        others = f" So did {listing(self.names[1:], 3)}." * (len(self.names) > 1)
+        return (
+            f"{self.names[0]} raised {self.error.rstrip('.')} at {self.first}{aside(self.place)}, "
+            f"and nobody saw it.{others} Await the task, or start it in a TaskGroup."
+        )
+
+
 class Remark(NamedTuple):
     """A sentence that the trace holds ready made."""
 
@@ -340,5 +375,5 @@ class Remark(NamedTuple):
 
 Symptom = (
     Standstill | Leak | Starved | Hogged | Inversion | Growth | LateSource | LostPosts | LostValues
-    | CutOff | Missed | Spinning | Unranked | Rounded | Failure | Remark
+    | CutOff | Missed | Spinning | Unranked | Rounded | Failure | Remark | BlockedLoop | Unseen
 )  # fmt: skip

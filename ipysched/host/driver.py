@@ -41,6 +41,8 @@ class Host:
         self.ring: Any = None  # if it is standing, the Stackless scheduler that drives it
         self.seed = None if engine.dice.seed is None else Seed(engine.dice.seed)
         self.world: Any = None  # what stdlib/ keeps of its threads, locks and clocks
+        self.asyncio: Any = None  # and of its event loops
+        self.other_loop: Any = None  # the running loop of whichever side is not running
         self.real_threads = False  # `threading` and `time` stay as they are
         self.end = -1, 0.0  # the length of the trace and the time, if the clock has gone past that
         self.began_at = 0.0  # the time when run() was last called
@@ -101,6 +103,9 @@ class Host:
 
     def first_sight(self, name: str, function: Any, code: Any) -> int:
         return self.engine.recorder.base_of(code)
+
+    def admit(self, task: Any, foreign: Any = ...) -> bool:
+        return patches.Inside.admit is not None and patches.Inside.admit(task, foreign)
 
     def run_at_once(self, task: Any) -> None:
         engine, dispatch, roster = self.engine, task.dispatch, self.engine.roster
@@ -227,9 +232,11 @@ def end_of(engine: Engine) -> float:
 def _driving(engine: Engine) -> Iterator[None]:
     engine.running, engine.host.began_at = True, engine.clock.now
     engine.clock.start()
+    patches.turn(engine)
     try:
         yield
     finally:
+        patches.turn(engine)
         if engine.wall:
             engine.clock.read()
             engine.stamp(kinds.ELAPSED)
@@ -249,6 +256,8 @@ def blame_model(engine: Engine, error: BaseException) -> None:
 def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None) -> Trace:
     """Return the trace so far, or the piece of it since a mark."""
     tasks, recorder = engine.roster.tasks, engine.recorder
+    if (loops := engine.host.asyncio) is not None:
+        tasks = tasks | dict.fromkeys(loops.lanes())
     recorder.flush()
     sites = dict(recorder.last_sites)
     if recorder.recording:
@@ -266,7 +275,9 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
         last_places={
             actor: place for actor, site in sites.items() if (place := place_at(sources, site))
         },
-        dues={task.id: task.due / TICKS for task in tasks if task.due is not None},
+        unseen=() if loops is None else loops.unseen(),
+        dues={task.id: task.due / TICKS for task in tasks if task.due is not None}
+        | ({} if loops is None else loops.dues()),
     )
 
 

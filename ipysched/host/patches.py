@@ -22,12 +22,14 @@ from ..kernel.engine import Engine
 WANTED: dict[str, str] = {}
 # What serves a program from outside it, and deals with real threads and processes.
 TOOLS = (
+    "asyncio.unix_events",  # it waits for subprocesses on threads
     "IPython", "_pydev_bundle", "_pydevd_bundle", "_pytest", "comm", "concurrent.futures.process",
     "coverage", "debugpy", "distributed", "execnet", "importlib", "ipykernel", "ipysched",
     "ipywidgets", "jupyter_client", "multiprocessing", "pydevd", "subprocess", "tqdm", "zmq",
 )  # fmt: skip
 _CALL_PROGRAMS = ("ipysched.kernel.running", "ipysched.stdlib")
 _GO_BETWEENS = ("threading", "queue", "concurrent.futures._base", "concurrent.futures.thread")
+TURNS: list[Callable[[Engine], None]] = []  # called as a run starts, and again as it stops
 _IMMUTABLE = 1 << 8  # of a type's flags
 PROGRAM, GO_BETWEEN, TOOL = range(3)
 
@@ -39,6 +41,9 @@ _users = 0
 
 class Inside(threading.local):
     engine: Any = None  # whose scope this thread is in
+    # These two are for all threads. The first is `Host.admit`, once asyncio has been imported.
+    admit: Callable[[Any, Any], bool] | None = None
+    witness: Callable[[], Engine] | None = None  # gives the run for a loop that is in no scope
 
 
 inside = Inside()
@@ -187,6 +192,11 @@ def enter(engine: Engine) -> Any:
     _count(1)
     inside.engine = engine
     return outer
+
+
+def turn(engine: Engine) -> None:
+    for function in TURNS:
+        function(engine)
 
 
 def leave(outer: Any) -> None:

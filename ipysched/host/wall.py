@@ -15,12 +15,14 @@ NAP = 0.005  # seconds; only the scheduler's own code may notice a request to pa
 class WallClock(Clock):
     """Stands still during a pause."""
 
-    __slots__ = ("origin",)
+    __slots__ = ("origin", "pollers")
 
     def __init__(self) -> None:
         super().__init__()
         self.wall = True
         self.origin: Any = None  # the reading of `perf_counter` at time 0; None during a pause
+        # Each waits so many seconds for its sockets, and says whether it has made someone ready.
+        self.pollers: dict[Callable[[float], bool], None] = {}
 
     def set(self, alarm: Alarm, ticks: int, fraction: float = 0.0) -> None:
         self.read()
@@ -47,4 +49,12 @@ class WallClock(Clock):
 
     def wait(self, tick: int, impatient: Callable[[], object]) -> None:
         while (left := tick / TICKS - self.read()) > 0 and not impatient():
-            sleep(min(left, NAP))
+            if not self.pollers:
+                sleep(min(left, NAP))
+            elif len(self.pollers) == 1:
+                if next(iter(self.pollers))(min(left, NAP)):
+                    return
+            elif [poll for poll in self.pollers if poll(0)]:
+                return
+            else:
+                sleep(min(left, NAP / 10))

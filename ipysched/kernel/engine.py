@@ -48,6 +48,9 @@ class Host(Protocol):
     def first_sight(self, name: str, function: Any, code: Any) -> int:
         """A tasklet or handler has code that the run has not met. Return its first site."""
 
+    def admit(self, task: Any, foreign: Any = ...) -> bool:
+        """Give an async tasklet to asyncio, if its code or what it has awaited calls for that."""
+
     def run_at_once(self, task: Any) -> None:
         """From outside a run, give a ready tasklet one turn."""
 

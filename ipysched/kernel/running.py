@@ -79,11 +79,11 @@ class Runner(Task):
                 if me.error is None and me.call is None:
                     value = me.value
                     me.value = me.grant = None
-                    me.context.run(me.send, value)
+                    value = me.context.run(me.send, value)
                 else:
-                    me.context.run(me._begin_or_throw)
+                    value = me.context.run(me._begin_or_throw)
                 while type(me.wary) is not int:
-                    me.context.run(me._refuse_foreign)
+                    value = me.hear_foreign(value)
             except BaseException as error:
                 if engine.current is not me and engine.host.is_unwinding(error):
                     raise
@@ -101,29 +101,35 @@ class Runner(Task):
             if not me.stepped or me.greenlet is not None:
                 return me
 
-    def _begin_or_throw(self) -> None:
+    def _begin_or_throw(self) -> Any:
         if self.call is not None:
             function, args, kwargs = self.call
             self.call = None
             body = function if type(function) is CoroutineType else function(*args, **kwargs)
             self.send = body.send
+            self.engine.host.admit(self)
         if self.error is None:
-            self.send(None)
-            return
+            return self.send(None)
         try:
             self.raise_error()
         except BaseException as error:
             thrown = error.with_traceback(None)
-        self.send.__self__.throw(thrown)
+        return self.send.__self__.throw(thrown)
 
-    def _refuse_foreign(self) -> None:
+    def hear_foreign(self, yielded: Any) -> Any:
+        """It has awaited something that is not the scheduler's. Return what it yields next."""
+        if self.engine.host.admit(self, yielded):
+            return yielded
+        return self.context.run(self._refuse_foreign)
+
+    def _refuse_foreign(self) -> Any:
         awaited = body = self.send.__self__
         while inner := getattr(awaited, "cr_await", None):
             awaited = inner
-        body.throw(
+        return body.throw(
             TypeError(
-                f"{self.name} awaits {brief(awaited)}, which is not the scheduler's: "
-                "use ipysched's sleep, channels and locks"
+                f"{self.name} awaits {brief(awaited)}, which is neither the scheduler's nor "
+                "asyncio's: use their sleep, channels and locks"
             )
         )
 

@@ -9,5 +9,6 @@ patches.WANTED.update(
         "_thread": "ipysched.stdlib.signals",
         "queue": "ipysched.stdlib.queues",
         "concurrent.futures.thread": "ipysched.stdlib.pools",
+        "asyncio": "ipysched.stdlib.aio.entry",
     }
 )

@@ -87,6 +87,7 @@ UNHANDLED = _add("unhandled", state="idle", ends="unhandled")
 # Its slice goes on.
 WORK = _add("work", placed=True)
 STAND = _add("stand", placed=True)  # it keeps its worker, and `explore` lets another worker go
+STALL = _add("stall", placed=True, valued=True)  # a call has held its event loop for so long
 POLL = _add("poll", "resource")  # it looked, and would not wait
 POLL_JOIN = _add("poll_join", "actor")  # the same, for a tasklet's end
 PRINT = _add("print")  # the text is a note

@@ -10,7 +10,8 @@ from types import FrameType, TracebackType
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD = os.path.dirname(linecache.__file__) + os.sep
 # A wait inside these is shown at the line that called them.
-PLUMBING = (PACKAGE, *(_STANDARD + each for each in ("threading.py", "queue.py", "concurrent")))
+_PRIMITIVES = "threading.py", "queue.py", "concurrent", "asyncio"
+PLUMBING = (PACKAGE, *(_STANDARD + each for each in _PRIMITIVES))
 
 Place = tuple[str, int]  # a file or cell, and a line
 

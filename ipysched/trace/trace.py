@@ -54,6 +54,7 @@ class DispatcherInfo(NamedTuple):
     grounds: str = ""  # the policy's reason for any pick that records none of its own
     captions: tuple[str, ...] = ()  # what the policy shows beside each band, from p0 up
     shares_queues: bool = False  # the agents of a cooperation stand in one
+    loop: bool = False  # it is an asyncio event loop
 
 
 class Source(NamedTuple):
@@ -100,6 +101,7 @@ class Trace:
     rounded: int = 0  # durations above 0 that rounded to 0
     stuck: frozenset[int] = frozenset()  # the actors that are proven never to go on
     last_places: dict[int, Place] = field(default_factory=dict)  # by actor, past `sites`
+    unseen: Sequence[int] = ()  # asyncio's tasks whose exception nobody has asked for
     dues: dict[int, float] = field(default_factory=dict)  # by actor, of those asleep
     remarks: dict[str, str] = field(default_factory=dict)  # by the kind of finding
     definitions: Sequence[str] = ()  # the line of each magic that the model was built from

@@ -1,0 +1,181 @@
+"""The ways by which a program's loops and async tasklets come into a run."""
+
+import asyncio
+import signal
+import sys
+from asyncio import BaseEventLoop, Handle, events, selector_events
+from functools import partial, wraps
+from sys import _getframe
+from types import BuiltinFunctionType
+from typing import Any
+
+from ...host import driver, patches
+from ...host.patches import inside, replace
+from ...kernel.engine import Engine
+from ...kernel.running import Runner
+from ...trace.stops import Stop
+from . import primitives
+from .guests import admit, admit_if_due
+from .ledger import ledger_of
+from .loops import Loop
+from .pump import RUN_FOREVER
+from .state import NO_LOOP, running_loop, swap
+
+_POLICY = vars(events).get("_BaseDefaultEventLoopPolicy") or events.BaseDefaultEventLoopPolicy
+_STARTERS = ("run", "_check_running")  # asyncio's functions that insist on no loop running
+
+
+def _is_programs(frame: Any) -> bool:
+    """Say whether the code that has called asyncio is the program's, and not a tool's."""
+    while frame is not None and frame.f_code.co_filename.startswith(asyncio.__path__[0]):
+        frame = frame.f_back
+    return patches.is_programs(frame)
+
+
+def _adopt(engine: Engine, loop: Any) -> Loop:
+    pump = Loop(engine, loop)
+    # On the loop itself, so that it is heard of even when the patches are not in place.
+    pump.stand_ins["run_forever"] = loop.run_forever = partial(_run_forever, loop)
+    return pump
+
+
+def _run_forever(loop: Any) -> None:
+    engine, pump = inside.engine, vars(loop).get("_pump")
+    if engine is None and patches.Inside.witness is not None:
+        engine = patches.Inside.witness()
+    if engine is not None and (engine.closed or not _is_programs(_getframe(1))):
+        engine = None
+    if pump is not None and pump.engine is not engine and not loop.is_running():
+        pump = pump.close()
+    if engine is None or not hasattr(loop, "_selector"):
+        RUN_FOREVER(loop)
+        return
+    loop._check_closed()
+    loop._check_running()
+    me, pump = engine.current, pump or _adopt(engine, loop)
+    if me.can_wait:
+        pump.run_for(me, _getframe(1))
+    elif engine.running:
+        raise me.refusal("run an event loop")
+    else:
+        _run_from_outside(pump)
+
+
+def _run_from_outside(pump: Loop) -> None:
+    """Drive the run until a loop stops, for code that is no tasklet, such as a model's function."""
+    engine, ends = pump.engine, list[BaseException | None]()
+
+    def body() -> None:
+        try:
+            RUN_FOREVER(pump.loop)
+        except BaseException as error:
+            if engine.host.is_unwinding(error):
+                raise
+            ends.append(error)
+        else:
+            ends.append(None)
+        engine.roster.awaited -= 1
+        engine.halt(Stop("paused", "loop") if engine.roster.awaited else Stop("finished"))
+
+    pump.start(body)
+    pump.nudge()
+    engine.roster.awaited += 1
+    while not ends:
+        driver.drive(engine)
+        stop, failure = engine.stop, engine.failure
+        assert stop is not None
+        if ends and failure is None:
+            break
+        if stop.cause == "interrupt":
+            try:
+                signal.raise_signal(signal.SIGINT)  # asyncio's handler cancels the main task
+            except KeyboardInterrupt as interrupt:
+                pump.error, engine.frozen = interrupt, engine.frozen or pump
+        elif patches.Inside.witness is None or stop.cause != "events":
+            raise _abandoned(engine, stop) from None
+        else:
+            engine.host.facade.snapshot()
+            engine.recorder.recording = False
+    if ends[0] is not None:
+        raise ends.pop()  # type: ignore[misc]
+
+
+def _abandoned(engine: Engine, stop: Stop) -> BaseException:
+    """End a run whose loop cannot go on, and keep its trace as it stands."""
+    failure, run = engine.failure, engine.host.facade.snapshot()
+    driver.close(engine)
+    findings = (
+        [finding.text for finding in run.findings if finding.blocks] if run.trace.recorded else []
+    )
+    return failure or RuntimeError(
+        f"the event loop cannot go on: {' '.join(findings) or stop.reason or 'every task waits'}"
+    )
+
+
+def _made(real: Any) -> Any:
+    @wraps(real)
+    def init(self: Any, *args: Any, **options: Any) -> None:
+        real(self, *args, **options)
+        engine = inside.engine
+        if engine is not None and not engine.wall and _is_programs(_getframe(1)):
+            _adopt(engine, self).epoch = 0.0  # so that its timers round alike in every run
+
+    return init
+
+
+def _handled(real: Any) -> Any:
+    def run(self: Any) -> None:
+        pump = getattr(self._loop, "__dict__", {}).get("_pump")
+        real(self) if pump is None else pump.run_handle(self)
+
+    return run
+
+
+def _asks_for_loop(real: Any) -> Any:
+    def ask(*args: Any, **options: Any) -> Any:
+        engine = inside.engine
+        if engine is not None and running_loop() is None:
+            me = engine.current
+            if me.stepped and isinstance(me, Runner) and _is_programs(_getframe(1)):
+                admit(me)
+        elif engine is not None and not engine.running and real is running_loop:
+            code = _getframe(1).f_code  # a kernel's own loop does not count against a model's
+            if code.co_name in _STARTERS and code.co_filename.startswith(asyncio.__path__[0]):
+                return None
+        return real(*args, **options)
+
+    return ask
+
+
+@patches.simulate(_POLICY, "set_event_loop", threads=True)
+def _set_loop(engine: Engine, real: Any, self: Any, loop: Any) -> None:
+    ledger_of(engine).current_loops[engine.current.thread] = loop
+
+
+@patches.simulate(_POLICY, "get_event_loop", threads=True)
+def _get_loop(engine: Engine, real: Any, self: Any) -> Any:
+    me, loops = engine.current, ledger_of(engine).current_loops
+    if me.stepped and isinstance(me, Runner):
+        return admit(me).pump.loop
+    if me.thread is None and None not in loops and sys.version_info < (3, 14):
+        loops[None] = self.new_event_loop()
+    if loops.get(me.thread) is None:
+        name = "MainThread" if me.thread is None else me.thread.name
+        raise RuntimeError(f"There is no current event loop in thread {name!r}.")
+    return loops[me.thread]
+
+
+def _change_hands(engine: Engine) -> None:
+    """A run starts or stops. Each side keeps the running loop that it had."""
+    engine.host.other_loop = swap(engine.host.other_loop or NO_LOOP)
+
+
+patches.TURNS.append(_change_hands)
+replace(BaseEventLoop, "run_forever", lambda real: wraps(real)(_run_forever))
+replace(selector_events.BaseSelectorEventLoop, "__init__", _made)
+replace(Handle, "_run", _handled)
+for _name in "get_running_loop", "_get_running_loop", "get_event_loop", "current_task":
+    if type(vars(asyncio)[_name]) is BuiltinFunctionType:
+        replace(asyncio, _name, _asks_for_loop)
+patches.Inside.admit = admit_if_due
+primitives.patch()

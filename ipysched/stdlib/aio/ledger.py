@@ -1,0 +1,150 @@
+"""One run's knowledge of asyncio: whose code is whose, and what a task is waiting for."""
+
+import asyncio
+import weakref
+from asyncio import locks, queues
+from math import inf
+from types import CodeType, CoroutineType
+from typing import Any
+
+from ...kernel.actor import BASES
+from ...kernel.engine import Engine
+from ...trace import kinds
+from ...trace.places import is_users
+from ...trace.recorder import NOWHERE
+from ...trace.trace import ResourceInfo
+from ..names import name_for
+
+_ROLES = {
+    locks.Lock: "lock",
+    locks.Semaphore: "semaphore",
+    locks.Event: "event",
+    locks.Condition: "condition",
+    queues.Queue: "channel",
+}
+# The standard functions that wait on a future of their own making, and what each wait is.
+_WAITS = {
+    id(function.__code__): kind
+    for function, kind in {
+        asyncio.sleep: kinds.SLEEP,
+        locks.Lock.acquire: kinds.GRANT,
+        locks.Semaphore.acquire: kinds.GRANT,
+        locks.Event.wait: kinds.WAIT,
+        locks.Condition.wait: kinds.WAIT,
+        queues.Queue.put: kinds.WAIT,
+        queues.Queue.get: kinds.WAIT_RECEIVE,
+    }.items()
+}
+
+
+class Ledger:
+    """A lock or queue becomes a resource of the trace when the run first uses it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.recorder = engine, engine.recorder
+        self.words: dict[int, int] = {}  # by the object's id
+        self.watched: dict[int, Any] = {}  # weak references, which clear both tables
+        self.futures: dict[str, int] = {}  # futures count as one resource for each name
+        self.bases: dict[int, int] = {}  # as the recorder's; a library's negated, asyncio's 0
+        self.naming: dict[int, tuple[Any, bool]] = {}  # tasklets' code, and if it names asyncio
+        self.shared: Any = None  # the pump of the loop that async tasklets join
+        self.spare: list[Any] = []  # the dispatchers of loops that have closed
+        self.pumps: dict[Any, None] = {}
+        self.current_loops: dict[Any, Any] = {}  # as `set_event_loop` has them, by thread
+
+    # Places.
+
+    def base_of(self, code: CodeType) -> int:
+        base = self.recorder.base_of(code)
+        self.bases[id(code)] = base = base if is_users(code.co_filename) else -base
+        return base
+
+    def locate(self, frame: Any) -> int:
+        """Return the innermost site of the user's on a job's stack, or else of a library's."""
+        site, bases = NOWHERE, self.bases
+        while frame is not None and (key := id(frame.f_code)) not in BASES:
+            base = bases[key] if key in bases else self.base_of(frame.f_code)
+            if base > 0:
+                return base + frame.f_lasti  # type: ignore[no-any-return]
+            if base and site == NOWHERE:
+                site = frame.f_lasti - base
+            frame = frame.f_back
+        return site
+
+    def locate_await(self, body: Any) -> int:
+        """Do the same for a coroutine that is suspended."""
+        best, chosen, bases = 0, body, self.bases
+        while type(body) is CoroutineType:
+            key = id(body.cr_code)
+            base = bases[key] if key in bases else self.base_of(body.cr_code)
+            if base > 0 or (base and best <= 0):
+                best, chosen = base, body
+            body = body.cr_await
+        return abs(best) + max(0, chosen.cr_frame.f_lasti) if best else NOWHERE
+
+    # Resources.
+
+    def add(self, thing: Any) -> int:
+        """Make a resource of a lock, queue or the like, and return its word."""
+        role = next(role for kind, role in _ROLES.items() if isinstance(thing, kind))
+        size = {"lock": 1, "semaphore": getattr(thing, "_value", 0)}.get(role, 0)
+        if role == "channel":
+            size = int(min(max(0, thing.maxsize), 1 << 30))
+        name = name_for(thing, self.engine.current) or role
+        info = ResourceInfo(role, name, size, owned=role == "lock")
+        key, words, watched = id(thing), self.words, self.watched
+        word = words[key] = self.recorder.add_resource(info) << kinds.BITS
+        watched[key] = weakref.ref(thing, lambda _: (words.pop(key), watched.pop(key)))
+        if role == "channel" and thing.qsize():
+            self.recorder.log.append(kinds.ACTOR)
+            for item in thing._queue:
+                self.recorder.carry(word | kinds.SEND, item)
+            self.engine.current.record(kinds.ACTOR)
+        return word
+
+    def note(self, word: int) -> None:
+        """Record what the running task has done, though it be an eager one in another's step."""
+        me = self.engine.current
+        pump = getattr(me, "pump", None)
+        if pump is None or pump.eager is None or (lane := pump.acting()) in (me, None):
+            self.recorder.log.append(word)
+        else:
+            self.recorder.log.extend([lane.word + kinds.ACTOR, word, me.word + kinds.ACTOR])
+
+    def lanes(self) -> list[Any]:
+        return [lane for pump in self.pumps for lane in pump.lanes.values()]
+
+    def dues(self) -> dict[int, float]:
+        """Return the time at which each task in `asyncio.sleep` is due."""
+        asleep = (lane for lane in self.lanes() if lane.is_asleep() and lane.until < inf)
+        return {lane.id: round(lane.until - lane.pump.epoch, 9) for lane in asleep}
+
+    def unseen(self) -> list[int]:
+        """Return the tasks that have failed, and whose exception nobody has asked for."""
+        return [actor for pump in self.pumps for actor in pump.unseen()]
+
+    def future(self, name: str) -> int:
+        """Return the word for a wait on a future."""
+        if name not in self.futures:
+            number = self.recorder.add_resource(ResourceInfo("future", name))
+            self.futures[name] = number << kinds.BITS | kinds.WAIT
+        return self.futures[name]
+
+    def wait_in(self, frame: Any) -> int:
+        """Return the word for a wait on a future that a frame makes. GRANT stands for a lock's."""
+        code = frame.f_code
+        kind = _WAITS.get(id(code))
+        if kind is None:
+            return self.future("future" if is_users(code.co_filename) else code.co_qualname)
+        if kind == kinds.SLEEP:
+            return kind
+        thing = frame.f_locals["self"]
+        word = self.words.get(id(thing))
+        return (self.add(thing) if word is None else word) | kind
+
+
+def ledger_of(engine: Engine) -> Ledger:
+    if engine.host.asyncio is None:
+        engine.host.asyncio = Ledger(engine)
+    ledger: Ledger = engine.host.asyncio
+    return ledger

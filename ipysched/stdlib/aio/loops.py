@@ -1,0 +1,277 @@
+"""Takes a standard event loop into a run, by standing in for a few of its methods."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from asyncio import Future, Handle, TimerHandle, tasks
+from collections.abc import Callable
+from functools import partial
+from heapq import heappush
+from sys import _getframe
+from typing import Any
+
+from ...kernel.actor import BASES
+from ...kernel.engine import Engine, here
+from ...trace import kinds
+from ...trace.places import describe_place
+from ...trace.recorder import NOWHERE
+from .lane import Lane
+from .pump import Pump
+from .state import current_task
+from .ties import Ties
+
+RUN_HANDLE = Handle._run
+_TASKS = (asyncio.Task, tasks._PyTask)  # type: ignore[attr-defined]
+_STEPS = frozenset(["", "task_wakeup", "__step", "__wakeup"])  # the names of a task's own callbacks
+_BOOKKEEPERS = frozenset(
+    f"asyncio.{name}" for name in ("base_events", "futures", "taskgroups", "tasks", "timeouts")
+)
+_EXPIRIES = ("_on_timeout", "_release_waiter")
+_HOUSEKEEPING = ("BaseEventLoop.shutdown_asyncgens", "BaseEventLoop.shutdown_default_executor")
+_REAL_WORLD = (
+    "add_reader", "add_writer", "connect_accepted_socket", "connect_read_pipe",
+    "connect_write_pipe", "create_connection", "create_datagram_endpoint", "create_server",
+    "create_unix_connection", "create_unix_server", "getaddrinfo", "getnameinfo", "sock_accept",
+    "sock_connect", "sock_recv", "sock_recv_into", "sock_recvfrom", "sock_recvfrom_into",
+    "sock_sendall", "sock_sendfile", "sock_sendto", "subprocess_exec", "subprocess_shell",
+)  # fmt: skip
+
+
+def _group(names: dict[str, Any]) -> Any:
+    return names["self"]._tasks
+
+
+# The standard functions that wait for other tasks, by way of a future of their own.
+_CHILDREN: dict[str, Callable[[dict[str, Any]], Any]] = {
+    "TaskGroup.__aexit__": _group,
+    "TaskGroup._aexit": _group,
+    "_wait": lambda names: names["fs"] if names["return_when"] == asyncio.ALL_COMPLETED else (),
+    "wait_for": lambda names: [names["fut"]],
+    "_cancel_and_wait": lambda names: [names["fut"]],
+    "shield": lambda names: [names["inner"]],
+}
+
+
+class _Call(Handle):
+    """A callback, with the word of whoever asked for it."""
+
+    __slots__ = ("by",)
+    by: int
+
+
+class Loop(Pump):
+    """Its methods are set on the loop itself, until that closes or leaves the run."""
+
+    def __init__(self, engine: Engine, loop: Any) -> None:
+        super().__init__(engine, loop)
+        self.queue = loop._ready
+        self.ties = None if engine.choices is None else Ties(engine.choices, loop, self._tick_of)
+        names: tuple[str, ...] = (
+            "call_soon",
+            "call_soon_threadsafe",
+            "call_at",
+            "create_future",
+            "time",
+        )
+        names += ("is_running",) * (sys.version_info >= (3, 12))
+        self.stand_ins = {name: getattr(self, name) for name in names}
+        self.stand_ins |= {"_pump": self, "close": self._close_loop}
+        self.stand_ins["call_exception_handler"] = self._hear
+        if not engine.wall:
+            self.stand_ins |= {name: partial(self._refuse, name) for name in _REAL_WORLD}
+        # What a test has set on the loop, such as a mock, stays.
+        self.stand_ins = {k: v for k, v in self.stand_ins.items() if k not in vars(loop)}
+        vars(loop).update(self.stand_ins)
+        self.selector = loop._selector
+        self.selector.select = self.select if self.ties is None else self._select_varying
+        engine.roster.on_close[self] = None
+        for _ in range(len(self.queue)):
+            handle = self.queue.popleft()
+            if not handle._cancelled and self._lane_of(handle._callback):
+                self.call_soon(handle._callback, *handle._args, context=handle._context)
+            else:
+                self.queue.append(handle)
+
+    def close(self) -> None:
+        """Leave the loop as a standard one again."""
+        loop, engine = self.loop, self.engine
+        if vars(loop).get("_pump") is not self:
+            return
+        for name, method in self.stand_ins.items():
+            if vars(loop).get(name) is method:
+                delattr(loop, name)
+        del self.selector.select
+        for place, entry in enumerate([*self.queue]):
+            if isinstance(entry, Lane):
+                self.queue[place] = Handle(entry.callback, entry.args, loop, entry.context)
+        engine.roster.on_close.pop(self, None)
+        for lane in [*self.lanes.values()]:
+            lane.christen()
+            lane.record(kinds.RETIRE)
+            lane.followers = ()
+            lane.retire()
+        self.ledger.spare.append(self.dispatch)
+        if not self.failed:
+            del self.ledger.pumps[self]
+
+    def _select_varying(self, timeout: float | None) -> list[Any]:
+        assert self.ties is not None
+        if self.engine.choices is None:  # the run is being torn down
+            return self.select(timeout)
+        self.ties.offer_late()
+        events = self.select(0 if self.queue else timeout)
+        self.ties.queue_due()
+        return events
+
+    def _close_loop(self) -> None:
+        if not self.loop.is_running():
+            self.close()
+        type(self.loop).close(self.loop)
+
+    # Queuing.
+
+    def call_soon(self, callback: Any, *args: Any, context: Any = None) -> Any:
+        loop = self.loop
+        if loop._closed or loop._debug:
+            loop._check_closed()
+            loop._check_thread()
+            loop._check_callback(callback, "call_soon")
+        if self.resting:
+            self.nudge()
+        lane = self.lanes.get(id(getattr(callback, "__self__", None)))
+        if lane is None or getattr(callback, "__name__", "") not in _STEPS:
+            lane = None if context is None else self._lane_of(callback)
+            if lane is None:
+                return self._call(callback, args, context)
+        lane.callback, lane.args, lane.context = callback, args, context
+        self.queue.append(lane)
+        if not lane.ready and lane is not self.stepping:
+            lane.wake_for()
+        return lane
+
+    def _call(self, callback: Any, args: Any, context: Any) -> Handle:
+        handle = _Call(callback, args, self.loop, context)
+        if handle._source_traceback:  # type: ignore[attr-defined]
+            del handle._source_traceback[-2:]  # type: ignore[attr-defined]
+        me = self.engine.current
+        handle.by = self.behalf if me is self and self.stepping is None else me.word
+        self.queue.append(handle)
+        return handle
+
+    def call_soon_threadsafe(self, callback: Any, *args: Any, context: Any = None) -> Any:
+        engine, loop = self.engine, self.loop
+        if here.engine is not engine or engine.current is engine.outside:
+            return type(loop).call_soon_threadsafe(loop, callback, *args, context=context)
+        loop._check_closed()
+        if loop._debug:
+            loop._check_callback(callback, "call_soon_threadsafe")
+        self.nudge()
+        return self._call(callback, args, context)
+
+    def call_at(self, when: float, callback: Any, *args: Any, context: Any = None) -> Any:
+        loop = self.loop
+        if self.resting:
+            self.nudge()
+        timer: Any
+        if loop._closed or loop._debug or when is None:
+            timer = type(loop).call_at(loop, when, callback, *args, context=context)
+        else:
+            timer = TimerHandle(when, callback, args, loop, context)
+            heappush(loop._scheduled, timer)
+            timer._scheduled = True
+        lane = self.stepping if self.eager is None else self.acting()
+        if lane is not None:
+            lane.until = when
+            if self.ties is not None:
+                lane.christen()
+                self.ties.setters[id(timer)] = lane.name
+        return timer
+
+    def is_running(self) -> bool:
+        """An eager task asks this just before it begins, inside the step of its maker."""
+        if (
+            self.stepping is not None
+            and self.eager is None
+            and self.stepping is self.engine.current
+        ):
+            self.eager = []
+        return self.loop._thread_id is not None
+
+    def acting(self) -> Lane | None:
+        """Return the lane of the task whose code is running, though it be an eager one."""
+        task = None if self.eager is None else current_task(self.loop)
+        if task is None or self.eager is None or self.stepping is None:
+            return self.stepping
+        lane = self.lanes.get(id(task))
+        if lane is None and (lane := self._new_lane(task)):
+            lane.wake_for()
+            self.eager.append(lane)
+        return lane
+
+    def _lane_of(self, callback: Any) -> Lane | None:
+        """Return the lane of a task's own callback, which is made the first time."""
+        task: Any = getattr(callback, "__self__", None)
+        if not isinstance(task, _TASKS) or getattr(callback, "__name__", "") not in _STEPS:
+            return None
+        return self.lanes.get(id(task)) or self._new_lane(task)
+
+    def _new_lane(self, task: Any) -> Lane | None:
+        body = task.get_coro()
+        if getattr(body, "__qualname__", "") in _HOUSEKEEPING:
+            return None
+        stem = getattr(body, "__name__", None) or type(body).__name__
+        lane = self.lanes[id(task)] = Lane(self, task, body, stem)
+        site = self.ledger.locate_await(body)
+        lane.join_trace(self.ledger.locate(_getframe(1)) if site == NOWHERE else site)
+        self.unnamed.append(lane)
+        return lane
+
+    def create_future(self) -> Future[Any]:
+        """The maker of a future is on the stack now, and tells what a wait on it will mean."""
+        future: Future[Any] = Future(loop=self.loop)
+        lane = self.stepping if self.eager is None else self.acting()
+        if lane is not None and lane is not self and self.stepping is self.engine.current:
+            frame, ledger = _getframe(1), self.ledger
+            lane.future = future
+            if self.engine.sites is not None:
+                lane.where = ledger.locate(frame)
+            lane.wants = ledger.wait_in(frame)
+            finder = _CHILDREN.get(frame.f_code.co_qualname)
+            if finder and frame.f_globals["__name__"] in _BOOKKEEPERS:
+                lane.finder = future, lambda: finder(frame.f_locals)
+        return future
+
+    # Running.
+
+    def run_handle(self, handle: Any) -> None:
+        callback, by = handle._callback, None
+        owner = getattr(callback, "__self__", None)
+        if isinstance(owner, Future) or getattr(callback, "__module__", "") in _BOOKKEEPERS:
+            by = self.behalf = getattr(handle, "by", 0)
+            if type(handle) is TimerHandle:
+                self.expiring = getattr(callback, "__name__", "") in _EXPIRIES
+        self.run_callback(handle, RUN_HANDLE, by)
+
+    def _hear(self, context: dict[str, Any]) -> None:
+        if "never retrieved" in context.get("message", ""):
+            actor = self.failed_ids.pop(id(context.get("future")), None)
+            if actor is not None and isinstance(context["future"], _TASKS):
+                self.failed[actor] = False
+        type(self.loop).call_exception_handler(self.loop, context)
+
+    def _refuse(self, method: str, *args: Any, **options: Any) -> None:
+        engine = self.engine
+        place = engine.recorder.place_of(self.ledger.locate(_getframe(1)))
+        what = "a subprocess" if "subprocess" in method else "a real socket or pipe"
+        error = RuntimeError(
+            f"{engine.current.name or 'the program'} needs {what} (loop.{method}"
+            f"{f', {describe_place(place)}' if place else ''}), which cannot follow the virtual "
+            'clock. Use --clock wall or Scheduler(clock="wall"), or put a sleep in its place.'
+        )
+        if engine.running:
+            engine.abort(error, f"in task {engine.current.name!r}")  # so that no retry hides it
+        raise error
+
+
+BASES.add(id(Pump.run_callback.__code__))

@@ -1,0 +1,349 @@
+"""Runs a standard event loop on the run's clock, and takes turns with the rest of the run."""
+
+from __future__ import annotations
+
+import sys
+from asyncio import BaseEventLoop, Handle
+from collections.abc import Callable
+from contextvars import copy_context
+from heapq import heapify, heappop
+from math import inf, ulp
+from typing import Any
+
+from ...kernel.checks import TICKS
+from ...kernel.clock import Reminder
+from ...kernel.engine import Engine
+from ...kernel.errors import TaskletExit
+from ...trace import kinds
+from ...trace.kinds import ACTOR
+from ...trace.recorder import NOWHERE
+from ...trace.trace import DAEMON
+from .dispatch import LoopDispatch
+from .lane import Lane
+from .ledger import ledger_of
+from .state import NO_LOOP, swap
+
+RUN_FOREVER = BaseEventLoop.run_forever
+POLL = 0.05  # real seconds after which an idle loop looks at its sockets, however busy others are
+BRIEF = 0.002  # real seconds for which a call may hold the loop unremarked
+LAST_TIMERS = 1000  # that may fire while a run is torn down
+
+
+class _Alarm(Reminder):
+    """Unlike a plain reminder, this moves the clock for daemons."""
+
+
+class Pump(Lane):
+    """The loop's own side in the run. As a lane it stands for the callbacks that are not tasks.
+
+    The loop runs on the stack of its `owner`, the tasklet that called it, or else on the pump's.
+    """
+
+    def __init__(self, engine: Engine, loop: Any) -> None:
+        self.ledger = ledger = ledger_of(engine)
+        self.engine, self.loop = engine, loop
+        self.dispatch = ledger.spare.pop() if ledger.spare else LoopDispatch(engine)
+        super().__init__(self, None, None, "callbacks")
+        self.id, self.word, self.context = -1, 0, copy_context()  # it joins the trace if need be
+        self.lanes: dict[int, Lane] = {}  # by the id of the task
+        self.unnamed: list[Lane] = []
+        self.failed: dict[int, Any] = {}  # weak references to tasks that raised, by actor
+        self.failed_ids: dict[int, int] = {}
+        self.owner: Any = None
+        self.caller: Any = engine.outside  # on whose simulated thread it last ran
+        self.absence: Callable[[], None] | None = None  # records the owner's wait, once it must
+        self.stepping: Lane | None = None
+        self.eager: list[Lane] | None = None  # None unless a task may have begun in this step
+        self.urge = 1  # the weight of what it waits for: 0 if it runs for daemons alone
+        self.quick = False  # its next step needs no word with the engine
+        self.resting = self.lent = self.expiring = self.yielding = False
+        self.sleepers: list[tuple[float, int, Lane]] | None = [] if engine.wall else None
+        self.alarm, self.reveille = _Alarm("loop", self.nudge), Reminder("loop", self._reveille)
+        self.epoch = round(loop.time() - engine.clock.read(), 6)
+        self.last_tick, self.last_time = -1, 0.0
+        self.poll_selector = loop._selector.select
+        self.events: list[Any] = []
+        self.jumps = self.behalf = 0
+        ledger.pumps[self] = None
+
+    # Time.
+
+    def time(self) -> float:
+        """Return the loop's time: after a jump to a timer, that timer's own number."""
+        clock = self.engine.clock
+        if clock.tick == self.last_tick:
+            return self.last_time
+        return self.epoch + clock.read()  # type: ignore[no-any-return]
+
+    def _tick_of(self, when: float) -> int:
+        return round((when - self.epoch) * TICKS)  # type: ignore[no-any-return]
+
+    def select(self, timeout: float | None) -> list[Any]:
+        """Stands in for the selector's: lets the rest of the run go on while the loop waits."""
+        engine = self.engine
+        if engine.wall:
+            events = self.poll_selector(0)
+            if events or timeout == 0:
+                timeout = 0
+        else:
+            events = []
+        if timeout == 0:
+            if engine.agenda or engine.resuming:  # they may be what a task is spinning for
+                self.quick, self.yielding = False, True
+            return events  # type: ignore[no-any-return]
+        clock: Any = engine.clock
+        when = inf if timeout is None else self.loop._scheduled[0]._when
+        while self.sleepers and self.sleepers[0][2].future is None:
+            heappop(self.sleepers)
+        if engine.host.closing:
+            self.jumps += 1
+            if when == inf or self.jumps > LAST_TIMERS:
+                raise TaskletExit
+            self.epoch += when - self.time()
+            self.last_tick, self.last_time = clock.tick, when
+        elif engine.wall:
+            clock.pollers[self._poll] = None
+            try:
+                self.idle(self._tick_of(min(when, self.time() + POLL)) + 1 - clock.tick)
+            finally:
+                del clock.pollers[self._poll]
+            events, self.events = self.events, []
+        elif when == inf:
+            self.idle(None)
+        else:
+            due = self._tick_of(when)
+            if due > clock.tick:
+                self.idle(due - clock.tick)
+            if due == clock.tick:
+                self.last_tick, self.last_time = due, when
+                self.loop._clock_resolution = max(1 / TICKS, ulp(when))
+        return events  # type: ignore[no-any-return]
+
+    def _poll(self, seconds: float) -> bool:
+        self.events = self.events or self.poll_selector(seconds)
+        if self.events:
+            self.nudge()
+        return bool(self.events)
+
+    # Taking turns.
+
+    def idle(self, ticks: int | None) -> None:
+        """Let others run until the loop is given something to do, or for so long."""
+        clock = self.engine.clock
+        if ticks is not None:
+            self.alarm.weight = self.urge
+            clock.set(self.alarm, max(1, ticks))
+        try:
+            self.resting = True
+            self._switch(None)
+            while self.lent:
+                self.resting = True
+                self._switch(None)
+        finally:
+            self.resting = False
+            clock.cancel(self.alarm)
+
+    def nudge(self) -> None:
+        if self.resting:
+            self.resting = False
+            self.engine.resuming.append(self)
+
+    def take_turn(self, lane: Lane) -> None:
+        """Begin a step by way of the engine, which may first pause or let another worker go."""
+        engine = self.engine
+        dispatch: Any = self.dispatch
+        if not engine.host.closing:
+            if self.yielding:
+                self.yielding = False
+                engine.agenda.append(dispatch)
+                dispatch = None
+            lane.greenlet, lane.weight = self.greenlet, self.urge
+            lane.band.append(lane)
+            try:
+                self._switch(dispatch)
+            except BaseException:
+                lane.band.clear()
+                if lane is not self:
+                    self.loop._ready.appendleft(lane)
+                raise
+            self.quick = not engine.wall and engine.choices is None
+        engine.current = lane
+
+    def block(self, lane: Lane, word: int, site: int, unasked: bool) -> None:
+        """Suspend in the middle of a step. Nothing else on the loop can run meanwhile."""
+        engine, recorder = self.engine, self.engine.recorder
+        if engine.host.closing:
+            lane.drop_out()
+            raise TaskletExit
+        if self.stepping is None:  # one of asyncio's own callbacks, which had needed no step
+            self.enlist_callbacks()
+            self._step_aside()
+            engine.granted += 1
+            engine.log += self.wake_word, self.run_word
+            self.stepping = self
+        recorder.placed(word, site)
+        if self.sleepers is None:
+            self.sleepers = [(e.until, e.id, e) for e in self.lanes.values() if e.is_asleep()]
+            heapify(self.sleepers)
+        stepped, lane.stepped, lane.blocked = lane.stepped, False, True
+        lane.greenlet = engine.host.stacks.getcurrent()
+        self._reveille()
+        began = engine.clock.read()
+        try:
+            self._switch(None)
+        except BaseException:
+            lane.drop_out()
+            raise
+        finally:
+            lane.stepped, lane.blocked = stepped, False
+            engine.clock.cancel(self.reveille)
+        if unasked and (took := engine.clock.read() - began) > BRIEF * engine.wall:
+            recorder.valued(kinds.STALL, round(took, 9))
+            recorder.sites.append(site)
+
+    def _switch(self, dispatch: Any) -> None:
+        engine, host = self.engine, self.engine.host
+        for lane in self.unnamed:
+            if not lane.named:
+                lane.christen()
+        self.unnamed.clear()
+        if self._step_aside():
+            engine.agenda.extend(filter(None, [dispatch]))
+            dispatch = self.owner.dispatch
+        following = engine.choose(dispatch).greenlet
+        if following is not host.stacks.getcurrent():
+            state = swap(NO_LOOP)
+            try:
+                host.start() if following is None else following.switch()
+            finally:
+                swap(state)
+        boss = self.owner or self
+        if engine.current is boss and boss.error is not None and not self.blocked:
+            self.absence = None
+            boss.raise_error()
+
+    def _step_aside(self) -> bool:
+        absence, self.absence = self.absence, None
+        if absence is not None:
+            absence()
+        return absence is not None
+
+    # Sleeps that end while a step holds the loop. The task is ready from then, and not asleep.
+
+    def rouse(self, running: Lane | None) -> None:
+        sleepers, engine, now = self.sleepers, self.engine, self.time()
+        while sleepers and sleepers[0][0] <= now + 0.5 / TICKS:
+            until, _, lane = heappop(sleepers)
+            if lane.until == until and lane.is_asleep():
+                if running is not None:
+                    engine.log.append(kinds.TIME)
+                    engine.recorder.clock.append(until - self.epoch)
+                lane.ready, lane.future = True, None
+                engine.log += ACTOR, lane.wake_word
+                if running is not None:
+                    running.record(ACTOR)
+
+    def _reveille(self) -> None:
+        self.rouse(None)
+        if self.sleepers and self.sleepers[0][0] < inf:
+            clock = self.engine.clock
+            clock.set(self.reveille, max(1, self._tick_of(self.sleepers[0][0]) - clock.tick))
+
+    # Callbacks.
+
+    def enlist_callbacks(self) -> None:
+        if self.id < 0:
+            self.join_trace(NOWHERE, DAEMON)
+            self.christen()
+
+    def run_callback(self, handle: Handle, run: Callable[[Handle], None], by: int | None) -> None:
+        """Run a handle: as a step, or if it is asyncio's own bookkeeping, on behalf of someone."""
+        engine = self.engine
+        self.stepped = False
+        if by is None:
+            self.enlist_callbacks()
+            engine.log += ACTOR, self.wake_word
+            self.take_turn(self)
+            self.stepping = self
+        else:
+            engine.current, self.weight = self, self.urge
+            engine.log.append(by + ACTOR)
+        try:
+            if not handle.cancelled():
+                run(handle)
+        finally:
+            if self.stepping is self:
+                if engine.wall:
+                    self.rouse(self)
+                engine.recorder.placed(kinds.PARK)
+            self.stepping, self.expiring = None, False
+            self.follow_eager()
+
+    def follow_eager(self) -> None:
+        """A task that began inside the last step gets its first step in the trace after that."""
+        lanes, self.eager, engine = self.eager, None, self.engine
+        for lane in lanes or ():
+            if lane.callback is None:
+                lane.ready = False
+                engine.granted += 1
+                engine.log.append(lane.run_word)
+                lane.end_step()
+
+    # Running.
+
+    def run_for(self, owner: Any, frame: Any) -> None:
+        """Run the loop on a tasklet's stack. In the trace, that one waits for what it asked for."""
+        engine = self.engine
+
+        def absence() -> None:
+            lane = self.lanes.get(id(awaited))
+            word = self.ledger.future("event loop") if lane is None else lane.word + kinds.JOIN
+            owner.record(ACTOR)
+            engine.recorder.placed(word, site)
+            engine.current, owner.parked = owner, True
+
+        awaited, site = frame.f_locals.get("future"), self.ledger.locate(frame)
+        self.owner, self.greenlet, self.urge = owner, owner.greenlet, owner.weight
+        self.absence, self.quick, self.caller = absence, False, owner
+        try:
+            RUN_FOREVER(self.loop)
+        finally:
+            try:
+                if owner.parked and not engine.host.closing:
+                    owner.parked = False
+                    owner.wake()
+                    self._switch(None)
+                elif engine.current is not owner and owner in owner.band:  # it has been killed
+                    self._switch(None)
+            finally:
+                self.owner = self.absence = self.greenlet = None
+                engine.current = owner
+                owner.record(ACTOR)
+
+    def start(self, body: Callable[[], None]) -> None:
+        """Have `body` run the loop on a stack of the pump's own."""
+        self.engine.host.load_stacks()
+        self.body, self.caller = body, self.engine.outside
+        self.engine.roster.tasks[self] = None
+        self.resting, self.weight, self.ended = True, 0, False
+
+    def main(self, carrier: Any) -> Any:
+        engine, hooks = self.engine, sys.get_asyncgen_hooks()
+        self.greenlet, carrier.gr_context = carrier, self.context
+        try:
+            self.body()
+        finally:
+            sys.set_asyncgen_hooks(*hooks)
+            self.retire()
+            carrier.gr_context = None
+        return engine.choose(None)
+
+    def retire(self) -> None:
+        self.engine.roster.tasks.pop(self, None)
+        self.greenlet = self.body = self.error = None
+        self.ended = self.engine.host.closing
+
+    def unseen(self) -> list[int]:
+        """Return the lanes whose exception nobody has asked for."""
+        tasks = {actor: reference and reference() for actor, reference in self.failed.items()}
+        return [a for a, task in tasks.items() if task is False or (task and task._log_traceback)]

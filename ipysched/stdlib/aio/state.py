@@ -1,0 +1,31 @@
+"""What asyncio keeps for each real thread, and so must change hands between simulated ones."""
+
+import asyncio
+import sys
+from asyncio import _enter_task, _leave_task, _set_running_loop
+from types import BuiltinFunctionType
+from typing import Any
+
+from ...host.cpython import twin
+
+State = tuple[Any, Any, Any]  # the running loop, its current task, the hooks of async generators
+NO_LOOP: State = None, None, (None, None)
+
+running_loop = twin(asyncio._get_running_loop)
+current_task: Any = asyncio.current_task
+if type(current_task) is BuiltinFunctionType:  # from Python 3.12
+    current_task = twin(current_task)
+
+
+def swap(state: State) -> State:
+    """Give this thread a state, and return the one that it had."""
+    loop = running_loop()
+    task = None if loop is None else current_task(loop)
+    if task is not None:
+        _leave_task(loop, task)
+    old = loop, task, sys.get_asyncgen_hooks()
+    _set_running_loop(state[0])
+    if state[1] is not None:
+        _enter_task(state[0], state[1])
+    sys.set_asyncgen_hooks(*state[2])
+    return old

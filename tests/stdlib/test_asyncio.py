@@ -1,0 +1,531 @@
+"""asyncio's tasks as lanes: what the trace says of them, and how they mix with the rest."""
+
+import asyncio
+import gc
+import linecache
+import subprocess
+import sys
+import threading
+import time
+from asyncio import get_running_loop
+from contextlib import asynccontextmanager
+
+import pytest
+
+from ipysched import (
+    Channel,
+    Lock,
+    Scheduler,
+    arrivals,
+    compare,
+    explore,
+    now,
+    sleep,
+    spawn,
+    work,
+)
+
+WAYS = {
+    "asyncio.run": lambda main: spawn(lambda: asyncio.run(main()), name="caller"),
+    "async tasklet": lambda main: spawn(main),
+}
+
+
+@pytest.fixture(params=WAYS)
+def start(request):
+    return WAYS[request.param]
+
+
+@pytest.fixture
+def play(start):
+    def play(main, **options):
+        with Scheduler(**options) as scheduler:
+            start(main)
+            return scheduler.run()
+
+    return play
+
+
+def code_at(text):
+    """Return the code at the first line of this file that a text names."""
+    number = text.split("test_asyncio.py, line ")[1].split(")")[0]
+    return linecache.getline(__file__, int(number)).strip()
+
+
+def kinds(run):
+    return [finding.kind for finding in run.findings]
+
+
+def test_importing_ipysched_and_running_a_model_does_not_import_asyncio():
+    code = (
+        "import sys, ipysched as s\n"
+        "async def rest(): await s.sleep(1)\n"
+        "with s.Scheduler() as scheduler: s.spawn(rest); scheduler.advance()\n"
+        "assert 'asyncio' not in sys.modules\n"
+        "async def late():\n    import asyncio\n    await asyncio.sleep(3600)\n"
+        "with s.Scheduler() as scheduler: s.spawn(late); scheduler.advance()\n"
+        "assert scheduler.now == 3600"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
+
+
+def test_a_task_is_a_lane_under_its_name_or_else_its_functions(play):
+    async def fetch(delay):
+        await asyncio.sleep(delay)
+
+    async def main():
+        await asyncio.gather(fetch(3600), fetch(1), asyncio.create_task(fetch(2), name="mine"))
+
+    run = play(main)
+    jobs = run.jobs.set_index("name")
+    assert dict(jobs.latency.drop("caller", errors="ignore")) == {
+        "main": 3600,
+        "mine": 2,
+        "fetch": 3600,
+        "fetch#2": 1,
+    }
+    assert run.status == "finished"
+    assert run.resources.capacity["loop"] == 1
+    assert not run.findings
+
+
+def test_a_wait_is_at_the_users_line_on_the_users_semaphore(play):
+    @asynccontextmanager
+    async def connection(pool):
+        async with pool:
+            yield
+
+    async def request(pool):
+        async with connection(pool):
+            await asyncio.sleep(2)
+
+    async def main():
+        pool = asyncio.Semaphore(2)
+        await asyncio.gather(*(request(pool) for _ in range(3)))
+
+    run = play(main)
+    why = run.why("request#3")
+    assert "took 4, from 0 to 4: 2 queued for pool and 2 asleep" in why
+    assert "pool was held by request from 0 to 2 and request#2 from 0 to 2" in why
+    assert code_at(why) == "async with pool:"
+    assert "main waited for request#3 to end from 0 to 4" in run.why("main")
+    row = run.resources.loc["pool"]
+    assert (row.capacity, row.served, row.utilisation) == (2, 3, 0.75)
+
+
+def test_a_queue_shows_how_long_its_items_waited(play):
+    async def main():
+        jobs = asyncio.Queue()
+
+        async def worker():
+            while True:
+                await jobs.get()
+                await asyncio.sleep(1)
+                jobs.task_done()
+
+        task = asyncio.create_task(worker())
+        await asyncio.sleep(1)
+        for job in range(3):
+            jobs.put_nowait(job)
+        await jobs.join()
+        task.cancel()
+
+    row = play(main).resources.loc["jobs"]
+    assert (row.served, row.mean_wait) == (3, 1)
+
+
+def test_a_wait_that_times_out_is_abandoned(play):
+    async def main():
+        lock = asyncio.Lock()
+        await lock.acquire()
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(5):
+                await lock.acquire()
+
+    run = play(main)
+    assert "when its timeout ran out" in run.why("main")
+    assert run.resources.abandoned["lock"] == 1
+
+
+def test_locks_taken_in_opposite_orders_are_a_deadlock_with_its_cycle(play):
+    async def main():
+        left, right = asyncio.Lock(), asyncio.Lock()
+
+        async def one():
+            async with left:
+                await asyncio.sleep(1)
+                await right.acquire()
+
+        async def other():
+            async with right:
+                await asyncio.sleep(1)
+                await left.acquire()
+
+        await asyncio.gather(one(), other())
+
+    run = play(main)
+    assert run.status == "blocked"
+    assert run.findings[0].cycle == (("one", "right"), ("other", "left"))
+
+
+def test_a_blocking_sleep_is_a_finding_and_keeps_a_sleeper_ready(play):
+    async def report():
+        time.sleep(3)
+
+    async def quick():
+        await asyncio.sleep(1)
+
+    async def main():
+        await asyncio.gather(quick(), report())
+
+    run = play(main)
+    assert kinds(run) == ["blocked loop"]
+    assert "report held the event loop for 3" in run.findings[0].text
+    assert code_at(run.findings[0].text) == "time.sleep(3)"
+    assert "2 waiting for a worker and 1 asleep" in run.why("quick")
+    assert "report had a worker already, and kept it until 3" in run.why("quick")
+
+
+def test_a_threads_lock_that_a_task_waits_for_holds_the_loop(play):
+    lock, ticks = threading.Lock(), []
+
+    def hold():
+        with lock:
+            time.sleep(2)
+
+    async def main():
+        get_running_loop().call_later(1.5, lambda: ticks.append(now()))
+        threading.Thread(target=hold).start()
+        await asyncio.sleep(1)
+        with lock:
+            pass
+        await asyncio.sleep(1)
+
+    assert kinds(play(main)) == ["blocked loop"]
+    assert ticks == [2]
+
+
+@pytest.mark.parametrize("kept", [True, False])
+def test_an_exception_that_nobody_asks_for_is_a_finding(play, kept):
+    tasks = []
+
+    async def fail():
+        raise KeyError("id")
+
+    async def main():
+        get_running_loop().set_exception_handler(lambda *args: None)
+        tasks.append(asyncio.create_task(fail(), name="forgotten"))
+        with pytest.raises(KeyError):
+            await asyncio.create_task(fail(), name="awaited")
+        if not kept:
+            tasks.clear()
+            gc.collect()
+
+    (finding,) = play(main).findings
+    assert (finding.kind, finding.names) == ("unseen exception", ("forgotten",))
+    assert code_at(finding.text) == 'raise KeyError("id")'
+
+
+@pytest.mark.parametrize("start", [WAYS["asyncio.run"]])
+def test_to_thread_runs_on_simulated_threads_beside_the_loop(play):
+    seen = []
+
+    def slow():
+        time.sleep(100)
+        return threading.current_thread() is threading.main_thread()
+
+    async def main():
+        loop = get_running_loop()
+        seen.extend(await asyncio.gather(asyncio.to_thread(slow), loop.run_in_executor(None, slow)))
+
+    run = play(main)
+    assert (run.status, run.now, seen, kinds(run)) == ("finished", 100, [False, False], [])
+
+
+def test_a_thread_can_have_a_loop_of_its_own_and_be_sent_work(play):
+    async def main():
+        loop = asyncio.new_event_loop()
+        thread = threading.Thread(target=loop.run_forever)
+        thread.start()
+        sent = asyncio.run_coroutine_threadsafe(asyncio.sleep(5, "done"), loop)
+        assert await asyncio.wrap_future(sent) == "done"
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+    run = play(main)
+    assert (run.status, run.now) == ("finished", 5)
+    assert {"loop", "loop#2"} <= {*run.resources.index}
+
+
+def test_in_a_task_our_operations_start_when_awaited(start):
+    channel, got = Channel(), []
+
+    def send():
+        sleep(5)
+        channel.send("late")
+
+    async def main():
+        await asyncio.gather(sleep(1), sleep(2))
+        await work(1)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(channel.receive(), 1)
+        got.extend([now(), await channel.receive(), now()])
+
+    with Scheduler() as scheduler:
+        start(main)
+        spawn(send)
+        assert not scheduler.run().findings
+    assert got == [4, "late", 5]
+
+
+def test_a_cancelled_task_gives_back_our_lock(play):
+    async def main():
+        lock = Lock("ours")
+        async with lock:
+            waiter = asyncio.ensure_future(lock.acquire())
+            await asyncio.sleep(1)
+        waiter.cancel()
+        await lock.acquire()
+
+    assert play(main).status == "finished"
+
+
+def test_a_missing_await_in_a_task_names_its_line(play):
+    async def main():
+        await asyncio.sleep(1)
+        work(1)
+
+    with pytest.raises(RuntimeError, match="did not await") as raised:
+        play(main)
+    assert code_at(str(raised.value)) == "work(1)"
+
+
+def test_async_tasklets_share_a_loop_and_can_be_joined_and_killed():
+    queue, log = asyncio.Queue(), []
+
+    async def take():
+        return await queue.get()
+
+    async def linger():
+        try:
+            await asyncio.Event().wait()
+        finally:
+            log.append(now())
+
+    def boss():
+        taker, lingerer = spawn(take), spawn(linger)
+        sleep(1)
+        queue.put_nowait("item")
+        log.append(taker.join())
+        lingerer.kill()
+
+    with Scheduler() as scheduler:
+        spawn(boss)
+        assert scheduler.run().status == "finished"
+    assert log == ["item", 1]
+
+
+class Service:
+    """Its use of asyncio cannot be told from the tasklet's own code."""
+
+    async def handle(self):
+        async with asyncio.timeout(100):
+            time.sleep(3)
+            await asyncio.sleep(0)
+
+
+def test_a_tasklet_that_arrives_at_a_blocked_loop_waits_for_it():
+    async def request():
+        await Service().handle()
+
+    with Scheduler() as scheduler:
+        arrivals(request, gaps=[1, 1, 1])
+        run = scheduler.run()
+    assert [*run.jobs.busy] == [3, 3, 3]
+    assert run.now == 10
+
+
+def test_an_exception_in_an_async_tasklet_ends_the_run(play):
+    async def main():
+        await asyncio.sleep(1)
+        raise KeyError("id")
+
+    with pytest.raises(KeyError):
+        play(main)
+
+
+def test_a_run_pauses_at_any_step_and_unwinds_its_tasks_when_closed(start):
+    ended = []
+
+    async def tick(name):
+        try:
+            while True:
+                await asyncio.sleep(1)
+                time.sleep(0.25)
+        finally:
+            ended.append(name)
+
+    async def main():
+        await asyncio.gather(tick("a"), tick("b"))
+
+    with Scheduler() as scheduler:
+        start(main)
+        whole = scheduler.run(steps=12)
+    for until in 1.1, 2:
+        ended.clear()
+        with Scheduler() as scheduler:
+            start(main)
+            for _ in range(5):
+                scheduler.run(steps=1)
+            run = scheduler.run(until=until)
+            assert asyncio._get_running_loop() is None
+            assert run.order == whole.order[: run.steps]
+        assert sorted(ended) == ["a", "b"]
+
+
+def test_killing_the_caller_of_asyncio_run_cancels_its_tasks():
+    with Scheduler() as scheduler:
+        caller = spawn(asyncio.run, asyncio.sleep(100))
+        spawn(caller.kill, at=1)
+        run = scheduler.run()
+    assert (run.status, run.now) == ("finished", 1)
+    assert dict(zip(run.jobs.name, run.jobs.outcome, strict=True))["sleep"] == "abandoned"
+
+
+def test_a_socket_under_the_virtual_clock_is_refused_though_the_error_is_swallowed(play):
+    async def main():
+        try:
+            await asyncio.start_server(print, "127.0.0.1", 0)
+        except Exception:
+            await asyncio.sleep(1)
+
+    with pytest.raises(RuntimeError, match="Use --clock wall") as raised:
+        play(main)
+    assert "start_server" in code_at(str(raised.value))
+
+
+def test_under_the_wall_clock_sockets_and_subprocesses_are_real(play):
+    async def shout(reader, writer):
+        writer.write((await reader.read()).upper())
+        writer.close()
+
+    async def main():
+        child = await asyncio.create_subprocess_exec(sys.executable, "-c", "print('hi')", stdout=-1)
+        text, _ = await child.communicate()
+        async with await asyncio.start_server(shout, "127.0.0.1", 0) as server:
+            reader, writer = await asyncio.open_connection(*server.sockets[0].getsockname())
+            writer.write(text)
+            writer.write_eof()
+            assert (await reader.read()).strip() == b"HI"
+            writer.close()
+
+    run = play(main, clock="wall")
+    assert run.status == "finished"
+    assert "shout" in run.order
+
+
+def test_a_loop_made_in_a_run_is_a_standard_one_afterwards():
+    with Scheduler() as scheduler:
+        maker = spawn(asyncio.new_event_loop)
+        scheduler.run()
+    loop = maker.result
+    assert loop.run_until_complete(asyncio.sleep(0.001, "real")) == "real"
+    assert abs(loop.time() - time.monotonic()) < 60
+    loop.close()
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="eager tasks came with Python 3.12")
+def test_an_eager_task_has_its_own_lane_and_holds(play):
+    async def hold(lock):
+        async with lock:
+            await asyncio.sleep(1)
+
+    async def main():
+        get_running_loop().set_task_factory(asyncio.eager_task_factory)
+        lock = asyncio.Lock()
+        await asyncio.gather(hold(lock), hold(lock))
+
+    assert "lock was held by hold from 0 to 1" in play(main).why("hold#2")
+
+
+@pytest.mark.parametrize("way", [*WAYS.values(), lambda main: asyncio.run(main())])
+def test_compare_tries_another_size_of_pool(way):
+    def model(size):
+        async def request(pool):
+            async with pool:
+                await asyncio.sleep(1)
+
+        async def main():
+            pool = asyncio.Semaphore(size)
+            await asyncio.gather(*(request(pool) for _ in range(4)))
+
+        way(main)
+
+    waits = compare(model, size=[1, 4]).resources.mean_wait
+    assert [*waits.xs("pool", level=-1)] == [1.5, 0]
+
+
+def shop(start, guarded):
+    stock, lock = [1], asyncio.Lock()
+
+    async def buy(delay):
+        await asyncio.sleep(delay)
+        async with lock if guarded else asyncio.Lock():
+            if stock[0]:
+                await asyncio.sleep(1)
+                stock[0] -= 1
+
+    async def main():
+        await asyncio.gather(buy(0), late())
+
+    async def late():
+        await asyncio.sleep(0.5)
+        await buy(0.5)
+
+    start(main)
+    return lambda: stock[0] >= 0
+
+
+def test_explore_finds_a_check_and_an_act_with_an_await_between(start):
+    found = explore(lambda: shop(start, guarded=False))
+    assert found.failure
+    assert found.runs > 1
+    assert explore(lambda: shop(start, guarded=True)).exhausted
+
+
+def test_explore_finds_a_timeout_that_is_due_with_its_result(start):
+    async def main():
+        slow = asyncio.create_task(asyncio.sleep(1))
+        await asyncio.sleep(0)
+        async with asyncio.timeout(1):
+            await asyncio.shield(slow)
+
+    outcomes = set()
+
+    async def noted():
+        try:
+            outcomes.add(await main())
+        except TimeoutError:
+            outcomes.add("timed out")
+
+    assert explore(lambda: start(noted) and None).exhausted
+    assert outcomes == {None, "timed out"}
+
+
+def test_explore_keeps_the_order_that_asyncio_promises(start):
+    def model():
+        log = []
+
+        async def note(name):
+            for _ in range(2):
+                log.append(name)
+                await asyncio.sleep(0)
+
+        async def main():
+            await asyncio.gather(*map(note, "abc"))
+
+        start(main)
+        return lambda: "".join(log) == "abcabc"
+
+    assert explore(model).exhausted
