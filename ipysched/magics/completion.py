@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from IPython.core.completer import SimpleCompletion, context_matcher
+from IPython.core import completer
 
 from .notebook import Notebook
 from .options import POLICY, Option
@@ -40,6 +40,8 @@ def _offers(notebook: Notebook, syntax: Syntax, before: list[str], word: str) ->
 
 def matcher(notebook: Notebook) -> Any:
     """Return a matcher for IPython's completer."""
+    if not hasattr(completer, "context_matcher"):  # Colab's IPython 7 does not show it the line
+        return lambda word: []
 
     def complete(context: Any) -> dict[str, Any]:
         line = _LINE.fullmatch(context.text_until_cursor)
@@ -49,10 +51,10 @@ def matcher(notebook: Notebook) -> Any:
         offers = [o for o in _offers(notebook, ALL[line[1]], before, word) if o.startswith(word)]
         # IPython replaces only its own idea of the last word, which ends at `=` and `,`.
         start = len(word) - len(context.token)
-        completions = [SimpleCompletion(offer[start:], type="param") for offer in offers]
+        completions = [completer.SimpleCompletion(offer[start:], type="param") for offer in offers]
         # A key of %compare may also be a variable, which IPython's own matchers know.
         alone = line[1] != "compare" or word.startswith("-") or "." in word or "=" in word
         return {"completions": completions, "suppress": bool(offers) and alone}
 
-    mark: Any = context_matcher(identifier="ipysched", priority=1)
+    mark: Any = completer.context_matcher(identifier="ipysched", priority=1)
     return mark(complete)

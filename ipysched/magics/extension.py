@@ -9,7 +9,7 @@ from functools import cache
 from types import TracebackType
 from typing import Any
 
-from IPython.core.magic import needs_local_scope, no_var_expand, output_can_be_silenced
+from IPython.core.magic import needs_local_scope, no_var_expand
 
 from .. import __all__ as public
 from .. import stackless
@@ -79,8 +79,10 @@ class Extension:
         magic.__doc__ = _help(syntax, method)
         # The line is expanded only once its comment is gone, so a comment can hold anything.
         marks: list[Any] = [needs_local_scope, no_var_expand]
-        for mark in marks if _kind(syntax) == "cell" else [*marks, output_can_be_silenced]:
+        for mark in marks:
             mark(magic)
+        # What `output_can_be_silenced` does, which Colab's IPython 7 lacks.
+        vars(magic)["_ipython_magic_output_can_be_silenced"] = _kind(syntax) != "cell"
         return magic
 
     def load(self) -> None:

@@ -17,6 +17,7 @@ from .arity import counted
 from .hooks import hooks
 from .inner import exception_of, own_name
 from .ring import active_engine, ring_of, switching
+from .slots import Roomy
 from .tasklets import face_of, tasklet
 from .threads import LOCK, wait_out_unlocked
 
@@ -183,7 +184,7 @@ class Crossing(Meeting):
                 self._prefer(preference, schedule_all)
 
 
-class channel:
+class channel(metaclass=Roomy):
     """Passes a value from one tasklet to another, of any thread. Each waits for the other."""
 
     __slots__ = ("__dict__", "__weakref__", "_inner_")

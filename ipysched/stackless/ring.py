@@ -203,10 +203,10 @@ class Ring:
             engine.current = current
 
     def _call_back(self, callback: Callable[..., Any], *args: Any) -> None:
-        try:
-            self._as_leaving(callback, *args)
-        except Exception as error:
-            self.engine.current.error = error
+        """Call it as a finaliser, so that its exception is unraisable and the switch goes on."""
+        token = _Token()
+        watcher = weakref.ref(token, lambda gone: self._as_leaving(callback, *args))
+        del token, watcher
 
     def _find_someone(self) -> None:
         """Nothing is ready."""

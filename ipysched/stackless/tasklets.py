@@ -13,7 +13,35 @@ from ..trace import kinds
 from .arity import counted
 from .inner import Inner, enlist, exception_of, frames_of, hand_to, move, rebind, runnable, throw
 from .ring import active_engine, ring_of
+from .slots import Roomy
 from .threads import RINGS
+
+
+class _Frame:
+    """Reads as a frame, but `f_back` passes over the scheduler's and ends at the function."""
+
+    def __init__(self, frames: list[FrameType]) -> None:
+        self._frames = frames
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return FrameType
+
+    @property
+    def f_back(self) -> _Frame | None:
+        return _Frame(self._frames[1:]) if len(self._frames) > 1 else None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._frames[0], name)
+
+    def __eq__(self, other: object) -> bool:
+        return self._frames[0] is getattr(other, "_frames", [other])[0]
+
+    def __hash__(self) -> int:
+        return hash(self._frames[0])
+
+    def __repr__(self) -> str:
+        return repr(self._frames[0])
 
 
 def face_of(core: Any) -> tasklet:
@@ -29,7 +57,7 @@ def face_of(core: Any) -> tasklet:
     return face
 
 
-class tasklet:
+class tasklet(metaclass=Roomy):
     """A function that takes turns with others: `tasklet(f)(*args)` puts it in the ring."""
 
     __slots__ = ("__dict__", "__weakref__", "_inner_")
@@ -243,10 +271,10 @@ class tasklet:
             self._inner_.tempval = value
 
     @property
-    def frame(self) -> FrameType | None:
+    def frame(self) -> _Frame | None:
         """Its innermost frame that is not the scheduler's, once it has started."""
         frames = frames_of(self)
-        return frames[0] if frames else None
+        return _Frame(frames) if frames else None
 
     @property
     def recursion_depth(self) -> int:

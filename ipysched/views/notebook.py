@@ -18,6 +18,16 @@ def request() -> dict[str, Any]:
     return {} if kernel() is None else dict(kernel().get_parent())
 
 
+def metadata_of(bundle: dict[str, Any]) -> dict[str, Any]:
+    """Return what Colab needs beside a widget. anywidget has switched its manager on."""
+    colab = sys.modules.get("google.colab.output")
+    if colab is None or WIDGET_VIEW not in bundle:
+        return {}
+    return {
+        WIDGET_VIEW: {"colab": {"custom_widget_manager": {"url": colab._widgets._installed_url}}}
+    }
+
+
 def view_of(widget: Any) -> dict[str, Any]:
     """Return the bundle that shows a widget. It has no text, so strict nbval passes over it."""
     return {WIDGET_VIEW: {"version_major": 2, "version_minor": 1, "model_id": widget.model_id}}
@@ -33,4 +43,6 @@ class Output:
     def show(self, bundle: dict[str, Any]) -> None:
         """Show a MIME bundle, in place of any earlier one."""
         update, self.shown = self.shown, True
-        kernel().shell.display_pub.publish(bundle, transient=self.transient, update=update)
+        kernel().shell.display_pub.publish(
+            bundle, metadata_of(bundle), transient=self.transient, update=update
+        )

@@ -1,5 +1,7 @@
 import _thread
+import abc
 import gc
+import inspect
 import os
 import pickle
 import signal
@@ -365,3 +367,36 @@ def test_tasklet_that_has_not_started_can_change_its_thread():
     thread.start()
     thread.join()
     assert (ran, moved.thread_id) == ([thread.ident], -1)
+
+
+@pytest.mark.parametrize("base", [tasklet, channel])
+@pytest.mark.parametrize("slots", [("__dict__",), "__weakref__", ["__dict__", "extra"]])
+def test_subclass_may_ask_for_a_dict_among_its_slots(base, slots):
+    made = type(base)("Own", (base, abc.ABC), {"__slots__": slots})()
+    made.extra = 1
+    assert made.extra == 1 and isinstance(made, base)
+
+
+def test_exception_in_the_schedule_callback_is_unraisable_and_the_switch_goes_on(monkeypatch):
+    heard, ran = [], []
+    monkeypatch.setattr(sys, "unraisablehook", lambda report: heard.append(report.exc_type))
+    tasklet(ran.append)("ran")
+    stackless.set_schedule_callback(lambda old, new: 1 / 0)
+    try:
+        stackless.run()
+    finally:
+        stackless.set_schedule_callback(None)
+    assert (ran, heard) == (["ran"], [ZeroDivisionError] * 2)
+
+
+def test_frames_of_a_tasklet_end_at_its_function():
+    def inner():
+        channel().receive()
+
+    def outer():
+        inner()
+
+    waiter = tasklet(outer)()
+    stackless.run()
+    assert [frame.name for frame in traceback.extract_stack(waiter.frame)] == ["outer", "inner"]
+    assert inspect.isframe(waiter.frame)

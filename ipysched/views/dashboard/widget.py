@@ -10,7 +10,7 @@ from anywidget import AnyWidget
 
 from ...analysis.why import explain
 from ...trace.trace import length_of
-from ..notebook import kernel, view_of
+from ..notebook import kernel, metadata_of, view_of
 from ..outputs import Outputs
 from ..source import MOST_WORDS, TOP_SPEED, Part, Recording, Source
 from ..summary import headline
@@ -81,7 +81,8 @@ class Panel(AnyWidget):
         return headline(self.owner.run.trace)
 
     def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {"text/plain": repr(self), **view_of(self)}, {}
+        bundle = {"text/plain": repr(self), **view_of(self)}
+        return bundle, metadata_of(bundle)
 
     def send_record(self) -> None:
         revision, record = self.owner.packed()
