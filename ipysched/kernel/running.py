@@ -162,7 +162,7 @@ class Runner(Task):
         self.drop_out()
         self.record_failure(error)
         engine.recorder.failures.append((self.id, error_text(error)))
-        origin = ", for " + str.format(*self.origin) if hasattr(self, "origin") else ""
+        origin = "" if getattr(self, "row", None) is None else f", for row {self.row} of the log"
         engine.abort(error, f"in tasklet {self.name!r}{origin}")
 
 

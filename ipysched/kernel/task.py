@@ -21,11 +21,11 @@ class Task(Participant):
     """At any time it is in one place: running, in its band, on wait queues, or on the clock."""
 
     __slots__ = (
-        "__weakref__", "call", "cases", "context", "face", "joiners", "origin", "result",
+        "__weakref__", "call", "cases", "context", "face", "joiners", "result", "row",
         "run_word", "send", "wake_word",
     )  # fmt: skip
 
-    origin: tuple[str, Any]  # if it is set, what it was started for: a text and its one value
+    row: Any  # if it is set and not None, the label of the log's row that it was started for
 
     parked = False  # out of every queue, until it is woken
     guise: Any = None  # what the Stackless API shows of it

@@ -1,7 +1,6 @@
 """Starts a tasklet again and again, from an alarm that needs no worker."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextvars import Context, copy_context
 from functools import partial
 from inspect import CO_COROUTINE
 from itertools import accumulate, chain, count, islice, repeat
@@ -29,12 +28,7 @@ OF_THE_ROW: dict[str, Callable[[Any], object]] = {
     "tickets": partial(count_of, what="the number of tickets", least=1),
     "affinity": affinity_of,
 }
-ORDINARY = {
-    "name",
-    "priority",
-    "dispatcher",
-    "daemon",
-}  # keywords that are the same for every arrival
+ORDINARY = {"name", "priority", "dispatcher", "daemon"}  # the same for every arrival
 NO_KEYWORDS: dict[str, Any] = {}
 
 
@@ -75,41 +69,39 @@ class Source:
         if not self.started:
             self.rest_of_plan = islice(self.plan(engine), self.most)
             self.coming = next(self.rest_of_plan, None)
-        self._start_those_due(copy_context(), False)
+        while self.coming is not None and self.coming[0] <= engine.clock.tick:
+            _, args, label = self.coming
+            self._spawn(args, label).row = label
+            self.started += 1
+            self.coming = next(self.rest_of_plan, None)
+        if self.coming is not None:
+            engine.clock.set_at(self, self.coming[0])
 
     def fire(self) -> None:
         """An alarm runs on whichever stack gave up a worker last, so it takes nothing from that."""
-        try:
-            self._start_those_due(self.engine.host.context, self.ordinary)
-        except Exception as error:
-            self.engine.abort(error, f"at an arrival of {self.name!r}")
-
-    def _start_those_due(self, context: Context, ordinary: bool) -> None:
         engine = self.engine
-        clock = engine.clock
-        while self.coming is not None:
-            tick, args, label = self.coming
-            if tick > clock.tick:
-                clock.set_at(self, tick)
-                return
-            if ordinary:  # what `spawn` would come to, without its checks
-                task = Runner(engine, self.dispatch, self.name, self.level, True)
-                task.call, task.face, task.stepped = (
-                    (self.function, args, NO_KEYWORDS),
-                    None,
-                    self.stepped,
-                )
-                task.weight = self.weight
-                task.register(self.site)
-                task.wake()
-            else:
-                task = spawn(self.function, *args, **self._keywords_for(args, label))._task
-                engine.recorder.sites[-1] = self.site
-            task.context = context.copy()
-            if label is not None:
-                task.origin = "row {} of the log", label
-            self.started += 1
-            self.coming = next(self.rest_of_plan, None)
+        try:
+            while (coming := self.coming) is not None:
+                if coming[0] > engine.clock.tick:
+                    engine.clock.set_at(self, coming[0])
+                    return
+                if self.ordinary:  # what `spawn` would come to, without its checks
+                    task = Runner(engine, self.dispatch, self.name, self.level, True)
+                    task.call = self.function, coming[1], NO_KEYWORDS
+                    task.face, task.stepped, task.weight = None, self.stepped, self.weight
+                    task.register(self.site)
+                    task.wake()
+                else:
+                    task = self._spawn(*coming[1:])
+                    engine.recorder.sites[-1] = self.site
+                task.context, task.row = engine.host.context.copy(), coming[2]
+                self.started += 1
+                self.coming = next(self.rest_of_plan, None)
+        except Exception as error:
+            engine.abort(error, f"at an arrival of {self.name!r}")
+
+    def _spawn(self, args: tuple[Any, ...], label: Any) -> Runner:
+        return spawn(self.function, *args, **self._keywords_for(args, label))._task
 
     def _keywords_for(self, args: tuple[Any, ...], label: Any) -> dict[str, Any]:
         keywords = self.keywords.copy()

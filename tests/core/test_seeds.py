@@ -9,7 +9,7 @@ from random import shuffle
 import numpy as np
 from numpy.random import normal
 
-from ipysched import Scheduler, sleep, spawn
+from ipysched import Scheduler, sleep, spawn, unsimulated
 
 
 def draws(seed, between=lambda: None, pauses=()):
@@ -19,7 +19,8 @@ def draws(seed, between=lambda: None, pauses=()):
         for _ in range(5):
             shuffle(order := [*range(9)])
             drawn.append((random.random(), random.gauss(), np.random.normal(), order))
-            between()
+            with unsimulated():
+                between()
             sleep(1)
 
     with Scheduler(seed=seed) as scheduler:
