@@ -16,6 +16,7 @@ from ..trace.trace import Trace
 from .arrays import Array, Changes, pick, where
 from .history import History
 from .messages import demands, transfers
+from .notes import notes
 from .spans import ENDED, RUNNING
 from .state import timers
 from .waits import holds, waits
@@ -57,6 +58,7 @@ def scene_after(history: History) -> Trace:
     }
 
     scene = Recorder(True, len(row))
+    _repeat_notes(history, where(present), scene)
     columns = row, kind, actor * present[actor], arg, noted, site, value, history.time[row]
     for at, what, who, argument, text_at, place, number, when in zip(
         *map(np.ndarray.tolist, columns), strict=True
@@ -80,6 +82,17 @@ def scene_after(history: History) -> Trace:
     scene.log.append(k.TIME)
     scene.clock.append(now)
     return scene.snapshot(Stop("paused"), now=now, steps=0, wall=False)
+
+
+def _repeat_notes(history: History, actors: Array, scene: Recorder) -> None:
+    """Record again what their policies last showed beside these actors."""
+    note = notes(history)
+    latest = Changes(note.actor, note.event).latest(actors, history.end)
+    for row in latest[latest >= 0].tolist():
+        text, first = int(note.text[row]), note.first[row]
+        scene.log.append(text << k.BITS | k.NOTE)
+        for figure in note.figures[first - 1 : first + history.trace.texts[text].count("{}")]:
+            scene.valued(k.FIGURE, figure)
 
 
 def _causes(history: History, spans: Array, present: Array) -> Array:

@@ -21,6 +21,7 @@ from .waits import holds
 Fact = TypeVar("Fact")
 
 SETTINGS = (k.CLOSE, k.OPEN, k.SET, k.CLEAR, *k.having(argument="resource", valued=True))
+UNCUTTABLE = (k.HELD, k.LEND)  # a scene cannot yet say where such demands stand
 ALWAYS = 12  # the first resources are there even when unused, so that they do not come and go
 
 
@@ -41,6 +42,7 @@ class Tail:
 
     def __init__(self, most: int) -> None:
         self.most = most
+        self.whole = False  # no scene can be set for this run
         self.pieces: list[Trace] = []
         self.scene: list[Trace] = []
         self.timers = np.zeros(0, np.int64)  # the numbers of those in the scene
@@ -50,7 +52,10 @@ class Tail:
 
     def add(self, piece: Trace) -> Recent | None:
         """Take what is new since the last piece. Return None for as long as nothing is dropped."""
-        self.pieces.append(replace(piece, dues={}, sources=(), stuck=frozenset()))
+        self.whole |= _count(_words([piece]), UNCUTTABLE) > 0
+        if self.whole:
+            return None
+        self.pieces.append(replace(piece, dues={}, affinities={}, sources=(), stuck=frozenset()))
         # A large scene is slow to set, so it is then set more rarely.
         most = max(self.most, 2 * sum(map(length_of, self.scene)))
         sizes = [*accumulate(map(length_of, reversed(self.pieces)))]
@@ -135,7 +140,11 @@ def _renumbered(trace: Trace, new: Mapping[str, Callable[[Array], Array]]) -> Tr
         arg[rows] = renumber(arg[rows])
     rows = kind == k.PRIORITY
     arg[rows] = new["actor"](arg[rows] >> 4) << 4 | arg[rows] & 15
-    return replace(trace, words=[(arg << k.BITS | kind).tobytes()])
+    # A policy's note has its actor as its first figure.
+    values = np.array(trace.values, float)
+    firsts = (np.roll(kind, 1) == k.NOTE)[among(kind, *k.having(valued=True))]
+    values[firsts] = new["actor"](values[firsts].astype(np.int64))
+    return replace(trace, words=[(arg << k.BITS | kind).tobytes()], values=values.tolist())
 
 
 def _used(trace: Trace, words: Array, more_routes: list[int]) -> dict[str, Array]:
@@ -189,5 +198,7 @@ def _only(trace: Trace, numbers: Mapping[str, Array]) -> Trace:
         dues=by_actor(trace.dues),
         last_places=by_actor(trace.last_places),
         failures=(),
+        affinities={},
+        unseen=(),
         stuck=frozenset(),
     )

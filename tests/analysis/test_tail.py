@@ -5,13 +5,27 @@ from dataclasses import replace
 from dashboard.models import overload
 from support.programs import POLICIES, Program
 
-from ipysched import Channel, Event, Scheduler, Semaphore, sleep, spawn
+from ipysched import (
+    Agent,
+    Channel,
+    Dispatcher,
+    Event,
+    Mlfq,
+    Scheduler,
+    Semaphore,
+    Stride,
+    sleep,
+    spawn,
+    work,
+)
 from ipysched.analysis.history import History
 from ipysched.analysis.messages import OUTCOMES, demands
 from ipysched.analysis.state import state_at
 from ipysched.analysis.tail import Tail
 from ipysched.host import driver
 from ipysched.trace.recorder import Mark
+
+ALL = [*POLICIES, Stride(), Mlfq([1, 2])]
 
 
 def follow(scheduler, most, stride, steps):
@@ -47,7 +61,7 @@ def check(recent, whole):
 
 def checked_parts(seed):
     """Check each recent part of a random program, with a cut as often as can be."""
-    policy, count = POLICIES[seed % len(POLICIES)], 0
+    policy, count = ALL[seed % len(ALL)], 0
     with Scheduler(policy, seed=seed) as scheduler:
         Program(seed, policy)
         for recent in follow(scheduler, most=0, stride=1 + seed % 3, steps=60):
@@ -57,7 +71,7 @@ def checked_parts(seed):
 
 
 def test_the_recent_part_of_a_random_program_has_the_queues_of_the_whole():
-    assert sum(map(checked_parts, range(39))) > 200
+    assert sum(map(checked_parts, range(45))) > 200
 
 
 def test_messages_that_were_lost_before_the_recent_part_are_counted():
@@ -82,6 +96,17 @@ def test_a_semaphore_that_was_a_signal_before_the_recent_part_has_no_holders_in_
         spawn(taker, signal)
         *_, recent = follow(scheduler, most=0, stride=1, steps=13)
         check(recent, scheduler.snapshot())
+
+
+def test_a_run_whose_demands_are_held_back_is_kept_whole():
+    with Scheduler() as scheduler:
+        pool = Dispatcher("pool", workers=2, fifo="cooperation")
+        agent = Agent(name="desk", dispatcher=pool)
+        agent.subscribe(int, work)
+        for _ in range(9):
+            agent.mailbox.send(1)
+        assert [*follow(scheduler, most=0, stride=1, steps=5)] == []
+        assert scheduler.snapshot().steps == 5
 
 
 def test_the_recent_part_does_not_grow_with_the_tasklets_and_channels_that_have_gone():
