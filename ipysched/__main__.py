@@ -1,18 +1,26 @@
 """The command line: `ipysched run program.py [args]`."""
 
 import argparse
+import builtins
 import sys
+import threading
 from collections import deque
 from collections.abc import Sequence
+from importlib.machinery import SourceFileLoader
+from itertools import count
 from pathlib import Path
 from types import CodeType, ModuleType
 
 from . import __version__, stackless
 from .host.output import overheard
 from .kernel.errors import TaskletExit
-from .scheduler import Scheduler
+from .kernel.limits import Limits
+from .run import Run
+from .scheduler import CLOCKS, Scheduler
 from .stackless.ring import thread_ring
 from .trace.places import without_scheduler
+
+Status = int | str | None
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -21,8 +29,8 @@ def _parser() -> argparse.ArgumentParser:
     run = parser.add_subparsers(dest="command", required=True).add_parser(
         "run",
         allow_abbrev=False,
-        help="run a Stackless program",
-        description="Run a Stackless program, with its own output and exit status.",
+        help="run a program, and trace it",
+        description="Run a Stackless, asyncio or threaded program, with its own output and status.",
     )
     run.add_argument(
         "--save",
@@ -31,6 +39,13 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         help="write the trace, in the format of its ending: .html, .json, .svg, .png or .pdf",
+    )
+    run.add_argument(
+        "--clock",
+        type=lambda text: text.strip().lower(),
+        choices=CLOCKS,
+        default="wall",
+        help="with virtual, threads and time are simulated, and sleeps take no real time",
     )
     run.add_argument("program", type=Path)
     run.add_argument(
@@ -51,7 +66,7 @@ def _split(arguments: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
 
 
 def _compile(program: Path) -> CodeType:
-    return compile(program.read_bytes(), program, "exec", dont_inherit=True)
+    return compile(program.read_bytes(), program.absolute(), "exec", dont_inherit=True)
 
 
 def _objection(program: Path, saves: list[Path]) -> str | None:
@@ -75,16 +90,18 @@ def _objection(program: Path, saves: list[Path]) -> str | None:
     return None
 
 
-def _execute(program: Path, arguments: list[str]) -> int | str | None:
+def _execute(program: Path, arguments: list[str]) -> Status:
+    """Run a program as `python` would, and return its exit status."""
     sys.argv = [str(program), *arguments]
     sys.path.insert(0, str(program.resolve().parent))
     stackless.install()
     # Not `runpy`, which takes `__main__` away while the program's threads may still need it.
     module = sys.modules["__main__"] = ModuleType("__main__")
-    module.__file__ = str(program)
+    module.__file__ = file = str(program.absolute())
+    loader = SourceFileLoader("__main__", file)
+    vars(module).update(__builtins__=builtins, __loader__=loader, __cached__=None)
     try:
-        with overheard(thread_ring().engine):
-            exec(_compile(program), vars(module))
+        exec(_compile(program), vars(module))
     except TaskletExit:
         return 0
     except SystemExit as stop:
@@ -96,25 +113,61 @@ def _execute(program: Path, arguments: list[str]) -> int | str | None:
     return 0
 
 
+def _say(text: object) -> None:
+    print(f"ipysched: {text}", file=sys.stderr)
+
+
+def _on_wall(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
+    native = Scheduler.witness = deque(maxlen=int(trace))
+    with overheard(thread_ring().engine):
+        status = _execute(program, arguments)
+    if not trace:
+        return status, None
+    run = stackless.recent_run() or (native[0] if native else None)
+    if run is None:
+        _say("the program ran no tasklet or event loop. To trace threads, add --clock virtual.")
+    return status, run or Scheduler.current().snapshot()
+
+
+def _simulated(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
+    """Run it as a tasklet. As in Python, daemons are left where they are at the end."""
+    scheduler = Scheduler(limits=Limits(printed=sys.maxsize))
+    tasklet = scheduler.spawn(_execute, program, arguments, name="MainThread")
+    tasklet._task.thread = threading.main_thread()
+    ending, reason = scheduler.advance()
+    if (stop := scheduler.engine.stop) and stop.cause == "events":  # the program matters more than its trace
+        _say(f"the trace is not kept from here on: {reason}")
+        scheduler.engine.recorder.recording = False
+        ending, reason = scheduler.advance()
+    if ending == "finished":
+        return tasklet.result, scheduler.snapshot() if trace else None
+    run = scheduler.snapshot()
+    _say("\n".join([f"the program is {ending}: {reason}".rstrip(": "), *map(str, run.findings)]))
+    return 130 if run.trace.cause == "interrupt" else 1, run
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
+
+
 def main() -> None:
     options, arguments = _split(sys.argv[1:])
-    saves = [
-        path.expanduser().absolute() for path in options.save
-    ]  # the program may change directory
     if objection := _objection(options.program, options.save):
-        print(f"ipysched: {objection}", file=sys.stderr)
+        _say(objection)
         sys.exit(2)
-    native = Scheduler.witness = deque(maxlen=1 if saves else 0)
-    status = _execute(options.program, arguments)
-    if saves:
-        run = stackless.recent_run() or (native[0] if native else Scheduler.current().snapshot())
-        if run.trace.first_step:
-            print(
-                f"ipysched: the trace was cut; it begins at step {run.trace.first_step:,}",
-                file=sys.stderr,
-            )
-        for path in saves:
-            run.save(path)
+    paths = (path.expanduser().absolute() for path in options.save)  # it may change directory
+    saves = {path: _stamp(path) for path in paths}
+    start = _simulated if options.clock == "virtual" else _on_wall
+    status, run = start(options.program, arguments, bool(saves))
+    if run is not None and run.trace.first_step:
+        _say(f"the trace was cut; it begins at step {run.trace.first_step:,}")
+    for path, stamp in saves.items():
+        if _stamp(path) not in (stamp, None):
+            others = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+            written, path = path, next(other for other in others if not other.exists())
+            _say(f"the program wrote {written.name}, so the trace is in {path.name}")
+        assert run is not None
+        run.save(path)
     sys.exit(status)
 
 

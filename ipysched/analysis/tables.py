@@ -129,8 +129,10 @@ def jobs(history: History) -> pd.DataFrame:
     job = all_jobs(history)
     is_message = job.demand >= 0
     arrival, end = history.time[job.arrived], _times(history, job.ended)
+    calls = np.array([2 * each.calls for each in history.trace.dispatchers], np.int8)
+    kind = calls[history.dispatcher[job.actor]] + is_message
     columns = {
-        "kind": _labels(["tasklet", "message"], is_message.astype(np.int8)),
+        "kind": _labels(["tasklet", "message", "call"], kind),
         # A tasklet's name is in one row alone, so categories would only add to it.
         "name": _actors(history, job.actor) if is_message.any() else history.names[job.actor],
         "priority": job.priority.astype(int),

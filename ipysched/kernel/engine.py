@@ -33,6 +33,7 @@ class Host(Protocol):
     """All that the kernel asks of the real world."""
 
     context: Any  # the context variables that handlers run with
+    world: Any  # if the standard library is in use, it hears from real threads
     closing: bool  # the run is being torn down
     standing: bool  # the run never stops, and the thread's own code is one of its tasklets
 
@@ -300,6 +301,9 @@ class Engine:
     def _may_advance(self) -> bool:
         """Nothing is ready. Say whether the clock may jump ahead; if not, stop or wait."""
         clock, budget = self.clock, self.budget
+        if self.host.world is not None and self.host.world.hear():
+            self.credit += 1
+            return False
         if not clock.live:
             self.review()
             self.noting = True

@@ -16,6 +16,7 @@ from ..trace.places import is_users
 from .names import name_for
 from .waiting import TIMED_OUT, Gate, World, after, before, block, polled
 
+FUTURES = "concurrent.futures._base"
 GRACE = 1.0  # real seconds for which a real thread may keep a lock from the run
 Lock, RLock = _thread.LockType, _thread.RLock
 ACQUIRE: dict[type, Any] = {kind: kind.acquire for kind in (Lock, RLock)}
@@ -110,7 +111,9 @@ class LockGate(Gate):
 def _seen_from(frame: Any, me: Any) -> int:
     module = frame.f_globals.get("__name__")
     if role_of(module) == patches.GO_BETWEEN:
-        return INNER
+        # `wait` and `as_completed` take the locks of many futures, in the order of their addresses.
+        several = module == FUTURES and not frame.f_code.co_qualname.startswith("Future.")
+        return HIDDEN if several else INNER
     for_thread = me.thread is not None and module != "logging"
     return SHOWN if for_thread or is_users(frame.f_code.co_filename) else HIDDEN
 

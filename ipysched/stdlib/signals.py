@@ -9,7 +9,7 @@ from ..host import patches
 from ..host.patches import GO_BETWEEN, role_of
 from ..kernel.engine import Engine
 from ..trace import kinds
-from .locks import mutex_of, set_aside, take_again
+from .locks import FUTURES, mutex_of, set_aside, take_again
 from .waiting import TIMED_OUT, Gate, after, before, block_on, gate_of, polled, simulate
 
 _ROLES = {"Future": "future", "Barrier": "barrier", "Event": "event"}
@@ -77,20 +77,23 @@ def _event(engine: Engine, event: Event) -> Any:
 @simulate(Event, "set")
 def set_event(engine: Engine, real: Any, self: Any) -> None:
     me = engine.current
-    before(me, self)
+    switches = _getframe(2).f_globals.get("__name__") != FUTURES  # which holds locks meanwhile
+    if switches:
+        before(me, self)
     with patches.unsimulated(), self._cond:
         self._flag = True
         _event(engine, self).note(kinds.SET)
         self._cond.notify_all()
-    after(me, self)
+    if switches:
+        after(me, self)
 
 
 @simulate(Event, "clear")
 def clear_event(engine: Engine, real: Any, self: Any) -> None:
-    before(engine.current, self)
+    if _getframe(2).f_globals.get("__name__") != FUTURES:
+        before(engine.current, self)
     self._flag = False
     _event(engine, self).note(kinds.CLEAR)
-    after(engine.current, self)
 
 
 @simulate(Event, "is_set")

@@ -56,8 +56,15 @@ class Survived(BaseException):
     """Ends a strand as failed, with an error that does not end the run."""
 
 
-def own_workers(engine: Engine, name: str, workers: int) -> Dispatch:
+def ends_strand(task: Strand, error: BaseException) -> bool:
+    """Say whether an exception is the scheduler's business, and not the program's."""
+    return isinstance(error, TaskletExit | KeyboardInterrupt) or task.engine.host.is_unwinding(error)
+
+
+def own_workers(engine: Engine, name: str, workers: int, calls: bool = False) -> Dispatch:
     dispatch = engine.new_dispatch(name, Strict(), workers)
+    infos = engine.recorder.dispatchers
+    infos[dispatch.id] = infos[dispatch.id]._replace(calls=calls)
     engine.roster.dispatches[dispatch] = dispatch
     return dispatch
 
@@ -68,7 +75,7 @@ class Handle:
     def __init__(self, thread: Any, task: Any) -> None:
         self.task, self.ident = task, next(_idents)
         thread._ident = thread._native_id = self.ident
-        thread._started._flag = True
+        thread._started._flag = thread._simulated = True
         setattr(thread, next(name for name in _HANDLES if name in vars(thread)), self)
         _active[self.ident] = thread
 
@@ -138,7 +145,7 @@ def _run(task: Strand, handle: Handle) -> None:
     try:
         thread.run()
     except BaseException as error:
-        if isinstance(error, TaskletExit | KeyboardInterrupt) or engine.host.is_unwinding(error):
+        if ends_strand(task, error):
             raise
         exits = isinstance(error, SystemExit)
         if engine.choices is not None and not exits:

@@ -4,12 +4,13 @@ A lock, event or queue is always the real object, and keeps its own state. Only 
 scheduler's: for each object that a run uses, it has a `Gate` at which its tasklets queue.
 """
 
-from _thread import allocate_lock
+from _queue import SimpleQueue
+from _thread import allocate_lock, get_ident
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import count
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 from ..host import patches
@@ -21,6 +22,7 @@ from ..kernel.waiting import WaitQueue
 from ..tasklets import schedule
 from ..trace import kinds
 from ..trace.trace import ResourceInfo
+from . import outsiders
 from .names import name_for
 
 TIMED_OUT: Any = object()
@@ -34,6 +36,9 @@ class World:
         self.gates: dict[int, Any] = {}  # by the id of the object, which the gate keeps alive
         self.locks: dict[Any, Any] = {}  # those that are held or shown, and their `Mutex`
         self.threads = count(1)  # numbers those that have no name
+        self.pools = count()
+        self.mail: SimpleQueue[Callable[[], None]] = SimpleQueue()  # from real threads
+        self.engine = engine
         self.origins: dict[str, float] = {}  # each clock's reading at time 0
         self.drift = 0.0  # time that the program has let pass, and the run's clock has not
         self.readings = 0  # of the clocks, in step `read_at`
@@ -41,6 +46,24 @@ class World:
         self.on_close: list[Callable[[], object]] = []
         engine.host.world = self
         engine.roster.on_close[self] = None
+
+    def hear(self) -> bool:
+        """Nothing is ready. Wake those whom real threads have notified, and say if there were any."""
+        engine, mail = self.engine, self.mail
+        roster = engine.roster
+        with patches.unsimulated():
+            at_end = not engine.clock.live and roster.awaited and engine.choices is None
+            if at_end and mail.empty() and len(roster.stuck()) < roster.awaited:
+                until = monotonic() + outsiders.PATIENCE
+                while mail.empty() and not engine.request:
+                    if not (outsiders.have_work() or (monotonic() < until and outsiders.exist())):
+                        break
+                    sleep(0.002)
+            heard = not mail.empty()
+            while not mail.empty():
+                engine.outside.record(kinds.ACTOR)
+                mail.get()()
+        return heard or bool(at_end and engine.halt(engine.request))
 
     def close(self) -> None:
         while self.on_close:
@@ -152,7 +175,11 @@ class Waiter:
         task = self.task
         if task.waiting is not self.queue or task.engine.closed:
             raise RuntimeError("it waits no more")  # so `notify` goes on to the next
-        self._wake()
+        with patches.unsimulated():
+            if task.engine.thread == get_ident():
+                self._wake()
+            else:
+                task.engine.host.world.mail.put(self._wake)
 
     def _wake(self) -> None:
         if self.task.waiting is self.queue:

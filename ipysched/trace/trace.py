@@ -53,6 +53,7 @@ class DispatcherInfo(NamedTuple):
     banded: bool = True  # or else all priorities share one queue
     grounds: str = ""  # the policy's reason for any pick that records none of its own
     captions: tuple[str, ...] = ()  # what the policy shows beside each band, from p0 up
+    calls: bool = False  # it is a thread pool's, and its tasklets are the calls submitted to that
     shares_queues: bool = False  # the agents of a cooperation stand in one
     loop: bool = False  # it is an asyncio event loop
 
