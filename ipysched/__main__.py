@@ -135,7 +135,7 @@ def _simulated(program: Path, arguments: list[str], trace: bool) -> tuple[Status
     tasklet = scheduler.spawn(_execute, program, arguments, name="MainThread")
     tasklet._task.thread = threading.main_thread()
     ending, reason = scheduler.advance()
-    if (stop := scheduler.engine.stop) and stop.cause == "events":  # the program matters more than its trace
+    if (stop := scheduler.engine.stop) and stop.cause == "events":
         _say(f"the trace is not kept from here on: {reason}")
         scheduler.engine.recorder.recording = False
         ending, reason = scheduler.advance()

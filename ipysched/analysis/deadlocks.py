@@ -90,10 +90,20 @@ def cycle_of(history: History) -> dict[int, Cycle]:
     return claims
 
 
+def _told(history: History) -> list[list[int]]:
+    """Return the cycles to report. Those through one thread pool are one deadlock."""
+    told: dict[object, list[int]] = {}
+    for cycle in _cycles(history):
+        waited = (wait for _, wait in cycle_of(history)[cycle[0]].links)
+        pool = next((wait for wait in waited if wait.role == "pool"), None)
+        told.setdefault(pool or cycle[0], cycle)
+    return [*told.values()]
+
+
 def standstills(history: History) -> Iterator[Finding]:
     """Report each cycle, with the others who are doomed beside the first; then who else waits."""
     blocked, daemon = history.trace.status == "blocked", history.is_daemon
-    cycles, spans, waiting = _cycles(history)[:MOST], history.spans, waiting_for_good(history)
+    cycles, spans, waiting = _told(history)[:MOST], history.spans, waiting_for_good(history)
     resting = {*_idle(history), *spans.actor[waiting[spans.state[waiting] == PARKED]].tolist()}
     named = {actor for cycle in cycles for actor in cycle}
     rest = [a for a in _doomed(history) if a not in named and not (daemon[a] and a in resting)]

@@ -117,7 +117,9 @@ def resources_since(history: History, warmup: float) -> Resources:
         **{name: each.round(12) for name, each in rates.items()},
     }
 
-    rows = where((capacity > 0) | taken | (kinds == "channel"))
+    listed = (capacity > 0) | taken | (kinds == "channel")
+    listed[: len(pools)] = [not each.calls for each in pools]  # a thread pool has a row of its own
+    rows = where(listed)
     pool_names = dict.fromkeys(each.name for each in pools)
     names = [each.name for each in pools]
     names += [f"{e.name} ({e.role})" if e.name in pool_names else e.name for e in infos]

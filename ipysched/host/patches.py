@@ -20,6 +20,7 @@ from ..kernel.engine import Engine
 
 # By the name of a module, ours that patches it. Ours is imported once that one has been.
 WANTED: dict[str, str] = {}
+AFRESH: dict[str, Callable[[Any], None]] = {}  # what to call if one is imported a second time
 # What serves a program from outside it, and deals with real threads and processes.
 TOOLS = (
     "asyncio.unix_events",  # it waits for subprocesses on threads
@@ -71,6 +72,8 @@ def is_programs(frame: Any) -> bool:
 def replace(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
     """Have `make(real)` stand in for an attribute of a module or class, on every thread."""
     real = vars(owner).get(name)
+    if real is None and isinstance(owner, type) and owner.__flags__ & _IMMUTABLE:
+        return  # it is not in this Python, or on this system
     switch: Callable[[bool], None]
     if type(real) is BuiltinFunctionType:
         from .cpython import redirection, twin
@@ -152,6 +155,8 @@ def _noticing(find_and_load: Callable[..., Any]) -> Callable[..., Any]:
         module = find_and_load(name, *args)
         if name in WANTED:
             _load_wanted()
+        elif name in AFRESH:
+            AFRESH[name](module)
         return module
 
     # Under the machinery's own file name, warnings and tracebacks pass over it.

@@ -207,6 +207,16 @@ def _owning(real: Any) -> Any:
     return ask
 
 
+def _forgetting(real: Any) -> Any:
+    @wraps(real)
+    def reinit(lock: Any) -> None:
+        if mutex := mutex_of(lock):
+            del mutex.engine.host.world.locks[lock]
+        real(lock)
+
+    return reinit
+
+
 def set_aside(mutex: Mutex, me: Any) -> int:
     """Release a lock for a wait on its condition, with no switch. Return how often it was held."""
     count = mutex.count
@@ -226,5 +236,6 @@ for _kind in Lock, RLock:
     patches.replace(_kind, "__enter__", _acquiring(True))
     patches.replace(_kind, "release", _releasing)
     patches.replace(_kind, "__exit__", _releasing)
-for _name in {"_is_owned", "_recursion_count"} & vars(RLock).keys():
-    patches.replace(RLock, _name, _owning)
+    patches.replace(_kind, "_at_fork_reinit", _forgetting)
+patches.replace(RLock, "_is_owned", _owning)
+patches.replace(RLock, "_recursion_count", _owning)

@@ -18,6 +18,7 @@ from .names import name_for
 from .threads import Handle, Strand, Survived, ends_strand, own_workers
 from .waiting import Gate, after, before, block, gate_of, simulate, world_of
 
+_LOGGER = logging.getLogger("concurrent.futures")
 _BROKEN = "A thread initializer failed, the thread pool is not usable anymore"
 
 
@@ -113,7 +114,7 @@ class Pool(Gate):
             elif executor._initializer is not None:
                 executor._initializer(*executor._initargs)
         except Exception:
-            logging.getLogger("concurrent.futures").critical("Exception in initializer:", exc_info=True)
+            _LOGGER.critical("Exception in initializer:", exc_info=True)
             executor._broken = _BROKEN
 
 

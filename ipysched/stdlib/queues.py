@@ -48,7 +48,6 @@ def _enter(engine: Engine, self: Any, block: bool, timeout: float | None) -> Any
     return line
 
 
-@simulate(queue.Queue, "put")
 def put(
     engine: Engine, real: Any, self: Any, item: Any, block: bool = True, timeout: Any = None
 ) -> None:
@@ -58,7 +57,7 @@ def put(
         line = _enter(engine, self, block, timeout)
         try:
             if getattr(self, "is_shutdown", False):
-                raise vars(queue)["ShutDown"]
+                raise real.__globals__["ShutDown"]
             if (items := self._qsize()) != line.items:
                 line.catch_up(items)
             if not 0 < self.maxsize <= items:
@@ -69,10 +68,7 @@ def put(
                 engine.log.append(line.sent)
                 line.items += 1
                 if line.getters.waiters and self._qsize():
-                    value, getter = (self._get(),), line.getters.take()
-                    getter.value = value
-                    getter.wake()
-                    line.items -= 1
+                    _hand_over(self, line)
                 elif self.not_empty._waiters:
                     _notify(self.not_empty)
                 break
@@ -84,15 +80,12 @@ def put(
             me.value = item
         answer = block_on(self.not_full, me, line.putters, timeout if block else 0)
         if answer is TIMED_OUT:
-            raise queue.Full
-        if isinstance(answer, Exception):
-            raise answer
+            raise real.__globals__["Full"]
         if answer:
             return
     after(me, self)
 
 
-@simulate(queue.Queue, "get")
 def get(engine: Engine, real: Any, self: Any, block: bool = True, timeout: Any = None) -> Any:
     me = engine.current
     while True:
@@ -110,16 +103,26 @@ def get(engine: Engine, real: Any, self: Any, block: bool = True, timeout: Any =
                     _notify(self.not_full)
                 break
             if getattr(self, "is_shutdown", False):
-                raise vars(queue)["ShutDown"]
+                raise real.__globals__["ShutDown"]
         finally:
             _unlock(self.mutex)
         answer = block_on(self.not_empty, me, line.getters, timeout if block else 0)
         if answer is TIMED_OUT:
-            raise queue.Empty
+            raise real.__globals__["Empty"]
         if answer:
             return answer[0]
     after(me, self)
     return item
+
+
+def _hand_over(self: Any, line: Line) -> None:
+    getter = line.getters.take()
+    line.items -= 1
+    try:
+        getter.value = (self._get(),)
+    except Exception as error:
+        getter.error = error
+    getter.wake()
 
 
 def _let_in(self: Any, line: Line) -> None:
@@ -130,7 +133,7 @@ def _let_in(self: Any, line: Line) -> None:
         self._put(item)
         self.unfinished_tasks += 1
     except Exception as error:  # as from items that cannot be compared; it is the putter's
-        putter.value = error
+        putter.error = error
     putter.wake()
 
 
@@ -147,7 +150,6 @@ def _simple(engine: Engine, self: Any) -> Any:
     return line
 
 
-@simulate(queue.SimpleQueue, "put", "put_nowait")
 def put_simply(
     engine: Engine, real: Any, self: Any, item: Any, block: bool = True, timeout: Any = None
 ) -> None:
@@ -166,7 +168,6 @@ def put_simply(
 _wait = block
 
 
-@simulate(queue.SimpleQueue, "get")
 def get_simply(
     engine: Engine, real: Any, self: Any, block: bool = True, timeout: Any = None
 ) -> Any:
@@ -176,10 +177,32 @@ def get_simply(
     if self.empty():
         answer = _wait(engine.current, line.getters, timeout if block else 0)
         if answer is TIMED_OUT:
-            raise queue.Empty
+            return real(self, False)  # for its error
         return answer[0]
     item = real(self, False)
     line.note(kinds.RECEIVE)
     line.items -= 1
     after(engine.current, self)
     return item
+
+
+def _get_at_once(engine: Engine, real: Any, self: Any) -> Any:
+    return self.get(False)
+
+
+_simple_kinds: set[type] = set()
+
+
+def install(module: Any) -> None:
+    """Patch the module `queue`. If it is imported afresh, it has classes of its own."""
+    simulate(module.Queue, "put")(put)
+    simulate(module.Queue, "get")(get)
+    if (kind := module.SimpleQueue) not in _simple_kinds and kind.__module__ == "_queue":
+        _simple_kinds.add(kind)
+        simulate(kind, "put", "put_nowait")(put_simply)
+        simulate(kind, "get")(get_simply)
+        simulate(kind, "get_nowait")(_get_at_once)
+
+
+install(queue)
+patches.AFRESH["queue"] = install

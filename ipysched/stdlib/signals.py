@@ -18,16 +18,19 @@ _ROLES = {"Future": "future", "Barrier": "barrier", "Event": "event"}
 def _queue_for(engine: Engine, condition: Condition, frame: Any) -> Any:
     """Return where to wait: under the name of the primitive that the condition is part of."""
     thing: Any = condition
+    name = None
     while frame is not None and role_of(frame.f_globals.get("__name__")) == GO_BETWEEN:
         if frame.f_code.co_name == "run":  # of a thread
             break
-        thing, frame = frame.f_locals.get("self", thing), frame.f_back
+        thing, last, frame = frame.f_locals.get("self", thing), frame, frame.f_back
+        if type(thing) is Event and last.f_globals["__name__"] == FUTURES:
+            name = "futures"
     if thing is not condition and hasattr(thing, "all_tasks_done"):
         name = f"{(gate_of(engine, thing) or Gate(engine, condition, 'queue')).name}.join()"
         return (gate_of(engine, condition) or Gate(engine, condition, "event", name=name)).queue
     role = next((_ROLES[k.__name__] for k in type(thing).__mro__ if k.__name__ in _ROLES), None)
     thing = thing if role else condition
-    return (gate_of(engine, thing) or Gate(engine, thing, role or "condition")).queue
+    return (gate_of(engine, thing) or Gate(engine, thing, role or "condition", name=name)).queue
 
 
 @simulate(Condition, "wait")
@@ -71,7 +74,10 @@ patches.replace(Condition, "release", lambda real: _through_lock("release"))
 
 
 def _event(engine: Engine, event: Event) -> Any:
-    return gate_of(engine, event) or Gate(engine, event, "event")
+    if gate := gate_of(engine, event):
+        return gate
+    for_futures = _getframe(3).f_globals.get("__name__") == FUTURES
+    return Gate(engine, event, "event", name="futures" if for_futures else None)
 
 
 @simulate(Event, "set")

@@ -58,7 +58,9 @@ class Survived(BaseException):
 
 def ends_strand(task: Strand, error: BaseException) -> bool:
     """Say whether an exception is the scheduler's business, and not the program's."""
-    return isinstance(error, TaskletExit | KeyboardInterrupt) or task.engine.host.is_unwinding(error)
+    return isinstance(error, TaskletExit | KeyboardInterrupt) or task.engine.host.is_unwinding(
+        error
+    )
 
 
 def own_workers(engine: Engine, name: str, workers: int, calls: bool = False) -> Dispatch:

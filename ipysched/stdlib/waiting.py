@@ -48,7 +48,7 @@ class World:
         engine.roster.on_close[self] = None
 
     def hear(self) -> bool:
-        """Nothing is ready. Wake those whom real threads have notified, and say if there were any."""
+        """Nothing is ready. Wake those whom real threads have notified. Say if there were any."""
         engine, mail = self.engine, self.mail
         roster = engine.roster
         with patches.unsimulated():
