@@ -93,7 +93,8 @@ def check_program(program, runs=RUNS, states=STATES):
         status = run.status if run.status in ("blocked", "failed") else "deadlock"
         found = outcome_of(status, log)
         if program.until is not None and run.now > program.until:  # daemons went on past it
-            if (every := every_outcome(replace(program, until=None), states)) is None:
+            every = every_outcome(replace(program, until=None), states)
+            if every is None:
                 return "too large"
         assert found in every, f"explore reports {found}, which brute force does not reach"
         return "with a true failure"
