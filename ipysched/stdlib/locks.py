@@ -13,6 +13,7 @@ from ..host.patches import inside, is_programs, role_of
 from ..kernel.engine import Engine
 from ..trace import kinds
 from ..trace.places import is_users
+from . import outsiders
 from .names import name_for
 from .waiting import TIMED_OUT, Gate, World, after, before, block, polled
 
@@ -26,6 +27,7 @@ HIDDEN, INNER, SHOWN = range(3)
 _WITH, _WITH_BEFORE = (
     (opmap["BEFORE_WITH"], 0) if "BEFORE_WITH" in opmap else (opmap["LOAD_SPECIAL"], 2)
 )
+_AWAITED: dict[Any, "Mutex"] = {}  # so that a real thread's release is heard
 
 
 class Mutex:
@@ -54,12 +56,13 @@ class Mutex:
 
     def take(self, me: Any, timeout: float | None) -> bool:
         lock, acquire = self.lock, ACQUIRE[self.kind]
-        if self.owner is me and self.kind is RLock:
+        if self.kind is RLock and self.is_held_by(me):
             self.count += acquire(lock)
             return True
+        self.catch_up()
         if self.owner is None:
             grace = GRACE if timeout is None else min(timeout, GRACE)
-            if acquire(lock, False) or acquire(lock, True, -1 if self.seen == HIDDEN else grace):
+            if acquire(lock, False) or (outsiders.threads() and acquire(lock, True, grace)):
                 self.owner, self.count = me, 1
                 if self.gate is not None:
                     self.gate.note(kinds.ACQUIRE)
@@ -68,11 +71,35 @@ class Mutex:
             if self.seen == SHOWN:
                 polled(me, self.show())
             return False
-        return block(me, self.show().queue, timeout) is not TIMED_OUT
+        _AWAITED[lock] = self
+        try:
+            return block(me, self.show().queue, timeout) is not TIMED_OUT
+        finally:
+            if not self.gate.queue.waiters:
+                _AWAITED.pop(lock, None)
+
+    def is_held_by(self, me: Any) -> bool:
+        """The tasks of one event loop are all its thread."""
+        owner = self.owner
+        return owner is me or (owner and me.thread is not None and owner.thread is me.thread)
+
+    def catch_up(self) -> None:
+        """Notice a release by a real thread, and let the first waiter in."""
+        gate = self.gate
+        if self.owner is not None and self.kind is Lock and not self.lock.locked():
+            self.owner, self.count = None, 0
+            if gate is not None:
+                gate.note(kinds.RELEASE)
+        if self.owner is None and gate and gate.queue and ACQUIRE[self.kind](self.lock, False):
+            self._admit_next()
+
+    def _admit_next(self) -> None:
+        self.owner, self.count = self.gate.queue.take(), 1
+        self.owner.admit(self.gate)
 
     def give(self, me: Any) -> None:
         gate = self.gate
-        if self.kind is RLock and self.owner not in (me, None):
+        if self.kind is RLock and self.owner and not self.is_held_by(me):
             raise RuntimeError("cannot release un-acquired lock")
         if self.count > 1 or gate is None or not gate.queue.waiters:
             RELEASE[self.kind](self.lock)
@@ -85,8 +112,7 @@ class Mutex:
             return
         gate.note(kinds.RELEASE)
         if gate.queue.waiters:
-            self.owner, self.count = gate.queue.take(), 1
-            self.owner.admit(gate)
+            self._admit_next()
 
     def free(self) -> None:
         """The run is over, so what its tasklets held is free for the next."""
@@ -181,6 +207,8 @@ def _releasing(real: Any) -> Any:
     def release(lock: Any, *exception: Any) -> None:
         if not (mutex := mutex_of(lock)):
             real(lock, *exception)
+            if _AWAITED and (mutex := _AWAITED.get(lock)):
+                mutex.engine.host.world.mail.put(mutex.catch_up)
             return
         me = mutex.engine.current
         if mutex.engine.host.closing and mutex.owner is not me:
@@ -200,7 +228,7 @@ def _owning(real: Any) -> Any:
     @wraps(real)
     def ask(lock: Any) -> Any:
         mutex, answer = mutex_of(lock), real(lock)
-        if mutex and mutex.owner not in (None, mutex.engine.current):
+        if mutex and mutex.owner and not mutex.is_held_by(mutex.engine.current):
             return type(answer)(0)
         return answer
 

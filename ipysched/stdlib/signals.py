@@ -38,7 +38,7 @@ def wait(engine: Engine, real: Any, self: Any, timeout: float | None = None) -> 
     me, lock = engine.current, self._lock
     mutex = mutex_of(lock)
     if (
-        not (mutex.owner is me or (mutex.count and not hasattr(lock, "_is_owned")))
+        not (mutex.is_held_by(me) or (mutex.count and not hasattr(lock, "_is_owned")))
         if mutex
         else (not self._is_owned())
     ):

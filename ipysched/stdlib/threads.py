@@ -1,5 +1,6 @@
 """`threading.Thread`, as a tasklet with a worker of its own."""
 
+import _thread
 import sys
 import threading
 from collections.abc import Callable
@@ -160,6 +161,15 @@ def _run(task: Strand, handle: Handle) -> None:
     finally:
         handle.end()
         task.thread, task.started_by = None, ()
+
+
+@simulate(_thread, "start_new_thread", "start_new")
+def start_bare(engine: Engine, real: Any, function: Any, args: Any, kwargs: Any = None, /) -> Any:
+    if not callable(function) or type(args) is not tuple:
+        return real(function, args)  # for its error
+    thread = threading.Thread(target=function, args=args, kwargs=kwargs, daemon=True)
+    thread.start()
+    return thread.ident
 
 
 @simulate(threading, "get_ident", "get_native_id")
