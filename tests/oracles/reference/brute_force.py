@@ -87,6 +87,14 @@ class World(Reference):
         self.settled = self.are_peers(me, partner) and channel.preference != "none"
         super().meet(me, partner, channel, *more)
 
+    def start(self, home, entry):
+        super().start(home, entry)
+        me = self.current
+        if me.name in self.cleared and me.todo[0][0] == "select":
+            home.taken.append(me)  # its case is picked as it goes on
+            self.worked.append(me)
+            self.current = None
+
     def pick_case(self, ready):
         return ready[self.case % len(ready)]
 
