@@ -164,7 +164,7 @@ def spawn(
             engine.roster.new_rule = "ShortestFirst takes d as the estimate of spawn(work, d)"
     if deadline is not None:
         task.own_deadline = time_of(deadline, "a deadline")
-        task.period = _period  # of a release by `periodic`, which always has a deadline
+        task.own_period = _period  # of a release by `periodic`, which always has a deadline
     if tickets is not None:
         task.tickets = count_of(tickets, "the number of tickets", 1)
     if affinity is not None:

@@ -1,6 +1,6 @@
 """Agents whose demands take turns as a queue, as on SObjectizer's pools.
 
-Only the oldest demand of a *lane* stands in a band, and only while it could be handled.
+Only the oldest demand of a *lane* stands in a band, and not while an ordinary handler runs.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Collection
 from typing import Any
 
+from ..kernel.checks import TICKS
 from ..kernel.dispatch import Dispatch
 from ..kernel.participant import Participant
 from ..kernel.queues import withdraw
@@ -37,6 +38,13 @@ class LaneDemand(Demand):
     @account.setter
     def account(self, value: Any) -> None:
         self.route.member.account = value
+
+    @property
+    def worked(self) -> float:
+        member = self.route.member
+        now, running = member.engine.clock.tick, member.lane.running.values()
+        in_hand = (now - began for demand, began in running if demand.route.member is member)
+        return int(member.spent + sum(in_hand)) / TICKS
 
     def evict(self, limit: Limit) -> None:
         lane = self.actor.lane
@@ -102,12 +110,21 @@ class Lane:
         found = member.thread_safe and (member.handlers.get(route) or member.find_handler(route))
         return bool(found) and found[0] in member.thread_safe
 
-    def _may_start(self, demand: Any) -> bool:
-        return not self.running or (self.sharing and self._is_safe(demand))
+    def is_blocked(self) -> bool:
+        """Say whether the oldest demand must wait for the handlers that are running."""
+        return bool(self.running) and not (self.sharing and self._is_safe(self.waiting[0]))
+
+    def _may_join(self) -> bool:
+        """One that waits for thread-safe handlers keeps a place, until a worker comes to it.
+
+        That takes a policy which only ever looks at the fronts of its bands.
+        """
+        keeps_place = self.sharing and not (self.dispatch.timed or self.dispatch.seats)
+        return keeps_place or not self.is_blocked()
 
     def add(self, demand: Any) -> None:
         self.waiting.append(demand)
-        if len(self.waiting) == 1 and self._may_start(demand):
+        if len(self.waiting) == 1 and self._may_join():
             self.head = demand
             self.dispatch.add(demand)
         else:
@@ -115,7 +132,7 @@ class Lane:
 
     def offer(self, front: bool = False) -> None:
         """Put the oldest demand in its band, if it is not there and could be handled."""
-        if self.head is None and self.waiting and self._may_start(self.waiting[0]):
+        if self.head is None and self.waiting and self._may_join():
             self.head = head = self.waiting[0]
             (self.dispatch.add_front if front else self.dispatch.add)(head)
             kind = kinds.OFFER_FRONT if front else kinds.OFFER
@@ -124,6 +141,7 @@ class Lane:
     def recall(self) -> None:
         """Take the oldest demand out of its band again."""
         withdraw(self.head.actor.band, self.head)
+        self.dispatch.recorder.log.append(self.head.route.word | kinds.RECALL)
         self.head, self.served = None, 0
 
     def start(self, demand: Any) -> Any:

@@ -49,6 +49,8 @@ def stays(history: History) -> Stays:
     rank = np.zeros(history.end + 1)
     rank[ranked.event] = ranked.value
     held = np.isin(enter, history.events.marks[k.HELD].event)
+    recalled = where(history.events.kind[enter] == k.RECALL)
+    held[recalled], ticket[recalled] = True, posts.queued[demand[recalled]]
     priority = history.priority_at(actor, enter)
     return _moved_with_agents(
         history, Stays(actor, demand, priority, enter, leave, ticket, rank[enter], held)
@@ -56,8 +58,8 @@ def stays(history: History) -> Stays:
 
 
 def _offers(history: History, posted: Array) -> tuple[Array, Array]:
-    """Return each event at which a demand that was held back joined its band, and the demand."""
-    posts, offers = demands(history), history.events.of(k.OFFER, k.OFFER_FRONT)
+    """Return each event at which a queued demand joined its band or was held back, and which."""
+    posts, offers = demands(history), history.events.of(k.OFFER, k.OFFER_FRONT, k.RECALL)
     if not len(offers):
         return offers, offers
     keys = posts.route[posted].astype(np.int64) << 32 | posts.started[posted]

@@ -8,6 +8,7 @@ from ..trace import kinds
 from ..trace.recorder import Recorder
 from .clock import Clock, Reminder
 from .dispatch import Dispatch, Job
+from .seats import must_wait
 
 # Given what is being decided and the options, a chooser returns an index; 0 is the default.
 #   "band"      actors that are ready in one band
@@ -200,7 +201,7 @@ def _firsts(dispatch: Dispatch, queue: Any, like: Job) -> dict[Any, Job]:
     for job in queue:
         if not dispatch.alike(like, job):
             break
-        if not job.actor.busy:
+        if not must_wait(job.actor):
             firsts.setdefault(job.actor, job)
     return firsts
 
@@ -228,7 +229,7 @@ def _next_on(dispatch: Dispatch) -> Any:
     if not dispatch.free and not _would_preempt(dispatch):
         return None
     actors = (job.actor for queue in dispatch.queues for job in queue)
-    return next((actor for actor in actors if not (actor.busy and dispatch.pool)), None)
+    return next((actor for actor in actors if not (dispatch.pool and must_wait(actor))), None)
 
 
 def _would_preempt(dispatch: Dispatch) -> bool:

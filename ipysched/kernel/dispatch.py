@@ -5,6 +5,7 @@ from collections.abc import Callable
 from copy import copy
 from heapq import heappop, heappush
 from itertools import takewhile
+from numbers import Real
 from random import Random
 from typing import Any
 
@@ -17,7 +18,7 @@ from .clock import Clock, Reminder
 from .controls import Controls
 from .policy import Band, Policy, Reason, overrides, queue_for
 from .queues import first_of, withdraw
-from .seats import Seats
+from .seats import Seats, must_wait
 
 Job = Any  # a tasklet or a demand. Its `actor` is the tasklet itself, or the demand's agent.
 _HOOKS = ("on_ready", "on_work", "on_stop", "quantum_for", "note", "begin")
@@ -188,7 +189,9 @@ class Dispatch:
 
     def _checked(self, said: Any, method: str) -> Any:
         said = (said,) if isinstance(said, str) else said
-        if not (type(said) is tuple and str(said[0]).count("{}") == len(said) - 1):
+        text, *numbers = said if type(said) is tuple else [None]
+        fits = isinstance(text, str) and text.count("{}") == len(numbers)
+        if not (fits and all(isinstance(each, (float, int, Real)) for each in numbers)):
             raise TypeError(
                 f"{type(self.policy).__name__}.{method} returned {brief(said)}: return a text, "
                 'and a number for each {} in it, as in ("it has waited {}", entry.waited)'
@@ -239,7 +242,10 @@ class Dispatch:
     def _set_busy_aside(self) -> None:
         """Keep an agent off a second worker. Its demands return one by one, as it gets free."""
         for queue in self.queues:
-            while queue and queue[0].actor.busy:
+            while queue and must_wait(queue[0].actor):
+                if queue[0].actor.lane is not None:
+                    queue[0].actor.lane.recall()
+                    continue
                 job = queue.popleft()
                 if job.actor.aside is None:
                     job.actor.aside, job.actor.follows_up = deque(), True
@@ -263,7 +269,8 @@ class Dispatch:
             return False
         verdict = self.policy.displaces(me, bands)
         if verdict is None:
-            alone = len(bands) == 1 and bands[0]._queue is me.band and not self.ranked
+            own = self.by_priority[bands[0].priority] is me.band
+            alone = len(bands) == 1 and own and not self.ranked
             return not alone and (not ask or self._loses_pick(me))
         return verdict
 

@@ -7,7 +7,14 @@ from heapq import heappop, heappush
 from itertools import count, islice
 from typing import Any
 
+from .checks import count_of
+
 Weigh = Callable[[Any], int]
+
+
+def _weight(weigh: Weigh, job: Any) -> int:
+    weight = weigh(job)
+    return weight if type(weight) is int and weight > 0 else count_of(weight, "a weight", 1)
 
 
 class RankedQueue:
@@ -20,7 +27,7 @@ class RankedQueue:
         self._weigh, self.weight = weigh, 0
 
     def _push(self, job: Any, ticket: int) -> None:
-        weight = 1 if self._weigh is None else self._weigh(job)
+        weight = 1 if self._weigh is None else _weight(self._weigh, job)
         item = self._items[job] = [job.rank, ticket, job, weight]
         self.weight += weight
         heappush(self._heap, item)
@@ -110,7 +117,7 @@ class WeightedQueue:
             node += node & -node
 
     def _put(self, job: Any, slot: int, join: Callable[[deque[Any], Any], None]) -> None:
-        weight = self._weigh(job)
+        weight = _weight(self._weigh, job)
         self._slots[slot], self._places[job] = job, (slot, weight)
         self._add(slot, weight)
         if job.actor is not job:

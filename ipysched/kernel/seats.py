@@ -14,6 +14,11 @@ from .queues import Eligible, first_of
 Job = Any
 
 
+def must_wait(actor: Any) -> bool:
+    """Say whether handlers on other workers keep an agent's queued demand from starting."""
+    return bool(actor.busy if actor.lane is None else actor.lane.is_blocked())
+
+
 class _Switch(Reminder):
     """A worker on its way to an actor, whose job stays in its band meanwhile."""
 
@@ -47,7 +52,7 @@ class Seats:
 
     def _only(self, bands: list[Band], fits: Callable[[Any], bool]) -> list[Band]:
         def test(job: Job) -> bool:
-            return not (job.actor in self.awaited or job.actor.busy) and fits(job.actor)
+            return not (job.actor in self.awaited or must_wait(job.actor)) and fits(job.actor)
 
         views = (Band(each.priority, Eligible(each._queue, test), each._weigh) for each in bands)
         return [band for band in views if band._queue]

@@ -32,7 +32,8 @@ class Task(Participant):
     estimate: float | None = None
     own_deadline: float | None = None
     deadline: float | None = None  # the same, or an earlier one that it inherits
-    period: float | None = None
+    own_period: float | None = None
+    period: float | None = None  # the same, or a shorter one that it inherits
     ready_since = rank = 0.0
     account: Any = None
     # Where work is counted out in parts, in ticks: what this slice may still do, and the part in
@@ -327,10 +328,15 @@ class Task(Participant):
         if self.dispatch.ranked:
             self._take_deadline(afresh=False)
 
+    def _least(self, what: str, own: float | None) -> float | None:
+        values = own, *(lock._lent(what) for lock in self.locks)
+        return min((each for each in values if each is not None), default=None)
+
     def _take_deadline(self, afresh: bool) -> None:
-        deadlines = self.own_deadline, *(lock._lent_deadline() for lock in self.locks)
-        deadline = min((each for each in deadlines if each is not None), default=None)
-        if afresh or deadline != self.deadline:
+        deadline = self._least("deadline", self.own_deadline)
+        period = self._least("period", self.own_period)
+        if afresh or deadline != self.deadline or period != self.period:
+            self.period = period
             self.deadline, rank = deadline, self.dispatch.policy.rank
             if deadline != self.own_deadline and rank is not None and rank(self) == deadline:
                 self.engine.roster.new_rule = "Lock(inherit=True) passes on deadlines too"

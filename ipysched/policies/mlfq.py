@@ -82,15 +82,15 @@ class Mlfq(Policy):
         self._time, self._first_place, self._last_place = -1.0, 0, 0
         self._next_boost: float | None = None
         self._served: dict[_Standing, None] = {}  # since the last boost, so all that it changes
-        self._boosting = False
+        self._boosting, self._bumps = False, 0
 
     def _place(self, turn: int, alone: bool = False) -> int:
         """Return the rank of one that joins now. Equals are served in the order that they join."""
         if self._time != self.dispatcher.now:
             self._time, self._first_place = self.dispatcher.now, self._last_place + 1
             self._last_place = self._first_place + _ARRIVED
-        self._last_place += alone
-        return self._last_place if turn == _ARRIVED else self._first_place + turn
+        self._last_place += 2 * alone
+        return self._last_place - alone if turn == _ARRIVED else self._first_place + turn
 
     def _renew(self, standing: _Standing, level: int, quanta: int | None = None) -> None:
         standing.level = level
@@ -115,7 +115,8 @@ class Mlfq(Policy):
             return
         standing.late = self._next_boost is not None and self._next_boost <= self.dispatcher.now
         bumped = woke and standing.started and self.io_bump
-        standing.place = self._place(_ARRIVED, standing.late or bumped) * (-1 if bumped else 1)
+        self._bumps += bumped
+        standing.place = -self._bumps if bumped else self._place(_ARRIVED, standing.late)
 
     def on_start(self, entry: Entry) -> None:
         standing: _Standing = entry.account

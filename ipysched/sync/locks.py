@@ -184,9 +184,10 @@ class Lock(Semaphore):
     def _lent_priority(self) -> int:
         return next((BANDS - 1 - i for i, queue in enumerate(self._queues) if queue), 0)
 
-    def _lent_deadline(self) -> float | None:
-        deadlines = (waiter.deadline for queue in self._queues for waiter in queue or ())
-        return min((each for each in deadlines if each is not None), default=None)
+    def _lent(self, what: str) -> float | None:
+        """Return the least "deadline" or "period" of its waiters."""
+        values = (getattr(waiter, what) for queue in self._queues for waiter in queue or ())
+        return min((each for each in values if each is not None), default=None)
 
     def _admit(self, holder: Any) -> None:
         self._holder = holder

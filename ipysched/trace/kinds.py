@@ -138,6 +138,7 @@ EVICTED = _add("evicted", "route", state="idle")  # the oldest demand made room 
 DISCARDED = _add("discarded", "route", state="idle")  # the oldest demand went with its agent
 OFFER = _add("offer", "route")  # the oldest demand, held back until now, joins its band
 OFFER_FRONT = _add("offer_front", "route", front=True)  # the same, within a batch
+RECALL = _add("recall", "route")  # it is held back again
 LEND = _add("lend", "route", state="idle")  # whoever is acting is to handle it, for its agent
 ARM = _add("arm", "route", valued=True)  # a delayed send, and when it is due
 FIRE = _add("fire", "timer")  # timers go by the ordinal of their ARM

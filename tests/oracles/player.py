@@ -43,6 +43,11 @@ POLICIES = {
     "shortest": ip.ShortestFirst,
     "deadline": ip.EarliestDeadline,
     "shuffle": ip.Shuffle,
+    "period": ip.RateMonotonic,
+    "lottery": ip.Lottery,
+    "stride": ip.Stride,
+    "fair": ip.Fair,
+    "mlfq": ip.Mlfq,
     "oldest": Oldest,
     "newest": Newest,
     "alternate": Alternate,
@@ -66,8 +71,8 @@ class Player:
         self.actors, self.timers, self.sent = {}, {}, Counter()
         self.homes = {name: main if name == "main" else name for name in program.dispatchers}
         for name, (_, _, workers) in program.dispatchers.items():
-            if self.homes[name] != "main":
-                ip.Dispatcher(self.homes[name], policy_of(program, name), workers)
+            if (tuning := program.tuning.get(name, {})) or self.homes[name] != "main":
+                ip.Dispatcher(self.homes[name], policy_of(program, name), workers, **tuning)
         self.things = things = {"all": ip.Mailbox("all")}
         for name, (capacity, preference) in program.channels.items():
             every = preference == "schedule_all"
@@ -97,6 +102,7 @@ class Player:
             self.perform if task.awaits else self.perform_plainly, task.name, task.body,
             name=task.name, priority=task.priority, at=task.at, daemon=task.daemon,
             dispatcher=self.homes[task.dispatcher], estimate=task.estimate, deadline=task.deadline,
+            tickets=task.tickets, affinity=task.affinity, _period=task.period,
         )  # fmt: skip
 
     def perform_plainly(self, me, body):

@@ -34,6 +34,9 @@ class Task:
     estimate: float | None = None
     deadline: float | None = None
     later: bool = False  # it is started by the first ("spawn", name), and not with the program
+    tickets: int = 100
+    period: float | None = None  # as of a release by `periodic`
+    affinity: tuple | None = None
     awaits: bool = False  # it is an async tasklet
 
 
@@ -62,6 +65,7 @@ class Program:
     until: float | None = None
     patience: int = 10
     seed: int = 0
+    tuning: dict = field(default_factory=dict)  # by dispatcher, its other keywords
 
 
 POLICIES = [

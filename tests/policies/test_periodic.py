@@ -37,7 +37,9 @@ def test_the_worst_responses_are_those_of_response_time_analysis():
         worst = run.jobs.groupby(run.jobs.name.str.split("#").str[0]).latency.max()
         responses = [analysed(tasks[: n + 1]) for n in range(len(tasks))]
         for (period, _), response in zip(tasks, responses, strict=True):
-            assert worst[f"T{period}"] == response if response else not worst[f"T{period}"] <= period
+            assert (
+                worst[f"T{period}"] == response if response else not worst[f"T{period}"] <= period
+            )
         assert ("missed deadline" in kinds_found(run)) == (None in responses)
         verdicts.add(None in responses)
     assert verdicts == {True, False}

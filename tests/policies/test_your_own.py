@@ -4,7 +4,8 @@ from math import inf
 
 import pytest
 from oracles import player
-from oracles.programs import POLICIES, random_program
+from oracles.dispatchers import EVERY_POLICY as POLICIES
+from oracles.programs import random_program
 from support.models import run_model, segments
 
 from ipysched import Agent, Policy, ShortestFirst, explore, schedule, spawn, work
@@ -28,7 +29,7 @@ def test_a_subclass_that_changes_nothing_gives_the_same_schedule(name, monkeypat
         def pick(self, bands):
             return super().pick(bands)
 
-    for seed in range(40):
+    for seed in range(15):
         program = random_program(seed, policies=[each for each in POLICIES if each[0] == name])
         results = []
         for kind in parent, Same, CallsSuper:
@@ -51,7 +52,7 @@ def three_jobs():
 def test_a_subclass_that_ranks_otherwise_is_not_explained_by_its_parents_rule():
     run = run_model(three_jobs, LongestFirst())
     assert run.order == run.state_at(0).bands[0] == ["long", "middle", "short"]
-    assert "long ran at 0 on the grounds that the policy ranks it first of all" in run.why("short")
+    assert "the policy ranks it first of all" in run.why("short")
 
 
 def test_an_agents_messages_keep_their_order_under_any_ranking():

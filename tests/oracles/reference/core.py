@@ -4,16 +4,18 @@ from dataclasses import astuple
 from math import inf
 from random import Random
 
+from .accounts import ALL_POLICIES
 from .facts import moment_of
 from .parts import Demand, Home, Slice, Timer
-from .policies import POLICIES
 
 
 class Core:
     def __init__(self, program, facts=False):
         self.program = program
         self.homes = {
-            name: Home(name, POLICIES[policy](**options), workers)
+            name: Home(
+                name, ALL_POLICIES[policy](**options), workers, **program.tuning.get(name, {})
+            )
             for name, (policy, options, workers) in program.dispatchers.items()
         }
         self.actors, self.gates = {}, []
@@ -40,8 +42,10 @@ class Core:
         self.status = None
         while self.status is None:
             self.note_facts()
-            if self.current is not None:
-                self.execute(self.current)
+            if (me := self.current) is not None:
+                self.execute(me)
+                if me.state != "running" and (not me.desk or me.home.policy.turns):
+                    me.home.policy.stops(self, me)
             elif not self.find_next(may_start=len(self.slices) < last):
                 self.pass_time(until, ends)
         self.note_facts()
@@ -108,7 +112,7 @@ class Core:
         if any(not timer.daemon for timer in self.timers) or any(map(self.demands, actors)):
             self.quiet = None
             return None
-        timers = [timer for timer in self.timers if timer.kind != "aging"]
+        timers = [timer for timer in self.timers if timer.kind not in ("aging", "policy")]
         if not awaited:
             return None if timers and self.only_daemons and until is not None else "finished"
         self.quiet = self.quiet or 0
@@ -154,7 +158,20 @@ class Core:
 
     def end_work(self, actor):
         actor.working = False
+        if not actor.desk:
+            actor.home.policy.has_worked(self, actor)
         self.worked.append(actor)
+
+    def ring(self, home):
+        home.rung = True
+        self.tell(home)
+
+    def change_quantum(self, tasklet, quantum):
+        tasklet.quantum = quantum
+        due = self.now + min(tasklet.left, max(0, quantum - tasklet.used))
+        if tasklet.working and not tasklet.desk and self.timer_of(tasklet).due != due:
+            self.cancel_timer(tasklet)
+            self.set_timer(due - self.now, "work", tasklet)
 
     # Bands
 
@@ -167,12 +184,11 @@ class Core:
 
     def band_of(self, entry):
         home = entry.actor.home
-        if home.policy.ranked:
-            return sorted(home.ready, key=home.policy.rank)
-        return [e for e in home.ready if e.priority == entry.priority or not home.policy.banded]
+        band = [e for e in home.ready if e.priority == entry.priority or not home.policy.banded]
+        return sorted(band, key=home.policy.rank) if home.policy.ranked else band
 
-    def bands(self, home):
-        """Return the bands that are not empty, highest first."""
+    def bands(self, home, running=None):
+        """Return the bands, highest first, with those who could have a worker, or this one's."""
         bands = {}
         for entry in sorted(home.ready, key=lambda entry: -entry.priority):
             bands.setdefault(entry.priority if home.policy.banded else 0, self.band_of(entry))
@@ -180,7 +196,23 @@ class Core:
             while band and self.is_busy(band[0]):
                 home.ready.remove(band[0])
                 band[0].actor.aside.append(band.pop(0))
+        if home.pinned or home.switches:
+            workers = {running.worker} if running else self.free(home)
+            bands = {p: [e for e in band if self.usable(e) & workers] for p, band in bands.items()}
         return [band for band in bands.values() if band]
+
+    def free(self, home):
+        taken = [each.worker for each in home.taken] + [each[0] for each in home.switches]
+        return {*range(home.workers)} - {*taken}
+
+    def usable(self, entry):
+        home = entry.actor.home
+        if self.is_busy(entry) or any(each[1] is entry.actor for each in home.switches):
+            return set()
+        return {*(entry.actor.affinity or range(home.workers))}
+
+    def takes_turns(self, home):
+        return home.policy.turns or home.batch > 1 or home.fifo != "agent"
 
     def is_busy(self, entry):
         """Say whether it is a demand for an agent that is in a handler, on another worker."""
@@ -190,7 +222,7 @@ class Core:
     def are_peers(self, one, other):
         """Say whether two tasklets are of one band on one worker."""
         policy = one.home.policy
-        if one.desk or one.home is not other.home or one.home.workers > 1:
+        if one.desk or one.home is not other.home or one.home.workers > 1 or not policy.hands_over:
             return False
         if policy.ranked:
             return policy.rank(one) == policy.rank(other)
@@ -203,11 +235,12 @@ class Core:
         self.tell(home)
 
     def to_front(self, tasklet):
-        tasklet.home.ready.insert(0, tasklet)
-        self.mark_ready(tasklet)
+        tasklet.actor.home.ready.insert(0, tasklet)
+        self.mark_ready(tasklet, front=True)
 
-    def mark_ready(self, entry):
+    def mark_ready(self, entry, front=False):
         entry.since = self.now
+        entry.actor.home.policy.joins(self, entry, front)
         if entry is entry.actor:
             entry.state = "ready"
 
@@ -226,7 +259,7 @@ class Core:
 
     def ask(self, home, running=None):
         """Return the entry that the policy picks."""
-        picked = home.policy.pick(self, self.bands(home))
+        picked = home.policy.pick(self, self.bands(home, running))
         entry = picked[0] if isinstance(picked, list) else picked
         band = self.band_of(entry)
         return band[0] if self.is_busy(entry) else next(e for e in band if e.actor is entry.actor)
@@ -240,17 +273,49 @@ class Core:
         return entry
 
     def can_start(self, home):
-        if home.picked in home.ready:
+        if home.rung:
+            home.rung = False
+            home.policy.rings(self, home)
+        if not (home.pinned or home.switch_cost):
+            return self.has_pick(home)
+        while home.seat is None or home.picked not in home.ready:
+            if switch := next((each for each in home.switches if each[2]), None):
+                home.switches.remove(switch)
+                home.seat = switch[0]
+                home.picked = next((e for e in home.ready if e.actor is switch[1]), None)
+                continue
+            home.seat = None
+            if not self.has_pick(home):
+                return False
+            self.find_seat(home, self.take(home))
+        return True
+
+    def find_seat(self, home, entry):
+        """It gets the worker that it had, if that has run nobody since, or else the lowest."""
+        actor, workers = entry.actor, self.free(home) & self.usable(entry)
+        kept = actor.worker in workers and home.last.get(actor.worker) is actor
+        worker = actor.worker if kept else min(workers)
+        if not home.switch_cost or home.last.setdefault(worker, actor) is actor:
+            home.picked, home.seat = entry, worker
+        else:
+            home.last[worker] = actor
+            home.switches.append([worker, actor, False])
+            self.set_timer(home.switch_cost, "switch", home.switches[-1], actor.daemon)
+
+    def has_pick(self, home):
+        if self.free(home) and home.picked in home.ready:
             return True
         home.picked = None
-        if not self.bands(home):
-            return False
-        return len(home.taken) < home.workers or (home.policy.preemptive and self.preempt(home))
+        if self.free(home) and self.bands(home):
+            return True
+        seats = home.pinned or home.switch_cost
+        waiting = home.policy.preemptive and (home.ready if seats else self.bands(home))
+        return bool(waiting) and self.preempt(home)
 
-    def outranked(self, tasklet):
+    def outranked(self, tasklet, bands):
         home = tasklet.home
         if not home.policy.users:
-            return home.policy.displaces(self, tasklet, self.bands(home))
+            return home.policy.displaces(self, tasklet, bands)
         home.ready.insert(0, tasklet)
         tasklet.since = self.now
         entry = self.ask(home, tasklet)
@@ -266,12 +331,13 @@ class Core:
         at_work = [each for each in reversed(home.taken) if each.working and not each.desk]
         at_work.sort(key=policy.strength)
         for tasklet in at_work:
-            if self.outranked(tasklet):
+            if (bands := self.bands(home, tasklet)) and self.outranked(tasklet, bands):
                 self.cancel_timer(tasklet)
                 tasklet.working = False
                 home.taken.remove(tasklet)
                 self.close_slice(tasklet, "preempted")
                 self.to_front(tasklet)
+                policy.stops(self, tasklet)
                 return True
         if at_work:
             home.news = 0
@@ -279,9 +345,11 @@ class Core:
         return False
 
     def await_aging(self, home, weakest):
-        aging, needed = home.policy.aging, home.policy.strength(weakest) + 1
-        fronts = [band[0] for band in self.bands(home) if band[0].priority != weakest.priority]
-        if aging and fronts and needed <= 7:
+        if not (aging := home.policy.aging):
+            return
+        needed, bands = home.policy.strength(weakest) + 1, self.bands(home, weakest)
+        fronts = [band[0] for band in bands if band[0].priority != weakest.priority]
+        if fronts and needed <= 7:
             due = min(front.since + (needed - front.priority) * aging for front in fronts)
             self.cancel_timer(home)
             self.set_timer(due - self.now, "aging", home, daemon=True)
@@ -294,13 +362,16 @@ class Core:
 
     def gives_way(self, me, ask=True):
         home = me.home
-        if me.desk or not (bands := self.bands(home)):
+        if me.desk or not (bands := self.bands(home, me)):
             return False
-        if sum(map(len, bands)) < home.workers - len(home.taken):
-            return False  # there is a worker for each of them, and for this one
-        if home.policy.users and bands == [self.band_of(me)]:
+        if sum(map(len, bands)) < len(free := self.free(home)):
+            # There is a worker for each of them, and for this one, unless one needs just its own.
+            needy = ([e for e in band if self.usable(e) & free == {me.worker}] for band in bands)
+            if not (bands := [band for band in needy if band]):
+                return False
+        if home.policy.users and len(bands) == 1 and bands[0][0] in self.band_of(me):
             return False
-        return (home.policy.users and not ask) or self.outranked(me)
+        return (home.policy.users and not ask) or self.outranked(me, bands)
 
     # Slices
 
@@ -310,8 +381,9 @@ class Core:
         home.ready.remove(entry)
         home.favoured = None
         home.news = max(0, home.news - 1) if home.workers > 1 else 0
-        actor.worker = min({*range(home.workers)} - {each.worker for each in home.taken})
+        actor.worker, home.seat = min(self.free(home)) if home.seat is None else home.seat, None
         actor.state, actor.started, actor.used = "running", True, 0
+        home.policy.starts(self, actor)
         if actor.desk:
             actor.todo, actor.ending = [*actor.desk.handlers[entry.kind]], "handled"
         self.slices.append(Slice(actor.name, actor.priority, home.name, actor.worker, self.now))

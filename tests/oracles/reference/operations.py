@@ -34,7 +34,8 @@ class Reference(Core):
 
     def add(self, spec, **more):
         home = self.homes[spec.dispatcher]
-        actor = Actor(spec.name, home, spec.priority, spec.priority, **more)
+        priority = spec.priority if home.policy.first_band is None else home.policy.first_band
+        actor = Actor(spec.name, home, priority, priority, **more)
         self.actors[spec.name] = actor
         return actor
 
@@ -93,6 +94,9 @@ class Reference(Core):
             self.status = "failed"
         if me.desk:
             me.state = "idle"
+            if me.home.policy.turns:
+                me.home.policy.has_worked(self, me)
+            me.in_a_row = (me.in_a_row + 1) % me.home.batch if me.aside else 0
             self.bring_back(me)
         else:
             self.retire(me)
@@ -113,6 +117,11 @@ class Reference(Core):
                 self.wake(owner, None, "timeout", result="timeout")
             case "aging":
                 self.tell(owner, of_ranks=True)
+            case "policy":
+                self.ring(next(home for home in self.homes.values() if home.policy is owner))
+            case "switch":
+                owner[2] = True
+                self.tell(owner[1].home)
             case "post":
                 mailbox, kind, period = owner
                 if period:
@@ -195,7 +204,7 @@ class Reference(Core):
             return
         me.todo.insert(0, ("toil",))
         home = me.home
-        quantum = None if me.desk else home.policy.quantum
+        quantum = None if me.desk else me.quantum
         if quantum and me.used >= quantum:
             self.to_back(me)
             self.stop(me, "quantum")
@@ -204,7 +213,11 @@ class Reference(Core):
         me.working = True
         home.taken.append(me)
         self.current = None
-        self.turn = home if home.workers > 1 or home.policy.watches_work else None
+        lanes = self.takes_turns(home) and any(
+            e.desk and e.home is home for e in self.actors.values()
+        )
+        watches = home.workers > 1 or home.switch_cost or lanes or home.policy.watches_work
+        self.turn = home if watches else None
 
     # Channels
 
@@ -369,13 +382,19 @@ class Reference(Core):
         priority = max([actor.own_priority, *(donor.priority for donor in donors)])
         deadlines = [actor.own_deadline, *(donor.deadline for donor in donors if not actor.desk)]
         deadline = min((each for each in deadlines if each is not None), default=None)
+        periods = [actor.own_period, *(donor.period for donor in donors if not actor.desk)]
+        period = min((each for each in periods if each is not None), default=None)
+        new_deadline |= period != actor.period
+        actor.period = period
         new_priority = priority != actor.priority
         new_deadline |= deadline != actor.deadline
         actor.priority, actor.deadline = priority, deadline
         if (new_priority and home.policy.banded) or (new_deadline and home.policy.ranked):
             for entry in [each for each in home.ready if each.actor is actor]:
                 home.ready.remove(entry)
-                self.to_back(entry) if entry is actor else home.ready.append(entry)
+                self.to_back(entry) if entry is actor or self.takes_turns(
+                    home
+                ) else home.ready.append(entry)
         if not (new_priority or new_deadline):
             return
         for gate, side in actor.waits:
@@ -405,7 +424,9 @@ class Reference(Core):
             return "refused"
         task = next(task for task in self.program.tasks if task.name == name)
         new = self.add(task, daemon=task.daemon, estimate=task.estimate, todo=[*task.body])
-        new.awaits = task.awaits
+        new.awaits, new.tickets, new.own_period = task.awaits, task.tickets, task.period
+        new.affinity = task.affinity
+        new.home.pinned |= len(task.affinity or range(new.home.workers)) < new.home.workers
         if task.deadline is not None:
             self.do_deadline(me, name, task.deadline)
         if task.at > self.now:
@@ -496,10 +517,18 @@ class Reference(Core):
                 agent.aside.remove(queued[0])
             elif len(queued) == most:
                 agent.home.ready.remove(queued[0])
+                agent.in_a_row = 0
                 self.bring_back(agent)
-            self.to_back(Demand(agent, kind))
+            if self.takes_turns(agent.home) and (agent.state != "idle" or self.demands(agent)):
+                agent.aside.append(Demand(agent, kind))
+            else:
+                self.to_back(Demand(agent, kind))
 
     def bring_back(self, agent):
         """The oldest of the demands that were set aside returns to the front of its band."""
-        if agent.aside and agent.state == "idle":
+        if not agent.aside or agent.state != "idle":
+            return
+        if not self.takes_turns(agent.home):
             agent.home.ready.insert(0, agent.aside.pop(0))
+        else:  # but one that has waited for its turn goes to the back, unless a batch goes on
+            (self.to_front if agent.in_a_row else self.to_back)(agent.aside.pop(0))

@@ -17,6 +17,14 @@ class Home:
     name: str
     policy: Any
     workers: int
+    switch_cost: float = 0
+    fifo: str = "agent"
+    batch: int = 1
+    switches: list = empty()  # under way or just ended: [worker, actor, whether it has ended]
+    last: dict = field(default_factory=dict)  # by worker, whom it ran last
+    seat: Any = None  # the worker for `picked`
+    pinned: bool = False  # a tasklet has come that may not use every worker
+    rung: bool = False  # the policy's timer is due
     ready: list = empty()  # of every band, front first
     taken: list = empty()  # the actors that keep a worker for work, in the order they began it
     resting: bool = True  # it found nothing to start when it last looked
@@ -38,6 +46,13 @@ class Actor:
     awaits: bool = False
     put_off: list = empty()  # if it awaits: the switches that are due at its next `await`
     estimate: float | None = None
+    tickets: int = 100
+    affinity: tuple | None = None
+    own_period: float | None = None
+    period: float | None = None
+    book: dict = field(default_factory=dict)  # the policy's
+    quantum: float | None = None  # of this slice
+    in_a_row: int = 0  # messages of this batch
     own_deadline: float | None = None
     deadline: float | None = None
     # "not arrived", "ready", "running", "blocked", "asleep" or "ended"; an agent is "running" in a
@@ -74,7 +89,7 @@ class Demand:
     actor: Actor
     kind: int
     since: float = 0
-    estimate = deadline = None
+    estimate = deadline = period = None
 
     @property
     def priority(self):
@@ -84,7 +99,7 @@ class Demand:
 @part
 class Timer:
     due: float
-    kind: str  # "wake", "work", "timeout", "post" or "aging"
+    kind: str  # "wake", "work", "timeout", "post", "aging", "policy" or "switch"
     owner: Any  # an actor; a dispatcher for "aging"; (mailbox, kind, period) for "post"
     daemon: bool
 

@@ -7,7 +7,9 @@ class Policy:
     banded = True  # False if it ignores priority, so that all are of one band
     ranked = False  # True if it has a `rank`, and serves the least
     users = False  # a user's own is asked by `pick` whether the running tasklet goes on
-    aging = None
+    hands_over = True  # False if no two tasklets are peers
+    turns = False  # True if an agent has only its oldest demand in the bands
+    aging = first_band = None
 
     def __init__(self, preemptive=False, quantum=None):
         self.preemptive, self.quantum = preemptive, quantum
@@ -21,6 +23,18 @@ class Policy:
 
     def boost(self, run, band):
         return 0
+
+    def joins(self, run, entry, front):
+        pass
+
+    def starts(self, run, actor):
+        actor.quantum = self.quantum
+
+    def has_worked(self, run, actor):
+        pass
+
+    def stops(self, run, actor):
+        pass
 
     def strength(self, tasklet):
         """Of several that are at work, the weakest is the first to be preempted."""

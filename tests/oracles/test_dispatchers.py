@@ -1,0 +1,32 @@
+"""The policies that keep accounts, and the dispatchers' options, against the reference."""
+
+from oracles import dispatchers
+from oracles.player import play
+
+
+def test_the_slices_of_random_programs_are_those_of_the_rules():
+    ends = set()
+    for seed in range(600):
+        try:
+            ends.add(dispatchers.check(seed))
+        except Exception as error:
+            error.add_note(f"To see it, in tests/: python -m oracles dispatchers 1 --first {seed}")
+            raise
+    assert ends >= {"finished", "blocked", "paused"}
+
+
+def check_fronts(seed):
+    """Return how many picks were of the first that `state_at` shows, as their rules demand."""
+    program = dispatchers.program(seed)
+    run, checked = play(program, most=40).run, 0
+    for step, row in enumerate(run.slices.itertuples()):
+        policy, _, workers = program.dispatchers[row.dispatcher]
+        delayed = "switch_cost" in program.tuning[row.dispatcher]
+        if policy in ("mlfq", "stride", "fair", "period", "fifo") and workers == 1 and not delayed:
+            assert run.state_at(step).ready[row.dispatcher][0].name == row.name, (seed, step)
+            checked += 1
+    return checked
+
+
+def test_the_state_shows_each_queue_in_the_order_that_it_is_served():
+    assert sum(map(check_fronts, range(60))) > 200
