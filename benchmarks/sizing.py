@@ -74,7 +74,7 @@ def measured(replay, size):
     return process_time() - start, peak / (1e6 if sys.platform == "darwin" else 1e3), *answers
 
 
-def replays(size, rounds=3):
+def replays(size, rounds=2):
     print(f"| {size:,} requests | seconds | peak MB | p99 | utilisation |\n|---|---|---|---|---|")
     best = {}
     for _ in range(rounds):

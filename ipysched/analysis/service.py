@@ -9,6 +9,8 @@ from .history import History, derived
 from .jobs import COMPLETED, OUTCOMES, first_arrival, jobs
 from .messages import demands, transfers
 
+FEW_JOBS = 12
+
 
 def spread(values: Array) -> list[float]:
     """Return the mean, p50 and p99."""
@@ -64,13 +66,18 @@ def values_are_requests(history: History) -> bool:
     """Say whether tasklets loop over channels, so that their own latency means nothing.
 
     They do if a channel brought tasklets that came back for more over twice as many values as
-    there are other jobs. So a server does not hide the jobs that each send it a request.
+    there are other jobs. So a server does not hide the jobs that each send it a request. Nor do
+    they where jobs come and go, however many values each of those takes.
     """
     values = transfers(history)
     loops = np.bincount(values.receiver, minlength=len(history.names)) > 1
     loops[0] = False
     most = np.bincount(values.via[loops[values.receiver]]).max(initial=0)
-    return bool(most > 2 * (~loops[jobs(history).actor]).sum())
+    job, time = jobs(history), history.time
+    if most <= 2 * (~loops[job.actor]).sum():
+        return False
+    brief = time[job.ended] - time[job.arrived] < (time[-1] - first_arrival(history)) / 2
+    return bool(brief.sum() <= FEW_JOBS)
 
 
 def stages(history: History) -> int:

@@ -243,3 +243,18 @@ def test_the_summary_leads_with_channels_where_tasklets_loop_over_them():
     text = repr(run_of(model))
     assert [line.split()[0] for line in text.splitlines()[2:4]] == ["channels:", "orders"]
     assert "latency" not in text
+
+
+def test_jobs_that_come_and_go_lead_however_often_each_asks_a_server():
+    def model():
+        def request():
+            reply = Channel()
+            for _ in range(3):
+                queries.send(reply)
+                reply.receive()
+
+        queries = Channel("queries")
+        spawn(lambda: [(work(0.1), reply.send()) for reply in queries], daemon=True)
+        poisson(1, request)
+
+    assert "jobs: tasklets  latency" in repr(run_of(model, until=50))
