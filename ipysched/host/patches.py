@@ -69,13 +69,13 @@ def is_programs(frame: Any) -> bool:
     return True
 
 
-def replace(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
+def replace(owner: Any, name: str, make: Callable[[Any], Any], in_place: bool = True) -> None:
     """Have `make(real)` stand in for an attribute of a module or class, on every thread."""
     real = vars(owner).get(name)
     if real is None and isinstance(owner, type) and owner.__flags__ & _IMMUTABLE:
         return  # it is not in this Python, or on this system
     switch: Callable[[bool], None]
-    if type(real) is BuiltinFunctionType:
+    if in_place and type(real) is BuiltinFunctionType:
         from .cpython import redirection, twin
 
         switch = redirection(real, make(twin(real)))

@@ -147,6 +147,11 @@ def _asks_for_loop(real: Any) -> Any:
     return ask
 
 
+def _asks_quickly(real: Any) -> Any:
+    """asyncio's own calls are many, and nearly all come while a loop is running."""
+    return lambda: running_loop() or real()
+
+
 @patches.simulate(_POLICY, "set_event_loop", threads=True)
 def _set_loop(engine: Engine, real: Any, self: Any, loop: Any) -> None:
     ledger_of(engine).current_loops[engine.current.thread] = loop
@@ -177,5 +182,6 @@ replace(Handle, "_run", _handled)
 for _name in "get_running_loop", "_get_running_loop", "get_event_loop", "current_task":
     if type(vars(asyncio)[_name]) is BuiltinFunctionType:
         replace(asyncio, _name, _asks_for_loop)
+replace(events, "get_running_loop", _asks_quickly, in_place=False)
 patches.Inside.admit = admit_if_due
 primitives.patch()

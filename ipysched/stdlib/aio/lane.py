@@ -27,17 +27,15 @@ class Lane(Task):
     """
 
     __slots__ = (
-        "args", "body", "callback", "future", "pump", "ready", "task", "until", "wants", "where",
+        "args", "body", "callback", "children", "finder", "future", "named", "pump", "ready",
+        "task", "until", "wants", "where",
     )  # fmt: skip
 
     _cancelled = False
     _source_traceback = None
-    named = False
     blocked = False  # in the middle of a step
     granted = False  # the trace says that it holds the lock that it waited for
     native = False  # it waits on one of the scheduler's own
-    children: Any = ()  # the tasks that must all end before it goes on
-    finder: Any = None  # its future, and a function that returns those
     followers: Any = ()  # the lanes that are joining it as one of their `children`
     guest: Any = None  # the async tasklet that it has taken over from
 
@@ -45,7 +43,9 @@ class Lane(Task):
         Task.__init__(self, pump.engine, pump.dispatch, stem, 0, True)
         self.pump, self.task, self.body, self.band = pump, task, body, pump.dispatch.queues[0]
         self.wary = self.careful = True
-        self.ready = False
+        self.ready = self.named = False
+        self.children: Any = ()  # the tasks that must all end before it goes on
+        self.finder: Any = None  # its future, what finds those in a frame's variables, the frame
         self.callback: Any = None
         self.args: Any = None
         self.future: Any = None  # the last that it made; `wants` and `where` describe its wait
@@ -103,7 +103,7 @@ class Lane(Task):
         self.callback = self.args = None
         self.ready, self.stepped, pump.stepping = False, True, self
         try:
-            self.context.run(callback, *args)
+            self.context.run(callback, args[0]) if args else self.context.run(callback)
         except Exception as error:
             message = f"Exception in callback {callback!r}"
             pump.loop.call_exception_handler({"message": message, "exception": error})
@@ -137,11 +137,13 @@ class Lane(Task):
                 word += WAIT - GRANT
             elif word == SLEEP and pump.sleepers is not None and not self.native:
                 heappush(pump.sleepers, (self.until, self.id, self))
-        if engine.wall:
+        if engine.wall and pump.sleepers:
             pump.rouse(self)
         engine.log.append(word)
         if engine.sites is not None:
             engine.sites.append(self.where)
+        if engine.wall:
+            pump.date_step()
         if not self.named:
             self.christen()
 
@@ -156,9 +158,11 @@ class Lane(Task):
             self.wants = ledger.future("gather" if self.children else "future")
 
     def _find_children(self, waiter: Any) -> None:
-        (future, find), self.finder, lanes = self.finder, None, self.pump.lanes
+        (future, find, frame), self.finder, lanes = self.finder, None, self.pump.lanes
         if future is waiter:
-            self.children = sorted(find(), key=lambda each: getattr(lanes.get(id(each)), "id", 0))
+            self.children = sorted(
+                find(frame.f_locals), key=lambda each: getattr(lanes.get(id(each)), "id", 0)
+            )
 
     def _next_child(self) -> int:
         """Follow the last made of the tasks that it needs. Return the word for that, or 0."""
@@ -201,7 +205,7 @@ class Lane(Task):
     def finish(self) -> None:
         """Its task is done."""
         engine, pump, task = self.engine, self.pump, self.task
-        if engine.wall:
+        if engine.wall and pump.sleepers:
             pump.rouse(self)
         self.christen()
         error = None if task.cancelled() else task._exception
@@ -215,6 +219,8 @@ class Lane(Task):
             self.record_failure(error)
             pump.failed[self.id] = weakref.ref(task)
             pump.failed_ids[id(task)] = self.id
+        if engine.wall:
+            pump.date_step()
         self.retire()
         if self.guest is not None:
             self.guest.conclude(task)

@@ -3,6 +3,7 @@
 import asyncio
 import weakref
 from asyncio import locks, queues
+from collections.abc import Callable
 from math import inf
 from types import CodeType, CoroutineType
 from typing import Any
@@ -23,17 +24,35 @@ _ROLES = {
     queues.Queue: "channel",
 }
 # The standard functions that wait on a future of their own making, and what each wait is.
+# It is negated where it is on a lock or the like, whose word has to be added.
 _WAITS = {
-    id(function.__code__): kind
-    for function, kind in {
-        asyncio.sleep: kinds.SLEEP,
-        locks.Lock.acquire: kinds.GRANT,
-        locks.Semaphore.acquire: kinds.GRANT,
-        locks.Event.wait: kinds.WAIT,
-        locks.Condition.wait: kinds.WAIT,
-        queues.Queue.put: kinds.WAIT,
-        queues.Queue.get: kinds.WAIT_RECEIVE,
-    }.items()
+    "sleep": kinds.SLEEP,
+    "Lock.acquire": -kinds.GRANT,
+    "Semaphore.acquire": -kinds.GRANT,
+    "Event.wait": -kinds.WAIT,
+    "Condition.wait": -kinds.WAIT,
+    "Queue.put": -kinds.WAIT,
+    "Queue.get": -kinds.WAIT_RECEIVE,
+}
+_NAMES = {
+    "_wait": "asyncio.wait",
+    "TaskGroup.__aexit__": "TaskGroup",
+    "TaskGroup._aexit": "TaskGroup",
+}
+
+
+def _group(names: dict[str, Any]) -> Any:
+    return names["self"]._tasks
+
+
+# The standard functions that wait for other tasks, by way of a future of their own.
+_CHILDREN: dict[str, Callable[[dict[str, Any]], Any]] = {
+    "TaskGroup.__aexit__": _group,
+    "TaskGroup._aexit": _group,
+    "_wait": lambda names: names["fs"] if names["return_when"] == asyncio.ALL_COMPLETED else (),
+    "wait_for": lambda names: [names["fut"]],
+    "_cancel_and_wait": lambda names: [names["fut"]],
+    "shield": lambda names: [names["inner"]],
 }
 
 
@@ -47,6 +66,10 @@ class Ledger:
         self.futures: dict[str, int] = {}  # futures count as one resource for each name
         self.bases: dict[int, int] = {}  # as the recorder's; a library's negated, asyncio's 0
         self.naming: dict[int, tuple[Any, bool]] = {}  # tasklets' code, and if it names asyncio
+        # By the id of code that makes futures: the word for a wait on one, as in `_WAITS`, and how
+        # to find the tasks that it stands for.
+        self.makers: dict[int, tuple[int, Any]] = {}
+        self.asker = 0  # the id of the lock or the like that is about to make one
         self.shared: Any = None  # the pump of the loop that async tasklets join
         self.spare: list[Any] = []  # the dispatchers of loops that have closed
         self.pumps: dict[Any, None] = {}
@@ -130,17 +153,15 @@ class Ledger:
             self.futures[name] = number << kinds.BITS | kinds.WAIT
         return self.futures[name]
 
-    def wait_in(self, frame: Any) -> int:
-        """Return the word for a wait on a future that a frame makes. GRANT stands for a lock's."""
+    def learn(self, frame: Any) -> tuple[int, Any]:
+        """Return what `makers` keeps of some code that makes a future."""
         code = frame.f_code
-        kind = _WAITS.get(id(code))
-        if kind is None:
-            return self.future("future" if is_users(code.co_filename) else code.co_qualname)
-        if kind == kinds.SLEEP:
-            return kind
-        thing = frame.f_locals["self"]
-        word = self.words.get(id(thing))
-        return (self.add(thing) if word is None else word) | kind
+        self.recorder.base_of(code)  # which keeps it alive, and so its id
+        own = frame.f_globals.get("__name__", "").startswith("asyncio.")
+        name = "future" if is_users(code.co_filename) else code.co_qualname
+        word = _WAITS[name] if own and name in _WAITS else self.future(_NAMES.get(name, name))
+        self.makers[id(code)] = word, own and _CHILDREN.get(name)
+        return self.makers[id(code)]
 
 
 def ledger_of(engine: Engine) -> Ledger:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from asyncio import Future, Handle, TimerHandle, tasks
-from collections.abc import Callable
+from asyncio import Future, Handle, TimerHandle, base_events, futures, tasks
 from functools import partial
 from heapq import heappush
 from sys import _getframe
@@ -16,6 +15,7 @@ from ...kernel.engine import Engine, here
 from ...trace import kinds
 from ...trace.places import describe_place
 from ...trace.recorder import NOWHERE
+from .handles import Call, Timer
 from .lane import Lane
 from .pump import Pump
 from .state import current_task
@@ -27,8 +27,10 @@ _STEPS = frozenset(["", "task_wakeup", "__step", "__wakeup"])  # the names of a 
 _BOOKKEEPERS = frozenset(
     f"asyncio.{name}" for name in ("base_events", "futures", "taskgroups", "tasks", "timeouts")
 )
+_END_SLEEP = vars(futures)["_set_result_unless_cancelled"]
+_FEW_TIMERS = vars(base_events)["_MIN_SCHEDULED_TIMER_HANDLES"]
 _EXPIRIES = ("_on_timeout", "_release_waiter")
-_HOUSEKEEPING = ("BaseEventLoop.shutdown_asyncgens", "BaseEventLoop.shutdown_default_executor")
+_HOUSEKEEPING = ("shutdown_asyncgens", "shutdown_default_executor")
 _REAL_WORLD = (
     "add_reader", "add_writer", "connect_accepted_socket", "connect_read_pipe",
     "connect_write_pipe", "create_connection", "create_datagram_endpoint", "create_server",
@@ -38,28 +40,6 @@ _REAL_WORLD = (
 )  # fmt: skip
 
 
-def _group(names: dict[str, Any]) -> Any:
-    return names["self"]._tasks
-
-
-# The standard functions that wait for other tasks, by way of a future of their own.
-_CHILDREN: dict[str, Callable[[dict[str, Any]], Any]] = {
-    "TaskGroup.__aexit__": _group,
-    "TaskGroup._aexit": _group,
-    "_wait": lambda names: names["fs"] if names["return_when"] == asyncio.ALL_COMPLETED else (),
-    "wait_for": lambda names: [names["fut"]],
-    "_cancel_and_wait": lambda names: [names["fut"]],
-    "shield": lambda names: [names["inner"]],
-}
-
-
-class _Call(Handle):
-    """A callback, with the word of whoever asked for it."""
-
-    __slots__ = ("by",)
-    by: int
-
-
 class Loop(Pump):
     """Its methods are set on the loop itself, until that closes or leaves the run."""
 
@@ -67,14 +47,10 @@ class Loop(Pump):
         super().__init__(engine, loop)
         self.queue = loop._ready
         self.ties = None if engine.choices is None else Ties(engine.choices, loop, self._tick_of)
-        names: tuple[str, ...] = (
-            "call_soon",
-            "call_soon_threadsafe",
-            "call_at",
-            "create_future",
-            "time",
+        names = ["call_soon", "call_soon_threadsafe", "call_at", "create_future", "time"]
+        names += ["_run_once"] * (self.ties is None) + ["is_running"] * (
+            sys.version_info >= (3, 12)
         )
-        names += ("is_running",) * (sys.version_info >= (3, 12))
         self.stand_ins = {name: getattr(self, name) for name in names}
         self.stand_ins |= {"_pump": self, "close": self._close_loop}
         self.stand_ins["call_exception_handler"] = self._hear
@@ -139,24 +115,21 @@ class Loop(Pump):
             loop._check_callback(callback, "call_soon")
         if self.resting:
             self.nudge()
-        lane = self.lanes.get(id(getattr(callback, "__self__", None)))
-        if lane is None or getattr(callback, "__name__", "") not in _STEPS:
-            lane = None if context is None else self._lane_of(callback)
-            if lane is None:
-                return self._call(callback, args, context)
+        if getattr(callback, "__name__", "") not in _STEPS:
+            return self._call(callback, args, context)
+        lane = self.lanes.get(id(getattr(callback, "__self__", None))) or self._lane_of(callback)
+        if lane is None:
+            return self._call(callback, args, context)
         lane.callback, lane.args, lane.context = callback, args, context
         self.queue.append(lane)
-        if not lane.ready and lane is not self.stepping:
+        if lane is not self.stepping and not lane.ready:
             lane.wake_for()
         return lane
 
     def _call(self, callback: Any, args: Any, context: Any) -> Handle:
-        handle = _Call(callback, args, self.loop, context)
-        if handle._source_traceback:  # type: ignore[attr-defined]
-            del handle._source_traceback[-2:]  # type: ignore[attr-defined]
         me = self.engine.current
-        handle.by = self.behalf if me is self and self.stepping is None else me.word
-        self.queue.append(handle)
+        by = self.behalf if me is self and self.stepping is None else me.word
+        self.queue.append(handle := Call(callback, args, self.loop, context, by))
         return handle
 
     def call_soon_threadsafe(self, callback: Any, *args: Any, context: Any = None) -> Any:
@@ -177,9 +150,7 @@ class Loop(Pump):
         if loop._closed or loop._debug or when is None:
             timer = type(loop).call_at(loop, when, callback, *args, context=context)
         else:
-            timer = TimerHandle(when, callback, args, loop, context)
-            heappush(loop._scheduled, timer)
-            timer._scheduled = True
+            heappush(loop._scheduled, timer := Timer(when, callback, args, loop, context))
         lane = self.stepping if self.eager is None else self.acting()
         if lane is not None:
             lane.until = when
@@ -218,12 +189,14 @@ class Loop(Pump):
 
     def _new_lane(self, task: Any) -> Lane | None:
         body = task.get_coro()
-        if getattr(body, "__qualname__", "") in _HOUSEKEEPING:
-            return None
         stem = getattr(body, "__name__", None) or type(body).__name__
+        if stem in _HOUSEKEEPING and body.__qualname__.startswith("BaseEventLoop."):
+            return None
         lane = self.lanes[id(task)] = Lane(self, task, body, stem)
-        site = self.ledger.locate_await(body)
-        lane.join_trace(self.ledger.locate(_getframe(1)) if site == NOWHERE else site)
+        site = NOWHERE if self.engine.sites is None else self.ledger.locate_await(body)
+        if site == NOWHERE and self.engine.sites is not None:
+            site = self.ledger.locate(_getframe(1))
+        lane.join_trace(site)
         self.unnamed.append(lane)
         return lane
 
@@ -233,23 +206,55 @@ class Loop(Pump):
         lane = self.stepping if self.eager is None else self.acting()
         if lane is not None and lane is not self and self.stepping is self.engine.current:
             frame, ledger = _getframe(1), self.ledger
-            lane.future = future
+            word, finder = ledger.makers.get(id(frame.f_code)) or ledger.learn(frame)
+            if word < 0:
+                thing = ledger.words.get(ledger.asker)
+                word = (ledger.add(frame.f_locals["self"]) if thing is None else thing) - word
+            lane.future, lane.wants = future, word
             if self.engine.sites is not None:
                 lane.where = ledger.locate(frame)
-            lane.wants = ledger.wait_in(frame)
-            finder = _CHILDREN.get(frame.f_code.co_qualname)
-            if finder and frame.f_globals["__name__"] in _BOOKKEEPERS:
-                lane.finder = future, lambda: finder(frame.f_locals)
+            if finder:
+                lane.finder = future, finder, frame
         return future
 
     # Running.
 
+    def _run_once(self) -> None:
+        """Do the rounds in which the standard loop would find no timer and nothing to wait for."""
+        loop, queue, engine = self.loop, self.queue, self.engine
+        while queue and self.quick and not (loop._debug or engine.agenda or engine.resuming):
+            if (timers := loop._scheduled) and (
+                timers[0]._cancelled
+                or timers[0]._when < self.time() + loop._clock_resolution
+                or 2 * loop._timer_cancelled_count > len(timers) > _FEW_TIMERS
+            ):
+                break
+            if engine.wall:
+                self.quick = engine.request is None
+                if events := self.poll_selector(0):
+                    loop._process_events(events)
+            left = len(queue)
+            while left:
+                left -= 1
+                entry = queue.popleft()
+                if not entry._cancelled:
+                    entry._run()
+            if loop._stopping:
+                return
+        entry = None
+        type(loop)._run_once(loop)
+
     def run_handle(self, handle: Any) -> None:
         callback, by = handle._callback, None
+        if callback is _END_SLEEP and not handle._args[0].done():  # the most common by far
+            self.engine.log.append(kinds.ACTOR)
+            self.engine.current, self.behalf = self, 0
+            handle._args[0].set_result(handle._args[1])
+            return
         owner = getattr(callback, "__self__", None)
         if isinstance(owner, Future) or getattr(callback, "__module__", "") in _BOOKKEEPERS:
             by = self.behalf = getattr(handle, "by", 0)
-            if type(handle) is TimerHandle:
+            if isinstance(handle, TimerHandle):
                 self.expiring = getattr(callback, "__name__", "") in _EXPIRIES
         self.run_callback(handle, RUN_HANDLE, by)
 

@@ -1,6 +1,8 @@
 """Records what is done to asyncio's locks, events and queues. Their own code does the rest."""
 
 import asyncio
+import sys
+from asyncio import CancelledError, Queue, mixins
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -8,48 +10,65 @@ from typing import Any
 from ...host.patches import inside, replace
 from ...trace import kinds
 from ...trace.kinds import ACQUIRE, ACTOR, RECEIVE, RELEASE, SEND
+from ...trace.text import ATOMS, keep
 from .ledger import ledger_of
+from .state import running_loop
+
+_SHUTS = sys.version_info >= (3, 13)  # a queue can be shut down
 
 
 def _word_of(thing: Any) -> tuple[Any, int]:
-    """Return this thread's run, or None, and an object's word in it."""
+    """Return the ledger of this thread's run, or None, and an object's word in it."""
     engine = inside.engine
     if engine is None or not engine.running:
         return None, 0
     ledger = engine.host.asyncio or ledger_of(engine)
     word = ledger.words.get(id(thing))
-    return engine, ledger.add(thing) if word is None else word
+    return ledger, ledger.add(thing) if word is None else word
+
+
+def _asking(real: Any) -> Any:
+    """Each of them asks for its loop just before it makes the future that it will wait on."""
+
+    def get_loop(self: Any) -> Any:
+        loop = self._loop
+        if loop is None or loop is not running_loop():
+            loop = real(self)
+        if (engine := inside.engine) is not None and (ledger := engine.host.asyncio) is not None:
+            ledger.asker = id(self)
+        return loop
+
+    return get_loop
 
 
 def _acquiring(real: Any) -> Any:
     @wraps(real)
     async def acquire(self: Any) -> Any:
-        engine, word = _word_of(self)
-        if engine is None:
+        ledger, word = _word_of(self)
+        if ledger is None:
             return await real(self)
         try:
             result = await real(self)
-        except asyncio.CancelledError:
-            if _was_granted(engine):
-                engine.host.asyncio.note(word | RELEASE)
+        except CancelledError:
+            if getattr(me := ledger.engine.current, "granted", False):
+                me.granted = False
+                ledger.note(word | RELEASE)
             raise
-        if not _was_granted(engine):
-            engine.host.asyncio.note(word | ACQUIRE)
+        if getattr(me := ledger.engine.current, "granted", False):
+            me.granted = False
+        else:
+            ledger.note(word | ACQUIRE)
         return result
 
     return acquire
 
 
-def _was_granted(engine: Any) -> bool:
-    return bool(vars(engine.current).pop("granted", False))
-
-
 def _releasing(real: Any) -> Any:
     @wraps(real)
     def release(self: Any) -> None:
-        engine, word = _word_of(self)
-        if engine is not None and getattr(self, "_locked", True):
-            engine.host.asyncio.note(word | RELEASE)
+        ledger, word = _word_of(self)
+        if ledger is not None and getattr(self, "_locked", True):
+            ledger.note(word | RELEASE)
         real(self)
 
     return release
@@ -71,37 +90,63 @@ def _flagging(kind: int) -> Callable[[Any], Any]:
     return make
 
 
-def _putting(real: Any) -> Any:
-    def put(self: Any, item: Any) -> None:
-        engine, word = _word_of(self)
-        real(self, item)
-        if engine is not None:
-            engine.recorder.carry(word | SEND, item)
-            if self._getters:  # the one that wakes has not been handed the item: another may be
-                engine.log.append(engine.current.word + ACTOR)
+# A waiter that a queue wakes has not been handed its item, and another may get there first. The
+# ACTOR word after the operation keeps the trace from reading the wake as a hand-over.
 
-    return put
+
+def _putting(real: Any) -> Any:
+    @wraps(real)
+    def put_nowait(self: Any, item: Any) -> None:
+        engine = inside.engine
+        ledger = engine and engine.host.asyncio
+        word = ledger.words.get(id(self)) if ledger else None
+        if word is None:
+            ledger, word = _word_of(self)
+        plain = type(self) is Queue
+        full = 0 < self._maxsize <= len(self._queue) if plain else self.full()
+        if ledger is None or full or (_SHUTS and self._is_shutdown):
+            return real(self, item)  # type: ignore[no-any-return]
+        self._queue.append(item) if plain else self._put(item)
+        if engine.messages is not None:
+            engine.messages.append(item if type(item) in ATOMS else keep(item))
+        engine.log.append(word | SEND)
+        self._unfinished_tasks += 1
+        if self._finished._value:
+            self._finished.clear()
+        if self._getters:
+            engine.log.append(engine.current.word + ACTOR)
+            self._wakeup_next(self._getters)
+
+    return put_nowait
 
 
 def _getting(real: Any) -> Any:
-    def get(self: Any) -> Any:
-        engine, word = _word_of(self)
-        item = real(self)
-        if engine is not None:
-            engine.log.append(word | RECEIVE)
-            if self._putters:
-                engine.log.append(engine.current.word + ACTOR)
+    @wraps(real)
+    def get_nowait(self: Any) -> Any:
+        engine = inside.engine
+        ledger = engine and engine.host.asyncio
+        word = ledger.words.get(id(self)) if ledger else None
+        if word is None:
+            ledger, word = _word_of(self)
+        plain = type(self) is Queue
+        if ledger is None or (not self._queue if plain else self.empty()):
+            return real(self)
+        item = self._queue.popleft() if plain else self._get()
+        engine.log.append(word | RECEIVE)
+        if self._putters:
+            engine.log.append(engine.current.word + ACTOR)
+            self._wakeup_next(self._putters)
         return item
 
-    return get
+    return get_nowait
 
 
 def patch() -> None:
+    replace(mixins._LoopBoundMixin, "_get_loop", _asking)
     for lock in asyncio.Lock, asyncio.Semaphore:
         replace(lock, "acquire", _acquiring)
         replace(lock, "release", _releasing)
     replace(asyncio.Event, "set", _flagging(kinds.SET))
     replace(asyncio.Event, "clear", _flagging(kinds.CLEAR))
-    for queue in asyncio.Queue, asyncio.LifoQueue, asyncio.PriorityQueue:
-        replace(queue, "_put", _putting)
-        replace(queue, "_get", _getting)
+    replace(Queue, "put_nowait", _putting)
+    replace(Queue, "get_nowait", _getting)

@@ -11,7 +11,8 @@ from math import inf, ulp
 from typing import Any
 
 from ...kernel.checks import TICKS
-from ...kernel.clock import Reminder
+from ...kernel.clock import NEVER, Reminder
+from ...kernel.ends import STRIDE
 from ...kernel.engine import Engine
 from ...kernel.errors import TaskletExit
 from ...trace import kinds
@@ -112,12 +113,23 @@ class Pump(Lane):
             self.idle(None)
         else:
             due = self._tick_of(when)
-            if due > clock.tick:
+            if self._is_alone_until(due):
+                engine.move_to(due)
+            elif due > clock.tick:
                 self.idle(due - clock.tick)
             if due == clock.tick:
                 self.last_tick, self.last_time = due, when
                 self.loop._clock_resolution = max(1 / TICKS, ulp(when))
         return events  # type: ignore[no-any-return]
+
+    def _is_alone_until(self, tick: int) -> bool:
+        """Say whether the engine would only move the clock on to a tick, and come back."""
+        engine = self.engine
+        engine.credit -= engine.credit > 1  # the engine sees to the limits when that runs out
+        if not (self.quick and self.urge and engine.credit > 1) or engine.agenda or engine.resuming:
+            return False
+        soonest = tick <= engine.clock.horizon and tick < engine.clock.next_due()
+        return soonest and engine.patience.moves is None
 
     def _poll(self, seconds: float) -> bool:
         self.events = self.events or self.poll_selector(seconds)
@@ -166,8 +178,22 @@ class Pump(Lane):
                 if lane is not self:
                     self.loop._ready.appendleft(lane)
                 raise
-            self.quick = not engine.wall and engine.choices is None
+            self.quick = engine.choices is None
+            if engine.wall:
+                self._take_stride()
         engine.current = lane
+
+    def _take_stride(self) -> None:
+        """In real time the engine grants one step at a time, since an alarm can come at any."""
+        engine = self.engine
+        more = min(STRIDE, engine.budget.last_step - engine.granted)
+        if more > 0 and engine.clock.next_due() == engine.budget.until == NEVER:
+            engine.fuel += more
+            engine.granted += more
+
+    def date_step(self) -> None:
+        self.engine.log.append(kinds.ELAPSED)
+        self.engine.times.append(self.engine.clock.glance())
 
     def block(self, lane: Lane, word: int, site: int, unasked: bool) -> None:
         """Suspend in the middle of a step. Nothing else on the loop can run meanwhile."""
@@ -210,6 +236,8 @@ class Pump(Lane):
         if self._step_aside():
             engine.agenda.extend(filter(None, [dispatch]))
             dispatch = self.owner.dispatch
+        if engine.wall:
+            engine.review()
         following = engine.choose(dispatch).greenlet
         if following is not host.stacks.getcurrent():
             state = swap(NO_LOOP)
@@ -276,6 +304,8 @@ class Pump(Lane):
                 if engine.wall:
                     self.rouse(self)
                 engine.recorder.placed(kinds.PARK)
+                if engine.wall:
+                    self.date_step()
             self.stepping, self.expiring = None, False
             self.follow_eager()
 
