@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ALL = ("peers", "scale", "magics", "dashboard", "experiments", "sizing")
+ALL = ("peers", "scale", "magics", "dashboard", "experiments", "sizing", "loops")
 
 if __name__ == "__main__":
     print(f"Python {platform.python_version()} on {platform.machine()}")

@@ -107,7 +107,7 @@ def test_a_wait_is_at_the_users_line_on_the_users_semaphore(play):
     why = run.why("request#3")
     assert "took 4, from 0 to 4: 2 queued for pool and 2 asleep" in why
     assert "pool was held by request from 0 to 2 and request#2 from 0 to 2" in why
-    assert code_at(why) == "async with pool:"
+    assert code_at(why) == "async with connection(pool):"
     assert "main waited for request#3 to end from 0 to 4" in run.why("main")
     row = run.resources.loc["pool"]
     assert (row.capacity, row.served, row.utilisation) == (2, 3, 0.75)
@@ -226,7 +226,6 @@ def test_an_exception_that_nobody_asks_for_is_a_finding(play, kept):
     assert code_at(finding.text) == 'raise KeyError("id")'
 
 
-@pytest.mark.parametrize("start", [WAYS["asyncio.run"]])
 def test_to_thread_runs_on_simulated_threads_beside_the_loop(play):
     seen = []
 

@@ -48,7 +48,7 @@ class Lane(Task):
         self.finder: Any = None  # its future, what finds those in a frame's variables, the frame
         self.callback: Any = None
         self.args: Any = None
-        self.future: Any = None  # the last that it made; `wants` and `where` describe its wait
+        self.future: Any = None  # the last that it made; `wants` is the word for a wait on that
         self.waiting = self.cases = self.joiners = self.face = self.call = self.result = None
         self.wants, self.where, self.until = 0, 0, -1.0
 
@@ -82,7 +82,7 @@ class Lane(Task):
         """Take the task's name. One like Task-7 differs from run to run, and does not count."""
         name = self.stem if self.task is None else self.task.get_name()
         # With a task factory, Python 3.13 gives the name "None".
-        if name == "None" or (name.startswith("Task-") and name[5:].isdecimal()):
+        if (name[:5] == "Task-" and name[5:].isdecimal()) or name == "None":
             name = self.stem
         if name != self.stem or not self.named:
             recorder, self.stem, self.named = self.engine.recorder, name, True
@@ -120,8 +120,6 @@ class Lane(Task):
         pump, engine = self.pump, self.engine
         if self.callback is not None:
             word, self.ready = YIELD, True
-            if engine.sites is not None:
-                self.where = pump.ledger.locate_await(self.body)
         elif (waiter := self.task._fut_waiter) is None:
             self.finish()
             return
@@ -141,6 +139,9 @@ class Lane(Task):
             pump.rouse(self)
         engine.log.append(word)
         if engine.sites is not None:
+            site = pump.ledger.locate_await(self.body)
+            if site > 0:
+                self.where = site
             engine.sites.append(self.where)
         if engine.wall:
             pump.date_step()
@@ -150,7 +151,7 @@ class Lane(Task):
     def _await_other(self, future: Any) -> None:
         """It awaits a future that it has not just made."""
         ledger = self.pump.ledger
-        self.future, self.where = future, ledger.locate_await(self.body)
+        self.future = future
         if other := self.pump.lanes.get(id(future)):
             self.wants = other.word + JOIN
         else:
@@ -293,13 +294,13 @@ class Lane(Task):
         if word == kinds.WORK:
             self.pump.block(self, word, site, False)
             return _at_once(self._answer())
-        return PAUSE if word == YIELD else self._wait(word, site)
+        return PAUSE if word == YIELD else self._wait(word)
 
     @coroutine
-    def _wait(self, word: int, site: int) -> Steps:
+    def _wait(self, word: int) -> Steps:
         future: Any = asyncio.Future(loop=self.pump.loop)
         self.future = future
-        self.wants, self.where, self.native = word, site, True
+        self.wants, self.native = word, True
         try:
             yield from future
         except GeneratorExit:

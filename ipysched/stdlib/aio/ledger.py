@@ -23,17 +23,7 @@ _ROLES = {
     locks.Condition: "condition",
     queues.Queue: "channel",
 }
-# The standard functions that wait on a future of their own making, and what each wait is.
-# It is negated where it is on a lock or the like, whose word has to be added.
-_WAITS = {
-    "sleep": kinds.SLEEP,
-    "Lock.acquire": -kinds.GRANT,
-    "Semaphore.acquire": -kinds.GRANT,
-    "Event.wait": -kinds.WAIT,
-    "Condition.wait": -kinds.WAIT,
-    "Queue.put": -kinds.WAIT,
-    "Queue.get": -kinds.WAIT_RECEIVE,
-}
+_WAIT_FOR = asyncio.wait_for.__code__  # the one function of asyncio's that awaits the user's
 _NAMES = {
     "_wait": "asyncio.wait",
     "TaskGroup.__aexit__": "TaskGroup",
@@ -66,10 +56,9 @@ class Ledger:
         self.futures: dict[str, int] = {}  # futures count as one resource for each name
         self.bases: dict[int, int] = {}  # as the recorder's; a library's negated, asyncio's 0
         self.naming: dict[int, tuple[Any, bool]] = {}  # tasklets' code, and if it names asyncio
-        # By the id of code that makes futures: the word for a wait on one, as in `_WAITS`, and how
-        # to find the tasks that it stands for.
+        # By the id of code that makes futures: the word for a wait on one, and how to find
+        # the tasks that it stands for.
         self.makers: dict[int, tuple[int, Any]] = {}
-        self.asker = 0  # the id of the lock or the like that is about to make one
         self.shared: Any = None  # the pump of the loop that async tasklets join
         self.spare: list[Any] = []  # the dispatchers of loops that have closed
         self.pumps: dict[Any, None] = {}
@@ -98,12 +87,19 @@ class Ledger:
         """Do the same for a coroutine that is suspended."""
         best, chosen, bases = 0, body, self.bases
         while type(body) is CoroutineType:
-            key = id(body.cr_code)
-            base = bases[key] if key in bases else self.base_of(body.cr_code)
+            code = body.cr_code
+            base = bases.get(id(code))
+            if base is None:
+                base = self.base_of(code)
             if base > 0 or (base and best <= 0):
                 best, chosen = base, body
+            elif not base and code is not _WAIT_FOR:
+                break
             body = body.cr_await
-        return abs(best) + max(0, chosen.cr_frame.f_lasti) if best else NOWHERE
+        if not best:
+            return NOWHERE
+        offset: int = chosen.cr_frame.f_lasti
+        return (best if best > 0 else -best) + (offset if offset > 0 else 0)
 
     # Resources.
 
@@ -159,7 +155,7 @@ class Ledger:
         self.recorder.base_of(code)  # which keeps it alive, and so its id
         own = frame.f_globals.get("__name__", "").startswith("asyncio.")
         name = "future" if is_users(code.co_filename) else code.co_qualname
-        word = _WAITS[name] if own and name in _WAITS else self.future(_NAMES.get(name, name))
+        word = kinds.SLEEP if own and name == "sleep" else self.future(_NAMES.get(name, name))
         self.makers[id(code)] = word, own and _CHILDREN.get(name)
         return self.makers[id(code)]
 

@@ -43,9 +43,12 @@ _REAL_WORLD = (
 class Loop(Pump):
     """Its methods are set on the loop itself, until that closes or leaves the run."""
 
+    __slots__ = ("asked", "queue", "selector", "stand_ins", "ties")
+
     def __init__(self, engine: Engine, loop: Any) -> None:
         super().__init__(engine, loop)
         self.queue = loop._ready
+        self.asked = 0  # the word for a wait on the lock or the like that is about to make a future
         self.ties = None if engine.choices is None else Ties(engine.choices, loop, self._tick_of)
         names = ["call_soon", "call_soon_threadsafe", "call_at", "create_future", "time"]
         names += ["_run_once"] * (self.ties is None) + ["is_running"] * (
@@ -53,6 +56,7 @@ class Loop(Pump):
         )
         self.stand_ins = {name: getattr(self, name) for name in names}
         self.stand_ins |= {"_pump": self, "close": self._close_loop}
+        self.stand_ins["get_debug"] = partial(getattr, loop, "_debug")  # each future asks
         self.stand_ins["call_exception_handler"] = self._hear
         if not engine.wall:
             self.stand_ins |= {name: partial(self._refuse, name) for name in _REAL_WORLD}
@@ -193,9 +197,12 @@ class Loop(Pump):
         if stem in _HOUSEKEEPING and body.__qualname__.startswith("BaseEventLoop."):
             return None
         lane = self.lanes[id(task)] = Lane(self, task, body, stem)
-        site = NOWHERE if self.engine.sites is None else self.ledger.locate_await(body)
-        if site == NOWHERE and self.engine.sites is not None:
-            site = self.ledger.locate(_getframe(1))
+        site, ledger = NOWHERE, self.ledger
+        if self.engine.sites is not None:  # one with no code of its own is where it was made
+            site = ledger.bases.get(id(getattr(body, "cr_code", None)), 0)
+            if site <= 0 and (site := ledger.locate_await(body)) == NOWHERE:
+                site = ledger.locate(_getframe(1))
+        lane.where = site
         lane.join_trace(site)
         self.unnamed.append(lane)
         return lane
@@ -203,18 +210,15 @@ class Loop(Pump):
     def create_future(self) -> Future[Any]:
         """The maker of a future is on the stack now, and tells what a wait on it will mean."""
         future: Future[Any] = Future(loop=self.loop)
+        word, self.asked = self.asked, 0
         lane = self.stepping if self.eager is None else self.acting()
-        if lane is not None and lane is not self and self.stepping is self.engine.current:
-            frame, ledger = _getframe(1), self.ledger
-            word, finder = ledger.makers.get(id(frame.f_code)) or ledger.learn(frame)
-            if word < 0:
-                thing = ledger.words.get(ledger.asker)
-                word = (ledger.add(frame.f_locals["self"]) if thing is None else thing) - word
+        if lane is not None and self.stepping is self.engine.current:
+            if not word:
+                frame, ledger = _getframe(1), self.ledger
+                word, finder = ledger.makers.get(id(frame.f_code)) or ledger.learn(frame)
+                if finder and lane is not self:
+                    lane.finder = future, finder, frame
             lane.future, lane.wants = future, word
-            if self.engine.sites is not None:
-                lane.where = ledger.locate(frame)
-            if finder:
-                lane.finder = future, finder, frame
         return future
 
     # Running.

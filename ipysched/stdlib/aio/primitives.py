@@ -9,11 +9,12 @@ from typing import Any
 
 from ...host.patches import inside, replace
 from ...trace import kinds
-from ...trace.kinds import ACQUIRE, ACTOR, RECEIVE, RELEASE, SEND
+from ...trace.kinds import ACQUIRE, ACTOR, RECEIVE, RELEASE, SEND, WAIT, WAIT_RECEIVE
 from ...trace.text import ATOMS, keep
 from .ledger import ledger_of
 from .state import running_loop
 
+_GET_LOOP = vars(mixins._LoopBoundMixin)["_get_loop"]
 _SHUTS = sys.version_info >= (3, 13)  # a queue can be shut down
 
 
@@ -27,18 +28,23 @@ def _word_of(thing: Any) -> tuple[Any, int]:
     return ledger, ledger.add(thing) if word is None else word
 
 
-def _asking(real: Any) -> Any:
+def _asking(kind: int) -> Callable[[Any], Any]:
     """Each of them asks for its loop just before it makes the future that it will wait on."""
 
     def get_loop(self: Any) -> Any:
         loop = self._loop
         if loop is None or loop is not running_loop():
-            loop = real(self)
-        if (engine := inside.engine) is not None and (ledger := engine.host.asyncio) is not None:
-            ledger.asker = id(self)
+            loop = _GET_LOOP(self)
+        pump = getattr(loop, "_pump", None)
+        if pump is not None:
+            word = pump.ledger.words.get(id(self))
+            if word is None:
+                word = pump.ledger.add(self)
+            # A queue that is not empty has only those who would put to wait for it.
+            pump.asked = word | (WAIT if kind == WAIT_RECEIVE and self.qsize() else kind)
         return loop
 
-    return get_loop
+    return lambda real: get_loop
 
 
 def _acquiring(real: Any) -> Any:
@@ -142,8 +148,11 @@ def _getting(real: Any) -> Any:
 
 
 def patch() -> None:
-    replace(mixins._LoopBoundMixin, "_get_loop", _asking)
+    replace(Queue, "_get_loop", _asking(WAIT_RECEIVE))
+    for signal in asyncio.Event, asyncio.Condition:
+        replace(signal, "_get_loop", _asking(WAIT))
     for lock in asyncio.Lock, asyncio.Semaphore:
+        replace(lock, "_get_loop", _asking(kinds.GRANT))  # which stands for a wait to hold it
         replace(lock, "acquire", _acquiring)
         replace(lock, "release", _releasing)
     replace(asyncio.Event, "set", _flagging(kinds.SET))

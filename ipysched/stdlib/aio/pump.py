@@ -40,6 +40,13 @@ class Pump(Lane):
     The loop runs on the stack of its `owner`, the tasklet that called it, or else on the pump's.
     """
 
+    __slots__ = (
+        "absence", "alarm", "behalf", "caller", "eager", "epoch", "events", "expiring", "failed",
+        "failed_ids", "jumps", "lanes", "last_tick", "last_time", "ledger", "lent", "loop", "owner",
+        "poll_selector", "quick", "resting", "reveille", "sleepers", "stepping", "unnamed", "urge",
+        "yielding",
+    )  # fmt: skip
+
     def __init__(self, engine: Engine, loop: Any) -> None:
         self.ledger = ledger = ledger_of(engine)
         self.engine, self.loop = engine, loop
