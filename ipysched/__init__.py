@@ -1,6 +1,7 @@
 """A scheduler that you can see: tasklets, channels and agents, in a notebook or a script."""
 
 from importlib import import_module
+from threading import BrokenBarrierError
 from typing import TYPE_CHECKING, Any
 
 from . import live as live
@@ -13,7 +14,7 @@ from .agents.states import State
 from .agents.timer import Timer
 from .dispatcher import Dispatcher
 from .host.patches import unsimulated
-from .kernel.errors import ChannelClosed, LimitExceeded, TaskletExit, WouldBlock
+from .kernel.errors import ChannelClosed, Interrupt, LimitExceeded, TaskletExit, WouldBlock
 from .kernel.limits import Limits
 from .kernel.policy import Band, Policy
 from .load.arrivals import arrivals
@@ -26,9 +27,14 @@ from .policies.shares import Fair, Lottery, Stride
 from .replay import ReplayDiverged
 from .run import Run
 from .scheduler import Scheduler
+from .sync.barrier import Barrier
 from .sync.channel import Channel
+from .sync.condition import Condition
+from .sync.container import Container
 from .sync.event import Event
-from .sync.locks import Lock, Semaphore
+from .sync.locks import Lock, RLock, Semaphore
+from .sync.rwlock import RWLock
+from .sync.scopes import TaskGroup, timeout
 from .sync.select import select
 from .tasklets import Tasklet, current_tasklet, now, schedule, sleep, spawn, stream, work
 
@@ -51,14 +57,19 @@ _ON_FIRST_USE = {
 __all__ = [
     "Agent",
     "Band",
+    "Barrier",
+    "BrokenBarrierError",
     "Channel",
     "ChannelClosed",
+    "Condition",
+    "Container",
     "Cooperation",
     "Dispatcher",
     "EarliestDeadline",
     "Event",
     "Fair",
     "Fifo",
+    "Interrupt",
     "LimitExceeded",
     "Limits",
     "Lock",
@@ -68,6 +79,8 @@ __all__ = [
     "NotRepeatable",
     "Policy",
     "Quota",
+    "RLock",
+    "RWLock",
     "RateMonotonic",
     "ReplayDiverged",
     "Run",
@@ -78,6 +91,7 @@ __all__ = [
     "State",
     "Strict",
     "Stride",
+    "TaskGroup",
     "Tasklet",
     "TaskletExit",
     "Timer",
@@ -101,6 +115,7 @@ __all__ = [
     "smallest",
     "spawn",
     "stream",
+    "timeout",
     "transform",
     "unsimulated",
     "work",

@@ -9,13 +9,14 @@ from types import CoroutineType, FunctionType
 from typing import Any
 
 from .dispatcher import Dispatcher, dispatch_of
+from .kernel.alerts import Alert, listener
 from .kernel.checks import affinity_of, count_of, name_of, priority_of, ticks_of, time_of
 from .kernel.engine import Engine, here
-from .kernel.errors import TaskletExit
+from .kernel.errors import Interrupt, TaskletExit
 from .kernel.running import Runner
 from .kernel.waiting import WaitQueue
 from .policies.ranks import ShortestFirst
-from .trace.kinds import JOIN, SLEEP, YIELD
+from .trace.kinds import INTERRUPT, JOIN, SLEEP, YIELD
 from .trace.recorder import NOWHERE
 from .trace.text import brief
 
@@ -83,6 +84,19 @@ class Tasklet:
             me.approach(False)
         if not task.ended:
             task.kill()
+
+    def interrupt(self, cause: object = None) -> None:
+        """Raise `Interrupt` in it: from its wait, sleep or work, or else from its next."""
+        task = self._task
+        if task.ended:
+            return
+        task.engine.check_thread()
+        me = task.engine.current
+        if me.wary:
+            me.approach(False)
+        if self.alive:
+            Alert(INTERRUPT, partial(Interrupt, cause)).send(listener(task, "be interrupted"))
+        me.settle(True, False)
 
     def join(self, timeout: float | None = None) -> Any:
         """Wait until it has ended, and return its result."""

@@ -30,14 +30,16 @@ class Wait(NamedTuple):
     how: str
     target: str
     role: str = ""
+    ask: str = ""  # what it would do there, such as "read" or "get 5 from"
 
     def __str__(self) -> str:
-        label = self.target if self.target.startswith(self.role) else f"{self.role} {self.target}"
+        named = self.target.startswith(self.role) or self.target.endswith(f" {self.role}")
+        label = self.target if named else f"{self.role} {self.target}"
         return {
             "send": f"to send on {self.target}",
             "receive": f"to receive from {self.target}",
             "join": f"for {self.target} to end",
-            "wait": f"for {label}",
+            "wait": f"to {self.ask} {self.target}" if self.ask else f"for {label}",
         }[self.how]
 
 
@@ -263,6 +265,14 @@ class Woke(NamedTuple):
             "release": f"{by} released {via}",
             "close": f"{by} closed {via}",
             "set": f"{by} set {via}",
+            "notify": f"{by} notified {via}",
+            "arrive": f"{by} came to {via}, as the last",
+            "break": f"{by} broke {via}",
+            "desert": f"another gave up waiting at {via}, which broke it",
+            "advance": f"one ahead of it gave up waiting for {via}",
+            "put": f"{by} put into {via}",
+            "get": f"{by} got from {via}",
+            "interrupt": f"{by} interrupted it",
             "kill": f"{by} killed it",
             "cancel": f"{by} cancelled it",
             "throw": f"{by} raised an exception in it",

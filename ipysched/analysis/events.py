@@ -17,6 +17,7 @@ _MARKS = (
     kinds.GROUNDS,
     kinds.RANK,
     kinds.NUMBER,
+    kinds.ASK,
     kinds.NOTE,
     kinds.FIGURE,
     kinds.HELD,

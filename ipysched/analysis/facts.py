@@ -8,7 +8,7 @@ from .arrays import Array, grouped, where
 from .claims import Period, Wait, Was
 from .history import History, derived
 from .spans import BLOCKED, PARKED, STATES
-from .waits import awaited, holds
+from .waits import asked, awaited, holds
 
 _HOW = {k.WAIT_SEND: "send", k.WAIT_RECEIVE: "receive", k.WAIT: "wait"}
 
@@ -95,10 +95,16 @@ def waits_of(history: History, span: int) -> tuple[Wait, ...]:
         return ()
     if other := joined(history, span):
         return (Wait("join", history.names[other]),)
-    infos = history.trace.resources
+    infos, (ask,) = history.trace.resources, asked(history, history.spans.begin[[span]]).tolist()
     return tuple(
-        Wait(_HOW[side], infos[resource].name, infos[resource].role)
+        Wait(
+            _HOW[side],
+            info.name,
+            info.role,
+            info.asks[ask < 0].format(f"{abs(ask):.12g}") if ask else "",
+        )
         for resource, side in awaited(history, span)
+        for info in [infos[resource]]
     )
 
 

@@ -105,7 +105,9 @@ def resources_since(history: History, warmup: float) -> Resources:
         signal[at + len(pools)] = False
     with np.errstate(invalid="ignore", divide="ignore"):
         rates = {
-            "utilisation": np.where(signal | (capacity == 0), np.nan, used / capacity / lasted),
+            "utilisation": np.where(
+                signal | (capacity == 0) | np.isinf(capacity), np.nan, used / capacity / lasted
+            ),
             "throughput": np.where(passed > 0, passed / lasted, np.nan),
             "mean_queue": queued / lasted,
             "mean_wait": waited / sums["served"],

@@ -19,7 +19,7 @@ from .messages import demands, transfers
 from .notes import notes
 from .spans import ENDED, RUNNING
 from .state import timers
-from .waits import holds, waits
+from .waits import asked, holds, waits
 
 PRINTS = 100  # the latest are kept
 
@@ -57,11 +57,13 @@ def scene_after(history: History) -> Trace:
         for mark in (k.WORKER, k.RANK)
     }
 
+    asks = np.where((kind == k.WAIT) | (kind == k.ACQUIRE), asked(history, row), 0)
+
     scene = Recorder(True, len(row))
     _repeat_notes(history, where(present), scene)
     columns = row, kind, actor * present[actor], arg, noted, site, value, history.time[row]
-    for at, what, who, argument, text_at, place, number, when in zip(
-        *map(np.ndarray.tolist, columns), strict=True
+    for at, what, who, argument, text_at, place, number, when, ask in zip(
+        *map(np.ndarray.tolist, (*columns, asks)), strict=True
     ):
         scene.log += k.TIME, who << k.BITS | k.ACTOR
         scene.clock.append(when)
@@ -69,6 +71,8 @@ def scene_after(history: History) -> Trace:
             scene.log.append(marks[k.WORKER][at] << k.BITS | k.WORKER)
         if at in marks[k.RANK]:
             scene.valued(k.RANK, marks[k.RANK][at])
+        if ask:
+            scene.valued(k.ASK, ask)
         facts = k.TABLE[what]
         if facts.placed:
             scene.sites.append(place)

@@ -11,7 +11,7 @@ from ..kernel.checks import count_of
 from ..sync.channel import PREFERENCES
 from ..trace import kinds as k
 from ..trace.trace import RECORD, SCHEDULE_ALL
-from .arrays import Array, pick, where
+from .arrays import Array, among, pick, where
 from .history import History, derived
 from .messages import demands, transfers
 from .notes import note_at
@@ -47,10 +47,11 @@ class ChannelState:
 
 @dataclass
 class LockState:
-    """Also that of a semaphore or an event."""
+    """Also that of a semaphore, an event, a condition, a barrier or a container."""
 
     holders: list[str] = field(default_factory=list)
     waiters: list[str] = field(default_factory=list)
+    level: float | None = None  # of a container
 
 
 @dataclass
@@ -102,7 +103,7 @@ def wake_times(history: History, rows: Array) -> Array:
     finish = spans.finish[rows]
     unfinished = finish == history.end
     by_timer = pick(history.events.actor, finish, 0) == 0
-    by_timer &= history.events.kind[finish - 1] != k.KILL
+    by_timer &= ~among(history.events.kind[finish - 1], k.KILL, k.INTERRUPT, k.TIMEOUT)
     due = np.where(by_timer, history.time[finish], np.nan)
     due[unfinished] = [
         history.trace.dues.get(a, np.nan) for a in spans.actor[rows[unfinished]].tolist()
@@ -171,7 +172,7 @@ def _resources(
 ) -> tuple[dict[str, ChannelState], dict[str, LockState]]:
     events, names, labels = history.events, history.names, history.resource_names
     channels, locks = {}, {}
-    for role, name, _, setting, _, _ in history.trace.resources:
+    for role, name, _, setting, *_ in history.trace.resources:
         if role == "channel":
             channels[name] = ChannelState(PREFERENCE_NAMES[setting])
         elif role not in ("mailbox", RECORD):
@@ -182,6 +183,10 @@ def _resources(
             channel.preference = PREFERENCE_NAMES[int(history.value_at(row))]
         else:
             channel.closed = bool(events.kind[row] == k.CLOSE)
+    rows = (rows := events.of(k.LEVEL))[rows < event][::-1]
+    for row in rows[np.unique(events.arg[rows], return_index=True)[1]]:
+        if history.trace.resources[events.arg[row]].role != RECORD:
+            locks[labels[events.arg[row]]].level = float(history.value_at(row))
     sent = transfers(history)
     rows = present(sent.queued, sent.started)
     for row in rows[np.argsort(sent.queued[rows])]:

@@ -41,6 +41,14 @@ _WOKE = {
     k.SEND: "{other} sent on {via}; ",
     k.RECEIVE: "{other} received from {via}; ",
     k.RELEASE: "{other} released {via}; ",
+    k.NOTIFY: "{other} notified {via}; ",
+    k.ARRIVE: "{other} was the last to come to {via}; ",
+    k.BREAK: "{other} broke {via}; ",
+    k.DESERT: "{via} broke; ",
+    k.ADVANCE: "{name} has moved up in the queue for {via}; ",
+    k.PUT: "{other} put into {via}; ",
+    k.GET: "{other} got from {via}; ",
+    k.INTERRUPT: "{other} interrupted {name}; ",
     k.KILL: "{other} killed {name}; ",
     k.POST: "{kind} has come for {name}; ",
     k.WAKE: "{other} woke {name}; ",
@@ -102,7 +110,7 @@ def reasons(history: History) -> Reasons:
     opened[woke] = opening[cause[woke]]
     handed = waited & (kind[left] == k.HAND_OVER)
     source = np.where(handed, left - 2, np.where(waited, left, ready - 1)).clip(0)
-    has_via = among(kind[source], k.WAIT_SEND, k.WAIT_RECEIVE, k.WAIT, k.SEND, k.RECEIVE, k.RELEASE)
+    has_via = among(kind[source], *k.having(argument="resource"))
 
     texts = _grounds(history)
     ground = np.where(turns.grounds >= 0, turns.grounds, len(history.trace.texts) + dispatcher)

@@ -20,7 +20,15 @@ from .waits import holds
 
 Fact = TypeVar("Fact")
 
-SETTINGS = (k.CLOSE, k.OPEN, k.SET, k.CLEAR, *k.having(argument="resource", valued=True))
+SETTINGS = (
+    k.CLOSE,
+    k.OPEN,
+    k.SET,
+    k.CLEAR,
+    k.BREAK,
+    k.DESERT,
+    *k.having(argument="resource", valued=True),
+)
 UNCUTTABLE = (k.HELD, k.LEND)  # a scene cannot yet say where such demands stand
 ALWAYS = 12  # the first resources are there even when unused, so that they do not come and go
 

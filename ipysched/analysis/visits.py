@@ -122,15 +122,15 @@ def _of_messages(history: History) -> tuple[Visits, Stretches]:
 
 def _of_locks(history: History) -> tuple[Visits, Stretches]:
     events, wait = history.events, waits(history)
-    rows, at_once = where(contended(history)[wait.resource]), events.of(k.ACQUIRE)
-    blows = events.of(k.TIMEOUT, k.KILL, k.THROW)
+    rows, at_once = where(contended(history)[wait.resource]), events.of(k.ACQUIRE, k.PUT, k.GET)
+    blows = events.of(k.TIMEOUT, k.KILL, k.THROW, k.INTERRUPT)
     last = Changes(events.arg[blows], blows).latest(wait.actor[rows], wait.leave[rows])
     queue = Stretches(
         np.concatenate([wait.resource[rows], events.arg[at_once]]) + len(history.trace.dispatchers),
         np.concatenate([wait.enter[rows], at_once]),
         np.concatenate([wait.leave[rows], at_once]),
     )
-    gave_up = pick(blows, last, -1) > wait.enter[rows]
+    gave_up = (pick(blows, last, -1) > wait.enter[rows]) & ~np.isin(wait.leave[rows], events.grants)
     return _plain(history, queue, np.concatenate([gave_up, np.zeros(len(at_once), bool)]))
 
 

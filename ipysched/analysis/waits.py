@@ -71,6 +71,19 @@ def holds(history: History) -> Holds:
     return Holds(actor[held], resource[held], enter[held], leave[held])
 
 
+def asked(history: History, rows: Array) -> Array:
+    """Return what these waits or acquisitions were for, or 0. A grant is for what its wait was."""
+    marks, spans, rows = history.events.marks[k.ASK], history.spans, np.array(rows, np.int32)
+    if not len(marks.event):
+        return np.zeros(len(rows))
+    if len(handed := where(history.events.kind[rows] == k.WAKE)):
+        actors = history.events.arg[rows[handed]]
+        waited = Changes(spans.actor, spans.begin).latest(actors, rows[handed] - 1)
+        rows[handed] = spans.begin[waited]
+    at = np.searchsorted(marks.event, rows)
+    return np.where(pick(marks.event, at, -1) == rows, pick(marks.value, at, 0), 0)
+
+
 def awaited(history: History, span: int) -> list[tuple[int, int]]:
     """Return the resource and side of each wait in a blocked span. A join has none."""
     event = int(history.spans.begin[span])

@@ -276,7 +276,7 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
             actor: place for actor, site in sites.items() if (place := place_at(sources, site))
         },
         unseen=() if loops is None else loops.unseen(),
-        dues={task.id: task.due / TICKS for task in tasks if task.due is not None}
+        dues={task.id: due / TICKS for task in tasks if (due := task.gives_up) is not None}
         | ({} if loops is None else loops.dues()),
     )
 

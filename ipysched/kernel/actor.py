@@ -75,6 +75,8 @@ class Actor:
     thread: Any = None  # the `threading.Thread` that it runs as
     started_by: Any = ()  # the frames that started that, in which shared things have their names
     borrows = False  # it is async, and waits on a stack inside a call that is not awaited
+    alerts: Any = ()  # that it has yet to hear of, oldest first
+    shielded = False  # from alerts
     cleared = False  # `before` has been through the operation that comes next
 
     rest: float
@@ -215,6 +217,8 @@ class Actor:
             self.cleared = False
         elif not self.stepped:
             self.approach(within)
+            if self.alerts:
+                self.hear(within, args)
         else:
             self.check_awaited()
             self.wary = self._locate(_getframe(2))
@@ -226,6 +230,8 @@ class Actor:
         yield from self._catch_up()
         if departure := self._depart(within):
             yield from self.suspend(*departure, 1, None)
+        if self.alerts:
+            self.hear(within, args)
         self.cleared = self.careful
         try:
             return (yield from operation(*args))
@@ -237,9 +243,13 @@ class Actor:
     @coroutine
     def _catch_up(self) -> Steps:
         switches, self.put_off = self.put_off, ()
-        self.wary = self.careful = self.engine.choices is not None
+        self.wary = self.careful = self.engine.choices is not None or bool(self.alerts)
         for switch in switches:
             yield from switch()
+
+    def hear(self, within: bool | None, args: Any) -> None:
+        """Raise its first alert. Only `sleep` and `work` have an argument and no `within`."""
+        next(iter(self.alerts)).strike(self, args[0] if within is None and args else None)
 
     def approach(self, within: bool | None) -> None:
         """Do as `before` does, for a call that is never awaited."""

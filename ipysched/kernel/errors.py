@@ -5,6 +5,24 @@ class TaskletExit(SystemExit):
     """Raised inside a tasklet that is killed. `except Exception` lets it through."""
 
 
+class Interrupt(Exception):
+    """Raised inside a tasklet by `tasklet.interrupt(cause)`.
+
+    `remaining` is what was left of the `work` or `sleep` that it cut short, and otherwise None.
+    """
+
+    def __init__(self, cause: object = None, remaining: float | None = None) -> None:
+        super().__init__(cause, remaining)
+        self.cause, self.remaining = cause, remaining
+
+    def __str__(self) -> str:
+        return "interrupted" if self.cause is None else str(self.cause)
+
+
+class Cancelled(BaseException):
+    """Ends the block of a `TaskGroup` when a child fails. `except Exception` lets it through."""
+
+
 class WouldBlock(RuntimeError):
     """A call had to wait, in a place that cannot: a handler, or code outside any tasklet."""
 

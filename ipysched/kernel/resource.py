@@ -64,6 +64,9 @@ class Resource:
     def _abandoned(self) -> None:
         """A waiter has given up."""
 
+    def _make_way(self, leaver: Any) -> None:
+        """One that gave up is ready again, and those who waited behind it may now go on."""
+
     def _reranked(self, waiter: Any) -> None:
         """A waiter's priority has changed."""
 

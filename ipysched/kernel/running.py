@@ -4,6 +4,7 @@ from types import CoroutineType, GeneratorType
 from typing import Any
 
 from ..trace import kinds
+from ..trace.places import without_scheduler
 from ..trace.recorder import NOWHERE
 from ..trace.text import brief, error_text
 from .actor import BASES
@@ -160,7 +161,12 @@ class Runner(Task):
                 missing.__context__ = error
                 error = missing.with_traceback(error.__traceback__)
         self.drop_out()
+        guarded = self.guardian and isinstance(error, Exception) and self.guardian(error)
         self.record_failure(error)
+        if guarded:
+            error.add_note(f"Raised in tasklet {self.name!r}.")
+            error.with_traceback(without_scheduler(error.__traceback__))
+            return
         engine.recorder.failures.append((self.id, error_text(error)))
         origin = "" if getattr(self, "row", None) is None else f", for row {self.row} of the log"
         engine.abort(error, f"in tasklet {self.name!r}{origin}")

@@ -28,6 +28,9 @@ class Task(Participant):
     row: Any  # if it is set and not None, the label of the log's row that it was started for
 
     parked = False  # out of every queue, until it is woken
+    cutoffs: tuple[Any, ...] = ()  # the alarms of the `with timeout` blocks that it is in
+    deaf = ""  # why it cannot be sent alerts, if it cannot
+    guardian: Any = None  # is offered its exception, and returns True if the run is not to fail
     guise: Any = None  # what the Stackless API shows of it
     estimate: float | None = None
     own_deadline: float | None = None
@@ -128,14 +131,8 @@ class Task(Participant):
         """Raise `TaskletExit` in it: at once if it is a peer of the running tasklet."""
         engine = self.engine
         me = engine.current
-        self.record(kinds.KILL)
         peers = me.can_wait and me.dispatch.are_peers(me, self)
-        if self.call is not None and not peers:
-            self.drop_out()
-            self.record(kinds.RETIRE)
-            self.retire()
-            me.settle(False, False)
-        elif not self.interrupt(TaskletExit()):
+        if not self.dismiss(peers):
             me.settle(False, False)
         elif peers:
             me.defer(lambda: me.turn_ring(self))
@@ -143,6 +140,18 @@ class Task(Participant):
             me.settle(True, False)
         else:
             engine.host.run_at_once(self)
+
+    def dismiss(self, with_slice: bool = False) -> bool:
+        """Kill it with no switch. Return True if it is ready, and ends at its next turn."""
+        self.record(kinds.KILL)
+        if self.alerts:
+            self.alerts = ()
+        if self.call is None or with_slice:
+            return self.interrupt(TaskletExit())
+        self.drop_out()
+        self.record(kinds.RETIRE)
+        self.retire()
+        return False
 
     def interrupt(self, error: BaseException | None) -> bool:
         """End any wait or work, and have it raise an error next. False if it has a worker."""
@@ -157,10 +166,16 @@ class Task(Participant):
             return False
         if self.armed or self.waiting is not None or self.due is not None or self.parked:
             self.parked = False
-            self.leave_queues()
             self.engine.clock.cancel(self)
-            self.wake()
+            self._give_up()
         return True
+
+    def _give_up(self) -> None:
+        queue = self.waiting
+        self.leave_queues()
+        self.wake()
+        if queue is not None:
+            queue.owner._make_way(self)
 
     # Becoming ready.
 
@@ -191,8 +206,9 @@ class Task(Participant):
             queues = self.cases or [self.waiting]
             self.error = TimeoutError(f"{self.name} gave up waiting for {names_of(queues)}")
             self.record(kinds.TIMEOUT)
-            self.leave_queues()
-        self.wake()
+            self._give_up()
+        else:
+            self.wake()
 
     def turn_ring(self, target: Task) -> Any:
         """Run a ready peer now. The ring turns and keeps its order, as in Stackless."""
@@ -244,8 +260,16 @@ class Task(Participant):
             queue.undo(self)
             queue.owner._abandoned()
 
+    @property
+    def gives_up(self) -> int | None:
+        """The tick at which the clock ends its sleep, its work or its wait."""
+        if self.due is not None or not self.cutoffs or self.shielded:
+            return self.due
+        dues = (alarm.due for alarm in self.cutoffs if alarm.due is not None)
+        return min(dues, default=None) if self.waiting is not None or self.armed else None
+
     def needs(self) -> Iterable[Any]:
-        if self.waiting is None or self.due is not None:
+        if self.waiting is None or self.gives_up is not None:
             return ()
         return self.waiting.owner._needs(self)  # type: ignore[no-any-return]
 
@@ -362,6 +386,8 @@ class Task(Participant):
         return self.word + kinds.POLL_JOIN
 
     def _abandoned(self) -> None: ...
+
+    def _make_way(self, leaver: Task) -> None: ...
 
     def _reranked(self, waiter: Task) -> None: ...
 

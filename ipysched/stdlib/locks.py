@@ -255,8 +255,12 @@ def set_aside(mutex: Mutex, me: Any) -> int:
 
 def take_again(mutex: Mutex, me: Any, count: int) -> None:
     mutex = mutex.engine.host.world.locks.setdefault(mutex.lock, mutex)
-    for _ in range(count):
-        mutex.take(me, None)
+    shielded, me.shielded = me.shielded, True
+    try:
+        for _ in range(count):
+            mutex.take(me, None)
+    finally:
+        me.shielded = shielded
 
 
 for _kind in Lock, RLock:

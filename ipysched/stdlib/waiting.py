@@ -152,13 +152,15 @@ def block(me: Any, queue: WaitQueue, timeout: float | None) -> Any:
     """Wait in a queue. Return the waker's answer, or TIMED_OUT."""
     if me.engine.host.closing:
         raise TaskletExit
+    if me.alerts:
+        me.hear(True, ())
     if timeout is not None and is_instant(me.engine, timeout):
         polled(me, queue.owner)
         return TIMED_OUT
     try:
         return stacked(me, me.wait, queue, timeout) if me.stepped else me.wait(queue, timeout)
     except TimeoutError as error:
-        if timeout is None or type(error) is not TimeoutError:
+        if timeout is None or type(error) is not TimeoutError or me.alerts:
             raise
         return TIMED_OUT
 

@@ -9,24 +9,33 @@ from ..trace import kinds
 from ..trace.text import brief
 from .channel import Channel
 
+FAIR = ""  # the name of its stream of random numbers, which no user's can have
 
-def select(*cases: Channel | tuple[Channel, Any], timeout: float | None = None) -> Any:
+
+def select(
+    *cases: Channel | tuple[Channel | None, Any] | None,
+    timeout: float | None = None,
+    fair: bool = False,
+) -> Any:
     """Do the first case that can be done, and return its channel and the value received.
 
     A channel is a case that receives. `(channel, value)` is one that sends, and its value in the
-    result is None. Of cases that are ready together, the first listed is taken. A case on a closed
-    channel is ready, and raises `ChannelClosed`.
+    result is None. Of cases that are ready together, the first listed is taken, or with `fair` one
+    at random. A closed channel is ready, and raises `ChannelClosed`. None is never ready.
     """
     engine = here.engine
     me = engine.current
-    if me.wary and (later := me.before(True, partial(select, timeout=timeout), *cases)):
+    if me.wary and (later := me.before(True, partial(select, timeout=timeout, fair=fair), *cases)):
         return later
     offers: dict[WaitQueue, Any] = {}
     ready = []
+    case: Any
     for case in cases:
         sends = type(case) is tuple and len(case) == 2
         channel, value = case if sends else (case, None)
         if not isinstance(channel, Channel):
+            if channel is None:
+                continue
             raise TypeError(
                 f"select takes a Channel to receive, or (channel, value) to send: not {brief(case)}"
             )
@@ -42,9 +51,11 @@ def select(*cases: Channel | tuple[Channel, Any], timeout: float | None = None) 
             offers[queue] = value
             if able or channel._closed:
                 ready.append(queue)
-                if engine.choices is None:
+                if engine.choices is None and not fair:
                     break
     if ready:
+        if fair and len(ready) > 1:
+            ready.insert(0, ready.pop(engine.dice.stream(FAIR).randrange(len(ready))))
         choices = engine.choices
         queue = ready[choices.decide("select", [each.owner for each in ready]) if choices else 0]
         channel = queue.owner
@@ -53,7 +64,9 @@ def select(*cases: Channel | tuple[Channel, Any], timeout: float | None = None) 
         value = channel.receive() if queue is channel._receivers else channel.send(offers[queue])
         return _paired(channel, value) if me.stepped else (channel, value)
     if not offers:
-        raise TypeError("select needs at least one case")
+        if not cases:
+            raise TypeError("select needs at least one case")
+        offers[Channel("None")._receivers] = None  # so that the trace says what it waits for
 
     me.arm(timeout, offers)
     me.cases = me.value = offers  # a value that is not None says that a result will come

@@ -58,6 +58,7 @@ LOOPING = _add("looping", event=False)  # the wait that follows is in `for … i
 HELD = _add("held", event=False)  # the next demand waits outside the bands, until its OFFER
 NOTE = _add("note", "text", event=False)  # what a policy shows beside an actor from here on
 FIGURE = _add("figure", event=False, valued=True)  # that actor, and then each slot of the text
+ASK = _add("ask", event=False, valued=True)  # what the next WAIT or ACQUIRE is for: see `asks`
 AWAY = _add("away", event=False, placed=True)  # it switches, for the reason recorded just before
 
 # A slice begins.
@@ -102,6 +103,7 @@ REMOVE = _add("remove", "actor", done_to=True, state="parked")
 RETIRE = _add("retire", "actor", done_to=True, state="ended")  # without a slice
 KILL = _add("kill", "actor", done_to=True)
 THROW = _add("throw", "actor", done_to=True)
+INTERRUPT = _add("interrupt", "actor", done_to=True)  # unlike those two, it loses no value
 TIMEOUT = _add("timeout", "actor", done_to=True)
 SWITCH = _add("switch", "actor", done_to=True, valued=True)  # a worker takes so long to get to it
 DEADLINE = _add("deadline", "actor", done_to=True, valued=True)
@@ -120,6 +122,13 @@ ACQUIRE = _add("acquire", "resource")
 RELEASE = _add("release", "resource")
 SET = _add("set", "resource")
 CLEAR = _add("clear", "resource")
+NOTIFY = _add("notify", "resource")
+ARRIVE = _add("arrive", "resource")  # as the last of a barrier's parties
+BREAK = _add("break", "resource")
+DESERT = _add("desert", "resource")  # it breaks, because a waiter has given up
+ADVANCE = _add("advance", "resource")  # a waiter gets in, because one ahead of it has given up
+PUT = _add("put", "resource")  # this and GET need not wait, and leave nobody holding anything
+GET = _add("get", "resource")
 LEVEL = _add("level", "resource", valued=True)
 
 # A message is sent on a route, and queued or turned away.

@@ -20,10 +20,12 @@ class ResourceInfo(NamedTuple):
 
     role: str
     name: str
-    size: int = 0  # a channel's capacity, or a semaphore's permits
-    setting: int = 0  # a channel's preference, or 1 for a lock with inheritance
+    size: float = 0  # a channel's or a container's capacity, or a semaphore's permits
+    setting: int = 0  # a preference, a barrier's parties, or 1 for a lock with inheritance
     owned: bool = False  # only a holder can release it, so a waiter needs its holders
     by_priority: bool = False  # waiters get in by priority, and only then by arrival
+    ceiling: int | None = None  # the least priority at which its holder runs
+    asks: tuple[str, ...] = ()  # the verbs for an ASK above 0 and below, with a slot for its size
 
 
 class RouteInfo(NamedTuple):

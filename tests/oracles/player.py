@@ -77,7 +77,7 @@ class Player:
         for name, (capacity, preference) in program.channels.items():
             every = preference == "schedule_all"
             things[name] = ip.Channel(name, "none" if every else preference, capacity, every)
-        things |= {name: ip.Lock(name, inherit) for name, inherit in program.locks.items()}
+        self.make_locks()
         things |= {name: ip.Semaphore(count, name) for name, count in program.semaphores.items()}
         things |= {name: ip.Event(name) for name in program.events}
         for desk in program.desks:
@@ -86,6 +86,9 @@ class Player:
             if not task.later:
                 self.start(task)
         self.perform_plainly("", program.setup)
+
+    def make_locks(self):
+        self.things |= {name: ip.Lock(name, each) for name, each in self.program.locks.items()}
 
     def open(self, desk):
         agent = ip.Agent(desk.name, desk.priority, self.homes[desk.dispatcher])
@@ -225,14 +228,14 @@ class Played(NamedTuple):
         return [*zip(*(table[column].tolist() for column in columns), strict=True)]
 
 
-def play(program, stride=None, most=None, main="main", **options):
+def play(program, stride=None, most=None, main="main", cast=Player, **options):
     """Run a program to its end, or for `most` steps. With a `stride`, pause after every so many."""
     limits = ip.Limits(steps=10_000, patience=program.patience)
     if main == "main":
         options |= {"policy": policy_of(program), "workers": program.dispatchers["main"][2]}
     seed = None if "replay" in options else program.seed
     with ip.Scheduler(seed=seed, limits=limits, **options) as scheduler:
-        player = Player(program, main)
+        player = cast(program, main)
         with suppress(Raised):
             run = scheduler.run(program.until, stride or most)
             while stride and run.trace.cause == "steps":

@@ -66,6 +66,7 @@ class Program:
     patience: int = 10
     seed: int = 0
     tuning: dict = field(default_factory=dict)  # by dispatcher, its other keywords
+    extras: dict = field(default_factory=dict)  # see reference/primitives.py
 
 
 POLICIES = [

@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 
-from .player import play
+from .player import Player, play
 from .programs import random_program, with_async
 from .reference import Reference
 
@@ -15,13 +15,14 @@ def first_difference(what, expected, actual):
         )
 
 
-def check_program(program, stride=None):
+def check_program(program, stride=None, rules=Reference, cast=Player, also=lambda *both: None):
     """Raise AssertionError at the first difference. Return a word for what was compared."""
-    expected = Reference(program).run(program.until)
-    played = play(program, stride)
+    expected = rules(program).run(program.until)
+    played = play(program, stride, cast=cast)
     first_difference("slice", expected.table(), played.slices)
     first_difference("entry", expected.log, played.log)
     assert (played.run.status, played.run.now) == (expected.status, expected.now)
+    also(expected, played.run)
     return expected.status
 
 

@@ -1,7 +1,7 @@
 """Random programs run on the product as they do on the reference."""
 
 import pytest
-from oracles import schedules
+from oracles import primitives, schedules
 from oracles.programs import Program, Task
 from oracles.reference import Reference
 
@@ -16,6 +16,10 @@ def test_the_slices_of_random_programs_are_those_of_the_rules(first):
             error.add_note(f"To see it, in tests/: python -m oracles schedules 1 --first {seed}")
             raise
     assert ends >= {"finished", "blocked", "paused", "failed"}
+
+
+def test_monitors_barriers_containers_and_interrupts_follow_the_rules_too():
+    assert {*map(primitives.check, range(300))} >= {"finished", "blocked", "paused"}
 
 
 def test_the_reference_keeps_who_held_and_who_woke():

@@ -241,6 +241,8 @@ class Lane(Task):
                 self.engine.recorder.sites.append(lane.where)
         self.followers = ()
 
+    deaf = "it runs on asyncio, so use asyncio's own timeout, TaskGroup and cancel"
+
     def kill(self) -> None:
         self.task.cancel()
 

@@ -14,6 +14,7 @@ from ...analysis import steps
 from ...analysis.arrays import Changes, among, grouped, pick, where
 from ...analysis.findings import findings
 from ...analysis.history import History
+from ...analysis.jobs import contended
 from ...analysis.levels import outline, records
 from ...analysis.messages import OUTCOMES, demands, messages, transfers
 from ...analysis.notes import notes
@@ -21,7 +22,7 @@ from ...analysis.queues import in_queue_order, stays
 from ...analysis.sheets import Sheet, actor_sheet, band_sheet, leading, record_sheet
 from ...analysis.spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, READY, RUNNING, STATES
 from ...analysis.state import PREFERENCE_NAMES, timers, wake_times
-from ...analysis.waits import holds, waits
+from ...analysis.waits import asked, holds, waits
 from ...analysis.why import explain
 from ...trace import kinds as k
 from ...trace.places import describe_place, source_line
@@ -245,28 +246,38 @@ def _resources(history: History) -> Table:
     buffered = where(lasting & (sent.queued < history.end))
     buffered = buffered[grouped(sent.queued[buffered])]
     text, texts = events.notes.of_messages(sent.sent[buffered])
-    switches = events.of(k.CLOSE, k.OPEN, k.SET, k.CLEAR)
+    switches = events.of(k.CLOSE, k.OPEN, k.SET, k.CLEAR, k.BREAK, k.DESERT)
+    filled = events.of(k.LEVEL)
+    filled = filled[contended(history)[events.arg[filled]]]
     prefers = events.of(k.PREFER)
     return {
         "resources": [
             {
                 "role": role,
                 "name": name[:LONGEST_NAME],
-                "size": size,
+                "size": size if size < np.inf else 0,
+                "setting": setting,
+                "ceiling": ceiling,
                 "preference": PREFERENCE_NAMES[setting] if role == "channel" else "",
                 "inherits": role == "lock" and bool(setting),
                 "byPriority": by_priority,
             }
-            for role, name, size, setting, _, by_priority in history.trace.resources
+            for role, name, size, setting, _, by_priority, ceiling, *_ in history.trace.resources
         ],
         "waits": {
             "actor": wait.actor,
             "resource": wait.resource,
             "sends": wait.side == k.WAIT_SEND,
+            "ask": asked(history, wait.enter),
             "enter": wait.enter,
             "leave": wait.leave,
         },
-        "holds": vars(held),
+        "holds": vars(held) | {"ask": asked(history, held.enter)},
+        "levels": {
+            "event": filled,
+            "resource": events.arg[filled],
+            "value": history.value_at(filled),
+        },
         "buffered": {
             "resource": sent.via[buffered],
             "enter": sent.queued[buffered],
@@ -277,7 +288,7 @@ def _resources(history: History) -> Table:
         "switches": {
             "event": switches,
             "resource": events.arg[switches],
-            "on": among(events.kind[switches], k.CLOSE, k.SET),
+            "on": ~among(events.kind[switches], k.OPEN, k.CLEAR),
         },
         "preferences": {
             "event": prefers,

@@ -122,26 +122,23 @@ class Core:
             return "blocked"
         return "blocked" if self.quiet >= self.program.patience else None
 
+    def needs(self, actor):
+        """Return those without each of whom its wait cannot end."""
+        if not actor.waits or self.timer_of(actor):
+            return []
+        thing, side = actor.waits[0]
+        if side == "join":
+            return [thing]
+        return thing.holders if side == "acquire" and thing.owned else []
+
     def stuck(self):
         """Return the tasklets whose waits, for locks and joins, lead to a cycle or to the dead."""
 
-        def needs(actor):
-            if not actor.waits or self.timer_of(actor):
-                return None
-            thing, side = actor.waits[0]
-            if side == "join":
-                return thing
-            return thing.holders[0] if side == "acquire" and thing.owned else None
+        def is_stuck(actor, path):
+            others = self.needs(actor)
+            return any(o.state == "ended" or o in path or is_stuck(o, [*path, o]) for o in others)
 
-        def is_stuck(actor):
-            for _ in self.actors:
-                if (actor := needs(actor)) is None:
-                    return False
-                if actor.state == "ended":
-                    break
-            return True
-
-        return [actor for actor in self.actors.values() if is_stuck(actor)]
+        return [actor for actor in self.actors.values() if is_stuck(actor, [actor])]
 
     # Timers
 

@@ -369,7 +369,7 @@ class Reference(Core):
     # Priorities and deadlines
 
     def pass_on(self, gate):
-        for holder in gate.holders if gate.inherit else ():
+        for holder in gate.holders if gate.inherit or gate.ceiling else ():
             self.rerank(holder)
 
     def rerank(self, actor, new_deadline=False):
@@ -379,7 +379,8 @@ class Reference(Core):
         home = actor.home
         held = [gate for gate in self.gates if gate.inherit and actor in gate.holders]
         donors = [waiter for gate in held for waiter in self.waiters(gate, "acquire")]
-        priority = max([actor.own_priority, *(donor.priority for donor in donors)])
+        ceilings = [gate.ceiling or 0 for gate in self.gates if actor in gate.holders]
+        priority = max([actor.own_priority, *ceilings, *(donor.priority for donor in donors)])
         deadlines = [actor.own_deadline, *(donor.deadline for donor in donors if not actor.desk)]
         deadline = min((each for each in deadlines if each is not None), default=None)
         periods = [actor.own_period, *(donor.period for donor in donors if not actor.desk)]

@@ -121,6 +121,7 @@ class Gate:
     free: int
     owned: bool = False
     inherit: bool = False
+    ceiling: int | None = None
     holders: list = empty()  # who got in, and has not released it since
 
 

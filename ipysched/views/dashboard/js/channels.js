@@ -4,7 +4,7 @@ import { card, chip, queue } from "./chips.js";
 import { el, fill, muted, region } from "./dom.js";
 import { mailboxes } from "./mailboxes.js";
 import { ASLEEP, NOT_ARRIVED } from "./run.js";
-import { counted, shortened, whole } from "./text.js";
+import { clock, counted, shortened, whole } from "./text.js";
 
 const ALL = 12; // with more resources than this, those with nobody waiting are left out
 const UNNAMED = 4; // the same, for those that have no name, as channels for one reply
@@ -16,6 +16,7 @@ const PREFERENCES = {
   none: "no preference",
   "schedule all": "schedules all",
 };
+const TURNS = ["fair", "prefers readers", "prefers writers"];
 
 /** @param {View} view */
 export function channels(view) {
@@ -104,33 +105,77 @@ function channel({ run, state }, index) {
 }
 
 /**
- * A lock, a semaphore or an event.
+ * Anything else that is waited for: what it is, how it stands, and who waits.
  * @param {View} view
  * @param {number} index
  */
-function lock({ run, state }, index) {
-  const { resources, waits, holds, names } = run.record;
-  const { name, role, size, inherits } = resources[index];
-  const holders = state.holding.get(index) ?? [];
-  const what = role === "semaphore" ? counted(size, "permit") : inherits ? "inherits" : role;
-  const holder = (/** @type {number} */ row) => chip(names[holds.actor[row]], "holder");
-  const waiter = (/** @type {number} */ row) => chip(names[waits.actor[row]], "blocked");
-  const set = isOn(run, state, index) ? "set" : "not set";
+function lock(view, index) {
+  const { resources, waits, names } = view.run.record;
+  const { name, role } = resources[index];
+  const what = kindOf(resources[index]);
+  /** @param {number} row */
+  const waiter = (row) => chip(names[waits.actor[row]], "blocked", wish(role, waits.ask[row]));
   const title = el("b", "", [shortened(name, 28)], { title: `${name}: ${what}` });
-  const waiting = state.waiting.get(index) ?? [];
+  const waiting = view.state.waiting.get(index) ?? [];
   // A plain lock with a short name, such as a fork, takes one line.
   const brief = what === "lock" && name.length <= 7;
   return el("div", "card lock", [
     el("span", brief ? "facts" : "facts above", [title, what !== "lock" && muted(what)]),
-    role === "event"
-      ? el("span", "queue", [set])
-      : queue(holders.length ? "held by" : "free", holders, holder),
+    standing(view, index, waiting.length),
     queue(waiting.length ? "waiting" : "", waiting, waiter),
   ]);
 }
 
+/** @param {ResourceInfo} resource */
+function kindOf({ role, size, setting, inherits, ceiling }) {
+  if (role === "semaphore") return counted(size, "permit");
+  if (role === "rwlock") return `read-write lock, ${TURNS[setting]}`;
+  const rules = [inherits && "inherits", ceiling !== null && `ceiling p${ceiling}`];
+  return rules.filter(Boolean).join(", ") || role;
+}
+
 /**
- * Say whether a channel is closed, or an event set.
+ * Return what a waiter asks for, where there is more than one thing to ask.
+ * @param {string} role
+ * @param {number} ask
+ */
+function wish(role, ask) {
+  if (!ask) return "";
+  if (role === "rwlock") return ask > 0 ? "to read" : "to write";
+  return `${ask > 0 ? "to put" : "to get"} ${clock(Math.abs(ask), 3)}`;
+}
+
+/**
+ * Return the row with a resource's own state.
+ * @param {View} view
+ * @param {number} index
+ * @param {number} waiting How many do.
+ */
+function standing({ run, state }, index, waiting) {
+  const { resources, holds, levels, names } = run.record;
+  const { role, size, setting } = resources[index];
+  const say = (/** @type {Child[]} */ ...parts) => el("span", "queue", parts);
+  if (role === "event") return say(isOn(run, state, index) ? "set" : "not set");
+  if (role === "condition") return waiting === 0 && say(muted("nobody waits"));
+  if (role === "barrier" && isOn(run, state, index)) return say(el("span", "tally", ["broken"]));
+  if (role === "barrier")
+    return say(`${whole(waiting)}${setting ? ` of ${whole(setting)}` : ""} here`);
+  if (role === "container") {
+    const value = levels.value[state.levels.get(index) ?? -1];
+    if (value === undefined) return say(muted("not used yet"));
+    if (!size) return say(`level ${clock(value, 3)}`);
+    const level = el("span", "level");
+    level.style.width = `${(100 * value) / size}%`;
+    return say(`${clock(value, 3)} of ${clock(size, 3)}`, el("span", "gauge", [level]));
+  }
+  const holders = state.holding.get(index) ?? [];
+  const ask = holds.ask[holders[0]];
+  const label = ask > 0 ? "reading" : ask < 0 ? "writing" : holders.length ? "held by" : "free";
+  return queue(label, holders, (row) => chip(names[holds.actor[row]], "holder"));
+}
+
+/**
+ * Say whether a channel is closed, an event set, or a barrier broken.
  * @param {Run} run
  * @param {State} state
  * @param {number} index

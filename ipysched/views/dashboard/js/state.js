@@ -99,6 +99,7 @@ export function stateAt(run, step) {
     holding: groups(present(holds, event), (row) => holds.resource[row]),
     buffered: groups(present(buffered, event), (row) => buffered.resource[row]),
     switches: latest(record.switches.event, record.switches.resource, event),
+    levels: latest(record.levels.event, record.levels.resource, event),
     preferences: latest(record.preferences.event, record.preferences.resource, event),
     modes: latest(record.modes.event, record.modes.actor, event),
     notes: latest(record.notes.event, record.notes.actor, event + 1),

@@ -18,9 +18,11 @@ interface DispatcherInfo {
 }
 
 interface ResourceInfo {
-  role: "channel" | "lock" | "semaphore" | "event" | "mailbox";
+  role: string;
   name: string;
   size: number;
+  setting: number;
+  ceiling: number | null;
   preference: string;
   inherits: boolean;
   byPriority: boolean;
@@ -73,8 +75,9 @@ interface RunRecord {
   notes: Table<"event" | "actor" | "text" | "first"> & { figures: Float64Array; texts: string[] };
   depths: (Table<"event" | "depth"> & { priority: number })[];
   resources: ResourceInfo[];
-  waits: Table<"actor" | "resource" | "sends" | "enter" | "leave">;
-  holds: Table<"actor" | "resource" | "enter" | "leave">;
+  waits: Table<"actor" | "resource" | "sends" | "enter" | "leave"> & { ask: Float64Array };
+  holds: Table<"actor" | "resource" | "enter" | "leave"> & { ask: Float64Array };
+  levels: Table<"event" | "resource"> & { value: Float64Array };
   buffered: Table<"resource" | "enter" | "leave" | "text">;
   texts: string[];
   switches: Table<"event" | "resource" | "on">;

@@ -260,3 +260,32 @@ def test_select_on_a_channel_that_is_then_closed_names_it():
 def test_select_with_a_timeout_of_zero_polls():
     with Scheduler(), pytest.raises(TimeoutError):
         select(Channel(), timeout=0)
+
+
+def test_a_fair_select_draws_evenly_among_the_ready_and_repeats_with_its_seed():
+    def taken(seed):
+        names = []
+
+        def chooser():
+            a, b, idle = (Channel(name, capacity=1) for name in ("a", "b", "idle"))
+            a.send()
+            for _ in range(600):
+                channel, _ = select(None, idle, a, (b, 1), (None, 1), fair=True)
+                names.append(channel.name)
+                a.send() if channel is a else b.receive()
+
+        run_model(lambda: spawn(chooser), seed=seed)
+        return names
+
+    assert 250 < taken(1).count("a") < 350
+    assert taken(1) == taken(1) != taken(2)
+
+
+def test_a_select_with_only_none_waits_for_its_timeout_or_for_ever():
+    def waiter():
+        with pytest.raises(TimeoutError):
+            select(None, timeout=2)
+        select(None, None)
+
+    run = run_model(lambda: spawn(waiter))
+    assert (run.status, run.now) == ("blocked", 2)

@@ -1,0 +1,118 @@
+"""An amount of something, such as fuel or memory, that tasklets add to and take from."""
+
+from math import inf
+from numbers import Integral, Real
+from typing import Any
+
+from ..kernel.resource import Resource
+from ..kernel.waiting import WaitQueue
+from ..trace import kinds
+from ..trace.text import brief
+from ..trace.trace import ResourceInfo
+
+SLACK = 1e-12  # of the highest level so far: what sums of floats may be out by
+
+
+def _amount_of(value: Any, what: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{what} must be an int or a float, not {brief(value)}")
+    if not float(value) >= 0:
+        raise ValueError(f"{what} cannot be {value!r}: use a number, 0 or more")
+    return int(value) if isinstance(value, Integral) else float(value)
+
+
+class Container(Resource):
+    """Holds from 0 to `capacity`. `put` waits for room, and `get` for enough, each in turn."""
+
+    _role = "container"
+    _contents = ("_level", "_highest", "_putters", "_getters")
+
+    def __init__(self, capacity: float, level: float = 0, name: str | None = None) -> None:
+        self._capacity = _amount_of(capacity, "a container's capacity")
+        if not self._capacity:
+            raise ValueError("a container's capacity cannot be 0: use more, or math.inf")
+        self._first = self._fitting(level, "a container's level")
+        super().__init__(name)
+
+    def _fitting(self, value: Any, what: str) -> float:
+        amount = _amount_of(value, what)
+        if amount > self._capacity or amount == inf:
+            most = "finite" if self._capacity == inf else f"at most the capacity, {self._capacity}"
+            raise ValueError(f"{what} cannot be {value!r}: it must be {most}")
+        return amount
+
+    def _describe(self) -> ResourceInfo:
+        asks = "put {} into", "get {} from"
+        return ResourceInfo(self._role, self._name, self._capacity, asks=asks)
+
+    def _reset(self) -> None:
+        self._level = self._highest = self._first
+        word = self._word(kinds.WAIT)
+        # A waiter's `value` is the change that it would make.
+        self._putters, self._getters = WaitQueue(self, word), WaitQueue(self, word)
+        self._record()
+
+    def _readings(self) -> dict[str, Any]:
+        return {"level": self._level}
+
+    @property
+    def capacity(self) -> float:
+        return self._capacity
+
+    @property
+    def level(self) -> float:
+        """How much it holds."""
+        level: float = self._read("level")
+        return level
+
+    def put(self, amount: float, timeout: float | None = None) -> Any:
+        """Add an amount, once there is room for all of it. A timeout raises `TimeoutError`."""
+        return self._change(self._fitting(amount, "the amount to put"), kinds.PUT, timeout)
+
+    def get(self, amount: float, timeout: float | None = None) -> Any:
+        """Take an amount, once all of it is there. A timeout raises `TimeoutError`."""
+        return self._change(-self._fitting(amount, "the amount to get"), kinds.GET, timeout)
+
+    def _change(self, change: float, kind: int, timeout: float | None) -> Any:
+        if later := self._begin(self._change, change, kind, timeout):
+            return later
+        me, queue = self._engine.current, self._putters if kind == kinds.PUT else self._getters
+        if not (change and queue.waiters) and self._apply(change):
+            me.engine.log.append(self._word(kind))
+            self._serve()
+            self._record()
+            return me.proceed(None, True)
+        if timeout is not None or not me.can_wait:
+            me.arm(timeout, [queue])
+        me.engine.recorder.valued(kinds.ASK, change)
+        me.value = change
+        return me.wait(queue, None)
+
+    def _apply(self, change: float) -> bool:
+        """Make a change if it fits, and say whether it did."""
+        level = self._level + change
+        slack = 0 if type(level) is int else SLACK * max(self._highest, abs(change))
+        if not -slack <= level <= self._capacity + slack:
+            return False
+        self._level = min(level, self._capacity) if level > slack or change > 0 else 0
+        self._highest = max(self._highest, self._level)
+        return True
+
+    def _serve(self, *cause: int) -> bool:
+        """Serve the front of each queue for as long as either can be. Say whether any was."""
+        served = False
+        while waiter := self._next(self._getters) or self._next(self._putters):
+            waiter.value, served = None, True
+            self._engine.log.extend(cause)
+            waiter.wake()
+        return served
+
+    def _next(self, queue: WaitQueue) -> Any:
+        return queue.take() if queue.waiters and self._apply(queue.waiters[0].value) else None
+
+    def _make_way(self, leaver: Any) -> None:
+        if self._serve(self._word(kinds.ADVANCE)):
+            self._record()
+
+    def _record(self) -> None:
+        self._engine.recorder.valued(self._word(kinds.LEVEL), self._level)

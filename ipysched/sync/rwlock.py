@@ -1,0 +1,170 @@
+"""A lock that readers share."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from ..kernel.waiting import WaitQueue
+from ..trace import kinds
+from ..trace.trace import ResourceInfo
+from .locks import Held
+
+PREFERENCES = ("fair", "readers", "writers")
+READ, WRITE = 1, -1  # what the trace says that one asks for
+
+
+class Side:
+    """The way into an `RWLock` for its readers, or for its writers."""
+
+    def __init__(self, lock: "RWLock", mode: int) -> None:
+        self._lock, self._mode = lock, mode
+        self._verb = "read" if mode == READ else "write"
+
+    def __repr__(self) -> str:
+        return f"<{self._verb} side of {self._lock.name}>"
+
+    def acquire(self, timeout: float | None = None) -> Any:
+        """Get in, waiting if need be, and return True. A timeout raises `TimeoutError`."""
+        return self._lock._acquire(self._mode, timeout)
+
+    def _held(self) -> Held:
+        lock = self._lock
+        me = lock._attach().current
+        if not (me in lock._readers if self._mode == READ else me is lock._writer):
+            raise RuntimeError(
+                f"{me.name or 'code outside a tasklet'} cannot release {lock.name!r}: "
+                f"it does not hold it to {self._verb}"
+            )
+        return lock
+
+    def release(self) -> None:
+        """Get out, and let in those who are next."""
+        self._held().release()
+
+    __enter__ = __aenter__ = acquire
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self._held().__exit__(kind, error, traceback)
+
+    def __aexit__(self, *exception: object) -> Any:
+        return self._held().__aexit__(*exception)
+
+
+class RWLock(Held):
+    """Lets in one writer, or any number of readers: `with lock.write:`, `with lock.read:`.
+
+    A "fair" one lets them in as they came. Otherwise "readers" or "writers" pass the other kind.
+    """
+
+    _role = "rwlock"
+    _contents = ("_readers", "_writer", "_queues", "_tickets")
+
+    def __init__(self, prefer: str = "fair", name: str | None = None) -> None:
+        word = str(prefer).strip().lower()
+        self._prefer = next((each for each in PREFERENCES if each in (word, f"{word}s")), "")
+        if not self._prefer:
+            raise ValueError(
+                f"an RWLock cannot prefer {prefer!r}: use fair, readers or writers. "
+                "A name goes in `name=`."
+            )
+        super().__init__(name)
+
+    def _describe(self) -> ResourceInfo:
+        setting = PREFERENCES.index(self._prefer)
+        return ResourceInfo(self._role, self._name, 1, setting, True, asks=("read", "write"))
+
+    def _reset(self) -> None:
+        self._readers: Counter[Any] = Counter()
+        self._writer: Any = None
+        self._queues = {mode: WaitQueue(self, self._word(kinds.WAIT)) for mode in (READ, WRITE)}
+        self._tickets = 0  # a waiter has its own as its `value`
+
+    def _readings(self) -> dict[str, Any]:
+        return {"readers": len(self._readers), "writing": self._writer is not None}
+
+    @property
+    def read(self) -> Side:
+        return Side(self, READ)
+
+    @property
+    def write(self) -> Side:
+        return Side(self, WRITE)
+
+    @property
+    def readers(self) -> int:
+        """How many are reading."""
+        return int(self._read("readers"))
+
+    @property
+    def writing(self) -> bool:
+        return bool(self._read("writing"))
+
+    def acquire(self, timeout: float | None = None) -> Any:
+        raise TypeError(f"say how {self.name!r} is wanted: `with lock.read:` or `with lock.write:`")
+
+    __enter__ = __aenter__ = acquire
+
+    def _acquire(self, mode: int, timeout: float | None) -> Any:
+        if later := self._begin(self._acquire, mode, timeout):
+            return later
+        me, recorder, queue = self._engine.current, self._engine.recorder, self._queues[mode]
+        self._tickets += 1
+        if not queue.waiters and self._may_enter(mode, self._tickets):
+            recorder.valued(kinds.ASK, mode)
+            me.engine.log.append(self._word(kinds.ACQUIRE))
+            self._admit(me, mode)
+            return me.proceed(True, False, True, self)
+        if timeout is not None or not me.can_wait:
+            me.arm(timeout, [queue])
+        recorder.valued(kinds.ASK, mode)
+        me.value = self._tickets
+        return me.wait(queue, None)
+
+    def _may_enter(self, mode: int, ticket: int) -> bool:
+        if self._writer is not None or (mode == WRITE and self._readers):
+            return False
+        rivals = self._queues[-mode].waiters
+        return not (rivals and self._yields(mode, ticket, rivals[0]))
+
+    def _yields(self, mode: int, ticket: int, rival: Any) -> bool:
+        """Say whether a waiter of the other kind goes first."""
+        if self._prefer == "fair":
+            return bool(rival.value < ticket)
+        return (self._prefer == "readers") != (mode == READ)
+
+    def _admit(self, holder: Any, mode: int) -> None:
+        if mode == READ:
+            self._readers[holder] += 1
+        else:
+            self._writer = holder
+
+    def _leave(self, me: Any) -> None:
+        if me is self._writer:
+            self._writer = None
+        elif self._readers[me] > 1:
+            self._readers[me] -= 1
+        elif not self._readers.pop(me, 0):
+            raise RuntimeError(f"{me.name} cannot release {self.name!r}: it does not hold it")
+        me.engine.log.append(self._word(kinds.RELEASE))
+        self._let_in()
+
+    def _make_way(self, leaver: Any) -> None:
+        self._let_in(self._word(kinds.ADVANCE))
+
+    def _let_in(self, *cause: int) -> None:
+        for mode, queue in self._queues.items():
+            while queue.waiters and self._may_enter(mode, queue.waiters[0].value):
+                waiter = queue.take()
+                self._admit(waiter, mode)
+                self._engine.log.extend(cause)
+                waiter.admit(self)
+
+    def _needs(self, waiter: Any) -> Iterable[Any]:
+        if self._writer is not None:
+            return (self._writer,)
+        if waiter.waiting is self._queues[WRITE]:
+            return self._readers
+        # Every waiting writer needs the same readers, so one that will not give up stands for all.
+        writers = (each for each in self._queues[WRITE] if each.gives_up is None)
+        return [each for each in islice(writers, 1) if self._yields(READ, waiter.value, each)]

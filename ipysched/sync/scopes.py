@@ -1,0 +1,196 @@
+"""Blocks that bound what runs inside them: by a time, or by each other's failure."""
+
+from typing import Any, Self
+
+from ..kernel.actor import Steps
+from ..kernel.alerts import Alert, listener
+from ..kernel.checks import time_of
+from ..kernel.clock import Reminder
+from ..kernel.engine import here
+from ..kernel.errors import Cancelled, TaskletExit
+from ..tasklets import Tasklet, spawn
+from ..trace import kinds
+from ..trace.text import clock_text
+
+CUTS = (Exception, TaskletExit, Cancelled)  # all that the scheduler raises from a wait
+
+
+class Cutoff(Reminder):
+    """Unlike a plain reminder it is the model's own, so `explore` and the run's end heed it."""
+
+
+class timeout:
+    """A block in which, once so much time has passed, whatever can wait raises `TimeoutError`.
+
+    That includes `sleep` and `work`. With None there is no limit.
+    """
+
+    def __init__(self, duration: float | None) -> None:
+        self._duration = duration
+        self._text = "" if duration is None else clock_text(time_of(duration, "a timeout"))
+        self._open: dict[Any, list[tuple[Cutoff, Alert]]] = {}  # by tasklet
+
+    def __repr__(self) -> str:
+        return f"timeout({self._text or None})"
+
+    def __enter__(self) -> Self:
+        me = listener(here.engine.current, "use `with timeout(…)`")
+        if self._duration is None:
+            return self
+        text = f"{me.name} has run out of time, in `with {self!r}`"
+        alert = Alert(kinds.TIMEOUT, lambda _: TimeoutError(text), lasting=True)
+        alarm = Cutoff(f"{me.name}'s {self!r}", lambda: alert.send(me), me.weight)
+        self._open.setdefault(me, []).append((alarm, alert))
+        me.cutoffs += (alarm,)
+        if not me.engine.clock.set_after(alarm, self._duration, "a timeout"):
+            alarm.fire()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        me = here.engine.current
+        if me in self._open:
+            alarm, alert = self._open[me].pop()
+            if not self._open[me]:
+                del self._open[me]
+            me.engine.clock.cancel(alarm)
+            me.cutoffs = tuple(each for each in me.cutoffs if each is not alarm)
+            alert.withdraw(me)
+
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.__exit__()
+
+
+def regardless(me: Any, operation: Any) -> Steps:
+    """Carry a wait through to its end, and return the last kill that came meanwhile, or None."""
+    killed, shielded, me.shielded = None, me.shielded, True
+    try:
+        while not me.engine.host.closing:
+            try:
+                yield operation()
+                break
+            except TaskletExit as kill:
+                killed = kill
+    finally:
+        me.shielded = shielded
+    return killed
+
+
+class TaskGroup:
+    """A block that ends only when the tasklets that were spawned in it have ended.
+
+    If one of them fails, the others are killed and the block raises an `ExceptionGroup`. If the
+    block itself raises, they are killed and its exception goes on.
+    """
+
+    def __init__(self) -> None:
+        self._parent: Any = None  # while it is open
+        self._alert = Alert(kinds.INTERRUPT, lambda _: Cancelled())
+
+    def __repr__(self) -> str:
+        return f"<task group of {self._parent.name}>" if self._parent else "<task group>"
+
+    def _begin(self) -> Self:
+        me = listener(here.engine.current, "open a TaskGroup")
+        if self._parent is not None:
+            raise RuntimeError(f"{self._parent.name} is in this TaskGroup already: make another")
+        self._parent, self._in_block, self._ending = me, True, False
+        self._children: dict[Tasklet, bool] = {}  # and whether the group has killed it
+        self._room = 16  # for children, until those that have ended are forgotten
+        self._errors: list[BaseException] = []
+        return self
+
+    def __enter__(self) -> Self:
+        if (me := here.engine.current).stepped:
+            raise TypeError(f"{me.name} is async: write `async with TaskGroup()`")
+        return self._begin()
+
+    async def __aenter__(self) -> Self:
+        return self._begin()
+
+    def spawn(self, function: Any, /, *args: Any, **keywords: Any) -> Tasklet:
+        """Do as `spawn` does. A daemon is killed once the block and the other children are done."""
+        me = here.engine.current
+        if me.wary:
+            me.approach(False)
+        if self._parent is None or self._parent.engine is not me.engine:
+            raise RuntimeError("this TaskGroup is not open: spawn inside `with TaskGroup() as …`")
+        wary, me.wary = me.wary, False  # no switch, until the child is known to be the group's
+        try:
+            child = spawn(function, *args, **keywords)
+        finally:
+            me.wary = wary
+        if len(self._children) >= self._room:
+            self._children = {
+                c: killed for c, killed in self._children.items() if not c._task.ended
+            }
+            self._room = 2 * len(self._children) + 16
+        self._children[child] = self._ending
+        child._task.guardian = self._failed
+        if self._ending:
+            child._task.dismiss()
+        if wary:
+            me.settle(False, False)
+        return child
+
+    def cancel(self) -> None:
+        """Kill the children, other than the caller, and any that are spawned from now on."""
+        me = here.engine.current
+        if me.wary:
+            me.approach(False)
+        if self._parent is not None:
+            self._parent.engine.check_thread()
+            self._kill_children()
+        me.settle(True, False)
+
+    def _kill_children(self) -> None:
+        self._ending = True
+        for child, killed in self._children.items():
+            if not (killed or child._task.ended or child._task is self._parent.engine.current):
+                self._children[child] = True
+                child._task.dismiss()
+
+    def _failed(self, error: BaseException) -> bool:
+        """Take a child's exception, if the group can still raise it."""
+        if self._parent is None or self._parent.engine.host.closing:
+            return False
+        self._errors.append(error)
+        self._kill_children()
+        if self._in_block and len(self._errors) == 1:
+            self._alert.send(self._parent)
+        return True
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> Any:
+        return self._parent.perform(self._end(self._parent, error))
+
+    __aexit__ = __exit__
+
+    def _end(self, me: Any, error: BaseException | None) -> Steps:
+        if isinstance(error, GeneratorExit) or (error and me.engine.host.is_unwinding(error)):
+            return False
+        self._in_block = False
+        self._alert.withdraw(me)
+        try:
+            while error is None and (awaited := self._left(daemons=False)):
+                for child in awaited:
+                    if not child._task.ended:
+                        yield child.join()
+        except CUTS as cut:
+            error = cut
+        while not me.engine.host.closing and (left := self._left(daemons=True)):
+            self._kill_children()
+            for child in left:
+                if not child._task.ended:
+                    error = (yield from regardless(me, child.join)) or error
+        errors, self._errors, self._children, self._parent = self._errors, [], {}, None
+        if errors:
+            own = [error] if isinstance(error, Exception) else []
+            raise BaseExceptionGroup(f"failed in {me.name}'s TaskGroup", errors + own) from None
+        if error is not None:
+            raise error
+        return False
+
+    def _left(self, daemons: bool) -> list[Tasklet]:
+        return [c for c in self._children if not c._task.ended and (daemons or c._task.weight)]
