@@ -5,7 +5,6 @@ an attribute or a default argument. Only a change to the object itself reaches a
 """
 
 import ctypes
-import gc
 from collections.abc import Callable
 from ctypes import c_char_p, c_int, c_void_p, py_object
 from functools import cache
@@ -14,7 +13,9 @@ from typing import Any
 
 _api = ctypes.pythonapi
 _new_function = ctypes.PYFUNCTYPE(py_object, *[c_void_p] * 3)(("PyCFunction_NewEx", _api))
-_type_modified = ctypes.PYFUNCTYPE(None, c_void_p)(("PyType_Modified", _api))
+IMMUTABLE = 1 << 8  # among a type's flags
+_FLAGS_AT = 19 * ctypes.sizeof(c_void_p)  # tp_flags, after the head of a type
+_SETATTR_SLOT = 69  # Py_tp_setattro
 _ANY_ARGUMENTS = 3  # METH_VARARGS | METH_KEYWORDS
 _FOREVER: list[object] = []  # another thread may be in the middle of a call
 
@@ -59,7 +60,29 @@ def redirection(function: Any, target: Callable[..., Any]) -> Callable[[bool], N
     return switch
 
 
+@cache
+def _flags(kind: type) -> ctypes.c_ulong:
+    flags = ctypes.c_ulong.from_address(id(kind) + object.__basicsize__ + _FLAGS_AT)
+    if flags.value != kind.__flags__:
+        raise RuntimeError(f"ipysched does not know how this Python lays out {kind!r}")
+    return flags
+
+
 def set_method(kind: type, name: str, method: object) -> None:
-    """Set an attribute of a built-in type. The caller keeps the old one alive."""
-    gc.get_referents(vars(kind))[0][name] = method
-    _type_modified(id(kind))
+    """Set an attribute of a built-in type."""
+    flags = _flags(kind)
+    flags.value &= ~IMMUTABLE
+    try:
+        setattr(kind, name, method)
+    finally:
+        flags.value |= IMMUTABLE
+
+
+def setter_of(kind: type) -> Callable[..., object]:
+    """Return a built-in type's `__setattr__`, which deletes if it is given no value.
+
+    Python refuses to call the method itself while another stands in for it.
+    """
+    slot = ctypes.PYFUNCTYPE(c_void_p, py_object, c_int)(("PyType_GetSlot", _api))
+    setter = ctypes.PYFUNCTYPE(c_int, *[c_void_p] * 3)(slot(kind, _SETATTR_SLOT))
+    return lambda owner, name, *value: setter(id(owner), id(name), id(*value) if value else None)

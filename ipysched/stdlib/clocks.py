@@ -13,6 +13,7 @@ from ..trace.places import describe_place
 from .names import callers
 from .waiting import is_instant, simulate, stacked, world_of
 
+ROUND = 1 << 20
 MOST_READINGS = 500_000  # in one turn
 
 
@@ -43,7 +44,7 @@ def _follow(name: str) -> None:
             return real()
         _reading(engine, name, read)
         world = world_of(engine)
-        return round(world.origins[name] * 1024) * 10**9 // 1024 + round(
+        return round(world.origins[name] * ROUND) * 10**9 // ROUND + round(
             (engine.clock.now + world.drift) * 1e9
         )
 
@@ -57,7 +58,7 @@ def _reading(engine: Engine, name: str, read: Callable[[], float]) -> float:
     world, turn = world_of(engine), (engine.steps, engine.clock.tick, world_of(engine).drift)
     if name not in world.origins:
         # It is round in binary, so that differences of round times are exact.
-        world.origins[name] = ceil((read() - world.drift) * 1024) / 1024
+        world.origins[name] = ceil((read() - world.drift) * ROUND) / ROUND
     world.readings, world.read_at = world.readings + 1 if world.read_at == turn else 0, turn
     if world.readings > MOST_READINGS:
         world.readings = 0

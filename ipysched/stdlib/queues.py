@@ -1,15 +1,20 @@
 """`queue`'s queues, which show as channels."""
 
 import queue
+from functools import wraps
+from sys import _getframe
 from typing import Any
 
 from ..host import patches
+from ..host.patches import inside, is_programs
+from ..kernel.checks import TICKS
 from ..kernel.engine import Engine
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from ..trace.text import ATOMS, keep
 from .locks import ACQUIRE, RELEASE, Lock
-from .waiting import TIMED_OUT, Gate, after, before, block, block_on, gate_of, simulate
+from .threads import Strand
+from .waiting import TIMED_OUT, Gate, Waiter, after, before, block, block_on, gate_of, simulate
 
 _try_lock, _unlock = ACQUIRE[Lock], RELEASE[Lock]
 
@@ -22,6 +27,7 @@ class Line(Gate):
         self.getters = WaitQueue(self, self._word(kinds.WAIT_RECEIVE))
         self.putters = WaitQueue(self, self._word(kinds.WAIT_SEND))
         self.sent, self.received = self._word(kinds.SEND), self._word(kinds.RECEIVE)
+        self.direct = engine.choices is None and type(thing).__module__ == "queue"  # no subclass
         self.items = 0  # that the trace has in it
 
     def catch_up(self, items: int) -> None:
@@ -53,6 +59,16 @@ def put(
 ) -> None:
     me = engine.current
     kept = item if type(item) in ATOMS or engine.messages is None else keep(item)
+
+    def offer() -> bool:
+        if not 0 < self.maxsize <= self._qsize():
+            return True
+        if block and me.can_wait and (timeout is None or timeout >= 1 / TICKS):
+            if engine.messages is not None:
+                engine.messages.append(kept)
+            me.value = item
+        return False
+
     while True:
         line = _enter(engine, self, block, timeout)
         try:
@@ -74,11 +90,7 @@ def put(
                 break
         finally:
             _unlock(self.mutex)
-        if block and me.can_wait and (timeout is None or timeout >= 1e-9):
-            if engine.messages is not None:
-                engine.messages.append(kept)
-            me.value = item
-        answer = block_on(self.not_full, me, line.putters, timeout if block else 0)
+        answer = block_on(self.not_full, me, line.putters, timeout if block else 0, offer)
         if answer is TIMED_OUT:
             raise real.__globals__["Full"]
         if answer:
@@ -106,13 +118,64 @@ def get(engine: Engine, real: Any, self: Any, block: bool = True, timeout: Any =
                 raise real.__globals__["ShutDown"]
         finally:
             _unlock(self.mutex)
-        answer = block_on(self.not_empty, me, line.getters, timeout if block else 0)
+        answer = block_on(self.not_empty, me, line.getters, timeout if block else 0, self._qsize)
         if answer is TIMED_OUT:
             raise real.__globals__["Empty"]
         if answer:
             return answer[0]
     after(me, self)
     return item
+
+
+# The two commonest cases take a short way: an item goes straight to a thread that waits, and a
+# thread waits at an empty queue. Neither changes what is in the queue.
+
+
+def _putting(real: Any) -> Any:
+    @wraps(real)
+    def stand_in(self: Any, item: Any, block: bool = True, timeout: Any = None) -> None:
+        engine = inside.engine
+        line = engine and engine.host.world and engine.host.world.gates.get(id(self))
+        if not line:
+            if engine is None or engine.host.real_threads or not is_programs(_getframe().f_back):
+                return real(self, item, block, timeout)  # type: ignore[no-any-return]
+        elif line.getters.waiters and line.direct and timeout is None and not self.queue:
+            if _try_lock(self.mutex, False):
+                self.unfinished_tasks += 1
+                _unlock(self.mutex)
+                if engine.messages is not None:
+                    engine.messages.append(item if type(item) in ATOMS else keep(item))
+                engine.log.append(line.sent)
+                getter = line.getters.take()
+                getter.value = (item,)
+                return getter.wake()  # type: ignore[no-any-return]
+        return put(engine, real, self, item, block, timeout)
+
+    return stand_in
+
+
+def _getting(real: Any) -> Any:
+    @wraps(real)
+    def stand_in(self: Any, block: bool = True, timeout: Any = None) -> Any:
+        engine = inside.engine
+        line = engine and engine.host.world and engine.host.world.gates.get(id(self))
+        if not line:
+            if engine is None or engine.host.real_threads or not is_programs(_getframe().f_back):
+                return real(self, block, timeout)
+        elif line.direct and block and timeout is None and not line.items:
+            me, getters, waiters = engine.current, line.getters, self.not_empty._waiters
+            if type(me) is Strand and not me.wary:
+                waiters.append(waiter := Waiter((me, getters)))
+                try:
+                    if not self.queue and not getattr(self, "is_shutdown", False):
+                        if answer := me.suspend(getters.word, me.dispatch, 2, getters):
+                            return answer[0]
+                finally:
+                    if waiter in waiters:
+                        waiters.remove(waiter)
+        return get(engine, real, self, block, timeout)
+
+    return stand_in
 
 
 def _hand_over(self: Any, line: Line) -> None:
@@ -195,8 +258,8 @@ _simple_kinds: set[type] = set()
 
 def install(module: Any) -> None:
     """Patch the module `queue`. If it is imported afresh, it has classes of its own."""
-    simulate(module.Queue, "put")(put)
-    simulate(module.Queue, "get")(get)
+    patches.replace(module.Queue, "put", _putting)
+    patches.replace(module.Queue, "get", _getting)
     if (kind := module.SimpleQueue) not in _simple_kinds and kind.__module__ == "_queue":
         _simple_kinds.add(kind)
         simulate(kind, "put", "put_nowait")(put_simply)

@@ -9,7 +9,7 @@ from ..host import patches
 from ..host.patches import GO_BETWEEN, role_of
 from ..kernel.engine import Engine
 from ..trace import kinds
-from .locks import FUTURES, mutex_of, set_aside, take_again
+from .locks import FUTURES, RLock, mutex_of, set_aside, take_again
 from .waiting import TIMED_OUT, Gate, after, before, block_on, gate_of, polled, simulate
 
 _ROLES = {"Future": "future", "Barrier": "barrier", "Event": "event"}
@@ -37,26 +37,28 @@ def _queue_for(engine: Engine, condition: Condition, frame: Any) -> Any:
 def wait(engine: Engine, real: Any, self: Any, timeout: float | None = None) -> bool:
     me, lock = engine.current, self._lock
     mutex = mutex_of(lock)
-    if (
-        not (mutex.is_held_by(me) or (mutex.count and not hasattr(lock, "_is_owned")))
-        if mutex
-        else (not self._is_owned())
-    ):
+    if mutex:
+        owned = mutex.is_held_by(me) if mutex.kind is RLock else mutex.count
+    if not (owned if mutex else self._is_owned()):
         raise RuntimeError("cannot wait on un-acquired lock")
     queue = _queue_for(engine, self, _getframe(2))
-    if mutex:
-        count = set_aside(mutex, me)
-        try:
-            return block_on(self, me, queue, timeout) is not TIMED_OUT
-        finally:
-            take_again(mutex, me, count)
-    # A lock of the program's own making. To release it must not be a switch.
-    wary, me.wary = me.wary, False
-    state, me.wary = self._release_save(), wary
+    saved = []
+
+    def let_go() -> None:
+        if mutex:
+            saved.append(set_aside(mutex, me))
+        else:  # a lock of the program's own making, whose release must not be a switch
+            wary, me.wary = me.wary, False
+            saved.append(self._release_save())
+            me.wary = wary
+
     try:
-        return block_on(self, me, queue, timeout) is not TIMED_OUT
+        return block_on(self, me, queue, timeout, let_go) is not TIMED_OUT
     finally:
-        self._acquire_restore(state)
+        if saved and mutex:
+            take_again(mutex, me, *saved)
+        elif saved:
+            self._acquire_restore(*saved)
 
 
 def _through_lock(name: str) -> property:
@@ -146,7 +148,9 @@ def acquire(
         with patches.unsimulated():
             if real(self, False):
                 break
-        answer = block_on(self._cond, me, gate.queue, timeout if blocking else 0)
+        answer = block_on(
+            self._cond, me, gate.queue, timeout if blocking else 0, lambda: self._value
+        )
         if answer is not None:
             return answer is not TIMED_OUT
     gate.note(kinds.ACQUIRE)

@@ -76,7 +76,10 @@ class Handle:
     """Through this a `Thread`'s own `join` and `is_alive` ask whether it has ended."""
 
     def __init__(self, thread: Any, task: Any) -> None:
+        from . import locals  # noqa: F401 - models with no thread do not pay for its patches
+
         self.task, self.ident = task, next(_idents)
+        thread._locals = {}
         thread._ident = thread._native_id = self.ident
         thread._started._flag = thread._simulated = True
         setattr(thread, next(name for name in _HANDLES if name in vars(thread)), self)
@@ -110,7 +113,8 @@ class Handle:
     def release(self) -> None: ...
 
     def end(self) -> None:
-        _active.pop(self.ident, None)
+        if thread := _active.pop(self.ident, None):
+            del thread._locals
 
 
 def _is_for_import() -> bool:

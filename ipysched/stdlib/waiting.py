@@ -165,53 +165,59 @@ def block(me: Any, queue: WaitQueue, timeout: float | None) -> Any:
         return TIMED_OUT
 
 
-class Waiter:
-    """Stands among a real `Condition`'s waiters, so that its own `notify` wakes a tasklet."""
+class Waiter(tuple[Any, WaitQueue]):
+    """A tasklet and its queue. It stands among a real `Condition`'s waiters, for `notify`."""
 
-    __slots__ = ("queue", "task")
-
-    def __init__(self, task: Any, queue: WaitQueue) -> None:
-        self.task, self.queue = task, queue
+    __slots__ = ()
 
     def release(self) -> None:
-        task = self.task
-        if task.waiting is not self.queue or task.engine.closed:
-            raise RuntimeError("it waits no more")  # so `notify` goes on to the next
+        task, queue = self
         with patches.unsimulated():
-            if task.engine.thread == get_ident():
+            if task.engine.thread != get_ident():
+                task.engine.host.world.mail.put(self._wake)
+            elif task.waiting is queue:
                 self._wake()
             else:
-                task.engine.host.world.mail.put(self._wake)
+                raise RuntimeError("it waits no more")  # so `notify` goes on to the next
 
     def _wake(self) -> None:
-        if self.task.waiting is self.queue:
-            self.task.value = None
-            self.task.interrupt(None)
+        task, queue = self
+        if queue.waiters:
+            task = task if task.waiting is queue else queue.waiters[0]
+            task.value = None
+            task.interrupt(None)
 
 
-def block_on(condition: Any, me: Any, queue: WaitQueue, timeout: float | None) -> Any:
-    """Do as `block` does. A notification of the condition also ends the wait, with None."""
-    if not me.id and (timeout is not None or not me.engine.roster.tasks):
-        return _really_wait(condition, me, timeout)
-    waiter, waiters = Waiter(me, queue), condition._waiters
-    waiters.append(waiter)
+def block_on(
+    condition: Any, me: Any, queue: WaitQueue, timeout: float | None, moot: Callable[[], object]
+) -> Any:
+    """Do as `block` does. A notification of the condition also ends the wait, with None.
+
+    `moot` is called once no notification can be missed. If it is true, there is no wait.
+    """
+    outside = not me.id and (timeout is not None or not me.engine.roster.tasks)
+    waiter: Any = _taken_lock() if outside else Waiter((me, queue))
+    condition._waiters.append(waiter)
     try:
-        return block(me, queue, timeout)
+        if moot():
+            return None
+        return _really_wait(waiter, me, timeout) if outside else block(me, queue, timeout)
     finally:
-        try:  # noqa: SIM105 - this is the way of every message
-            waiters.remove(waiter)
-        except ValueError:
-            pass
-
-
-def _really_wait(condition: Any, me: Any, timeout: float | None) -> Any:
-    """Code outside the tasklets can be waiting only for a real thread."""
-    with patches.unsimulated():
-        waiter, began = allocate_lock(), monotonic()
-        waiter.acquire()
-        condition._waiters.append(waiter)
-        woken = waiter.acquire(True, -1 if timeout is None else max(0, timeout))
         with suppress(ValueError):
             condition._waiters.remove(waiter)
+
+
+def _taken_lock() -> Any:
+    lock = allocate_lock()
+    with patches.unsimulated():
+        lock.acquire()
+    return lock
+
+
+def _really_wait(lock: Any, me: Any, timeout: float | None) -> Any:
+    """Code outside the tasklets can be waiting only for a real thread."""
+    with patches.unsimulated():
+        began = monotonic()
+        woken = lock.acquire(True, -1 if timeout is None else max(0, timeout))
         world_of(me.engine).drift += monotonic() - began if timeout != 0 else 0
     return None if woken else TIMED_OUT

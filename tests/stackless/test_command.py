@@ -36,7 +36,7 @@ def test_program_has_its_own_arguments_output_and_status(command, tmp_path):
     assert "worker" in json.dumps(json.loads((tmp_path / "t.json").read_text())["traceEvents"])
 
 
-def test_error_shows_only_the_programs_frames(command):
+def test_error_shows_only_the_programs_frames(command, tmp_path):
     done = command(PROGRAM.format(ending="1 / 0"), "program.py")
     files = [line.split('"')[1] for line in done.stderr.splitlines() if line.startswith("  File")]
     assert (done.returncode, files) == (1, [str(tmp_path / "program.py")] * 2)

@@ -1,0 +1,102 @@
+"""Whole threaded programs: under `ipysched run`, and in a kernel."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+CPYTHON = """
+import json, unittest
+from test import test_queue, test_threading
+names = "Lock PyRLock CRLock Event ConditionAsRLock Condition Semaphore BoundedSemaphore Barrier"
+load = unittest.defaultTestLoader
+suites = [load.loadTestsFromName(name + "Tests", test_threading) for name in names.split()]
+suites += load.loadTestsFromModule(test_queue)
+tests = [test for suite in suites for test in suite if "many_threads_" not in test.id()]  # slow
+result = unittest.TestResult()
+unittest.TestSuite(tests).run(result)
+print(json.dumps([result.testsRun, [t.id() for t, _ in result.failures + result.errors]]))
+"""
+# The built-in `put` is atomic even against a `__del__` that puts, and ours is written in Python.
+KNOWN = {"test.test_queue.CSimpleQueueTest.test_reentrancy"}
+
+
+@pytest.fixture
+def command(tmp_path):
+    def run(source, *options):
+        (tmp_path / "program.py").write_text(source)
+        line = [sys.executable, "-m", "ipysched", "run", *options, "program.py"]
+        return subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+
+    return run
+
+
+def test_cpythons_own_tests_pass(command):
+    pytest.importorskip("test.lock_tests")
+    done = command(CPYTHON, "--clock", "virtual")
+    count, failed = json.loads(done.stdout)
+    assert count > 150 and set(failed) <= KNOWN
+
+
+def test_threads_outlive_the_main_one_and_keep_its_status(command, tmp_path):
+    source = "import threading\nthreading.Timer(3600, print, ['late']).start()\nraise SystemExit(7)"
+    done = command(source, "--clock", " Virtual", "--save", "t.json")
+    assert (done.returncode, done.stdout, done.stderr) == (7, "late\n", "")
+    assert "Thread-1" in (tmp_path / "t.json").read_text()
+
+
+def test_program_that_would_hang_ends_and_says_where(command):
+    done = command("import queue\njobs = queue.Queue()\njobs.get()", "--clock", "virtual")
+    assert done.returncode == 1
+    assert re.search("program.py, line 3.*MainThread waits to receive from jobs", done.stderr)
+
+
+def test_empty_trace_of_real_threads_is_explained(command):
+    done = command("import threading\nthreading.Thread().start()", "--save", "t.json")
+    assert "--clock virtual" in done.stderr
+
+
+@pytest.mark.parametrize("clock", ["wall", "virtual"])
+def test_program_sees_what_python_gives_it(command, tmp_path, clock):
+    source = "import sys\nprint(__file__, __builtins__, __spec__, sys.argv, sys.path[0])"
+    done = command(source, "--clock", clock)
+    line = [sys.executable, "program.py"]
+    assert done.stdout == subprocess.check_output(line, cwd=tmp_path, text=True)
+
+
+def test_file_that_the_program_wrote_is_not_saved_over(command, tmp_path):
+    done = command("open('t.json', 'w').write('mine')", "--save", "t.json")
+    assert (tmp_path / "t.json").read_text() == "mine"
+    assert "t-2.json" in done.stderr and json.loads((tmp_path / "t-2.json").read_text())
+
+
+THREADED = """%%tasklet T
+def report():
+    for step in tqdm(range(3)):
+        sleep(1200)
+        bar.value += 1
+        print(threading.current_thread().name, step, flush=True)
+threading.Thread(target=report, name="reporter").start()
+while going:
+    sleep(1)
+"""
+
+
+def test_kernel_keeps_its_output_widgets_and_heartbeat():
+    from support.kernel import Kernel
+
+    with Kernel() as kernel:
+        kernel.run("%load_ext ipysched\nimport threading, ipywidgets\nfrom time import sleep")
+        kernel.run("from tqdm import tqdm\nbar, going = ipywidgets.IntProgress(), True")
+        kernel.run("before = dict(vars(threading.Condition)), sleep.__self__")
+        kernel.run(THREADED)
+        cell = kernel.start("run = %run_scheduler --no-trace")
+        kernel.wait_until(lambda: "reporter 2" in cell.stdout)
+        assert kernel.client.hb_channel.is_beating()
+        kernel.interrupt()
+        kernel.finish(cell)
+        assert cell.stdout.startswith("reporter 0\nreporter 1\nreporter 2\n")
+        assert kernel.value("bar.value, run.reason") == (3, "interrupted")
+        assert kernel.value("before == (dict(vars(threading.Condition)), sleep.__self__)")

@@ -1,0 +1,410 @@
+"""`threading`, `queue` and `time` inside a run."""
+
+import heapq
+import os
+import pickle
+import queue
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import (
+    BrokenExecutor,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+    as_completed,
+)
+from contextlib import suppress
+from threading import Thread
+from time import monotonic
+from time import sleep as nap
+
+import numpy as np
+import pytest
+
+from ipysched import Scheduler, WouldBlock, compare, explore, now, spawn, unsimulated
+
+
+def run_of(function, *args, **options):
+    with Scheduler(**options) as scheduler:
+        spawn(function, *args, name="main")
+        return scheduler.run()
+
+
+def together(*functions):
+    threads = [Thread(target=each, name=f"T{n}") for n, each in enumerate(functions)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+def library():
+    """Return all that a patch could replace."""
+    owners = [time, threading, queue, ThreadPoolExecutor, type(threading.Lock())]
+    owners += [type(threading.RLock()), threading.local, sys.modules["importlib._bootstrap"]]
+    owners += [each for m in (threading, queue) for each in vars(m).values() if type(each) is type]
+    return [dict(vars(owner)) for owner in owners], time.sleep.__self__, time.time.__self__
+
+
+# Time.
+
+
+def test_clocks_follow_the_run_however_they_were_imported():
+    seen = []
+
+    def main(clock=time.time):
+        before = clock(), monotonic(), time.perf_counter(), time.monotonic_ns()
+        nap(3600)
+        after = clock(), monotonic(), time.perf_counter(), time.monotonic_ns()
+        seen.extend(np.subtract(after, before))
+
+    assert run_of(main).now == 3600
+    assert seen == [3600, 3600, 3600, 3600e9]
+
+
+def test_sleep_holds_the_worker_of_a_tasklet_but_each_thread_has_its_own():
+    assert run_of(lambda: [spawn(nap, 2), spawn(nap, 3)]).now == 5
+    assert run_of(together, lambda: nap(2), lambda: nap(3)).now == 3
+
+
+def test_loop_that_sleeps_for_what_is_left_ends():
+    def main():
+        for step in (0.1, 0.7, 1 / 3):
+            deadline = monotonic() + step
+            while (left := deadline - monotonic()) > 0:
+                nap(left)
+
+    assert run_of(main).now == pytest.approx(0.8 + 1 / 3, abs=1e-7)
+
+
+def test_loop_that_only_watches_the_clock_is_refused_with_its_line():
+    def main():
+        deadline = monotonic() + 1
+        while monotonic() < deadline:
+            pass
+
+    with pytest.raises(RuntimeError, match=r"test_threads.py, line \d+.*time.sleep"):
+        run_of(main)
+
+
+def test_code_around_a_run_can_time_it():
+    with Scheduler() as scheduler:
+        spawn(nap, 3600)
+        began = time.perf_counter()
+        scheduler.run()
+        assert 0 < time.perf_counter() - began < 60
+
+
+def test_async_tasklet_can_call_what_blocks():
+    async def main():
+        nap(2)
+        together(lambda: nap(3))
+
+    assert run_of(main).now == 5
+
+
+# The scope.
+
+
+@pytest.mark.parametrize("ending", [int, lambda: 1 / 0, lambda: signal.raise_signal(signal.SIGINT)])
+def test_library_is_as_it_was_after_a_run_an_error_or_an_interrupt(ending):
+    def main():
+        Thread(target=queue.Queue().get).start()
+        nap(1)
+        ending()
+        nap(1)
+
+    run_of(together, int)
+    before = library()
+    with suppress(ZeroDivisionError):
+        run_of(main)
+    assert library() == before
+
+
+def test_real_threads_have_the_real_library_during_a_run():
+    go, seen = threading.Event(), []
+
+    def real():
+        go.wait()
+        began = monotonic()
+        together(lambda: seen.append(threading.get_native_id()))
+        nap(0.01)
+        seen.append(monotonic() - began)
+
+    def main():
+        go.set()
+        nap(3600)
+        thread.join()
+        assert pickle.loads(pickle.dumps(time.sleep)) is time.sleep
+
+    thread = Thread(target=real)
+    thread.start()
+    run = run_of(main)
+    assert (run.now, list(run.stats.index)) == (3600, ["main"])
+    assert seen[0] != threading.get_native_id() and 0.01 <= seen[1] < 60
+
+
+def test_what_is_made_inside_works_on_real_threads_afterwards():
+    made = []
+
+    def main():
+        made.extend([threading.Condition(), queue.Queue(), ThreadPoolExecutor(1)])
+        made.append(threading.local())
+        with made[0]:
+            made[1].put(made[2].submit(int, "7").result())
+        made[3].name = "main"
+
+    run_of(main)
+    condition, items, pool, local = made
+    with pool, condition:
+        assert pool.submit(items.get).result() == 7
+        assert not pool.submit(condition.acquire, timeout=0.01).result()
+        assert not pool.submit(hasattr, local, "name").result()
+
+
+@pytest.mark.parametrize("make", [threading.Lock, threading.RLock, threading.Condition])
+def test_lock_from_before_the_run_keeps_threads_apart(make):
+    shared, ends = make(), []
+
+    def hold():
+        shared.acquire()
+        nap(2)
+        ends.append(now())
+        shared.release()
+
+    run_of(together, hold, hold, hold)
+    assert ends == [2, 4, 6]
+
+
+def test_lock_that_was_taken_before_the_run_is_a_deadlock_with_its_line():
+    taken = threading.Lock()
+    taken.acquire()
+    (finding,) = run_of(lambda: taken.acquire()).findings
+    assert finding.kind == "deadlock"
+    assert "taken" in finding.text and "test_threads.py, line" in finding.text
+
+
+def test_real_thread_can_wake_a_simulated_one():
+    asked, answer, lock = queue.Queue(), queue.Queue(), threading.Lock()
+
+    def real():
+        answer.put(asked.get() + 1)
+        nap(0.02)
+        lock.release()
+
+    def main():
+        lock.acquire()
+        asked.put(1)
+        assert answer.get() == 2
+        lock.acquire()
+
+    Thread(target=real).start()
+    assert run_of(main).status == "finished"
+
+
+def test_processes_stay_real():
+    def main():
+        subprocess.run([sys.executable, "-c", "import time; time.sleep(.1)"], timeout=60)
+        with ProcessPoolExecutor(1) as pool:
+            assert pool.submit(os.getpid).result() != os.getpid()
+
+    run = run_of(main)
+    assert (run.status, run.now) == ("finished", 0)
+
+
+def test_unsimulated_block_really_sleeps():
+    def main():
+        with unsimulated():
+            began = monotonic()
+            nap(0.01)
+            assert monotonic() - began >= 0.01
+
+    assert run_of(main).now == 0
+
+
+def test_locks_inside_numpy_leave_no_trace():
+    assert len(run_of(lambda: np.random.rand()).events) == len(run_of(int).events)
+
+
+def test_model_cannot_wait_for_its_own_thread():
+    with Scheduler(), pytest.raises(WouldBlock, match="outside a tasklet"):
+        together(int)
+
+
+# Threads.
+
+
+def test_waits_show_under_the_programs_names_and_lines():
+    def main():
+        forks = [threading.Lock(), threading.Lock()]
+
+        def eat(left, right):
+            with left:
+                nap(1)
+                with right:
+                    pass
+
+        for thread in Thread(target=eat, args=forks), Thread(target=eat, args=forks[::-1]):
+            thread.start()
+
+    for _ in range(2):
+        (finding,) = run_of(main).findings
+        assert finding.cycle == (("Thread-1 (eat)", "forks[1]"), ("Thread-2 (eat)", "forks[0]"))
+        assert f"line {main.__code__.co_firstlineno + 6}" in finding.text
+
+
+def test_each_thread_has_its_own_identity_and_locals():
+    class Counter(threading.local):
+        def __init__(self, start):
+            self.count = start
+
+    earlier, counter, seen = threading.local(), Counter(start=10), []
+
+    def main():
+        later = threading.local()
+
+        def body():
+            assert not vars(earlier)
+            earlier.name = later.name = threading.current_thread().name
+            counter.count += 1
+            nap(1)
+            seen.append((earlier.name, later.name, counter.count, threading.get_ident()))
+
+        together(body, body)
+
+    earlier.name = "outside"
+    run_of(main)
+    assert [each[:3] for each in seen] == [("T0", "T0", 11), ("T1", "T1", 11)]
+    assert len({threading.get_ident(), seen[0][3], seen[1][3]}) == 3
+    assert (earlier.name, counter.count) == ("outside", 10)
+
+
+def test_error_ends_only_its_thread_and_is_a_finding(monkeypatch):
+    heard = []
+    monkeypatch.setattr(threading, "excepthook", lambda args: heard.append(args.thread.name))
+    run = run_of(together, lambda: 1 / 0, lambda: nap(2))
+    assert (run.status, run.now, heard) == ("finished", 2, ["T0"])
+    assert [finding.kind for finding in run.findings] == ["failure"]
+
+
+def test_daemon_thread_does_not_hold_up_the_end():
+    def main():
+        jobs = queue.Queue()
+
+        def serve():
+            while True:
+                nap(jobs.get())
+                jobs.task_done()
+
+        Thread(target=serve, daemon=True).start()
+        for size in 1, 2, 3:
+            jobs.put(size)
+        jobs.join()
+
+    run = run_of(main)
+    assert (run.status, run.now, run.findings) == ("finished", 6, [])
+    assert run.resources.loc["jobs", ["served", "mean_wait"]].tolist() == [3, pytest.approx(4 / 3)]
+
+
+def test_semaphore_has_its_row():
+    def main():
+        seats = threading.Semaphore(2)
+
+        def sit():
+            with seats:
+                nap(1)
+
+        together(*[sit] * 4)
+
+    row = run_of(main).resources.loc["seats"]
+    assert row[["capacity", "utilisation", "served", "mean_wait"]].tolist() == [2, 1, 4, 0.5]
+
+
+def test_explore_finds_a_deadlock_and_frees_the_locks_for_its_next_run():
+    one, other = threading.Lock(), threading.Lock()
+
+    def take(first, second):
+        first.acquire()
+        with second:
+            first.release()
+
+    search = explore(lambda: spawn(together, lambda: take(one, other), lambda: take(other, one)))
+    assert [finding.kind for finding in search.failure.findings] == ["deadlock"]
+    assert not one.locked() and not other.locked()
+
+
+# Pools.
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pool_serves_calls_in_order_on_whichever_thread_is_free(seed):
+    dice = random.Random(seed)
+    size, calls = dice.randint(1, 4), [(dice.randint(0, 2), dice.randint(1, 9)) for _ in range(30)]
+
+    def main():
+        with ThreadPoolExecutor(size) as pool:
+            for gap, length in calls:
+                nap(gap)
+                pool.submit(nap, length)
+
+    free, arrival, expected = [0] * size, 0, []
+    for gap, length in calls:
+        arrival += gap
+        start = max(arrival, heapq.heappop(free))
+        heapq.heappush(free, start + length)
+        expected.append([arrival, start, start + length, start - arrival])
+    run = run_of(main)
+    jobs = run.jobs[run.jobs.kind == "call"]
+    assert jobs[["arrival", "start", "end", "wait"]].values.tolist() == expected
+    assert run.resources.loc["pool", "mean_wait"] == pytest.approx(jobs.wait.mean())
+
+
+def nested(size):
+    pool = ThreadPoolExecutor(size)
+
+    def page():
+        nap(1)
+        return pool.submit(nap, 1).result()
+
+    for future in as_completed([pool.submit(page), pool.submit(page)]):
+        future.result()
+
+
+def test_pool_that_waits_for_itself_is_one_named_deadlock():
+    (finding,) = run_of(nested, 2).findings
+    assert (finding.kind, finding.cycle) == ("deadlock", (("page", "join"), ("sleep", "pool")))
+
+
+def test_compare_shows_the_pool_size_that_works():
+    table = compare(lambda size: spawn(nested, size), size=[1, 2, 3], seeds=1).table
+    assert table["deadlocked"].tolist() == [1, 1, 0]
+
+
+def test_call_that_fails_or_is_cancelled_is_abandoned():
+    def main():
+        with ThreadPoolExecutor(1) as pool:
+            bad, unwanted, good = pool.submit(int, "x"), pool.submit(nap, 9), pool.submit(int, "7")
+            assert unwanted.cancel()
+        assert (type(bad.exception()), good.result()) == (ValueError, 7)
+
+    run = run_of(main)
+    assert (run.now, run.findings) == (0, [])
+    assert run.jobs.outcome.tolist()[1:] == ["abandoned", "abandoned", "completed"]
+
+
+def test_initializer_runs_once_on_each_thread_and_can_break_the_pool():
+    names = []
+
+    def main():
+        def note():
+            names.append(threading.current_thread().name)
+
+        with ThreadPoolExecutor(2, "db", note) as pool:
+            list(pool.map(nap, [1] * 5))
+        with pytest.raises(BrokenExecutor):
+            ThreadPoolExecutor(1, initializer=lambda: 1 / 0).submit(int).result()
+
+    assert (run_of(main).now, names) == (3, ["db_0", "db_1"])
