@@ -5,11 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-<<<<<<< HEAD
-ALL = ("peers", "scale", "magics", "dashboard", "experiments", "sizing", "loops")
-=======
-ALL = ("peers", "scale", "magics", "dashboard", "experiments", "sizing", "threads")
->>>>>>> 8ba2549 (Test threads, pools, libraries and whole programs)
+ALL = ("peers", "scale", "magics", "dashboard", "experiments", "sizing", "loops", "threads")
 
 if __name__ == "__main__":
     print(f"Python {platform.python_version()} on {platform.machine()}")

@@ -14,7 +14,18 @@ from ..trace import kinds
 from ..trace.text import ATOMS, keep
 from .locks import ACQUIRE, RELEASE, Lock
 from .threads import Strand
-from .waiting import TIMED_OUT, Gate, Waiter, after, before, block, block_on, gate_of, simulate
+from .waiting import (
+    TIMED_OUT,
+    Gate,
+    Waiter,
+    after,
+    before,
+    block,
+    block_on,
+    gate_of,
+    simulate,
+    world_of,
+)
 
 _try_lock, _unlock = ACQUIRE[Lock], RELEASE[Lock]
 
@@ -29,6 +40,13 @@ class Line(Gate):
         self.sent, self.received = self._word(kinds.SEND), self._word(kinds.RECEIVE)
         self.direct = engine.choices is None and type(thing).__module__ == "queue"  # no subclass
         self.items = 0  # that the trace has in it
+        if hasattr(thing, "not_empty"):
+            world_of(engine).on_close.append(self._forget_waiters)
+
+    def _forget_waiters(self) -> None:
+        waiters = self.thing.not_empty._waiters
+        for waiter in [each for each in waiters.copy() if type(each) is Waiter]:
+            waiters.remove(waiter)
 
     def catch_up(self, items: int) -> None:
         """Record what was put in or taken out where the run could not see."""
@@ -139,16 +157,21 @@ def _putting(real: Any) -> Any:
         if not line:
             if engine is None or engine.host.real_threads or not is_programs(_getframe().f_back):
                 return real(self, item, block, timeout)  # type: ignore[no-any-return]
-        elif line.getters.waiters and line.direct and timeout is None and not self.queue:
-            if _try_lock(self.mutex, False):
-                self.unfinished_tasks += 1
-                _unlock(self.mutex)
-                if engine.messages is not None:
-                    engine.messages.append(item if type(item) in ATOMS else keep(item))
-                engine.log.append(line.sent)
-                getter = line.getters.take()
-                getter.value = (item,)
-                return getter.wake()  # type: ignore[no-any-return]
+        elif (
+            line.getters.waiters
+            and line.direct
+            and timeout is None
+            and not self.queue
+            and _try_lock(self.mutex, False)
+        ):
+            self.unfinished_tasks += 1
+            _unlock(self.mutex)
+            if engine.messages is not None:
+                engine.messages.append(item if type(item) in ATOMS else keep(item))
+            engine.log.append(line.sent)
+            getter = line.getters.take()
+            getter.value = (item,)
+            return getter.wake()  # type: ignore[no-any-return]
         return put(engine, real, self, item, block, timeout)
 
     return stand_in
@@ -165,14 +188,12 @@ def _getting(real: Any) -> Any:
         elif line.direct and block and timeout is None and not line.items:
             me, getters, waiters = engine.current, line.getters, self.not_empty._waiters
             if type(me) is Strand and not me.wary:
-                waiters.append(waiter := Waiter((me, getters)))
-                try:
-                    if not self.queue and not getattr(self, "is_shutdown", False):
-                        if answer := me.suspend(getters.word, me.dispatch, 2, getters):
-                            return answer[0]
-                finally:
-                    if waiter in waiters:
-                        waiters.remove(waiter)
+                # One that is left from an earlier wait will do, unless it is a real thread's.
+                if getters.waiters or not waiters or type(waiters[-1]) is not Waiter:
+                    waiters.append(Waiter((me, getters)))
+                waits = not self.queue and not getattr(self, "is_shutdown", False)
+                if waits and (answer := me.suspend(getters.word, me.dispatch, 2, getters)):
+                    return answer[0]
         return get(engine, real, self, block, timeout)
 
     return stand_in

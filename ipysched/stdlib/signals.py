@@ -142,15 +142,13 @@ def acquire(
 ) -> bool:
     if not blocking and timeout is not None:
         raise ValueError("can't specify timeout for non-blocking acquire")
-    me, gate = engine.current, _permits(engine, self)
+    me, gate, wait = engine.current, _permits(engine, self), timeout if blocking else 0
     before(me, self)
     while True:
         with patches.unsimulated():
             if real(self, False):
                 break
-        answer = block_on(
-            self._cond, me, gate.queue, timeout if blocking else 0, lambda: self._value
-        )
+        answer = block_on(self._cond, me, gate.queue, wait, lambda: self._value)
         if answer is not None:
             return answer is not TIMED_OUT
     gate.note(kinds.ACQUIRE)

@@ -172,13 +172,14 @@ class Waiter(tuple[Any, WaitQueue]):
 
     def release(self) -> None:
         task, queue = self
+        nobody = not queue.waiters
         with patches.unsimulated():
             if task.engine.thread != get_ident():
                 task.engine.host.world.mail.put(self._wake)
-            elif task.waiting is queue:
-                self._wake()
             else:
-                raise RuntimeError("it waits no more")  # so `notify` goes on to the next
+                self._wake()
+        if nobody:
+            raise RuntimeError("nobody waits")  # so `notify` goes on to the next
 
     def _wake(self) -> None:
         task, queue = self

@@ -1,5 +1,6 @@
 """Libraries from PyPI, unchanged, and imported before the run."""
 
+import os
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -42,7 +43,7 @@ def test_retries_take_no_real_time(retry):
     def attempts(_):
         times = []
         with pytest.raises((tenacity.RetryError, OSError)):
-            retry(lambda: times.append(now()) or open(""))()
+            retry(lambda: times.append(now()) or os.stat(""))()
         return times
 
     assert on_threads(attempts, range(2)) == [[0, 60, 180, 420]] * 2
