@@ -5,7 +5,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-ALL = ("peers", "scale", "magics", "dashboard", "experiments", "sizing", "loops", "threads")
+ALL = (
+    "peers",
+    "scale",
+    "policies",
+    "magics",
+    "dashboard",
+    "experiments",
+    "sizing",
+    "loops",
+    "threads",
+)
 
 if __name__ == "__main__":
     print(f"Python {platform.python_version()} on {platform.machine()}")
