@@ -141,6 +141,7 @@ def spawn(
     tickets: int | None = None,
     affinity: int | Iterable[int] | None = None,
     _period: float | None = None,
+    _site: int = 0,
     **kwargs: Any,
 ) -> Tasklet:
     """Make a tasklet that calls `function(*args, **kwargs)`. It joins the back of its band.
@@ -191,7 +192,7 @@ def spawn(
     site = engine.recorder.bases.get(id(code))
     if site is None and code is not None:
         site = engine.host.first_sight(task.stem, function, code)
-    task.register(site or me.whereabouts())
+    task.register(site or _site or me.whereabouts())
     if due or deadline is not None or affinity is not None:
         _start(task, due)
     else:

@@ -93,7 +93,6 @@ class Source:
                     task.wake()
                 else:
                     task = self._spawn(*coming[1:])
-                    engine.recorder.sites[-1] = self.site
                 task.context, task.row = engine.host.context.copy(), coming[2]
                 self.started += 1
                 self.coming = next(self.rest_of_plan, None)
@@ -101,7 +100,7 @@ class Source:
             engine.abort(error, f"at an arrival of {self.name!r}")
 
     def _spawn(self, args: tuple[Any, ...], label: Any) -> Runner:
-        return spawn(self.function, *args, **self._keywords_for(args, label))._task
+        return spawn(self.function, *args, _site=self.site, **self._keywords_for(args, label))._task
 
     def _keywords_for(self, args: tuple[Any, ...], label: Any) -> dict[str, Any]:
         keywords = self.keywords.copy()

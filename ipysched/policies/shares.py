@@ -112,10 +112,11 @@ class Stride(_VirtualTime):
 
     def reason(self, entry: Entry) -> Reason:
         text = "its pass, {}, is the lowest; with {} tickets, a quantum adds {} to it"
-        return text, entry.rank, self.weight(entry), round(STRIDE / self.weight(entry), 3)
+        tickets = self.weight(entry)
+        return text, round(entry.rank, 3), tickets, round(STRIDE / tickets, 3)
 
     def note(self, entry: Entry) -> Reason:
-        return "tickets {}, pass {}", self.weight(entry), self.virtual_time(entry)
+        return "tickets {}, pass {}", self.weight(entry), round(self.virtual_time(entry), 3)
 
 
 class Fair(_VirtualTime):
@@ -165,7 +166,8 @@ class Fair(_VirtualTime):
 
     def reason(self, entry: Entry) -> Reason:
         text = "its virtual run time, {}, is the least; with {} tickets, its slice is {}"
-        return text, entry.rank, self.weight(entry), self._slice(entry)
+        return text, round(entry.rank, 3), self.weight(entry), round(self._slice(entry), 3)
 
     def note(self, entry: Entry) -> Reason:
-        return "tickets {}, virtual run time {}", self.weight(entry), self.virtual_time(entry)
+        time = round(self.virtual_time(entry), 3)
+        return "tickets {}, virtual run time {}", self.weight(entry), time

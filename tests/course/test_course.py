@@ -33,6 +33,8 @@ SOLUTIONS = {
     "10": {"workers = 12": "workers = 8"},
     "11": {"if not sold:\n    with lock:": "with lock:\n    if not sold:"},
     "12": {"schedule()": "sleep(3)"},
+    "13": {"0": "26"},
+    "14": {"10": "11"},
 }
 
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
