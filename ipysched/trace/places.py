@@ -66,7 +66,7 @@ def describe_place(place: Place) -> str:
     """
     filename, line = place
     entry = linecache.cache.get(filename, ())
-    is_cell = len(entry) == 4 and entry[1] is None and not os.path.isfile(filename)
+    is_cell = len(entry) == 4 and not os.path.isfile(entry[3])
     if not is_cell:
         return f"{os.path.basename(filename)}, line {line}"
     first = next((text.strip() for text in linecache.getlines(filename) if text.strip()), "")
