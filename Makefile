@@ -9,7 +9,7 @@ RUN = PATH="$(CURDIR)/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1
 PYTEST = $(RUN) $(BIN)/python -m pytest --nbval
 # Jupyter refuses root unless told, and a container often has no other user.
 AS_ROOT = $(if $(filter 0,$(shell id -u)),--allow-root)
-MATRIX := matrix-lowest matrix-3.11 matrix-3.12 matrix-3.13
+MATRIX := matrix-lowest matrix-colab matrix-3.11 matrix-3.12 matrix-3.13 matrix-3.14
 
 .PHONY: help lab test lint lint-js notebooks bench package matrix $(MATRIX)
 .NOTPARALLEL:
@@ -23,7 +23,7 @@ lab: $(VENV)/lab.installed ## open the course in JupyterLab
 test: $(VENV)/test.installed ## run the tests, and check the course with strict nbval
 	$(PYTEST) $(ARGS)
 
-lint: $(VENV)/lint.installed ## check the Python: style, format, types and the order of imports
+lint: $(VENV)/lint.installed ## check the Python: style, format, types and imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -41,10 +41,11 @@ bench: $(VENV)/bench.installed ## run the benchmarks
 package: $(VENV)/test.installed ## install a wheel, an sdist, a git URL and binder/, each afresh
 	$(PYTEST) -m install tests/packaging $(ARGS)
 
-matrix: $(MATRIX) ## run the tests on each Python, on ipykernel 6 and 7, and at the lowest versions
+matrix: $(MATRIX) ## run the tests on each Python, at Colab's versions, and at the lowest
 
-# The other two take the newest of everything. uv looks for each Python on PATH.
+# The others take the newest of everything. uv looks for each Python on PATH.
 matrix-3.12: CHOICE = "ipykernel<7" "ipython<9" "pandas<3"
+matrix-colab: CHOICE = ipython==7.34.0 ipykernel==6.17.1 ipywidgets==7.7.1
 matrix-lowest: CHOICE = --resolution lowest-direct
 $(MATRIX): BIN = .venv-$*/bin
 $(MATRIX): matrix-%: $(VENV)/matrix.installed

@@ -1,6 +1,7 @@
 """A cell as the body of a function."""
 
 import pytest
+from support.kernel import needs_ipython_8
 
 
 def test_copies_have_their_own_variables_and_imports_reach_comprehensions(kernel, run):
@@ -33,6 +34,7 @@ def test_a_single_tasklet_is_copy_0_unless_the_notebook_has_an_index(kernel, run
     assert run() == "mine\n"
 
 
+@needs_ipython_8
 def test_a_traceback_shows_the_cell_line_and_tasklet_and_no_scheduler_frame(kernel):
     defined = kernel.run("%%tasklet T --count 2  # two\nsleep(1)\n1/0\nprint('never')")
     cell = kernel.attempt("%run_scheduler")

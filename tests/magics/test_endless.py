@@ -1,6 +1,7 @@
 """Models that never end leave the kernel and the definitions alive."""
 
 import pytest
+from support.kernel import needs_ipython_8
 
 SMALL = "--limit steps=2000,printed=2000,tasklets=2000"
 
@@ -37,6 +38,7 @@ def test_there_is_a_budget_by_default_and_none_with_steps(kernel, run):
     assert kernel.value("run.steps") == 2_000_006
 
 
+@needs_ipython_8
 def test_spawning_for_ever_fails_and_says_how_to_raise_the_limit(kernel, listing):
     kernel.run("%%tasklet T\nwhile True: spawn(sleep, 1)")
     cell = kernel.attempt(f"%run_scheduler {SMALL}")

@@ -1,6 +1,7 @@
 """Mistakes get a short error with a remedy, and lose nothing."""
 
 import pytest
+from support.kernel import needs_ipython_8
 
 MISTAKES = [
     ("%channel ch --prefrence sender", "did you mean --preference?"),
@@ -107,6 +108,7 @@ def test_a_blocking_call_outside_a_tasklet_says_where_to_put_it(preference):
     assert "File " not in cell.error
 
 
+@needs_ipython_8
 def test_a_name_that_was_not_imported_gets_its_import_line(kernel):
     kernel.run("del sleep")
     kernel.run("%%tasklet T\nsleep(1)")

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support.kernel import Kernel
+from support.kernel import Kernel, needs_ipython_8
 
 from ipysched.magics.syntax import ALL
 
@@ -70,6 +70,7 @@ def test_help_gives_every_option_and_an_example(kernel):
         ("%explore --ch", ["--check"]),
     ],
 )
+@needs_ipython_8
 def test_tab_completes_options_and_their_values(kernel, typed, offered):
     kernel.run("%channel ch\n%dispatcher pool")
     stem = re.sub(r"[^\s=,]*$", "", typed)

@@ -7,10 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty
 
+import IPython
+import pytest
 from jupyter_client import KernelManager
 
 TIMEOUT = 120  # seconds; only a hang takes this long
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+
+# Colab's IPython 7 shows no exception's notes, words tracebacks in its own way, and does not show a
+# completer the whole line.
+needs_ipython_8 = pytest.mark.skipif(IPython.version_info < (8,), reason="needs IPython 8")
 
 
 @dataclass
