@@ -6,6 +6,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib.machinery import SourceFileLoader
 from itertools import count
 from pathlib import Path
@@ -19,6 +20,7 @@ from .run import Run
 from .scheduler import CLOCKS, Scheduler
 from .stackless.ring import thread_ring
 from .trace.places import without_scheduler
+from .watching import Watcher
 
 Status = int | str | None
 
@@ -119,13 +121,24 @@ def _say(text: object) -> None:
 
 def _on_wall(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
     native = Scheduler.witness = deque(maxlen=int(trace))
-    with overheard(thread_ring().engine):
+    watcher = Watcher()
+    with overheard(thread_ring().engine), watcher.watching() if trace else nullcontext():
         status = _execute(program, arguments)
     if not trace:
         return status, None
     run = stackless.recent_run() or (native[0] if native else None)
+    if loops := watcher.runs():
+        (thread, busiest), *others = loops.items()
+        run = busiest if run is None or run in loops.values() else run
+        if run is busiest and others:
+            _say(f"the trace is of the loop on {thread}. To see all threads, add --clock virtual.")
+        if run.trace.cause == "events":
+            _say(f"the trace ends early: {run.reason}")
     if run is None:
-        _say("the program ran no tasklet or event loop. To trace threads, add --clock virtual.")
+        _say(
+            "the program ran no tasklet, and no event loop of asyncio's own. "
+            "To trace threads, add --clock virtual."
+        )
     return status, run or Scheduler.current().snapshot()
 
 

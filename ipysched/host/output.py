@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import Context, copy_context
 from threading import RLock, get_ident
 from typing import Any, ClassVar
@@ -84,6 +84,9 @@ def follow_cell(engine: Engine) -> None:
             for task in roster.tasks if moved else roster.newcomers:
                 if task in roster.tasks and task is not engine.frozen and not task.borrows:
                     task.context.run(variable.set, value)
+            for lane in host.asyncio.lanes() if moved and host.asyncio else ():
+                with suppress(RuntimeError):  # it is in the middle of a step, and will rejoin
+                    lane.context.run(variable.set, value)
 
 
 def rejoin_cell(context: Context | None) -> None:

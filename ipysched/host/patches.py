@@ -142,7 +142,7 @@ def simulate(
     return register
 
 
-def _load_wanted() -> None:
+def load_wanted() -> None:
     for name in [*WANTED]:
         spec = getattr(sys.modules.get(name), "__spec__", None)
         if spec and not getattr(spec, "_initializing", False) and (ours := WANTED.pop(name, None)):
@@ -154,7 +154,7 @@ def _noticing(find_and_load: Callable[..., Any]) -> Callable[..., Any]:
     def notice(name: str, *args: Any) -> Any:
         module = find_and_load(name, *args)
         if name in WANTED:
-            _load_wanted()
+            load_wanted()
         elif name in AFRESH:
             AFRESH[name](module)
         return module
@@ -192,7 +192,7 @@ def held() -> Iterator[None]:
 def enter(engine: Engine) -> Any:
     """Begin an engine's scope on this thread. Return what `leave` needs."""
     if not sys.modules.keys().isdisjoint(WANTED):
-        _load_wanted()
+        load_wanted()
     outer = inside.engine
     _count(1)
     inside.engine = engine

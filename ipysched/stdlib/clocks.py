@@ -6,6 +6,7 @@ from math import ceil
 from operator import index
 from typing import Any
 
+from ..host import patches
 from ..host.cpython import twin
 from ..kernel.engine import Engine
 from ..tasklets import schedule, work
@@ -17,7 +18,7 @@ ROUND = 1 << 20
 MOST_READINGS = 500_000  # in one turn
 
 
-@simulate(time, "sleep")
+@patches.simulate(time, "sleep")  # among real threads too, where it shows who blocks a loop
 def sleep(engine: Engine, real: Any, seconds: Any, /) -> None:
     me = engine.current
     if not me.id:  # the model is being built, and the run's clock has not started

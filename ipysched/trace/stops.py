@@ -22,6 +22,7 @@ REASONS = {
     "error": "{}, {}",  # where, and the exception
     "check": "{}",  # one of `explore`'s
     "unchecked": "the check {} failed on this schedule, and a replay does not call it",
+    "program": "the program ended while this loop was still running",
     "loop": "the event loop has stopped",
     "between cells": "tasklets are ready, for the next stackless.run()",
 }

@@ -6,6 +6,7 @@ import sys
 from asyncio import BaseEventLoop, Handle, events, selector_events
 from functools import partial, wraps
 from sys import _getframe
+from threading import main_thread
 from types import BuiltinFunctionType
 from typing import Any
 
@@ -91,9 +92,9 @@ def _run_from_outside(pump: Loop) -> None:
                 signal.raise_signal(signal.SIGINT)  # asyncio's handler cancels the main task
             except KeyboardInterrupt as interrupt:
                 pump.error, engine.frozen = interrupt, engine.frozen or pump
-        elif patches.Inside.witness is None or stop.cause != "events":
+        elif not engine.host.real_threads or stop.cause not in ("events", "program"):
             raise _abandoned(engine, stop) from None
-        else:
+        else:  # the program matters more than its trace
             engine.host.facade.snapshot()
             engine.recorder.recording = False
     if ends[0] is not None:
@@ -152,22 +153,32 @@ def _asks_quickly(real: Any) -> Any:
     return lambda: running_loop() or real()
 
 
-@patches.simulate(_POLICY, "set_event_loop", threads=True)
-def _set_loop(engine: Engine, real: Any, self: Any, loop: Any) -> None:
-    ledger_of(engine).current_loops[engine.current.thread] = loop
+def _by_simulated_thread(function: Any) -> Any:
+    """The policy keeps a loop for each real thread, and the kernel's must stay as it is."""
+
+    def stand_in(real: Any, *args: Any) -> Any:
+        engine = inside.engine
+        if engine is None or engine.host.real_threads or not _is_programs(_getframe(2)):
+            return real(*args)
+        return function(engine, *args)
+
+    return lambda real: lambda *args: stand_in(real, *args)
 
 
-@patches.simulate(_POLICY, "get_event_loop", threads=True)
-def _get_loop(engine: Engine, real: Any, self: Any) -> Any:
+def _set_loop(engine: Engine, self: Any, loop: Any) -> None:
+    ledger_of(engine).current_loops[engine.current.thread or main_thread()] = loop
+
+
+def _get_loop(engine: Engine, self: Any) -> Any:
     me, loops = engine.current, ledger_of(engine).current_loops
     if me.stepped and isinstance(me, Runner):
         return admit(me).pump.loop
-    if me.thread is None and None not in loops and sys.version_info < (3, 14):
-        loops[None] = self.new_event_loop()
-    if loops.get(me.thread) is None:
-        name = "MainThread" if me.thread is None else me.thread.name
-        raise RuntimeError(f"There is no current event loop in thread {name!r}.")
-    return loops[me.thread]
+    thread = me.thread or main_thread()
+    if thread is main_thread() and thread not in loops and sys.version_info < (3, 14):
+        loops[thread] = self.new_event_loop()
+    if loops.get(thread) is None:
+        raise RuntimeError(f"There is no current event loop in thread {thread.name!r}.")
+    return loops[thread]
 
 
 def _change_hands(engine: Engine) -> None:
@@ -178,6 +189,8 @@ def _change_hands(engine: Engine) -> None:
 patches.TURNS.append(_change_hands)
 replace(BaseEventLoop, "run_forever", lambda real: wraps(real)(_run_forever))
 replace(selector_events.BaseSelectorEventLoop, "__init__", _made)
+replace(_POLICY, "set_event_loop", _by_simulated_thread(_set_loop))
+replace(_POLICY, "get_event_loop", _by_simulated_thread(_get_loop))
 replace(Handle, "_run", _handled)
 for _name in "get_running_loop", "_get_running_loop", "get_event_loop", "current_task":
     if type(vars(asyncio)[_name]) is BuiltinFunctionType:

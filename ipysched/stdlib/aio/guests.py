@@ -112,6 +112,7 @@ class Guest(Runner):
 
     __slots__ = ()
 
+    borrows = True  # its context is the task's now
     heir: Lane
     first_step: Any  # what `hand_over` needs; None afterwards
 

@@ -10,6 +10,7 @@ from heapq import heapify, heappop
 from math import inf, ulp
 from typing import Any
 
+from ...host.output import rejoin_cell
 from ...kernel.checks import TICKS
 from ...kernel.clock import NEVER, Reminder
 from ...kernel.ends import STRIDE
@@ -230,6 +231,7 @@ class Pump(Lane):
         finally:
             lane.stepped, lane.blocked = stepped, False
             engine.clock.cancel(self.reveille)
+        rejoin_cell(engine.host.context)
         if unasked and (took := engine.clock.read() - began) > BRIEF * engine.wall:
             recorder.valued(kinds.STALL, round(took, 9))
             recorder.sites.append(site)
