@@ -171,7 +171,10 @@ class Lane(Task):
             if child := self.pump.lanes.get(id(self.children[-1])):
                 child.followers = (*child.followers, self)
                 return child.word + JOIN  # type: ignore[no-any-return]
-            if not self.children.pop().done():
+            future = self.children.pop()
+            if (call := self.pump.ledger.call_behind(future)) is not None and not call.ended:
+                return call.word + JOIN  # type: ignore[no-any-return]
+            if not future.done():
                 return self.wants
         return 0
 

@@ -43,6 +43,7 @@ _CHILDREN: dict[str, Callable[[dict[str, Any]], Any]] = {
     "wait_for": lambda names: [names["fut"]],
     "_cancel_and_wait": lambda names: [names["fut"]],
     "shield": lambda names: [names["inner"]],
+    "wrap_future": lambda names: [names["future"]],
 }
 
 
@@ -120,6 +121,11 @@ class Ledger:
                 self.recorder.carry(word | kinds.SEND, item)
             self.engine.current.record(kinds.ACTOR)
         return word
+
+    def call_behind(self, future: Any) -> Any:
+        """Return the call in a simulated pool that a future is for, if it is one's."""
+        world = self.engine.host.world
+        return None if world is None else world.gates.get(id(future))
 
     def note(self, word: int) -> None:
         """Record what the running task has done, though it be an eager one in another's step."""
