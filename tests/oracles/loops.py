@@ -201,6 +201,8 @@ def check(seed):
     outcomes = dict(zip(run.jobs.name, run.jobs.outcome, strict=True))
     assert all(outcomes.get(name, end) == end for name, end in theirs.outcomes.items())
     assert all(run.why(name) for name in theirs.outcomes)
+    assert run.steps == len(run.slices)
+    assert run.state_at(run.steps // 2)
     assert not (run.resources.utilisation > 1).any()
     assert not [finding for finding in run.findings if finding.blocks]
     return "the same, in an async tasklet" if as_tasklet else "the same, under asyncio.run"

@@ -8,12 +8,14 @@ import sys
 import threading
 import time
 from asyncio import get_running_loop
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import asynccontextmanager
 
 import pytest
 
 from ipysched import (
     Channel,
+    Limits,
     Lock,
     Scheduler,
     arrivals,
@@ -403,6 +405,26 @@ def test_a_socket_under_the_virtual_clock_is_refused_though_the_error_is_swallow
     with pytest.raises(RuntimeError, match="Use --clock wall") as raised:
         play(main)
     assert "start_server" in code_at(str(raised.value))
+
+
+def test_a_pool_of_processes_is_refused_under_the_virtual_clock(play):
+    async def main():
+        with ProcessPoolExecutor(1) as pool:
+            await get_running_loop().run_in_executor(pool, abs, -1)
+
+    with pytest.raises(RuntimeError, match="needs a subprocess"):
+        play(main)
+
+
+def test_a_daemons_loop_does_not_keep_a_blocked_run_going():
+    async def beat():
+        while True:
+            await asyncio.sleep(1)
+
+    with Scheduler(limits=Limits(patience=50)) as scheduler:
+        spawn(asyncio.run, beat(), daemon=True)
+        spawn(Channel().receive)
+        assert scheduler.run().status == "blocked"
 
 
 def test_under_the_wall_clock_sockets_and_subprocesses_are_real(play):

@@ -60,6 +60,7 @@ class Loop(Pump):
         self.stand_ins["call_exception_handler"] = self._hear
         if not engine.wall:
             self.stand_ins |= {name: partial(self._refuse, name) for name in _REAL_WORLD}
+            self.stand_ins["run_in_executor"] = self._run_in_executor
         # What a test has set on the loop, such as a mock, stays.
         self.stand_ins = {k: v for k, v in self.stand_ins.items() if k not in vars(loop)}
         vars(loop).update(self.stand_ins)
@@ -269,10 +270,15 @@ class Loop(Pump):
                 self.failed[actor] = False
         type(self.loop).call_exception_handler(self.loop, context)
 
+    def _run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:
+        if any(kind.__name__ == "ProcessPoolExecutor" for kind in type(executor).__mro__):
+            self._refuse("run_in_executor")
+        return type(self.loop).run_in_executor(self.loop, executor, func, *args)
+
     def _refuse(self, method: str, *args: Any, **options: Any) -> None:
         engine = self.engine
         place = engine.recorder.place_of(self.ledger.locate(_getframe(1)))
-        what = "a subprocess" if "subprocess" in method else "a real socket or pipe"
+        what = "a subprocess" if method.startswith(("subprocess", "run")) else "a real socket or pipe"
         error = RuntimeError(
             f"{engine.current.name or 'the program'} needs {what} (loop.{method}"
             f"{f', {describe_place(place)}' if place else ''}), which cannot follow the virtual "

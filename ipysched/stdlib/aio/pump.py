@@ -245,6 +245,9 @@ class Pump(Lane):
         if self._step_aside():
             engine.agenda.extend(filter(None, [dispatch]))
             dispatch = self.owner.dispatch
+        if engine.current is self:
+            self.weight = self.urge
+            engine.current = self if self.id > 0 else engine.outside  # whom patience counts
         if engine.wall:
             engine.review()
         following = engine.choose(dispatch).greenlet
