@@ -35,7 +35,10 @@ SOLUTIONS = {
     "12": {"schedule()": "sleep(3)"},
     "13": {"0": "26"},
     "14": {"10": "11"},
-    "16": {"        if number": "    if number", "            await asyncio.to": "        await asyncio.to"},
+    "16": {
+        "        if number": "    if number",
+        "            await asyncio.to": "        await asyncio.to",
+    },
 }
 
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)

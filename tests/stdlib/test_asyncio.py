@@ -241,7 +241,8 @@ def test_to_thread_runs_on_simulated_threads_beside_the_loop(play):
 
     run = play(main)
     assert (run.status, run.now, seen, kinds(run)) == ("finished", 100, [False, False], [])
-    assert "for slow to end from 0 to 100" in run.why("to_thread")
+    assert "for slow#2 to end from 0 to 100" in run.why("to_thread")
+    assert {*run.jobs.name} - {"caller"} == {"main", "to_thread", "slow", "slow#2"}
 
 
 def test_a_thread_can_have_a_loop_of_its_own_and_be_sent_work(play):

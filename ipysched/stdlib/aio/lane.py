@@ -172,7 +172,7 @@ class Lane(Task):
                 child.followers = (*child.followers, self)
                 return child.word + JOIN  # type: ignore[no-any-return]
             future = self.children.pop()
-            if (call := self.pump.ledger.call_behind(future)) is not None and not call.ended:
+            if (call := self.pump.ledger.gate_of(future)) is not None and not call.ended:
                 return call.word + JOIN  # type: ignore[no-any-return]
             if not future.done():
                 return self.wants

@@ -122,10 +122,10 @@ class Ledger:
             self.engine.current.record(kinds.ACTOR)
         return word
 
-    def call_behind(self, future: Any) -> Any:
-        """Return the call in a simulated pool that a future is for, if it is one's."""
+    def gate_of(self, thing: Any) -> Any:
+        """Return the simulated side of a thread pool or of one of its futures, if it has one."""
         world = self.engine.host.world
-        return None if world is None else world.gates.get(id(future))
+        return None if world is None else world.gates.get(id(thing))
 
     def note(self, word: int) -> None:
         """Record what the running task has done, though it be an eager one in another's step."""

@@ -57,6 +57,7 @@ class Loop(Pump):
         self.stand_ins = {name: getattr(self, name) for name in names}
         self.stand_ins |= {"_pump": self, "close": self._close_loop}
         self.stand_ins["get_debug"] = partial(getattr, loop, "_debug")  # each future asks
+        self.stand_ins["shutdown_default_executor"] = self._end_executor
         self.stand_ins["call_exception_handler"] = self._hear
         if not engine.wall:
             self.stand_ins |= {name: partial(self._refuse, name) for name in _REAL_WORLD}
@@ -275,10 +276,20 @@ class Loop(Pump):
             self._refuse("run_in_executor")
         return type(self.loop).run_in_executor(self.loop, executor, func, *args)
 
+    def _end_executor(self, timeout: Any = None) -> Any:
+        """asyncio waits for its pool on a thread, which a simulated one that is idle can spare."""
+        loop = self.loop
+        if (pool := self.ledger.gate_of(loop._default_executor)) is not None and not pool.calls:
+            loop._default_executor.shutdown()
+            loop._default_executor = None
+        return type(loop).shutdown_default_executor(loop, *[timeout] * (timeout is not None))
+
     def _refuse(self, method: str, *args: Any, **options: Any) -> None:
         engine = self.engine
         place = engine.recorder.place_of(self.ledger.locate(_getframe(1)))
-        what = "a subprocess" if method.startswith(("subprocess", "run")) else "a real socket or pipe"
+        what = (
+            "a subprocess" if method.startswith(("subprocess", "run")) else "a real socket or pipe"
+        )
         error = RuntimeError(
             f"{engine.current.name or 'the program'} needs {what} (loop.{method}"
             f"{f', {describe_place(place)}' if place else ''}), which cannot follow the virtual "
