@@ -267,8 +267,8 @@ def test_long_program_keeps_a_bounded_trace_that_still_reads(monkeypatch):
             reply = channel()
             tasklet(reply.send)(request)
             assert reply.receive() == request
-            if request % 500 == 0:
-                gc.collect(1)
+            if request % 2000 == 0:
+                gc.collect()
 
     sizes = []
     for _ in range(4):
