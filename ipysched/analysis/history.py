@@ -118,7 +118,7 @@ class History:
     def _whereabouts(self) -> tuple[Changes, Array]:
         known = where(self.events.sites > 0)
         rows = self.events.placed[known]
-        return Changes(self.subjects(rows), rows), np.append(self.events.sites[known], -1)
+        return Changes(self.subjects(rows), rows), np.append(self.events.sites[known], np.int32(-1))
 
     def site_at(self, actors: Any, events: Any) -> Array:
         """Return the last site in the user's code at which each actor was seen, or -1."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from math import inf
+from types import CoroutineType
 from typing import Any
 
 from ..trace import kinds
@@ -107,6 +108,8 @@ class Task(Participant):
     def retire(self) -> None:
         roster = self.engine.roster
         self.ended = True
+        if self.call is not None and type(self.call[0]) is CoroutineType:
+            self.call[0].close()  # or Python warns that it was never awaited
         self.greenlet = self.call = self.context = self.send = self.face = None
         self.stack = self.top = self.value = self.error = None
         del roster.tasks[self]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty
 
+import ipykernel
 import IPython
 import pytest
 from jupyter_client import KernelManager
@@ -17,6 +18,8 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # Colab's IPython 7 shows no exception's notes, words tracebacks in its own way, and does not show a
 # completer the whole line.
 needs_ipython_8 = pytest.mark.skipif(IPython.version_info < (8,), reason="needs IPython 8")
+# Colab's ipykernel sends what is printed in the background to whichever cell ran last.
+needs_cell_output = pytest.mark.skipif(ipykernel.version_info < (6, 29), reason="needs 6.29")
 
 
 @dataclass
