@@ -99,9 +99,9 @@ class Player:
         if desk.limit:
             agent.limit(object, desk.limit[0], getattr(ip, desk.limit[1]))
 
-    def start(self, task):
+    def start(self, task, through=ip):
         self.actors[task.name] = None  # another may run before `spawn` returns
-        self.actors[task.name] = ip.spawn(
+        self.actors[task.name] = through.spawn(
             self.perform if task.awaits else self.perform_plainly, task.name, task.body,
             name=task.name, priority=task.priority, at=task.at, daemon=task.daemon,
             dispatcher=self.homes[task.dispatcher], estimate=task.estimate, deadline=task.deadline,
@@ -236,7 +236,7 @@ def play(program, stride=None, most=None, main="main", cast=Player, **options):
     seed = None if "replay" in options else program.seed
     with ip.Scheduler(seed=seed, limits=limits, **options) as scheduler:
         player = cast(program, main)
-        with suppress(Raised):
+        with suppress(Raised, ExceptionGroup):
             run = scheduler.run(program.until, stride or most)
             while stride and run.trace.cause == "steps":
                 run = scheduler.run(program.until, stride)

@@ -15,6 +15,7 @@ OWN_THEMES = {
     "barriers": ["meet", "meet", "meet", "meet", "abort", "reset"],
     "containers": ["put", "put", "get", "get"],
     "ceilings": ["with", "with", "work"],
+    "groups": ["group", "group", "group", "sleep", "sleep", "raise"],
     "interrupts": ["interrupt", "interrupt", "within", "within", "kill", "work", "sleep"],
 }
 PLAIN_THEMES = ["time", "channels", "family", "ranks"]
@@ -32,7 +33,9 @@ class Writer(Author):
     def operation(self, kind, most, handles):
         pick = self.pick
         timeout = pick([None, None, None, None, 0, 1, 1, 2])
-        body = self.body(most // 2) if most and kind in ("monitor", "share", "within") else ()
+        body = (
+            self.body(most // 2) if most and kind in ("monitor", "share", "within", "group") else ()
+        )
         match kind:
             case "monitor":
                 return "with", "k", None, (("await", "v", timeout), *body)
@@ -50,6 +53,8 @@ class Writer(Author):
                 return kind, "t", pick([1, 1, 2, 3]), timeout
             case "interrupt":
                 return kind, pick(self.tasks)
+            case "group":
+                return kind, tuple(self.random.sample(self.tasks, 2)), body
             case "within":
                 return kind, pick([0, 1, 1, 1.5, 3]), body
         return super().operation(kind, most, handles)
@@ -57,6 +62,8 @@ class Writer(Author):
     def task(self, name, daemons):
         """A loop in which an alert cuts every call short would never let the clock move."""
         task = super().task(name, daemons)
+        if "group" in self.kinds:
+            task = replace(task, later=name != "A" and self.chance(0.8))
         return replace(task, body=task.body[0][2]) if task.body[0][:2] == ("repeat", None) else task
 
     def program(self):
@@ -90,8 +97,24 @@ class Performer(Player):
             if operation[0] == "within":
                 with ip.timeout(operation[1]):
                     await self.perform(me, operation[2])
+            elif operation[0] == "group":
+                await self.attempt(me, *operation)
             else:
                 await super().perform(me, [operation])
+
+    async def in_group(self, me, names, body):
+        async def block(group):
+            for name in names:
+                if name not in self.actors:
+                    self.start(next(t for t in self.program.tasks if t.name == name), group)
+            await self.perform(me, body)
+
+        if me in self.awaits:
+            async with ip.TaskGroup() as group:
+                await block(group)
+        else:
+            with ip.TaskGroup() as group:
+                await block(group)
 
     async def do(self, me, *operation):
         try:
@@ -116,6 +139,8 @@ class Performer(Player):
                 await self.result(me, getattr(things[name], kind)(amount, timeout))
             case "notify" | "abort" | "reset" as kind, name, *args:
                 getattr(things[name], kind)(*args)
+            case "group", names, body:
+                await self.in_group(me, names, body)
             case "interrupt", name:
                 return self.actors[name].interrupt() if self.actors.get(name) else "refused"
             case _:

@@ -4,9 +4,10 @@
     ("await", condition, timeout)  ("notify", condition, n)
     ("meet", barrier, timeout)  ("abort", barrier)  ("reset", barrier)
     ("put", container, amount, timeout)  ("get", container, amount, timeout)
-    ("interrupt", tasklet)  ("within", time, body)
+    ("interrupt", tasklet)  ("within", time, body)  ("group", tasklets, body)
 
 An `Interrupt`, or the `TimeoutError` of a block, is the result of the operation that raised it.
+A child's failure ends the parent too.
 """
 
 from dataclasses import field
@@ -14,8 +15,8 @@ from dataclasses import field
 from .operations import AWAITED, UNLOGGED, Reference
 from .parts import Gate, empty, part
 
-UNLOGGED |= {"within", "expire", "retake", "retaken"}
-AWAITED |= {"await", "retake", "meet", "put", "get"}
+UNLOGGED |= {"within", "expire", "retake", "retaken", "group", "gather", "collect"}
+AWAITED |= {"await", "retake", "meet", "put", "get", "collect"}
 ALERTED = AWAITED - {"exit", "retake"}  # the calls that raise an interrupt, or a block's timeout
 
 
@@ -43,13 +44,25 @@ class Block:
 
 
 @part
+class Group:
+    name: str  # of its parent
+    children: list = empty()
+    spared: list = empty()  # those that it has not killed
+    in_block: bool = True
+    failed: bool = False
+    result: object = None  # what cut its wait short
+
+
+@part
 class More:
     """What else there is to know of a tasklet."""
 
-    alerts: list = empty()  # "interrupt", or a block that has run out
+    alerts: list = empty()  # "interrupt", a block that has run out, or a group that has failed
     blocks: list = empty()
     depths: dict = field(default_factory=dict)  # further acquisitions, by RLock
     retaking: tuple | None = None  # the condition whose lock it must get back, and its depth
+    group: Group | None = None  # of which it is a child
+    shielded: bool = False  # it waits for children that it has killed
     notified: bool = False
     doomed: bool = False  # it was killed meanwhile
 
@@ -75,12 +88,15 @@ class Monitors(Reference):
         if (
             alerts
             and operation[0] in ALERTED
+            and not self.is_shielded(me)
             and not (me.killed or me.put_off or self.is_void(me, *operation))
         ):
-            me.todo[0], me.granted = ("log", operation[0]), None
+            me.todo[:1] = [("log", operation[0])] * (operation[0] not in UNLOGGED)
+            me.granted = None
             me.sent += operation[0] in ("send", "select")
             remaining = operation[1] if operation[0] in ("work", "sleep") else None
-            me.result = (alerts.pop(0), remaining) if alerts[0] == "interrupt" else "timeout"
+            me.result = "timeout" if isinstance(alerts[0], Block) else alerts.pop(0)
+            me.result = ("interrupt", remaining) if me.result == "interrupt" else me.result
         else:
             super().execute(me)
 
@@ -98,7 +114,9 @@ class Monitors(Reference):
 
     def needs(self, actor):
         more = self.more[actor.name]
-        if not actor.waits or (not more.retaking and any(map(self.timer_of, more.blocks))):
+        if not actor.waits or (
+            not self.is_shielded(actor) and any(map(self.timer_of, more.blocks))
+        ):
             return []
         lock, side = actor.waits[0]
         if side not in ("read", "write") or self.timer_of(actor):
@@ -109,15 +127,18 @@ class Monitors(Reference):
 
     # Interrupts and blocks with a timeout
 
-    def alert(self, victim, by, cause):
+    def is_shielded(self, actor):
+        return self.more[actor.name].retaking or self.more[actor.name].shielded
+
+    def alert(self, victim, by, cause, result=None):
         """Cut short what it is doing, if anything is left of that. Say whether it was."""
-        if victim.killed or self.more[victim.name].retaking:
+        if victim.killed or self.is_shielded(victim):
             return False
         timer = self.timer_of(victim)
         remaining = timer.due - self.now if victim.state == "asleep" else victim.left or None
         if not (remaining or victim.waits):
             return False
-        result = "timeout" if cause == "timeout" else (cause, remaining)
+        result = result or (cause, remaining)
         if victim.state in ("asleep", "blocked"):
             self.wake(victim, by, cause, result=result)
         elif victim.working:
@@ -153,12 +174,82 @@ class Monitors(Reference):
         if timer.kind != "block":
             return super().fire(timer)
         self.more[timer.owner.name].alerts.append(timer.owner)
-        return self.alert(self.actors[timer.owner.name], None, "timeout")
+        return self.alert(self.actors[timer.owner.name], None, "timeout", "timeout")
 
     def do_kill(self, me, name):
         if name in self.actors and name != me.name:
             self.more[name].alerts = []
         return super().do_kill(me, name)
+
+    # Task groups
+
+    def do_group(self, me, names, body):
+        group = Group(me.name)
+        for name in names:
+            if self.do_spawn(me, name) != "refused":
+                self.more[name].group = group
+                group.children.append(self.actors[name])
+        group.spared = [*group.children]
+        me.todo[:0] = [*body, ("finally", ("gather", group))]
+
+    def do_log(self, me, kind):
+        if isinstance(me.result, Group):
+            self.unwind(me, "failed")
+        else:
+            super().do_log(me, kind)
+
+    def do_gather(self, me, group):
+        more = self.more[me.name]
+        if group.in_block:
+            more.alerts = [each for each in more.alerts if each is not group]
+        elif isinstance(me.result, Group):
+            self.unwind(me, "failed")
+        else:
+            group.result = group.result or me.result
+        group.in_block, me.result = False, None
+        left = [child for child in group.children if child.state != "ended"]
+        awaited = [child for child in left if not child.daemon]
+        more.shielded = me.ending != "finished" or bool(group.result) or not awaited
+        if more.shielded:
+            self.dismiss(group, me)
+            awaited = [child for child in left if child.state != "ended"]
+        if awaited:
+            me.todo[:0] = [("collect", awaited[0].name), ("finally", ("gather", group))]
+            return
+        more.shielded = False
+        if group.failed:
+            self.unwind(me, "failed")
+        elif me.ending == "finished":
+            self.log.append((me.name, "group", group.result, self.now))
+
+    def do_collect(self, me, name):
+        return self.do_join(me, name, None)
+
+    def dismiss(self, group, by):
+        """Kill its children, with no switch."""
+        for child in [c for c in group.spared if c.state != "ended" and c is not by]:
+            group.spared.remove(child)
+            child.killed, child.put_off, self.more[child.name].alerts = True, [], []
+            if not child.started:
+                self.cancel_timer(child)
+                child.home.ready = [each for each in child.home.ready if each is not child]
+                self.retire(child)
+            elif child.working:
+                self.cancel_timer(child)
+                self.end_work(child)
+            elif child.state in ("blocked", "asleep"):
+                self.wake(child, by, "kill")
+
+    def finish(self, me):
+        group = self.more[me.name].group
+        if group is None or me.ending != "failed":
+            return super().finish(me)
+        self.dismiss(group, me)
+        parent, first, group.failed = self.actors[group.name], not group.failed, True
+        if group.in_block and first and not self.alert(parent, me, "interrupt", group):
+            self.more[group.name].alerts.append(group)
+        self.stop(me, "failed")
+        return self.retire(me)
 
     # Re-entrant locks, ceilings, and readers and writers
 

@@ -117,12 +117,14 @@ function lock(view, index) {
   const waiter = (row) => chip(names[waits.actor[row]], "blocked", wish(role, waits.ask[row]));
   const title = el("b", "", [shortened(name, 28)], { title: `${name}: ${what}` });
   const waiting = view.state.waiting.get(index) ?? [];
+  const line = queue(waiting.length ? "waiting" : "", waiting, waiter);
+  if (waits.ask[waiting[0]]) line.style.flexBasis = "100%"; // what they ask for needs the room
   // A plain lock with a short name, such as a fork, takes one line.
   const brief = what === "lock" && name.length <= 7;
   return el("div", "card lock", [
     el("span", brief ? "facts" : "facts above", [title, what !== "lock" && muted(what)]),
     standing(view, index, waiting.length),
-    queue(waiting.length ? "waiting" : "", waiting, waiter),
+    line,
   ]);
 }
 
