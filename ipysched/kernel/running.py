@@ -134,6 +134,14 @@ class Runner(Task):
             )
         )
 
+    def is_guarded(self, error: BaseException) -> bool:
+        """Offer the exception that ends it to its guardian, and say whether that has taken it."""
+        if not (self.guardian and isinstance(error, Exception) and self.guardian(error)):
+            return False
+        error.add_note(f"Raised in tasklet {self.name!r}.")
+        error.with_traceback(without_scheduler(error.__traceback__))
+        return True
+
     def _end_with(self, error: BaseException) -> None:
         """Record how it has ended. An exception can strike half-way into a wait."""
         engine = self.engine
@@ -161,11 +169,9 @@ class Runner(Task):
                 missing.__context__ = error
                 error = missing.with_traceback(error.__traceback__)
         self.drop_out()
-        guarded = self.guardian and isinstance(error, Exception) and self.guardian(error)
+        guarded = self.is_guarded(error)
         self.record_failure(error)
         if guarded:
-            error.add_note(f"Raised in tasklet {self.name!r}.")
-            error.with_traceback(without_scheduler(error.__traceback__))
             return
         engine.recorder.failures.append((self.id, error_text(error)))
         origin = "" if getattr(self, "row", None) is None else f", for row {self.row} of the log"

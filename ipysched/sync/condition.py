@@ -11,7 +11,7 @@ from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from ..trace.text import brief
 from .locks import Lock, RLock
-from .scopes import CUTS, regardless
+from .scopes import is_final, regardless
 
 
 class Condition(Resource):
@@ -85,7 +85,9 @@ class Condition(Resource):
         lock._leave(me)
         try:
             yield me.wait(self._queue, None)
-        except CUTS as cut:
+        except BaseException as cut:
+            if is_final(me, cut):
+                raise
             error = cut
         killed = yield from regardless(me, lock.acquire)
         if me.engine.host.closing:

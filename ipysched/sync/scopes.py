@@ -7,12 +7,19 @@ from ..kernel.alerts import Alert, listener
 from ..kernel.checks import time_of
 from ..kernel.clock import Reminder
 from ..kernel.engine import here
-from ..kernel.errors import Cancelled, TaskletExit
+from ..kernel.errors import Cancelled
 from ..tasklets import Tasklet, spawn
 from ..trace import kinds
 from ..trace.text import clock_text
 
-CUTS = (Exception, TaskletExit, Cancelled)  # all that the scheduler raises from a wait
+_LIMIT = "use `with timeout(…)`"
+
+
+def is_final(me: Any, error: BaseException | None) -> bool:
+    """Say whether nothing may wait on the way out from an exception, as when a stack is dropped."""
+    return isinstance(error, GeneratorExit | KeyboardInterrupt) or me.engine.host.is_unwinding(
+        error
+    )
 
 
 class Cutoff(Reminder):
@@ -28,30 +35,29 @@ class timeout:
     def __init__(self, duration: float | None) -> None:
         self._duration = duration
         self._text = "" if duration is None else clock_text(time_of(duration, "a timeout"))
-        self._open: dict[Any, list[tuple[Cutoff, Alert]]] = {}  # by tasklet
+        self._open: dict[int, list[tuple[Any, Cutoff, Alert]]] = {}  # by the id of the tasklet
 
     def __repr__(self) -> str:
         return f"timeout({self._text or None})"
 
     def __enter__(self) -> Self:
-        me = listener(here.engine.current, "use `with timeout(…)`")
+        me = listener(here.engine.current, _LIMIT)
         if self._duration is None:
             return self
         text = f"{me.name} has run out of time, in `with {self!r}`"
         alert = Alert(kinds.TIMEOUT, lambda _: TimeoutError(text), lasting=True)
-        alarm = Cutoff(f"{me.name}'s {self!r}", lambda: alert.send(me), me.weight)
-        self._open.setdefault(me, []).append((alarm, alert))
+        alarm = Cutoff(f"{me.name}'s {self!r}", lambda: alert.send(listener(me, _LIMIT)), me.weight)
+        self._open.setdefault(me.id, []).append((me, alarm, alert))
         me.cutoffs += (alarm,)
         if not me.engine.clock.set_after(alarm, self._duration, "a timeout"):
             alarm.fire()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        me = here.engine.current
-        if me in self._open:
-            alarm, alert = self._open[me].pop()
-            if not self._open[me]:
-                del self._open[me]
+        if blocks := self._open.get(here.engine.current.id):
+            me, alarm, alert = blocks.pop()
+            if not blocks:
+                del self._open[me.id]
             me.engine.clock.cancel(alarm)
             me.cutoffs = tuple(each for each in me.cutoffs if each is not alarm)
             alert.withdraw(me)
@@ -71,7 +77,9 @@ def regardless(me: Any, operation: Any) -> Steps:
             try:
                 yield operation()
                 break
-            except TaskletExit as kill:
+            except BaseException as kill:  # or asyncio's cancellation
+                if isinstance(kill, Exception) or is_final(me, kill):
+                    raise
                 killed = kill
     finally:
         me.shielded = shielded
@@ -158,26 +166,29 @@ class TaskGroup:
             return False
         self._errors.append(error)
         self._kill_children()
-        if self._in_block and len(self._errors) == 1:
+        if self._in_block and len(self._errors) == 1 and not self._parent.deaf:
             self._alert.send(self._parent)
         return True
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> Any:
-        return self._parent.perform(self._end(self._parent, error))
+        me = self._parent.engine.current  # the parent, or the asyncio task that it has become
+        return me.perform(self._end(me, error))
 
     __aexit__ = __exit__
 
     def _end(self, me: Any, error: BaseException | None) -> Steps:
-        if isinstance(error, GeneratorExit) or (error and me.engine.host.is_unwinding(error)):
+        if is_final(me, error):
             return False
         self._in_block = False
-        self._alert.withdraw(me)
+        self._alert.withdraw(self._parent)
         try:
             while error is None and (awaited := self._left(daemons=False)):
                 for child in awaited:
                     if not child._task.ended:
                         yield child.join()
-        except CUTS as cut:
+        except BaseException as cut:
+            if is_final(me, cut):
+                raise
             error = cut
         while not me.engine.host.closing and (left := self._left(daemons=True)):
             self._kill_children()

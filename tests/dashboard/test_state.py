@@ -7,6 +7,7 @@ import pytest
 from dashboard.models import run_of
 from support.programs import POLICIES, Program
 
+from ipysched import Barrier, Condition, Container, Lock, RWLock, sleep, spawn
 from ipysched.analysis.steps import sentence
 from ipysched.trace.text import clock_text
 
@@ -96,3 +97,32 @@ def test_every_step_shows_the_state_of_the_run_there(show, policy):
             check_channels(shown["channels"], state)
             clock = shown["channels"].get("Clock", {"rows": {}})
             check_clock(defaultdict(list, clock["rows"]), state)
+
+
+def test_each_primitive_shows_its_own_state(show):
+    def inside(lock, action, *args):
+        with lock:
+            action(*args)
+
+    def model():
+        db, tank, ready = RWLock(name="db"), Container(200, 65, "tank"), Condition("ready")
+        spawn(inside, db.read, sleep, 1, name="reader")
+        spawn(inside, db.write, sleep, 9, name="writer")
+        spawn(tank.get, 80, name="car")
+        spawn(tank.put, 20, name="lorry", at=1)
+        spawn(Barrier(3, "gate").wait, name="party")
+        spawn(inside, ready, ready.wait, name="guest")
+        spawn(inside, Lock("bus", ceiling=2), sleep, 9, name="weather")
+
+    page = show(run_of(model, until=2))
+    steps = [step["channels"] for step in page.evaluate(READ)]
+    before, after = steps[6], steps[-1]
+    assert before["db"]["rows"] == {
+        "reading": [["reader", ""]],
+        "waiting": [["writer", "to write"]],
+    }
+    assert names(after["db"], "writing") == ["writer"]
+    assert before["tank"]["rows"]["waiting"] == [["car", "to get 80"]]
+    assert names(after["ready"], "waiting") == ["guest"]
+    for text in "5 of 200", "1 of 3 here", "ceiling p2":
+        assert page.get_by_text(text, exact=True).count() == 1

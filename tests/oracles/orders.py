@@ -7,7 +7,7 @@ import ipysched as ip
 
 from .player import Player, play
 from .programs import POLICIES, Task, random_program, with_async
-from .reference.brute_force import every_outcome, outcome_of
+from .reference.brute_force import World, every_outcome, outcome_of
 
 RUNS, STATES = 60, 250
 BUILT_IN = [each for each in POLICIES if each[0] not in ("oldest", "newest", "alternate")]
@@ -71,16 +71,16 @@ def program(seed):
     return replace(drawn, tasks=(*tasks,), desks=(*desks,), until=drawn.until and 2, **things)
 
 
-def check_program(program, runs=RUNS, states=STATES):
+def check_program(program, runs=RUNS, states=STATES, rules=World, cast=Player):
     players, seen = [], set()
 
     def model():
-        players[:] = [Player(program, main="first")]
+        players[:] = [cast(program, main="first")]
 
     def watch():
         seen.add(outcome_of("", players[0].log)[1:])
 
-    if (every := every_outcome(program, states)) is None:
+    if (every := every_outcome(program, states, rules)) is None:
         return "too large"
     result = ip.explore(model, runs, watch, until=program.until)
     passing = {rest[1:] for rest in every if rest[0] in ("finished", "paused")}
@@ -88,12 +88,12 @@ def check_program(program, runs=RUNS, states=STATES):
         f"explore passes {min(seen - passing, key=str)}, and brute force does not"
     )
     if result.failure is not None:
-        run, log = play(program, main="first", replay=result.failure.token)
+        run, log = play(program, main="first", cast=cast, replay=result.failure.token)
         assert run.order == result.failure.order
         status = run.status if run.status in ("blocked", "failed") else "deadlock"
         found = outcome_of(status, log)
         if program.until is not None and run.now > program.until:  # daemons went on past it
-            every = every_outcome(replace(program, until=None), states)
+            every = every_outcome(replace(program, until=None), states, rules)
             if every is None:
                 return "too large"
         assert found in every, f"explore reports {found}, which brute force does not reach"

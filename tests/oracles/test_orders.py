@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from oracles import orders
+from oracles import orders, primitive_orders
 from oracles.programs import Program, Task
 from oracles.reference.brute_force import every_outcome
 
@@ -30,3 +30,7 @@ def test_a_peer_does_not_pass_a_higher_band_that_is_ready():
     first = Task("A", (("note",), ("spawn", "H"), ("clear", "e"), ("note",)))
     tasks = first, Task("B", (("note",),)), Task("H", (("note",),), priority=1, later=True)
     assert orders.check_program(Program(tasks, events=("e",))).startswith("exhausted")
+
+
+def test_explore_sees_every_order_of_monitors_barriers_containers_and_interrupts():
+    assert "exhausted, with several outcomes" in {*map(primitive_orders.check, range(25))}

@@ -1,5 +1,6 @@
 """Conditions, re-entrant locks, ceilings, barriers, and readers and writers."""
 
+import asyncio
 from random import Random
 
 import pytest
@@ -107,6 +108,18 @@ def test_a_lost_notification_is_a_deadlock_and_why_names_a_notifier(recwarn):
     assert "late waits for condition ready" in run.findings[0].text
     assert "ready's lock" in run.resources.index
     assert not recwarn.list
+
+
+def test_an_asyncio_task_that_is_cancelled_in_a_wait_gets_its_lock_back():
+    async def waiter(ready):
+        async with ready:
+            await ready.wait()
+
+    async def main():
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(waiter(Condition()), 2)
+
+    assert run_model(lambda: spawn(main)).now == 2
 
 
 def blockings(seed, ceilings):

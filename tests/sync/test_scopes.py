@@ -256,6 +256,19 @@ def test_a_run_can_be_closed_inside_a_group(kind):
     assert "parent waits for child to end" in run.findings[0].text
 
 
+def test_a_group_takes_children_that_await_asyncio():
+    async def child(time):
+        await asyncio.sleep(time)
+        raise ValueError(time)
+
+    def parent():
+        with pytest.RaisesGroup(pytest.RaisesExc(ValueError, match="1")), TaskGroup() as group:
+            group.spawn(child, 1)
+            group.spawn(child, 9)
+
+    assert run_model(lambda: spawn(parent)).now == 1
+
+
 def test_misuse_is_named():
     async def forgetful():
         with TaskGroup():

@@ -113,6 +113,7 @@ class Guest(Runner):
     __slots__ = ()
 
     borrows = True  # its context is the task's now
+    deaf = Lane.deaf
     heir: Lane
     first_step: Any  # what `hand_over` needs; None afterwards
 
@@ -157,7 +158,7 @@ class Guest(Runner):
         error = None if task.cancelled() else task.exception()
         if error is None or isinstance(error, TaskletExit):
             self.result = self.heir.result
-        else:
+        elif not self.is_guarded(error):
             self.engine.recorder.failures.append((self.id, error_text(error)))
             self.engine.abort(error, f"in tasklet {self.name!r}")
         self.retire()
@@ -167,6 +168,10 @@ class Guest(Runner):
 
     def kill(self) -> None:
         self.heir.kill()
+
+    def dismiss(self, with_slice: bool = False) -> bool:
+        self.kill()
+        return False
 
     def main(self, carrier: Any) -> Any:
         """The run is being torn down, and the loop will cancel its task."""

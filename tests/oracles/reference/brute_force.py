@@ -220,12 +220,12 @@ class World(Reference):
         return repr((self.now, actors, homes, things, waits, timers, [*self.named_timers], seen))
 
 
-def every_outcome(program, most=100_000):
+def every_outcome(program, most=100_000, rules=World):
     """Return the set of outcomes, or None if there are more than so many states.
 
     The status is "deadlock" where the run stops with a proven one, and is not blocked or failed.
     """
-    seen, outcomes, stack = set(), set(), [World(program)]
+    seen, outcomes, stack = set(), set(), [rules(program)]
     while stack:
         world = stack.pop()
         if (key := world.key()) in seen:
