@@ -35,6 +35,7 @@ SOLUTIONS = {
     "12": {"schedule()": "sleep(3)"},
     "13": {"0": "26"},
     "14": {"10": "11"},
+    "15": {"notify()": "notify_all()"},
     "16": {
         "        if number": "    if number",
         "            await asyncio.to": "        await asyncio.to",

@@ -170,7 +170,8 @@ class Guest(Runner):
         self.heir.kill()
 
     def dismiss(self, with_slice: bool = False) -> bool:
-        self.kill()
+        if self.heir.task is not None:  # or else it is ending already
+            self.kill()
         return False
 
     def main(self, carrier: Any) -> Any:
