@@ -110,7 +110,7 @@ def _tasklets(history: History) -> Jobs:
         sums: Array = np.bincount(spans.actor[rows], lasted, size)[actor].round(9)
         return sums
 
-    arrived = first(READY, RUNNING)
+    arrived = first(READY, RUNNING, BLOCKED)
     actor = where(
         (arrived < history.end) & ~(history.is_agent | history.is_daemon | sources(history))
     )

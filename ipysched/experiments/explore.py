@@ -9,6 +9,7 @@ from random import Random
 from traceback import walk_tb
 from typing import Any
 
+from ..host import patches
 from ..host.seeds import set_aside
 from ..kernel.checks import count_of, time_of
 from ..kernel.limits import Limits
@@ -270,7 +271,7 @@ def explore(
     """
     search = Search(model, check, seed, until, policy, steps, patience)
     runs = count_of(runs, "the number of runs", 1)
-    with set_aside(), Progress(runs, "explore") as progress:
+    with set_aside(), patches.held(), Progress(runs, "explore") as progress:
         try:
             search.go(runs, progress)
         except KeyboardInterrupt:

@@ -9,6 +9,7 @@ from functools import partial
 from math import isclose, isnan, nan
 from typing import Any
 
+from ..host import patches
 from ..trace.text import error_text
 from ..views.progress import Progress
 from .outside import Outside
@@ -30,7 +31,7 @@ def trying(result: Results, executor: Executor | None) -> Iterator[Callable[[ran
     study = result.study
     roots = {"the model": study.model, "figures": study.figures}
     outside = Outside(roots | getattr(study.model, "watched", {}))
-    with Progress(len(result.variants) * len(result.seeds), "compare") as progress:
+    with patches.held(), Progress(len(result.variants) * len(result.seeds), "compare") as progress:
         try:
             if executor is None:
                 yield partial(_run_here, result, progress)

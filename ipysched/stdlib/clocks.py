@@ -10,8 +10,7 @@ from ..host import patches
 from ..host.cpython import twin
 from ..kernel.engine import Engine
 from ..tasklets import schedule, work
-from ..trace.places import describe_place
-from .names import callers
+from .names import where
 from .waiting import is_instant, simulate, stacked, world_of
 
 ROUND = 1 << 20
@@ -63,10 +62,9 @@ def _reading(engine: Engine, name: str, read: Callable[[], float]) -> float:
     world.readings, world.read_at = world.readings + 1 if world.read_at == turn else 0, turn
     if world.readings > MOST_READINGS:
         world.readings = 0
-        where = [describe_place((f.f_code.co_filename, f.f_lineno)) for f in callers()]
         raise RuntimeError(
             f"time.{name}() was read {MOST_READINGS:,} times with no wait in between "
-            f"({where[0]}). The virtual clock stands still while code computes: put a "
+            f"({where()}). The virtual clock stands still while code computes: put a "
             "time.sleep() in the loop, or use the wall clock."
         )
     return world.origins[name] + (engine.clock.now + world.drift)

@@ -6,7 +6,7 @@ from sys import _getframe
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-from ..trace.places import PLUMBING
+from ..trace.places import PLUMBING, describe_place, is_users
 
 FRAMES, ITEMS = 4, 64  # that are looked through
 
@@ -20,6 +20,13 @@ def callers() -> list[FrameType]:
             frames.append(frame)
         frame = frame.f_back
     return frames
+
+
+def where() -> str:
+    """Return the user's own innermost line, or else the program's."""
+    places = [(frame.f_code.co_filename, frame.f_lineno) for frame in callers()]
+    places.sort(key=lambda place: not is_users(place[0]))
+    return describe_place(places[0]) if places else "at its start"
 
 
 def name_for(thing: object, actor: Any) -> str | None:

@@ -68,7 +68,6 @@ class Pool(Gate):
             call.record(kinds.ACTOR)
             self.note(kinds.ACQUIRE)
         else:
-            call.record(kinds.WAKE)
             call.record(kinds.ACTOR)
             engine.recorder.placed(self.queue.word, engine.current.whereabouts())
             self.queue.waiters.append(call)

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextvars import Context, copy_context
+from importlib import import_module
 from itertools import count
 from typing import Any
 
@@ -76,8 +77,8 @@ class Handle:
     """Through this a `Thread`'s own `join` and `is_alive` ask whether it has ended."""
 
     def __init__(self, thread: Any, task: Any) -> None:
-        from . import locals  # noqa: F401 - models with no thread do not pay for its patches
-
+        for name in "locals", "sockets":  # a model with no thread does not pay for these patches
+            import_module(f"{__package__}.{name}")
         self.task, self.ident = task, next(_idents)
         thread._locals = {}
         thread._ident = thread._native_id = self.ident
@@ -155,8 +156,8 @@ def _run(task: Strand, handle: Handle) -> None:
         if ends_strand(task, error):
             raise
         exits = isinstance(error, SystemExit)
-        if engine.choices is not None and not exits:
-            raise  # `explore` is looking for this
+        if engine.failure is error or (engine.choices is not None and not exits):
+            raise  # it has ended the run, or `explore` is looking for it
         frames, error.__traceback__ = error.__traceback__, without_scheduler(error.__traceback__)
         thread._invoke_excepthook(thread)
         if not exits:

@@ -6,6 +6,8 @@ import pickle
 import queue
 import random
 import signal
+import socket
+import socketserver
 import subprocess
 import sys
 import threading
@@ -408,3 +410,21 @@ def test_initializer_runs_once_on_each_thread_and_can_break_the_pool():
             ThreadPoolExecutor(1, initializer=lambda: 1 / 0).submit(int).result()
 
     assert (run_of(main).now, names) == (3, ["db_0", "db_1"])
+
+
+# Sockets.
+
+
+@pytest.mark.parametrize("clock", ["virtual", "wall"])
+def test_thread_that_reads_a_socket_lets_the_writer_run(clock):
+    one, other = socket.socketpair()
+    got = []
+    with one, other:
+        run_of(together, lambda: got.append(one.recv(9)), lambda: other.send(b"hi"), clock=clock)
+    assert got == [b"hi"]
+
+
+def test_server_in_a_simulated_thread_is_refused():
+    server = socketserver.TCPServer(("127.0.0.1", 0), socketserver.BaseRequestHandler)
+    with server, pytest.raises(WouldBlock, match=r"test_threads.py, line .*unsimulated"):
+        run_of(together, lambda: server.serve_forever())
