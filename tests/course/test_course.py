@@ -40,6 +40,7 @@ SOLUTIONS = {
         "        if number": "    if number",
         "            await asyncio.to": "        await asyncio.to",
     },
+    "17": {"pool.submit(thumbnail).result()": "thumbnail()"},
 }
 
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
