@@ -306,7 +306,7 @@ class Unranked(NamedTuple):
     def __str__(self) -> str:
         return (
             f"{self.policy} had nothing to rank {listing(self.names, 3)} by, so {self.dispatcher} "
-            "served them as they came. Give spawn the estimate= or deadline= that it goes by."
+            "served them as they came. Give them the estimate, deadline or period that it goes by."
         )
 
 

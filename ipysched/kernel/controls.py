@@ -11,7 +11,7 @@ from .queues import WeightedQueue
 
 
 class Controls:
-    """`self.dispatcher` of a policy that has a method `begin`."""
+    """`self.dispatcher` of a policy that has a method `on_begin`."""
 
     def __init__(self, dispatch: Any, random: Callable[[], Random]) -> None:
         self._dispatch, self._random = dispatch, random
@@ -71,7 +71,7 @@ class Controls:
             job.actor.rerank(priority_of(priority))
 
     def update(self, entry: Entry) -> None:
-        """Ask again for an entry's `note`, and if it is running, for what its quantum has left."""
+        """Ask again for an entry's `note_for`, and if it is running, for its quantum."""
         job: Any = entry
         if job.actor is job and not job.ended:
             job.renew_quantum()

@@ -1,11 +1,11 @@
 """One dispatcher in one run: its bands, its workers, and the policy between them."""
 
+from array import array
 from collections import deque
 from collections.abc import Callable
 from copy import copy
 from heapq import heappop, heappush
 from itertools import takewhile
-from numbers import Real
 from random import Random
 from typing import Any
 
@@ -16,12 +16,11 @@ from ..trace.trace import DispatcherInfo
 from .checks import BANDS, TICKS, priority_of, ticks_of
 from .clock import Clock, Reminder
 from .controls import Controls
-from .policy import Band, Policy, Reason, overrides, queue_for
+from .policy import Band, Policy, Reason, hooks_of, queue_for
 from .queues import first_of, withdraw
 from .seats import Seats, must_wait
 
 Job = Any  # a tasklet or a demand. Its `actor` is the tasklet itself, or the demand's agent.
-_HOOKS = ("on_ready", "on_work", "on_stop", "quantum_for", "note", "begin")
 _HANDED_OVER = "the one before it handed over the worker"
 
 
@@ -71,10 +70,10 @@ class Dispatch:
     def configure(self, policy: Policy, workers: int, random: Callable[[], Random]) -> None:
         """Take a policy and workers, before anything is queued."""
         self.free = self.workers = workers
-        if policy.begin is not None:
+        if policy.on_begin is not None:
             policy = copy(policy)
             policy.dispatcher = Controls(self, random)
-            policy.begin()  # type: ignore[misc]
+            policy.on_begin()  # type: ignore[misc]
         self.policy = policy
         self.seats: Seats | None = None
         self.fifo, self.batch = "agent", 1  # how its agents queue
@@ -84,8 +83,8 @@ class Dispatch:
         self.unlisted: set[int] = set()
         self.pool = workers > 1
         self.ranked = policy.rank is not None
-        hooks = [name for name in _HOOKS if overrides(policy, name)]
-        self.noting = "note" in hooks and self.recorder.recording
+        hooks = hooks_of(policy)
+        self.noting = "note_for" in hooks and self.recorder.recording
         self.listens = "on_stop" in hooks
         # Work is counted out in parts wherever it can be cut short, or the policy may ask.
         self.timed = bool(hooks or policy.quantum or policy.preemptive or self.ranked)
@@ -105,7 +104,7 @@ class Dispatch:
             queue = self.by_priority[priority] = queue_for(self.policy)
             if not self.policy.banded:
                 self.by_priority[:] = [queue] * BANDS
-            self.bands.append(Band(priority, queue, self.policy.weight))
+            self.bands.append(Band(priority, queue, self.policy.weight_for))
             self.bands.sort(key=lambda band: -band.priority)
             self.queues = [band._queue for band in self.bands]
             self.express = self.queues[0] if self.plain else ()
@@ -183,20 +182,23 @@ class Dispatch:
 
     def take_note(self, job: Job) -> None:
         """Record what the policy shows beside a job."""
-        if self.noting and not job.actor.ended and (note := self.policy.note(job)):
-            text, *numbers = self._checked(note, "note")
-            self.recorder.phrase(kinds.NOTE, text, (job.actor.id, *numbers), kinds.FIGURE)
+        if self.noting and not job.actor.ended and (note := self.policy.note_for(job)):
+            text, numbers = self._checked(note, "note_for")
+            numbers.insert(0, job.actor.id)
+            self.recorder.phrase(kinds.NOTE, text, numbers, kinds.FIGURE)
 
-    def _checked(self, said: Any, method: str) -> Any:
-        said = (said,) if isinstance(said, str) else said
-        text, *numbers = said if type(said) is tuple else [None]
-        fits = isinstance(text, str) and text.count("{}") == len(numbers)
-        if not (fits and all(isinstance(each, (float, int, Real)) for each in numbers)):
-            raise TypeError(
-                f"{type(self.policy).__name__}.{method} returned {brief(said)}: return a text, "
-                'and a number for each {} in it, as in ("it has waited {}", entry.waited)'
-            )
-        return said
+    def _checked(self, said: Any, method: str) -> tuple[str, "array[float]"]:
+        """Return the text and the numbers of a policy's note or reason."""
+        try:
+            text, numbers = (said, ()) if type(said) is str else (said[0], said[1:])
+            if text.count("{}") == len(numbers):
+                return text, array("d", numbers)
+        except (TypeError, AttributeError):
+            pass
+        raise TypeError(
+            f"{type(self.policy).__name__}.{method} returned {brief(said)}: return a text, "
+            'and a number for each {} in it, as in ("it has waited {}", entry.waited)'
+        )
 
     def turn_to(self, target: Job, last: bool) -> None:
         """Bring a ready tasklet to the front, by moving those ahead of it to the back.
@@ -299,7 +301,7 @@ class Dispatch:
         if self.chosen is not None and self.free and self.chosen in self.chosen.actor.band:
             return True
         self.chosen = None
-        if self.free and self.ready_bands():
+        if self.free and (self.ready_bands() if self.pool or self.seats else any(self.queues)):
             return True
         return self.policy.preemptive and any(self.queues) and self._preempt()
 
@@ -424,13 +426,13 @@ class Dispatch:
         if not self.recorder.recording:
             return
         reason: Reason | None = policy.reason(job)
-        reason = reason and self._checked(reason, "reason")
         if favoured and not policy.picks_front:
             reason = (_HANDED_OVER,)
         if self.seats is not None:
-            reason = self.seats.qualify(reason or (policy.grounds,))
+            text, numbers = self._checked(reason or policy.grounds, "reason")
+            reason = self.seats.qualify((text, *numbers))
         if reason:
-            self.recorder.phrase(kinds.GROUNDS, reason[0], reason[1:])
+            self.recorder.phrase(kinds.GROUNDS, *self._checked(reason, "reason"))
 
     def grant_quantum(self, tasklet: Job) -> None:
         quantum = self.policy.quantum_for(tasklet)

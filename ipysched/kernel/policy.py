@@ -89,14 +89,14 @@ class Policy:
     hands_over = True  # a channel's preference decides between two that it ranks the same
     agents_take_turns = False  # an agent has one demand in the bands at a time, and one account
 
-    dispatcher: Any  # its `Controls`, if it has a method `begin`
+    dispatcher: Any  # its `Controls`, if it has a method `on_begin`
 
     # A method `rank(self, entry)` orders each band, lowest first. It is asked as an entry joins.
     rank: Callable[[Entry], float] | None = None
-    # A method `weight(self, entry)` gives a whole number above 0, for `Band.weight` and for draws.
-    weight: Callable[[Entry], int] | None = None
-    # With a method `begin(self)`, each dispatcher takes a copy for each run, and calls that on it.
-    begin: Callable[[], None] | None = None
+    # A method `weight_for(self, entry)` gives a whole number above 0, for draws.
+    weight_for: Callable[[Entry], int] | None = None
+    # With a method `on_begin(self)`, each dispatcher calls it on a copy, for each run.
+    on_begin: Callable[[], None] | None = None
 
     def pick(self, bands: Sequence[Band]) -> Band | Entry:
         """Return the band whose front runs next, or an entry. Bands come highest first."""
@@ -147,7 +147,7 @@ class Policy:
     def on_timer(self) -> None:
         """The time of `dispatcher.set_timer` has come, and all else that was due then is done."""
 
-    def note(self, entry: Entry) -> Reason | None:
+    def note_for(self, entry: Entry) -> Reason | None:
         """Return what the dashboard shows beside an entry. It is asked as the entry joins."""
         return None
 
@@ -190,9 +190,21 @@ class Policy:
 def queue_for(policy: Policy) -> Any:
     """Return an empty queue for one of a policy's bands."""
     if policy.rank is not None:
-        return RankedQueue(policy.weight)
-    return deque() if policy.weight is None else WeightedQueue(policy.weight)
+        return RankedQueue(policy.weight_for)
+    return deque() if policy.weight_for is None else WeightedQueue(policy.weight_for)
 
 
-def overrides(policy: Policy, method: str) -> bool:
-    return getattr(type(policy), method) is not vars(Policy)[method]
+def hooks_of(policy: Policy) -> list[str]:
+    """Return the methods that a policy has, and that a dispatcher's short cuts would not call."""
+
+    def owner(name: str) -> type:
+        return next(kind for kind in type(policy).__mro__ if name in vars(kind))
+
+    hooks = ("on_begin", "on_ready", "on_work", "on_stop", "quantum_for", "note_for")
+    # A class that says `picks_front` knows that these two may go unasked. Its subclass does not.
+    unasked = [
+        name for name in ("on_start", "reason") if owner(name) not in owner("picks_front").__mro__
+    ]
+    return [
+        name for name in (*hooks, *unasked) if getattr(type(policy), name) is not vars(Policy)[name]
+    ]

@@ -95,7 +95,7 @@ class Quota(Policy):
         own = [f", {band}={quota}" for band, quota in self.options().items()][:0:-1]
         return f"{type(self).__name__}({self.default}{''.join(own)})"
 
-    def begin(self) -> None:
+    def on_begin(self) -> None:
         self._cursor, self._used, self._left = BANDS - 1, 0, 0
 
     def _distance(self, band: Band | Entry) -> int:
@@ -145,10 +145,10 @@ class Shuffle(Policy):
 
     grounds = f"it was drawn at random from {HIGHEST}"
 
-    def begin(self) -> None:
+    def on_begin(self) -> None:
         pass
 
-    def weight(self, entry: Entry) -> int:
+    def weight_for(self, entry: Entry) -> int:
         return 1
 
     def pick(self, bands: Sequence[Band]) -> Band | Entry:

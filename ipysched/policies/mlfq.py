@@ -78,7 +78,7 @@ class Mlfq(Policy):
             "io_bump": self.io_bump,
         }
 
-    def begin(self) -> None:
+    def on_begin(self) -> None:
         self._time, self._first_place, self._last_place = -1.0, 0, 0
         self._next_boost: float | None = None
         self._served: dict[_Standing, None] = {}  # since the last boost, so all that it changes
@@ -176,7 +176,7 @@ class Mlfq(Policy):
         text = "it is first in {band}, the highest level that is not empty; its quantum has {} left"
         return text, self._left(entry)
 
-    def note(self, entry: Entry) -> Reason:
+    def note_for(self, entry: Entry) -> Reason:
         if self.allotments[self.top - entry.account.level] == 1:
             return "quantum left {}", self._left(entry)
         return "quantum left {}, and {} more", self._left(entry), entry.account.quanta - 1

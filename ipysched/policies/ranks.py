@@ -52,5 +52,5 @@ class RateMonotonic(Policy):
     def reason(self, entry: Entry) -> Reason | None:
         return None if entry.rank == inf else ("its period, {}, is the shortest", entry.rank)
 
-    def note(self, entry: Entry) -> Reason | None:
+    def note_for(self, entry: Entry) -> Reason | None:
         return None if entry.period is None else ("period {}", entry.period)

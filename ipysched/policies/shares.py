@@ -14,7 +14,7 @@ class _Shares(Policy):
     banded = hands_over = False
     agents_take_turns = True
 
-    def weight(self, entry: Entry) -> int:
+    def weight_for(self, entry: Entry) -> int:
         return entry.tickets
 
     def displaces(self, running: Entry, bands: Sequence[Band]) -> bool:
@@ -30,7 +30,7 @@ class Lottery(_Shares):
     def __init__(self, quantum: float = 1) -> None:
         self.quantum = span_of(quantum, "a quantum")
 
-    def begin(self) -> None:
+    def on_begin(self) -> None:
         pass
 
     def pick(self, bands: Sequence[Band]) -> Band | Entry:
@@ -38,12 +38,12 @@ class Lottery(_Shares):
         return winner
 
     def reason(self, entry: Entry) -> Reason:
-        own = self.weight(entry)
+        own = self.weight_for(entry)
         total = own + sum(band.weight for band in self.dispatcher.bands)
         return "it won the draw, with {} of the {} tickets of those who were ready", own, total
 
-    def note(self, entry: Entry) -> Reason:
-        return "tickets {}", self.weight(entry)
+    def note_for(self, entry: Entry) -> Reason:
+        return "tickets {}", self.weight_for(entry)
 
 
 @dataclass(slots=True, eq=False)
@@ -63,13 +63,13 @@ class _VirtualTime(_Shares):
     scale: float  # what one unit of work adds, with one ticket
     credit = 0.0  # how far behind the others one may be when it comes back from a wait
 
-    def begin(self) -> None:
+    def on_begin(self) -> None:
         self.running: dict[_Progress, Entry] = {}
         self.floor = 0.0  # the least virtual time of those present; it never falls
 
     def virtual_time(self, entry: Entry) -> float:
         progress: _Progress = entry.account
-        gain = (entry.worked - progress.worked) * self.scale / self.weight(entry)
+        gain = (entry.worked - progress.worked) * self.scale / self.weight_for(entry)
         return round(progress.start + gain, 9)
 
     def rank(self, entry: Entry) -> float:
@@ -112,11 +112,11 @@ class Stride(_VirtualTime):
 
     def reason(self, entry: Entry) -> Reason:
         text = "its pass, {}, is the lowest; with {} tickets, a quantum adds {} to it"
-        tickets = self.weight(entry)
+        tickets = self.weight_for(entry)
         return text, round(entry.rank, 3), tickets, round(STRIDE / tickets, 3)
 
-    def note(self, entry: Entry) -> Reason:
-        return "tickets {}, pass {}", self.weight(entry), round(self.virtual_time(entry), 3)
+    def note_for(self, entry: Entry) -> Reason:
+        return "tickets {}, pass {}", self.weight_for(entry), round(self.virtual_time(entry), 3)
 
 
 class Fair(_VirtualTime):
@@ -143,8 +143,8 @@ class Fair(_VirtualTime):
 
     def _slice(self, entry: Entry) -> float:
         total = sum(band.weight for band in self.dispatcher.bands)
-        total += sum(self.weight(each) for each in self.running.values())
-        share = min(1.0, self.dispatcher.workers * self.weight(entry) / total)
+        total += sum(self.weight_for(each) for each in self.running.values())
+        share = min(1.0, self.dispatcher.workers * self.weight_for(entry) / total)
         return max(self.granularity, round(self.latency * share, 9))
 
     def quantum_for(self, entry: Entry) -> float:
@@ -166,8 +166,8 @@ class Fair(_VirtualTime):
 
     def reason(self, entry: Entry) -> Reason:
         text = "its virtual run time, {}, is the least; with {} tickets, its slice is {}"
-        return text, round(entry.rank, 3), self.weight(entry), round(self._slice(entry), 3)
+        return text, round(entry.rank, 3), self.weight_for(entry), round(self._slice(entry), 3)
 
-    def note(self, entry: Entry) -> Reason:
+    def note_for(self, entry: Entry) -> Reason:
         time = round(self.virtual_time(entry), 3)
-        return "tickets {}, virtual run time {}", self.weight(entry), time
+        return "tickets {}, virtual run time {}", self.weight_for(entry), time

@@ -152,8 +152,9 @@ class Recorder:
     ) -> None:
         """Record a text with a slot for each number."""
         self.log.append(self.texts.setdefault(text, len(self.texts)) << kinds.BITS | kind)
-        for number in numbers:
-            self.valued(slot, number)
+        self.log += [slot] * len(numbers)
+        if self.recording:
+            self.values.extend(numbers)
 
     def write(self, word: int, note: str) -> None:
         """Record a word with a note."""

@@ -13,7 +13,7 @@ class LongestFirst(ShortestFirst):
     def rank(self, entry):
         return -entry.remaining
 
-    def note(self, entry):
+    def note_for(self, entry):
         return "<b>left</b> {}", entry.remaining
 
 

@@ -29,4 +29,4 @@ def check_fronts(seed):
 
 
 def test_the_state_shows_each_queue_in_the_order_that_it_is_served():
-    assert sum(map(check_fronts, range(60))) > 200
+    assert sum(map(check_fronts, range(100))) > 200

@@ -8,7 +8,7 @@ from oracles.dispatchers import EVERY_POLICY as POLICIES
 from oracles.programs import random_program
 from support.models import run_model, segments
 
-from ipysched import Agent, Policy, ShortestFirst, explore, schedule, spawn, work
+from ipysched import Agent, Policy, ShortestFirst, Strict, explore, schedule, spawn, work
 from ipysched.policies.names import BUILT_IN
 
 NAMES = [name for name, kind in player.POLICIES.items() if kind in BUILT_IN.values()]
@@ -37,6 +37,14 @@ def test_a_subclass_that_changes_nothing_gives_the_same_schedule(name, monkeypat
             played = player.play(program)
             results.append((played.slices, played.log))
         assert results[0] == results[1] == results[2], seed
+
+
+def test_a_subclass_of_a_plain_policy_is_asked_what_it_has_added():
+    class Polite(Strict):
+        def reason(self, entry):
+            return "it asked nicely"
+
+    assert "because it asked nicely" in run_model(three_jobs, Polite()).why("short")
 
 
 class LongestFirst(ShortestFirst):
@@ -75,7 +83,7 @@ def test_an_agents_messages_keep_their_order_under_any_ranking():
 class Budget(Policy):
     """Each may work for 2 in every 5, while another wants the worker."""
 
-    def begin(self):
+    def on_begin(self):
         self.spent = {}
 
     def rank(self, entry):
@@ -93,7 +101,7 @@ class Budget(Policy):
         for entry in spent:
             self.dispatcher.update(entry)
 
-    def note(self, entry):
+    def note_for(self, entry):
         return "spent {}", self.spent.get(entry, 0)
 
 
@@ -113,9 +121,9 @@ def test_a_policy_has_its_own_accounts_timer_and_notes_in_each_run():
 @pytest.mark.parametrize(
     ("methods", "words"),
     [
-        ({"note": lambda self, entry: ("{} of {}", 1)}, "Mine.note returned"),
+        ({"note_for": lambda self, entry: ("{} of {}", 1)}, "Mine.note_for returned"),
         ({"reason": lambda self, entry: ("{}", "one")}, "Mine.reason returned"),
-        ({"weight": lambda self, entry: 0.5}, "a weight cannot be 0.5"),
+        ({"weight_for": lambda self, entry: 0.5}, "a weight cannot be 0.5"),
         ({"on_ready": lambda self, entry, front: self.dispatcher.move(entry, 1)}, "from on_work"),
     ],
 )
