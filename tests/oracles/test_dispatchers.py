@@ -1,6 +1,6 @@
 """The policies that keep accounts, and the dispatchers' options, against the reference."""
 
-from oracles import dispatchers
+from oracles import dispatchers, statements
 from oracles.player import play
 
 
@@ -30,3 +30,9 @@ def check_fronts(seed):
 
 def test_the_state_shows_each_queue_in_the_order_that_it_is_served():
     assert sum(map(check_fronts, range(100))) > 200
+
+
+def test_every_claim_of_why_and_of_the_findings_holds():
+    for seed in range(1, 120, 2):
+        statements.check(seed, dispatchers.program)
+    assert {*statements.CHECKED} >= {"Picked", "Pinned", "Switching"}

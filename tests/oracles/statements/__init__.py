@@ -24,7 +24,7 @@ def program(seed):
     return troubled_program(seed) if seed % 4 == 0 else random_program(seed)
 
 
-def check(seed):
+def check(seed, program=program):
     """Ask about every actor overall, and at several times: when things happen, and in between."""
     built = program(seed)
     steps = 300 if seed % 4 == 0 else seed % 23 if seed % 5 == 0 else None  # cuts an instant short

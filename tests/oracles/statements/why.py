@@ -202,6 +202,15 @@ class Reader:
             w.picks[step] for step in steps
         ]
 
+    def pinned(self, claim):
+        assert claim.workers == tuple(sorted(self.w.actors[claim.name].affinity))
+
+    def switching(self, claim):
+        start, end = self.state.period
+        end = self.w.now if end is None else end
+        own = [each[1:] for each in self.w.switches if each[0] == claim.name]
+        assert claim.time == sum(min(b, end) - a for a, b in own if start <= a < end)
+
     def woke(self, claim):
         w = self.w
         if claim.earlier:
@@ -235,11 +244,13 @@ class Reader:
 
 def grounds_hold(grounds, rank, rivals):
     """A policy's words are its own, but those that can be checked by rank are."""
-    if grounds.startswith("nobody who is ready has"):
+    if grounds.startswith("nobody who is ready"):
         return {*rivals} == {inf}
-    if found := re.search(r"(?:least work left|deadline), ([\d.]+)", grounds):
-        return float(found[1]) == rank == min(rivals)
-    if found := re.search(r"p(\d), the highest band", grounds):
+    if found := re.search(
+        r"(?:least work left|deadline|period|pass|run time), (-?[\d.]+)", grounds
+    ):
+        return float(found[1]) == round(rank, 3) and rank == min(rivals)
+    if found := re.search(r"p(\d), the highest (?:band|level)", grounds):
         return -int(found[1]) == rank == min(rivals)
     return True
 

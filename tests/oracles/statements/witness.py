@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..reference import Reference
-from ..reference.parts import Channel, Demand
+from ..reference.parts import Channel
 
 
 class Stretch(NamedTuple):
@@ -44,6 +44,7 @@ class Witness(Reference):
         self.settled = {}  # by time: the depth of each queue once all that was due had happened
         self.calls = []  # (name, operation, thing, time, step)
         self.picks = []  # for each slice: the rank of the one picked, and of each that was ready
+        self.switches = []  # (name, start, end) of each switch of a worker to an actor
         self.came = []  # for each slice: when it had become ready
         self.took = {}  # by name: the channel and time of the last value that it took
         self.holding = {}  # the same, until its `receive` returns
@@ -97,11 +98,9 @@ class Witness(Reference):
             self.note_taking(me, channel)
         return super().do_receive(me, name, timeout)
 
-    def mark_ready(self, entry):
-        super().mark_ready(entry)
+    def mark_ready(self, entry, front=False):
+        super().mark_ready(entry, front)
         self.requeues.add((entry.actor.name, self.now))
-        if isinstance(entry, Demand) and entry not in self.post_of:
-            self.post_of[entry] = self.post(entry.actor, entry.kind)
 
     def post(self, agent, kind):
         by, step = self.current and self.current.name, len(self.slices)
@@ -123,6 +122,8 @@ class Witness(Reference):
         for agent in agents:
             if (after := self.demands(agent)) == before[agent]:
                 self.post(agent, kind).dropped = self.now
+            for demand in {*after} - {*before[agent]}:
+                self.post_of[demand] = self.post(agent, kind)
             for demand in {*before[agent]} - {*after}:
                 self.post_of[demand].dropped = self.now
 
@@ -131,8 +132,15 @@ class Witness(Reference):
             self.post_of[entry].slice = len(self.slices)
         self.came.append(entry.since)
         rank = home.policy.rank if home.policy.ranked else lambda each: -each.priority
-        self.picks.append((rank(entry), [rank(e) for e in home.ready if not self.is_busy(e)]))
+        rank = rank if home.policy.first_band is None else lambda each: -each.priority
+        rivals = [entry, *(each for each in home.ready if self.usable(each) & self.free(home))]
+        self.picks.append((rank(entry), [*map(rank, rivals)]))
         super().start(home, entry)
+
+    def set_timer(self, delay, kind, owner, daemon=None):
+        if kind == "switch":
+            self.switches.append((owner[1].name, self.now, self.now + delay))
+        return super().set_timer(delay, kind, owner, daemon)
 
     def turn_ring(self, me, victim):
         self.requeues |= {(entry.actor.name, self.now) for entry in me.home.ready}
