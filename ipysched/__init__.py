@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from .experiments.smallest import smallest
     from .experiments.trial import NotRepeatable
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _ON_FIRST_USE = {
     "NotRepeatable": ".experiments.trial",

@@ -1,6 +1,7 @@
 """%run_scheduler and %scheduler."""
 
 import pytest
+from support.kernel import needs_ipython_8
 
 RECEIVER = "".join(f"C{job} got {job} at {job / 2}\n" for job in range(5))
 SENDER = "".join(f"C{job} got {job} at 2.5\n" for job in range(5))
@@ -20,6 +21,7 @@ def test_defining_is_silent_and_runs_nothing(kernel):
         assert (cell.stdout, cell.stderr, cell.shown) == ("", "", [])
 
 
+@needs_ipython_8
 def test_the_run_is_shown_unless_a_semicolon_ends_the_line(preference):
     assert "C0" in preference.run("%run_scheduler").text
     assert preference.run("%run_scheduler ;").shown == []
