@@ -2,46 +2,38 @@
 
 from __future__ import annotations
 
-import asyncio
 import weakref
-from collections.abc import Callable, Coroutine
-from functools import partial
 from heapq import heappush
-from sys import _getframe
-from types import coroutine
 from typing import Any
 
-from ...kernel.actor import BASES, PAUSE, Steps
-from ...kernel.engine import here
+from ...kernel.actor import BASES
 from ...kernel.errors import TaskletExit
-from ...kernel.task import Task
 from ...trace import kinds
 from ...trace.kinds import ACTOR, GRANT, JOIN, MASK, SLEEP, WAIT, YIELD
 from ...trace.trace import DISPATCHER_SHIFT
+from .operations import Operator
 
 
-class Lane(Task):
+class Lane(Operator):
     """It stands in the loop's own queue in place of the handle for its task's next step.
 
     It is `stepped` while its task runs, except in a call that blocks, which holds the whole loop.
     """
 
     __slots__ = (
-        "args", "body", "callback", "children", "finder", "future", "named", "pump", "ready",
-        "task", "until", "wants", "where",
+        "args", "body", "callback", "children", "finder", "named", "until", "where",
     )  # fmt: skip
 
     _cancelled = False
     _source_traceback = None
-    blocked = False  # in the middle of a step
     granted = False  # the trace says that it holds the lock that it waited for
-    native = False  # it waits on one of the scheduler's own
     followers: Any = ()  # the lanes that are joining it as one of their `children`
     guest: Any = None  # the async tasklet that it has taken over from
 
     def __init__(self, pump: Any, task: Any, body: Any, stem: str) -> None:
-        Task.__init__(self, pump.engine, pump.dispatch, stem, 0, True)
-        self.pump, self.task, self.body, self.band = pump, task, body, pump.dispatch.queues[0]
+        Operator.__init__(self, pump.engine, pump.dispatch, stem, 0, True)
+        self.pump, self.task, self.body = pump, task, body
+        self.band = pump.dispatch.queues[0]
         self.wary = self.careful = True
         self.ready = self.named = False
         self.children: Any = ()  # the tasks that must all end before it goes on
@@ -108,7 +100,8 @@ class Lane(Task):
             message = f"Exception in callback {callback!r}"
             pump.loop.call_exception_handler({"message": message, "exception": error})
         finally:
-            self.stepped, pump.stepping = False, None
+            self.stepped = False
+            callback = args = pump.stepping = None  # a traceback may keep this frame
             self.end_step()
             if pump.eager is not None:
                 pump.follow_eager()
@@ -135,18 +128,26 @@ class Lane(Task):
                 word += WAIT - GRANT
             elif word == SLEEP and pump.sleepers is not None and not self.native:
                 heappush(pump.sleepers, (self.until, self.id, self))
-        if engine.wall and pump.sleepers:
-            pump.rouse(self)
-        engine.log.append(word)
-        if engine.sites is not None:
-            site = pump.ledger.locate_await(self.body)
-            if site > 0:
-                self.where = site
-            engine.sites.append(self.where)
         if engine.wall:
-            pump.date_step()
+            pump.end_real_step(self, word)
+        else:
+            engine.log.append(word)
+        if engine.sites is not None:
+            # Most often, the task's own function awaits one of asyncio's.
+            if self.top and id(getattr(self.body.cr_await, "cr_code", 0)) in pump.ledger.leaves:
+                self.where = self.site + self.top.f_lasti
+            else:
+                self._find_site()
+            engine.sites.append(self.where)
         if not self.named:
             self.christen()
+
+    def _find_site(self) -> None:
+        ledger, body = self.pump.ledger, self.body
+        if (site := ledger.locate_await(body)) > 0:
+            self.where = site
+            if self.top is None and (base := ledger.bases[id(body.cr_code)]):
+                self.top, self.site = body.cr_frame, abs(base)
 
     def _await_other(self, future: Any) -> None:
         """It awaits a future that it has not just made."""
@@ -169,7 +170,8 @@ class Lane(Task):
         """Follow the last made of the tasks that it needs. Return the word for that, or 0."""
         while self.children:
             if child := self.pump.lanes.get(id(self.children[-1])):
-                child.followers = (*child.followers, self)
+                child.followers = child.followers or []
+                child.followers.append(self)
                 return child.word + JOIN  # type: ignore[no-any-return]
             future = self.children.pop()
             if (call := self.pump.ledger.gate_of(future)) is not None and not call.ended:
@@ -190,7 +192,8 @@ class Lane(Task):
     def wake_for(self) -> None:
         """Record that its task's next step has been queued, and why."""
         log, pump, word = self.engine.log, self.pump, self.wake_word
-        future, self.future, self.ready, self.children = self.future, None, True, ()
+        future = self.future
+        self.future, self.ready, self.children = None, True, ()
         kind = self.wants & MASK
         if future is None:
             pass
@@ -212,12 +215,12 @@ class Lane(Task):
         if engine.wall and pump.sleepers:
             pump.rouse(self)
         self.christen()
-        error = None if task.cancelled() else task._exception
+        error = task._exception
         if task.cancelled() or isinstance(error, TaskletExit):
             task._log_traceback = False
             engine.log.append(kinds.KILLED)
         elif error is None:
-            self.result = task.result()
+            self.result = task._result
             engine.log.append(kinds.END)
         else:
             self.record_failure(error)
@@ -244,139 +247,5 @@ class Lane(Task):
                 self.engine.recorder.sites.append(lane.where)
         self.followers = ()
 
-    deaf = "it runs on asyncio, so use asyncio's own timeout, TaskGroup and cancel"
-
-    def kill(self) -> None:
-        self.task.cancel()
-
-    def interrupt(self, error: BaseException | None) -> bool:
-        if self.blocked or self.native:
-            return super().interrupt(error)
-        raise RuntimeError(f"{self.name} is waiting on asyncio: cancel its task instead")
-
-    # The scheduler's own operations. In a task, one starts only when it is awaited.
-
-    def before(self, within: bool | None, operation: Callable[..., Any], *args: Any) -> Any:
-        if self.cleared or not self.stepped:
-            self.cleared = False
-            return None
-        return Operation(self, operation, args)
-
-    def perform(self, steps: Steps) -> Any:
-        if self.stepped:
-            return Operation(self, self._await_each, (steps,))
-        return super().perform(steps)
-
-    def approach(self, within: bool | None) -> None: ...
-
-    def settle(self, point: bool, within: bool = True) -> None: ...
-
-    def proceed(
-        self, value: Any, point: bool, within: bool | None = True, grant: Any = None
-    ) -> Any:
-        self.engine.credit -= 1
-        if not self.engine.credit:
-            self.engine.tend()
-        return _at_once(value) if self.stepped else value
-
-    def owe(self, value: Any) -> Any:
-        return _at_once(value)
-
-    def _locate(self, frame: Any) -> int:
-        return self.pump.ledger.locate(frame)  # type: ignore[no-any-return]
-
-    def suspend(self, word: int, dispatch: Any, depth: int, queue: Any) -> Any:
-        if queue is not None:
-            queue.waiters.append(self)
-            self.waiting = queue
-        site = self._locate(_getframe(1))
-        if not self.stepped:
-            if word == YIELD:  # it lets other threads go, and keeps its loop
-                self.engine.resuming.append(self)
-                word = kinds.STAND
-            self.pump.block(self, word, site, True)
-            return self._answer()
-        if word == kinds.WORK:
-            self.pump.block(self, word, site, False)
-            return _at_once(self._answer())
-        return PAUSE if word == YIELD else self._wait(word)
-
-    @coroutine
-    def _wait(self, word: int) -> Steps:
-        future: Any = asyncio.Future(loop=self.pump.loop)
-        self.future = future
-        self.wants, self.native = word, True
-        try:
-            yield from future
-        except GeneratorExit:
-            raise
-        except BaseException as error:
-            self.error = error  # so that a lock that it was let into meanwhile is given back
-        self.native = False
-        return self._answer()
-
-    def _answer(self) -> Any:
-        if self.error is not None:
-            self.raise_error()
-        value, self.value, self.grant = self.value, None, None
-        return value
-
-    def resume(self) -> None:
-        """One of the scheduler's own has woken it, and will record that."""
-        if self.native and self.future is not None:
-            future, self.future, self.ready = self.future, None, True
-            future.set_result(None)
-
 
 BASES.add(id(Lane._run.__code__))
-
-
-@coroutine
-def _at_once(value: Any) -> Steps:
-    return value
-    yield
-
-
-class Operation(Coroutine[Any, Any, Any]):
-    """A call that has yet to be awaited. To drop one is to have left out the `await`."""
-
-    def __init__(self, lane: Lane, operation: Callable[..., Any], args: Any) -> None:
-        self.__name__ = self.__qualname__ = getattr(operation, "__name__", "select")
-        self.steps = _start(partial(operation, *args))
-        self.caller: Lane | None = lane
-        self.site = lane._locate(_getframe(2))
-
-    def __await__(self) -> Steps:
-        self.caller = None
-        return self.steps
-
-    __iter__ = __await__
-
-    def send(self, value: Any) -> Any:
-        return self.__await__().send(value)
-
-    def throw(self, *error: Any) -> Any:
-        return self.__await__().throw(*error)
-
-    def close(self) -> None:
-        self.__await__().close()
-
-    def __del__(self) -> None:
-        lane = self.caller
-        if lane is not None and lane.engine.current is lane and not lane.ended:
-            lane.wary = self.site
-            try:  # noqa: SIM105 - the run has been aborted, and a finaliser cannot raise
-                lane.check_awaited()
-            except RuntimeError:
-                pass
-
-
-def _start(operation: Callable[[], Any]) -> Steps:
-    me = here.engine.current
-    if isinstance(me, Lane):
-        me.cleared, me.weight = True, me.pump.urge
-    try:
-        awaitable = operation()
-    finally:
-        me.cleared = False
-    return (yield from awaitable.__await__() if hasattr(awaitable, "__await__") else awaitable)

@@ -56,6 +56,7 @@ class Ledger:
         self.watched: dict[int, Any] = {}  # weak references, which clear both tables
         self.futures: dict[str, int] = {}  # futures count as one resource for each name
         self.bases: dict[int, int] = {}  # as the recorder's; a library's negated, asyncio's 0
+        self.leaves: set[int] = set()  # of those, the ones that never await the user's
         self.naming: dict[int, tuple[Any, bool]] = {}  # tasklets' code, and if it names asyncio
         # By the id of code that makes futures: the word for a wait on one, and how to find
         # the tasks that it stands for.
@@ -70,6 +71,8 @@ class Ledger:
     def base_of(self, code: CodeType) -> int:
         base = self.recorder.base_of(code)
         self.bases[id(code)] = base = base if is_users(code.co_filename) else -base
+        if not base and code is not _WAIT_FOR:
+            self.leaves.add(id(code))
         return base
 
     def locate(self, frame: Any) -> int:

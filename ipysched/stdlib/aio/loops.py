@@ -51,9 +51,8 @@ class Loop(Pump):
         self.asked = 0  # the word for a wait on the lock or the like that is about to make a future
         self.ties = None if engine.choices is None else Ties(engine.choices, loop, self._tick_of)
         names = ["call_soon", "call_soon_threadsafe", "call_at", "create_future", "time"]
-        names += ["_run_once"] * (self.ties is None) + ["is_running"] * (
-            sys.version_info >= (3, 12)
-        )
+        names += ["_run_once"] * (self.ties is None)
+        names += ["is_running"] * (sys.version_info >= (3, 12))
         self.stand_ins = {name: getattr(self, name) for name in names}
         self.stand_ins |= {"_pump": self, "close": self._close_loop}
         self.stand_ins["get_debug"] = partial(getattr, loop, "_debug")  # each future asks
@@ -123,8 +122,8 @@ class Loop(Pump):
             self.nudge()
         if getattr(callback, "__name__", "") not in _STEPS:
             return self._call(callback, args, context)
-        lane = self.lanes.get(id(getattr(callback, "__self__", None))) or self._lane_of(callback)
-        if lane is None:
+        lane = self.lanes.get(id(getattr(callback, "__self__", None)))
+        if lane is None and (lane := self._lane_of(callback)) is None:
             return self._call(callback, args, context)
         lane.callback, lane.args, lane.context = callback, args, context
         self.queue.append(lane)

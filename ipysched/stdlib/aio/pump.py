@@ -199,6 +199,12 @@ class Pump(Lane):
             engine.fuel += more
             engine.granted += more
 
+    def end_real_step(self, lane: Lane, word: int) -> None:
+        if self.sleepers:
+            self.rouse(lane)
+        self.engine.log.append(word)
+        self.date_step()
+
     def date_step(self) -> None:
         self.engine.log.append(kinds.ELAPSED)
         self.engine.times.append(self.engine.clock.glance())
@@ -313,11 +319,10 @@ class Pump(Lane):
                 run(handle)
         finally:
             if self.stepping is self:
-                if engine.wall:
-                    self.rouse(self)
-                engine.recorder.placed(kinds.PARK)
-                if engine.wall:
-                    self.date_step()
+                engine.recorder.sites.append(NOWHERE)
+                self.end_real_step(self, kinds.PARK) if engine.wall else engine.log.append(
+                    kinds.PARK
+                )
             self.stepping, self.expiring = None, False
             self.follow_eager()
 
