@@ -174,7 +174,8 @@ class TaskGroup:
         me = self._parent.engine.current  # the parent, or the asyncio task that it has become
         return me.perform(self._end(me, error))
 
-    __aexit__ = __exit__
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> Any:
+        return not is_final(self._parent, error) and await self.__exit__(kind, error, traceback)
 
     def _end(self, me: Any, error: BaseException | None) -> Steps:
         if is_final(me, error):

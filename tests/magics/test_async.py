@@ -81,3 +81,19 @@ def test_async_cells_can_be_explored(kernel):
     )
     kernel.run("counted = lambda: total == 2")
     assert "fails" in kernel.run("%explore --check counted").text
+
+
+def test_a_cell_can_bound_its_waits_and_finds_its_primitives_named_and_as_new(kernel, run):
+    kernel.run("from ipysched import Container, RWLock, TaskGroup, timeout")
+    kernel.run("%%setup\ntank, db = Container(9), RWLock()")
+    kernel.run(
+        "%%tasklet A\nwith timeout(2):\n    async with db.read, TaskGroup() as group:\n"
+        "        group.spawn(tank.put, 4, at=1)"
+    )
+    for _ in range(2):
+        run()
+        assert kernel.value("run.now, tank.level, sorted(run.resources.index)") == (
+            1,
+            4,
+            ["db", "main", "tank"],
+        )
