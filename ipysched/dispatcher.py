@@ -20,6 +20,7 @@ def fifo_of(value: object) -> str:
 class Dispatcher:
     """A simulated thread, or a pool of them. It can be found by its name, if it has one.
 
+    Unless told, it has the policy "strict" and one worker; "main" keeps those of its scheduler.
     A worker takes `switch_cost` to change from one tasklet or agent to another. With
     `fifo="cooperation"`, a cooperation's agents share one queue, which one worker serves at a time,
     for up to `batch` messages in a row. With `fifo="individual"`, each agent has such a queue.
@@ -28,13 +29,18 @@ class Dispatcher:
     def __init__(
         self,
         name: str | None = None,
-        policy: object = "strict",
-        workers: int = 1,
+        policy: object = None,
+        workers: int | None = None,
         switch_cost: float = 0,
         fifo: str = "agent",
         batch: int = 1,
     ) -> None:
         self.name = None if name is None else name_of(name, "a dispatcher")
+        main = here.engine.roster.main if name == "main" else None
+        if policy is None:
+            policy = "strict" if main is None else main.policy
+        if workers is None:
+            workers = 1 if main is None else main.workers
         self.policy = policy_of(policy)
         self.workers = count_of(workers, "the number of workers", 1)
         if self.workers > MOST_WORKERS:

@@ -425,6 +425,8 @@ class Dispatch:
             self.grant_quantum(job)
         if not self.recorder.recording:
             return
+        if self.noting and job.ready_since != self.clock.now:
+            self.take_note(job)
         reason: Reason | None = policy.reason(job)
         if favoured and not policy.picks_front:
             reason = (_HANDED_OVER,)

@@ -170,4 +170,4 @@ class Fair(_VirtualTime):
 
     def note_for(self, entry: Entry) -> Reason:
         time = round(self.virtual_time(entry), 3)
-        return "tickets {}, virtual run time {}", self.weight_for(entry), time
+        return "tickets {}, vruntime {}", self.weight_for(entry), time

@@ -23,6 +23,16 @@ def test_each_change_of_tasklet_costs_a_switch_which_counts_as_waiting():
     assert "A worker took 0.5 to switch to b." in run.why("b")
 
 
+def test_a_cost_for_main_leaves_it_the_schedulers_policy_and_workers():
+    def model():
+        Dispatcher("main", switch_cost=1)
+        for time in 3, 2, 1:
+            spawn(work, time, name=str(time))
+
+    run = run_model(model, "shortest_first", workers=2)
+    assert placed(run) == [["1", 0, 0], ["2", 1, 0], ["3", 0, 2]]
+
+
 def test_a_tasklet_goes_back_to_its_own_worker_for_nothing():
     def model():
         Dispatcher("main", "fifo", workers=2, switch_cost=1)

@@ -142,7 +142,7 @@ function entry(view, actor, route, look, unbanded = false) {
     shortened(kind, 22),
     unbanded && state.priority[actor] > 0 && `p${state.priority[actor]}`,
     state.inherits.has(actor) && `inherits p${state.priority[actor]}`,
-    policyNote(view, actor),
+    policyNote(view, actor, look === "running"),
   ];
   const made = chip(run.record.names[actor], look, notes.filter(Boolean).join(" · "));
   if (kind) made.querySelector(".ips-note")?.before(swatch(kindColour(view, kind), "kind"));
@@ -152,11 +152,13 @@ function entry(view, actor, route, look, unbanded = false) {
 /**
  * @param {View} view
  * @param {number} actor
+ * @param {boolean} dated It has worked since, so the note may be out of date.
  */
-function policyNote({ run, state }, actor) {
+function policyNote({ run, state }, actor, dated) {
   const row = state.notes.get(actor);
   if (row === undefined) return "";
-  const { text, texts, first, figures } = run.record.notes;
+  const { event, text, texts, first, figures } = run.record.notes;
   let slot = first[row];
-  return texts[text[row]].replaceAll("{}", () => clock(figures[slot++]));
+  const note = texts[text[row]].replaceAll("{}", () => clock(figures[slot++]));
+  return dated ? `at ${clock(run.timeOf(event[row]))}: ${note}` : note;
 }
