@@ -14,6 +14,7 @@ from types import CodeType, ModuleType
 
 from . import __version__, stackless
 from .host.output import overheard
+from .kernel.actor import BASES
 from .kernel.errors import TaskletExit
 from .kernel.limits import Limits
 from .run import Run
@@ -145,6 +146,7 @@ def _on_wall(program: Path, arguments: list[str], trace: bool) -> tuple[Status, 
 def _simulated(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
     """Run it as a tasklet. As in Python, daemons are left where they are at the end."""
     scheduler = Scheduler(limits=Limits(printed=sys.maxsize))
+    BASES.add(id(_execute.__code__))
     tasklet = scheduler.spawn(_execute, program, arguments, name="MainThread")
     tasklet._task.thread = threading.main_thread()
     ending, reason = scheduler.advance()

@@ -17,6 +17,7 @@ from opcode import EXTENDED_ARG, opmap
 from types import FrameType
 from typing import Any, ClassVar
 
+from ..kernel.actor import BASES
 from ..kernel.engine import Engine
 from ..trace.places import PACKAGE, is_users
 from ..trace.stops import INTERRUPTED, OUT_OF_TIME
@@ -47,8 +48,11 @@ def _job_frames(frame: FrameType | None) -> list[FrameType]:
     while frame is not None:
         frames.append(frame)
         frame = frame.f_back
-    while frames and (code := frames[-1].f_code).co_name in _BASE:
-        if not code.co_filename.startswith(PACKAGE):
+    while frames:
+        code = frames[-1].f_code
+        if id(code) not in BASES and not (
+            code.co_name in _BASE and code.co_filename.startswith(PACKAGE)
+        ):
             break
         frames.pop()
     return frames[::-1]

@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any
 
 from ..host import patches
+from ..kernel.actor import BASES
 from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit
 from ..tasklets import function_name
@@ -105,7 +106,7 @@ class Pool(Gate):
             call.thread = self.spare.pop(0)
             return
         call.thread = threading.Thread(name=f"{self.prefix}_{next(self.numbers)}", daemon=False)
-        world_of(self._engine).on_close.append(Handle(call.thread, None).end)
+        Handle(self._engine, call.thread, None)
         executor = self.thing
         try:
             if hasattr(executor, "_create_worker_context"):  # Python 3.14
@@ -139,6 +140,9 @@ def _run(call: Call, function: Any) -> None:
         raise Survived(failure)
 
 
+BASES.add(id(_run.__code__))
+
+
 @simulate(ThreadPoolExecutor, "submit")
 def submit(engine: Engine, real: Any, self: Any, fn: Any, /, *args: Any, **kwargs: Any) -> Any:
     me, world = engine.current, world_of(engine)
@@ -147,7 +151,7 @@ def submit(engine: Engine, real: Any, self: Any, fn: Any, /, *args: Any, **kwarg
         return real(self, fn)  # for its error
     pool = gate_of(engine, self) or Pool(engine, self)
     call = Call(engine, pool.dispatch, function_name(_innermost(fn, args)), 0, True)
-    body = partial(_run, call, lambda: fn(*args, **kwargs))
+    body = partial(_run, call, partial(fn, *args, **kwargs) if callable(fn) else fn)
     call.prepare(body, _innermost(fn, args), not me.weight)
     future = Future(call.id)
     call.pool, call.future, call.queue = pool, future, call.joiners

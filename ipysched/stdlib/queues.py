@@ -153,7 +153,7 @@ def _putting(real: Any) -> Any:
     @wraps(real)
     def stand_in(self: Any, item: Any, block: bool = True, timeout: Any = None) -> None:
         engine = inside.engine
-        line = engine and engine.host.world and engine.host.world.gates.get(id(self))
+        line = engine and (world := engine.host.world) and world.gates.get(id(self))
         if not line:
             if engine is None or engine.host.real_threads or not is_programs(_getframe().f_back):
                 return real(self, item, block, timeout)  # type: ignore[no-any-return]
@@ -169,8 +169,9 @@ def _putting(real: Any) -> Any:
             if engine.messages is not None:
                 engine.messages.append(item if type(item) in ATOMS else keep(item))
             engine.log.append(line.sent)
-            getter = line.getters.take()
-            getter.value = (item,)
+            getters = line.getters
+            getter = getters.take() if getters.irregular else getters.waiters.popleft()
+            getter.value, getter.waiting = (item,), None
             return getter.wake()  # type: ignore[no-any-return]
         return put(engine, real, self, item, block, timeout)
 
@@ -181,7 +182,7 @@ def _getting(real: Any) -> Any:
     @wraps(real)
     def stand_in(self: Any, block: bool = True, timeout: Any = None) -> Any:
         engine = inside.engine
-        line = engine and engine.host.world and engine.host.world.gates.get(id(self))
+        line = engine and (world := engine.host.world) and world.gates.get(id(self))
         if not line:
             if engine is None or engine.host.real_threads or not is_programs(_getframe().f_back):
                 return real(self, block, timeout)

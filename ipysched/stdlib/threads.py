@@ -5,12 +5,14 @@ import sys
 import threading
 from collections.abc import Callable
 from contextvars import Context, copy_context
+from functools import partial
 from importlib import import_module
 from itertools import count
 from typing import Any
 
 from ..host import patches
 from ..host.output import CELL_VARIABLES
+from ..kernel.actor import BASES
 from ..kernel.dispatch import Dispatch
 from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit
@@ -76,7 +78,7 @@ def own_workers(engine: Engine, name: str, workers: int, calls: bool = False) ->
 class Handle:
     """Through this a `Thread`'s own `join` and `is_alive` ask whether it has ended."""
 
-    def __init__(self, thread: Any, task: Any) -> None:
+    def __init__(self, engine: Engine, thread: Any, task: Any) -> None:
         for name in "locals", "sockets":  # a model with no thread does not pay for these patches
             import_module(f"{__package__}.{name}")
         self.task, self.ident = task, next(_idents)
@@ -85,6 +87,7 @@ class Handle:
         thread._started._flag = thread._simulated = True
         setattr(thread, next(name for name in _HANDLES if name in vars(thread)), self)
         _active[self.ident] = thread
+        world_of(engine).on_close.append(partial(_forget, self.ident))
 
     def join(self, timeout: float | None = None) -> bool:
         task = self.task
@@ -113,9 +116,10 @@ class Handle:
 
     def release(self) -> None: ...
 
-    def end(self) -> None:
-        if thread := _active.pop(self.ident, None):
-            del thread._locals
+
+def _forget(ident: int) -> None:
+    if thread := _active.pop(ident, None):
+        del thread._locals
 
 
 def _is_for_import() -> bool:
@@ -139,16 +143,15 @@ def start(engine: Engine, real: Any, self: Any) -> None:
     task = Strand(engine, own_workers(engine, self.name, 1), self.name, 0, True)
     task.thread = self
     function = self.run if self._target is None else self._target
-    task.prepare(lambda: _run(task, handle), function, self.daemon)
-    handle = Handle(self, task)
-    world_of(engine).on_close.append(handle.end)
+    task.prepare(partial(_run, task), function, self.daemon)
+    Handle(engine, self, task)
     if getattr(self, "_context", None) is not None:  # Python 3.14
         task.context = self._context
     task.wake()
     after(me, self)
 
 
-def _run(task: Strand, handle: Handle) -> None:
+def _run(task: Strand) -> None:
     thread, engine = task.thread, task.engine
     try:
         thread.run()
@@ -164,8 +167,11 @@ def _run(task: Strand, handle: Handle) -> None:
             engine.recorder.failures.append((task.id, error_text(error)))
             raise Survived(error.with_traceback(frames)) from None
     finally:
-        handle.end()
+        _forget(thread.ident)
         task.thread, task.started_by = None, ()
+
+
+BASES.update(id(each.__code__) for each in (_run, threading.Thread.run, threading.Timer.run))
 
 
 @simulate(_thread, "start_new_thread", "start_new")

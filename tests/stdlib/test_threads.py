@@ -311,6 +311,16 @@ def test_daemon_thread_does_not_hold_up_the_end():
     assert run.resources.loc["jobs", ["served", "mean_wait"]].tolist() == [3, pytest.approx(4 / 3)]
 
 
+@pytest.mark.parametrize("start", [together, lambda f: ThreadPoolExecutor(1).submit(f)])
+def test_one_interrupt_pauses_a_thread_that_never_waits(start):
+    def spin():
+        signal.raise_signal(signal.SIGINT)
+        while True:
+            pass
+
+    assert run_of(start, spin).reason == "interrupted"
+
+
 def test_semaphore_has_its_row():
     def main():
         seats = threading.Semaphore(2)
