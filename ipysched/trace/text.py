@@ -48,18 +48,21 @@ class _Brief(reprlib.Repr):
         kind: Any = type(value)
         if (names := _fields_of(kind)) is not None:
             values = [getattr(value, name) for name in names[:FIELDS]]
-            return self.repr__Record(_Record(kind.__name__, names, values), level)
+            return self._record(_Record(kind.__name__, names, values), level)
         if not _has_repr(kind):
             return str(kind.__name__)
         return _ADDRESS.sub("", repr(value)[: 4 * WIDTH])
 
-    def repr__Record(self, record: _Record, level: int) -> str:
+    def _record(self, record: _Record, level: int) -> str:
         shown = zip(record.names, record.values if level > 0 else (), strict=False)
         parts = [f"{name}={self.repr1(value, level - 1)}" for name, value in shown]
         return f"{record.kind}({', '.join(parts + ['...'] * (len(parts) < len(record.names)))})"
 
-    def repr_Text(self, text: Text, level: int) -> str:
-        return str(text)
+    def repr1(self, value: Any, level: int) -> str:
+        """`reprlib` goes by a class's name, which a class of the user's may share."""
+        if type(value) is _Record:
+            return self._record(value, level)
+        return str(value) if type(value) is Text else super().repr1(value, level)
 
 
 _brief = _Brief()

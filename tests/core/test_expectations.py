@@ -176,6 +176,12 @@ class Order:
     count: object
 
 
+def test_a_message_of_a_class_named_text_shows_no_address():
+    message = type("Text", (), {})()
+    run = run_model(lambda: spawn(Channel(capacity=1).send, [message]))
+    assert run.messages.text.tolist() == ["[Text]"]
+
+
 def test_a_message_shows_as_it_was_when_it_was_sent():
     def send_and_change(channel):
         for count in 1, [1]:
