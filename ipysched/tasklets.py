@@ -157,6 +157,8 @@ def spawn(
     flags = code.co_flags if code else 0
     if flags & _YIELDS:
         raise _not_plain(function, "a tasklet")
+    if code and code.co_argcount > len(args) and type(function) is FunctionType:
+        _check_parameters(function, len(args))
     task = Runner(
         engine,
         engine.roster.main if dispatcher is None else dispatch_of(engine, dispatcher),
@@ -202,6 +204,17 @@ def spawn(
     elif me.wary:
         me.settle(False, False)
     return face
+
+
+def _check_parameters(function: FunctionType, given: int) -> None:
+    """Refuse a function that needs an argument which `spawn` would keep for itself."""
+    code = function.__code__
+    for name in code.co_varnames[given : code.co_argcount - len(function.__defaults__ or ())]:
+        if name in (spawn.__kwdefaults__ or ()):
+            raise TypeError(
+                f"{function_name(function)} needs the argument {name!r}, but spawn keeps {name}= "
+                f"for itself: pass it by position, as in spawn({function_name(function)}, {name})"
+            )
 
 
 def _start(task: Runner, due: int) -> None:

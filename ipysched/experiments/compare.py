@@ -77,19 +77,26 @@ def study_of(
 
 
 def _check_policy(result: Comparison) -> None:
-    """Refuse policies that were all given to a dispatcher with nothing to schedule."""
+    """Refuse policies that never took effect: the model replaced them, or gave them no work."""
     if len({brief(variant.policy) for variant in result.variants}) < 2 or result.interrupted:
         return
     alike: dict[str, set[str]] = {}
     for (at, seed), run in result.sound.items():
-        if not run.work_elsewhere:
-            return
         others = [each for key, each in result.variants[at].labels.items() if key != "policy"]
         alike.setdefault(repr([seed, others]), set()).add(repr([run.figures, run.own]))
-    if alike and all(len(outcomes) == 1 for outcomes in alike.values()):
-        name = next(iter(result.sound.values())).work_elsewhere
+    if not alike or any(len(outcomes) > 1 for outcomes in alike.values()):
+        return
+    runs = [*result.sound.values()]
+    if all(run.work_elsewhere for run in runs):
+        name = runs[0].work_elsewhere
         raise ValueError(
             f"policy is that of the dispatcher main, but all the work is on {name!r}, so it makes "
             f"no difference. Give the model a parameter `policy` and pass it to that dispatcher; "
             f"in a notebook, vary {name}.policy."
+        )
+    asked = {brief(result.variants[at].policy) for at, _ in result.sound}
+    if len({run.policy for run in runs}) == 1 < len(asked):
+        raise ValueError(
+            f"the model gives the dispatcher main the policy {runs[0].policy}, in place of those "
+            'to be compared: leave the policy out of its Dispatcher("main", …)'
         )

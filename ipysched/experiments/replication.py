@@ -50,6 +50,7 @@ class Study:
             ) as ended:  # fmt: skip
                 run = ended.run()
                 summary.fingerprint = fingerprint(run.trace)
+                summary.policy = run.trace.dispatchers[0].policy
                 if ended.error is not None:
                     summary.error = ended.reason or error_text(ended.error)
                 elif ended.cut:

@@ -21,6 +21,7 @@ class Summary:
     population: str = ""  # what the requests are: see `standard.measure`
     stages: int = 1  # agents in a row
     channels: int = 0  # in use
+    policy: str = ""  # that of `main`, as it ran
     work_elsewhere: str = ""  # if nobody worked on `main`, a dispatcher on which someone did
     figures: dict[str, float] = field(default_factory=dict)
     own: dict[str, float] = field(default_factory=dict)

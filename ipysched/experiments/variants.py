@@ -121,9 +121,9 @@ def variants_of(model: Model, values: dict[str, Any], seeds: int) -> list[Varian
     """Return every combination of the values. The last key changes fastest."""
     passed = _check_keys(model, [*values])
     axes = [_labelled(listed(key, each)) for key, each in values.items()]
-    if (runs := prod(map(len, axes)) * seeds) > MOST_RUNS:
+    if prod(map(len, axes)) * seeds > MOST_RUNS:
         raise ValueError(
-            f"{runs:,} runs are too many: the limit is {MOST_RUNS:,}. Use fewer values or seeds."
+            f"these are too many runs: the limit is {MOST_RUNS:,}. Use fewer values or seeds."
         )
     variants = []
     for pairs in product(*axes):

@@ -215,3 +215,14 @@ def test_lines_and_texts_are_kept_as_far_as_the_limit_and_are_never_stale(detail
     run = run_model(model, limits=Limits(detail=detail))
     assert run.messages.text.dropna().tolist() == [*map(str, range(min(detail, 20_000)))]
     assert ("test_expectations.py, line" in run.why("body")) == (detail > 20_000)
+
+
+def test_an_argument_that_spawn_would_keep_for_itself_is_explained():
+    def greet(name, priority=0):
+        return name
+
+    with Scheduler() as scheduler:
+        with pytest.raises(TypeError, match="spawn keeps name= for itself"):
+            spawn(greet, name="Ann")
+        greeter = spawn(greet, "Ann", name="greeter", priority=1)
+        assert (scheduler.run().order, greeter.result) == (["greeter"], "Ann")

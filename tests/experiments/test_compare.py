@@ -193,6 +193,20 @@ def test_a_policy_that_reaches_no_work_is_refused():
         compare(model, policy=["fifo", "shortest_first"], seeds=1)
 
 
+def test_a_model_that_sizes_main_is_still_compared_under_each_policy():
+    def model(own=None):
+        Dispatcher("main", own, workers=1)
+        for length in 9, 5, 1:
+            spawn(work, length)
+
+    policies = ["fifo", "shortest_first"]
+    assert compare(model, policy=policies, seeds=1).table.latency.tolist() == pytest.approx(
+        [(9 + 14 + 15) / 3, (1 + 6 + 15) / 3]
+    )
+    with pytest.raises(ValueError, match="in place of those to be compared"):
+        compare(model, own="fifo", policy=policies, seeds=1)
+
+
 class Tally:
     __slots__ = ("count",)
 
