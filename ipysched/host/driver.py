@@ -42,6 +42,7 @@ class Host:
         self.seed = None if engine.dice.seed is None else Seed(engine.dice.seed)
         self.world: Any = None  # what stdlib/ keeps of its threads, locks and clocks
         self.asyncio: Any = None  # and of its event loops
+        self.not_admitted: Any = None  # the last async code that had no call for asyncio
         self.other_loop: Any = None  # the running loop of whichever side is not running
         self.real_threads = False  # `threading` and `time` stay as they are
         self.end = -1, 0.0  # the length of the trace and the time, if the clock has gone past that

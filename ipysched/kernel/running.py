@@ -108,7 +108,9 @@ class Runner(Task):
             self.call = None
             body = function if type(function) is CoroutineType else function(*args, **kwargs)
             self.send = body.send
-            self.engine.host.admit(self)
+            host = self.engine.host
+            if body.cr_code is not host.not_admitted and not host.admit(self):
+                host.not_admitted = body.cr_code
         if self.error is None:
             return self.send(None)
         try:

@@ -72,3 +72,12 @@ def test_the_kernels_loop_survives_an_error_and_an_interrupt(kernel):
     kernel.finish(cell)
     assert kernel.value("run.reason") == "interrupted"
     assert is_as_it_was(kernel)
+
+
+def test_other_cells_and_the_kernels_loop_go_on_during_a_live_run(kernel):
+    begin(kernel)
+    kernel.run("%%tasklet service\nwhile True:\n    await asyncio.sleep(0.01)")
+    kernel.run("run = %run_scheduler --live --clock wall")
+    kernel.run("while run.steps < 5:\n    await asyncio.sleep(0.01)")
+    assert is_as_it_was(kernel)
+    assert kernel.value("run.resources.capacity['loop'].item()") == 1

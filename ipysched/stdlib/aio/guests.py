@@ -184,9 +184,9 @@ def admit_if_due(me: Any, foreign: Any) -> bool:
     """Admit one that has awaited asyncio's, or as it begins, one whose code names asyncio."""
     if foreign is ...:
         body, known = me.send.__self__, ledger_of(me.engine).naming
-        code = getattr(body, "cr_code", None)
+        code = body.cr_code
         if id(code) not in known:
-            frame = getattr(body, "cr_frame", None)
+            frame = body.cr_frame
             due = frame is not None and _names_asyncio(code, frame.f_globals, frame.f_locals, set())
             known[id(code)] = code, due
         if not known[id(code)][1]:
