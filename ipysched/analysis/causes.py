@@ -49,6 +49,8 @@ def chain(history: History, event: int) -> Iterator[Woke]:
         span = spans.at(actor, deed - 1) if actor else -1
         if span < 0 or spans.state[span] != RUNNING or woke.cause == "timer":
             return
+        if woke.by not in (None, history.names[actor]):  # it ended by another's hand
+            return
         if history.is_agent[actor]:
             demand = _demand_of_step(history)[history.step_of(spans.begin[span])]
             event = int(demands(history).sent[demand])

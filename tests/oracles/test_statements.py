@@ -1,6 +1,6 @@
 """What `why` and the findings say of random programs is so in the reference's run."""
 
-from oracles import statements
+from oracles import dispatchers, statements
 
 
 def test_every_claim_about_random_programs_holds():
@@ -16,3 +16,7 @@ def test_every_claim_about_random_programs_holds():
         "Hogged", "Inversion", "Growth", "LateSource", "LostPosts", "CutOff", "Missed", "Spinning",
         "Failure",
     }  # fmt: skip
+
+
+def test_a_chain_of_causes_stops_at_one_that_another_ended():
+    assert statements.check(843, dispatchers.program) == "finished"
