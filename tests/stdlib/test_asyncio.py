@@ -24,6 +24,7 @@ from ipysched import (
     now,
     sleep,
     spawn,
+    unsimulated,
     work,
 )
 
@@ -259,6 +260,20 @@ def test_a_thread_can_have_a_loop_of_its_own_and_be_sent_work(play):
     run = play(main)
     assert (run.status, run.now) == ("finished", 5)
     assert {"loop", "loop#2"} <= {*run.resources.index}
+
+
+def test_a_real_thread_can_wake_a_loop_on_the_virtual_clock(play):
+    def answer(loop, future):
+        time.sleep(0.01)
+        loop.call_soon_threadsafe(future.set_result, None)
+
+    async def main():
+        future = get_running_loop().create_future()
+        with unsimulated():
+            threading.Thread(target=answer, args=(future.get_loop(), future)).start()
+        await future
+
+    assert play(main).status == "finished"
 
 
 def test_in_a_task_our_operations_start_when_awaited(start):

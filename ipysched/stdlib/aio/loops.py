@@ -15,6 +15,7 @@ from ...kernel.engine import Engine, here
 from ...trace import kinds
 from ...trace.places import describe_place
 from ...trace.recorder import NOWHERE
+from ..waiting import world_of
 from .handles import Call, Timer
 from .lane import Lane
 from .pump import Pump
@@ -59,6 +60,7 @@ class Loop(Pump):
         self.stand_ins["shutdown_default_executor"] = self._end_executor
         self.stand_ins["call_exception_handler"] = self._hear
         if not engine.wall:
+            world_of(engine)
             self.stand_ins |= {name: partial(self._refuse, name) for name in _REAL_WORLD}
             self.stand_ins["run_in_executor"] = self._run_in_executor
         # What a test has set on the loop, such as a mock, stays.
@@ -140,7 +142,10 @@ class Loop(Pump):
     def call_soon_threadsafe(self, callback: Any, *args: Any, context: Any = None) -> Any:
         engine, loop = self.engine, self.loop
         if here.engine is not engine or engine.current is engine.outside:
-            return type(loop).call_soon_threadsafe(loop, callback, *args, context=context)
+            handle = type(loop).call_soon_threadsafe(loop, callback, *args, context=context)
+            if not engine.wall:  # where nothing watches the loop's own socket
+                engine.host.world.mail.put(self.nudge)
+            return handle
         loop._check_closed()
         if loop._debug:
             loop._check_callback(callback, "call_soon_threadsafe")
