@@ -119,7 +119,7 @@ class Scheduler:
 
     @limits.setter
     def limits(self, limits: Limits) -> None:
-        self.engine.budget.limits = limits
+        self.engine.budget.limits, self.engine.roster.room = limits, 0
 
     def spawn(self, function: Callable[..., Any], /, *args: Any, **options: Any) -> Tasklet:
         """Do as `ipysched.spawn` does, in this scheduler."""
@@ -218,5 +218,5 @@ class Scheduler:
                 for name, dispatcher in old.roster.declared.items() if newcomers else ():
                     if name != "main":
                         engine.roster.declared.setdefault(name, dispatcher)
-                for join in newcomers.values():
-                    join(engine)
+                for newcomer, join in newcomers.items():
+                    join(newcomer, engine)

@@ -153,8 +153,12 @@ def spawn(
     """
     engine = here.engine
     me = engine.current
-    code = function.__code__ if type(function) is FunctionType else code_of(function, "a tasklet")
-    flags = code.co_flags if code else 0
+    if type(function) is FunctionType and (stem := function.__name__) != "<lambda>":
+        code = function.__code__
+        flags = code.co_flags
+    else:
+        code, stem = code_of(function, "a tasklet"), function_name(function)
+        flags = code.co_flags if code else 0
     if flags & _YIELDS:
         raise _not_plain(function, "a tasklet")
     if code and code.co_argcount > len(args) and type(function) is FunctionType:
@@ -162,11 +166,12 @@ def spawn(
     task = Runner(
         engine,
         engine.roster.main if dispatcher is None else dispatch_of(engine, dispatcher),
-        function_name(function) if name is None else name_of(name, "a tasklet"),
+        stem if name is None else name_of(name, "a tasklet"),
         0 if priority == 0 else priority_of(priority),
         True,
     )
-    task.call, task.context = (function, args, kwargs), copy_context()
+    task.call = function, args, kwargs
+    task.context = copy_context()
     task.face = face = Tasklet()
     face._task = task
     if flags & _ASYNC:
@@ -200,7 +205,7 @@ def spawn(
     else:
         task.wake()
     if not engine.running:
-        engine.roster.newcomers[task] = partial(_move, task, dispatcher, due, code)
+        _await_run(task, dispatcher, due)
     elif me.wary:
         me.settle(False, False)
     return face
@@ -228,15 +233,22 @@ def _start(task: Runner, due: int) -> None:
         task.wake()
 
 
-def _move(task: Runner, dispatcher: Any, due: int, code: Any, engine: Engine) -> None:
+def _await_run(task: Runner, dispatcher: Any, due: int) -> None:
+    usual = dispatcher is None and not due  # these share one function, which saves memory
+    move = _move if usual else partial(_move, dispatcher=dispatcher, due=due)
+    task.engine.roster.newcomers[task] = move
+
+
+def _move(task: Runner, engine: Engine, dispatcher: Any = None, due: int = 0) -> None:
     """Have a tasklet that has not started join another run."""
+    code = code_of(task.call[0], "a tasklet")
     task.engine, task.dispatch = engine, dispatch_of(engine, dispatcher)
     task.wary = task.careful = engine.choices is not None
     if task.affinity is not None:
         task.dispatch.pin(task)
     task.register((code and engine.host.first_sight(task.stem, task.call[0], code)) or NOWHERE)
     _start(task, due)
-    engine.roster.newcomers[task] = partial(_move, task, dispatcher, due, code)
+    _await_run(task, dispatcher, due)
 
 
 def function_name(function: Callable[..., Any]) -> str:

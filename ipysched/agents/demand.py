@@ -126,7 +126,7 @@ class Demand:
         route, member = self.route, self.actor
         engine = member.engine
         engine.current = member
-        member.greenlet = member.stack = carrier
+        member.greenlet = carrier
         member.busy = member.exclusive
         member.pending -= 1
         if route.limit is not None:
@@ -148,7 +148,7 @@ class Demand:
                     raise
                 member.handler_failed(route, error)
             carrier.gr_context = None
-        member.greenlet = member.stack = None
+        member.greenlet = None
         member.busy = False
         if member.follows_up:
             member.after_handler()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from math import inf
 from typing import Any, NamedTuple
 
@@ -117,7 +118,7 @@ class Member(Participant):
             self.set_limit(Limit(limit.kind, limit.most, limit.reaction))
         self.forget_routes()
         if not engine.running:
-            engine.roster.newcomers[self] = lambda fresh: self.start(fresh, dispatcher)
+            engine.roster.newcomers[self] = partial(Member.start, dispatcher=dispatcher)
         if self.cooperation is None or not self.cooperation._admit(self):
             begin([self])
 

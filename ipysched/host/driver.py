@@ -21,6 +21,7 @@ from ..trace.stops import LIMITS, Stop
 from ..trace.text import error_text
 from ..trace.trace import Trace, place_at
 from . import patches
+from .collector import collector
 from .interrupts import Guard
 from .output import follow_cell, overheard, rejoin_cell
 from .seeds import Seed
@@ -42,7 +43,6 @@ class Host:
         self.seed = None if engine.dice.seed is None else Seed(engine.dice.seed)
         self.world: Any = None  # what stdlib/ keeps of its threads, locks and clocks
         self.asyncio: Any = None  # and of its event loops
-        self.not_admitted: Any = None  # the last async code that had no call for asyncio
         self.other_loop: Any = None  # the running loop of whichever side is not running
         self.real_threads = False  # `threading` and `time` stay as they are
         self.end = -1, 0.0  # the length of the trace and the time, if the clock has gone past that
@@ -104,6 +104,9 @@ class Host:
 
     def first_sight(self, name: str, function: Any, code: Any) -> int:
         return self.engine.recorder.base_of(code)
+
+    def allow_for(self, tasklets: int) -> None:
+        collector.allow_for(tasklets)
 
     def admit(self, task: Any, foreign: Any = ...) -> bool:
         return patches.Inside.admit is not None and patches.Inside.admit(task, foreign)

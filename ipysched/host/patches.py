@@ -17,6 +17,7 @@ from types import BuiltinFunctionType
 from typing import Any
 
 from ..kernel.engine import Engine
+from .collector import collector
 
 # By the name of a module, ours that patches it. Ours is imported once that one has been.
 WANTED: dict[str, str] = {}
@@ -165,6 +166,7 @@ def _noticing(find_and_load: Callable[..., Any]) -> Callable[..., Any]:
 
 
 _switches.append(_Attribute(importlib._bootstrap, "_find_and_load", _noticing).switch)
+_switches.append(collector.switch)
 
 
 def _count(change: int) -> None:
@@ -195,6 +197,7 @@ def enter(engine: Engine) -> Any:
         load_wanted()
     outer = inside.engine
     _count(1)
+    collector.allow_for(len(engine.roster.tasks))
     inside.engine = engine
     return outer
 

@@ -14,11 +14,11 @@ from types import FrameType, TracebackType, coroutine
 from typing import Any
 
 from ..trace import kinds
-from ..trace.kinds import DISPLACED, ELAPSED
+from ..trace.kinds import DISPLACED, ELAPSED, SPAWN
 from ..trace.places import describe_place, is_users, place_of
 from ..trace.recorder import NOWHERE
 from ..trace.text import error_text
-from ..trace.trace import DISPATCHER_SHIFT, numbered
+from ..trace.trace import numbered
 from .dispatch import Dispatch
 from .engine import Engine
 from .errors import WouldBlock
@@ -26,6 +26,7 @@ from .policy import TICKETS
 
 Steps = Generator[Any, Any, Any]
 EARLY = 2048  # steps
+ONE_ACTOR = 1 << kinds.BITS  # Python multiplies faster than it shifts
 BASES: set[int] = set()  # the ids of the code from which a job's own function is called
 
 
@@ -80,6 +81,7 @@ class Actor:
     cleared = False  # `before` has been through the operation that comes next
 
     rest: float
+    wary: int
     waiting: Any  # the queue that a tasklet is on, or None
     site: int  # at which the code of `top` begins
     turn: Dispatch | None  # which has the next pick, once a stepped one has reached its `await`
@@ -87,8 +89,10 @@ class Actor:
     def __init__(
         self, engine: Engine, dispatch: Dispatch, stem: str, priority: int, can_wait: bool
     ) -> None:
-        self.engine, self.dispatch = engine, dispatch
-        self.stem, self.level = stem, priority
+        self.engine = engine
+        self.dispatch = dispatch
+        self.stem = stem
+        self.level = priority
         self.can_wait = can_wait
         self.weight = self.number = 1  # the weight is 0 for a daemon
         self.ended = self.stepped = False
@@ -97,28 +101,25 @@ class Actor:
         self.has_worker = False  # the same, or its work is done and it has yet to go on
         self.due: int | None = None
         self.greenlet: Any = None  # on which it is suspended
-        self.stack: Any = None  # what `engine.probes[0]()` returns in its code, and nowhere else
+        self.stack: Any = None  # what `engine.probes[0]()` returns in a tasklet's code alone
         self.value: Any = None  # on offer while it waits to send; then its operation's result
         self.error: BaseException | None = None  # raised in it when it next runs
         self.grant: Any = None  # a lock that it was let into while it was not running
         self.top: FrameType | None = None  # the frame of its own function
         # `wary`: each operation must begin with `before`. It is the site of a call that has yet
         # to be awaited, or else equal to `careful`.
-        self.careful = engine.choices is not None
-        self.wary: int = self.careful
+        self.wary = self.careful = engine.choices is not None
 
     def enlist(self, flags: int, site: int = NOWHERE) -> None:
         """Take a place on its dispatcher and in the trace."""
-        dispatch, engine, level = self.dispatch, self.engine, self.level
-        self.band: Any = dispatch.entrances[level]
+        dispatch, recorder = self.dispatch, self.engine.recorder
+        self.band: Any = dispatch.entrances[self.level]
         if self.band is None:
             self.band = dispatch.admit(self)
-            level = self.level
-        facts = dispatch.id << DISPATCHER_SHIFT | flags | level
-        self.id, self.number = engine.recorder.add_actor(self.stem, facts)
-        self.word = self.id << kinds.BITS
-        engine.log.append(self.word + kinds.SPAWN)
-        engine.recorder.sites.append(site)
+        self.id, self.number = recorder.add_actor(self.stem, dispatch.facts + flags + self.level)
+        self.word = word = self.id * ONE_ACTOR
+        recorder.log.append(word + SPAWN)
+        recorder.sites.append(site)
 
     @property
     def name(self) -> str:
@@ -149,18 +150,20 @@ class Actor:
             engine.sites.append(
                 self.site + frame.f_lasti if frame is self.top else self._locate(frame)
             )
+            if engine.wall and engine.fuel:  # Stackless's: `choose` reads any other wall clock
+                engine.log.append(ELAPSED)
+                engine.times.append(engine.clock.glance())
         if self.stepped:
-            self.wary = engine.sites[-1] if engine.sites else NOWHERE
+            self.wary = NOWHERE if engine.sites is None else engine.sites[-1]
             self.turn = dispatch
-            return PAUSE if queue is None and self.value is None else _answer()
+            if queue is None:
+                return PAUSE if self.value is None else _answer()
+            return PAUSE if queue.mute else _answer()
         job: Any
         if dispatch is not None and dispatch.express and engine.fuel:
             # What `choose` would come to, in the most common case.
             engine.fuel -= 1
             engine.current = job = dispatch.express.popleft()
-            if engine.wall:
-                engine.log.append(ELAPSED)
-                engine.times.append(engine.clock.glance())
             engine.log.append(job.run_word)
         else:
             job = engine.choose(dispatch)
@@ -184,22 +187,18 @@ class Actor:
         With `within`, `explore` may switch to another of its band. A `grant` is what it has just
         got into, and must give back if it is killed meanwhile.
         """
-        engine, dispatch = self.engine, self.dispatch
+        engine = self.engine
         engine.credit -= 1
         if not engine.credit:
             engine.tend()
-        if (
-            point
-            and self.band is not dispatch.express
-            and self.can_wait
-            and dispatch.must_give_way(self)
-        ):
-            dispatch.add_front(self)
-            self.value = value
-            return self.suspend(DISPLACED, dispatch, 3, None)
-        if self.wary and (departure := self._depart(within)):
-            self.value, self.grant = value, grant
-            return self.suspend(*departure, 3, None)
+        if self.band is not self.dispatch.express:  # where nobody is ahead, and nothing is varied
+            if point and self.can_wait and self.dispatch.must_give_way(self):
+                self.dispatch.add_front(self)
+                self.value = value
+                return self.suspend(DISPLACED, self.dispatch, 3, None)
+            if self.wary and (departure := self._depart(within)):
+                self.value, self.grant = value, grant
+                return self.suspend(*departure, 3, None)
         return self.owe(value) if self.stepped else value
 
     def owe(self, value: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..trace import kinds
 from ..trace.recorder import Recorder
-from .clock import Clock, Reminder
+from .clock import Bucket, Clock, Reminder
 from .dispatch import Dispatch, Job
 from .seats import must_wait
 
@@ -159,7 +159,7 @@ class Choices:
         # Beside each is the length of the trace when it was last seen, so that it is offered only
         # once something has happened.
         bucket = self.clock.buckets.get(self.clock.tick)
-        if type(bucket) is not dict:
+        if type(bucket) is not Bucket:
             return
         length, log = len(self.recorder), self.recorder.log
         for alarm, seen in [*bucket.items()]:

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from .checks import TICKS, ticks_of
 
 NEVER = 1 << 1100  # later than any float; an int compares faster with ticks than infinity does
+WHOLE = int(TICKS)  # an int below 2**53 divides by this faster, to the same result
 EXACT = 0.5  # the `rest` of a time that is a whole number of ticks
 
 
@@ -35,14 +36,21 @@ class Reminder:
         self.action()
 
 
+class Bucket(dict[Any, None]):
+    """Alarms that are due together, in the order set."""
+
+    __slots__ = ()
+    armed = True
+
+
 class Clock:
     """Counts whole ticks, so that sums of decimal times are exact.
 
     What rounding takes off a time such as 1/3 is kept in `rest`, plus half a tick, and passed
     from the clock to an alarm and back. So rounding never adds up: three thirds end at 1.
 
-    Alarms that are due together share a bucket, a dict in the order set; one alone is its own
-    bucket. The heap holds bare ticks, which compare fastest; one with no bucket is stale.
+    Alarms that are due together share a bucket; one alone is its own bucket. The heap holds bare
+    ticks, which compare fastest; one with no bucket is stale.
     """
 
     __slots__ = ("buckets", "heap", "horizon", "live", "now", "rest", "rounded", "tick", "wall")
@@ -75,8 +83,8 @@ class Clock:
         bucket = self.buckets.get(due)
         if bucket is None:
             heappush(self.heap, due)
-        if type(bucket) is not dict:
-            bucket = self.buckets[due] = {} if bucket is None else {bucket: None}
+        if type(bucket) is not Bucket:
+            bucket = self.buckets[due] = Bucket(() if bucket is None else {bucket: None})
         bucket[alarm] = None
 
     def set_at(self, alarm: Alarm, due: int) -> None:
@@ -98,7 +106,7 @@ class Clock:
             ticks = floor(scaled)
             due = self.tick + ticks
             if self.buckets.setdefault(due, alarm) is alarm:
-                alarm.rest = self.rest if ticks / TICKS == duration else scaled - ticks
+                alarm.rest = self.rest if ticks / WHOLE == duration else scaled - ticks
                 alarm.due = due
                 self.live += alarm.weight
                 heappush(self.heap, due)
@@ -115,7 +123,7 @@ class Clock:
         self.live -= alarm.weight
         # The bucket is missing while it fires; the engine then skips alarms that are not due.
         bucket = self.buckets.get(due)
-        if type(bucket) is dict:
+        if type(bucket) is Bucket:
             bucket.pop(alarm, None)
         if bucket is alarm or bucket == {}:
             del self.buckets[due]
@@ -128,7 +136,7 @@ class Clock:
 
     def alarms(self) -> list[Any]:
         buckets = self.buckets.values()
-        return [alarm for each in buckets for alarm in (each if type(each) is dict else [each])]
+        return [alarm for each in buckets for alarm in (each if type(each) is Bucket else [each])]
 
     def jump(self, tick: int) -> None:
         """Move on to a tick. Alarms that were due before it are due then."""

@@ -12,7 +12,7 @@ from typing import Any
 from ..trace import kinds
 from ..trace.recorder import Recorder
 from ..trace.text import brief
-from ..trace.trace import DispatcherInfo
+from ..trace.trace import DISPATCHER_SHIFT, DispatcherInfo
 from .checks import BANDS, TICKS, priority_of, ticks_of
 from .clock import Clock, Reminder
 from .controls import Controls
@@ -34,10 +34,10 @@ class Dispatch:
 
     __slots__ = (
         "agenda", "alert", "bands", "batch", "by_priority", "chosen", "clock", "direct",
-        "entrances", "express", "favoured", "fifo", "free", "holders", "id", "idle", "joined",
-        "joining", "listens", "noting", "plain", "policy", "pool", "queues", "ranked", "recorder",
-        "reminder", "rung", "seats", "simple", "spare", "stirs", "taken", "timed", "unlisted",
-        "vary", "victim", "workers",
+        "entrances", "express", "facts", "favoured", "fifo", "free", "holders", "id", "idle",
+        "joined", "joining", "listens", "noting", "plain", "policy", "pool", "queues", "ranked",
+        "recorder", "reminder", "rung", "seats", "simple", "spare", "stirs", "taken", "timed",
+        "unlisted", "vary", "victim", "workers",
     )  # fmt: skip
 
     def __init__(
@@ -51,6 +51,7 @@ class Dispatch:
         self.clock, self.recorder, self.agenda = clock, recorder, agenda
         self.vary = vary  # under `explore`, returns any job of a queue that could go first
         self.id = len(recorder.dispatchers)
+        self.facts = self.id << DISPATCHER_SHIFT  # its part in those of each actor
         recorder.dispatchers.append(DispatcherInfo(name, ""))
         self.holders: dict[Any, None] = {}  # those in `work`, unless it is plain
         self.taken: set[int] = set()  # the numbers of the workers that are not free

@@ -7,7 +7,7 @@ from ..trace.recorder import CHUNK, Recorder
 from ..trace.stops import Stop
 from ..trace.text import clock_text
 from .checks import TICKS
-from .clock import NEVER, Clock, Reminder
+from .clock import NEVER, Bucket, Clock, Reminder
 from .limits import Limits
 from .roster import Roster, is_stuck
 
@@ -87,7 +87,7 @@ class Patience:
         if self.clock.tick in self.clock.buckets:
             return None  # `explore` has put off an alarm of this instant
         buckets = reversed(self.clock.buckets.values())
-        alarms = (alarm for each in buckets for alarm in (each if type(each) is dict else [each]))
+        alarms = (alarm for each in buckets for alarm in (each if type(each) is Bucket else [each]))
         if all(type(alarm) is Reminder for alarm in alarms):
             return Stop("blocked" if roster.awaited else "finished")
         if not roster.awaited and not self._to_until() and roster.only_daemons_ready():

@@ -13,15 +13,14 @@ from functools import cached_property, partial
 from heapq import heappop
 from typing import Any, ClassVar, Protocol
 
-from ..trace import kinds
-from ..trace.kinds import ELAPSED, TIME
+from ..trace.kinds import ACTOR, ELAPSED, TIME
 from ..trace.places import without_scheduler
 from ..trace.recorder import Recorder
 from ..trace.stops import Stop
 from ..trace.text import clock_text, error_text
 from .checks import TICKS
 from .choices import Choices, Chooser
-from .clock import Clock
+from .clock import Bucket, Clock
 from .dispatch import Dispatch, Job
 from .ends import STRIDE, Budget, Patience
 from .limits import Limits
@@ -48,6 +47,9 @@ class Host(Protocol):
 
     def first_sight(self, name: str, function: Any, code: Any) -> int:
         """A tasklet or handler has code that the run has not met. Return its first site."""
+
+    def allow_for(self, tasklets: int) -> None:
+        """The run is growing, and may soon have so many tasklets."""
 
     def admit(self, task: Any, foreign: Any = ...) -> bool:
         """Give an async tasklet to asyncio, if its code or what it has awaited calls for that."""
@@ -183,7 +185,7 @@ class Engine:
         """
         self.leaving = self.current
         self.current = self.outside
-        clock, log = self.clock, self.log
+        log = self.log
         try:
             if self.noting:
                 self._take_note(self.leaving)
@@ -195,7 +197,8 @@ class Engine:
                         for band in dispatch.queues:
                             if band and dispatch.free:
                                 if not self.fuel and self._checkpoint():
-                                    break
+                                    self.turn = dispatch
+                                    return self.outside
                                 self.fuel -= 1
                                 self.current = job = band.popleft()
                                 log.append(job.run_word)
@@ -218,7 +221,7 @@ class Engine:
                             continue
                         self.current = job
                         return job
-                    if self.stop is not None:
+                    elif self.stop is not None:
                         break
                     dispatch.idle = dispatch.alert = True
                     dispatch = None
@@ -226,7 +229,7 @@ class Engine:
                 if self.resuming:
                     job = self.resuming.popleft()
                     job.dispatch.vacate(job)
-                    log.append(job.word + kinds.ACTOR)
+                    log.append(job.word + ACTOR)
                     if job.todo:
                         job.work_on()
                         self.patience.moved(job)
@@ -238,6 +241,7 @@ class Engine:
                     dispatch = self.agenda.popleft()
                     continue
 
+                clock = self.clock
                 self.credit -= 1
                 if not (
                     (self.credit and clock.live and clock.heap[0] <= clock.horizon)
@@ -252,24 +256,22 @@ class Engine:
                 clock.now = now = due / TICKS
                 log.append(TIME)
                 self.times.append(now)
-                if type(job) is dict or job.armed or not (self.fuel and job.dispatch.plain):
-                    if type(job) is dict or job.armed or not (job.holding and job.dispatch.direct):
-                        self._fire(due, job)
-                        continue
-                    job.due, clock.rest = None, job.rest  # one work ends alone, on a pool
-                    clock.live -= job.weight
-                    job.dispatch.vacate(job)
-                    log.append(job.word + kinds.ACTOR)
-                    self.current = job
-                    return job
+                if job.armed or not (
+                    ((home := job.dispatch).plain and self.fuel) or (home.direct and job.holding)
+                ):
+                    self._fire(due, job)
+                    continue
                 # One sleep or work ends alone, so the way through the agenda is known.
-                job.due, clock.rest = None, job.rest
+                job.due = None
+                clock.rest = job.rest
                 clock.live -= job.weight
-                home = job.dispatch
                 if job.holding:
-                    job.holding = job.has_worker = False
-                    home.free = 1
-                    log.append(job.word + kinds.ACTOR)
+                    if home.direct:
+                        home.vacate(job)
+                    else:
+                        job.holding = job.has_worker = False
+                        home.free = 1
+                    log.append(job.word + ACTOR)
                 elif home.free:
                     self.fuel -= 1
                     log.append(job.wake_word)
@@ -336,7 +338,7 @@ class Engine:
         self.times.append(self.clock.now)
 
     def _fire(self, due: int, bucket: Any) -> None:
-        alarms = [*bucket] if type(bucket) is dict else (bucket,)
+        alarms = [*bucket] if type(bucket) is Bucket else (bucket,)
         self.clock.rest = alarms[0].rest
         for alarm in alarms if self.choices is None else self.choices.order_alarms(alarms):
             if alarm.due == due:

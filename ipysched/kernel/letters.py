@@ -16,7 +16,7 @@ class Letter:
     def __init__(self, target: Any, message: Any, send: Callable[[], Any]) -> None:
         self.target, self.message, self.send = target, message, send
         self.ended = False  # it was taken back
-        target._engine.roster.newcomers[self] = self._join
+        target._engine.roster.newcomers[self] = Letter._join
 
     @property
     def name(self) -> str:

@@ -74,19 +74,19 @@ class Participant(Actor):
         theirs = partner.value
         partner.value = value
         dispatch = self.dispatch
-        band = self.band
-        if band is partner.band and not dispatch.alert and self.can_wait:
+        band = partner.band
+        if band is self.band and not dispatch.alert:
             # As below, for peers on a plain dispatcher, which need not be told.
-            if favour == PARTNER:
+            if favour < PARTNER and band is dispatch.express:
+                band.append(partner)
+                self.engine.log.append(partner.wake_word)
+                return self.owe(theirs) if self.stepped else theirs
+            if favour == PARTNER and self.can_wait:
                 band.appendleft(partner)
                 band.append(self)
                 self.engine.log.append(partner.wake_word + _TO_FRONT)
                 self.value = theirs
                 return self.suspend(HAND_OVER, dispatch, 3, None)
-            if favour != OTHERS and band is dispatch.express and not self.wary:
-                band.append(partner)
-                self.engine.log.append(partner.wake_word)
-                return self.owe(theirs) if self.stepped else theirs
         peers = self.can_wait and dispatch.are_peers(self, partner)
         if favour == PARTNER and peers:
             dispatch.add_front(partner, favoured=True)

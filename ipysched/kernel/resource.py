@@ -84,8 +84,8 @@ class Resource:
     def _begin(self, operation: Callable[..., Any], *args: Any) -> Any:
         """Begin an operation that can wait. If this returns an awaitable, return that at once.
 
-        It can be skipped if the current actor of `_engine` is not wary, and is the caller, which
-        `me.stack is engine.probes[0]()` shows.
+        It can be skipped if the current actor of `_engine` is not wary, and is a tasklet and the
+        caller, which `me.stack is engine.probes[0]()` shows.
         """
         me = self._attach().current
         return me.before(True, operation, *args) if me.wary else None

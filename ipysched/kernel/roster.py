@@ -15,9 +15,13 @@ class Roster:
         self.dispatches: dict[Any, Dispatch] = {None: main}  # by the user's `Dispatcher`
         self.declared: dict[str, Any] = {}  # those that have a name
         self.tasks: dict[Any, None] = {}  # alive, oldest first
+        self.foreseen = 0  # the host has been told to expect so many
+        self.room = 0  # so many are within that, and within the limit
         self.awaited = 0  # of those, the ones that are not daemons
         self.stepped = 0  # and the async ones
-        self.newcomers: dict[Any, Callable[[Any], None]] = {}  # made since the last run
+        self.native: dict[int, Any] = {}  # by its id, async code that the host leaves to the kernel
+        # What was made since the last run, and the function of it and an engine that moves it.
+        self.newcomers: dict[Any, Callable[[Any, Any], None]] = {}
         self.shelf: dict[Any, list[Any]] = {}  # contents of resources that another run has used
         self.new_rule = ""  # one that has set a rank, and is newer than version 1 tokens
         self.on_close: dict[Any, None] = {}

@@ -1,6 +1,6 @@
 """Runs a tasklet's function: on a stack to its end, or as a coroutine one step at a time."""
 
-from types import CoroutineType, GeneratorType
+from types import CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
 from ..trace import kinds
@@ -42,7 +42,7 @@ class Runner(Task):
             self._end_with(error)
         else:
             if type(result) is CoroutineType:  # as from `lambda: relay(a, b)`: it goes on as that
-                carrier.gr_context = self.greenlet = self.top = self.result = None
+                carrier.gr_context = self.greenlet = self.stack = self.top = self.result = None
                 self.call, self.stepped = (result, (), {}), True
                 self.engine.roster.stepped += 1
                 return self
@@ -73,11 +73,9 @@ class Runner(Task):
     def _step(self, stack: Any) -> Job:
         """Step async tasklets, for as long as the next job is one."""
         engine, me = self.engine, self
-        log, quick = engine.log, not engine.wall
         while True:
-            me.stack = stack
             try:
-                if me.error is None and me.call is None:
+                if (me.stack is stack and me.error is None) or me._prepare(stack):
                     value = me.value
                     me.value = me.grant = None
                     value = me.context.run(me.send, value)
@@ -92,15 +90,27 @@ class Runner(Task):
                 me.retire()
                 dispatch: Any = me.dispatch
             else:
-                me.wary, dispatch = me.careful, me.turn
-            if quick and dispatch is not None and dispatch.express and engine.fuel:
+                me.wary = me.careful
+                dispatch = me.turn
+            if dispatch is not None and dispatch.express and engine.fuel:
                 engine.fuel -= 1  # as in `suspend`
                 engine.current = me = dispatch.express.popleft()
-                log.append(me.run_word)
+                engine.log.append(me.run_word)
             else:
                 me = engine.choose(dispatch)
             if not me.stepped or me.greenlet is not None:
                 return me
+
+    def _prepare(self, stack: Any) -> bool:
+        """Say whether its next step is a bare `send`, as most first steps can be."""
+        self.stack = stack
+        if self.error is not None or self.call is None:
+            return self.error is None
+        function, args, kwargs = self.call
+        if type(function) is FunctionType and id(function.__code__) in self.engine.roster.native:
+            self.call = None
+            self.send = function(*args, **kwargs).send
+        return self.call is None
 
     def _begin_or_throw(self) -> Any:
         if self.call is not None:
@@ -108,9 +118,9 @@ class Runner(Task):
             self.call = None
             body = function if type(function) is CoroutineType else function(*args, **kwargs)
             self.send = body.send
-            host = self.engine.host
-            if body.cr_code is not host.not_admitted and not host.admit(self):
-                host.not_admitted = body.cr_code
+            native, code = self.engine.roster.native, body.cr_code
+            if id(code) not in native and not self.engine.host.admit(self):
+                native[id(code)] = code
         if self.error is None:
             return self.send(None)
         try:
@@ -149,7 +159,8 @@ class Runner(Task):
         engine = self.engine
         if type(error) is StopIteration and self.stepped:
             try:
-                self.check_awaited()
+                if self.wary:
+                    self.check_awaited()
             except RuntimeError as missing:
                 error = missing
             else:

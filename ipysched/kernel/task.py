@@ -8,6 +8,7 @@ from types import CoroutineType
 from typing import Any
 
 from ..trace import kinds
+from ..trace.kinds import RUN, WAKE
 from ..trace.trace import DAEMON
 from .checks import TICKS
 from .dispatch import Dispatch
@@ -81,21 +82,24 @@ class Task(Participant):
     def register(self, site: int) -> None:
         """Join the run, without becoming ready."""
         roster = self.engine.roster
-        if len(roster.tasks) >= (self.engine.budget.limits.tasklets or MOST_PLAIN):
+        if len(roster.tasks) >= roster.room:
             self._check_room()
         self.enlist(0 if self.weight else DAEMON, site)
-        self.run_word, self.wake_word = self.word + kinds.RUN, self.word + kinds.WAKE
+        self.run_word = self.word + RUN
+        self.wake_word = self.word + WAKE
         self.result: Any = None
         self.waiting = None
         self.cases: dict[WaitQueue, Any] | None = None  # in `select`: each queue, and its offer
         self.joiners: WaitQueue | None = None
         roster.tasks[self] = None
         roster.awaited += self.weight
-        roster.stepped += self.stepped
+        if self.stepped:
+            roster.stepped += 1
 
     def _check_room(self) -> None:
         roster, most = self.engine.roster, self.engine.budget.limits.tasklets
-        alive = len(roster.tasks)
+        alive = total = len(roster.tasks)
+        room = most or MOST_PLAIN  # within which neither kind can pass its limit
         if most is None:
             alive = roster.stepped if self.stepped else alive - roster.stepped
             most = MOST_ASYNC if self.stepped else MOST_PLAIN
@@ -104,6 +108,10 @@ class Task(Participant):
                 f"{most:,} tasklets are alive, which is the limit. "
                 "Let some end first, or raise it: Limits(tasklets=…)."
             )
+        if total >= roster.foreseen:
+            roster.foreseen = 2 * total
+            self.engine.host.allow_for(roster.foreseen)
+        roster.room = min(roster.foreseen, room)
 
     def retire(self) -> None:
         roster = self.engine.roster
@@ -114,7 +122,8 @@ class Task(Participant):
         self.stack = self.top = self.value = self.error = None
         del roster.tasks[self]
         roster.awaited -= self.weight
-        roster.stepped -= self.stepped
+        if self.stepped:
+            roster.stepped -= 1
         while self.joiners is not None and self.joiners.waiters:
             joiner = self.joiners.take()
             joiner.value = self.result

@@ -12,10 +12,11 @@ class WaitQueue:
     neither leaving nor waking ever searches. The front is always a real waiter.
     """
 
-    __slots__ = ("gone", "irregular", "owner", "stale", "waiters", "word")
+    __slots__ = ("gone", "irregular", "mute", "owner", "stale", "waiters", "word")
 
-    def __init__(self, owner: Any, word: int) -> None:
+    def __init__(self, owner: Any, word: int, mute: bool = False) -> None:
         self.owner = owner
+        self.mute = mute  # a wait here always ends with None
         self.word = word  # records a wait here
         self.waiters: deque[Any] = deque()
         self.gone: dict[Any, int] = {}
@@ -46,7 +47,8 @@ class WaitQueue:
         if tasklet.armed:
             tasklet.disarm(self)
         tasklet.waiting = None
-        self.irregular = self.irregular and bool(self.waiters)
+        if not self.waiters:
+            self.irregular = False
         return tasklet
 
     def undo(self, tasklet: Any) -> None:

@@ -49,7 +49,7 @@ class Source:
         self.started = 0
         self.join(here.engine, here.engine.current.whereabouts())
         if not self.engine.running:
-            self.engine.roster.newcomers[self] = self.join
+            self.engine.roster.newcomers[self] = type(self).join
 
     @property
     def ended(self) -> bool:

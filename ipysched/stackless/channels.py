@@ -220,7 +220,7 @@ class channel(metaclass=Roomy):
         inner = self._inner_
         engine = inner.quick
         me = engine.current
-        if me.wary or hooks.careful or me.stack is not engine.probes[0]() or not me.can_wait:
+        if me.wary or hooks.careful or me.stack is not engine.probes[0]():
             inner.exchange(self, value, True)
             return
         if engine.messages is not None:
@@ -237,7 +237,7 @@ class channel(metaclass=Roomy):
         inner = self._inner_
         engine = inner.quick
         me = engine.current
-        if me.wary or hooks.careful or me.stack is not engine.probes[0]() or not me.can_wait:
+        if me.wary or hooks.careful or me.stack is not engine.probes[0]():
             value = inner.exchange(self, None, False)
         elif inner._senders.waiters:
             engine.log.append(inner._received)

@@ -79,11 +79,14 @@ def schedule(retval: Any = _CURRENT) -> Any:
         me = engine.current
         if not me.can_wait:
             raise me.refusal("call schedule()")
-    me.value = (
-        retval if retval is not _CURRENT else me.guise if me.guise is not None else face_of(me)
-    )
+    if retval is _CURRENT and (retval := me.guise) is None:
+        retval = face_of(me)
+    me.value = retval
     if not careful:
-        me.dispatch.add(me)
+        if me.dispatch.alert:
+            me.dispatch.add(me)
+        else:
+            me.band.append(me)
         return me.suspend(YIELD, me.dispatch, 2, None)
     if any(me.dispatch.queues) or engine.clock.live or ring_of(engine) is None:
         return switching(engine, tasklets.schedule)

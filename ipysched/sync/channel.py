@@ -46,7 +46,7 @@ class Meeting(Resource):
         return ResourceInfo(self._role, self._name, self._capacity, setting)
 
     def _reset(self) -> None:
-        self._senders, self._receivers = WaitQueue(self, 0), WaitQueue(self, 0)
+        self._senders, self._receivers = WaitQueue(self, 0, mute=True), WaitQueue(self, 0)
         self._number()
 
     def _number(self) -> None:
@@ -112,7 +112,9 @@ class Channel(Meeting):
             me = engine.current
             if between_runs(engine):
                 self._keep_letter(value)
-        if (timeout is not None or not me.can_wait) and self._is_full():
+            if not me.can_wait and self._is_full():
+                me.arm(timeout, [self._senders])
+        if timeout is not None and self._is_full():
             me.arm(timeout, [self._senders])
         if engine.messages is not None:
             engine.messages.append(value if type(value) in ATOMS else keep(value))

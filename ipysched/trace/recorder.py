@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import takewhile
-from struct import pack
+from struct import Struct
+from struct import error as StructError
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -185,10 +186,9 @@ class Recorder:
             del sites[self.site_room :]
             self.message_room -= len(messages)
             self.site_room -= len(sites)
-            with suppress(TypeError, OverflowError):
-                messages = array("q", messages)  # whole numbers take a fifth of the room so
-            words, times = pack(f"{len(log)}q", *log), pack(f"{len(clock)}d", *clock)
-            self.chunks.append((words, times, pack(f"{len(sites)}i", *sites), messages))
+            with suppress(TypeError, StructError):
+                messages = array("q", _pack(messages, "q"))  # whole numbers take a fifth as much
+            self.chunks.append((_pack(log, "q"), _pack(clock, "d"), _pack(sites, "i"), messages))
         self.flushed += len(log)
         for each in log, clock, sites, self.messages:
             each.clear()
@@ -233,6 +233,10 @@ class Recorder:
             **tables,
             **ending,
         )
+
+
+def _pack(numbers: list[Any], code: str) -> bytes:
+    return Struct(f"{len(numbers)}{code}").pack(*numbers)
 
 
 def _lines(code: CodeType) -> tuple[tuple[int, ...], tuple[int, ...]]:
