@@ -112,12 +112,16 @@ class Token:
     patience: int = 0  # the limit on it; 0 leaves that as it is
     overtime: bool = False  # daemons went on past `until`
     check: str = ""  # the name of the one that failed
+    watched: str | None = None  # if accesses were switch points, the packages that were traced
+    preempt: bool = False
 
     def __str__(self) -> str:
         until = 0 if self.until is None else ticks_of(self.until, "until") + 1
         numbers, last = [self.seed, until, *_counted(self.policy)], 0
         if self.version > 1:
-            numbers += self.steps, self.patience, self.overtime, *_counted(self.check)
+            flags = self.overtime | (self.watched is not None) << 1 | self.preempt << 2
+            numbers += self.steps, self.patience, flags, *_counted(self.check)
+            numbers += () if self.watched is None else _counted(self.watched)
         for mark in self.marks:
             numbers += mark.position - last, *mark[1:]
             last = mark.position
@@ -147,10 +151,11 @@ class Token:
             seed, until = islice(numbers, 2)
             found = cls(seed, (until - 1) / TICKS if until else None, _read_text(numbers), (), 1)
             if int(match[1]) > 1:
-                steps, patience, overtime = islice(numbers, 3)
+                steps, patience, flags = islice(numbers, 3)
                 found = replace(
-                    found, version=2, steps=steps, patience=patience, overtime=bool(overtime),
-                    check=_read_text(numbers),
+                    found, version=2, steps=steps, patience=patience, overtime=bool(flags & 1),
+                    check=_read_text(numbers), watched=_read_text(numbers) if flags & 2 else None,
+                    preempt=bool(flags & 4),
                 )  # fmt: skip
             marks, position = [], 0
             for gap in numbers:
@@ -192,6 +197,11 @@ class Replayer:
         assert engine.choices is not None
         engine.choices.ranks_hide_preference = self.token.version == 1
         engine.patience.overtime = self.token.overtime
+        if self.token.watched is not None:
+            from .host.watch.scope import Scope  # an ordinary run does not load these
+            from .host.watch.watch import Observer, Watch
+
+            Watch(engine, Scope(self.token.preempt, self.token.watched), Observer())
         if self.token.patience:
             engine.budget.limits = replace(engine.budget.limits, patience=self.token.patience)
 

@@ -29,7 +29,7 @@ def findings(history: History) -> Findings:
     searches = (
         _failures, standstills, leaks, starved_of_a_worker, starved_of_a_lock, inversions, growth,
         late_sources, lost_posts, lost_values, cut_off, _missed_deadlines, _spinning, _unranked,
-        blocked_loops, unseen_errors, _remarks,
+        blocked_loops, unseen_errors, _remarks, _race,
     )  # fmt: skip
     return Findings(finding for search in searches if history.end for finding in search(history))
 
@@ -112,6 +112,15 @@ def _unranked(history: History) -> Iterator[Finding]:
             info, actors = history.trace.dispatchers[number], np.unique(stay.actor[rows])
             claim = Unranked(info.name, info.policy, names_of(history, actors))
             yield found(history, "nothing to rank", claim, actors, stay.enter[second[rivals][0]])
+
+
+def _race(history: History) -> Iterator[Finding]:
+    """Both sides of the race that `explore` has blamed."""
+    trace = history.trace
+    for actor, position, text, place in trace.race:
+        words = np.frombuffer(b"".join(trace.words), np.int64)[:position]
+        events = int(among(words & k.MASK, *k.having(event=True)).sum())
+        yield found(history, "race", Remark(text), [actor], max(events - 1, 0), place)
 
 
 def _remarks(history: History) -> Iterator[Finding]:

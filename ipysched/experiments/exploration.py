@@ -6,6 +6,7 @@ import textwrap
 from dataclasses import dataclass, field
 
 from ..run import Run
+from .races.culprits import Race
 from .shown import Shown
 
 MOST_SHOWN = 12  # departures
@@ -29,12 +30,14 @@ class Exploration(Shown):
     error: BaseException | None = None  # that the failing run or the check raised
     explanation: str = ""  # of the failure
     departures: list[str] = field(default_factory=list)  # of the failure, from the default order
+    race: Race | None = None  # two accesses whose order the failure turns round
     exhausted: bool = False  # every schedule was run to its end, and none fails
     covered: int = -1  # every schedule with at most so many departures was tried
     inconclusive: int = 0  # runs that a limit cut short
     cut_because: str = ""
     doubt: str = ""  # says so if the model's values differ from one run to the next
     assumed: str = ""  # what a search that finds no failure takes for granted, as a sentence
+    gap: str = ""  # why some switches between threads could not be tried
     interrupted: bool = False
 
     def __repr__(self) -> str:
@@ -45,6 +48,7 @@ class Exploration(Shown):
 
     def _found(self) -> list[str]:
         lines = [f"Run {self.runs:,} found a schedule that fails.", self.explanation]
+        lines += [] if self.race is None else [str(self.race)]
         if self.departures:
             lines.append(
                 f"It takes {counted(len(self.departures), 'departure')} from the default order:"
@@ -68,6 +72,8 @@ class Exploration(Shown):
                 f"Inconclusive: {counted(self.inconclusive, 'run')} did not end, because "
                 f"{self.cut_because}. Give `until`, or more `steps`."
             )
+        elif self.gap:
+            lines.append(f"Not every switch could be tried: {self.gap}.")
         elif self.covered > 0:
             lines.append(
                 f"They include every schedule with up to {counted(self.covered, 'departure')} "

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from random import Random
 from traceback import walk_tb
 from typing import Any
 
 from ..host import patches
 from ..host.seeds import set_aside
+from ..host.watch.scope import Scope
+from ..host.watch.tracing import DISPLACES
+from ..host.watch.watch import LAPS, Observer, Threaded, Watch
 from ..kernel.checks import count_of, time_of
 from ..kernel.limits import Limits
 from ..policies.names import policy_of
@@ -21,6 +26,9 @@ from ..trace.places import describe_place, is_users, source_line
 from ..trace.text import clock_text, error_text
 from ..views.progress import Progress
 from .exploration import Exploration
+from .races.culprits import Ledger, marked, race_between
+from .races.fewest import fewest
+from .races.reduction import Guide, Tree
 from .repeats import complaint, other_course, other_values
 from .shrink import shrink
 from .strategies import Ambush, Follower, Frontier, Pct, Plan, Size, Walk, Witness
@@ -28,6 +36,7 @@ from .trial import Model, NotRepeatable, Trial, ask, check_model, failed, trial,
 
 STEPS = 10_000
 MOST_CUT = 100  # runs, if not one has ended
+REDUCED_FIRST = 32  # runs, before any is random
 SHRINK_RUNS, SHRINK_STEPS = 1_000, 500_000
 
 
@@ -43,6 +52,7 @@ class Outcome:
     run: Run | None = None
     check: Any = None  # the one that failed
     overtime: bool = False  # it failed after `until`
+    spun: bool = False  # a thread was in a long loop
 
 
 class Search:
@@ -57,6 +67,7 @@ class Search:
         policy: object,
         steps: int,
         patience: int,
+        scope: Scope,
     ) -> None:
         check_model(model)
         self.model, self.check = model, check
@@ -70,12 +81,15 @@ class Search:
         self.patience = count_of(patience, "patience", 1)
         self.limits = cache(lambda slack: Limits(steps=self.steps + slack, patience=self.patience))
         self.built = False
-        self.result = Exploration(assumed=_assumed(self.seed, self.until))
+        self.scope, self.watching = scope, scope.preempt  # or from the first thread on
+        self.result = Exploration()
 
-    def attempt(self, chooser: Follower, keep: bool = False, judge: bool = True) -> Outcome:
+    def attempt(
+        self, chooser: Follower, keep: bool = False, judge: bool = True, observer: Any = None
+    ) -> Outcome:
         """Run one schedule."""
         try:
-            outcome = self._attempt(chooser, keep, judge)
+            outcome = self._attempt(chooser, keep, judge, observer or Observer())
         except Exception as error:
             if not self.built:
                 raise
@@ -83,12 +97,20 @@ class Search:
         self.built = True
         return outcome
 
-    def _attempt(self, chooser: Follower, keep: bool, judge: bool) -> Outcome:
+    def _attempt(self, chooser: Follower, keep: bool, judge: bool, observer: Observer) -> Outcome:
+        prepare = partial(Watch, scope=self.scope if self.watching else None, observer=observer)
         with trial(
-            self.model, self.until, self.policy, seed=self.seed, trace=keep or self.traced,
+            self.model, self.until, self.policy, prepare, seed=self.seed, trace=keep or self.traced,
             limits=self.limits(chooser.slack), chooser=chooser,
         ) as ended:  # fmt: skip
-            outcome = Outcome(chooser, ended.scheduler.engine.steps)
+            engine: Any = ended.scheduler.engine
+            outcome, watch = Outcome(chooser, engine.steps), engine.choices.watch
+            if watch.wanted:
+                raise Threaded
+            observer.end()
+            if self.watching:
+                self.result.gap = self.result.gap or watch.gap
+                outcome.spun = max(watch.laps.values(), default=0) >= LAPS
             if keep:
                 outcome.run = ended.run()
                 if callable(ended.returned) and wants_run(ended.returned, "the model's check"):
@@ -120,11 +142,11 @@ class Search:
                 _note_end(ended, outcome)
                 outcome.overtime, outcome.run = True, outcome.run and ended.run()
 
-    def repeat(self, first: Outcome, judge: bool) -> None:
+    def repeat(self, first: Outcome, judge: bool, observer: Any = None) -> None:
         """Run a kept schedule again, and refuse a model that does anything else."""
         follower = Follower(first.chooser.taken)
         follower.slack = first.chooser.slack
-        again = self.attempt(follower, keep=True, judge=judge)
+        again = self.attempt(follower, keep=True, judge=judge, observer=observer)
         assert first.run is not None and again.run is not None
         if difference := other_course(first.run, again.run):
             raise _not_repeatable(difference) from again.error
@@ -137,36 +159,97 @@ class Search:
 
     def go(self, runs: int, progress: Progress) -> None:
         """Fill in `result`, which is true at every moment, so that an interrupt loses nothing."""
-        result, frontier, random = self.result, Frontier(runs), Random(self.seed)
-        outcome = default = self.attempt(Follower({}), keep=True)
+        if not self.watching:
+            with suppress(Threaded):
+                return self._go(runs, progress)
+        self.watching, self.result = True, Exploration()
+        with self.scope.tracer.held():
+            self._go(runs, progress)
+
+    def _count(self, outcome: Outcome, default: Outcome, progress: Progress) -> bool:
+        """Take note of a schedule, and say whether it has failed."""
+        result = self.result
+        result.runs += 1
+        progress.step()
+        if outcome.fault is not None:
+            self.report(outcome, default)
+        elif outcome.cut is not None:
+            result.inconclusive += 1
+            result.cut_because = result.cut_because or outcome.cut
+        return outcome.fault is not None
+
+    def _go(self, runs: int, progress: Progress) -> None:
+        result, random = self.result, Random(self.seed)
+        result.assumed = _assumed(self.seed, self.until, self.scope if self.watching else None)
+        default = self.attempt(Follower({}), keep=True)
         if default.fault is None:
             self.repeat(default, judge=False)
-        size, systematic = Size(0, 0), True
+        if self.watching and DISPLACES and sys.gettrace() is not None and not default.spun:
+            # The watch puts coverage or a debugger aside, so that gets a run of its own.
+            with trial(self.model, self.until, self.policy, seed=self.seed, limits=self.limits(0)):
+                pass
+        if self._count(default, default, progress):
+            return
+        # A check that is given the run could tell apart orders that the reduction merges.
+        everything = None
+        if self.watching and not self.traced and default.cut is None:
+            everything = self._reduced(default, runs, progress, random)
+        if everything is None:
+            everything = self._in_order(default, runs, progress, random)
+        if result.failure is None:
+            self.repeat(default, judge=False)
+            result.exhausted = everything and not (
+                result.inconclusive or result.doubt or result.gap
+            )
+
+    def _at_random(self, turn: int, random: Random, size: Size, default: Outcome) -> Outcome:
+        chooser = (Ambush, Pct, Walk)[turn % 3](random, size)
+        if default.cut is not None:
+            chooser.slack = 0
+        return self.attempt(chooser)
+
+    def _reduced(
+        self, default: Outcome, runs: int, progress: Progress, random: Random
+    ) -> bool | None:
+        """Try one of each set of equivalent orders. Say if that was all; None if it cannot be."""
+        result, tree = self.result, Tree()
+        size = Size(len(default.chooser.widths), default.steps)
+        while result.runs < runs:
+            if result.runs > REDUCED_FIRST and not result.runs % 4:
+                outcome, guide = self._at_random(result.runs // 4, random, size, default), None
+            else:
+                guide = Guide(tree)
+                outcome = self.attempt(guide, observer=guide)
+            if self._count(outcome, default, progress):
+                return False
+            if guide is not None:
+                if guide.strayed:
+                    raise _not_repeatable("made other accesses")
+                if guide.lost or outcome.cut is not None or result.gap:
+                    return None
+                if not tree.advance():
+                    return True
+        return False
+
+    def _in_order(self, default: Outcome, runs: int, progress: Progress, random: Random) -> bool:
+        """Try every order, fewest departures first. Say whether that was done."""
+        result, frontier = self.result, Frontier(runs - self.result.runs + 1)
+        outcome, size, systematic = default, Size(0, 0), True
         while True:
-            result.runs += 1
-            progress.step()
-            if outcome.fault is not None:
-                return self.report(outcome, default)
-            if outcome.cut is not None:
-                result.inconclusive += 1
-                result.cut_because = result.cut_because or outcome.cut
             if systematic:
                 frontier.add(outcome.chooser)
                 size = Size(*map(max, size, (len(outcome.chooser.widths), outcome.steps)))
             everything = frontier.complete and not frontier.waiting
             if everything or result.runs == runs or result.runs == result.inconclusive == MOST_CUT:
-                break
+                return everything
             # Once the schedules are known to outnumber the runs, three runs in four are random.
             turn = 0 if frontier.complete else result.runs % 4
             if systematic := turn == 0:
                 outcome = self._next_in_order(frontier)
             else:
-                chooser = (Ambush, Pct, Walk)[turn - 1](random, size)
-                if default.cut is not None:
-                    chooser.slack = 0
-                outcome = self.attempt(chooser)
-        self.repeat(default, judge=False)
-        result.exhausted = everything and not result.inconclusive and not result.doubt
+                outcome = self._at_random(turn - 1, random, size, default)
+            if self._count(outcome, default, progress):
+                return False
 
     def _next_in_order(self, frontier: Frontier) -> Outcome:
         plan, width = frontier.pop()
@@ -179,23 +262,26 @@ class Search:
 
     def report(self, found: Outcome, default: Outcome) -> None:
         """Confirm a failure, shrink it, and put it in `result`."""
+        usual = Ledger() if self.watching else None
         if found is not default:
-            self.repeat(default, judge=True)
-        self._record(found, found.chooser.taken)
+            self.repeat(default, judge=True, observer=usual)
+        self._record(found, found.chooser.taken, usual)
 
         def fails(chooser: Follower) -> bool:
             chooser.slack = found.chooser.slack
             return self.attempt(chooser).fault == found.fault
 
-        tries = min(SHRINK_RUNS, SHRINK_STEPS // max(found.steps, default.steps, 1) + 10)
-        plan = shrink(found.chooser.taken, fails, self.result.covered + 1, tries)
+        length = max(found.steps, default.steps, 1, 10 * len(found.chooser.widths) * self.watching)
+        tries = min(SHRINK_RUNS, SHRINK_STEPS // length + 10)
+        simplify = partial(fewest, default.chooser) if self.watching else shrink
+        plan = simplify(found.chooser.taken, fails, self.result.covered + 1, tries)
         if plan != found.chooser.taken:
-            self._record(found, plan)
+            self._record(found, plan, usual)
 
-    def _record(self, found: Outcome, plan: Plan) -> None:
-        witness = Witness(plan)
+    def _record(self, found: Outcome, plan: Plan, usual: Ledger | None) -> None:
+        witness, ledger = Witness(plan), usual and Ledger()
         witness.slack = found.chooser.slack
-        outcome = self.attempt(witness, keep=True)
+        outcome = self.attempt(witness, keep=True, observer=ledger)
         if outcome.fault != found.fault:
             raise _not_repeatable("failed once, and not in that way the next time") from found.error
         self.repeat(outcome, judge=True)
@@ -205,11 +291,16 @@ class Search:
             self.seed, self.until, policy_text(self.policy), (*witness.marks,),
             steps=run.steps if outcome.cut else 0, patience=self.patience,
             overtime=outcome.overtime, check=function_name(outcome.check) if outcome.check else "",
+            watched=" ".join(self.scope.packages) if self.watching else None,
+            preempt=self.scope.preempt,
         )  # fmt: skip
         run.token = str(token)
         if outcome.fault == "check":
             run = failed(run, error)
         result = self.result
+        result.race = race_between(usual, ledger) if usual and ledger else None
+        if result.race is not None:
+            run = marked(run, result.race)
         result.explanation = _explain(run, outcome)
         result.error, result.departures, result.failure = error, witness.departures, run
 
@@ -224,8 +315,17 @@ def _note_end(ended: Trial, outcome: Outcome) -> None:
         outcome.fault = "deadlock"
 
 
-def _assumed(seed: int, until: float | None) -> str:
+def _assumed(seed: int, until: float | None, scope: Scope | None) -> str:
     ending = "" if until is None else f", that nothing after time {clock_text(until)} matters"
+    if scope is not None:
+        who = "threads and tasklets" if scope.preempt else "threads"
+        code = " or ".join(["your code", *scope.packages])
+        return (
+            f"It assumes that {who} are interrupted only at an access in {code} or where they call "
+            "the scheduler or a lock, queue or the like, that only sleeps and work take time, that "
+            f"priorities hold and waiters are served in order{ending}, and that random numbers are "
+            f"those of seed {seed}."
+        )
     return (
         "It assumes that code is interrupted only where it calls the scheduler, that priorities "
         f"and channels' preferences hold{ending}, and that random numbers are those of seed {seed}."
@@ -260,6 +360,8 @@ def explore(
     policy: object = "strict",
     steps: int = STEPS,
     patience: int = Limits.patience,
+    preempt: bool = False,
+    trace: object = (),
 ) -> Exploration:
     """Run a model in up to `runs` of the orders that a real system could take, until one fails.
 
@@ -268,8 +370,11 @@ def explore(
     argument. A function that the model returns is a check too. A run that needs more than `steps`
     steps is inconclusive, and one in which only daemons move for `patience` steps is blocked. An
     interrupt ends the search, and keeps what it has found.
+
+    Threads are switched at each access to shared state in your code, and in the packages given as
+    `trace`. With `preempt`, plain tasklets are too.
     """
-    search = Search(model, check, seed, until, policy, steps, patience)
+    search = Search(model, check, seed, until, policy, steps, patience, Scope(preempt, trace))
     runs = count_of(runs, "the number of runs", 1)
     with set_aside(), patches.held(), Progress(runs, "explore") as progress:
         try:

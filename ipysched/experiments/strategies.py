@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from ..kernel.engine import here
 from ..replay import Mark, digest, mark_of
-from ..trace.places import PACKAGE
+from ..stdlib.names import callers
+from ..trace.places import PACKAGE, describe_place
 from ..trace.text import clock_text
 
 Plan = dict[int, int]  # the option to take at each position where it is not the default
@@ -80,6 +81,9 @@ def describe(what: str, taken: str, default: str) -> str:
         "due": f"the timer for {taken} fires now",
         "select": f"{engine.current.name} selects {taken}, not {default}",
     }[what]
+    if what == "switch" and engine.choices and engine.choices.watch.scope and callers():
+        frame = callers()[0]
+        text += f" ({describe_place((frame.f_code.co_filename, frame.f_lineno))})"
     return f"step {step:,}, time {clock_text(engine.clock.now)}: {text}"
 
 

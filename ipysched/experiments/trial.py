@@ -80,7 +80,11 @@ class Trial:
 
 @contextmanager
 def trial(
-    model: Callable[[], Any], until: float | None, policy: Policy, **options: Any
+    model: Callable[[], Any],
+    until: float | None,
+    policy: Policy,
+    prepare: Callable[[Any], object] | None = None,
+    **options: Any,
 ) -> Iterator[Trial]:
     """Build a model and run it. What building raises is raised; what running raises is kept.
 
@@ -89,6 +93,8 @@ def trial(
     built_in = type(policy) in BUILT_IN.values()
     scheduler = Scheduler(policy if built_in else deepcopy(policy), **options)
     engine = scheduler.engine
+    if prepare is not None:
+        prepare(engine)
     # An interrupt in the set-up or the teardown would be lost, or leave the output silenced.
     with Guard(), _one_at_a_time, redirect_stdout(_NOWHERE), driver.entered(engine):
         try:

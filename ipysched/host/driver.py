@@ -201,7 +201,8 @@ def drive(
     with guard, entered(engine), overheard(engine):
         follow_cell(engine)
         engine.roster.newcomers.clear()
-        with _driving(engine):
+        watch = engine.choices and engine.choices.watch
+        with _driving(engine), watch.running() if watch else nullcontext():
             if engine.frozen is None:
                 turn, engine.turn = engine.turn, None
                 engine.host.enter(engine.choose(turn))

@@ -55,6 +55,7 @@ class Choices:
         self.agenda, self.resuming = agenda, resuming
         self.settled = False  # which worker goes next has been chosen already
         self.standing: set[Any] = set()  # at an operation where their band could take over
+        self.watch: Any = None  # under `explore`, it is told of threads, and where steps end
         self.ranks_hide_preference = False  # as they did when version 1 tokens were made
 
     def decide(self, what: str, options: Sequence[Any]) -> int:
@@ -77,6 +78,8 @@ class Choices:
         Return None, or the word with which the actor must suspend, and who has the next pick.
         """
         dispatch = me.dispatch
+        if self.watch is not None:
+            self.watch.turn(me, None)
         self._offer_overdue(me)
         peers = _heirs(me) if within else {}
         dispatch.occupy(me)
@@ -133,6 +136,8 @@ class Choices:
         if self.settled:
             self.settled = False
             return first
+        if self.watch is not None:
+            self.watch.turn(None, first)
         if self.clock.tick in self.clock.buckets and (resuming or any(anyone_ready())):
             self._offer_overdue()
         if not agenda and not resuming:

@@ -229,4 +229,6 @@ FIGURES = Option(
 )
 EXECUTOR = Option("executor", "A concurrent.futures executor to run on.", "VARIABLE", identifier)
 RUNS = Option("runs", "Try at most N schedules.", "N", _whole("the number of runs", 1))
+PREEMPT = Option("preempt", "Switch tasklets at each access, as threads are.", default=False)
+TRACE = Option("trace", "Switch inside these packages too. Part several with commas.", "NAME", str)
 CHECK = Option("check", "A function that judges each run at its end.", "VARIABLE", identifier)

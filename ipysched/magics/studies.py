@@ -201,7 +201,7 @@ def explore_notebook(notebook: Notebook, line: Line) -> Any:
     """Search the schedules of the definitions."""
     options = line.options
     model = _model(notebook, options["policy"] is not None, options["check"])
-    settings = _given(options, "runs", "seed", "until", "steps")
+    settings = _given(options, "runs", "seed", "until", "steps", "preempt", "trace")
     if options["policy"]:
         settings["policy"] = policy_from(options["policy"], notebook.namespace)
     with model.borrowing():

@@ -143,7 +143,9 @@ SCHEDULER = Syntax("%scheduler", "[reset | forget NAME...]")
 COMPARE = Syntax(
     "%compare", "KEY=A,B...", (o.SEEDS, o.UNTIL, o.WARMUP, o.FIGURES, o.EXECUTOR, o.LIMIT)
 )
-EXPLORE = Syntax("%explore", "", (o.RUNS, o.SEED, o.CHECK, o.UNTIL, o.BUDGET, o.POLICY))
+EXPLORE = Syntax(
+    "%explore", "", (o.RUNS, o.SEED, o.CHECK, o.UNTIL, o.BUDGET, o.POLICY, o.PREEMPT, o.TRACE)
+)
 
 ALL = {
     syntax.name: syntax

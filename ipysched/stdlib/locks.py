@@ -2,7 +2,7 @@
 
 import _thread
 from collections.abc import Iterable
-from functools import wraps
+from functools import partial, wraps
 from opcode import opmap
 from sys import _getframe
 from threading import Condition
@@ -15,7 +15,7 @@ from ..trace import kinds
 from ..trace.places import is_users
 from . import outsiders
 from .names import name_for
-from .waiting import TIMED_OUT, Gate, World, after, before, block, polled
+from .waiting import TIMED_OUT, Gate, World, after, before, block, polled, watch_of
 
 FUTURES = "concurrent.futures._base"
 GRACE = 1.0  # real seconds for which a real thread may keep a lock from the run
@@ -56,6 +56,8 @@ class Mutex:
 
     def take(self, me: Any, timeout: float | None) -> bool:
         lock, acquire = self.lock, ACQUIRE[self.kind]
+        if me.wary and (watch := watch_of(self.engine)):
+            watch.observer.lock(lock, self.owner is None or None)
         if self.kind is RLock and self.is_held_by(me):
             self.count += acquire(lock)
             return True
@@ -99,6 +101,8 @@ class Mutex:
 
     def give(self, me: Any) -> None:
         gate = self.gate
+        if me.wary and (watch := watch_of(self.engine)):
+            watch.observer.lock(self.lock, False)
         if self.kind is RLock and self.owner and not self.is_held_by(me):
             raise RuntimeError("cannot release un-acquired lock")
         if self.count > 1 or gate is None or not gate.queue.waiters:
@@ -182,7 +186,8 @@ def _acquiring(scoped: bool) -> Any:
             me, locks = engine.current, (engine.host.world or World(engine)).locks
             mutex = locks.get(lock) or _first_use(engine, lock, frame, scoped)
             if me.wary and mutex.seen != HIDDEN:
-                before(me, lock)
+                waits = blocking and timeout == -1
+                before(me, lock, partial(_is_barred, locks, lock, me) if waits else None)
                 mutex = locks.setdefault(lock, mutex)
             if not mutex.take(me, (None if timeout == -1 else timeout) if blocking else 0):
                 return False
@@ -195,6 +200,11 @@ def _acquiring(scoped: bool) -> Any:
         return acquire
 
     return make
+
+
+def _is_barred(locks: dict[Any, Mutex], lock: Any, me: Any) -> bool:
+    mutex = locks.get(lock)
+    return bool(mutex and mutex.owner and not (mutex.kind is RLock and mutex.is_held_by(me)))
 
 
 def _check(blocking: bool, timeout: float) -> None:

@@ -17,7 +17,7 @@ from ..tasklets import function_name
 from ..trace import kinds
 from .names import name_for
 from .threads import Handle, Strand, Survived, ends_strand, own_workers
-from .waiting import Gate, after, before, block, gate_of, simulate, world_of
+from .waiting import Gate, after, before, block, gate_of, simulate, watch_of, world_of
 
 _LOGGER = logging.getLogger("concurrent.futures")
 _BROKEN = "A thread initializer failed, the thread pool is not usable anymore"
@@ -32,6 +32,12 @@ class Future(futures.Future[Any]):
 
     def __hash__(self) -> int:
         return self._number
+
+    def _invoke_callbacks(self) -> None:
+        engine = patches.inside.engine
+        if engine and vars(self)["_done_callbacks"] and (watch := watch_of(engine)):
+            watch.lose_sight(engine.current)
+        super()._invoke_callbacks()  # type: ignore[misc]
 
 
 class Call(Strand):
@@ -77,6 +83,8 @@ class Pool(Gate):
 
     def release(self, call: Call) -> None:
         del self.holders[call]
+        if watch := watch_of(self._engine):
+            watch.changes(call, self.thing)
         self.note(kinds.RELEASE)
         if self.queue.waiters and not self._engine.host.closing:
             following = self.queue.take()
@@ -102,6 +110,10 @@ class Pool(Gate):
         return self.holders if doomed else ()
 
     def take_thread(self, call: Call) -> None:
+        if watch := watch_of(self._engine):
+            watch.changes(call, self.thing)
+            if getattr(self.thing, "_initializer", True) is not None:
+                watch.lose_sight(call)
         if self.spare:
             call.thread = self.spare.pop(0)
             return

@@ -24,7 +24,7 @@ from ..trace import kinds
 from ..trace.places import is_users, without_scheduler
 from ..trace.text import error_text
 from .names import callers
-from .waiting import after, before, block, simulate, world_of
+from .waiting import after, before, block, simulate, watch_of, world_of
 
 _idents = count(1 << 20)  # a real one is an address, and far above these
 _active: dict[int, Any] = vars(threading)["_active"]
@@ -39,6 +39,8 @@ class Strand(Runner):
     def prepare(self, body: Callable[[], Any], function: Any, daemon: bool) -> None:
         """Join the run, without becoming ready. It is shown as being at `function`."""
         engine = self.engine
+        if watch := watch_of(engine):
+            watch.started(self, function)
         self.call, self.face, self.weight = (body, (), {}), None, int(not daemon)
         self.context, self.started_by = Context(), callers()[:2]
         for variable, value in copy_context().items():

@@ -107,16 +107,27 @@ def gate_of(engine: Engine, thing: Any) -> Any:
     return (engine.host.world or World(engine)).gates.get(id(thing))
 
 
-def before(me: Any, thing: Any) -> None:
-    """Begin an operation on something that threads share. `explore` may switch here."""
+def watch_of(engine: Engine) -> Any:
+    return engine.choices and engine.choices.watch
+
+
+def before(me: Any, thing: Any, held: Callable[[], bool] | None = None) -> None:
+    """Begin an operation on something that threads share. `explore` may switch here.
+
+    While `held()`, the operation could only wait, with no timeout.
+    """
     if me.wary and not me.stepped:
-        me.approach(True)
+        if watch := watch_of(me.engine):
+            watch.operation(me, thing, held)
+        else:
+            me.approach(True)
 
 
 def after(me: Any, thing: Any) -> None:
     """End an operation that did not wait. `explore` may switch here, and limits are seen to."""
     if me.id and not me.stepped:
-        me.proceed(None, False)
+        watch = me.wary and watch_of(me.engine)
+        me.proceed(None, False, None if watch and watch.sees_all_of(me) else True)
 
 
 def stacked(me: Any, operation: Callable[..., Any], *args: Any) -> Any:

@@ -107,6 +107,7 @@ class Trace:
     unseen: Sequence[int] = ()  # asyncio's tasks whose exception nobody has asked for
     dues: dict[int, float] = field(default_factory=dict)  # by actor, of those asleep
     remarks: dict[str, str] = field(default_factory=dict)  # by the kind of finding
+    race: Sequence[tuple[int, int, str, str]] = ()  # each side: actor, word, text and place
     definitions: Sequence[str] = ()  # the line of each magic that the model was built from
     first_step: int = 0  # above 0 where only the recent part of a run was kept
 

@@ -1,0 +1,1 @@
+"""The search of threaded programs: which orders differ, and which accesses are to blame."""

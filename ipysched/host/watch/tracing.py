@@ -1,0 +1,131 @@
+"""Has Python report each instruction that matters, in the code that a watch follows."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from types import CodeType, FrameType
+from typing import Any
+
+from .bytecode import Instruction, instructions_of
+
+_monitoring: Any = getattr(sys, "monitoring", None)
+DISPLACES = _monitoring is None  # coverage and debuggers, since a thread has one trace function
+
+
+@lru_cache(maxsize=4096)
+def _table(code: CodeType) -> dict[int, Instruction]:
+    return instructions_of(code)
+
+
+class _Listener(threading.local):
+    hear: Callable[[FrameType, Instruction], None] | None = None
+
+
+class Tracer:
+    """Follows the files that `follows` accepts, while it is `reporting`."""
+
+    def __init__(self, follows: Callable[[str], bool]) -> None:
+        self.follows, self.listener = follows, _Listener()
+        self.tables: dict[int, tuple[CodeType, dict[int, Instruction]]] = {}
+        self.locals: dict[int, Any] = {}  # by the id of code, its trace function
+        self.tool: int | None = None
+        self.users = 0
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep the code instrumented, so that many short runs need not each do that."""
+        if not self.users and _monitoring is not None:
+            self._open()
+        self.users += 1
+        try:
+            yield
+        finally:
+            self.users -= 1
+            if not self.users and _monitoring is not None:
+                self._close()
+
+    @contextmanager
+    def reporting(self, hear: Callable[[FrameType, Instruction], None]) -> Iterator[None]:
+        """Report this thread's instructions, each just before it runs."""
+        with self.held():
+            earlier, self.listener.hear = sys.gettrace(), hear
+            try:
+                if DISPLACES:
+                    sys.settrace(self._on_call)
+                yield
+            finally:
+                self.listener.hear = None
+                if DISPLACES:
+                    sys.settrace(earlier)
+
+    def switch(self, frame: FrameType, function: Callable[..., Any], *args: Any) -> None:
+        """From inside a report, call what lets other greenlets run. They are traced too."""
+        if not DISPLACES:
+            sys.call_tracing(function, args)
+            return
+        try:
+            sys.call_tracing(self._traced, (function, args))
+        finally:
+            # Python may write a copy of the variables back, and others may have changed the cells.
+            frame.f_locals  # noqa: B018
+
+    # Python 3.11.
+
+    def _traced(self, function: Callable[..., Any], args: Any) -> None:
+        sys.settrace(self._on_call)
+        function(*args)
+
+    def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
+        code = frame.f_code
+        if not self.follows(code.co_filename):
+            return None
+        frame.f_trace_opcodes, frame.f_trace_lines = True, False
+        return self.locals.get(id(code)) or self._local(code)
+
+    def _local(self, code: CodeType) -> Any:
+        table, listener = _table(code), self.listener
+
+        def on_event(frame: FrameType, event: str, argument: object) -> None:
+            if (each := table.get(frame.f_lasti)) and event == "opcode" and listener.hear:
+                listener.hear(frame, each)
+
+        self.tables[id(code)], self.locals[id(code)] = (code, table), on_event
+        return on_event
+
+    # Later versions, where each tool has events of its own.
+
+    def _open(self) -> None:
+        events = _monitoring.events
+        self.tool = next((n for n in (4, 3, 5, 2) if _monitoring.get_tool(n) is None), None)
+        if self.tool is None:
+            raise RuntimeError("explore cannot watch threads: sys.monitoring has no free tool id")
+        _monitoring.use_tool_id(self.tool, "ipysched")
+        _monitoring.register_callback(self.tool, events.PY_START, self._on_start)
+        _monitoring.register_callback(self.tool, events.PY_RESUME, self._on_start)
+        _monitoring.register_callback(self.tool, events.INSTRUCTION, self._on_instruction)
+        _monitoring.set_events(self.tool, events.PY_START | events.PY_RESUME)
+        _monitoring.restart_events()
+
+    def _close(self) -> None:
+        _monitoring.set_events(self.tool, 0)
+        while self.tables:
+            _monitoring.set_local_events(self.tool, self.tables.popitem()[1][0], 0)
+        _monitoring.free_tool_id(self.tool)
+
+    def _on_start(self, code: CodeType, offset: int) -> Any:
+        if id(code) not in self.tables and self.follows(code.co_filename):
+            if self.listener.hear is None:
+                return None  # the code that calls `explore` is left alone
+            self.tables[id(code)] = code, _table(code)
+            _monitoring.set_local_events(self.tool, code, _monitoring.events.INSTRUCTION)
+        return _monitoring.DISABLE
+
+    def _on_instruction(self, code: CodeType, offset: int) -> Any:
+        each = self.tables[id(code)][1].get(offset)
+        if each is None:
+            return _monitoring.DISABLE
+        if (hear := self.listener.hear) is not None:
+            hear(sys._getframe(1), each)
+        return None
