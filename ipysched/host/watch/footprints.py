@@ -40,7 +40,8 @@ MAPPINGS = {dict, defaultdict, OrderedDict}
 CONTAINERS = {list, set, deque, *MAPPINGS}
 _VIEWS: set[type] = {type({}.keys()), type({}.values()), type({}.items())}
 _ITERABLES: Any = [], (), "", "é", b"", range(0), set(), deque(), {}, {}.values(), {}.items()
-ITERATORS = {*(type(iter(each)) for each in _ITERABLES), type(reversed([])), enumerate, zip}
+ITERATORS: set[type] = {*(type(iter(each)) for each in _ITERABLES), type(reversed([0]))}
+ITERATORS |= {enumerate, zip}
 _FUNCTIONS = {
     FunctionType, MethodDescriptorType, WrapperDescriptorType, ClassMethodDescriptorType,
     staticmethod,
@@ -233,7 +234,8 @@ class Footprints:
         touches: Touches = []
         todo = [each for each in values if type(each) not in INERT]
         for value in todo:  # which grows
-            kind, parts = type(value), ()
+            kind = type(value)
+            parts: Any = ()
             if kind in CONTAINERS:
                 keys = value if kind in MAPPINGS else range(len(value) * (kind is not set))
                 if len(value) > MOST or not (kind not in MAPPINGS or all(map(_is_value, keys))):
@@ -246,9 +248,9 @@ class Footprints:
                 parts = value if deep else ()
             elif kind in ITERATORS or kind in _VIEWS or kind is slice:
                 touches += [(value, SHAPE, True)] * (kind in ITERATORS)
-                parts = gc.get_referents(value)  # type: ignore[assignment]
+                parts = gc.get_referents(value)
                 if kind is zip:
-                    parts = parts[0]  # type: ignore[misc]
+                    parts = [each for part in parts if type(part) is tuple for each in part]
             elif not _has_no_protocol(kind):
                 return ANYTHING
             todo += [each for each in parts if type(each) not in INERT]
