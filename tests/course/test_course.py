@@ -96,9 +96,22 @@ def test_an_exercise_is_shipped_unsolved_and_accepts_a_solution(path):
     assert verdict(answered(notebook, SOLUTIONS[path.name[:2]])).startswith("Solved")
 
 
-def test_work_in_thirds_adds_up_for_the_check():
-    thirds = {"work(6)": "for _ in range(18):\n    work(1 / 3)\n    schedule()"}
-    assert verdict(answered(read(LESSONS[0]), thirds)).startswith("Solved")
+@pytest.mark.parametrize(
+    ("lesson", "answer"),
+    [
+        (1, {"work(6)": "for _ in range(18):\n    work(1 / 3)\n    schedule()"}),
+        (
+            11,
+            {"if not sold:\n    with lock:": "for _ in range(12):\n  with lock:\n    if not sold:"},
+        ),
+        (12, {"schedule()": "sleep(0.001)"}),
+        (16, SOLUTIONS["16"] | {"(render)": "(lambda: render())"}),
+        (17, SOLUTIONS["17"] | {"submit(page)": "submit(lambda: page())"}),
+    ],
+    ids=["thirds", "too many schedules to try", "short sleeps", "wrapped report", "wrapped page"],
+)
+def test_an_exercise_accepts_an_unusual_right_answer(lesson, answer):
+    assert verdict(answered(read(LESSONS[lesson - 1]), answer)).startswith("Solved")
 
 
 def test_an_answer_that_is_safe_but_slow_gets_a_hint():
