@@ -46,6 +46,8 @@ class Participant(Actor):
         """Return a timeout in ticks, and raise `TimeoutError` now if it is 0."""
         if timeout is None or timeout is IDLE:
             return 0, 0.0
+        if timeout is True:  # as in threading's acquire(True), which would give up after 1
+            raise TypeError("a timeout is a number, not True: to wait with no limit, leave it out")
         span = self.engine.clock.measure(timeout, "a timeout")
         if not span[0]:
             self.look_at(next(iter(queues)).owner)

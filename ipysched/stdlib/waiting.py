@@ -165,6 +165,8 @@ def block(me: Any, queue: WaitQueue, timeout: float | None) -> Any:
         raise TaskletExit
     if me.alerts:
         me.hear(True, ())
+    if timeout is True:  # the library takes it for a number
+        timeout = 1
     if timeout is not None and is_instant(me.engine, timeout):
         polled(me, queue.owner)
         return TIMED_OUT

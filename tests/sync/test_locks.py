@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 from support.models import kinds_found, run_model, segments
 
@@ -7,6 +9,15 @@ from ipysched import Event, Lock, Scheduler, Semaphore, Strict, now, sleep, spaw
 def inside(lock, action, *args):
     with lock:
         action(*args)
+
+
+def test_true_is_not_taken_for_a_timeout_except_by_threading():
+    with Scheduler() as scheduler:
+        waiter = spawn(threading.Event().wait, True)
+        assert (scheduler.run().now, waiter.result) == (1, False)
+        spawn(Semaphore(0).acquire, True)
+        with pytest.raises(TypeError, match="not True"):
+            scheduler.run()
 
 
 def test_waiters_get_in_by_priority_then_by_arrival():
