@@ -28,7 +28,8 @@ def actor_figures(history: History) -> dict[str, Array]:
         times[spans.actor[rows]] = time[spans.begin[rows]]
         return times[actors]
 
-    arrival, ended = first(READY), history.ended[actors]
+    arrival = np.fmin(first(READY), first(BLOCKED))  # a pool's call may begin in its queue
+    ended = history.ended[actors]
     return {
         "priority": history.priority_at(actors, history.end).astype(int),
         "slices": np.bincount(spans.actor[spans.state == RUNNING], minlength=size)[actors],

@@ -253,7 +253,7 @@ def _driving(engine: Engine) -> Iterator[None]:
 
 def blame_model(engine: Engine, error: BaseException) -> None:
     """Fail a run for what its model raised after running it, unless a tasklet has failed it."""
-    if engine.stop is not None and engine.stop.status != "failed":
+    if engine.stop is None or engine.stop.status != "failed":
         engine.abort(error, "after the tasklets had run")
         engine.failure = None
 

@@ -56,9 +56,11 @@ def _is_virtual(engine: Engine) -> bool:
 
 def _reading(engine: Engine, name: str, read: Callable[[], float]) -> float:
     world, turn = world_of(engine), (engine.steps, engine.clock.tick, world_of(engine).drift)
-    if name not in world.origins:
+    # Before the run, `perf_counter` can time the model's making. The run goes on from there.
+    if name not in world.origins or (name == "perf_counter" and not engine.running and not turn[0]):
         # It is round in binary, so that differences of round times are exact.
         world.origins[name] = ceil((read() - world.drift) * ROUND) / ROUND
+        world.read_at = None
     world.readings, world.read_at = world.readings + 1 if world.read_at == turn else 0, turn
     if world.readings > MOST_READINGS:
         world.readings = 0

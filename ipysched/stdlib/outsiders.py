@@ -1,11 +1,14 @@
 """Real threads of the program's, for which a simulated one may be waiting."""
 
 import threading
+from collections.abc import Callable
+from time import monotonic, sleep
 from typing import Any
 
 from ..host.patches import TOOL, role_of
 
 PATIENCE = 2.0  # real seconds that they get, when nothing in the run can go on
+NAP = 0.002
 
 
 def threads() -> list[Any]:
@@ -23,3 +26,10 @@ def exist() -> bool:
     doers = (getattr(thread, "_target", None) or type(thread) for thread in threads())
     modules = {getattr(doer, "__module__", None) for doer in doers} - {"threading"}
     return any(role_of(module) != TOOL for module in modules)
+
+
+def give_time(is_over: Callable[[], object]) -> None:
+    """Really wait until something is over, for as long as one of them may yet see to that."""
+    until = monotonic() + PATIENCE
+    while not is_over() and (have_work() or (monotonic() < until and exist())):
+        sleep(NAP)

@@ -17,7 +17,7 @@ from ..tasklets import function_name
 from ..trace import kinds
 from .names import name_for
 from .threads import Handle, Strand, Survived, ends_strand, own_workers
-from .waiting import Gate, after, before, block, gate_of, simulate, watch_of, world_of
+from .waiting import Gate, after, before, gate_of, join, simulate, watch_of, world_of
 
 _LOGGER = logging.getLogger("concurrent.futures")
 _BROKEN = "A thread initializer failed, the thread pool is not usable anymore"
@@ -196,4 +196,4 @@ def shutdown(
         raise RuntimeError("cannot join current thread")
     for call in reversed(calls) if wait else ():
         while not call.ended:
-            block(me, call.joiners, None)
+            join(me, call, None)

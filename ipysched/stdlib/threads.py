@@ -24,7 +24,7 @@ from ..trace import kinds
 from ..trace.places import is_users, without_scheduler
 from ..trace.text import error_text
 from .names import callers
-from .waiting import after, before, block, simulate, watch_of, world_of
+from .waiting import after, before, join, simulate, watch_of, world_of
 
 _idents = count(1 << 20)  # a real one is an address, and far above these
 _active: dict[int, Any] = vars(threading)["_active"]
@@ -35,6 +35,7 @@ class Strand(Runner):
     """The tasklet under a thread, or under a call in a pool."""
 
     __slots__ = ()
+    is_thread = True
 
     def prepare(self, body: Callable[[], Any], function: Any, daemon: bool) -> None:
         """Join the run, without becoming ready. It is shown as being at `function`."""
@@ -99,7 +100,7 @@ class Handle:
             me = task.engine.current
             before(me, task)
             if not task.ended:
-                block(me, task.joiners, timeout)
+                join(me, task, timeout)
         elif timeout is None:
             raise RuntimeError(
                 f"{task.name} is a simulated thread, and its run is not going on: "

@@ -9,18 +9,19 @@ from _thread import allocate_lock, get_ident
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from time import monotonic, sleep
 from typing import Any
 
-from ..host import patches
+from ..host import driver, patches
 from ..kernel.checks import TICKS
 from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit, WouldBlock
 from ..kernel.resource import Resource
 from ..kernel.waiting import WaitQueue
-from ..tasklets import schedule
+from ..tasklets import schedule, spawn
 from ..trace import kinds
+from ..trace.stops import Stop
 from ..trace.trace import ResourceInfo
 from . import outsiders
 from .names import name_for
@@ -38,6 +39,7 @@ class World:
         self.threads = count(1)  # numbers those that have no name
         self.pools = count()
         self.mail: SimpleQueue[Callable[[], None]] = SimpleQueue()  # from real threads
+        self.processes: set[Any] = set()  # the futures of its unfinished calls in other processes
         self.engine = engine
         self.origins: dict[str, float] = {}  # each clock's reading at time 0
         self.drift = 0.0  # time that the program has let pass, and the run's clock has not
@@ -54,16 +56,27 @@ class World:
         with patches.unsimulated():
             at_end = not engine.clock.live and roster.awaited and engine.choices is None
             if at_end and mail.empty() and len(roster.stuck()) < roster.awaited:
-                until = monotonic() + outsiders.PATIENCE
-                while mail.empty() and not engine.request:
-                    if not (outsiders.have_work() or (monotonic() < until and outsiders.exist())):
+                outsiders.give_time(lambda: not mail.empty() or engine.request)
+            if self.processes and not engine.wall:  # the clock is no faster than a real one
+                until = monotonic() + (engine.clock.next_due() - engine.clock.tick) / TICKS
+                while self._awaits_process() and monotonic() < until:
+                    if engine.request or not mail.empty():
                         break
-                    sleep(0.002)
+                    sleep(outsiders.NAP)
             heard = not mail.empty()
             while not mail.empty():
                 engine.outside.record(kinds.ACTOR)
                 mail.get()()
         return heard or bool(at_end and engine.halt(engine.request))
+
+    def _awaits_process(self) -> bool:
+        """Say whether a tasklet waits for another process through a pool."""
+        conditions = (
+            condition
+            for future in [*self.processes]
+            for condition in (future._condition, *(each.event._cond for each in [*future._waiters]))
+        )
+        return any(condition._waiters for condition in conditions)
 
     def close(self) -> None:
         while self.on_close:
@@ -178,6 +191,14 @@ def block(me: Any, queue: WaitQueue, timeout: float | None) -> Any:
         return TIMED_OUT
 
 
+def join(me: Any, task: Any, timeout: float | None) -> None:
+    """Wait for the end of a thread, or of a call in a pool."""
+    if not me.id and timeout != 0 and has_only_threads(me.engine):
+        run_for(me.engine, task.joiners, timeout, lambda: task.ended)
+    else:
+        block(me, task.joiners, timeout)
+
+
 class Waiter(tuple[Any, WaitQueue]):
     """A tasklet and its queue. It stands among a real `Condition`'s waiters, for `notify`."""
 
@@ -197,7 +218,7 @@ class Waiter(tuple[Any, WaitQueue]):
     def _wake(self) -> None:
         task, queue = self
         if queue.waiters:
-            task = task if task.waiting is queue else queue.waiters[0]
+            task = task if task.id and task.waiting is queue else queue.waiters[0]
             task.value = None
             task.interrupt(None)
 
@@ -209,29 +230,76 @@ def block_on(
 
     `moot` is called once no notification can be missed. If it is true, there is no wait.
     """
-    outside = not me.id and (timeout is not None or not me.engine.roster.tasks)
-    waiter: Any = _taken_lock() if outside else Waiter((me, queue))
+    waiter: Any = Waiter((me, queue)) if me.id else Bystander(me.engine, queue)
     condition._waiters.append(waiter)
     try:
         if moot():
             return None
-        return _really_wait(waiter, me, timeout) if outside else block(me, queue, timeout)
+        return block(me, queue, timeout) if me.id else waiter.wait(timeout)
     finally:
         with suppress(ValueError):
             condition._waiters.remove(waiter)
 
 
-def _taken_lock() -> Any:
-    lock = allocate_lock()
-    with patches.unsimulated():
-        lock.acquire()
-    return lock
+class Bystander:
+    """Stands among a real `Condition`'s waiters for code outside the tasklets."""
+
+    def __init__(self, engine: Engine, queue: WaitQueue) -> None:
+        self.engine, self.queue = engine, WaitQueue(queue.owner, queue.word)
+        self.lock = allocate_lock()
+        with patches.unsimulated():
+            self.lock.acquire()
+
+    def release(self) -> None:
+        with patches.unsimulated():
+            self.lock.release()
+        with suppress(RuntimeError):
+            Waiter((self.engine.outside, self.queue)).release()
+
+    def wait(self, timeout: float | None) -> Any:
+        engine, lock = self.engine, self.lock
+        if timeout != 0 and has_only_threads(engine):
+            return run_for(engine, self.queue, timeout, lambda: not lock.locked())
+        with patches.unsimulated():
+            began = monotonic()
+            if timeout is None and engine.roster.tasks:  # it may be meant for one of those
+                outsiders.give_time(lambda: not lock.locked())
+                if lock.locked():
+                    engine.outside.wait(self.queue, None)  # for its error
+            woken = lock.acquire(True, -1 if timeout is None else max(0, timeout))
+            world_of(engine).drift += monotonic() - began if timeout != 0 else 0
+        return None if woken else TIMED_OUT
 
 
-def _really_wait(lock: Any, me: Any, timeout: float | None) -> Any:
-    """Code outside the tasklets can be waiting only for a real thread."""
-    with patches.unsimulated():
-        began = monotonic()
-        woken = lock.acquire(True, -1 if timeout is None else max(0, timeout))
-        world_of(me.engine).drift += monotonic() - began if timeout != 0 else 0
-    return None if woken else TIMED_OUT
+def has_only_threads(engine: Engine) -> bool:
+    """Say whether the run could go on now, and start none of the user's tasklets or agents."""
+    roster = engine.roster
+    if engine.running or not roster.tasks:
+        return False
+    queues = (queue for dispatch in roster.dispatches.values() for queue in dispatch.queues)
+    return all(hasattr(job, "is_thread") for job in chain(roster.tasks, *queues))
+
+
+def run_for(
+    engine: Engine, queue: WaitQueue, timeout: float | None, is_over: Callable[[], object]
+) -> Any:
+    """Do as `block` does for code outside the tasklets, by running the threads meanwhile."""
+
+    def main_thread() -> Any:
+        answer = None if is_over() else block(engine.current, queue, timeout)
+        engine.halt(Stop("paused"))
+        return answer
+
+    before, tasklet = engine.stop, spawn(main_thread, name="MainThread")
+    driver.drive(engine)
+    stop, failure = engine.stop, engine.failure
+    assert stop is not None
+    if tasklet._task.ended and failure is None:
+        engine.stop = before
+        return tasklet.result
+    if stop.cause == "interrupt":
+        raise KeyboardInterrupt
+    raise failure or WouldBlock(
+        f"the wait for {queue.owner.name!r} does not end: the run is {stop.status}. "
+        "Wait in a tasklet, and the run will say why."
+    )

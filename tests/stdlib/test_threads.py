@@ -100,6 +100,16 @@ def test_code_around_a_run_can_time_it():
         assert 0 < time.perf_counter() - began < 60
 
 
+def test_perf_counter_times_the_making_of_a_model():
+    with Scheduler() as scheduler:
+        began = time.perf_counter()
+        sum(range(10_000))
+        made = time.perf_counter()
+        later = spawn(lambda: nap(5) or time.perf_counter())
+        scheduler.run()
+    assert began < made == later.result - 5
+
+
 def test_async_tasklet_can_call_what_blocks():
     async def main():
         nap(2)
@@ -231,9 +241,49 @@ def test_locks_inside_numpy_leave_no_trace():
     assert len(run_of(lambda: np.random.rand()).events) == len(run_of(int).events)
 
 
-def test_model_cannot_wait_for_its_own_thread():
+def test_code_outside_the_tasklets_waits_for_its_threads_by_running_them():
+    with Scheduler() as scheduler:
+        began = monotonic()
+        together(lambda: nap(60), lambda: nap(30))
+        with ThreadPoolExecutor(2) as pool:
+            assert list(pool.map(lambda x: nap(10) or x * x, range(4), timeout=25)) == [0, 1, 4, 9]
+            with pytest.raises(TimeoutError):
+                pool.submit(nap, 20).result(timeout=5)
+            assert monotonic() - began == 85
+        spawn(nap, 1)
+        assert scheduler.run().now == 101
+
+
+def test_wait_outside_the_tasklets_starts_no_tasklet_and_never_hangs():
     with Scheduler(), pytest.raises(WouldBlock, match="outside a tasklet"):
+        spawn(int)
         together(int)
+    with Scheduler(), pytest.raises(WouldBlock, match="blocked"):
+        together(threading.Event().wait)
+
+
+def test_explore_finds_the_race_of_a_model_that_joins_its_threads():
+    def model():
+        seen, lock = [], threading.Lock()
+
+        def add(name):
+            with lock:
+                seen.append(name)
+
+        together(lambda: add("a"), lambda: add("b"))
+        assert seen == ["a", "b"]
+
+    assert explore(model).failure is not None
+
+
+def test_process_pool_has_as_long_as_its_timeout_says():
+    with Scheduler() as scheduler, ProcessPoolExecutor(1) as pool:
+        patient = spawn(lambda: pool.submit(nap, 0.05).result(timeout=60) or "done")
+        assert pool.submit(abs, -1).result() == 1
+        assert scheduler.run().now == 0 and patient.result == "done"
+        spawn(lambda: pool.submit(nap, 0.5).result(timeout=0.01))
+        with pytest.raises(TimeoutError):
+            scheduler.run()
 
 
 # Threads.
@@ -438,3 +488,12 @@ def test_server_in_a_simulated_thread_is_refused():
     server = socketserver.TCPServer(("127.0.0.1", 0), socketserver.BaseRequestHandler)
     with server, pytest.raises(WouldBlock, match=r"test_threads.py, line .*unsimulated"):
         run_of(together, lambda: server.serve_forever())
+
+
+def test_call_that_queues_for_a_pool_has_arrived_when_it_is_submitted():
+    def main():
+        with ThreadPoolExecutor(1) as pool:
+            pool.map(nap, [2, 3])
+
+    call = run_of(main).stats.loc["sleep#2"]
+    assert (call.response, call.turnaround) == (2, 5)

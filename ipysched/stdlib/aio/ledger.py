@@ -114,6 +114,7 @@ class Ledger:
         if role == "channel":
             size = int(min(max(0, thing.maxsize), 1 << 30))
         name = name_for(thing, self.engine.current) or role
+        name = name.replace("._finished", ".join()")  # the event inside a queue
         info = ResourceInfo(role, name, size, owned=role == "lock")
         key, words, watched = id(thing), self.words, self.watched
         word = words[key] = self.recorder.add_resource(info) << kinds.BITS
