@@ -16,7 +16,10 @@ def stopped(kernel, *codes, presses=1):
     for _ in range(presses):
         time.sleep(0.1)
         kernel.interrupt()
-    return [*map(kernel.finish, cells)]
+    finished = [*map(kernel.finish, cells)]
+    while kernel.attempt("pass").reply["status"] == "aborted":
+        pass  # ipykernel 6 also cancels what arrives just after an error
+    return finished
 
 
 def test_stop_keeps_the_run_and_cancels_all_that_is_queued(kernel, run):
