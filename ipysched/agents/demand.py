@@ -83,7 +83,11 @@ class Demand:
             member.dispatch.add(self)
         else:
             member.band.append(self)
-        member.engine.recorder.carry(route.post_word, message)
+        engine = member.engine
+        if engine.messages is None:
+            engine.log.append(route.post_word)
+        else:
+            engine.recorder.carry(route.post_word, message)
 
     def __repr__(self) -> str:
         return f"<demand {self.route.kind.__name__} for {self.name}>"

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterable
 from functools import partial
 from sys import _getframe
-from types import FrameType, TracebackType, coroutine
+from types import FrameType, FunctionType, TracebackType, coroutine
 from typing import Any
 
 from ..trace import kinds
@@ -86,6 +86,13 @@ class Actor:
     site: int  # at which the code of `top` begins
     turn: Dispatch | None  # which has the next pick, once a stepped one has reached its `await`
 
+    def __init_subclass__(cls) -> None:
+        """Python tunes code to the one class that it meets there, so each class gets a copy."""
+        for name in "suspend", "proceed", "_locate":
+            shared = getattr(cls, name)
+            rest = shared.__globals__, name, shared.__defaults__, shared.__closure__
+            setattr(cls, name, FunctionType(shared.__code__.replace(), *rest))
+
     def __init__(
         self, engine: Engine, dispatch: Dispatch, stem: str, priority: int, can_wait: bool
     ) -> None:
@@ -104,7 +111,7 @@ class Actor:
         self.stack: Any = None  # what `engine.probes[0]()` returns in a tasklet's code alone
         self.value: Any = None  # on offer while it waits to send; then its operation's result
         self.error: BaseException | None = None  # raised in it when it next runs
-        self.grant: Any = None  # a lock that it was let into while it was not running
+        self.grant: Any = None  # a lock that it was let into meanwhile; `value` is then True
         self.top: FrameType | None = None  # the frame of its own function
         # `wary`: each operation must begin with `before`. It is the site of a call that has yet
         # to be awaited, or else equal to `careful`.
@@ -175,6 +182,8 @@ class Actor:
                 job.switch()
         if self.error is not None:
             self.raise_error()
+        if self.value is None:
+            return None
         value = self.value
         self.value = self.grant = None
         return value

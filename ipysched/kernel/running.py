@@ -77,7 +77,8 @@ class Runner(Task):
             try:
                 if (me.stack is stack and me.error is None) or me._prepare(stack):
                     value = me.value
-                    me.value = me.grant = None
+                    if value is not None:
+                        me.value = me.grant = None
                     value = me.context.run(me.send, value)
                 else:
                     value = me.context.run(me._begin_or_throw)

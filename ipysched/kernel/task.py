@@ -8,7 +8,7 @@ from types import CoroutineType
 from typing import Any
 
 from ..trace import kinds
-from ..trace.kinds import RUN, WAKE
+from ..trace.kinds import GRANT, RUN, WAKE
 from ..trace.trace import DAEMON
 from .checks import TICKS
 from .dispatch import Dispatch
@@ -201,12 +201,13 @@ class Task(Participant):
 
     def admit(self, resource: Any) -> None:
         """Wake as a holder of what it waited for."""
-        self.value, self.grant = True, resource
+        self.value = True
+        self.grant = resource
         if self.dispatch.alert:
             self.dispatch.add(self)
         else:
             self.band.append(self)
-        self.engine.log.append(self.word + kinds.GRANT)
+        self.engine.log.append(self.word + GRANT)
 
     def fire(self) -> None:
         """Its timer is due: the end of a sleep, of work, or of its timeout."""
@@ -245,17 +246,17 @@ class Task(Participant):
         if timeout is IDLE:
             self.engine.log.append(kinds.LOOPING)
             return
-        ticks, fraction = self.poll(timeout, queues)
+        if timeout is not None:
+            self.engine.clock.set(self, *self.poll(timeout, queues))
         self.armed = True
         for queue in queues:
             queue.irregular = True
-        if ticks:
-            self.engine.clock.set(self, ticks, fraction)
 
     def disarm(self, chosen: WaitQueue | None) -> None:
         """Undo its timeout, and the cases of its `select` that were not chosen."""
         self.armed = False
-        self.engine.clock.cancel(self)
+        if self.due is not None:
+            self.engine.clock.cancel(self)
         for queue, offer in self.cases.items() if self.cases else ():
             if queue is chosen:
                 self.value = offer

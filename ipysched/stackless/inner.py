@@ -48,7 +48,7 @@ def own_name(owner: object) -> str | None:
 class Core(Runner):
     """A tasklet that was made through this API."""
 
-    __slots__ = ()
+    __slots__ = ("guise",)
 
     def retire(self) -> None:
         super().retire()

@@ -137,7 +137,7 @@ class Condition(Resource):
         self._engine.log.append(self._word(kinds.NOTIFY))
         for _ in range(min(most, len(self._queue))):
             waiter = self._queue.take()
-            waiter.grant = self
+            waiter.value, waiter.grant = True, self
             waiter.wake()
 
     def _take_back(self) -> None:

@@ -77,17 +77,19 @@ class Semaphore(Held):
     _contents: ClassVar[tuple[str, ...]] = (
         "_free",
         "_queues",
+        "_used",
         "_waiting",
         "_acquired",
         "_released",
         "_holder",
     )
-    _owned = _inherit = False
+    _inherit = False
     _ceiling: int | None = None
-    _lends = False  # its holder's urgency can depend on it
 
     def __init__(self, permits: int = 1, name: str | None = None) -> None:
         self._permits = count_of(permits, "a semaphore's permits")
+        self._owned = isinstance(self, Lock)
+        self._lends = self._inherit or self._ceiling is not None  # urgency, to its holder
         super().__init__(name)
 
     def _describe(self) -> ResourceInfo:
@@ -97,6 +99,7 @@ class Semaphore(Held):
     def _reset(self) -> None:
         self._free = self._permits
         self._queues: list[WaitQueue | None] = [None] * BANDS  # highest first
+        self._used: list[WaitQueue] = []  # those that are not None
         self._waiting = 0
         self._holder: Any = None
         self._acquired, self._released = self._word(kinds.ACQUIRE), self._word(kinds.RELEASE)
@@ -108,6 +111,7 @@ class Semaphore(Held):
         queue = self._queues[~priority]
         if queue is None:
             queue = self._queues[~priority] = WaitQueue(self, self._word(kinds.WAIT))
+            self._used = [each for each in self._queues if each is not None]
         return queue
 
     def acquire(self, timeout: float | None = None) -> Any:
@@ -162,8 +166,8 @@ class Semaphore(Held):
             self._free += 1
             return
         self._waiting -= 1
-        for queue in self._queues:
-            if queue is not None and queue.waiters:
+        for queue in self._used:
+            if queue.waiters:
                 waiter = queue.take()
                 waiter.admit(self)
                 if self._owned:
@@ -204,7 +208,6 @@ class Lock(Semaphore):
     """
 
     _role = "lock"
-    _owned = True
     _depth = 0  # how many more times its holder has got in
 
     def __init__(
@@ -214,7 +217,6 @@ class Lock(Semaphore):
             name, inherit = None, name
         self._inherit = bool(inherit)
         self._ceiling = None if ceiling is None else priority_of(ceiling)
-        self._lends = self._inherit or ceiling is not None
         super().__init__(1, name)
 
     @property

@@ -10,6 +10,7 @@ from ..trace.text import brief
 from .channel import Channel
 
 FAIR = ""  # the name of its stream of random numbers, which no user's can have
+_TO_CASE = kinds.CASE_RECEIVE - kinds.WAIT_RECEIVE
 
 
 def select(
@@ -31,8 +32,9 @@ def select(
     ready = []
     case: Any
     for case in cases:
-        sends = type(case) is tuple and len(case) == 2
-        channel, value = case if sends else (case, None)
+        channel, value = case, None
+        if type(case) is tuple and len(case) == 2:
+            channel, value = case
         if not isinstance(channel, Channel):
             if channel is None:
                 continue
@@ -41,7 +43,7 @@ def select(
             )
         if channel._engine is not engine:
             channel._attach()
-        if sends:
+        if channel is not case:
             queue = channel._senders
             able = channel._receivers.waiters or len(channel._buffer) < channel._capacity
         else:
@@ -75,7 +77,7 @@ def select(
         if queue is queue.owner._senders:
             engine.recorder.carry(queue.owner._word(kinds.CASE_SEND), value)
         else:
-            engine.log.append(queue.owner._word(kinds.CASE_RECEIVE))
+            engine.log.append(queue.word + _TO_CASE)
     return me.suspend(kinds.SELECT, me.dispatch, 2, None)
 
 
