@@ -10,5 +10,5 @@ TELLERS, CUSTOMER_RATE = 3, 2.4  # a customer takes 1 on average, so they are bu
 
 
 def nap(index):
-    """Return how long a sleeper sleeps each time. Hardly any two are ever due together."""
+    """Return how long a sleeper sleeps each time. Most alarms are due alone."""
     return 1 + index / 997

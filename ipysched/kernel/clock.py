@@ -83,8 +83,15 @@ class Clock:
         bucket = self.buckets.get(due)
         if bucket is None:
             heappush(self.heap, due)
+        self._share(alarm, bucket)
+
+    def _share(self, alarm: Any, bucket: Any) -> None:
+        """Put an alarm behind what is due at its tick: a bucket, one alarm, or None."""
         if type(bucket) is not Bucket:
-            bucket = self.buckets[due] = Bucket(() if bucket is None else {bucket: None})
+            first = bucket
+            bucket = self.buckets[alarm.due] = Bucket()
+            if first is not None:
+                bucket[first] = None
         bucket[alarm] = None
 
     def set_at(self, alarm: Alarm, due: int) -> None:
@@ -99,18 +106,18 @@ class Clock:
 
     def set_after(self, alarm: Alarm, duration: Any, what: str) -> bool:
         """Do as `measure` and `set` do, unless the duration rounds to 0. Say whether it did."""
-        # The short way is for an alarm that is due alone. Numbers of other types go the long
-        # way, because numpy's may be too coarse for ticks.
+        # Numbers of other types go the long way, because numpy's may be too coarse for ticks.
         if (type(duration) is float or type(duration) is int) and 1e-8 < duration < 1e6:
             scaled = duration * TICKS + self.rest
             ticks = floor(scaled)
-            due = self.tick + ticks
+            alarm.rest = self.rest if ticks / WHOLE == duration else scaled - ticks
+            alarm.due = due = self.tick + ticks
+            self.live += alarm.weight
             if self.buckets.setdefault(due, alarm) is alarm:
-                alarm.rest = self.rest if ticks / WHOLE == duration else scaled - ticks
-                alarm.due = due
-                self.live += alarm.weight
                 heappush(self.heap, due)
-                return True
+            else:
+                self._share(alarm, self.buckets[due])
+            return True
         ticks, fraction = self.measure(duration, what)
         if ticks:
             self.set(alarm, ticks, fraction)

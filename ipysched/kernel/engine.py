@@ -339,11 +339,12 @@ class Engine:
 
     def _fire(self, due: int, bucket: Any) -> None:
         alarms = [*bucket] if type(bucket) is Bucket else (bucket,)
-        self.clock.rest = alarms[0].rest
+        clock = self.clock
+        clock.rest = alarms[0].rest
         for alarm in alarms if self.choices is None else self.choices.order_alarms(alarms):
             if alarm.due == due:
                 alarm.due = None
-                self.clock.live -= alarm.weight
+                clock.live -= alarm.weight
                 try:
                     alarm.fire()
                 except Exception as error:
