@@ -36,6 +36,7 @@ class World:
     def __init__(self, engine: Engine) -> None:
         self.gates: dict[int, Any] = {}  # by the id of the object, which the gate keeps alive
         self.locks: dict[Any, Any] = {}  # those that are held or shown, and their `Mutex`
+        self.has_loop = False  # an event loop, which a real thread can wake
         self.threads = count(1)  # numbers those that have no name
         self.pools = count()
         self.mail: SimpleQueue[Callable[[], None]] = SimpleQueue()  # from real threads
@@ -55,7 +56,8 @@ class World:
         roster = engine.roster
         with patches.unsimulated():
             at_end = not engine.clock.live and roster.awaited and engine.choices is None
-            if at_end and mail.empty() and len(roster.stuck()) < roster.awaited:
+            in_reach = self.gates or self.has_loop  # no real thread can end any other wait
+            if at_end and in_reach and mail.empty() and len(roster.stuck()) < roster.awaited:
                 outsiders.give_time(lambda: not mail.empty() or engine.request)
             if self.processes and not engine.wall:  # the clock is no faster than a real one
                 until = monotonic() + (engine.clock.next_due() - engine.clock.tick) / TICKS

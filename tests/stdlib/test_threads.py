@@ -26,7 +26,7 @@ from time import sleep as nap
 import numpy as np
 import pytest
 
-from ipysched import Scheduler, WouldBlock, compare, explore, now, spawn, unsimulated
+from ipysched import Channel, Scheduler, WouldBlock, compare, explore, now, spawn, unsimulated
 
 
 def run_of(function, *args, **options):
@@ -215,6 +215,16 @@ def test_real_thread_can_wake_a_simulated_one():
 
     Thread(target=real).start()
     assert run_of(main).status == "finished"
+
+
+def test_model_that_no_real_thread_can_wake_ends_without_waiting_for_one(monkeypatch):
+    waits = []
+    monkeypatch.setattr("ipysched.stdlib.outsiders.give_time", waits.append)
+    with Scheduler() as scheduler:
+        spawn(lambda: (time.monotonic(), Channel().receive()))
+        assert (scheduler.run().status, waits) == ("blocked", [])
+        spawn(threading.Event().wait)
+        assert (scheduler.run().status, len(waits)) == ("blocked", 1)
 
 
 def test_processes_stay_real():

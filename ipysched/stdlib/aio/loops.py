@@ -60,7 +60,7 @@ class Loop(Pump):
         self.stand_ins["shutdown_default_executor"] = self._end_executor
         self.stand_ins["call_exception_handler"] = self._hear
         if not engine.wall:
-            world_of(engine)
+            world_of(engine).has_loop = True
             self.stand_ins |= {name: partial(self._refuse, name) for name in _REAL_WORLD}
             self.stand_ins["run_in_executor"] = self._run_in_executor
         # What a test has set on the loop, such as a mock, stays.
