@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 from importlib.machinery import SourceFileLoader
 from itertools import count
 from pathlib import Path
@@ -20,10 +21,13 @@ from .kernel.limits import Limits
 from .run import Run
 from .scheduler import CLOCKS, Scheduler
 from .stackless.ring import thread_ring
+from .tasklets import work
 from .trace.places import without_scheduler
 from .watching import Watcher
 
 Status = int | str | None
+PATIENCE = 3.0  # real seconds; more than real threads get, whose wait begins again each time
+DAY = 86_400
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -81,11 +85,15 @@ def _objection(program: Path, saves: list[Path]) -> str | None:
             destination(path)
     except (ValueError, OSError) as error:
         return str(error)
+    if program.suffix == ".ipynb":
+        return f"{program} is a notebook: open it in Jupyter, or give a .py file"
     try:
         _compile(program)
     except OSError as error:
         return f"cannot read {program}: {error.strerror}"
     except SyntaxError as error:
+        if error.lineno is None:
+            return f"{program} is not Python source: {error.msg}"
         return (
             f"{program}, line {error.lineno}: {error.msg.rstrip('.?')}. "
             "If this is Python 2, convert it to Python 3 first."
@@ -138,9 +146,44 @@ def _on_wall(program: Path, arguments: list[str], trace: bool) -> tuple[Status, 
     if run is None:
         _say(
             "the program ran no tasklet, and no event loop of asyncio's own. "
-            "To trace threads, add --clock virtual."
+            "To trace threads, put --clock virtual before the program's name."
         )
     return status, run or Scheduler.current().snapshot()
+
+
+def _to_the_end(scheduler: Scheduler) -> tuple[str, str]:
+    """Run it, and every few real seconds see to a thread that never waits, as Python would."""
+    engine, said, last = scheduler.engine, set[str](), None
+
+    def say_once(topic: str, text: str) -> None:
+        if topic not in said:
+            said.add(topic)
+            _say(text)
+
+    while True:
+        ending, reason = scheduler.advance(seconds=PATIENCE)
+        assert engine.stop is not None
+        cause, busy = engine.stop.cause, engine.frozen
+        moment = busy, engine.steps, engine.clock.tick
+        if cause == "events" and engine.recorder.recording:
+            _say(f"the trace is not kept from here on: {reason}")
+            engine.recorder.recording = False
+        elif cause != "real time":
+            return ending, reason
+        elif moment == last and busy and not busy.stepped and len(engine.roster.tasks) > 1:
+            engine.host.on_thaw = partial(work, PATIENCE)
+            say_once(
+                "busy",
+                f"{busy.name} has computed for {PATIENCE:g} real seconds and not waited, so the "
+                "others get that much time. If it waits for them in a loop, add a time.sleep().",
+            )
+        elif engine.clock.now > DAY:
+            say_once(
+                "long",
+                f"the program is still running, at time {engine.clock.now:,.0f}. "
+                "If it is endless, press Ctrl-C: the trace so far is kept.",
+            )
+        last = moment
 
 
 def _simulated(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
@@ -149,11 +192,7 @@ def _simulated(program: Path, arguments: list[str], trace: bool) -> tuple[Status
     BASES.add(id(_execute.__code__))
     tasklet = scheduler.spawn(_execute, program, arguments, name="MainThread")
     tasklet._task.thread = threading.main_thread()
-    ending, reason = scheduler.advance()
-    if (stop := scheduler.engine.stop) and stop.cause == "events":
-        _say(f"the trace is not kept from here on: {reason}")
-        scheduler.engine.recorder.recording = False
-        ending, reason = scheduler.advance()
+    ending, reason = _to_the_end(scheduler)
     if ending == "finished":
         return tasklet.result, scheduler.snapshot() if trace else None
     run = scheduler.snapshot()

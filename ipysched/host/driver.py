@@ -47,6 +47,7 @@ class Host:
         self.real_threads = False  # `threading` and `time` stay as they are
         self.end = -1, 0.0  # the length of the trace and the time, if the clock has gone past that
         self.began_at = 0.0  # the time when run() was last called
+        self.on_thaw: Callable[[], object] | None = None  # what the frozen one is to do first
         self.stacks: Any = None  # the module, once a stack has been needed
         self.start: Callable[[], None] = self._use_stacks
 
@@ -98,6 +99,9 @@ class Host:
             rejoin_cell(self.context)
             if me.error is not None:
                 me.raise_error()
+            if self.on_thaw is not None:
+                action, self.on_thaw = self.on_thaw, None
+                action()
 
     def is_unwinding(self, error: BaseException) -> bool:
         return self.stacks is not None and isinstance(error, self.stacks.GreenletExit)

@@ -69,7 +69,7 @@ class World:
             while not mail.empty():
                 engine.outside.record(kinds.ACTOR)
                 mail.get()()
-        return heard or bool(at_end and engine.halt(engine.request))
+        return heard or bool((at_end or self.processes) and engine.halt(engine.request))
 
     def _awaits_process(self) -> bool:
         """Say whether a tasklet waits for another process through a pool."""

@@ -53,6 +53,13 @@ def test_program_that_would_hang_ends_and_says_where(command):
     assert re.search("program.py, line 3.*MainThread waits to receive from jobs", done.stderr)
 
 
+def test_thread_that_never_waits_lets_the_others_go_on(command):
+    source = "import threading\ndone = []\nthreading.Timer(1, done.append, [1]).start()\n"
+    done = command(source + "while not done: pass\nprint('on')", "--clock", "virtual")
+    assert (done.returncode, done.stdout) == (0, "on\n")
+    assert "MainThread has computed" in done.stderr
+
+
 def test_empty_trace_of_real_threads_is_explained(command):
     done = command("import threading\nthreading.Thread().start()", "--save", "t.json")
     assert "--clock virtual" in done.stderr
