@@ -15,6 +15,7 @@ ALL = (
     "sizing",
     "loops",
     "threads",
+    "races",
 )
 
 if __name__ == "__main__":

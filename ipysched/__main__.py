@@ -1,19 +1,18 @@
-"""The command line: `ipysched run program.py [args]`."""
+"""The command line: `ipysched run` and `ipysched explore`."""
 
 import argparse
-import builtins
 import sys
 import threading
 from collections import deque
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
-from importlib.machinery import SourceFileLoader
 from itertools import count
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType
 
 from . import __version__, stackless
+from .experiments.program import become_main
 from .host.output import overheard
 from .kernel.actor import BASES
 from .kernel.errors import TaskletExit
@@ -33,19 +32,12 @@ DAY = 86_400
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="ipysched", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=__version__)
-    run = parser.add_subparsers(dest="command", required=True).add_parser(
+    commands = parser.add_subparsers(dest="command", required=True)
+    run = commands.add_parser(
         "run",
         allow_abbrev=False,
         help="run a program, and trace it",
         description="Run a Stackless, asyncio or threaded program, with its own output and status.",
-    )
-    run.add_argument(
-        "--save",
-        metavar="FILE",
-        type=Path,
-        action="append",
-        default=[],
-        help="write the trace, in the format of its ending: .html, .json, .svg, .png or .pdf",
     )
     run.add_argument(
         "--clock",
@@ -54,10 +46,34 @@ def _parser() -> argparse.ArgumentParser:
         default="wall",
         help="with virtual, threads and time are simulated, and sleeps take no real time",
     )
-    run.add_argument("program", type=Path)
-    run.add_argument(
-        "args", nargs=argparse.REMAINDER, help="the program's own; all of those after -- are"
+    explore = commands.add_parser(
+        "explore",
+        allow_abbrev=False,
+        help="search a program's schedules for one that fails",
+        description="Run a threaded or asyncio program in many orders. Exit with 1 if one fails.",
     )
+    explore.add_argument("--runs", type=int, metavar="N", help="try at most N schedules")
+    explore.add_argument("--seed", type=int, metavar="N", help="seed the search and `random`")
+    explore.add_argument("--until", type=float, metavar="TIME", help="stop each run at this time")
+    explore.add_argument("--steps", type=int, metavar="N", help="the budget of one run")
+    explore.add_argument(
+        "--trace", action="append", metavar="PACKAGE", help="switch threads inside this package too"
+    )
+    explore.add_argument("--preempt", action="store_true", help="switch tasklets as threads are")
+    explore.add_argument("--replay", metavar="TOKEN", help="run the one schedule that this names")
+    for command in run, explore:
+        command.add_argument(
+            "--save",
+            metavar="FILE",
+            type=Path,
+            action="append",
+            default=[],
+            help="write the trace, in the format of its ending: .html, .json, .svg, .png or .pdf",
+        )
+        command.add_argument("program", type=Path)
+        command.add_argument(
+            "args", nargs=argparse.REMAINDER, help="the program's own; all of those after -- are"
+        )
     return parser
 
 
@@ -103,14 +119,9 @@ def _objection(program: Path, saves: list[Path]) -> str | None:
 
 def _execute(program: Path, arguments: list[str]) -> Status:
     """Run a program as `python` would, and return its exit status."""
-    sys.argv = [str(program), *arguments]
     sys.path.insert(0, str(program.resolve().parent))
     stackless.install()
-    # Not `runpy`, which takes `__main__` away while the program's threads may still need it.
-    module = sys.modules["__main__"] = ModuleType("__main__")
-    module.__file__ = file = str(program.absolute())
-    loader = SourceFileLoader("__main__", file)
-    vars(module).update(__builtins__=builtins, __loader__=loader, __cached__=None)
+    module = become_main(program, arguments)
     try:
         exec(_compile(program), vars(module))
     except TaskletExit:
@@ -211,8 +222,17 @@ def main() -> None:
         sys.exit(2)
     paths = (path.expanduser().absolute() for path in options.save)  # it may change directory
     saves = {path: _stamp(path) for path in paths}
-    start = _simulated if options.clock == "virtual" else _on_wall
-    status, run = start(options.program, arguments, bool(saves))
+    status: Status
+    if options.command == "explore":
+        from .exploring import search
+
+        status, run = search(options, arguments)
+        if run is None and saves:
+            _say("nothing was saved, because no schedule has failed")
+            saves.clear()
+    else:
+        start = _simulated if options.clock == "virtual" else _on_wall
+        status, run = start(options.program, arguments, bool(saves))
     if run is not None and run.trace.first_step:
         _say(f"the trace was cut; it begins at step {run.trace.first_step:,}")
     for path, stamp in saves.items():

@@ -52,7 +52,7 @@ class Outcome:
     run: Run | None = None
     check: Any = None  # the one that failed
     overtime: bool = False  # it failed after `until`
-    spun: bool = False  # a thread was in a long loop
+    laps: int = 0  # of the loops of the thread that made the most
 
 
 class Search:
@@ -110,7 +110,7 @@ class Search:
             observer.end()
             if self.watching:
                 self.result.gap = self.result.gap or watch.gap
-                outcome.spun = max(watch.laps.values(), default=0) >= LAPS
+                outcome.laps = max(watch.laps.values(), default=0)
             if keep:
                 outcome.run = ended.run()
                 if callable(ended.returned) and wants_run(ended.returned, "the model's check"):
@@ -184,7 +184,7 @@ class Search:
         default = self.attempt(Follower({}), keep=True)
         if default.fault is None:
             self.repeat(default, judge=False)
-        if self.watching and DISPLACES and sys.gettrace() is not None and not default.spun:
+        if self.watching and DISPLACES and sys.gettrace() is not None and default.laps < LAPS:
             # The watch puts coverage or a debugger aside, so that gets a run of its own.
             with trial(self.model, self.until, self.policy, seed=self.seed, limits=self.limits(0)):
                 pass
@@ -192,7 +192,7 @@ class Search:
             return
         # A check that is given the run could tell apart orders that the reduction merges.
         everything = None
-        if self.watching and not self.traced and default.cut is None:
+        if self.watching and not self.traced and default.cut is None and not result.gap:
             everything = self._reduced(default, runs, progress, random)
         if everything is None:
             everything = self._in_order(default, runs, progress, random)
@@ -271,8 +271,9 @@ class Search:
             chooser.slack = found.chooser.slack
             return self.attempt(chooser).fault == found.fault
 
-        length = max(found.steps, default.steps, 1, 10 * len(found.chooser.widths) * self.watching)
-        tries = min(SHRINK_RUNS, SHRINK_STEPS // length + 10)
+        tries = min(SHRINK_RUNS, SHRINK_STEPS // max(found.steps, default.steps, 1) + 10)
+        if self.watching:
+            tries = min(tries, SHRINK_STEPS // (10 * len(found.chooser.widths) + found.laps + 1))
         simplify = partial(fewest, default.chooser) if self.watching else shrink
         plan = simplify(found.chooser.taken, fails, self.result.covered + 1, tries)
         if plan != found.chooser.taken:

@@ -266,7 +266,12 @@ class Guide(Follower, Observer):
         call = getattr(actor, "call", None)  # an agent's message has none
         if call is None or actor.stepped:
             return False
-        self.seen[actor] = actor in self.watch.threads or self.watch.footprints.sees(call[0])
+        # The watch itself knows of threads whose function it cannot see.
+        self.seen[actor] = (
+            actor.thread is not None
+            or actor in self.watch.threads
+            or self.watch.footprints.sees(call[0])
+        )
         return True
 
     def _extend(self, ready: list[int]) -> int:

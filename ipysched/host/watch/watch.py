@@ -120,6 +120,8 @@ class Watch:
     # What the tracer reports.
 
     def hear(self, frame: FrameType, instruction: Instruction) -> None:
+        if self.points > MOST_POINTS and "loop" not in instruction.action:
+            return
         me = self.engine.current
         if not me.id or self.engine.choices is None:
             return

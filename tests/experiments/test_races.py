@@ -1,0 +1,263 @@
+"""`explore` on plain threading code, which gives it no hints."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from ipysched import Scheduler, assert_no_schedule_fails, explore, spawn
+
+ROOT = Path(__file__).parents[2]
+BUGS = runpy.run_path(str(ROOT / "benchmarks" / "classic_races.py"), run_name=__name__)["BUGS"]
+
+
+def start(*functions):
+    for function in functions:
+        threading.Thread(target=function).start()
+
+
+def classic(bug, mended):
+    workers, check = bug(mended)
+    start(*workers)
+    return check
+
+
+def counter(begin=start):
+    n = 0
+
+    def add():
+        nonlocal n
+        n += 1
+
+    begin(add, add)
+    return lambda: n == 2
+
+
+def as_tasklets(*functions):
+    for function in functions:
+        spawn(function)
+
+
+def in_pool(*functions):
+    def main():
+        with ThreadPoolExecutor(2) as pool:
+            for function in functions:
+                pool.submit(function)
+
+    spawn(main)
+
+
+def beside_a_tasklet(first, second):
+    start(first)
+    spawn(second)
+
+
+def replay(model, token):
+    """Say whether a schedule passes."""
+    with Scheduler(replay=token) as scheduler:
+        check = model()
+        try:
+            return scheduler.run().status == "finished" and check()
+        except (AttributeError, LookupError, RuntimeError) as error:
+            assert "diverges" not in str(error)
+            return False
+
+
+@pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug.__name__)
+def test_a_classic_bug_is_found_and_replays_and_its_mended_twin_is_exhausted(bug):
+    found = explore(partial(classic, bug, False))
+    assert not replay(partial(classic, bug, False), found.failure.token)
+    assert explore(partial(classic, bug, True)).exhausted
+
+
+@pytest.mark.parametrize("begin", [start, in_pool, beside_a_tasklet])
+def test_a_race_inside_one_line_is_shrunk_to_one_switch_and_named(begin):
+    found = explore(partial(counter, begin))
+    race = found.race
+    assert len(found.departures) == 1
+    assert (race.variable, race.first.writes, race.second.writes) == ("n", False, True)
+    assert race.first.thread != race.second.thread
+    assert " ".join(repr(found).split()).count("n += 1") == 2
+
+
+def test_both_sides_of_a_race_are_findings_at_their_own_threads_steps():
+    found = explore(counter)
+    run = found.failure
+    sides = [each for each in run.findings if each.kind == "race"]
+    assert [each.names for each in sides] == [("Thread-2 (add)",), ("Thread-1 (add)",)]
+    assert sides[0].step <= sides[1].step and all("n += 1" in each.text for each in sides)
+
+
+def test_tasklets_are_split_only_with_preempt():
+    model = partial(counter, as_tasklets)
+    assert explore(model).exhausted
+    found = explore(model, preempt=True)
+    assert found.race.variable == "n" and not replay(model, found.failure.token)
+
+
+def test_a_library_is_split_only_if_it_is_traced(tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages").mkdir()
+    (folder / "tally.py").write_text("def add(box):\n    box[0] += 1\n")
+    monkeypatch.syspath_prepend(folder)
+    import tally
+
+    def model():
+        box = [0]
+        start(*[lambda: tally.add(box)] * 2)
+        return lambda: box == [2]
+
+    try:
+        assert explore(model).exhausted
+        found = explore(model, trace=[tally])
+        assert found.race.variable == "box[0]" and not replay(model, found.failure.token)
+    finally:
+        del sys.modules["tally"]
+
+
+@pytest.mark.parametrize(
+    ("package", "error"), [("no_such_one", "no such"), ("math", "not written"), ("queue", "stands")]
+)
+def test_what_cannot_be_traced_is_refused(package, error):
+    with pytest.raises(ValueError, match=error):
+        explore(counter, trace=package)
+
+
+@pytest.mark.parametrize(
+    "hide",
+    [
+        lambda box: partial(box.append, 1),  # a thread with no code of the user's
+        lambda box: lambda: list(map(box.append, [1])),
+        lambda box: lambda: box.extend(each for each in [1]),
+        lambda box: lambda: box.__iadd__([1]),
+    ],
+)
+def test_a_change_that_cannot_be_seen_into_is_still_ordered_both_ways(hide):
+    def model():
+        box, seen = [], []
+        start(hide(box), lambda: seen.append(len(box)))
+        return lambda: seen == [1]
+
+    assert explore(model).failure is not None
+
+
+def test_a_thread_that_spins_lets_the_others_go_and_is_never_called_exhausted():
+    def model():
+        flag = [False]
+
+        def spin():
+            while not flag[0]:
+                pass
+
+        start(spin, lambda: flag.__setitem__(0, True))
+
+    result = explore(model, runs=10)
+    assert (result.failure, result.inconclusive, result.exhausted) == (None, 0, False)
+
+
+def test_a_run_with_more_accesses_than_are_watched_is_not_exhausted():
+    def model():
+        box = [0]
+
+        def read():
+            return [box[0] for _ in range(3000)]
+
+        start(lambda: time.sleep(1), read)
+
+    result = explore(model, runs=3)
+    assert not result.exhausted and "first 5,000 accesses" in result.gap
+
+
+def test_a_switch_never_puts_an_old_value_back_in_a_closure():
+    def model():
+        n, lock = 0, threading.Lock()
+
+        def add():
+            nonlocal n
+            locals()
+            with lock:
+                n += 1
+
+        start(add, add)
+        return lambda: n == 2
+
+    assert explore(model).exhausted
+
+
+def test_an_ordinary_run_is_not_traced_and_a_search_leaves_no_trace():
+    before, seen = sys.gettrace(), []
+    explore(counter)
+    with Scheduler() as scheduler:
+        start(lambda: seen.append(sys.gettrace()))
+        scheduler.run()
+    assert seen == [before]
+
+
+def test_a_debuggers_trace_function_sees_the_threads_and_is_kept():
+    called = set()
+
+    def debugger(frame, event, argument):
+        called.add(frame.f_code.co_name)
+
+    before = sys.gettrace()
+    sys.settrace(debugger)
+    try:
+        with pytest.raises(AssertionError, match="The race is on `n`"):
+            assert_no_schedule_fails(counter)
+        assert sys.gettrace() is debugger and "add" in called
+    finally:
+        sys.settrace(before)
+
+
+PROGRAM = """
+import sys, threading, shared
+
+def add():
+    with shared.lock if sys.argv[1:] else threading.Lock():
+        shared.n += 1
+
+threads = [threading.Thread(target=add) for _ in range(2)]
+for thread in threads:
+    thread.start()
+for thread in threads:
+    thread.join()
+print(shared.n)
+sys.exit(shared.n != 2)
+"""
+
+
+@pytest.fixture
+def python(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    (tmp_path / "shared.py").write_text("import threading\nn, lock = 0, threading.Lock()\n")
+    options = {"cwd": tmp_path, "text": True, "env": os.environ | {"PYTHONPATH": str(ROOT)}}
+    return lambda *args: subprocess.run(
+        [sys.executable, "-m", *args], capture_output=True, timeout=120, **options
+    )
+
+
+def test_the_command_fails_with_a_token_that_replays_and_saves_the_page(python, tmp_path):
+    found = python("ipysched", "explore", "program.py", "--save", "race.html")
+    assert found.returncode == 1 and "The race is on `shared.n`" in found.stdout
+    assert (tmp_path / "race.html").exists()
+    token = re.search(r"s2-\w+", found.stdout)[0]
+    again = python("ipysched", "explore", "--replay", token, "program.py")
+    assert (again.returncode, again.stdout) == (1, "1\n")
+    mended = python("ipysched", "explore", "program.py", "locked")
+    assert mended.returncode == 0 and "exhausted" in mended.stdout
+
+
+def test_coverage_counts_the_lines_that_threads_run_under_explore(python):
+    pytest.importorskip("coverage")
+    found = python(
+        "coverage", "run", "--include=./program.py", "-m", "ipysched", "explore", "program.py"
+    )
+    assert "The race is on" in found.stdout
+    assert python("coverage", "report", "--format=total").stdout == "100\n"
