@@ -1,5 +1,6 @@
 """`explore` on plain threading code, which gives it no hints."""
 
+import asyncio
 import os
 import re
 import runpy
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from ipysched import Scheduler, assert_no_schedule_fails, explore, spawn
+from ipysched import Agent, Scheduler, assert_no_schedule_fails, explore, spawn
 
 ROOT = Path(__file__).parents[2]
 BUGS = runpy.run_path(str(ROOT / "benchmarks" / "classic_races.py"), run_name=__name__)["BUGS"]
@@ -55,6 +56,24 @@ def in_pool(*functions):
     spawn(main)
 
 
+def in_callbacks(*functions):
+    def main():
+        with ThreadPoolExecutor(2) as pool:
+            for function in functions:
+                pool.submit(time.sleep, 1).add_done_callback(lambda _, call=function: call())
+
+    spawn(main)
+
+
+def beside_a_handler(first, second):
+    class Adder(Agent):
+        def on_start(self):
+            second()
+
+    start(first)
+    Adder()
+
+
 def beside_a_tasklet(first, second):
     start(first)
     spawn(second)
@@ -78,7 +97,7 @@ def test_a_classic_bug_is_found_and_replays_and_its_mended_twin_is_exhausted(bug
     assert explore(partial(classic, bug, True)).exhausted
 
 
-@pytest.mark.parametrize("begin", [start, in_pool, beside_a_tasklet])
+@pytest.mark.parametrize("begin", [start, in_pool, in_callbacks, beside_a_tasklet, beside_a_handler])
 def test_a_race_inside_one_line_is_shrunk_to_one_switch_and_named(begin):
     found = explore(partial(counter, begin))
     race = found.race
@@ -173,6 +192,19 @@ def test_a_run_with_more_accesses_than_are_watched_is_not_exhausted():
 
     result = explore(model, runs=3)
     assert not result.exhausted and "first 5,000 accesses" in result.gap
+
+
+def test_async_code_beside_a_thread_is_not_called_exhausted():
+    def beside_a_task(first, second):
+        async def main():
+            await asyncio.gather(asyncio.to_thread(first), task())
+
+        async def task():
+            second()
+
+        spawn(main)
+
+    assert not explore(partial(counter, beside_a_task), runs=50).exhausted
 
 
 def test_a_switch_never_puts_an_old_value_back_in_a_closure():

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from ..shrink import shrink
 from ..strategies import Follower, Frontier, Plan
 
+NUDGES = 100  # runs that are spent on plans near the one that was found
+
 
 def fewest(
     default: Follower, plan: Plan, fails: Callable[[Follower], bool], least: int, tries: int
@@ -15,14 +17,16 @@ def fewest(
         if fails(follower := Follower(dict(items[:size]))):
             plan = follower.taken
             break
-    frontier = Frontier(tries)
+    if len(plan) > 2:
+        plan = shrink(plan, fails, least, min(tries, NUDGES))
+    if len(plan) <= least:
+        return plan
+    frontier, depth = Frontier(tries + 2), 0
     frontier.add(default)
-    for _ in range(tries):
-        if len(plan) <= least or not frontier.waiting:
-            break
-        follower = Follower(frontier.pop()[0])
-        least = max(least, len(follower.plan))
-        if len(plan) > least and fails(follower):
-            return follower.taken
-        frontier.add(follower)
-    return shrink(plan, fails, least, tries)
+    # All plans of one length are tried only if that can be finished, but the shortest in any case.
+    while (depth := depth + 1) < len(plan) and (frontier.complete or depth == 1):
+        for _ in range(min(frontier.waiting, tries)):
+            if fails(follower := Follower(frontier.pop()[0])):
+                return follower.taken
+            frontier.add(follower)
+    return plan

@@ -116,7 +116,7 @@ class Calls(Footprints):
         kind = type(owner)
         if kind in (LockType, RLock):
             return [(owner, SHAPE, True)]
-        if kind in VALUES and not name.startswith("format"):
+        if kind in VALUES and owner is not None and not name.startswith("format"):
             return self.read(args)
         if kind not in CONTAINERS or name.startswith("__") or name == "sort":
             return ANYTHING

@@ -7,18 +7,21 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
+from ...kernel.actor import BASES
 from ...trace.places import PACKAGE, PLUMBING, is_users
 from ...trace.text import brief
 from .bytecode import KNOWN
 from .tracing import Tracer
 
 # User code that one of these has called is in the middle of the scheduler's work, or an import's.
-_DELICATE = (
-    *(PACKAGE + each for each in ("kernel", "sync", "trace", "stdlib", "host", "policies")),
-    "<frozen importlib",
-)
-_STARTERS = {"Runner.main", "_carry", "carry", "_run", "start.<locals>.<lambda>"}
-_STARTERS |= {"submit.<locals>.<lambda>", "Runner._step", "Runner._begin_or_throw"}
+_LAYERS = "kernel", "sync", "trace", "stdlib", "host", "policies", "agents"
+_DELICATE = (*(PACKAGE + layer for layer in _LAYERS), "<frozen importlib")
+_RECORDING = PACKAGE + "trace", PACKAGE + "policies"
+# These only lead to a thread's own code.
+_STARTERS = {
+    "start.<locals>.<lambda>", "submit.<locals>.<lambda>", "Future._invoke_callbacks",
+    "Pool.take_thread",
+}  # fmt: skip
 
 
 def names_of(packages: Any) -> tuple[str, ...]:
@@ -66,20 +69,22 @@ def _is_delicate(file: str) -> bool:
     return file.startswith(_DELICATE)
 
 
-def can_switch(frame: Any) -> bool:
-    """Say whether a stack holds only the program's calls, above what started it."""
-    while frame is not None:
-        code = frame.f_code
+def obstacle(frame: Any) -> str:
+    """Return the file on a stack in the middle of whose work no switch is safe, or ""."""
+    while frame is not None and id(code := frame.f_code) not in BASES:
         if _is_delicate(code.co_filename) and code.co_qualname not in _STARTERS:
-            return False
+            return str(code.co_filename)
         frame = frame.f_back
-    return True
+    return ""
+
+
+def is_recording(file: str) -> bool:
+    """Say whether what this file calls, such as a `__repr__`, is no part of the program."""
+    return file.startswith(_RECORDING)
 
 
 def is_schedulers(frame: Any) -> bool:
     """Say whether generated code, such as a named tuple's, is running for the scheduler."""
     while frame is not None and frame.f_code.co_filename == "<string>":
         frame = frame.f_back
-    return (
-        frame is not None and frame.f_code.co_filename.startswith(PACKAGE) and not can_switch(frame)
-    )
+    return bool(frame and frame.f_code.co_filename.startswith(PACKAGE) and obstacle(frame))

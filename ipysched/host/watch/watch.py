@@ -13,7 +13,7 @@ from ...trace import kinds
 from .bytecode import KNOWN, Instruction, operands
 from .calls import Calls, Join
 from .footprints import ANYTHING, SHAPE, WORLD, Touches
-from .scope import Scope, can_switch, is_schedulers
+from .scope import Scope, is_recording, is_schedulers, obstacle
 
 MOST_POINTS = 5_000  # in one run; after that its threads are no longer split
 LAPS = 64  # of loops, after which a thread lets the others go, as one that spins must
@@ -174,8 +174,14 @@ class Watch:
             if any(not task.ended for task in self.threads):
                 self.gap = "async code ran beside a thread, and is switched only where it awaits"
             return False
-        alone = len(engine.recorder.names) == 2
-        return not (alone or engine.stop) and engine.host.can_freeze() and can_switch(frame)
+        if len(engine.recorder.names) == 2 or engine.stop:  # nobody else has begun
+            return False
+        file = obstacle(frame)
+        if not file and engine.host.can_freeze():
+            return True
+        if not is_recording(file) and len(engine.roster.tasks) > 1:
+            self.gap = "your code was called by an import, a queue or the like, and ran unsplit"
+        return False
 
     def _offer(self, me: Any, frame: FrameType) -> bool:
         """Let others go on first, if the chooser says so. Say whether they did."""
