@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from ipysched import Agent, Scheduler, assert_no_schedule_fails, explore, spawn
+from ipysched import Agent, Scheduler, assert_no_schedule_fails, explore, on, spawn
 
 ROOT = Path(__file__).parents[2]
 BUGS = runpy.run_path(str(ROOT / "benchmarks" / "classic_races.py"), run_name=__name__)["BUGS"]
@@ -67,11 +67,12 @@ def in_callbacks(*functions):
 
 def beside_a_handler(first, second):
     class Adder(Agent):
-        def on_start(self):
+        @on(int)
+        def add(self, message):
             second()
 
     start(first)
-    Adder()
+    Adder().mailbox.send(1)
 
 
 def beside_a_tasklet(first, second):
@@ -97,7 +98,9 @@ def test_a_classic_bug_is_found_and_replays_and_its_mended_twin_is_exhausted(bug
     assert explore(partial(classic, bug, True)).exhausted
 
 
-@pytest.mark.parametrize("begin", [start, in_pool, in_callbacks, beside_a_tasklet, beside_a_handler])
+@pytest.mark.parametrize(
+    "begin", [start, in_pool, in_callbacks, beside_a_tasklet, beside_a_handler]
+)
 def test_a_race_inside_one_line_is_shrunk_to_one_switch_and_named(begin):
     found = explore(partial(counter, begin))
     race = found.race
