@@ -66,7 +66,7 @@ class Demand:
 
     ready_since: float  # set by a dispatcher whose policy may ask
     rank: float
-    greenlet = None
+    greenlet = thread = None
     stepped = False
     todo = 0
     remaining = inf
