@@ -1,7 +1,7 @@
 """Which code is watched, and from where a switch is safe."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.util import find_spec
 from types import ModuleType
@@ -83,8 +83,9 @@ def is_recording(file: str) -> bool:
     return file.startswith(_RECORDING)
 
 
-def is_schedulers(frame: Any) -> bool:
-    """Say whether generated code, such as a named tuple's, is running for the scheduler."""
+def is_librarys(frame: Any, follows: Callable[[str], bool]) -> bool:
+    """Say whether code that has no file, such as a named tuple's, is running for a library."""
+    made = "__create_fn__" in frame.f_code.co_qualname or "_tuple_new" in frame.f_globals
     while frame is not None and frame.f_code.co_filename == "<string>":
         frame = frame.f_back
-    return bool(frame and frame.f_code.co_filename.startswith(PACKAGE) and obstacle(frame))
+    return bool(frame and not follows(frame.f_code.co_filename) and (made or obstacle(frame)))

@@ -13,7 +13,7 @@ from ...trace import kinds
 from .bytecode import KNOWN, Instruction, operands
 from .calls import Calls, Join
 from .footprints import ANYTHING, SHAPE, WORLD, Touches
-from .scope import Scope, is_recording, is_schedulers, obstacle
+from .scope import Scope, is_librarys, is_recording, obstacle
 
 MOST_POINTS = 5_000  # in one run; after that its threads are no longer split
 LAPS = 64  # of loops, after which a thread lets the others go, as one that spins must
@@ -109,7 +109,7 @@ class Watch:
     def sees_all_of(self, me: Any) -> bool:
         """Say whether whatever an actor touches next will come with a switch of its own."""
         hidden = any(touch[0] is WORLD for touch in self.under_way(me))
-        return self._is_preempted(me) and not (self.gap or hidden)
+        return self._is_preempted(me) and KNOWN and self.points <= MOST_POINTS and not hidden
 
     def under_way(self, me: Any) -> Touches:
         """Return what the code that an actor is in the middle of may touch as it goes on."""
@@ -125,7 +125,7 @@ class Watch:
         me = self.engine.current
         if not me.id or self.engine.choices is None:
             return
-        if frame.f_code.co_filename == "<string>" and is_schedulers(frame):
+        if frame.f_code.co_filename == "<string>" and is_librarys(frame, self.footprints.follows):
             return
         action = instruction.action
         if action.endswith("loop"):
