@@ -8,7 +8,6 @@ from typing import Any, Protocol
 from .checks import TICKS, ticks_of
 
 NEVER = 1 << 1100  # later than any float; an int compares faster with ticks than infinity does
-WHOLE = int(TICKS)  # an int below 2**53 divides by this faster, to the same result
 EXACT = 0.5  # the `rest` of a time that is a whole number of ticks
 
 
@@ -110,7 +109,8 @@ class Clock:
         if (type(duration) is float or type(duration) is int) and 1e-8 < duration < 1e6:
             scaled = duration * TICKS + self.rest
             ticks = floor(scaled)
-            alarm.rest = self.rest if ticks / WHOLE == duration else scaled - ticks
+            whole = ticks / 1  # the quickest way to a float
+            alarm.rest = self.rest if whole / TICKS == duration else scaled - whole
             alarm.due = due = self.tick + ticks
             self.live += alarm.weight
             if self.buckets.setdefault(due, alarm) is alarm:

@@ -46,7 +46,7 @@ class Held(Resource):
             self._leave(me)
             me.proceed(None, True)
 
-    def __aexit__(self, *exception: object) -> Any:
+    def __aexit__(self, kind: object, error: object, traceback: object) -> Any:
         engine = self._engine
         me = engine.current
         if me.wary or me.stack is not engine.probes[0]():
