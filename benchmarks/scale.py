@@ -17,6 +17,7 @@ from workloads import ours
 from ipysched import (
     Agent,
     Channel,
+    Event,
     LimitExceeded,
     Limits,
     Mailbox,
@@ -126,6 +127,22 @@ def ten_million(workload, n):
     )
 
 
+def crowd(n):
+    """Async tasklets that all wait at once."""
+
+    async def wait(event):
+        await event.wait()
+
+    start = process_time()
+    with Scheduler() as scheduler:
+        event = Event()
+        for _ in range(n):
+            spawn(wait, event)
+        spawn(event.set, at=1)
+        assert scheduler.run().status == "finished"
+    return f"{n:,} waiting: {process_time() - start:.2f} s, peak {peak_megabytes():.0f} MB"
+
+
 def forever(action, *args):
     while True:
         action(*args)
@@ -200,6 +217,8 @@ def main():
         ("spawning", 2_500_000),
     ):
         alone(ten_million, workload, n)
+    for n in 100_000, 1_000_000:
+        alone(crowd, n)
     for name in RUNAWAYS:
         alone(runaway, name)
     command_line()

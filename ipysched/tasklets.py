@@ -22,6 +22,7 @@ from .trace.text import brief
 
 _YIELDS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 _ASYNC = inspect.CO_COROUTINE
+NO_KEYWORDS: dict[str, Any] = {}  # shared, to save memory
 
 
 class Tasklet:
@@ -170,7 +171,7 @@ def spawn(
         0 if priority == 0 else priority_of(priority),
         True,
     )
-    task.call = function, args, kwargs
+    task.call = function, args, kwargs or NO_KEYWORDS
     task.context = copy_context()
     task.face = face = Tasklet()
     face._task = task

@@ -14,7 +14,7 @@ from ..kernel.checks import TICKS, affinity_of, count_of, name_of, priority_of, 
 from ..kernel.clock import EXACT
 from ..kernel.engine import Engine, here
 from ..kernel.running import Runner
-from ..tasklets import check_tasklet, code_of, function_name, spawn
+from ..tasklets import NO_KEYWORDS, check_tasklet, code_of, function_name, spawn
 from ..trace.recorder import NOWHERE
 from ..trace.text import brief
 
@@ -29,7 +29,6 @@ OF_THE_ROW: dict[str, Callable[[Any], object]] = {
     "affinity": affinity_of,
 }
 ORDINARY = {"name", "priority", "dispatcher", "daemon"}  # the same for every arrival
-NO_KEYWORDS: dict[str, Any] = {}
 
 
 class Source:

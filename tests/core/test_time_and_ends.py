@@ -228,6 +228,31 @@ def test_blocking_call_outside_a_tasklet_says_what_to_do(call):
         call()
 
 
+@pytest.mark.parametrize("usual", [700, 0])
+def test_the_collector_is_eased_for_a_crowd_and_left_as_it_was_found(usual):
+    found = gc.get_threshold()
+    gc.set_threshold(usual)
+    try:
+        with Scheduler() as scheduler:
+            for _ in range(1000):
+                spawn(int)
+            scheduler.run()
+            eased = gc.get_threshold()[0]
+        assert 1000 < eased < 100_000 if usual else eased == 0
+        assert gc.get_threshold() == (usual, *found[1:])
+    finally:
+        gc.set_threshold(*found)
+
+
+def test_a_lower_limit_on_tasklets_holds_from_the_moment_that_it_is_set():
+    with Scheduler() as scheduler:
+        for _ in range(5):
+            spawn(int)
+        scheduler.limits = Limits(tasklets=5)
+        with pytest.raises(LimitExceeded, match="5 tasklets are alive"):
+            spawn(int)
+
+
 def test_hundred_thousand_tasklets_can_block_at_once():
     with Scheduler() as scheduler:
         ch = Channel()
