@@ -157,9 +157,6 @@ class Actor:
             engine.sites.append(
                 self.site + frame.f_lasti if frame is self.top else self._locate(frame)
             )
-            if engine.wall and engine.fuel:  # Stackless's: `choose` reads any other wall clock
-                engine.log.append(ELAPSED)
-                engine.times.append(engine.clock.glance())
         if self.stepped:
             self.wary = NOWHERE if engine.sites is None else engine.sites[-1]
             self.turn = dispatch
@@ -171,6 +168,9 @@ class Actor:
             # What `choose` would come to, in the most common case.
             engine.fuel -= 1
             engine.current = job = dispatch.express.popleft()
+            if engine.wall:
+                engine.log.append(ELAPSED)
+                engine.times.append(engine.clock.glance())
             engine.log.append(job.run_word)
         else:
             job = engine.choose(dispatch)

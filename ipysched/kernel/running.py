@@ -73,6 +73,7 @@ class Runner(Task):
     def _step(self, stack: Any) -> Job:
         """Step async tasklets, for as long as the next job is one."""
         engine, me = self.engine, self
+        quick = not engine.wall
         while True:
             try:
                 if (me.stack is stack and me.error is None) or me._prepare(stack):
@@ -93,7 +94,7 @@ class Runner(Task):
             else:
                 me.wary = me.careful
                 dispatch = me.turn
-            if dispatch is not None and dispatch.express and engine.fuel:
+            if quick and dispatch is not None and dispatch.express and engine.fuel:
                 engine.fuel -= 1  # as in `suspend`
                 engine.current = me = dispatch.express.popleft()
                 engine.log.append(me.run_word)
