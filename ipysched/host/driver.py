@@ -48,6 +48,7 @@ class Host:
         self.end = -1, 0.0  # the length of the trace and the time, if the clock has gone past that
         self.began_at = 0.0  # the time when run() was last called
         self.on_thaw: Callable[[], object] | None = None  # what the frozen one is to do first
+        self.on_interrupt: Any = None  # the program's own handler of SIGINT, kept over a pause
         self.stacks: Any = None  # the module, once a stack has been needed
         self.start: Callable[[], None] = self._use_stacks
 

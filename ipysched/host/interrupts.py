@@ -114,7 +114,7 @@ class Guard:
         self.helper_running: Any = None
 
     def __enter__(self) -> None:
-        self._take(signal.SIGINT)
+        self._take(signal.SIGINT, self.engine and self.engine.host.on_interrupt)
         if self.seconds is not None:
             self._start_helper(self.seconds)
 
@@ -124,9 +124,11 @@ class Guard:
             self.done.release()
             self.helper_running.acquire()
         self._stop_watching()
-        for number, handler in reversed(self.handlers.items()):
-            signal.signal(number, handler or signal.SIG_DFL)
         engine = self.engine
+        for number, handler in reversed(self.handlers.items()):
+            last = signal.signal(number, handler or signal.SIG_DFL)
+            if engine is not None and number == signal.SIGINT:
+                engine.host.on_interrupt = None if isinstance(last, Guard) else last
         if not self.interrupted or kind is not None or (engine and engine.failure is not None):
             return
         if engine is not None and engine.stop is not None and engine.stop[0] == "paused":
@@ -155,9 +157,9 @@ class Guard:
                 self._start_helper(RETRY)
             self._watch(frame)
 
-    def _take(self, number: int) -> None:
+    def _take(self, number: int, handler: Any = None) -> None:
         if _on_main_thread():
-            self.handlers[number] = signal.signal(number, self)
+            self.handlers[number] = signal.signal(number, handler or self)
 
     def _start_helper(self, seconds: float) -> None:
         # Bare locks and a bare thread, because this may run inside a signal handler.

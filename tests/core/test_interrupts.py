@@ -256,3 +256,20 @@ def test_pause_gives_a_debugger_its_trace_function_back():
             assert (scheduler.run().reason, sys.gettrace()) == ("interrupted", debugger)
         finally:
             sys.settrace(before)
+
+
+def test_program_keeps_its_own_handler_over_a_pause_and_only_in_its_run():
+    heard, before = [], signal.getsignal(signal.SIGINT)
+
+    def program():
+        signal.signal(signal.SIGINT, lambda *_: heard.append(now()))
+        sleep(2)
+        signal.raise_signal(signal.SIGINT)
+        sleep(1)
+
+    with Scheduler() as scheduler:
+        spawn(program)
+        scheduler.run(until=1)
+        assert signal.getsignal(signal.SIGINT) is before
+        assert (scheduler.run().status, heard) == ("finished", [2])
+    assert signal.getsignal(signal.SIGINT) is before
