@@ -11,6 +11,7 @@ from .experiments.trial import NotRepeatable
 from .replay import ReplayDiverged
 from .run import Run
 from .scheduler import Scheduler
+from .trace.places import without_scheduler
 
 
 def search(options: argparse.Namespace, arguments: list[str]) -> tuple[int, Run | None]:
@@ -41,7 +42,7 @@ def _replay(model: Program, token: str) -> tuple[int, Run | None]:
         except ReplayDiverged:
             raise
         except Exception as error:
-            print_exception(error)
+            print_exception(error.with_traceback(without_scheduler(error.__traceback__)))
         run = scheduler.snapshot()
     if run.status == "blocked":
         print(run.findings, file=sys.stderr)

@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -116,6 +117,18 @@ def test_both_sides_of_a_race_are_findings_at_their_own_threads_steps():
     sides = [each for each in run.findings if each.kind == "race"]
     assert [each.names for each in sides] == [("Thread-2 (add)",), ("Thread-1 (add)",)]
     assert sides[0].step <= sides[1].step and all("n += 1" in each.text for each in sides)
+
+
+def test_an_access_is_seen_in_a_function_with_very_many_names():
+    unused = ", ".join(f"name{number}" for number in range(300))
+    code = compile(f"def add():\n global n\n if n < 0: {unused}\n box.n += 1", "<long>", "exec")
+
+    def model():
+        exec(code, scope := {"n": 0, "box": SimpleNamespace(n=0)})
+        start(scope["add"], scope["add"])
+        return lambda: scope["box"].n == 2
+
+    assert explore(model).race.variable == "box.n"
 
 
 def test_tasklets_are_split_only_with_preempt():

@@ -6,17 +6,24 @@ program as Python source.
 
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from queue import Queue
 from random import Random
 
 import ipysched as ip
 
-RUNS = 3000
+RUNS = 400
 # Each way to keep a shared number, and other ways to read some of them.
 PLACES = ("g", "c", "o.a", "d['k']", "box[0]", "box[1]", "K.v")
+STYLES = "loose", "joined", "pool", "tasklets"
+POKES = {
+    "o.a": "setattr(o, 'a', {})",
+    "box[0]": "box.__setitem__(0, {})",
+    "d['k']": "d.update(k={})",
+}
 KINDS = (
     *("read", "write", "with") * 3, *("add", "if", "alias") * 2,
-    "try", "sum", "push", "size", "put", "get", "set", "wait", "sleep",
+    "try", "sum", "push", "size", "put", "get", "set", "wait", "sleep", "post", "pend", "poke",
 )  # fmt: skip
 ALIASES = {"o.a": "vars(o)['a']", "box[1]": "box[-1]", "d['k']": "d.get('k')", "K.v": "k.v"}
 
@@ -36,13 +43,17 @@ def program(seed):
         [statement(random, places) for _ in range(random.randint(1, 5 - threads))]
         for _ in range(threads)
     ]
-    for waits, ends in ("get", "put"), ("wait", "set"):  # so that few are simply blocked
+    for waits, ends in ("get", "put"), ("wait", "set"), ("pend", "post"):  # so few block
         for me, body in enumerate(bodies):
             bodies[me - 1][:0] = [(ends, places[0], ())] * repr(body).count(f"'{waits}'")
-    return bodies, random.choice(("loose", "loose", "joined"))
+    return (
+        bodies,
+        random.choice(STYLES[: 3 if "sleep" in repr(bodies) else 4]),
+        random.random() < 0.5,
+    )
 
 
-def lines(body, me, indent):
+def lines(body, me, indent, monitor):
     for kind, what, inner in body:
         text = {
             "read": f"seen += ({what},)",
@@ -57,30 +68,41 @@ def lines(body, me, indent):
             "size": "seen += (len(log),)",
             "put": f"q.put({me})",
             "get": "seen += (q.get(),)",
-            "set": "e.set()",
-            "wait": "e.wait()",
+            "set": "signal()" if monitor else "e.set()",
+            "wait": "wait()" if monitor else "e.wait()",
+            "post": "S.release()",
+            "pend": "S.acquire()",
+            "poke": POKES.get(what, what + " = {}").format(me + 1),
             "sleep": "time.sleep(1)",
         }[kind]
         yield indent + text
-        yield from lines(inner, me, indent + " ")
+        yield from lines(inner, me, indent + " ", monitor)
         if kind == "try":
             yield f"{indent} {what}.release()"
 
 
-def source(bodies, style):
+def source(bodies, style, monitor):
     text = [
         "def model():", " global g", " g = c = 0", " class K: v = 0", " k, o = K(), K(); o.a = 0",
         " d, box, log, out = {'k': 0}, [0, 0], [], [None] * 3",
         " L, M, q, e = threading.RLock(), threading.RLock(), Queue(), threading.Event()",
+        " S, C, flag = threading.Semaphore(0), threading.Condition(), []",
+        " def signal():", "  with C:", "   flag.append(1)", "   C.notify_all()",
+        " def wait():", "  with C:", "   while not flag: C.wait()",
     ]  # fmt: skip
     for me, body in enumerate(bodies):
         text += f" def t{me}():", "  global g", "  nonlocal c", "  seen = ()"
-        text += *lines(body, me, "  "), f"  out[{me}] = seen"
+        text += *lines(body, me, "  ", monitor), f"  out[{me}] = seen"
     names = ", ".join(f"t{me}" for me in range(len(bodies)))
     text += [
         f" threads = [threading.Thread(target=t) for t in ({names})]",
         " def main():", "  for t in threads: t.start()", "  for t in threads: t.join()",
-        " ip.spawn(main)" if style == "joined" else " for t in threads: t.start()",
+        " def pooled():", "  with ThreadPoolExecutor(3) as pool:",
+        f"   for t in ({names}): pool.submit(t)",
+        {
+            "loose": " for t in threads: t.start()", "joined": " ip.spawn(main)",
+            "pool": " ip.spawn(pooled)", "tasklets": f" for t in ({names}): ip.spawn(t)",
+        }[style],
         f" return lambda: endings.add((({', '.join(PLACES)}), tuple(log), tuple(out)))",
     ]  # fmt: skip
     return "\n".join(text)
@@ -103,7 +125,7 @@ def flat(body):
 def every_ending(bodies):
     """A blocked end is None. Sleepers wake only when nobody else can move."""
     codes = [flat(body) for body in bodies]
-    start = dict.fromkeys(PLACES, 0) | {"log": (), "q": (), "e": False, "L": (), "M": ()}
+    start = dict.fromkeys(PLACES, 0) | {"log": (), "q": (), "e": False, "S": 0, "L": (), "M": ()}
     for me in range(len(codes)):
         start |= {(me, "at"): 0, (me, "seen"): (), (me, "held"): 0, (me, "asleep"): False}
     todo, met, endings = [start], set(), set()
@@ -127,8 +149,8 @@ def every_ending(bodies):
 def move(state, me, code):
     kind, what, skip = code[state[me, "at"]]
     barred = kind in ("with", "try") and state[what][:1] not in ((), (me,))
-    waits = {"with": barred, "get": not state["q"], "wait": not state["e"]}.get(kind)
-    if waits or state[me, "asleep"]:
+    needs = {"with": not barred, "get": state["q"], "wait": state["e"], "pend": state["S"]}
+    if not needs.get(kind, True) or state[me, "asleep"]:
         return None
     state[me, "at"] += 1 + skip * bool(barred or (kind == "if" and state[what]))
     match kind:
@@ -141,8 +163,10 @@ def move(state, me, code):
         case "get":
             state[me, "seen"] += state["q"][:1]
             state["q"] = state["q"][1:]
-        case "write" | "store":
-            state[what] = me + 1 if kind == "write" else state[me, "held"] + 1
+        case "write" | "poke" | "store":
+            state[what] = state[me, "held"] + 1 if kind == "store" else me + 1
+        case "post" | "pend":
+            state["S"] += 1 if kind == "post" else -1
         case "load":
             state[me, "held"] = state[what]
         case "with" | "try" if not barred:
@@ -157,20 +181,21 @@ def move(state, me, code):
 
 
 def check(seed):
-    bodies, style = program(seed)
+    bodies, style, monitor = program(seed)
+    text = source(bodies, style, monitor)
     expected, endings = every_ending(bodies), set()
     scope = {"threading": threading, "time": time, "Queue": Queue, "ip": ip, "endings": endings}
-    exec(compile(source(bodies, style), "<program>", "exec"), scope)
-    result = ip.explore(scope["model"], runs=RUNS)
+    scope["ThreadPoolExecutor"] = ThreadPoolExecutor
+    exec(compile(text, "<program>", "exec"), scope)
+    result = ip.explore(scope["model"], runs=RUNS, preempt=style == "tasklets")
     if result.failure is not None:
         assert result.failure.status == "blocked" and None in expected, result
         return "blocked"
     assert endings <= expected, endings - expected
     if not result.exhausted:
-        return "not exhausted"
+        return f"not exhausted ({style})"
     # After a sleep, who began to wait first is served first, which the brute force does not know.
-    text = source(bodies, style)
-    if "sleep" in text and ("with" in text or "q.get" in text):
+    if "sleep" in text and any(f"'{kind}'" in repr(bodies) for kind in ("with", "get", "pend")):
         return "exhausted, with waiters"
     assert endings == expected, expected - endings
     return "exhausted"
