@@ -69,6 +69,8 @@ class Pool(Gate):
     def add(self, call: Call) -> None:
         engine = self._engine
         self.calls[call] = None
+        if watch := watch_of(engine):
+            watch.changes(engine.current, self)
         if len(self.holders) < self.size:
             self.holders[call] = None
             call.wake()
@@ -84,7 +86,7 @@ class Pool(Gate):
     def release(self, call: Call) -> None:
         del self.holders[call]
         if watch := watch_of(self._engine):
-            watch.changes(call, self.thing)
+            watch.observer.lock(self, False)
         self.note(kinds.RELEASE)
         if self.queue.waiters and not self._engine.host.closing:
             following = self.queue.take()
@@ -111,7 +113,7 @@ class Pool(Gate):
 
     def take_thread(self, call: Call) -> None:
         if watch := watch_of(self._engine):
-            watch.changes(call, self.thing)
+            watch.changes(call, self)
             if getattr(self.thing, "_initializer", True) is not None:
                 watch.lose_sight(call)
         if self.spare:
@@ -194,6 +196,8 @@ def shutdown(
             call.future.cancel()
     if wait and me in calls:
         raise RuntimeError("cannot join current thread")
-    for call in reversed(calls) if wait else ():
-        while not call.ended:
-            join(me, call, None)
+    while wait and pool:
+        before(me, pool, lambda: bool(pool.calls))
+        if not pool.calls:
+            break
+        join(me, next(reversed(pool.calls)), None)

@@ -39,6 +39,7 @@ _ANNOUNCED = {
     "BoundedSemaphore": _LOCKING,
     "Condition": _LOCKING,
     "Queue": {"put", "get", "put_nowait", "get_nowait"},
+    "ThreadPoolExecutor": {"submit", "shutdown", "__enter__", "__exit__"},
 }
 # These touch the primitive, and locks that report for themselves.
 _CONTAINED = {
@@ -48,7 +49,6 @@ _CONTAINED = {
     "Thread": {"join", "is_alive"},
     "Future": {"result", "exception", "done"},
     "Barrier": {"wait"},
-    "ThreadPoolExecutor": {"submit", "shutdown"},
 }
 
 
@@ -149,10 +149,7 @@ class Calls(Footprints):
             return Join([(owner, SHAPE, True)])
         if name in _ANNOUNCED.get(family, ()):
             return []
-        contained = name in _CONTAINED.get(family, ()) or (
-            family == "ThreadPoolExecutor" and name in _LOCKING
-        )
-        return [(owner, SHAPE, True)] if contained else ANYTHING
+        return [(owner, SHAPE, True)] if name in _CONTAINED.get(family, ()) else ANYTHING
 
 
 _OWN = "threading", "queue", "concurrent.futures.", "ipysched.stdlib."
