@@ -38,6 +38,10 @@ STEPS = 10_000
 MOST_CUT = 100  # runs, if not one has ended
 REDUCED_FIRST = 32  # runs, before any is random
 SHRINK_RUNS, SHRINK_STEPS = 1_000, 500_000
+_EARLY = (
+    "the model itself waits for its threads, and is never interrupted by them. "
+    "For a proof, move that code to a function, and have the model `spawn` it"
+)
 
 
 @dataclass
@@ -109,7 +113,7 @@ class Search:
                 raise Threaded
             observer.end()
             if self.watching:
-                self.result.gap = self.result.gap or watch.gap
+                self.result.gap = self.result.gap or watch.gap or _EARLY * ended.early
                 outcome.laps = max(watch.laps.values(), default=0)
             if keep:
                 outcome.run = ended.run()
@@ -323,7 +327,8 @@ def _assumed(seed: int, until: float | None, scope: Scope | None) -> str:
         code = " or ".join(["your code", *scope.packages])
         return (
             f"It assumes that {who} are interrupted only at an access in {code} or where they call "
-            "the scheduler or a lock, queue or the like, that only sleeps and work take time, that "
+            "the scheduler or a lock, queue or the like, that the model's own code never is, that "
+            "only sleeps and work take time, that "
             f"priorities hold and waiters are served in order{ending}, and that random numbers are "
             f"those of seed {seed}."
         )

@@ -50,6 +50,7 @@ class Trial:
     status: str = "failed"
     reason: str = ""
     error: BaseException | None = None
+    early: bool = False  # tasklets or threads ran before the model had returned
 
     @property
     def cut(self) -> bool:
@@ -101,6 +102,7 @@ def trial(
             ended = Trial(scheduler, None)
             try:
                 ended.returned = model()
+                ended.early = engine.steps > 0
             except BaseException as error:
                 if not engine.steps or isinstance(error, KeyboardInterrupt):
                     raise

@@ -210,6 +210,20 @@ def test_a_run_with_more_accesses_than_are_watched_is_not_exhausted():
     assert not result.exhausted and "first 5,000 accesses" in result.gap
 
 
+def test_a_model_that_joins_its_threads_is_searched_and_never_called_exhausted():
+    def joined(*functions, itself=lambda: None):
+        threads = [threading.Thread(target=function) for function in functions]
+        for thread in threads:
+            thread.start()
+        itself()
+        for thread in threads:
+            thread.join()
+
+    assert explore(partial(counter, joined)).race.variable == "n"
+    result = explore(partial(counter, lambda first, second: joined(first, itself=second)))
+    assert not result.exhausted and "spawn" in result.gap
+
+
 def test_async_code_beside_a_thread_is_not_called_exhausted():
     def beside_a_task(first, second):
         async def main():

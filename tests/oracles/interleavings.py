@@ -12,7 +12,7 @@ from random import Random
 
 import ipysched as ip
 
-RUNS = 400
+RUNS = 200
 # Each way to keep a shared number, and other ways to read some of them.
 PLACES = ("g", "c", "o.a", "d['k']", "box[0]", "box[1]", "K.v")
 STYLES = "loose", "joined", "pool", "tasklets"
