@@ -147,6 +147,16 @@ def test_explore_finds_a_race_and_its_token_replays(kernel, run):
     assert kernel.value("run.status, run.reason") == ("finished", "the check passes now")
 
 
+def test_explore_with_preempt_splits_one_line_of_a_cell(kernel, run):
+    kernel.run("%%setup\nn = 0\ndef both_counted(): return n == 2")
+    kernel.run("%%tasklet T --count 2\nglobal n\nn += 1")
+    kernel.run("plain = %explore --check both_counted")
+    kernel.run("found = %explore --check both_counted --preempt --trace json,shlex")
+    assert kernel.value("plain.exhausted, found.race.variable") == (True, "n")
+    run("--replay {found.failure.token}")
+    assert kernel.value("n, run.status") == (1, "failed")
+
+
 def test_explore_clears_a_correct_model(preference):
     preference.run("found = %explore --runs 20 --seed 3")
     assert preference.value("found.failure, found.runs") == (None, 20)
