@@ -36,7 +36,7 @@ from .trial import Model, NotRepeatable, Trial, ask, check_model, failed, trial,
 
 STEPS = 10_000
 MOST_CUT = 100  # runs, if not one has ended
-REDUCED_FIRST = 32  # runs, before any is random
+IN_ORDER_FIRST = 32  # runs of threads, before any is random
 SHRINK_RUNS, SHRINK_STEPS = 1_000, 500_000
 _EARLY = (
     "the model itself waits for its threads, and is never interrupted by them. "
@@ -219,7 +219,7 @@ class Search:
         result, tree = self.result, Tree()
         size = Size(len(default.chooser.widths), default.steps)
         while result.runs < runs:
-            if result.runs > REDUCED_FIRST and not result.runs % 4:
+            if result.runs > IN_ORDER_FIRST and not result.runs % 4:
                 outcome, guide = self._at_random(result.runs // 4, random, size, default), None
             else:
                 guide = Guide(tree)
@@ -247,7 +247,9 @@ class Search:
             if everything or result.runs == runs or result.runs == result.inconclusive == MOST_CUT:
                 return everything
             # Once the schedules are known to outnumber the runs, three runs in four are random.
-            turn = 0 if frontier.complete else result.runs % 4
+            # A random failure of a long run of threads is hard to shrink, so they begin in order.
+            early = self.watching and result.runs < 3 * IN_ORDER_FIRST
+            turn = 0 if frontier.complete or early else result.runs % 4
             if systematic := turn == 0:
                 outcome = self._next_in_order(frontier)
             else:

@@ -21,6 +21,7 @@ POKES = {
     "box[0]": "box.__setitem__(0, {})",
     "d['k']": "d.update(k={})",
 }
+WAITS = "get", "wait", "pend"
 KINDS = (
     *("read", "write", "with") * 3, *("add", "if", "alias") * 2,
     "try", "sum", "push", "size", "put", "get", "set", "wait", "sleep", "post", "pend", "poke",
@@ -43,6 +44,8 @@ def program(seed):
         [statement(random, places) for _ in range(random.randint(1, 5 - threads))]
         for _ in range(threads)
     ]
+    if random.random() < 0.3 and not any(f"'{kind}'" in repr(bodies) for kind in WAITS):
+        bodies = [[("with", "L", tuple(body))] for body in bodies]
     for waits, ends in ("get", "put"), ("wait", "set"), ("pend", "post"):  # so few block
         for me, body in enumerate(bodies):
             bodies[me - 1][:0] = [(ends, places[0], ())] * repr(body).count(f"'{waits}'")
