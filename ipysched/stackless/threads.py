@@ -27,6 +27,8 @@ def _is_housekeeping(ident: int, thread: threading.Thread | None) -> bool:
 
 def _is_idle_pool_worker(frame: FrameType) -> bool:
     """An executor keeps its threads for good, so they would hide every later deadlock."""
+    if frame.f_back is not None and frame.f_code.co_filename.startswith(PACKAGE):
+        frame = frame.f_back  # it began to wait during a run, so through a stand-in
     if (
         frame.f_globals.get("__name__") != "concurrent.futures.thread"
         or frame.f_code.co_name != "_worker"

@@ -16,7 +16,7 @@ import pytest
 from cases.play import play
 from support.cases import load
 
-from ipysched import Scheduler, sleep, spawn, stackless
+from ipysched import Scheduler, sleep, spawn, stackless, unsimulated
 from ipysched.stackless import channel, recent, tasklet
 
 
@@ -234,6 +234,15 @@ def test_pool_can_help_only_while_it_has_a_job():
             assert c.receive() == value
         with pytest.raises(RuntimeError, match="Deadlock"):
             c.receive()
+
+
+def test_pool_that_fell_idle_during_a_run_cannot_help():
+    with ThreadPoolExecutor(1) as pool:
+        with Scheduler(), unsimulated():
+            pool.submit(int).result()
+            time.sleep(0.05)  # for its thread to wait again, while the library is patched
+        with pytest.raises(RuntimeError, match="Deadlock"):
+            channel().receive()
 
 
 def test_waiting_for_a_thread_that_ends_is_a_deadlock():
