@@ -56,8 +56,7 @@ class World:
         roster = engine.roster
         with patches.unsimulated():
             at_end = not engine.clock.live and roster.awaited and engine.choices is None
-            in_reach = self.gates or self.has_loop  # no real thread can end any other wait
-            if at_end and in_reach and mail.empty() and len(roster.stuck()) < roster.awaited:
+            if at_end and mail.empty() and self._hangs_on_outsiders():
                 outsiders.give_time(lambda: not mail.empty() or engine.request)
             if self.processes and not engine.wall:  # the clock is no faster than a real one
                 until = monotonic() + (engine.clock.next_due() - engine.clock.tick) / TICKS
@@ -70,6 +69,15 @@ class World:
                 engine.outside.record(kinds.ACTOR)
                 mail.get()()
         return heard or bool((at_end or self.processes) and engine.halt(engine.request))
+
+    def _hangs_on_outsiders(self) -> bool:
+        """Say whether real threads get their time now: before daemons go on alone, and after."""
+        engine, moves = self.engine, self.engine.patience.moves
+        if not self.gates and not self.has_loop:
+            return False  # no real thread can end any other wait
+        if moves is not None and moves < engine.budget.limits.patience and engine.clock.buckets:
+            return False
+        return len(engine.roster.stuck()) < engine.roster.awaited
 
     def _awaits_process(self) -> bool:
         """Say whether a tasklet waits for another process through a pool."""

@@ -227,6 +227,20 @@ def test_model_that_no_real_thread_can_wake_ends_without_waiting_for_one(monkeyp
         assert (scheduler.run().status, len(waits)) == ("blocked", 1)
 
 
+def test_real_threads_are_not_waited_for_at_each_beat_of_a_daemon(monkeypatch):
+    def beat():
+        while True:
+            time.sleep(1)
+
+    waits = []
+    monkeypatch.setattr("ipysched.stdlib.outsiders.give_time", waits.append)
+    with Scheduler() as scheduler:
+        spawn(threading.Event().wait)
+        Thread(target=beat, daemon=True).start()
+        assert scheduler.run().status == "blocked"
+    assert len(waits) == 2
+
+
 def test_processes_stay_real():
     def main():
         subprocess.run([sys.executable, "-c", "import time; time.sleep(.1)"], timeout=60)
