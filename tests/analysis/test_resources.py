@@ -2,10 +2,12 @@
 
 import random
 from collections import defaultdict
+from functools import partial
 from math import factorial
 
 import numpy as np
 import pytest
+from support.models import run_model
 from support.programs import POLICIES, Program
 
 from ipysched import (
@@ -15,7 +17,6 @@ from ipysched import (
     Event,
     Fifo,
     Lock,
-    Scheduler,
     Semaphore,
     now,
     sleep,
@@ -25,11 +26,7 @@ from ipysched import (
 )  # fmt: skip
 from ipysched.analysis.jobs import PARTS, first_arrival, jobs
 
-
-def run_of(model, until=None, **options):
-    with Scheduler(seed=1, **options) as scheduler:
-        model()
-        return scheduler.run(until=until)
+run_of = partial(run_model, seed=1)
 
 
 def poisson(rate, job, **options):

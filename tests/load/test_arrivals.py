@@ -1,19 +1,17 @@
 """Load from a rate, from gaps and from a log."""
 
 import io
+from functools import partial
 from itertools import repeat
 
 import numpy as np
 import pandas as pd
 import pytest
+from support.models import run_model
 
-from ipysched import Dispatcher, Scheduler, arrivals, compare, explore, now, spawn, stream, work
+from ipysched import Dispatcher, arrivals, compare, explore, now, spawn, stream, work
 
-
-def run_of(model, until=None, seed=0):
-    with Scheduler(seed=seed) as scheduler:
-        model()
-        return scheduler.run(until=until)
+run_of = partial(run_model, seed=0)
 
 
 def replayed(log, **options):
