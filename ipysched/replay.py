@@ -195,7 +195,7 @@ class Replayer:
     def prepare(self, engine: Engine) -> None:
         """Give a new run the settings that the token was found under."""
         assert engine.choices is not None
-        engine.choices.ranks_hide_preference = self.token.version == 1
+        engine.choices.ranks_hide_preference = engine.roster.first_rules = self.token.version == 1
         engine.patience.overtime = self.token.overtime
         if self.token.watched is not None:
             from .host.watch.scope import Scope  # an ordinary run does not load these
@@ -224,9 +224,6 @@ class Replayer:
         if position < mark.position:
             return 0
         engine = here.engine
-        if self.token.version == 1 and engine.roster.new_rule:
-            self._diverge(engine, "the order that led there is no longer the same")
-            raise ReplayDiverged(self.divergence)
         if mark.option >= len(options) or mark != mark_of(
             position, mark.option, options, self.history
         ):
@@ -254,8 +251,6 @@ class Replayer:
 
     def _cause(self, engine: Engine) -> str:
         changed = "he model has changed since the token was made, or keeps state between runs"
-        if self.token.version == 1 and engine.roster.new_rule:
-            return f"The token is of version 1, and since then {engine.roster.new_rule}"
         if self.token.version == 1 and any(facts & DAEMON for facts in engine.recorder.facts):
             return f"The token is of version 1, and since then {DAEMON_RULE}. Or t{changed}"
         return f"T{changed}"

@@ -1,11 +1,12 @@
 """Tasklets, and the functions that they call. In an async one, whatever can wait is awaited."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Iterable
 from contextvars import copy_context
 from functools import partial
 from random import Random
-from types import CoroutineType, FunctionType
+from types import CoroutineType, FunctionType, MethodType
 from typing import Any
 
 from .dispatcher import Dispatcher, dispatch_of
@@ -15,10 +16,10 @@ from .kernel.engine import Engine, here
 from .kernel.errors import Interrupt, TaskletExit
 from .kernel.running import Runner
 from .kernel.waiting import WaitQueue
-from .policies.ranks import ShortestFirst
 from .trace.kinds import INTERRUPT, JOIN, SLEEP, YIELD
 from .trace.recorder import NOWHERE
 from .trace.text import brief
+from .trace.trace import ARRIVAL
 
 _YIELDS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 _ASYNC = inspect.CO_COROUTINE
@@ -162,8 +163,16 @@ def spawn(
         flags = code.co_flags if code else 0
     if flags & _YIELDS:
         raise _not_plain(function, "a tasklet")
-    if code and code.co_argcount > len(args) and type(function) is FunctionType:
-        _check_parameters(function, len(args))
+    if (
+        code
+        and code.co_argcount + code.co_kwonlyargcount > len(args) + (type(function) is MethodType)
+        and not (_site or KEPT.isdisjoint(code.co_varnames[len(args) :]))
+    ):
+        given = dict(zip(KEPT, (
+            name, priority or None, at or None, daemon or None, dispatcher, estimate, deadline,
+            tickets, affinity,
+        ), strict=True))  # fmt: skip
+        check_kept("spawn", function, len(args), given)
     task = Runner(
         engine,
         engine.roster.main if dispatcher is None else dispatch_of(engine, dispatcher),
@@ -181,10 +190,8 @@ def spawn(
         task.weight = 0
     if estimate is not None:
         task.estimate = time_of(estimate, "an estimate")
-    elif function is work and len(args) == 1:
+    elif function is work and len(args) == 1 and not engine.roster.first_rules:
         task.estimate = time_of(args[0], "the time to work")
-        if isinstance(task.dispatch.policy, ShortestFirst):
-            engine.roster.new_rule = "ShortestFirst takes d as the estimate of spawn(work, d)"
     if deadline is not None:
         task.own_deadline = time_of(deadline, "a deadline")
         task.own_period = _period  # of a release by `periodic`, which always has a deadline
@@ -212,15 +219,40 @@ def spawn(
     return face
 
 
-def _check_parameters(function: FunctionType, given: int) -> None:
-    """Refuse a function that needs an argument which `spawn` would keep for itself."""
+KEPT = {name: None for name in spawn.__kwdefaults__ or () if name[0] != "_"}.keys()
+
+
+def check_kept(caller: str, function: Any, positions: int, kept: dict[str, Any]) -> None:
+    """Speak up where a function has a parameter whose keyword its caller keeps for itself.
+
+    So many arguments go by position. `kept` has the caller's keywords, with None if not given.
+    """
+    preset: dict[str, Any] = {}
+    if isinstance(function, partial):
+        positions += len(function.args)
+        function, preset = function.func, function.keywords
+    if isinstance(function, MethodType):
+        function, positions = function.__func__, positions + 1
+    if not isinstance(function, FunctionType):
+        return
     code = function.__code__
-    for name in code.co_varnames[given : code.co_argcount - len(function.__defaults__ or ())]:
-        if name in (spawn.__kwdefaults__ or ()):
-            raise TypeError(
-                f"{function_name(function)} needs the argument {name!r}, but spawn keeps {name}= "
-                f"for itself: pass it by position, as in spawn({function_name(function)}, {name})"
-            )
+    ordinary, named = code.co_varnames[: code.co_argcount], code.co_varnames[code.co_argcount :]
+    defaults = dict(zip(ordinary[::-1], (function.__defaults__ or ())[::-1], strict=False))
+    defaults |= function.__kwdefaults__ or {}
+    for name in ordinary[positions:] + named[: code.co_kwonlyargcount]:
+        if name not in kept or name in preset:
+            continue
+        # A default that is the very value, as in `lambda name=name: …`, is no surprise.
+        if name in defaults and (kept[name] is None or kept[name] is defaults[name]):
+            continue
+        who = function_name(function)
+        clash = f"{caller} keeps {name}= for itself"
+        remedy = f"pass it by position, or as in {caller}(functools.partial({who}, {name}=…))"
+        if name not in defaults:
+            raise TypeError(f"{who} needs the argument {name!r}, but {clash}: {remedy}")
+        warnings.warn(
+            f"{who} gets its default for {name!r}, because {clash}: {remedy}", stacklevel=3
+        )
 
 
 def _start(task: Runner, due: int) -> None:
@@ -243,11 +275,13 @@ def _await_run(task: Runner, dispatcher: Any, due: int) -> None:
 def _move(task: Runner, engine: Engine, dispatcher: Any = None, due: int = 0) -> None:
     """Have a tasklet that has not started join another run."""
     code = code_of(task.call[0], "a tasklet")
+    arrival = task.engine.recorder.facts[task.id] & ARRIVAL
     task.engine, task.dispatch = engine, dispatch_of(engine, dispatcher)
     task.wary = task.careful = engine.choices is not None
     if task.affinity is not None:
         task.dispatch.pin(task)
     task.register((code and engine.host.first_sight(task.stem, task.call[0], code)) or NOWHERE)
+    engine.recorder.facts[task.id] |= arrival
     _start(task, due)
     _await_run(task, dispatcher, due)
 

@@ -7,6 +7,7 @@ import numpy as np
 from ..trace import kinds as k
 from .arrays import Array, where
 from .history import History, derived
+from .jobs import sources
 from .messages import demands, is_own
 from .spans import READY
 
@@ -25,31 +26,18 @@ class Offers:
 
 @derived
 def offers(history: History) -> Offers:
-    """Return agents' messages, and tasklets' turns.
-
-    Sources of load would flatter the rest, and are left out: a dispatcher on which nobody works,
-    unless there is no other, and in a band with messages, a tasklet that never works.
-    """
+    """Return agents' messages, and the turns of all tasklets but the sources of load."""
     events, spans, posts, end = history.events, history.spans, demands(history), history.end
     rows = where((posts.receiver > 0) & ~posts.ended_as("filtered") & ~is_own(history, posts.route))
     last = np.where(posts.queued[rows] < end, posts.started[rows], posts.sent[rows])
     priority = history.priority_at(posts.receiver[rows], last)
 
-    serving = np.zeros(len(history.trace.dispatchers), bool)
-    serving[history.dispatcher[events.actor[events.of(k.WORK, k.HANDLE)]]] = True
-    counted = ~history.is_agent & (serving[history.dispatcher] | ~serving.any())
+    counted = ~(history.is_agent | sources(history))
     turns = where((spans.state == READY) & counted[spans.actor])
     # A ready tasklet that changes its place goes on with the same wait.
     firsts, lasts = np.diff(turns, prepend=-2) > 1, np.diff(turns, append=-2) != 1
     begin, finish = spans.begin[turns[firsts]], spans.finish[turns[lasts]]
     turn_priority = history.priority_at(spans.actor[turns[firsts]], begin)
-    works = np.zeros(len(history.names), bool)
-    works[events.actor[events.of(k.WORK)]] = True
-    keep = (np.bincount(priority, minlength=8) == 0)[turn_priority]
-    keep |= works[spans.actor[turns[firsts]]] | (history.time[finish] > history.time[begin]) & (
-        finish == end
-    )
-    begin, finish, turn_priority = begin[keep], finish[keep], turn_priority[keep]
 
     arrived = history.time[np.concatenate([posts.sent[rows], begin])]
     ran = events.kind_at(finish) == k.RUN

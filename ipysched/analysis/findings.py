@@ -77,7 +77,7 @@ def _spinning(history: History) -> Iterator[Finding]:
         return
     since, size = int(np.searchsorted(history.time, trace.now)), len(history.names)
     counts = np.bincount(turns.actor[np.searchsorted(turns.begin, since) :], minlength=size)
-    looks = events.of(k.POLL, k.POLL_JOIN)
+    looks = events.of(k.POLL, k.BALK, k.POLL_JOIN)
     polls = np.bincount(events.actor[looks[looks >= since]], minlength=size)
     spinners = where((counts + polls >= SPINS) & (history.ended == history.end))
     held_up = bool(trace.dues) or len(events.of(k.ARM)) > len(events.of(k.FIRE, k.CANCEL))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..trace import kinds as k
 from ..trace.places import Place
-from ..trace.trace import AGENT, DAEMON, DISPATCHER_SHIFT, Trace, numbered, place_at
+from ..trace.trace import AGENT, ARRIVAL, DAEMON, DISPATCHER_SHIFT, Trace, numbered, place_at
 from .arrays import Array, Changes, among, pick, where
 from .events import decode
 from .spans import ENDED, TAKEN_AWAY, Slices, Spans, slices_of, spans_of
@@ -30,6 +30,7 @@ class History:
         facts = np.asarray(trace.facts)
         self.is_agent: Array = facts & AGENT > 0
         self.is_daemon: Array = facts & DAEMON > 0
+        self.is_arrival: Array = facts & ARRIVAL > 0
         self.dispatcher: Array = (facts >> DISPATCHER_SHIFT).astype(np.int32)  # of each actor
         self.first_priority: Array = (facts & 7).astype(np.int8)
         self.resource_names = np.array([resource.name for resource in trace.resources], object)

@@ -57,12 +57,18 @@ def doers(history: History, *kinds: int) -> Array:
 
 @derived
 def sources(history: History) -> Array:
-    """Return a mask, by actor, of the tasklets that spawn or send, and otherwise only sleep."""
+    """Return a mask, by actor, of the tasklets that spawn or send, and otherwise only sleep.
+
+    A pool's call is none. Nor is an arrival that sleeps: it has no need to pace any load, so that
+    is the time which it takes. One that hands its load on at once would only halve the latency.
+    """
     makes = doers(history, k.SPAWN, k.SEND, k.WAIT_SEND, k.CASE_SEND, k.ARM)
     makes[demands(history).sender] = True
     serves = doers(
         history, k.WORK, k.ACQUIRE, k.WAIT, k.JOIN, k.RECEIVE, k.WAIT_RECEIVE, k.CASE_RECEIVE
     )
+    serves |= np.array([each.calls for each in history.trace.dispatchers])[history.dispatcher]
+    serves |= history.is_arrival & doers(history, k.SLEEP)
     mask: Array = makes & ~serves & ~history.is_agent
     mask[0] = False
     return mask

@@ -15,7 +15,7 @@ from .history import History
 from .jobs import ABANDONED, contended, doers, jobs, sources
 from .messages import transfers
 from .spans import READY, RUNNING
-from .waits import holds, waits
+from .waits import holds, is_channel, waits
 
 FATES = ("served", "abandoned", "queued")
 SERVED, GAVE_UP, QUEUED = range(len(FATES))
@@ -144,6 +144,14 @@ def _of_channels(history: History) -> tuple[Visits, Stretches]:
     return _plain(history, queue, withdrawn | values.ended_as("lost"))
 
 
+def _of_balks(history: History) -> tuple[Visits, Stretches]:
+    """A try that would not wait is abandoned at once. One at an event is no request."""
+    events, rows = history.events, history.events.of(k.BALK)
+    rows = rows[(contended(history) | is_channel(history))[events.arg[rows]]]
+    queue = Stretches(events.arg[rows] + len(history.trace.dispatchers), rows, rows)
+    return _plain(history, queue, np.ones(len(rows), bool))
+
+
 def visits(history: History) -> Iterator[tuple[Visits, Stretches]]:
     """Yield every request, and every stretch of time that one spent in a queue.
 
@@ -154,6 +162,7 @@ def visits(history: History) -> Iterator[tuple[Visits, Stretches]]:
     del visit, queue, posted, mailed
     yield _of_locks(history)
     yield _of_channels(history)
+    yield _of_balks(history)
 
 
 def uses(history: History) -> Iterator[Stretches]:

@@ -35,7 +35,7 @@ class Holds:
 
 
 @derived
-def _is_channel(history: History) -> Array:
+def is_channel(history: History) -> Array:
     """A plain WAIT on a channel is for room in an asyncio queue, with no value on offer."""
     return np.array([each.role == "channel" for each in history.trace.resources], bool)
 
@@ -51,7 +51,7 @@ def waits(history: History) -> Waits:
     side = events.kind[enter]
     for case, wait in _CASES.items():
         side[side == case] = wait
-    side[(side == k.WAIT) & _is_channel(history)[events.arg[enter]]] = k.WAIT_SEND
+    side[(side == k.WAIT) & is_channel(history)[events.arg[enter]]] = k.WAIT_SEND
     return Waits(events.actor[enter], events.arg[enter], side, enter, spans.finish[span], span)
 
 
@@ -95,7 +95,7 @@ def awaited(history: History, span: int) -> list[tuple[int, int]]:
     """Return the resource and side of each wait in a blocked span. A join has none."""
     event = int(history.spans.begin[span])
     kind, arg = history.events.kind, history.events.arg
-    if kind[event] == k.WAIT and _is_channel(history)[arg[event]]:
+    if kind[event] == k.WAIT and is_channel(history)[arg[event]]:
         return [(int(arg[event]), k.WAIT_SEND)]
     if kind[event] != k.SELECT:
         return [] if kind[event] == k.JOIN else [(int(arg[event]), int(kind[event]))]

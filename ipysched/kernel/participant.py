@@ -50,16 +50,17 @@ class Participant(Actor):
             raise TypeError("a timeout is a number, not True: to wait with no limit, leave it out")
         span = self.engine.clock.measure(timeout, "a timeout")
         if not span[0]:
-            self.look_at(next(iter(queues)).owner)
+            queue = next(iter(queues))
+            self.look_at(queue.owner, len(queues) == 1 and queue.is_entrance)
             self.fall_short()
             raise TimeoutError(f"{names_of(queues)} is not ready, and the timeout is 0")
         return span
 
-    def look_at(self, resource: Any) -> None:
+    def look_at(self, resource: Any, refused: bool = False) -> None:
         """Count a look that does not wait, so that a loop of them meets the limits."""
         engine = self.engine
         if engine.running and self.id:
-            engine.log.append(resource._polled())
+            engine.log.append(resource._word(kinds.BALK) if refused else resource._polled())
             engine.credit -= 1
             if not engine.credit:
                 engine.tend()

@@ -23,7 +23,7 @@ class Roster:
         # What was made since the last run, and the function of it and an engine that moves it.
         self.newcomers: dict[Any, Callable[[Any, Any], None]] = {}
         self.shelf: dict[Any, list[Any]] = {}  # contents of resources that another run has used
-        self.new_rule = ""  # one that has set a rank, and is newer than version 1 tokens
+        self.first_rules = False  # jobs are ranked as they were when version 1 tokens were made
         self.on_close: dict[Any, None] = {}
 
     def queued(self) -> Iterator[Any]:

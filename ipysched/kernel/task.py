@@ -370,13 +370,12 @@ class Task(Participant):
         return min((each for each in values if each is not None), default=None)
 
     def _take_deadline(self, afresh: bool) -> None:
-        deadline = self._least("deadline", self.own_deadline)
+        deadline = self.own_deadline
+        if not self.engine.roster.first_rules:
+            deadline = self._least("deadline", deadline)
         period = self._least("period", self.own_period)
         if afresh or deadline != self.deadline or period != self.period:
-            self.period = period
-            self.deadline, rank = deadline, self.dispatch.policy.rank
-            if deadline != self.own_deadline and rank is not None and rank(self) == deadline:
-                self.engine.roster.new_rule = "Lock(inherit=True) passes on deadlines too"
+            self.deadline, self.period = deadline, period
             if self.waiting is not None:
                 self.waiting.owner._pass_urgency()
             elif self.dispatch.ranked:

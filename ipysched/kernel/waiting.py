@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
+from ..trace.kinds import MASK, WAIT, WAIT_SEND
+
 
 class WaitQueue:
     """Tasklets that wait for one thing, first in, first out. Any wait can be undone at once.
@@ -29,6 +31,11 @@ class WaitQueue:
     def __iter__(self) -> Iterator[Any]:
         gone = dict(self.gone)
         return (tasklet for tasklet in self.waiters if not _strike(gone, tasklet))
+
+    @property
+    def is_entrance(self) -> bool:
+        """True if a waiter here asks to get in or to send, and not for a value or an end."""
+        return self.word & MASK in (WAIT, WAIT_SEND)
 
     def swap_offer(self, value: Any) -> Any:
         """Return what the first waiter offers, and have it offer another value instead."""

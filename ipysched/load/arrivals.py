@@ -14,9 +14,10 @@ from ..kernel.checks import TICKS, affinity_of, count_of, name_of, priority_of, 
 from ..kernel.clock import EXACT
 from ..kernel.engine import Engine, here
 from ..kernel.running import Runner
-from ..tasklets import NO_KEYWORDS, check_tasklet, code_of, function_name, spawn
+from ..tasklets import KEPT, NO_KEYWORDS, check_kept, check_tasklet, code_of, function_name, spawn
 from ..trace.recorder import NOWHERE
 from ..trace.text import brief
+from ..trace.trace import ARRIVAL
 
 # For each arrival: its tick, the function's arguments, and its row's label.
 Plan = Iterator[tuple[int, tuple[Any, ...], Any]]
@@ -70,7 +71,9 @@ class Source:
             self.coming = next(self.rest_of_plan, None)
         while self.coming is not None and self.coming[0] <= engine.clock.tick:
             _, args, label = self.coming
-            self._spawn(args, label).row = label
+            task = self._spawn(args, label)
+            task.row = label
+            engine.recorder.facts[task.id] |= ARRIVAL
             self.started += 1
             self.coming = next(self.rest_of_plan, None)
         if self.coming is not None:
@@ -93,6 +96,7 @@ class Source:
                 else:
                     task = self._spawn(*coming[1:])
                 task.context, task.row = engine.host.context.copy(), coming[2]
+                engine.recorder.facts[task.id] |= ARRIVAL
                 self.started += 1
                 self.coming = next(self.rest_of_plan, None)
         except Exception as error:
@@ -219,6 +223,9 @@ def arrivals(
     """
     if sum(each is not None for each in (rate, gaps, log)) != 1:
         raise TypeError("arrivals() takes just one of rate=, gaps= and log=")
+    own = {"rate": rate, "gaps": gaps, "log": log, "at": at, "count": count}
+    kept = {key: keywords.get(key) for key in KEPT} | own
+    check_kept("arrivals", function, len(args) + (log is not None), kept)
     keywords = checked_keywords("arrivals", function, keywords, of_rows=log is not None)
     name = keywords["name"]
     most = None if count is None else count_of(count, "the count of arrivals")

@@ -12,6 +12,12 @@ from ..trace.text import brief
 
 EPOCH = 1e9  # a number from here on is a date, in seconds since 1970
 FINER = 1e11  # and from here on, a date in a smaller unit
+# Other ways to write the dates from 1980 to 2060 as numbers, and how pandas reads each.
+CALENDARS = {
+    "a spreadsheet's day number": (29_221, 58_441, 'unit="D", origin="1899-12-30"'),
+    "a Julian day": (2_444_239, 2_473_460, 'unit="D", origin="julian"'),
+    "a date without its hyphens": (19_800_101, 20_600_101, 'format="%Y%m%d"'),
+}
 CHUNK = 8192  # rows that are made at a time
 _ZONED = r"\d[T ]\d[\d:.,]* ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
 
@@ -63,7 +69,7 @@ def seconds_of(column: pd.Series) -> Any:
     """Return each row's time on the clock. Dates count in seconds from the earliest."""
     _refuse(column, column.isna(), "a missing time: fill it in, or drop the row with dropna()")
     column = column.infer_objects()
-    if column.dtype.kind == "m":
+    if on_clock := column.dtype.kind == "m":
         column = column.dt.total_seconds()
     if column.dtype.kind not in "iufM":
         column = _from_text(column)
@@ -71,12 +77,21 @@ def seconds_of(column: pd.Series) -> Any:
         return ((column - column.min()) / pd.Timedelta(seconds=1)).to_numpy(float)
     times = column.to_numpy(float)
     _refuse(column, (times < 0) | np.isinf(times), "but a time is a finite number, 0 or more")
+    if on_clock:
+        return times
     _refuse(
         column,
         times >= FINER,
         "which is too large for seconds since 1970: "
         'give its unit, as in pd.to_datetime(…, unit="ms")',
     )
+    for what, (first, last, reading) in CALENDARS.items():
+        if first <= times.min() and times.max() <= last:
+            raise ValueError(
+                f"the log's {column.name} begins at {times.min():.12g}, which may be {what} or "
+                f"a time on the clock. Say which: convert it with pd.to_datetime(…, {reading}), "
+                'or with pd.to_timedelta(…, unit="s")'
+            )
     if times.max() < EPOCH:
         return times
     _refuse(column, times < EPOCH / 2, "though other rows are dates in seconds since 1970")

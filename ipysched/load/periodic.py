@@ -5,6 +5,7 @@ from typing import Any
 
 from ..kernel.checks import TICKS, count_of, span_of, ticks_of
 from ..kernel.engine import Engine
+from ..tasklets import KEPT, check_kept
 from .arrivals import Arrivals, Plan, Source, checked_keywords
 
 
@@ -24,6 +25,8 @@ def periodic(
     has not ended. It stops after `count` releases. Other keywords go to `spawn`.
     """
     rounded, start = span_of(period, "a period"), ticks_of(at, "the time of the first release")
+    own = {"period": period, "deadline": deadline, "at": at or None, "count": count}
+    check_kept("periodic", function, len(args), {key: keywords.get(key) for key in KEPT} | own)
     keywords = checked_keywords("periodic", function, keywords, of_rows=False)
     keywords["deadline"] = rounded if deadline is None else span_of(deadline, "a deadline")
     most = None if count is None else count_of(count, "the count of releases")

@@ -71,7 +71,7 @@ class Mutex:
                 return True
         if timeout == 0:
             if self.seen == SHOWN:
-                polled(me, self.show())
+                polled(me, self.show(), refused=True)
             return False
         _AWAITED[lock] = self
         try:

@@ -168,9 +168,9 @@ def stacked(me: Any, operation: Callable[..., Any], *args: Any) -> Any:
         me.stepped, me.greenlet, me.borrows = True, None, False
 
 
-def polled(me: Any, owner: Any) -> None:
+def polled(me: Any, owner: Any, refused: bool = False) -> None:
     """It has looked, and would not wait. A thread lets the others go, as a real one would."""
-    me.look_at(owner)
+    me.look_at(owner, refused)
     if me.thread is not None and not me.stepped:
         schedule()
 
@@ -191,7 +191,7 @@ def block(me: Any, queue: WaitQueue, timeout: float | None) -> Any:
     if timeout is True:  # the library takes it for a number
         timeout = 1
     if timeout is not None and is_instant(me.engine, timeout):
-        polled(me, queue.owner)
+        polled(me, queue.owner, queue.is_entrance)
         return TIMED_OUT
     try:
         return stacked(me, me.wait, queue, timeout) if me.stepped else me.wait(queue, timeout)

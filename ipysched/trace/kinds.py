@@ -90,7 +90,8 @@ WORK = _add("work", placed=True)
 STAND = _add("stand", placed=True)  # it keeps its worker, and `explore` lets another worker go
 STALL = _add("stall", placed=True, valued=True)  # a call has held its event loop for so long
 POLL = _add("poll", "resource")  # it looked, and would not wait
-POLL_JOIN = _add("poll_join", "actor")  # the same, for a tasklet's end
+BALK = _add("balk", "resource")  # it would not wait to get in or to send, and so was turned away
+POLL_JOIN = _add("poll_join", "actor")  # it looked for a tasklet's end
 PRINT = _add("print")  # the text is a note
 
 # Done to a tasklet or agent by whoever is acting. A wake answers the operation just before it.

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from .places import Place
 
-# An actor's facts are packed: dispatcher << 5 | AGENT | DAEMON | the priority it was made with.
-DAEMON, AGENT, DISPATCHER_SHIFT = 8, 16, 5
+# An actor's facts are packed: dispatcher << 6 | its flags | the priority it was made with.
+DAEMON, AGENT, DISPATCHER_SHIFT = 8, 16, 6
+ARRIVAL = 32  # the flag of a tasklet that `arrivals` or `periodic` has started
 RECORD = "record"  # the role of a level that a model records
 OWN_KINDS = ("on_start", "on_finish", "time limit")  # of the demands that nobody sends
 SCHEDULE_ALL = 2  # beside the preferences -1, 0 and 1

@@ -1,5 +1,10 @@
 """What counts as a job, how it ends, and where its time goes."""
 
+import queue
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import partial
+
 import pytest
 
 from ipysched import (
@@ -10,7 +15,9 @@ from ipysched import (
     Fifo,
     Scheduler,
     Semaphore,
+    arrivals,
     drop,
+    periodic,
     redirect,
     sleep,
     spawn,
@@ -104,3 +111,41 @@ def test_a_message_is_a_job_of_the_agent_that_it_ends_with(passed_on):
 def test_a_run_with_nothing_in_it_has_no_jobs():
     with Scheduler() as scheduler:
         assert scheduler.run().jobs.empty
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        partial(arrivals, gaps=[0, 2, 2]),
+        partial(arrivals, gaps=[0, 2, 2], deadline=9),
+        partial(periodic, period=2, count=3),
+    ],
+)
+@pytest.mark.parametrize("restarted", [False, True])
+def test_an_arrival_that_sleeps_and_then_sends_is_a_job(start, restarted):
+    with Scheduler() as scheduler:
+        results = Channel(capacity=3)
+        start(lambda: (sleep(1), results.send("done")))
+        with scheduler.restart() if restarted else nullcontext():
+            pass
+        run = scheduler.run()
+    assert rows(run.jobs, "arrival", "latency") == [(0, 1), (2, 1), (4, 1)]
+
+
+def test_an_arrival_that_only_hands_its_load_on_does_not_halve_the_latency():
+    with Scheduler() as scheduler:
+        desk = Agent(dispatcher=Dispatcher())
+        desk.subscribe(int, work)
+        arrivals(desk.mailbox.send, 1, gaps=[2, 2])
+        run = scheduler.run()
+    assert rows(run.jobs, "kind", "latency") == [("message", 1)] * 2
+
+
+def test_a_call_in_a_pool_is_a_job_though_it_only_sends():
+    def submit():
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(queue.Queue().put, 1)
+
+    with Scheduler() as scheduler:
+        spawn(submit)
+        assert scheduler.run().jobs.kind.tolist() == ["tasklet", "call"]

@@ -1,7 +1,10 @@
 """`run.resources`, against sums by hand, the laws of queues, and closed forms."""
 
+import queue
 import random
+import threading
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 from math import factorial
 
@@ -255,3 +258,28 @@ def test_jobs_that_come_and_go_lead_however_often_each_asks_a_server():
         poisson(1, request)
 
     assert "jobs: tasklets  latency" in repr(run_of(model, until=50))
+
+
+@pytest.mark.parametrize(
+    ("make", "attempt"),
+    [
+        (Semaphore, lambda door: door.acquire(timeout=0)),
+        (Lock, lambda door: door.acquire(timeout=0)),
+        (partial(Channel, capacity=1), lambda door: door.send(1, timeout=0)),
+        (threading.Semaphore, lambda door: door.acquire(blocking=False)),
+        (partial(queue.Queue, 1), lambda door: door.put_nowait(1)),
+    ],
+)
+def test_a_try_that_is_turned_away_is_abandoned(make, attempt):
+    def caller(door):
+        with suppress(TimeoutError, queue.Full):
+            attempt(door)
+        sleep(1)
+
+    def model():
+        door, empty = make(), Channel()
+        for _ in range(4):
+            spawn(caller, door)
+        spawn(pytest.raises, TimeoutError, empty.receive, 0)
+
+    assert run_of(model).resources.abandoned.sum() == 3

@@ -4,7 +4,7 @@ import re
 import pytest
 from support.models import run_model
 
-from ipysched import Agent, Channel, Scheduler, Semaphore, sleep, spawn, work
+from ipysched import Agent, Channel, Dispatcher, Scheduler, Semaphore, sleep, spawn, work
 from ipysched.analysis.steps import sentence
 
 
@@ -115,3 +115,17 @@ def test_bands_count_working_tasklets_beside_messages():
 
     row = run_model(model, until=15).bands.loc[0]
     assert row[["offered", "queued", "unit"]].tolist() == [4, 1, "mixed"]
+
+
+def test_bands_leave_out_the_turns_of_sources_and_of_nobody_else():
+    def model():
+        spawn(lambda: [(spawn(work, 2), sleep(0.5)) for _ in range(2)], priority=3)
+        desk = Agent(priority=1)
+        desk.subscribe(int, work)
+        desk.mailbox.send(1)
+        spawn(int, priority=1)  # it never works, and yet waits behind the message
+        spawn(sleep, 1, priority=2, dispatcher=Dispatcher())  # where nobody works
+
+    bands = run_model(model).bands
+    assert bands.offered.to_dict() == {2: 2, 1: 2, 0: 2}
+    assert bands.mean_wait[1] == 0.5

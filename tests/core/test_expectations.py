@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 import itertools
+import warnings
+from functools import partial
 
 import pytest
 from support.models import kinds_found, run_model
@@ -218,7 +220,7 @@ def test_lines_and_texts_are_kept_as_far_as_the_limit_and_are_never_stale(detail
 
 
 def test_an_argument_that_spawn_would_keep_for_itself_is_explained():
-    def greet(name, priority=0):
+    def greet(name):
         return name
 
     with Scheduler() as scheduler:
@@ -226,3 +228,27 @@ def test_an_argument_that_spawn_would_keep_for_itself_is_explained():
             spawn(greet, name="Ann")
         greeter = spawn(greet, "Ann", name="greeter", priority=1)
         assert (scheduler.run().order, greeter.result) == (["greeter"], "Ann")
+
+
+class Host:
+    def greet(self, name="world"):
+        return name
+
+
+@pytest.mark.parametrize(
+    "greet",
+    [
+        lambda name="world": name,
+        lambda *, name="world": name,
+        Host().greet,
+        partial(lambda _, name="world": name, 0),
+    ],
+)
+def test_a_default_that_a_kept_keyword_does_not_replace_is_warned_of(greet):
+    with Scheduler() as scheduler:
+        with pytest.warns(UserWarning, match="gets its default for 'name'") as told:
+            greeter = spawn(greet, name="Ann")
+        with warnings.catch_warnings(action="error"):
+            spawn(greet), spawn(partial(greet, name="Bob"), name="other")
+        scheduler.run()
+    assert (told[0].filename, greeter.name, greeter.result) == (__file__, "Ann", "world")

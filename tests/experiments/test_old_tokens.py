@@ -60,19 +60,28 @@ def daemons_timers():
 
 
 @pytest.mark.parametrize(
-    ("model", "token", "rule"),
+    ("model", "token", "order"),
     [
-        (plain_work, "s1-aaabiwzcknug64tumvzxirtjojzxiirmpn6v2aabj6nemaianc4esr7e", "estimate"),
+        (
+            plain_work,
+            "s1-aaabiwzcknug64tumvzxirtjojzxiirmpn6v2aabj6nemaianc4esr7e",
+            "middle long short",
+        ),
         (
             inversion,
             "s1-aaabowzcivqxe3djmvzxirdfmfsgy2lomurcy635luaac6n2iibaa6odletc4",
-            "passes on deadlines",
+            "slack urgent slack b a b a slack urgent slack",
         ),
-        (daemons_timers, "s1-aaaaaaabckutwaiapgketsib", "daemons and their timers"),
     ],
 )
-def test_a_token_that_a_changed_rule_defeats_is_told_the_rule(model, token, rule):
+def test_a_token_of_version_1_replays_under_the_ranks_of_its_day(model, token, order):
     with Scheduler(replay=token) as scheduler:
         model()
-        with pytest.raises(ReplayDiverged, match=f"of version 1, and since then .*{rule}"):
+        assert scheduler.run().order == order.split()
+
+
+def test_a_token_that_a_changed_rule_defeats_is_told_the_rule():
+    with Scheduler(replay="s1-aaaaaaabckutwaiapgketsib") as scheduler:
+        daemons_timers()
+        with pytest.raises(ReplayDiverged, match="since then daemons and their timers"):
             scheduler.run()

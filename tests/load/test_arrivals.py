@@ -1,6 +1,7 @@
 """Load from a rate, from gaps and from a log."""
 
 import io
+import re
 from functools import partial
 from itertools import repeat
 
@@ -190,3 +191,26 @@ def test_a_bad_value_is_refused_with_its_row(first, second, fault):
     with pytest.raises(ValueError, match=fault) as raised:
         replayed(log)
     assert raised.match("row 41 of the log")
+
+
+@pytest.mark.parametrize(
+    "times", [[45352.5, 45353.5], [2460371.0, 2460372.0], [20240229, 20240301]], ids=str
+)
+def test_numbers_that_may_be_dates_are_refused_and_either_remedy_works(times):
+    with pytest.raises(ValueError, match="Say which") as raised:
+        replayed(pd.DataFrame({"time": times, "size": 0}))
+    scope = {"pd": pd, "times": times}
+    as_dates, as_clock = (
+        replayed(pd.DataFrame({"time": eval(remedy.replace("…", "times"), scope), "size": 0}))
+        for remedy in re.findall(r"pd\.\w+\(.*?\)", str(raised.value))
+    )
+    assert (as_dates.arrival.tolist(), as_clock.arrival.tolist()) == ([0, 86_400], times)
+
+
+def test_a_keyword_that_never_reaches_the_function_is_told_of_once():
+    def customer(rate=0.5, name="anyone"):
+        work(rate)
+
+    with pytest.warns(UserWarning, match="arrivals keeps rate= for itself") as told:
+        run_of(lambda: arrivals(customer, rate=2, count=3, estimate=1))
+    assert len(told) == 1
