@@ -48,16 +48,22 @@ def draw_records(
     *,
     between: tuple[float, float] | None = None,
 ) -> None:
-    """Draw each level that the model recorded."""
+    """Draw each level that the model recorded. Those past the last style are grey, and unnamed."""
     left, right = time_window(history, between)
     dress(ax, palette, time_title(history), "recorded")
     entries: list[tuple[Artist, str]] = []
-    for (name, level), colour in zip(records(history).items(), palette.bands, strict=False):
+    styles = [(dashes, colour) for dashes in ("-", "--", ":") for colour in palette.bands]
+    for number, (name, level) in enumerate(records(history).items()):
+        named = number < len(styles)
+        dashes, colour = styles[number] if named else ("-", palette.states["asleep"])
         x, y = outline(*level, max(left, level.times[0]), min(right, history.trace.now), POINTS)
-        (line,) = ax.plot(x, y, color=colour, drawstyle="steps-post", linewidth=1.3)
+        (line,) = ax.plot(x, y, dashes, color=colour, drawstyle="steps-post", linewidth=1.3)
+        line.set_zorder(2 + named)
         entries.append((line, label(name, 30)))
+    if rest := entries[len(styles) :]:
+        entries[len(styles) :] = [(rest[0][0], f"{len(rest):,} more")]
     ax.set_xlim(left, right)
-    key(ax, palette, entries, 4)
+    key(ax, palette, entries, 100 // max((8 + len(name) for _, name in entries), default=8))
     if not entries:
         say_empty(ax, palette, "nothing was recorded")
 

@@ -90,6 +90,8 @@ def _figures(history: History) -> tuple[list[str], list[str]]:
         last = [band_sheet(history)]
     first += [recorded._replace(names=recorded.names[:ROWS])] * bool(recorded.names)
     spaced = [line for sheet in first for line in ["", *_lines(sheet)]] + [""] * bool(first)
+    if len(recorded.names) > ROWS:
+        spaced.insert(-1, f"And {len(recorded.names) - ROWS:,} more in run.records.")
     return spaced, [line for sheet in last if len(sheet.names) for line in _lines(sheet)]
 
 

@@ -36,3 +36,15 @@ def test_compare_weighs_a_level_by_time_after_the_warm_up():
 def test_a_value_is_a_finite_number(value):
     with Scheduler(), pytest.raises((TypeError, ValueError), match=r"'stock'.*number"):
         record("stock", value)
+
+
+def test_no_level_is_left_out_of_the_plot_or_the_summary_unsaid():
+    with Scheduler() as scheduler:
+        for number in range(30):
+            record(f"shelf{number}", number)
+        spawn(sleep, 1)
+        run = scheduler.run()
+    (ax,) = run.plot("records").axes
+    assert [line.get_ydata()[0] for line in ax.lines] == [*range(30)]
+    assert [text.get_text() for text in ax.get_legend().texts][-2:] == ["shelf23", "6 more"]
+    assert "And 18 more in run.records." in repr(run)
