@@ -2,17 +2,11 @@
 
 from oracles import dispatchers, statements
 from oracles.player import play
+from oracles.seeds import tally
 
 
 def test_the_slices_of_random_programs_are_those_of_the_rules():
-    ends = set()
-    for seed in range(600):
-        try:
-            ends.add(dispatchers.check(seed))
-        except Exception as error:
-            error.add_note(f"To see it, in tests/: python -m oracles dispatchers 1 --first {seed}")
-            raise
-    assert ends >= {"finished", "blocked", "paused"}
+    assert {*tally(dispatchers, range(600))} >= {"finished", "blocked", "paused"}
 
 
 def check_fronts(seed):
@@ -33,6 +27,7 @@ def test_the_state_shows_each_queue_in_the_order_that_it_is_served():
 
 
 def test_every_claim_of_why_and_of_the_findings_holds():
+    statements.CHECKED.clear()
     for seed in range(1, 120, 2):
         statements.check(seed, dispatchers.program)
     assert {*statements.CHECKED} >= {"Picked", "Pinned", "Switching"}

@@ -1,12 +1,11 @@
 """Random asyncio programs run in a scheduler as they do on the standard loop."""
 
 from oracles import loops
+from oracles.seeds import tally
 
 
 def test_random_asyncio_programs_take_the_standard_loops_steps():
-    for seed in range(150):
-        try:
-            loops.check(seed)
-        except Exception as error:
-            error.add_note(f"To see it, in tests/: python -m oracles loops 1 --first {seed}")
-            raise
+    assert {*tally(loops, range(150))} == {
+        "the same, in an async tasklet",
+        "the same, under asyncio.run",
+    }

@@ -1,22 +1,15 @@
 """`explore` reaches the outcomes that brute force reaches, and no others."""
 
-from collections import Counter
-
 from oracles import orders, primitive_orders
 from oracles.programs import Program, Task
 from oracles.reference.brute_force import every_outcome
+from oracles.seeds import tally
 
 
 def test_explore_and_brute_force_agree_on_random_programs():
-    tally = Counter()
-    for seed in range(200):
-        try:
-            tally[orders.check(seed)] += 1
-        except Exception as error:
-            error.add_note(f"To see it, in tests/: python -m oracles orders 1 --first {seed}")
-            raise
-    assert tally["exhausted, with several outcomes"] > 40
-    assert tally["with a true failure"] > 10
+    verdicts = tally(orders, range(200))
+    assert verdicts["exhausted, with several outcomes"] > 40
+    assert verdicts["with a true failure"] > 10
 
 
 def test_brute_force_finds_every_interleaving():
@@ -33,4 +26,4 @@ def test_a_peer_does_not_pass_a_higher_band_that_is_ready():
 
 
 def test_explore_sees_every_order_of_monitors_barriers_containers_and_interrupts():
-    assert "exhausted, with several outcomes" in {*map(primitive_orders.check, range(25))}
+    assert "exhausted, with several outcomes" in tally(primitive_orders, range(25))

@@ -4,22 +4,17 @@ import pytest
 from oracles import primitives, schedules
 from oracles.programs import Program, Task
 from oracles.reference import Reference
+from oracles.seeds import tally
 
 
 @pytest.mark.parametrize("first", range(0, 1500, 500))
 def test_the_slices_of_random_programs_are_those_of_the_rules(first):
-    ends = set()
-    for seed in range(first, first + 500):
-        try:
-            ends.add(schedules.check(seed))
-        except Exception as error:
-            error.add_note(f"To see it, in tests/: python -m oracles schedules 1 --first {seed}")
-            raise
+    ends = {*tally(schedules, range(first, first + 500))}
     assert ends >= {"finished", "blocked", "paused", "failed"}
 
 
 def test_monitors_barriers_containers_and_interrupts_follow_the_rules_too():
-    assert {*map(primitives.check, range(300))} >= {"finished", "blocked", "paused"}
+    assert {*tally(primitives, range(300))} >= {"finished", "blocked", "paused"}
 
 
 def test_the_reference_keeps_who_held_and_who_woke():

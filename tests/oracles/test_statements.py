@@ -1,15 +1,12 @@
 """What `why` and the findings say of random programs is so in the reference's run."""
 
 from oracles import dispatchers, statements
+from oracles.seeds import tally
 
 
 def test_every_claim_about_random_programs_holds():
-    for seed in [*range(100), *range(100, 400, 4), 4002, 6202]:
-        try:
-            statements.check(seed)
-        except Exception as error:
-            error.add_note(f"To see it, in tests/: python -m oracles statements 1 --first {seed}")
-            raise
+    statements.CHECKED.clear()
+    tally(statements, [*range(100), *range(100, 400, 4), 4002, 6202])
     assert {*statements.CHECKED} >= {
         "Spent", "Was", "Unmade", "Backlog", "Held", "Orphaned", "GaveWay", "RanInstead",
         "KeptWorker", "Picked", "Woke", "NotWoken", "Cycle", "Standstill", "Leak", "Starved",
