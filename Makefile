@@ -6,7 +6,8 @@ BIN = $(VENV)/bin
 
 # With the environment first for programs and kernels, it need not be activated.
 RUN = PATH="$(CURDIR)/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1
-PYTEST = $(RUN) $(BIN)/python -m pytest --nbval
+# The tests start hundreds of Pythons, so bytecode is kept even where a container says not to.
+PYTEST = $(RUN) PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --nbval -n auto
 # Jupyter refuses root unless told, and a container often has no other user.
 AS_ROOT = $(if $(filter 0,$(shell id -u)),--allow-root)
 MATRIX := matrix-lowest matrix-colab matrix-3.11 matrix-3.12 matrix-3.13 matrix-3.14
@@ -20,7 +21,7 @@ help: ## list these targets
 lab: $(VENV)/lab.installed ## open the course in JupyterLab
 	$(RUN) $(BIN)/python -m jupyterlab $(AS_ROOT) --LabApp.default_url=/lab/tree/notebooks/index.ipynb $(ARGS)
 
-test: $(VENV)/test.installed ## run the tests, and check the course with strict nbval
+test: $(VENV)/test.installed ## run the tests and strict nbval, on every core; ARGS=-n0 uses one
 	$(PYTEST) $(ARGS)
 
 lint: $(VENV)/lint.installed ## check the Python: style, format, types and imports
