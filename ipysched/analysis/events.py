@@ -7,8 +7,8 @@ from itertools import accumulate
 import numpy as np
 
 from ..trace import kinds
-from ..trace.text import brief
-from ..trace.trace import Trace
+from ..trace.text import text_of
+from ..trace.trace import Messages, Trace
 from .arrays import Array, among, carry_forward, pick, where
 
 _MARKS = (
@@ -28,7 +28,7 @@ _MARKS = (
 class Notes:
     """The texts of events: of each message, and of what was printed or raised."""
 
-    def __init__(self, written: dict[int, str], rows: Array, kept: Sequence[Sequence[object]]):
+    def __init__(self, written: dict[int, str], rows: Array, kept: Sequence[Messages]):
         self.written = written
         self.chunks = [chunk for chunk in kept if len(chunk)]
         self.starts = np.array([0, *accumulate(map(len, self.chunks))])
@@ -50,13 +50,9 @@ class Notes:
         for number in where(np.diff(bounds) > 0).tolist():
             part, chunk = found[bounds[number] : bounds[number + 1]], self.chunks[number]
             inside = index[part] - self.starts[number]
-            if isinstance(chunk, list):
-                which, made = np.arange(len(part)), [brief(chunk[i]) for i in inside.tolist()]
-            else:
-                numbers, which = np.unique(np.asarray(chunk)[inside], return_inverse=True)
-                made = [*map(str, numbers.tolist())]
-            codes[part] = len(texts) + which
-            texts += made
+            kept = chunk.unpack()
+            codes[part] = len(texts) + np.arange(len(part))
+            texts += [text_of(kept[i]) for i in inside.tolist()]
         return codes, texts
 
 

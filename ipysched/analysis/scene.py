@@ -11,7 +11,7 @@ import numpy as np
 from ..trace import kinds as k
 from ..trace.recorder import Recorder
 from ..trace.stops import Stop
-from ..trace.text import Text
+from ..trace.text import MADE
 from ..trace.trace import Trace
 from .arrays import Array, Changes, pick, where
 from .history import History
@@ -59,7 +59,7 @@ def scene_after(history: History) -> Trace:
 
     asks = np.where((kind == k.WAIT) | (kind == k.ACQUIRE), asked(history, row), 0)
 
-    scene = Recorder(True, len(row))
+    scene = Recorder(True)
     _repeat_notes(history, where(present), scene)
     columns = row, kind, actor * present[actor], arg, noted, site, value, history.time[row]
     for at, what, who, argument, text_at, place, number, when, ask in zip(
@@ -79,7 +79,7 @@ def scene_after(history: History) -> Trace:
         if facts.valued:
             scene.values.append(number)
         if facts.carries:
-            scene.messages.append(Text(events.notes.get(text_at) or "…"))
+            scene.messages.append((MADE, events.notes.get(text_at) or "…"))
         elif text_at in events.notes.written:
             scene.notes[len(scene)] = events.notes.written[text_at]
         scene.log.append(argument << k.BITS | what)

@@ -6,7 +6,7 @@ import re
 from zlib import crc32
 
 from ..run import Run
-from ..trace.text import brief, clock_text
+from ..trace.text import brief, clock_text, text_of
 from ..trace.trace import Trace
 
 REMEDY = (
@@ -51,7 +51,8 @@ def other_values(first: Run, again: Run) -> str | None:
 
 
 def _notes(trace: Trace) -> list[str]:
-    return [*(brief(kept) for chunk in trace.messages for kept in chunk), *trace.notes.values()]
+    sent = [text_of(kept) for chunk in trace.messages for kept in chunk.unpack()]
+    return [*sent, *trace.notes.values()]
 
 
 def _story(run: Run) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from itertools import islice
 from typing import Any
 
 from ..kernel.checks import TICKS, count_of, span_of, ticks_of
@@ -19,7 +18,7 @@ from ..trace import kinds
 from ..trace.recorder import Mark, Recorder
 from ..trace.stops import LIMITS, Stop
 from ..trace.text import error_text
-from ..trace.trace import Trace, place_at
+from ..trace.trace import Trace
 from . import patches
 from .collector import collector
 from .interrupts import Guard
@@ -27,7 +26,6 @@ from .output import follow_cell, overheard, rejoin_cell
 from .seeds import Seed
 
 KILL_TRIES = 10
-MOST_PLACED = 10_000  # unfinished tasklets whose stacks are read, once the trace keeps no sites
 SECONDS_TO_DIE = 1.0
 
 
@@ -268,12 +266,8 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
     tasks, recorder = engine.roster.tasks, engine.recorder
     if (loops := engine.host.asyncio) is not None:
         tasks = tasks | dict.fromkeys(loops.lanes())
-    recorder.flush()
-    sites = dict(recorder.last_sites)
-    if recorder.recording:
-        unplaced = tasks if not recorder.site_room else tasks.keys() & {engine.frozen}
-        sites |= {task.id: task.last_site() for task in islice(unplaced, MOST_PLACED)}
-    sources = recorder.sources() if sites else []
+    frozen = engine.frozen
+    place = recorder.place_of(frozen.frozen_site()) if frozen in tasks else None
     return engine.recorder.snapshot(
         stop or engine.stop or Stop("paused", "not started"),
         since=since,
@@ -282,9 +276,7 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
         wall=engine.wall,
         rounded=engine.clock.rounded,
         stuck=frozenset(task.id for task in engine.roster.stuck()),
-        last_places={
-            actor: place for actor, site in sites.items() if (place := place_at(sources, site))
-        },
+        last_places={frozen.id: place} if place and recorder.recording else {},
         unseen=() if loops is None else loops.unseen(),
         dues={task.id: due / TICKS for task in tasks if (due := task.gives_up) is not None}
         | ({} if loops is None else loops.dues()),

@@ -327,6 +327,10 @@ class Actor:
         """Return the site at which it is running, while the trace keeps sites."""
         return NOWHERE if self.engine.sites is None else self._locate(_getframe(2))
 
+    def frozen_site(self) -> int:
+        """Return the site at which a pause has caught it."""
+        return self._locate(self.greenlet.gr_frame)
+
     def _locate(self, frame: Any) -> int:
         """Return the site of the innermost code on a stack that is not the scheduler's."""
         recorder = self.engine.recorder
@@ -382,8 +386,6 @@ class Actor:
         self.record(kinds.ACTOR)
         recorder.write(kinds.FAILED, error_text(error))
         recorder.sites.append(site)
-        if self.can_wait:
-            recorder.last_sites[self.id] = site
 
     def refusal(self, action: str) -> WouldBlock:
         """Return the error for something that only a tasklet can do."""

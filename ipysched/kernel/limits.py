@@ -21,7 +21,7 @@ class Limits:
     tasklets: int | None = None  # alive at once; by default, as many of each kind as fit in 2 GB
     backlog: int = 2_000_000  # queued demands and pending timers
     printed: int = 10_000_000  # characters, in one call of run()
-    detail: int = 100_000  # source lines, and as many texts of messages
+    detail: int | None = None  # source lines, and as many texts of messages
     patience: int = 10_000  # steps in which only daemons move
 
     def __post_init__(self) -> None:

@@ -5,7 +5,6 @@ from typing import Any
 
 from ..trace import kinds
 from ..trace.places import without_scheduler
-from ..trace.recorder import NOWHERE
 from ..trace.text import brief, error_text
 from .actor import BASES
 from .dispatch import Job
@@ -50,18 +49,6 @@ class Runner(Task):
         carrier.gr_context = None
         self.retire()
         return self.engine.choose(self.dispatch)
-
-    def last_site(self) -> int:
-        """Return the site at which it is suspended, from its stack."""
-        if self.greenlet is not None:
-            return self._locate(self.greenlet.gr_frame)
-        body: Any = None if self.call is not None else self.send.__self__
-        site = NOWHERE
-        while frame := getattr(body, "cr_frame", None):
-            if base := self.engine.recorder.base_of(frame.f_code):
-                site = base + frame.f_lasti
-            body = body.cr_await
-        return site
 
     def _check_result(self, result: Any) -> None:
         if type(result) is GeneratorType and result.gi_code.co_name != "<genexpr>":

@@ -25,7 +25,7 @@ from .progress import advance_with_progress
 from .syntax import RUN_SCHEDULER
 from .values import policy_from
 
-BUDGET = Limits(steps=1_000_000, printed=1_000_000, detail=Limits().events)
+BUDGET = Limits(steps=1_000_000, printed=1_000_000)
 _AT_THE_START = ("policy", "seed", "clock", "replay", "no_trace")
 
 

@@ -1,6 +1,5 @@
 """A recorder that keeps only the recent part of a trace, for programs that run for days."""
 
-import sys
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -26,7 +25,7 @@ class RecentRecorder(Recorder):
     """At each cut, drops the older of two stretches, and reuses the numbers that only it had."""
 
     def __init__(self) -> None:
-        super().__init__(True, sys.maxsize)
+        super().__init__(True)
         self.first: Cut | None = None  # where the kept trace begins
         self.last: Cut | None = None
         self.free_actors: set[int] = set()

@@ -242,7 +242,7 @@ class Ring:
 
     def _cut(self) -> None:
         """Describe the present, so that the trace can later begin here."""
-        engine, scene = self.engine, Recorder(True, sys.maxsize)
+        engine, scene = self.engine, Recorder(True)
         tasks, channels = engine.roster.tasks, dict(self.channels)
         scene.log.append(kinds.TIME)
         scene.clock.append(engine.clock.now)

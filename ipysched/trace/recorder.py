@@ -1,12 +1,11 @@
 """Writes the trace."""
 
+import sys
 from array import array
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 from itertools import takewhile
 from struct import Struct
-from struct import error as StructError
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from .text import ATOMS, keep
 from .trace import (
     DispatcherInfo,
     LimitInfo,
+    Messages,
     ResourceInfo,
     RouteInfo,
     Source,
@@ -64,15 +64,15 @@ class Recorder:
     Others append straight to `log`, `clock`, `sites` and `messages`, as `kinds` lays down.
     """
 
-    def __init__(self, recording: bool, detail: int) -> None:
+    def __init__(self, recording: bool, detail: int | None = None) -> None:
         self.recording = recording
-        self.site_room = self.message_room = detail if recording else 0  # how many more are kept
-        self.last_sites: dict[int, int] = {}  # by actor: where it failed, however late
+        room = sys.maxsize if detail is None else detail
+        self.site_room = self.message_room = room if recording else 0  # how many more are kept
         self.log: list[int] = []
         self.clock: list[float] = []
         self.sites: list[int] = []
         self.messages: list[object] = []
-        self.chunks: list[tuple[bytes, bytes, bytes, Sequence[object]]] = []  # of those four
+        self.chunks: list[tuple[bytes, bytes, bytes, Messages]] = []  # of those four
         self.flushed = self.printed = self.armed = 0
         self.last_print = -1
         self.values = array("d")
@@ -182,12 +182,10 @@ class Recorder:
         """Pack what has come so far. The lists keep their identity."""
         log, clock, sites = self.log, self.clock, self.sites
         if self.recording and log:
-            messages: Any = self.messages[: self.message_room]
+            messages = Messages(self.messages[: self.message_room])
             del sites[self.site_room :]
             self.message_room -= len(messages)
             self.site_room -= len(sites)
-            with suppress(TypeError, StructError):
-                messages = array("q", _pack(messages, "q"))  # whole numbers take a fifth as much
             self.chunks.append((_pack(log, "q"), _pack(clock, "d"), _pack(sites, "i"), messages))
         self.flushed += len(log)
         for each in log, clock, sites, self.messages:

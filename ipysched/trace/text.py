@@ -1,28 +1,102 @@
-"""Short, repeatable text for users' values."""
+"""Short, repeatable text for users' values.
+
+Every message is recorded, and few are ever looked at. So `keep` only copies the start of a value,
+as built-in data that `marshal` can pack, and `text_of` makes the text when it is wanted.
+"""
 
 import dataclasses
 import re
 import reprlib
+from array import array
+from collections import deque
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 WIDTH = 60
-FIELDS = 6  # that are shown of a record
-ATOMS = frozenset({int, float, type(None)})  # small and unchanging, so the trace keeps them as is
+ITEMS = 6  # that are shown of a list or a record
+DEPTH = 2  # of the containers whose items are shown
+ATOMS: frozenset[type] = frozenset({int, float, bool, type(None)})  # which need no `keep`
+MADE = ...  # begins a kept tuple that stands for a text. Any items after the text fill its slots.
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
-
-class Text(str):
-    """A value's text, made already."""
+Keeper = Callable[[Any, int], object]
 
 
-class _Record(NamedTuple):
-    """What a dataclass or a named tuple held."""
+def brief(value: object) -> str:
+    """Return a bounded `repr` with no address in it, whatever the value's own does."""
+    return text_of(keep(value))
 
-    kind: str
-    names: tuple[str, ...]
-    values: list[Any]
+
+def keep(value: object, depth: int = DEPTH) -> object:
+    """Return something small that never changes, and holds no object of the user's."""
+    try:
+        return (_BUILT_IN.get(type(value)) or _keeper(type(value)))(value, depth)  # type: ignore[arg-type]
+    except Exception:
+        return MADE, f"<{type(value).__name__}>"
+
+
+def text_of(kept: object) -> str:
+    """Return the text of what `keep` has returned."""
+    try:
+        text = repr(kept) if type(kept) in ATOMS else _KEPT.repr1(kept, DEPTH)
+    except ValueError:  # a number with too many digits
+        return f"<{type(kept).__name__}>"
+    return text if len(text) <= WIDTH else text[: WIDTH - 1] + "…"
+
+
+def _keep_each(values: Any, depth: int) -> Any:
+    """Return a few values themselves if they can be kept as they are, or else a list for them."""
+    for value in values:
+        if type(value) not in ATOMS and (type(value) is not str or len(value) > WIDTH):
+            return [keep(each, depth - 1) if depth else None for each in values]
+    return values
+
+
+def _keep_dict(value: dict[Any, Any], depth: int) -> object:
+    if len(value) > 2 * ITEMS or _keep_each(value, 0) is not value:
+        return _in_words(value, depth)
+    kept = _keep_each(values := value.values(), depth)
+    return value.copy() if kept is values else dict(zip(value, kept, strict=True))
+
+
+def _in_words(value: object, depth: int) -> object:
+    return MADE, _LIVE.repr1(value, depth)[: 4 * WIDTH]
+
+
+_BUILT_IN: dict[type, Keeper] = {
+    **dict.fromkeys(ATOMS, lambda value, _: value),
+    **dict.fromkeys((set, frozenset, deque, array), _in_words),
+    str: lambda value, _: value if len(value) <= 2 * WIDTH else value[:WIDTH] + value[-WIDTH:],
+    bytes: lambda value, _: value[:WIDTH],
+    bytearray: lambda value, _: (MADE, repr(value[:WIDTH])),
+    list: lambda value, depth: _keep_each(value[: ITEMS + 1], depth),
+    tuple: lambda value, depth: tuple(_keep_each(value[: ITEMS + 1], depth)),
+    dict: _keep_dict,
+}
+
+
+@lru_cache(maxsize=256)
+def _keeper(kind: Any) -> Keeper:
+    """Return the function that keeps the values of a class that is not built in."""
+    name = kind.__name__.replace("{", "{{").replace("}", "}}")
+    if fields := _fields_of(kind):
+        shown = fields[:ITEMS]
+        text = f"{name}({'={}, '.join(shown)}={{}}{', ...' * (shown != fields)})"
+        return lambda value, depth: (
+            MADE, text, *_keep_each([getattr(value, field) for field in shown], depth),
+        )  # fmt: skip
+    if all(hasattr(kind, each) for each in ("shape", "ndim", "__len__")):
+        # The `repr` of an array or a table takes as long as a thousand messages.
+        return lambda value, depth: (
+            (MADE, name + "({})", keep(value[: ITEMS + 1].tolist(), depth - 1))
+            if value.ndim == 1 and hasattr(value, "tolist")
+            else (MADE, name + "(shape={})", tuple(map(int, value.shape)))
+        )
+    if kind.__repr__ is object.__repr__:
+        bare = MADE, str(kind.__name__)
+        return lambda value, _: bare
+    return lambda value, _: (MADE, f"{value!r:.{4 * WIDTH}}")
 
 
 def _fields_of(kind: Any) -> tuple[str, ...] | None:
@@ -32,86 +106,34 @@ def _fields_of(kind: Any) -> tuple[str, ...] | None:
     return getattr(kind, "_fields", None) if issubclass(kind, tuple) else None
 
 
-def _has_repr(kind: type) -> bool:
-    return any("__repr__" in vars(base) for base in kind.__mro__[:-1])
-
-
-class _Brief(reprlib.Repr):
-    """Looks only at the start of a large value, also inside a record."""
+class _Kept(reprlib.Repr):
+    """Writes what has been kept."""
 
     def repr_bytes(self, value: bytes, level: int) -> str:
-        return repr(value[:WIDTH])
+        return repr(value)
 
-    repr_bytearray = repr_bytes
+    def repr_tuple(self, value: Any, level: int) -> str:
+        if not value or value[0] is not MADE:
+            return super().repr_tuple(value, level)
+        _, text, *items = value
+        if not items:
+            return _ADDRESS.sub("", text)
+        if level <= 0:
+            return str(text.partition("(")[0].format()) + "(...)"
+        return str(text.format(*(self.repr1(item, level - 1) for item in items)))
 
-    def repr_instance(self, value: Any, level: int) -> str:
-        kind: Any = type(value)
-        if (names := _fields_of(kind)) is not None:
-            values = [getattr(value, name) for name in names[:FIELDS]]
-            return self._record(_Record(kind.__name__, names, values), level)
-        if not _has_repr(kind):
-            return str(kind.__name__)
-        return _ADDRESS.sub("", repr(value)[: 4 * WIDTH])
 
-    def _record(self, record: _Record, level: int) -> str:
-        shown = zip(record.names, record.values if level > 0 else (), strict=False)
-        parts = [f"{name}={self.repr1(value, level - 1)}" for name, value in shown]
-        return f"{record.kind}({', '.join(parts + ['...'] * (len(parts) < len(record.names)))})"
+class _Live(reprlib.Repr):
+    """Writes the containers of which no start can be copied."""
 
     def repr1(self, value: Any, level: int) -> str:
-        """`reprlib` goes by a class's name, which a class of the user's may share."""
-        if type(value) is _Record:
-            return self._record(value, level)
-        return str(value) if type(value) is Text else super().repr1(value, level)
+        if type(value) in (set, frozenset, deque, array, dict):
+            return super().repr1(value, level)
+        return _KEPT.repr1(keep(value, level), level)
 
 
-_brief = _Brief()
-_brief.maxlevel, _brief.maxstring = 2, WIDTH
-
-
-def brief(value: object) -> str:
-    """Return a bounded `repr` with no address in it, whatever the value's own does."""
-    try:
-        text = repr(value) if type(value) in (int, float) else _brief.repr(value)
-    except Exception:
-        return f"<{type(value).__name__}>"
-    return text if len(text) <= WIDTH else text[: WIDTH - 1] + "…"
-
-
-def keep(value: object) -> object:
-    """Return something small that never changes, and has the `brief` that a value has now.
-
-    It is called for every message, so it puts off making the text wherever it can.
-    """
-    return _keeper(type(value))(value)  # type: ignore[arg-type]
-
-
-def _is_flat(values: Any) -> bool:
-    for value in values:
-        if type(value) not in ATOMS and (type(value) is not str or len(value) > WIDTH):
-            return False
-    return True
-
-
-def _in_words(value: object) -> object:
-    return Text(brief(value))
-
-
-@lru_cache(maxsize=256)
-def _keeper(kind: type) -> Callable[[Any], object]:
-    if kind is str:
-        return lambda value: value if len(value) <= WIDTH else _in_words(value)
-    if kind is tuple:
-        return lambda value: value if len(value) <= FIELDS and _is_flat(value) else _in_words(value)
-    if (names := _fields_of(kind)) is not None:
-
-        def record(value: object) -> object:
-            values = [getattr(value, name, ...) for name in names[:FIELDS]]
-            return _Record(kind.__name__, names, values) if _is_flat(values) else _in_words(value)
-
-        return record
-    name = Text(kind.__name__)
-    return _in_words if _has_repr(kind) else lambda value: name
+_KEPT, _LIVE = _Kept(), _Live()
+_KEPT.maxstring = WIDTH
 
 
 def error_text(error: BaseException) -> str:

@@ -1,5 +1,6 @@
 """The record of a run, as plain data that holds no user object."""
 
+import marshal
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -70,6 +71,19 @@ class Source(NamedTuple):
     lines: tuple[int, ...]  # of each stretch
 
 
+class Messages:
+    """Some messages in a row, as `text.keep` gave them, and packed."""
+
+    def __init__(self, kept: list[Any]) -> None:
+        self.count, self.packed = len(kept), marshal.dumps(kept)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def unpack(self) -> list[object]:
+        return marshal.loads(self.packed)  # type: ignore[no-any-return]
+
+
 @dataclass(frozen=True)
 class Trace:
     """Everything recorded up to one moment. `kinds` explains the words.
@@ -88,7 +102,7 @@ class Trace:
     words: Sequence[bytes]  # int64
     times: Sequence[bytes]  # float64
     sites: Sequence[bytes]  # int32, as far as `Limits.detail`; -1 outside the user's code
-    messages: Sequence[Sequence[object]]  # from `text.keep`, as far as `Limits.detail`
+    messages: Sequence[Messages]  # as far as `Limits.detail`
     values: Sequence[float]
     sources: Sequence[Source]
     texts: Sequence[str]  # of policies' reasons, with a slot for each number
@@ -104,7 +118,7 @@ class Trace:
     affinities: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by actor, its workers
     rounded: int = 0  # durations above 0 that rounded to 0
     stuck: frozenset[int] = frozenset()  # the actors that are proven never to go on
-    last_places: dict[int, Place] = field(default_factory=dict)  # by actor, past `sites`
+    last_places: dict[int, Place] = field(default_factory=dict)  # of one that is paused in its code
     unseen: Sequence[int] = ()  # asyncio's tasks whose exception nobody has asked for
     dues: dict[int, float] = field(default_factory=dict)  # by actor, of those asleep
     remarks: dict[str, str] = field(default_factory=dict)  # by the kind of finding

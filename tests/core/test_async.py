@@ -234,15 +234,14 @@ def test_each_has_its_own_context_variables_and_identity():
     assert [each.result for each in tasklets] == [("a", tasklets[0]), ("b", tasklets[1])]
 
 
-@pytest.mark.parametrize("detail", [0, 1000])
-def test_a_blocked_one_is_found_at_its_innermost_line(detail):
+def test_a_blocked_one_is_found_at_its_innermost_line():
     async def inner(channel):
         await channel.receive()  # innermost
 
     async def outer():
         await inner(Channel("never"))
 
-    run = run_model(lambda: spawn(outer), limits=Limits(detail=detail))
+    run = run_model(lambda: spawn(outer))
     assert f"line {line_of('innermost')}" in run.why("outer")
 
 

@@ -6,6 +6,8 @@ import itertools
 import warnings
 from functools import partial
 
+import numpy as np
+import pandas as pd
 import pytest
 from support.models import kinds_found, run_model
 
@@ -201,13 +203,41 @@ def test_a_message_shows_as_it_was_when_it_was_sent():
     assert texts[6:] == ["(1, 'a')", str(10**30)]
 
 
-@pytest.mark.parametrize("detail", [100, 100_000])
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ({"id": 1, "tags": ["a"]}, "{'id': 1, 'tags': ['a']}"),
+        ([[1, [2]], (3,)], "[[1, [...]], (3,)]"),
+        ((..., "x"), "(Ellipsis, 'x')"),
+        ({2, 1}, "{1, 2}"),
+        ([Order("{}", Order("tea", 1))], "[Order(item='{}', count=Order(...))]"),
+        (np.arange(10**6), "ndarray([0, 1, 2, 3, 4, 5, ...])"),
+        (np.zeros((3, 2)), "ndarray(shape=(3, 2))"),
+        (pd.DataFrame({"a": [1]}), "DataFrame(shape=(1, 1))"),
+    ],
+    ids=lambda each: type(each).__name__,
+)  # fmt: skip
+def test_the_text_of_a_container_shows_its_start(value, text):
+    run = run_model(lambda: spawn(Channel(capacity=1).send, value))
+    assert run.messages.text.tolist() == [text]
+
+
+def test_a_change_inside_a_dict_that_was_sent_does_not_show():
+    def send_and_change(channel):
+        channel.send(message := {"id": 1, "tags": ["a"]})
+        message["id"] = message["tags"][0] = "changed"
+
+    run = run_model(lambda: spawn(send_and_change, Channel(capacity=1)))
+    assert run.messages.text.tolist() == ["{'id': 1, 'tags': ['a']}"]
+
+
+@pytest.mark.parametrize("detail", [100, None])
 def test_lines_and_texts_are_kept_as_far_as_the_limit_and_are_never_stale(detail):
     def model():
-        channel = Channel(capacity=30_000)
+        channel = Channel(capacity=130_000)
 
         def body():
-            for number in range(20_000):
+            for number in range(120_000):
                 channel.send(number)
                 schedule()
             spawn(sleep, 1).join()
@@ -215,8 +245,8 @@ def test_lines_and_texts_are_kept_as_far_as_the_limit_and_are_never_stale(detail
         spawn(body)
 
     run = run_model(model, limits=Limits(detail=detail))
-    assert run.messages.text.dropna().tolist() == [*map(str, range(min(detail, 20_000)))]
-    assert ("test_expectations.py, line" in run.why("body")) == (detail > 20_000)
+    assert run.messages.text.dropna().tolist() == [*map(str, range(detail or 120_000))]
+    assert ("test_expectations.py, line" in run.why("body")) == (detail is None)
 
 
 def test_an_argument_that_spawn_would_keep_for_itself_is_explained():

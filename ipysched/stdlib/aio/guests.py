@@ -163,9 +163,6 @@ class Guest(Runner):
             self.engine.abort(error, f"in tasklet {self.name!r}")
         self.retire()
 
-    def last_site(self) -> int:
-        return self.heir.last_site()
-
     def kill(self) -> None:
         self.heir.kill()
 

@@ -184,11 +184,6 @@ class Lane(Operator):
         waits = self.future is not None and self is not self.pump.stepping
         return waits and self.wants == SLEEP and not self.native
 
-    def last_site(self) -> int:
-        if self.blocked or self is self.engine.frozen:
-            return self._locate(self.greenlet.gr_frame)
-        return self.pump.ledger.locate_await(self.body)  # type: ignore[no-any-return]
-
     def wake_for(self) -> None:
         """Record that its task's next step has been queued, and why."""
         log, pump, word = self.engine.log, self.pump, self.wake_word
