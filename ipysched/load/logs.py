@@ -14,9 +14,9 @@ EPOCH = 1e9  # a number from here on is a date, in seconds since 1970
 FINER = 1e11  # and from here on, a date in a smaller unit
 # Other ways to write the dates from 1980 to 2060 as numbers, and how pandas reads each.
 CALENDARS = {
-    "a spreadsheet's day number": (29_221, 58_441, 'unit="D", origin="1899-12-30"'),
-    "a Julian day": (2_444_239, 2_473_460, 'unit="D", origin="julian"'),
-    "a date without its hyphens": (19_800_101, 20_600_101, 'format="%Y%m%d"'),
+    "a spreadsheet's day number": (29_221, 58_441, '…, unit="D", origin="1899-12-30"'),
+    "a Julian day": (2_444_239, 2_473_460, '…, unit="D", origin="julian"'),
+    "a date without its hyphens": (19_800_101, 20_600_101, '….astype(str), format="%Y%m%d"'),
 }
 CHUNK = 8192  # rows that are made at a time
 _ZONED = r"\d[T ]\d[\d:.,]* ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
@@ -89,7 +89,7 @@ def seconds_of(column: pd.Series) -> Any:
         if first <= times.min() and times.max() <= last:
             raise ValueError(
                 f"the log's {column.name} begins at {times.min():.12g}, which may be {what} or "
-                f"a time on the clock. Say which: convert it with pd.to_datetime(…, {reading}), "
+                f"a time on the clock. Say which: convert it with pd.to_datetime({reading}), "
                 'or with pd.to_timedelta(…, unit="s")'
             )
     if times.max() < EPOCH:

@@ -199,10 +199,10 @@ def test_a_bad_value_is_refused_with_its_row(first, second, fault):
 def test_numbers_that_may_be_dates_are_refused_and_either_remedy_works(times):
     with pytest.raises(ValueError, match="Say which") as raised:
         replayed(pd.DataFrame({"time": times, "size": 0}))
-    scope = {"pd": pd, "times": times}
+    scope = {"pd": pd, "times": pd.Series(times)}
     as_dates, as_clock = (
         replayed(pd.DataFrame({"time": eval(remedy.replace("…", "times"), scope), "size": 0}))
-        for remedy in re.findall(r"pd\.\w+\(.*?\)", str(raised.value))
+        for remedy in re.findall(r'pd\.\w+\(.*?"\)', str(raised.value))
     )
     assert (as_dates.arrival.tolist(), as_clock.arrival.tolist()) == ([0, 86_400], times)
 
