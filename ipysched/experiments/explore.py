@@ -117,8 +117,9 @@ class Search:
                 outcome.laps = max(watch.laps.values(), default=0)
             if keep:
                 outcome.run = ended.run()
-                if callable(ended.returned) and wants_run(ended.returned, "the model's check"):
-                    self.traced = self.own_check_wants_run = True
+            if not self.built and callable(ended.returned):
+                self.own_check_wants_run = wants_run(ended.returned, "the model's check")
+                self.traced |= self.own_check_wants_run
             _note_end(ended, outcome)
             if judge and outcome.fault is None and outcome.cut is None:
                 self._judge(ended, outcome)
@@ -186,7 +187,9 @@ class Search:
         result, random = self.result, Random(self.seed)
         result.assumed = _assumed(self.seed, self.until, self.scope if self.watching else None)
         default = self.attempt(Follower({}), keep=True)
-        if default.fault is None:
+        # A check that is given the run could tell apart orders that the reduction merges.
+        reducing = self.watching and not self.traced and default.cut is None and not result.gap
+        if default.fault is None and not reducing:  # which itself sees a run that strays
             self.repeat(default, judge=False)
         if self.watching and DISPLACES and sys.gettrace() is not None and default.laps < LAPS:
             # The watch puts coverage or a debugger aside, so that gets a run of its own.
@@ -194,10 +197,7 @@ class Search:
                 pass
         if self._count(default, default, progress):
             return
-        # A check that is given the run could tell apart orders that the reduction merges.
-        everything = None
-        if self.watching and not self.traced and default.cut is None and not result.gap:
-            everything = self._reduced(default, runs, progress, random)
+        everything = self._reduced(default, runs, progress, random) if reducing else None
         if everything is None:
             everything = self._in_order(default, runs, progress, random)
         if result.failure is None:
@@ -228,6 +228,7 @@ class Search:
                 return False
             if guide is not None:
                 if guide.strayed:
+                    self.repeat(default, judge=False)  # which can say more of what differs
                     raise _not_repeatable("made other accesses")
                 if guide.lost or outcome.cut is not None or result.gap:
                     return None

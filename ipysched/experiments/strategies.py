@@ -29,6 +29,7 @@ class Follower:
     """Follows a plan as far as it fits, and notes what was on offer and what it took."""
 
     slack = 0  # steps that it may waste, on top of the budget
+    horizon = sys.maxsize  # from this position on, it keeps to the default order
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -36,12 +37,12 @@ class Follower:
         self.widths: list[int] = []
 
     def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
-        return min(self.plan.get(position, 0), len(options) - 1)
+        return min(self.plan[position], len(options) - 1) if position in self.plan else 0
 
     def __call__(self, what: str, options: Sequence[Any]) -> int:
         position = len(self.widths)
         self.widths.append(len(options))
-        option = self.pick(position, what, options)
+        option = self.pick(position, what, options) if position < self.horizon else 0
         if option:
             self.taken[position] = option
         return option
@@ -99,9 +100,6 @@ class Walk(Follower):
         self.slack = self.horizon = 2 * max(size) + 100
 
     def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
-        return self.draw(position, what, options) if position < self.horizon else 0
-
-    def draw(self, position: int, what: str, options: Sequence[Any]) -> int:
         return int(self.random() * len(options))
 
 
@@ -114,20 +112,16 @@ class Pct(Walk):
 
     def __init__(self, random: Random, size: Size) -> None:
         super().__init__(random, size)
-        self.ranks: dict[int, float] = {}
+        self.ranks: dict[Any, float] = defaultdict(self.random)
         self.changes = {random.randrange(size.choices + 1) for _ in range(random.randrange(4))}
 
-    def draw(self, position: int, what: str, options: Sequence[Any]) -> int:
+    def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
         if what not in ("band", "worker", "switch"):
-            return super().draw(position, what, options)
-        ranks = self.ranks
-        for actor in options:
-            if actor.id not in ranks:
-                ranks[actor.id] = self.random()
-        standing = [ranks[actor.id] for actor in options]
+            return super().pick(position, what, options)
+        standing = [*map(self.ranks.__getitem__, options)]
         if position in self.changes:
             best = standing.index(max(standing))
-            standing[best] = ranks[options[best].id] = -1.0 - position
+            standing[best] = self.ranks[options[best]] = -1.0 - position
         return standing.index(max(standing))
 
 
@@ -142,34 +136,44 @@ class Ambush(Walk):
         super().__init__(random, size)
         self.ranks: dict[object, float] = defaultdict(self.random)
         self.shuffled = self.random() < 0.5
+        self.standing: dict[Any, float] = {}  # of the actors that have not moved since
+        self.steps = 0
 
-    def draw(self, position: int, what: str, options: Sequence[Any]) -> int:
+    def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
         if what not in ("band", "worker", "switch"):
-            return super().draw(position, what, options)
-        standing = [self.ranks[_site(actor)] for actor in options]
+            return super().pick(position, what, options)
+        engine, known = here.engine, self.standing
+        steps, self.steps = self.steps, engine.steps
+        if self.steps > steps + 1 or engine.resuming:
+            known.clear()
+        known.pop(engine.current if what == "switch" else engine.leaving, None)
+        for actor in options:
+            if actor not in known:
+                known[actor] = self.ranks[_site(actor, actor is engine.current)]
+        standing = [*map(known.__getitem__, options)]
         best = max(standing)
-        if not self.shuffled:
-            return standing.index(best)
-        equals = [option for option, rank in enumerate(standing) if rank == best]
-        return equals[int(self.random() * len(equals))]
+        option = standing.index(best)
+        for _ in range(int(self.random() * standing.count(best)) if self.shuffled else 0):
+            option = standing.index(best, option + 1)
+        del known[options[option]]
+        return option
 
 
-def _site(actor: Any) -> object:
+def _site(actor: Any, running: bool) -> object:
     """Return what tells apart the places where actors stand: the calls that led there."""
-    carrier, frames = actor.greenlet, []
+    carrier, calls = actor.greenlet, list[object]()
     if carrier is not None:
-        frame = sys._getframe() if actor is here.engine.current else carrier.gr_frame
+        frame: Any = sys._getframe(3) if running else carrier.gr_frame
         while frame is not None:
-            frames.append(frame)
-            frame = frame.f_back
+            if not (code := frame.f_code).co_filename.startswith(PACKAGE):
+                calls += code.co_name, frame.f_lasti
+            frame = None if frame is actor.top else frame.f_back
     elif actor.stepped and actor.call is None:
         awaited = actor.send.__self__
         while frame := getattr(awaited, "cr_frame", None):
-            frames.append(frame)
+            calls += frame.f_code.co_name, frame.f_lasti
             awaited = awaited.cr_await
-    own = (frame for frame in frames if not frame.f_code.co_filename.startswith(PACKAGE))
-    calls = tuple((frame.f_code.co_name, frame.f_lasti) for frame in own)
-    return calls or actor.stem.rstrip("0123456789")
+    return tuple(calls) or actor.stem.rstrip("0123456789")
 
 
 class Frontier:

@@ -71,7 +71,8 @@ class Host:
             while job.stepped:
                 job = job.main(None)
         if job is not engine.outside:
-            self.load_stacks()
+            if self.stacks is None:
+                self.load_stacks()
             engine.outside.greenlet = self.stacks.getcurrent()
             (self.start if job.greenlet is None else job.greenlet.switch)()
 

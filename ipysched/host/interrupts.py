@@ -8,6 +8,7 @@ sets a trace function that waits for the user's own code to reach the end of a s
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import _thread
 import os
 import signal
@@ -92,7 +93,7 @@ def _at_rest(frame: FrameType) -> bool:
 
 
 def _on_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()
+    return _thread.get_ident() == threading.main_thread().ident
 
 
 class Guard:
@@ -126,7 +127,7 @@ class Guard:
         self._stop_watching()
         engine = self.engine
         for number, handler in reversed(self.handlers.items()):
-            last = signal.signal(number, handler or signal.SIG_DFL)
+            last = _signal.signal(number, handler or _signal.SIG_DFL)
             if engine is not None and number == signal.SIGINT:
                 engine.host.on_interrupt = None if isinstance(last, Guard) else last
         if not self.interrupted or kind is not None or (engine and engine.failure is not None):
@@ -159,7 +160,8 @@ class Guard:
 
     def _take(self, number: int, handler: Any = None) -> None:
         if _on_main_thread():
-            self.handlers[number] = signal.signal(number, handler or self)
+            # `signal.signal` tries to make enums of its handlers, which takes ten times as long.
+            self.handlers[number] = _signal.signal(number, handler or self)
 
     def _start_helper(self, seconds: float) -> None:
         # Bare locks and a bare thread, because this may run inside a signal handler.

@@ -22,6 +22,8 @@ from .seats import must_wait
 #   "select"    the channels of the cases that are ready
 # Every option has a `name`.
 Chooser = Callable[[str, Sequence[Any]], int]
+Firsts = tuple[Sequence[Any], Sequence[Job]]  # actors, and the first job of each
+_NOBODY: Firsts = (), ()
 
 
 def _is_actor(alarm: object) -> bool:
@@ -55,7 +57,8 @@ class Choices:
         self.agenda, self.resuming = agenda, resuming
         self.settled = False  # which worker goes next has been chosen already
         self.standing: set[Any] = set()  # at an operation where their band could take over
-        self.watch: Any = None  # under `explore`, it is told of threads, and where steps end
+        self.watch: Any = None  # under `explore`, it is told of threads
+        self.turn: Callable[[Any, Any], None] | None = None  # is told where steps end
         self.ranks_hide_preference = False  # as they did when version 1 tokens were made
 
     def decide(self, what: str, options: Sequence[Any]) -> int:
@@ -69,8 +72,8 @@ class Choices:
         """Return the job of a queue that goes first."""
         if dispatch.favoured is queue[0] and not (dispatch.ranked and self.ranks_hide_preference):
             return queue[0]
-        firsts = _firsts(dispatch, queue, queue[0])
-        return [*firsts.values()][self.decide("band", [*firsts])]
+        actors, jobs = _firsts(dispatch, queue, queue[0])
+        return jobs[self.decide("band", actors)]
 
     def at_operation(self, me: Any, within: bool) -> tuple[int, Dispatch | None] | None:
         """Let another go on instead of the running actor: `within` its band, or on another worker.
@@ -78,20 +81,30 @@ class Choices:
         Return None, or the word with which the actor must suspend, and who has the next pick.
         """
         dispatch = me.dispatch
-        if self.watch is not None:
-            self.watch.turn(me, None)
-        self._offer_overdue(me)
-        peers = _heirs(me) if within else {}
-        dispatch.occupy(me)
-        others = self._able((dispatch, *self.agenda))
-        dispatch.vacate(me)
+        if self.turn is not None:
+            self.turn(me, None)
+        if self.clock.tick in self.clock.buckets:
+            self._offer_overdue(me)
+        peers, jobs = _heirs(me) if within else _NOBODY
+        if (
+            dispatch.simple
+            and not self.resuming
+            and self.agenda.count(dispatch) == len(self.agenda)
+        ):
+            if not peers:
+                return None
+            others = {}
+        else:
+            dispatch.occupy(me)
+            others = self._able((dispatch, *self.agenda))
+            dispatch.vacate(me)
         index = self.decide("switch", [me, *peers, *others.values()]) - 1
         if index < 0:
             return None
         self.settled = True
         if index < len(peers):
             dispatch.add_front(me)
-            dispatch.chosen = [*peers.values()][index]
+            dispatch.chosen = jobs[index]
             return kinds.DISPLACED, dispatch
         dispatch.occupy(me)
         self.resuming.append(me)
@@ -116,7 +129,7 @@ class Choices:
                 self.agenda.remove(choice)
             return choice
         self.resuming.remove(choice)
-        peers = _heirs(choice) if choice in self.standing else {}
+        peers, jobs = _heirs(choice) if choice in self.standing else _NOBODY
         self.standing.discard(choice)
         if not (index := self.decide("switch", [choice, *peers])):
             self.resuming.appendleft(choice)
@@ -127,7 +140,7 @@ class Choices:
         dispatch.add_front(choice)
         choice.record(kinds.PREEMPT)
         dispatch.policy.on_stop(choice)
-        dispatch.chosen = [*peers.values()][index - 1]
+        dispatch.chosen = jobs[index - 1]
         return dispatch
 
     def order_workers(self, first: Dispatch | None, anyone_ready: Any) -> Dispatch | None:
@@ -136,8 +149,8 @@ class Choices:
         if self.settled:
             self.settled = False
             return first
-        if self.watch is not None:
-            self.watch.turn(None, first)
+        if self.turn is not None:
+            self.turn(None, first)
         if self.clock.tick in self.clock.buckets and (resuming or any(anyone_ready())):
             self._offer_overdue()
         if not agenda and not resuming:
@@ -200,29 +213,39 @@ class Choices:
         return ordered
 
 
-def _firsts(dispatch: Dispatch, queue: Any, like: Job) -> dict[Any, Job]:
+def _firsts(dispatch: Dispatch, queue: Any, like: Job) -> Firsts:
     """Return each actor's first job in a queue, as far as the policy ranks them like one."""
+    if not (dispatch.ranked or dispatch.has_agents):
+        tasklets = [*queue]
+        return tasklets, tasklets
     firsts: dict[Any, Job] = {}
     for job in queue:
         if not dispatch.alike(like, job):
             break
         if not must_wait(job.actor):
             firsts.setdefault(job.actor, job)
-    return firsts
+    return [*firsts], [*firsts.values()]
 
 
-def _heirs(me: Any) -> dict[Any, Job]:
+def _heirs(me: Any) -> Firsts:
     """Return those who may take over an actor's worker.
 
     A handler never yields to its own worker, and a peer must not pass a higher band.
     """
-    if not me.can_wait or not me.band or not (bands := me.dispatch.ready_bands(me)):
-        return {}
-    verdict = me.dispatch.policy.displaces(me, bands)
-    outranked = len(bands) > 1 if verdict is None else verdict
-    heirs = {} if outranked else _firsts(me.dispatch, me.band, me)
-    seats = me.dispatch.seats
-    return {actor: job for actor, job in heirs.items() if not seats or seats.suits(actor, me)}
+    dispatch = me.dispatch
+    if not me.can_wait or not me.band:
+        return _NOBODY
+    if not (dispatch.simple and len(dispatch.queues) == 1):
+        if not (bands := dispatch.ready_bands(me)):
+            return _NOBODY
+        verdict = dispatch.policy.displaces(me, bands)
+        if len(bands) > 1 if verdict is None else verdict:
+            return _NOBODY
+    actors, jobs = _firsts(dispatch, me.band, me)
+    if dispatch.seats:
+        jobs = [job for job in jobs if dispatch.seats.suits(job.actor, me)]
+        actors = [job.actor for job in jobs]
+    return actors, jobs
 
 
 def _next_on(dispatch: Dispatch) -> Any:

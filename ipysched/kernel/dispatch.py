@@ -34,10 +34,10 @@ class Dispatch:
 
     __slots__ = (
         "agenda", "alert", "bands", "batch", "by_priority", "chosen", "clock", "direct",
-        "entrances", "express", "facts", "favoured", "fifo", "free", "holders", "id", "idle",
-        "joined", "joining", "listens", "noting", "plain", "policy", "pool", "queues", "ranked",
-        "recorder", "reminder", "rung", "seats", "simple", "spare", "stirs", "taken", "timed",
-        "unlisted", "vary", "victim", "workers",
+        "entrances", "express", "facts", "favoured", "fifo", "free", "has_agents", "holders", "id",
+        "idle", "joined", "joining", "listens", "noting", "plain", "policy", "pool", "queues",
+        "ranked", "recorder", "reminder", "rung", "seats", "simple", "spare", "stirs", "taken",
+        "timed", "unlisted", "vary", "victim", "workers",
     )  # fmt: skip
 
     def __init__(
@@ -65,6 +65,7 @@ class Dispatch:
         self.queues: list[Any] = []  # theirs
         self.by_priority: list[Any] = [None] * BANDS
         self.rung = False  # the policy's timer has fired
+        self.has_agents = False
         self.joined, self.joining = 0, False  # how many jobs have joined a band; one is doing so
         self.express: Any = ()  # if plain, the first queue
 
@@ -292,6 +293,8 @@ class Dispatch:
 
     def can_start(self) -> bool:
         """Say whether a slice can start now, preempting for it if the policy would."""
+        if self.simple and self.chosen is None:
+            return bool(self.free) and any(self.queues)
         if self.rung:
             self.rung = False
             self.policy.on_timer()
@@ -367,6 +370,8 @@ class Dispatch:
     # Picking.
 
     def _ask(self, running: Job = None) -> Job:
+        if self.simple and running is None and self.vary is not None:
+            return self.vary(self, self.queues[0] or next(filter(None, self.queues)))
         bands = self.ready_bands(running)
         picked: Any = bands[0] if self.policy.picks_front else self.policy.pick(tuple(bands))
         if isinstance(picked, Band) and picked in bands:

@@ -196,15 +196,13 @@ def queue_for(policy: Policy) -> Any:
 
 def hooks_of(policy: Policy) -> list[str]:
     """Return the methods that a policy has, and that a dispatcher's short cuts would not call."""
-
-    def owner(name: str) -> type:
-        return next(kind for kind in type(policy).__mro__ if name in vars(kind))
-
+    kind = type(policy)
     hooks = ("on_begin", "on_ready", "on_work", "on_stop", "quantum_for", "note_for")
     # A class that says `picks_front` knows that these two may go unasked. Its subclass does not.
-    unasked = [
-        name for name in ("on_start", "reason") if owner(name) not in owner("picks_front").__mro__
-    ]
+    knowing = next(base for base in kind.__mro__ if "picks_front" in vars(base))
+    usual = dict.fromkeys(hooks, Policy) | dict.fromkeys(("on_start", "reason"), knowing)
     return [
-        name for name in (*hooks, *unasked) if getattr(type(policy), name) is not vars(Policy)[name]
+        name
+        for name, base in usual.items()
+        if getattr(kind, name) not in (getattr(base, name), getattr(Policy, name))
     ]

@@ -17,6 +17,9 @@ def _weight(weigh: Weigh, job: Any) -> int:
     return weight if type(weight) is int and weight > 0 else count_of(weight, "a weight", 1)
 
 
+SHORT = 32  # jobs in a band that is quickest searched from end to end
+
+
 class RankedQueue:
     """In order of each job's `rank`. Front and back break ties."""
 
@@ -212,6 +215,9 @@ def withdraw(band: Any, job: Any, near: int = 0) -> int | None:
             return None
         band.remove(job)
         return 0
+    if len(band) <= SHORT and job in band:
+        del band[index := band.index(job)]
+        return index
     reach = 1
     while True:
         for start, stop in (near - reach, near + reach), (len(band) - reach, len(band)):

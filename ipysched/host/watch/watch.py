@@ -31,6 +31,9 @@ class Observer:
     """Hears what a run's steps touch. This one does nothing with it."""
 
     watch: "Watch"
+    # A method `turn(running, first)` hears that a step has ended. The actor `running` could go
+    # on, or else the dispatcher `first` has the turn.
+    turn: Any = None
 
     def expect(self, actor: Any, touches: Touches, held: Callable[[], bool] | None) -> None:
         """An actor is about to touch these. While `held()`, it could only begin to wait."""
@@ -41,9 +44,6 @@ class Observer:
     def lock(self, lock: Any, taken: bool | None) -> None:
         """The running actor has taken a lock, released it (False), or done neither (None)."""
 
-    def turn(self, running: Any, first: Any) -> None:
-        """A step has ended. `running` could go on, or else the dispatcher `first` has the turn."""
-
     def end(self) -> None:
         """The run has stopped."""
 
@@ -53,9 +53,10 @@ class Watch:
 
     def __init__(self, engine: Engine, scope: Scope | None, observer: Observer) -> None:
         self.engine, self.scope, self.observer = engine, scope, observer
-        self.turn, self.wanted = observer.turn, False
+        self.wanted = False
         assert engine.choices is not None
         engine.choices.watch = observer.watch = self
+        engine.choices.turn = observer.turn
         self.footprints: Any = scope and Calls(scope.follows)
         self.threads: dict[Any, Any] = {}  # by tasklet, its `Thread`, or None in a pool
         self.unseen: set[Any] = set()  # actors whose outermost code is not watched
