@@ -6,52 +6,70 @@ from typing import TYPE_CHECKING, Any
 
 from . import live as live
 from . import stdlib as stdlib
-from .agents.agent import Agent, on
-from .agents.cooperation import Cooperation
-from .agents.limits import abort, drop, drop_oldest, redirect, transform
-from .agents.mailbox import Mailbox
-from .agents.states import State
-from .agents.timer import Timer
 from .dispatcher import Dispatcher
 from .host.patches import unsimulated
 from .kernel.errors import ChannelClosed, Interrupt, LimitExceeded, TaskletExit, WouldBlock
 from .kernel.limits import Limits
 from .kernel.policy import Band, Policy
-from .load.arrivals import arrivals
-from .load.levels import record
-from .load.periodic import periodic
 from .policies.bands import Fifo, Quota, Shuffle, Strict
 from .policies.mlfq import Mlfq
 from .policies.ranks import EarliestDeadline, RateMonotonic, ShortestFirst
 from .policies.shares import Fair, Lottery, Stride
-from .replay import ReplayDiverged
 from .run import Run
 from .scheduler import Scheduler
-from .sync.barrier import Barrier
 from .sync.channel import Channel
-from .sync.condition import Condition
-from .sync.container import Container
-from .sync.event import Event
-from .sync.locks import Lock, RLock, Semaphore
-from .sync.rwlock import RWLock
-from .sync.scopes import TaskGroup, timeout
-from .sync.select import select
 from .tasklets import Tasklet, current_tasklet, now, schedule, sleep, spawn, stream, work
 
 if TYPE_CHECKING:
+    from .agents.agent import Agent, on
+    from .agents.cooperation import Cooperation
+    from .agents.limits import abort, drop, drop_oldest, redirect, transform
+    from .agents.mailbox import Mailbox
+    from .agents.states import State
+    from .agents.timer import Timer
     from .experiments.compare import compare
     from .experiments.explore import assert_no_schedule_fails, explore
     from .experiments.smallest import smallest
     from .experiments.trial import NotRepeatable
+    from .load.arrivals import arrivals
+    from .load.levels import record
+    from .load.periodic import periodic
+    from .replay import ReplayDiverged
+    from .sync.barrier import Barrier
+    from .sync.condition import Condition
+    from .sync.container import Container
+    from .sync.event import Event
+    from .sync.locks import Lock, RLock, Semaphore
+    from .sync.rwlock import RWLock
+    from .sync.scopes import TaskGroup, timeout
+    from .sync.select import select
 
 __version__ = "0.2.0"
 
+# Most models need few of these, so each module is imported when one of its names is asked for.
 _ON_FIRST_USE = {
-    "NotRepeatable": ".experiments.trial",
-    "assert_no_schedule_fails": ".experiments.explore",
-    "compare": ".experiments.compare",
-    "explore": ".experiments.explore",
-    "smallest": ".experiments.smallest",
+    ".agents.agent": "Agent on",
+    ".agents.cooperation": "Cooperation",
+    ".agents.limits": "abort drop drop_oldest redirect transform",
+    ".agents.mailbox": "Mailbox",
+    ".agents.states": "State",
+    ".agents.timer": "Timer",
+    ".experiments.compare": "compare",
+    ".experiments.explore": "assert_no_schedule_fails explore",
+    ".experiments.smallest": "smallest",
+    ".experiments.trial": "NotRepeatable",
+    ".load.arrivals": "arrivals",
+    ".load.levels": "record",
+    ".load.periodic": "periodic",
+    ".replay": "ReplayDiverged",
+    ".sync.barrier": "Barrier",
+    ".sync.condition": "Condition",
+    ".sync.container": "Container",
+    ".sync.event": "Event",
+    ".sync.locks": "Lock RLock Semaphore",
+    ".sync.rwlock": "RWLock",
+    ".sync.scopes": "TaskGroup timeout",
+    ".sync.select": "select",
 }
 
 __all__ = [
@@ -123,9 +141,10 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _ON_FIRST_USE:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_ON_FIRST_USE[name], __name__), name)
+    for module, names in _ON_FIRST_USE.items():
+        if name in names.split():
+            return globals().setdefault(name, getattr(import_module(module, __name__), name))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -8,7 +8,6 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from difflib import get_close_matches
 from typing import Any, ClassVar
 
 from .host import driver
@@ -18,7 +17,6 @@ from .kernel.engine import Engine, here
 from .kernel.letters import keep_letters
 from .kernel.limits import Limits
 from .policies.names import policy_of
-from .replay import Replayer, Token
 from .run import Run
 from .tasklets import Tasklet, face_of, spawn
 from .trace.stops import ASKED
@@ -50,6 +48,8 @@ class Scheduler:
         if str(clock).strip().lower() not in CLOCKS:
             raise ValueError(f"there is no clock {clock!r}: use virtual or wall")
         if replay is not None:
+            from .replay import Replayer, Token
+
             token = Token.parse(replay)
             # The magics give seed 0 unless told, so that one cannot be taken for a wish.
             if seed not in (None, 0, token.seed):
@@ -67,9 +67,9 @@ class Scheduler:
             chooser=chooser,
         )
         engine.patience.decisive = chooser is not None
-        if isinstance(chooser, Replayer):
-            chooser.prepare(engine)
         self._adopt(engine)
+        if self._replayer is not None:
+            self._replayer.prepare(engine)
 
     def _adopt(self, engine: Engine) -> None:
         self.engine = engine
@@ -93,6 +93,8 @@ class Scheduler:
         """Return the living tasklet of this name, such as one that a `%%tasklet` cell made."""
         living = {task.name: task for task in self.engine.roster.tasks}
         if name not in living:
+            from difflib import get_close_matches
+
             near = ", ".join(get_close_matches(str(name), living, 8, cutoff=0))
             hint = f"the nearest names are {near}" if living else "none is, so start a run first"
             raise KeyError(f"no tasklet named {name!r} is alive: {hint}")
@@ -156,7 +158,7 @@ class Scheduler:
     ) -> tuple[str, str]:
         """Do as `run` does, for at most so many real seconds, and return status and reason."""
         engine = self.engine
-        replayer = self._replayer()
+        replayer = self._replayer
         if replayer is not None:
             until, steps = replayer.bounds(engine, until, steps)
         driver.drive(engine, until, steps, seconds)
@@ -171,14 +173,15 @@ class Scheduler:
         assert engine.stop is not None
         return engine.stop.status, engine.stop.reason
 
-    def _replayer(self) -> Replayer | None:
+    @property
+    def _replayer(self) -> Any:
         chooser = self.engine.choices and self.engine.choices.chooser
-        return chooser if isinstance(chooser, Replayer) else None
+        return chooser if hasattr(chooser, "token") else None
 
     def snapshot(self) -> Run:
         """Return the run so far, which also becomes `last_run`."""
         self.last_run = Run(driver.snapshot(self.engine), self)
-        if replayer := self._replayer():
+        if replayer := self._replayer:
             self.last_run.token = str(replayer.token)
         if Scheduler.witness is not None:
             Scheduler.witness.append(self.last_run)

@@ -48,6 +48,13 @@ def optional_span(value: object, what: str) -> float | None:
     return None if value is None else span_of(value, what)
 
 
+def rate_of(value: Any) -> float:
+    """Return a rate of arrivals."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < inf:
+        raise ValueError(f"a rate cannot be {value!r}: use a finite number above 0")
+    return float(value)
+
+
 def count_of(value: object, what: str, least: int = 0) -> int:
     """Return a whole number that is at least `least`."""
     if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:

@@ -1,10 +1,14 @@
 """Plays a scheduler in the background of a kernel, while other cells stay usable."""
 
 from ..run import Run
-from .player import Player, stop
-from .run import LiveRun, play
+from ..views.source import Source
 
-__all__ = ["LiveRun", "play", "stop"]
+
+def _player(run: Run) -> Source:
+    from .player import Player
+
+    return Player(run)
+
 
 # Runs lie below the scheduler, and yet the buttons of a paused one's dashboard drive it.
-Run._source = Player
+Run._source = _player

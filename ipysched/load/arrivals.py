@@ -4,13 +4,20 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from inspect import CO_COROUTINE
 from itertools import accumulate, chain, count, islice, repeat
-from math import inf
-from numbers import Real
 from types import CoroutineType, FunctionType
 from typing import Any
 
 from ..dispatcher import dispatch_of
-from ..kernel.checks import TICKS, affinity_of, count_of, name_of, priority_of, ticks_of, time_of
+from ..kernel.checks import (
+    TICKS,
+    affinity_of,
+    count_of,
+    name_of,
+    priority_of,
+    rate_of,
+    ticks_of,
+    time_of,
+)
 from ..kernel.clock import EXACT
 from ..kernel.engine import Engine, here
 from ..kernel.running import Runner
@@ -158,13 +165,6 @@ def _after_gaps(gaps: Iterable[Any]) -> Iterator[int]:
         whole = ticks_of(gap, f"gap number {number}")
         ticks, rest = ticks + whole, rest + float(gap) * TICKS - whole
         yield ticks + round(rest)  # so that three thirds come to 1
-
-
-def rate_of(value: Any) -> float:
-    """Return a rate of arrivals."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < inf:
-        raise ValueError(f"a rate cannot be {brief(value)}: use a finite number above 0")
-    return float(value)
 
 
 def _ticks(rate: Any, gaps: Any, name: str) -> Callable[[Engine], Iterator[int]]:

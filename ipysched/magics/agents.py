@@ -6,6 +6,7 @@ from typing import Any
 
 from ..agents.agent import Agent
 from .definitions import Definition
+from .lasting import copies_in
 
 
 class CellAgent(Agent):
@@ -65,7 +66,9 @@ def stand_ins(definition: Definition, find: Callable[[], list[Any]]) -> Any:
 
 
 def placeholder(definition: Definition, namespace: dict[str, Any]) -> Any:
-    """Return what a variable holds before the first run: stand-ins for what it holds later."""
+    """Return what a variable holds until the next run: the last one's agents, or else stand-ins."""
+    if isinstance(copies_in(namespace.get(definition.name))[0], CellAgent):
+        return namespace[definition.name]
 
     def find() -> list[Any]:
         later = namespace.get(definition.name)
@@ -73,11 +76,6 @@ def placeholder(definition: Definition, namespace: dict[str, Any]) -> Any:
 
     value = stand_ins(definition, find)
     return value
-
-
-def copies_in(value: object) -> list[Any]:
-    """Return the list that a definition with --count binds, or else the one thing in a list."""
-    return value if isinstance(value, list) and value else [value]
 
 
 def make_agents(definition: Definition, namespace: dict[str, Any], agents: list[Any]) -> None:

@@ -18,30 +18,11 @@ from ..sync.channel import Channel
 from ..tasklets import spawn
 from .agents import make_agents, stand_ins
 from .definitions import Definition, check_dispatcher
+from .lasting import LASTING, Lasting, copies_of, settings_of, variable_of
 from .names import codes_of, with_inner
 from .values import policy_from
 
-# The channels, mailboxes and dispatchers that keep their identity from run to run, by the name of
-# their definition. Each list has an entry for each copy.
-Lasting = dict[str, list[Any]]
-_LASTING = {"channel": Channel, "mailbox": Mailbox, "dispatcher": Dispatcher}
 _CALL = (lambda call, *args, **options: call(*args, **options)).__code__
-
-
-def settings_of(definition: Definition) -> dict[str, Any]:
-    """Return the options that each copy is made with."""
-    return {name: value for name, value in definition.options.items() if name != "count"}
-
-
-def blank(definition: Definition, label: str) -> Any:
-    """Return a channel, mailbox or dispatcher that is in no run until it is used there."""
-    thing: Any = _LASTING[definition.kind]()
-    setattr(thing, "name" if definition.kind == "dispatcher" else "_name", label)
-    return thing
-
-
-def variable_of(definition: Definition, copies: list[Any]) -> Any:
-    return copies[: definition.count] if definition.count else copies[0]
 
 
 def _nameless(value: object) -> Resource | None:
@@ -100,7 +81,7 @@ class Builder:
         """
         namespace = self.namespace
         here.engine.recorder.definitions = tuple(map(str, self.definitions))
-        for definition in self._of_kind(*_LASTING):
+        for definition in self._of_kind(*LASTING):
             self._renew(definition, keep_policy)
         for definition in self._of_kind("agent"):
             namespace[definition.name] = stand_ins(definition, partial(self._agents, definition))
@@ -142,8 +123,7 @@ class Builder:
     def _renew(self, definition: Definition, keep_policy: bool) -> None:
         """Give the old objects a new start, so that every reference to them stays good."""
         options, labels = definition.options, definition.labels
-        copies = self.lasting[definition.name]
-        copies += [blank(definition, label) for label in labels[len(copies) :]]
+        copies = copies_of(definition, self.lasting)
         for copy, label in zip(copies, labels, strict=False):
             if definition.kind == "channel":
                 Resource.__init__(copy, None)  # or a paused run would record the new settings

@@ -13,8 +13,9 @@ from ..experiments.repeats import blame
 from ..experiments.trial import NotRepeatable
 from ..kernel.engine import here
 from ..trace.text import brief
-from .building import Builder, Lasting
+from .building import Builder
 from .definitions import BINDING, Definition, check_names
+from .lasting import Lasting
 from .loan import Leftovers, Loan, watch
 from .names import read_by, read_by_functions, set_up_by
 from .shipping import Parcel

@@ -1,30 +1,30 @@
 """One shell's definitions, and the variables that they bind."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from IPython.core.error import UsageError
 
-from ..agents.agent import Agent
-from ..agents.mailbox import Mailbox
 from ..dispatcher import Dispatcher
 from ..kernel.engine import here
 from ..sync.channel import Channel, Meeting
 from ..trace.text import brief
-from .agents import CellAgent, StandIn, copies_in, placeholder
-from .building import Builder, Lasting, blank, settings_of, variable_of
 from .definitions import BINDING, Definition, check_names
-from .loan import Leftovers
+from .lasting import Lasting, copies_in, copies_of, settings_of, variable_of
 from .names import set_up_by
 from .options import choices
 from .values import policy_from
 
-_PARTS = (Meeting, Mailbox, Agent, StandIn, Dispatcher)
-
 
 def _is_part(value: object) -> bool:
     """Say whether a value is part of some model, so that rebinding its name loses no data."""
-    return all(isinstance(copy, _PARTS) for copy in copies_in(value))
+    from ..agents.agent import Agent
+    from ..agents.mailbox import Mailbox
+    from .agents import StandIn
+
+    parts = Meeting, Mailbox, Agent, StandIn, Dispatcher
+    return all(isinstance(copy, parts) for copy in copies_in(value))
 
 
 class Notebook:
@@ -34,10 +34,16 @@ class Notebook:
         self.namespace = namespace
         self.definitions: dict[str, Definition] = {}
         self.lasting: Lasting = {}
-        self.leftovers = Leftovers()
         self._ever_bound: set[str] = set()
         self._made_by_setup: set[str] = set()
         self._settings: dict[str, tuple[str, bool]] = {}  # of channels, as the last run left them
+
+    @cached_property
+    def leftovers(self) -> Any:
+        """What its runs have done to the variables of ordinary cells."""
+        from .loan import Leftovers
+
+        return Leftovers()
 
     def check(self, definitions: list[Definition], others: list[Definition]) -> None:
         """Refuse definitions that cannot stand beside some others."""
@@ -83,10 +89,10 @@ class Notebook:
         """Return what its variable holds until the next run. A paused run is not upset."""
         name = definition.name
         if definition.kind == "agent":
-            made = isinstance(copies_in(self.namespace.get(name))[0], CellAgent)
-            return self.namespace[name] if made else placeholder(definition, self.namespace)
-        copies = self.lasting.setdefault(name, [])
-        copies += [blank(definition, label) for label in definition.labels[len(copies) :]]
+            from .agents import placeholder
+
+            return placeholder(definition, self.namespace)
+        copies = copies_of(definition, self.lasting)
         if definition.kind == "channel":
             for channel in copies:
                 _adjust(channel, **settings_of(definition))
@@ -101,6 +107,8 @@ class Notebook:
 
     def forget(self, name: str) -> None:
         """Drop a definition, and its variable unless that has been given to something else."""
+        from .agents import CellAgent, StandIn
+
         definition, copies = self.definitions.pop(name), self.lasting.pop(name, [])
         self._settings.pop(name, None)
         value = copies_in(self.namespace.get(name))[0]
@@ -138,6 +146,8 @@ class Notebook:
 
     def build(self, definitions: list[Definition], keep_policy: bool) -> None:
         """Make a model of some of the definitions, in the current scheduler."""
+        from .building import Builder
+
         set_up = set_up_by(definitions)
         # What %%setup made last time is taken away, so that nothing can pick up last run's state.
         self._made_by_setup = set_up - (self.namespace.keys() - self._made_by_setup)

@@ -5,13 +5,11 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
-from difflib import get_close_matches
 from typing import Any
 
 from ..dispatcher import FIFOS, MOST_WORKERS, fifo_of
-from ..kernel.checks import BANDS, affinity_of, count_of, priority_of, span_of, time_of
+from ..kernel.checks import BANDS, affinity_of, count_of, priority_of, rate_of, span_of, time_of
 from ..kernel.limits import Limits
-from ..load.arrivals import rate_of
 from ..policies.names import BY_NAME
 from ..scheduler import CLOCKS
 from ..sync.channel import PREFERENCES, preference_of
@@ -41,6 +39,8 @@ class Option:
 
 def choices(wrong: str, known: Iterable[str]) -> str:
     """Return the end of an error: the name that was probably meant, or else all of them."""
+    from difflib import get_close_matches
+
     names = [*known]
     folded = {name.lower(): name for name in names}
     if close := get_close_matches(wrong.lower(), folded, 1, 0.7):

@@ -9,19 +9,16 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
-from .. import live, stackless
-from ..experiments.trial import rechecked
+from .. import stackless
 from ..host.driver import blame_model
 from ..kernel.errors import LimitExceeded
 from ..kernel.limits import MOST_ASYNC, MOST_PLAIN, Limits
-from ..replay import Token
 from ..run import Run
 from ..scheduler import Scheduler
 from ..stackless.notebook import mark as mark_stackless
 from .cells import Cells
 from .definitions import Definition
 from .names import read_by
-from .progress import advance_with_progress
 from .syntax import RUN_SCHEDULER
 from .values import policy_from
 
@@ -31,9 +28,11 @@ _AT_THE_START = ("policy", "seed", "clock", "replay", "no_trace")
 
 def idle_scheduler() -> Scheduler:
     """Return the notebook's scheduler, once it has stopped playing in the background."""
+    from ..live.player import stop
+
     scheduler = Scheduler.current()
     scheduler.engine.check_idle()
-    live.stop(scheduler)
+    stop(scheduler)
     return scheduler
 
 
@@ -42,10 +41,6 @@ def _stackless_progress() -> object:
     run = stackless.recent_run()
     # A program that has ended keeps one Run. One that goes on gives a new Run, with more steps.
     return run if run is None or run is stackless.recent_run() else run.steps
-
-
-def _has_policy(token: str | None) -> bool:
-    return token is not None and bool(Token.parse(token).policy)
 
 
 def _has_model(definitions: list[Definition]) -> bool:
@@ -96,12 +91,15 @@ class Runs:
             return self._advance(options)
 
     def _advance(self, options: dict[str, Any]) -> Any:
+        from ..live.run import play
+        from .progress import advance_with_progress
+
         scheduler = self._resume(options) if options["continue"] else self._start(options)
         until, steps = options["until"], options["steps"]
         self.stackless_seen = _stackless_progress()
         if options["live"]:
             self.notebook.note_settings(settled=False)
-            return live.play(scheduler, until=until, steps=steps)
+            return play(scheduler, until=until, steps=steps)
         try:
             advance_with_progress(scheduler, until, steps)
         except LimitExceeded as error:
@@ -111,14 +109,14 @@ class Runs:
         finally:
             self.notebook.note_settings()
             run = scheduler.snapshot()
-        scheduler.last_run = run = self._checked_again(run)
+        if scheduler._replayer is not None:
+            scheduler.last_run = run = self._checked_again(run, scheduler._replayer.token)
         return run
 
-    def _checked_again(self, run: Run) -> Run:
+    def _checked_again(self, run: Run, token: Any) -> Run:
         """At the end of a replay, call the check that had failed, if the notebook has it."""
-        if run.token is None:
-            return run
-        token = Token.parse(run.token)
+        from ..experiments.trial import rechecked
+
         check = self.notebook.namespace.get(token.check)
         ended = run.status == "finished" or (run.trace.cause == "until" and run.now == token.until)
         return rechecked(run, check) if ended and callable(check) else run
@@ -175,8 +173,8 @@ class Runs:
                 raise UsageError(f"%run_scheduler --replay: {error}") from None
             self.limits, self.half_built = options["limit"] or {}, True
             try:
-                keep_policy = options["policy"] is not None or _has_policy(options["replay"])
-                notebook.build(definitions, keep_policy)
+                of_token = scheduler._replayer and scheduler._replayer.token.policy
+                notebook.build(definitions, keep_policy=bool(options["policy"] or of_token))
             except Exception as error:
                 blame_model(scheduler.engine, error)
                 raise

@@ -14,8 +14,8 @@ from ..experiments.explore import explore
 from ..kernel.limits import Limits
 from ..scheduler import Scheduler
 from ..trace.text import brief
-from .building import blank
 from .definitions import Definition
+from .lasting import copies_of
 from .lines import items, unquoted
 from .model import NotebookModel
 from .notebook import Notebook
@@ -45,7 +45,7 @@ def _model(
     if with_main and "main" not in lasting:
         main = Definition("dispatcher", "main", DISPATCHER.parse("main", {}))
         definitions.insert(0, main)
-        lasting["main"] = [blank(main, "main")]
+        copies_of(main, lasting)
     model = NotebookModel(
         definitions, notebook.namespace, lasting, keep_policy, returns, notebook.leftovers
     )

@@ -1,7 +1,7 @@
 """The kernel that this code runs in, if any, and the outputs of its cells."""
 
+import os
 import sys
-from secrets import token_hex
 from typing import Any
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
@@ -37,7 +37,7 @@ class Output:
     """One output of the running cell, whose content can be replaced."""
 
     def __init__(self) -> None:
-        self.transient = {"display_id": token_hex(16)}
+        self.transient = {"display_id": os.urandom(16).hex()}
         self.shown = False
 
     def show(self, bundle: dict[str, Any]) -> None:
