@@ -157,17 +157,10 @@ def spawn(
     me = engine.current
     if type(function) is FunctionType and (stem := function.__name__) != "<lambda>":
         code = function.__code__
-        flags = code.co_flags
     else:
         code, stem = code_of(function, "a tasklet"), function_name(function)
-        flags = code.co_flags if code else 0
-    if flags & _YIELDS:
-        raise _not_plain(function, "a tasklet")
-    if (
-        code
-        and code.co_argcount + code.co_kwonlyargcount > len(args) + (type(function) is MethodType)
-        and not (_site or KEPT.isdisjoint(code.co_varnames[len(args) :]))
-    ):
+    stepped, site, clashes = engine.roster.codes.get(id(code)) or _read(engine, function, code)
+    if clashes and not _site:
         given = dict(zip(KEPT, (
             name, priority or None, at or None, daemon or None, dispatcher, estimate, deadline,
             tickets, affinity,
@@ -184,8 +177,7 @@ def spawn(
     task.context = copy_context()
     task.face = face = Tasklet()
     face._task = task
-    if flags & _ASYNC:
-        task.stepped = True
+    task.stepped = stepped
     if daemon:
         task.weight = 0
     if estimate is not None:
@@ -203,10 +195,9 @@ def spawn(
     due = ticks_of(at, "the time of arrival") if at != 0 else 0
     if me.wary:
         me.approach(False)
+    if site:
+        task.code, task.base = code, site
     # One with no code of the user's, such as spawn(channel.receive), is where it was spawned.
-    site = engine.recorder.bases.get(id(code))
-    if site is None and code is not None:
-        site = engine.host.first_sight(task.stem, function, code)
     task.register(site or _site or me.whereabouts())
     if due or deadline is not None or affinity is not None:
         _start(task, due)
@@ -220,6 +211,18 @@ def spawn(
 
 
 KEPT = {name: None for name in spawn.__kwdefaults__ or () if name[0] != "_"}.keys()
+
+
+def _read(engine: Engine, function: Any, code: Any) -> tuple[bool, int, bool]:
+    """Return whether code is async, its site, and whether a parameter has a name in `KEPT`."""
+    if code is None:
+        return False, 0, False
+    check_tasklet(function)
+    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    site = engine.recorder.base_of(code)  # which keeps the code, so that its id holds
+    facts = bool(code.co_flags & _ASYNC), site, not KEPT.isdisjoint(parameters)
+    engine.roster.codes[id(code)] = facts
+    return facts
 
 
 def check_kept(caller: str, function: Any, positions: int, kept: dict[str, Any]) -> None:
@@ -278,9 +281,10 @@ def _move(task: Runner, engine: Engine, dispatcher: Any = None, due: int = 0) ->
     arrival = task.engine.recorder.facts[task.id] & ARRIVAL
     task.engine, task.dispatch = engine, dispatch_of(engine, dispatcher)
     task.wary = task.careful = engine.choices is not None
+    task.code = None  # its `base` was in the other trace
     if task.affinity is not None:
         task.dispatch.pin(task)
-    task.register((code and engine.host.first_sight(task.stem, task.call[0], code)) or NOWHERE)
+    task.register(engine.recorder.base_of(code) or NOWHERE)
     engine.recorder.facts[task.id] |= arrival
     _start(task, due)
     _await_run(task, dispatcher, due)

@@ -198,8 +198,7 @@ class Member(Participant):
         return None
 
     def _site_of(self, handler: Any) -> int:
-        code = getattr(handler, "__code__", None)
-        return (code and self.engine.host.first_sight(self.name, handler, code)) or NOWHERE
+        return self.engine.recorder.base_of(getattr(handler, "__code__", None)) or NOWHERE
 
     def _handle_own(self, message: object) -> None:
         if isinstance(message, Start):

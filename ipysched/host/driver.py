@@ -106,9 +106,6 @@ class Host:
     def is_unwinding(self, error: BaseException) -> bool:
         return self.stacks is not None and isinstance(error, self.stacks.GreenletExit)
 
-    def first_sight(self, name: str, function: Any, code: Any) -> int:
-        return self.engine.recorder.base_of(code)
-
     def allow_for(self, tasklets: int) -> None:
         collector.allow_for(tasklets)
 

@@ -9,7 +9,7 @@ from contextvars import Context, copy_context
 from threading import RLock, get_ident
 from typing import Any, ClassVar
 
-from ..kernel.engine import Engine
+from ..kernel.engine import Engine, here
 from ..trace.stops import Stop
 
 # By these private variables ipykernel knows which cell an output belongs to.
@@ -33,7 +33,7 @@ class Tee:
     def write(self, text: str) -> Any:
         written = self.stream.write(text)
         engine = self.engine
-        if engine is not None and engine.running and engine.thread == get_ident():
+        if engine and engine.running and (engine is here.engine or engine.thread == get_ident()):
             engine.recorder.print(text)
             self.printed += len(text)
             if self.printed > engine.budget.limits.printed:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterable
 from functools import partial
 from sys import _getframe
-from types import FrameType, FunctionType, TracebackType, coroutine
+from types import CodeType, FunctionType, TracebackType, coroutine
 from typing import Any
 
 from ..trace import kinds
@@ -56,10 +56,37 @@ class Actor:
 
     # What every step reads has a slot. The rest has a default here, and costs nothing until set.
     __slots__ = (
-        "__dict__", "armed", "band", "can_wait", "careful", "dispatch", "due", "ended", "engine",
-        "error", "grant", "greenlet", "has_worker", "holding", "id", "level", "number", "rest",
-        "site", "stack", "stem", "stepped", "top", "turn", "value", "waiting", "wary",
-        "weight", "word",
+        "__dict__",
+        "armed",
+        "band",
+        "base",
+        "can_wait",
+        "careful",
+        "code",
+        "dispatch",
+        "due",
+        "ended",
+        "engine",
+        "error",
+        "grant",
+        "greenlet",
+        "has_worker",
+        "holding",
+        "id",
+        "level",
+        "number",
+        "rest",
+        "site",
+        "stack",
+        "stem",
+        "stepped",
+        "top",
+        "turn",
+        "value",
+        "waiting",
+        "wary",
+        "weight",
+        "word",
     )  # fmt: skip
 
     busy = False  # an agent, in the middle of a handler
@@ -83,7 +110,9 @@ class Actor:
     rest: float
     wary: int
     waiting: Any  # the queue that a tasklet is on, or None
-    site: int  # at which the code of `top` begins
+    top: Any
+    site: int
+    base: int  # the site at which `code` begins
     turn: Dispatch | None  # which has the next pick, once a stepped one has reached its `await`
 
     def __init_subclass__(cls) -> None:
@@ -112,7 +141,7 @@ class Actor:
         self.value: Any = None  # on offer while it waits to send; then its operation's result
         self.error: BaseException | None = None  # raised in it when it next runs
         self.grant: Any = None  # a lock that it was let into meanwhile; `value` is then True
-        self.top: FrameType | None = None  # the frame of its own function
+        self.code: CodeType | None = None  # the user's, in which it last stopped
         # `wary`: each operation must begin with `before`. It is the site of a call that has yet
         # to be awaited, or else equal to `careful`.
         self.wary = self.careful = engine.choices is not None
@@ -154,11 +183,12 @@ class Actor:
         engine.log.append(word)
         if engine.sites is not None:
             frame = _getframe(depth)
-            engine.sites.append(
-                self.site + frame.f_lasti if frame is self.top else self._locate(frame)
-            )
+            site = self.base + frame.f_lasti if frame.f_code is self.code else self._locate(frame)
+            engine.sites.append(site)
+        else:
+            site = NOWHERE
         if self.stepped:
-            self.wary = NOWHERE if engine.sites is None else engine.sites[-1]
+            self.wary = site
             self.turn = dispatch
             if queue is None:
                 return PAUSE if self.value is None else _answer()
@@ -189,7 +219,7 @@ class Actor:
         return value
 
     def proceed(
-        self, value: Any, point: bool, within: bool | None = True, grant: Any = None
+        self, value: Any, point: bool, within: bool | None = True, grant: Any = None, depth: int = 3
     ) -> Any:
         """End an operation that need not wait. At a scheduling `point`, it may have to give way.
 
@@ -204,10 +234,10 @@ class Actor:
             if point and self.can_wait and self.dispatch.must_give_way(self):
                 self.dispatch.add_front(self)
                 self.value = value
-                return self.suspend(DISPLACED, self.dispatch, 3, None)
+                return self.suspend(DISPLACED, self.dispatch, depth, None)
             if self.wary and (departure := self._depart(within)):
                 self.value, self.grant = value, grant
-                return self.suspend(*departure, 3, None)
+                return self.suspend(*departure, depth, None)
         return self.owe(value) if self.stepped else value
 
     def owe(self, value: Any) -> Any:
@@ -338,9 +368,7 @@ class Actor:
             code = frame.f_code
             base = recorder.bases.get(id(code))
             if base or (base is None and (base := recorder.base_of(code))):
-                caller = frame.f_back if self.top is None and self.can_wait else None
-                if caller is not None and id(caller.f_code) in BASES:
-                    self.top, self.site = frame, base
+                self.code, self.base = code, base
                 return base + frame.f_lasti  # type: ignore[no-any-return]
             frame = None if id(code) in BASES else frame.f_back
         return NOWHERE

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from .checks import TICKS, ticks_of
 
 NEVER = 1 << 1100  # later than any float; an int compares faster with ticks than infinity does
+WHOLE_TICKS = int(TICKS)
 EXACT = 0.5  # the `rest` of a time that is a whole number of ticks
 
 
@@ -77,51 +78,48 @@ class Clock:
         rest = self.rest + fraction
         carry = floor(rest) if ticks > 1 else 0
         alarm.rest = rest - carry if ticks > 1 else self.rest
-        alarm.due = due = self.tick + ticks + carry
-        self.live += alarm.weight
-        bucket = self.buckets.get(due)
-        if bucket is None:
-            heappush(self.heap, due)
-        self._share(alarm, bucket)
-
-    def _share(self, alarm: Any, bucket: Any) -> None:
-        """Put an alarm behind what is due at its tick: a bucket, one alarm, or None."""
-        if type(bucket) is not Bucket:
-            first = bucket
-            bucket = self.buckets[alarm.due] = Bucket()
-            if first is not None:
-                bucket[first] = None
-        bucket[alarm] = None
+        self._place(alarm, self.tick + ticks + carry)
 
     def set_at(self, alarm: Alarm, due: int) -> None:
         """Have an alarm fire at a later tick, which owes nothing to rounding."""
-        if self.buckets.setdefault(due, alarm) is alarm:
-            alarm.due = due
-            self.live += alarm.weight
-            heappush(self.heap, due)
-        else:
-            self.set(alarm, due - self.tick)
         alarm.rest = EXACT
+        self._place(alarm, due)
 
     def set_after(self, alarm: Alarm, duration: Any, what: str) -> bool:
         """Do as `measure` and `set` do, unless the duration rounds to 0. Say whether it did."""
-        # Numbers of other types go the long way, because numpy's may be too coarse for ticks.
-        if (type(duration) is float or type(duration) is int) and 1e-8 < duration < 1e6:
+        if type(duration) is float and 1e-8 < duration < 1e6:
             scaled = duration * TICKS + self.rest
             ticks = floor(scaled)
             whole = ticks / 1  # the quickest way to a float
             alarm.rest = self.rest if whole / TICKS == duration else scaled - whole
-            alarm.due = due = self.tick + ticks
-            self.live += alarm.weight
-            if self.buckets.setdefault(due, alarm) is alarm:
-                heappush(self.heap, due)
-            else:
-                self._share(alarm, self.buckets[due])
-            return True
-        ticks, fraction = self.measure(duration, what)
-        if ticks:
-            self.set(alarm, ticks, fraction)
-        return ticks > 0
+        elif type(duration) is int and 0 < duration < 1_000_000:
+            ticks, alarm.rest = duration * WHOLE_TICKS, self.rest
+        else:  # numpy's numbers, for one, may be too coarse for ticks
+            ticks, fraction = self.measure(duration, what)
+            if ticks:
+                self.set(alarm, ticks, fraction)
+            return ticks > 0
+        alarm.due = due = self.tick + ticks  # as in `_place`
+        self.live += alarm.weight
+        if (first := self.buckets.setdefault(due, alarm)) is alarm:
+            heappush(self.heap, due)
+        else:
+            self._share(alarm, first)
+        return True
+
+    def _place(self, alarm: Alarm, due: int) -> None:
+        alarm.due = due
+        self.live += alarm.weight
+        if (first := self.buckets.setdefault(due, alarm)) is alarm:
+            heappush(self.heap, due)
+        else:
+            self._share(alarm, first)
+
+    def _share(self, alarm: Any, bucket: Any) -> None:
+        """Put an alarm behind what is due at its tick: a bucket, or one alarm."""
+        if type(bucket) is not Bucket:
+            bucket = self.buckets[alarm.due] = Bucket.fromkeys((bucket,))
+        bucket[alarm] = None
 
     def cancel(self, alarm: Alarm) -> None:
         due, alarm.due = alarm.due, None
@@ -130,10 +128,12 @@ class Clock:
         self.live -= alarm.weight
         # The bucket is missing while it fires; the engine then skips alarms that are not due.
         bucket = self.buckets.get(due)
-        if type(bucket) is Bucket:
-            bucket.pop(alarm, None)
-        if bucket is alarm or bucket == {}:
+        if bucket is alarm:
             del self.buckets[due]
+        elif type(bucket) is Bucket:
+            bucket.pop(alarm, None)
+            if not bucket:
+                del self.buckets[due]
 
     def next_due(self) -> int:
         """Return the tick of the first alarm, or NEVER."""

@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Protocol
 
 from ..trace.kinds import ACTOR, ELAPSED, TIME
 from ..trace.places import without_scheduler
-from ..trace.recorder import Recorder
+from ..trace.recorder import CHUNK, Recorder
 from ..trace.stops import Stop
 from ..trace.text import clock_text, error_text
 from .checks import TICKS
@@ -44,9 +44,6 @@ class Host(Protocol):
 
     def is_unwinding(self, error: BaseException) -> bool:
         """Say whether an exception is Python's own way to dispose of a stack."""
-
-    def first_sight(self, name: str, function: Any, code: Any) -> int:
-        """A tasklet or handler has code that the run has not met. Return its first site."""
 
     def allow_for(self, tasklets: int) -> None:
         """The run is growing, and may soon have so many tasklets."""
@@ -253,32 +250,31 @@ class Engine:
                 if job is None:
                     continue
                 clock.tick = due
-                clock.now = now = due / TICKS
+                clock.now = now = due / 1 / TICKS
                 log.append(TIME)
                 self.times.append(now)
-                if job.armed or not (
-                    ((home := job.dispatch).plain and self.fuel) or (home.direct and job.holding)
-                ):
+                if job.armed or self.choices is not None:
                     self._fire(due, job)
                     continue
-                # One sleep or work ends alone, so the way through the agenda is known.
+                # One sleep or work ends alone, so the way through the agenda is often known.
                 job.due = None
                 clock.rest = job.rest
                 clock.live -= job.weight
-                if job.holding:
-                    if home.direct:
-                        home.vacate(job)
-                    else:
-                        job.holding = job.has_worker = False
-                        home.free = 1
+                home = job.dispatch
+                if job.holding and home.plain:
+                    job.holding = job.has_worker = False
+                    home.free = 1
                     log.append(job.word + ACTOR)
-                elif home.free:
+                elif job.holding and home.direct:
+                    home.vacate(job)
+                    log.append(job.word + ACTOR)
+                elif home.plain and home.free and self.fuel:
                     self.fuel -= 1
                     log.append(job.wake_word)
                     log.append(job.run_word)
                     home.idle = home.alert = False
                 else:
-                    job.wake()
+                    job.fire()
                     continue
                 self.current = job
                 return job
@@ -390,8 +386,9 @@ class Engine:
 
     def _overdue(self) -> Stop | None:
         self.credit = STRIDE
-        self.follow_recorder()
-        return self.request or self.budget.spent(self.steps)
+        if len(self.log) >= CHUNK:
+            self.follow_recorder()
+        return self.request or self.budget.spent(self.granted - self.fuel)
 
     def _checkpoint(self) -> bool:
         """Grant more steps, or stop and return True."""

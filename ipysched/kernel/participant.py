@@ -5,6 +5,7 @@ from typing import Any
 from ..trace import kinds
 from ..trace.kinds import FRONT, HAND_OVER, WORK
 from .actor import Actor
+from .checks import ticks_of
 from .engine import Engine
 from .waiting import WaitQueue
 
@@ -39,22 +40,19 @@ class Participant(Actor):
 
     def arm(self, timeout: Any, queues: Any) -> None:
         """Check that it may wait."""
-        self.poll(timeout, queues)
+        if timeout is not None:
+            self.check_timeout(timeout, queues)
         raise self.refusal(f"wait for {names_of(queues)}")
 
-    def poll(self, timeout: Any, queues: Any) -> tuple[int, float]:
-        """Return a timeout in ticks, and raise `TimeoutError` now if it is 0."""
-        if timeout is None or timeout is IDLE:
-            return 0, 0.0
+    def check_timeout(self, timeout: Any, queues: Any) -> None:
+        """Refuse a timeout that is no time, and raise `TimeoutError` now if it is 0."""
         if timeout is True:  # as in threading's acquire(True), which would give up after 1
             raise TypeError("a timeout is a number, not True: to wait with no limit, leave it out")
-        span = self.engine.clock.measure(timeout, "a timeout")
-        if not span[0]:
+        if not ticks_of(timeout, "a timeout"):
             queue = next(iter(queues))
             self.look_at(queue.owner, len(queues) == 1 and queue.is_entrance)
             self.fall_short()
             raise TimeoutError(f"{names_of(queues)} is not ready, and the timeout is 0")
-        return span
 
     def look_at(self, resource: Any, refused: bool = False) -> None:
         """Count a look that does not wait, so that a loop of them meets the limits."""
@@ -97,7 +95,7 @@ class Participant(Actor):
         else:
             partner.wake()
             if favour != OTHERS or not peers:
-                return self.proceed(theirs, True, not (peers and favour))
+                return self.proceed(theirs, True, not (peers and favour), None, 4)
         dispatch.add(self)
         self.value = theirs
         return self.suspend(HAND_OVER, dispatch, 3, None)
@@ -123,9 +121,6 @@ class Participant(Actor):
             old.clear()
             for job in jobs:
                 (self.band if job.actor is self else old).append(job)
-
-
-IDLE: Any = object()  # the timeout of `for … in channel`, which is none
 
 
 def names_of(queues: Any) -> str:

@@ -92,9 +92,11 @@ class Resource:
 
     def _begin_call(self) -> Any:
         """Begin an operation that is never awaited, and return the running actor."""
-        me = self._attach().current
-        if me.wary:
-            me.approach(True)
+        me = self._engine.current
+        if me.wary or me.stack is not self._engine.probes[0]():
+            me = self._attach().current
+            if me.wary:
+                me.approach(True)
         return me
 
     def _attach(self) -> Engine:

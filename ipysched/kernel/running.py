@@ -41,7 +41,7 @@ class Runner(Task):
             self._end_with(error)
         else:
             if type(result) is CoroutineType:  # as from `lambda: relay(a, b)`: it goes on as that
-                carrier.gr_context = self.greenlet = self.stack = self.top = self.result = None
+                carrier.gr_context = self.greenlet = self.stack = self.result = None
                 self.call, self.stepped = (result, (), {}), True
                 self.engine.roster.stepped += 1
                 return self

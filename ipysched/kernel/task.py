@@ -14,7 +14,7 @@ from .checks import TICKS
 from .dispatch import Dispatch
 from .errors import LimitExceeded, TaskletExit
 from .limits import MOST_ASYNC, MOST_PLAIN
-from .participant import IDLE, Participant, names_of
+from .participant import Participant, names_of
 from .queues import withdraw
 from .waiting import WaitQueue
 
@@ -119,7 +119,7 @@ class Task(Participant):
         if self.call is not None and type(self.call[0]) is CoroutineType:
             self.call[0].close()  # or Python warns that it was never awaited
         self.greenlet = self.call = self.context = self.send = self.face = None
-        self.stack = self.top = self.value = self.error = None
+        self.stack = self.value = self.error = None
         del roster.tasks[self]
         roster.awaited -= self.weight
         if self.stepped:
@@ -243,11 +243,9 @@ class Task(Participant):
 
     def arm(self, timeout: Any, queues: Any) -> None:
         """Set the timeout of a wait that is about to begin."""
-        if timeout is IDLE:
-            self.engine.log.append(kinds.LOOPING)
-            return
-        if timeout is not None:
-            self.engine.clock.set(self, *self.poll(timeout, queues))
+        clock = self.engine.clock
+        if timeout is True or not (timeout is None or clock.set_after(self, timeout, "a timeout")):
+            self.check_timeout(timeout, queues)
         self.armed = True
         for queue in queues:
             queue.irregular = True

@@ -68,7 +68,7 @@ class Source:
         self.dispatch = dispatch_of(engine, keywords.get("dispatcher"))
         # A tasklet with no code of the user's is placed at the call of `arrivals`.
         code = code_of(self.function, "a tasklet")
-        own = code and engine.host.first_sight(self.name, self.function, code)
+        own = engine.recorder.base_of(code)
         self.site = own or site
         self.level = priority_of(keywords.get("priority", 0))
         self.stepped = bool(code and code.co_flags & CO_COROUTINE)

@@ -148,8 +148,7 @@ def enlist(face: Guise, call: Any, ready: bool) -> None:
     inner.function = inner.tempval = None
 
     def join() -> None:
-        code = getattr(function, "__code__", None)
-        core.register((code and engine.host.first_sight(name, function, code)) or NOWHERE)
+        core.register(engine.recorder.base_of(getattr(function, "__code__", None)) or NOWHERE)
         if ready:
             core.wake()
         else:

@@ -48,7 +48,7 @@ class Strand(Runner):
             if variable.name in CELL_VARIABLES:
                 self.context.run(variable.set, value)
         code = code_of(function, "a thread") if callable(function) else None
-        site = code and engine.host.first_sight(self.stem, function, code)
+        site = engine.recorder.base_of(code)
         self.register(site or engine.current.whereabouts())
         self.joiners = WaitQueue(self, self.word + kinds.JOIN)
 

@@ -9,7 +9,7 @@ from ..kernel.checks import count_of
 from ..kernel.engine import here
 from ..kernel.errors import ChannelClosed
 from ..kernel.letters import Letter, between_runs
-from ..kernel.participant import IDLE, OTHERS
+from ..kernel.participant import OTHERS
 from ..kernel.resource import Resource
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
@@ -17,6 +17,7 @@ from ..trace.text import ATOMS, keep
 from ..trace.trace import SCHEDULE_ALL, ResourceInfo
 
 PREFERENCES = {"receiver": -1, "sender": 1, "none": 0}
+_LOOPING: Any = object()  # the timeout of `for … in channel`, which is none
 
 
 def preference_of(value: object) -> int:
@@ -162,7 +163,10 @@ class Channel(Meeting):
             raise self._drained()
         else:
             if timeout is not None or not me.can_wait:
-                me.arm(timeout, [self._receivers])
+                if timeout is _LOOPING and me.can_wait:
+                    engine.log.append(kinds.LOOPING)
+                    return me.suspend(self._receivers.word, me.dispatch, 3, self._receivers)
+                me.arm(None if timeout is _LOOPING else timeout, [self._receivers])
             return me.suspend(self._receivers.word, me.dispatch, 2, self._receivers)
         return me.meet(self._senders, None, self._to_sender)
 
@@ -175,7 +179,7 @@ class Channel(Meeting):
             raise TypeError(f"{me.name} is async: write `async for` to receive from {self.name!r}")
         while True:
             try:
-                yield self.receive(IDLE)
+                yield self.receive(_LOOPING)
             except ChannelClosed:
                 return
 
@@ -184,7 +188,7 @@ class Channel(Meeting):
 
     async def __anext__(self) -> Any:
         try:
-            return await self.receive(IDLE)
+            return await self.receive(_LOOPING)
         except ChannelClosed:
             raise StopAsyncIteration from None
 

@@ -114,8 +114,10 @@ class Recorder:
         self.resources.append(ResourceInfo(info.role, name, *info[2:]))
         return len(self.resources) - 1
 
-    def base_of(self, code: CodeType) -> int:
-        """Return the site at which some code begins, or 0 if it is the scheduler's own."""
+    def base_of(self, code: CodeType | None) -> int:
+        """Return the site at which some code begins, or 0 if it is the scheduler's own, or None."""
+        if code is None:
+            return 0
         base = self.bases.get(id(code))
         if base is None:
             base = self.bases[id(code)] = 0

@@ -52,7 +52,7 @@ class Operator(Task):
     def settle(self, point: bool, within: bool = True) -> None: ...
 
     def proceed(
-        self, value: Any, point: bool, within: bool | None = True, grant: Any = None
+        self, value: Any, point: bool, within: bool | None = True, grant: Any = None, depth: int = 3
     ) -> Any:
         self.engine.credit -= 1
         if not self.engine.credit:
