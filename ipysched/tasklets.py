@@ -196,9 +196,9 @@ def spawn(
     if me.wary:
         me.approach(False)
     if site:
-        task.code, task.base = code, site
-    # One with no code of the user's, such as spawn(channel.receive), is where it was spawned.
-    task.register(site or _site or me.whereabouts())
+        task.register(site, code)
+    else:  # one with no code of the user's, such as spawn(channel.receive), is where it was spawned
+        task.register(_site or me.whereabouts())
     if due or deadline is not None or affinity is not None:
         _start(task, due)
     else:
@@ -281,7 +281,6 @@ def _move(task: Runner, engine: Engine, dispatcher: Any = None, due: int = 0) ->
     arrival = task.engine.recorder.facts[task.id] & ARRIVAL
     task.engine, task.dispatch = engine, dispatch_of(engine, dispatcher)
     task.wary = task.careful = engine.choices is not None
-    task.code = None  # its `base` was in the other trace
     if task.affinity is not None:
         task.dispatch.pin(task)
     task.register(engine.recorder.base_of(code) or NOWHERE)

@@ -104,7 +104,7 @@ class Member(Participant):
         """Join a run."""
         self.engine, self.dispatch = engine, dispatch_of(engine, dispatcher)
         self.wary = self.careful = engine.choices is not None
-        self.dispatch.direct, self.dispatch.has_agents = False, True
+        self.dispatch.expect_agents()
         self.enlist(AGENT)
         self.pending = 0  # its queued demands
         self._join(lane_for(self))

@@ -112,6 +112,7 @@ class Actor:
     waiting: Any  # the queue that a tasklet is on, or None
     top: Any
     site: int
+    code: CodeType | None  # the user's, in which it last stopped
     base: int  # the site at which `code` begins
     turn: Dispatch | None  # which has the next pick, once a stepped one has reached its `await`
 
@@ -141,13 +142,13 @@ class Actor:
         self.value: Any = None  # on offer while it waits to send; then its operation's result
         self.error: BaseException | None = None  # raised in it when it next runs
         self.grant: Any = None  # a lock that it was let into meanwhile; `value` is then True
-        self.code: CodeType | None = None  # the user's, in which it last stopped
         # `wary`: each operation must begin with `before`. It is the site of a call that has yet
         # to be awaited, or else equal to `careful`.
         self.wary = self.careful = engine.choices is not None
 
-    def enlist(self, flags: int, site: int = NOWHERE) -> None:
-        """Take a place on its dispatcher and in the trace."""
+    def enlist(self, flags: int, site: int = NOWHERE, code: CodeType | None = None) -> None:
+        """Take a place on its dispatcher and in the trace. Any `code` begins at the site."""
+        self.code, self.base = code, site
         dispatch, recorder = self.dispatch, self.engine.recorder
         self.band: Any = dispatch.entrances[self.level]
         if self.band is None:

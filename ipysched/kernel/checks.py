@@ -1,7 +1,7 @@
 """Checks of users' arguments, each with an error that names the remedy."""
 
 from collections.abc import Iterable
-from math import inf
+from math import floor, inf
 from numbers import Integral, Real
 from typing import Any
 
@@ -25,7 +25,7 @@ def ticks_of(value: Any, what: str) -> int:
     """Round a time to whole ticks. `what` names it in the error."""
     try:
         if value >= 0:
-            return int(float(value) * TICKS + 0.5)
+            return floor(float(value) * TICKS + 0.5)
     except (TypeError, OverflowError):
         if not isinstance(value, Real):
             raise TypeError(f"{what} must be an int or a float, not {value!r}") from None

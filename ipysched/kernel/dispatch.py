@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Callable
 from copy import copy
 from heapq import heappop, heappush
-from itertools import takewhile
+from itertools import compress, takewhile
+from operator import attrgetter
 from random import Random
 from typing import Any
 
@@ -21,6 +22,7 @@ from .queues import first_of, withdraw
 from .seats import Seats, must_wait
 
 Job = Any  # a tasklet or a demand. Its `actor` is the tasklet itself, or the demand's agent.
+_can_wait = attrgetter("can_wait")
 _HANDED_OVER = "the one before it handed over the worker"
 
 
@@ -33,11 +35,48 @@ class Dispatch:
     """
 
     __slots__ = (
-        "agenda", "alert", "bands", "batch", "by_priority", "chosen", "clock", "direct",
-        "entrances", "express", "facts", "favoured", "fifo", "free", "has_agents", "holders", "id",
-        "idle", "joined", "joining", "listens", "noting", "plain", "policy", "pool", "queues",
-        "ranked", "recorder", "reminder", "rung", "seats", "simple", "spare", "stirs", "taken",
-        "timed", "unlisted", "vary", "victim", "workers",
+        "agenda",
+        "alert",
+        "bands",
+        "batch",
+        "by_priority",
+        "choosy",
+        "chosen",
+        "clock",
+        "direct",
+        "entrances",
+        "express",
+        "facts",
+        "favoured",
+        "fifo",
+        "free",
+        "fronts",
+        "has_agents",
+        "holders",
+        "id",
+        "idle",
+        "joined",
+        "joining",
+        "listens",
+        "noting",
+        "plain",
+        "policy",
+        "pool",
+        "queues",
+        "ranked",
+        "recorder",
+        "reminder",
+        "rung",
+        "seats",
+        "simple",
+        "spare",
+        "stirs",
+        "taken",
+        "timed",
+        "unlisted",
+        "vary",
+        "victim",
+        "workers",
     )  # fmt: skip
 
     def __init__(
@@ -90,8 +129,10 @@ class Dispatch:
         self.listens = "on_stop" in hooks
         # Work is counted out in parts wherever it can be cut short, or the policy may ask.
         self.timed = bool(hooks or policy.quantum or policy.preemptive or self.ranked)
-        self.simple = policy.picks_front and not (self.timed or self.pool)
-        self.timed |= not policy.picks_front
+        self.fronts = policy.picks_front
+        self.simple = self.fronts and not (self.timed or self.pool)
+        self.timed |= not self.fronts
+        self.choosy = False  # a free worker may not suit a ready job
         self.plain = self.simple and self.vary is None
         self.direct = self.pool and not self.timed and self.vary is None  # until an agent joins
         captions = tuple(map(policy.caption, range(BANDS)))
@@ -121,9 +162,14 @@ class Dispatch:
     def need_seats(self) -> Seats:
         """From now on, it matters which worker a job gets."""
         if self.seats is None:
-            self.seats = Seats(self)
+            self.seats, self.choosy = Seats(self), True
             self.take_every_job()
         return self.seats
+
+    def expect_agents(self) -> None:
+        """From now on, a job may be a demand, which must wait while its agent is busy."""
+        self.has_agents, self.direct = True, False
+        self.choosy |= self.pool
 
     def take_every_job(self) -> None:
         """From now on, no slice may start without a call of `take`."""
@@ -238,9 +284,9 @@ class Dispatch:
 
     def ready_bands(self, instead_of: Job = None) -> list[Band]:
         """Return the bands, with those who could run: on a free worker, or `instead_of` one."""
-        if self.pool:
+        if self.pool and self.has_agents:
             self._set_busy_aside()
-        bands = [band for band in self.bands if band._queue]
+        bands = [*compress(self.bands, self.queues)]
         return bands if self.seats is None else self.seats.eligible(bands, instead_of)
 
     def _set_busy_aside(self) -> None:
@@ -293,26 +339,30 @@ class Dispatch:
 
     def can_start(self) -> bool:
         """Say whether a slice can start now, preempting for it if the policy would."""
-        if self.simple and self.chosen is None:
-            return bool(self.free) and any(self.queues)
         if self.rung:
             self.rung = False
             self.policy.on_timer()
-        return self.has_pick() if self.seats is None else self.seats.can_start()
+        if self.seats is not None:
+            return self.seats.can_start()
+        if self.chosen is None and not any(self.queues):
+            return False
+        return self.has_pick()
 
     def has_pick(self) -> bool:
         """Say whether there is a job for a free worker, if need be after a preemption."""
-        if self.chosen is not None and self.free and self.chosen in self.chosen.actor.band:
-            return True
-        self.chosen = None
-        if self.free and (self.ready_bands() if self.pool or self.seats else any(self.queues)):
+        if self.chosen is not None:
+            if self.free and self.chosen in self.chosen.actor.band:
+                return True
+            self.chosen = None
+        if self.free and (self.ready_bands() if self.choosy else any(self.queues)):
             return True
         return self.policy.preemptive and any(self.queues) and self._preempt()
 
     def _preempt(self) -> bool:
         policy = self.policy
-        working = [holder for holder in reversed(self.holders) if holder.can_wait]
-        working.sort(key=policy.urgency)
+        working = [*filter(_can_wait, reversed(self.holders))]
+        if len(working) > 1:
+            working.sort(key=policy.urgency)
         bands = self.ready_bands() if self.seats is None else []
         if self.seats is None and not bands:
             return False
@@ -323,7 +373,7 @@ class Dispatch:
             # would preempt for ever at one time.
             verdict = tasklet is not self.victim and policy.displaces(tasklet, bands)
             if verdict or (verdict is None and self.stirs > 0 and self._loses_pick(tasklet)):
-                self.victim = None if policy.picks_front else tasklet
+                self.victim = None if self.fronts else tasklet
                 tasklet.preempt()
                 return True
         if working:
@@ -347,7 +397,10 @@ class Dispatch:
         if actor.has_worker:
             actor.holding = actor.has_worker = False
             self.holders.pop(actor, None)
-            self.release(actor.worker)
+            if self.pool:
+                self.release(actor.worker)
+            else:
+                self.free += 1
 
     def release(self, worker: int) -> None:
         self.free += 1
@@ -370,10 +423,11 @@ class Dispatch:
     # Picking.
 
     def _ask(self, running: Job = None) -> Job:
-        if self.simple and running is None and self.vary is not None:
-            return self.vary(self, self.queues[0] or next(filter(None, self.queues)))
+        if self.fronts and running is None and not self.choosy:
+            queue = self.queues[0] or next(filter(None, self.queues))
+            return queue[0] if self.vary is None else self.vary(self, queue)
         bands = self.ready_bands(running)
-        picked: Any = bands[0] if self.policy.picks_front else self.policy.pick(tuple(bands))
+        picked: Any = bands[0] if self.fronts else self.policy.pick(tuple(bands))
         if isinstance(picked, Band) and picked in bands:
             if self.vary is None or picked.front is running:
                 return picked.front
@@ -410,13 +464,15 @@ class Dispatch:
         self.favoured, self.victim = None, job if job is self.victim else None
         self.stirs = max(0, self.stirs - 1) if self.pool else 0
         actor = job.actor
-        if actor.band[0] is job:
+        if type(actor.band) is not deque:
+            actor.band.remove(job)
+        elif actor.band[0] is job:
             actor.band.popleft()
         else:
             withdraw(actor.band, job)
         worker = self.seats.seat() if self.seats else self.lowest_free() if self.pool else 0
         if self.timed or self.seats:
-            self._begin_slice(job, favoured)
+            self._begin_slice(job, actor is job, favoured)
         if actor is not job and actor.lane is not None:
             actor = actor.lane.start(job)
         if self.pool:
@@ -424,17 +480,17 @@ class Dispatch:
             self.recorder.log.append(worker << kinds.BITS | kinds.WORKER)
         return job
 
-    def _begin_slice(self, job: Job, favoured: bool) -> None:
+    def _begin_slice(self, job: Job, is_tasklet: bool, favoured: bool) -> None:
         policy = self.policy
         policy.on_start(job)
-        if job.actor is job:
+        if is_tasklet:
             self.grant_quantum(job)
         if not self.recorder.recording:
             return
         if self.noting and job.ready_since != self.clock.now:
             self.take_note(job)
         reason: Reason | None = policy.reason(job)
-        if favoured and not policy.picks_front:
+        if favoured and not self.fronts:
             reason = (_HANDED_OVER,)
         if self.seats is not None:
             text, numbers = self._checked(reason or policy.grounds, "reason")

@@ -20,18 +20,33 @@ def _weight(weigh: Weigh, job: Any) -> int:
 SHORT = 32  # jobs in a band that is quickest searched from end to end
 
 
-class RankedQueue:
+class _Queue(dict[Any, Any]):
+    """Maps each job to its place, so that `len`, `in` and truth call no Python."""
+
+    __slots__ = ()
+
+    def popleft(self) -> Any:
+        job = self[0]
+        self.remove(job)
+        return job
+
+    def remove(self, job: Any) -> None:
+        raise NotImplementedError
+
+
+class RankedQueue(_Queue):
     """In order of each job's `rank`. Front and back break ties."""
+
+    __slots__ = ("_heap", "_tickets", "_weigh", "weight")
 
     def __init__(self, weigh: Weigh | None) -> None:
         self._heap: list[list[Any]] = []  # [rank, ticket, job or None, weight]; the top has a job
-        self._items: dict[Any, list[Any]] = {}
         self._tickets = count(1)
         self._weigh, self.weight = weigh, 0
 
     def _push(self, job: Any, ticket: int) -> None:
         weight = 1 if self._weigh is None else _weight(self._weigh, job)
-        item = self._items[job] = [job.rank, ticket, job, weight]
+        item = self[job] = [job.rank, ticket, job, weight]
         self.weight += weight
         heappush(self._heap, item)
 
@@ -41,33 +56,22 @@ class RankedQueue:
     def appendleft(self, job: Any) -> None:
         self._push(job, -next(self._tickets))
 
-    def popleft(self) -> Any:
-        job = self._heap[0][2]
-        self.remove(job)
-        return job
-
     def remove(self, job: Any) -> None:
-        item, heap = self._items.pop(job), self._heap
+        item, heap = self.pop(job), self._heap
         item[2] = None
         self.weight -= item[3]
         while heap and heap[0][2] is None:
             heappop(heap)
-        if len(heap) > 2 * len(self._items) + 64:
-            heap[:] = sorted(self._items.values())
+        if len(heap) > 2 * len(self) + 64:
+            heap[:] = sorted(self.values())
 
     def clear(self) -> None:
         self._heap.clear()
-        self._items.clear()
+        super().clear()
         self.weight = 0
 
     def __getitem__(self, index: int) -> Any:
         return self._heap[0][2] if index == 0 else [*self][index]
-
-    def __contains__(self, job: object) -> bool:
-        return job in self._items
-
-    def __len__(self) -> int:
-        return len(self._items)
 
     def __iter__(self) -> Iterator[Any]:
         """Walk down the heap, so that a look at the first few does not sort them all."""
@@ -81,18 +85,21 @@ class RankedQueue:
                 heappush(edge, (heap[child], child))
 
 
-class WeightedQueue:
+class WeightedQueue(_Queue):
     """In order of arrival, and able to find a job by the weight ahead of it, in logarithmic time.
 
-    Jobs stand in slots, with room at both ends. A Fenwick tree holds the sums of their weights.
+    A place is a slot and a weight. The slots have room at both ends.
+    A Fenwick tree holds the sums of their weights.
     """
+
+    __slots__ = ("_demands", "_first", "_slots", "_stop", "_sums", "_weigh", "weight")
 
     def __init__(self, weigh: Weigh) -> None:
         self._weigh = weigh
         self.clear()
 
     def clear(self) -> None:
-        self._places: dict[Any, tuple[int, int]] = {}  # each job's slot and weight
+        super().clear()
         self._demands: dict[Any, deque[Any]] = {}  # by agent
         self._slots: list[Any] = []
         self.weight = 0
@@ -106,8 +113,8 @@ class WeightedQueue:
         self._slots = [None] * start + jobs + [None] * (size - self._stop)
         self._sums = sums = [0] * (size + 1)
         for slot, job in enumerate(jobs, start):
-            sums[slot + 1] = weight = self._places[job][1]
-            self._places[job] = slot, weight
+            sums[slot + 1] = weight = self.pop(job)[1]
+            self[job] = slot, weight
         for node in range(1, size):
             sums[node + (node & -node)] += sums[node]
 
@@ -121,7 +128,7 @@ class WeightedQueue:
 
     def _put(self, job: Any, slot: int, join: Callable[[deque[Any], Any], None]) -> None:
         weight = _weight(self._weigh, job)
-        self._slots[slot], self._places[job] = job, (slot, weight)
+        self._slots[slot], self[job] = job, (slot, weight)
         self._add(slot, weight)
         if job.actor is not job:
             join(self._demands.setdefault(job.actor, deque()), job)
@@ -138,20 +145,15 @@ class WeightedQueue:
         self._first -= 1
         self._put(job, self._first, deque.appendleft)
 
-    def popleft(self) -> Any:
-        job = self[0]
-        self.remove(job)
-        return job
-
     def remove(self, job: Any) -> None:
-        slot, weight = self._places.pop(job)
+        slot, weight = self.pop(job)
         self._slots[slot] = None
         self._add(slot, -weight)
         if job.actor is not job:
             self._demands[job.actor].remove(job)
             if not self._demands[job.actor]:
                 del self._demands[job.actor]
-        if len(self._slots) > 32 * (len(self._places) + 1):
+        if len(self._slots) > 32 * (len(self) + 1):
             self._lay_out()
 
     def past(self, weight: int) -> Any:
@@ -165,16 +167,10 @@ class WeightedQueue:
         return self._slots[slot]
 
     def __getitem__(self, index: int) -> Any:
-        if index or not self._places:
+        if index or not self:
             return [*self][index]
         job = self._slots[self._first]
         return self.past(0) if job is None else job
-
-    def __contains__(self, job: object) -> bool:
-        return job in self._places
-
-    def __len__(self) -> int:
-        return len(self._places)
 
     def __iter__(self) -> Iterator[Any]:
         return (job for job in self._slots if job is not None)

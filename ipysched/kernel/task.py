@@ -79,12 +79,12 @@ class Task(Participant):
 
     # Its beginning and end.
 
-    def register(self, site: int) -> None:
+    def register(self, site: int, code: Any = None) -> None:
         """Join the run, without becoming ready."""
         roster = self.engine.roster
         if len(roster.tasks) >= roster.room:
             self._check_room()
-        self.enlist(0 if self.weight else DAEMON, site)
+        self.enlist(0 if self.weight else DAEMON, site, code)
         self.run_word = self.word + RUN
         self.wake_word = self.word + WAKE
         self.result: Any = None

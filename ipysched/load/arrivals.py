@@ -67,7 +67,7 @@ class Source:
         self.engine, keywords = engine, self.keywords
         self.dispatch = dispatch_of(engine, keywords.get("dispatcher"))
         # A tasklet with no code of the user's is placed at the call of `arrivals`.
-        code = code_of(self.function, "a tasklet")
+        self.code = code = code_of(self.function, "a tasklet")
         own = engine.recorder.base_of(code)
         self.site = own or site
         self.level = priority_of(keywords.get("priority", 0))
@@ -98,7 +98,7 @@ class Source:
                     task = Runner(engine, self.dispatch, self.name, self.level, True)
                     task.call = self.function, coming[1], NO_KEYWORDS
                     task.face, task.stepped, task.weight = None, self.stepped, self.weight
-                    task.register(self.site)
+                    task.register(self.site, self.code)
                     task.wake()
                 else:
                     task = self._spawn(*coming[1:])
