@@ -58,22 +58,8 @@ class Member(Participant):
     """The inside of an `Agent`, kept apart so that a subclass may use any attribute name."""
 
     __slots__ = (
-        "agent",
-        "busy",
-        "cooperation",
-        "exclusive",
-        "follows_up",
-        "handlers",
-        "has_finish",
-        "lane",
-        "limits",
-        "mailbox",
-        "pending",
-        "routes",
-        "state",
-        "stopping",
-        "subscriptions",
-        "switching",
+        "agent", "busy", "cooperation", "exclusive", "follows_up", "handlers", "has_finish", "lane",
+        "limits", "mailbox", "pending", "routes", "state", "stopping", "subscriptions", "switching",
         "time_limits",
     )  # fmt: skip
 

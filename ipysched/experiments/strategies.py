@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
+from ..kernel.actor import BASES
 from ..kernel.engine import here
 from ..replay import Mark, digest, mark_of
 from ..stdlib.names import callers
@@ -167,7 +168,7 @@ def _site(actor: Any, running: bool) -> object:
         while frame is not None:
             if not (code := frame.f_code).co_filename.startswith(PACKAGE):
                 calls += code.co_name, frame.f_lasti
-            frame = None if frame is actor.top else frame.f_back
+            frame = None if id(code) in BASES else frame.f_back
     elif actor.stepped and actor.call is None:
         awaited = actor.send.__self__
         while frame := getattr(awaited, "cr_frame", None):

@@ -56,36 +56,9 @@ class Actor:
 
     # What every step reads has a slot. The rest has a default here, and costs nothing until set.
     __slots__ = (
-        "__dict__",
-        "armed",
-        "band",
-        "base",
-        "can_wait",
-        "careful",
-        "code",
-        "dispatch",
-        "due",
-        "ended",
-        "engine",
-        "error",
-        "grant",
-        "greenlet",
-        "has_worker",
-        "holding",
-        "id",
-        "level",
-        "number",
-        "rest",
-        "site",
-        "stack",
-        "stem",
-        "stepped",
-        "top",
-        "turn",
-        "value",
-        "waiting",
-        "wary",
-        "weight",
+        "__dict__", "armed", "band", "base", "can_wait", "careful", "code", "dispatch", "due",
+        "ended", "engine", "error", "grant", "greenlet", "has_worker", "holding", "id", "level",
+        "number", "rest", "stack", "stem", "stepped", "turn", "value", "waiting", "wary", "weight",
         "word",
     )  # fmt: skip
 
@@ -110,8 +83,6 @@ class Actor:
     rest: float
     wary: int
     waiting: Any  # the queue that a tasklet is on, or None
-    top: Any
-    site: int
     code: CodeType | None  # the user's, in which it last stopped
     base: int  # the site at which `code` begins
     turn: Dispatch | None  # which has the next pick, once a stepped one has reached its `await`

@@ -21,7 +21,7 @@ class Lane(Operator):
     """
 
     __slots__ = (
-        "args", "body", "callback", "children", "finder", "named", "until", "where",
+        "args", "body", "callback", "children", "finder", "named", "site", "top", "until", "where",
     )  # fmt: skip
 
     _cancelled = False
@@ -40,6 +40,7 @@ class Lane(Operator):
         self.finder: Any = None  # its future, what finds those in a frame's variables, the frame
         self.callback: Any = None
         self.args: Any = None
+        self.top: Any = None  # the frame of its coroutine, whose code begins at `site`
         self.future: Any = None  # the last that it made; `wants` is the word for a wait on that
         self.waiting = self.cases = self.joiners = self.face = self.call = self.result = None
         self.wants, self.where, self.until = 0, 0, -1.0
