@@ -58,14 +58,13 @@ class Actor:
     __slots__ = (
         "__dict__", "armed", "band", "base", "can_wait", "careful", "code", "dispatch", "due",
         "ended", "engine", "error", "grant", "greenlet", "has_worker", "holding", "id", "level",
-        "number", "rest", "stack", "stem", "stepped", "turn", "value", "waiting", "wary", "weight",
-        "word",
+        "number", "rest", "stack", "stem", "stepped", "todo", "turn", "value", "waiting", "wary",
+        "weight", "word",
     )  # fmt: skip
 
     busy = False  # an agent, in the middle of a handler
     aside: Any = None  # its demands that came up meanwhile
     lane: Any = None  # in which they wait, if only one at a time stands in a band
-    todo = 0  # ticks of work that the engine has still to give it, in parts
     worker = 0
     affinity: tuple[int, ...] | None = None  # the workers that it may use
     tickets = TICKETS
@@ -108,6 +107,7 @@ class Actor:
         self.holding = False  # it is in `work`
         self.has_worker = False  # the same, or its work is done and it has yet to go on
         self.due: int | None = None
+        self.todo = 0  # ticks of work that the engine has still to give it, in parts
         self.greenlet: Any = None  # on which it is suspended
         self.stack: Any = None  # what `engine.probes[0]()` returns in a tasklet's code alone
         self.value: Any = None  # on offer while it waits to send; then its operation's result

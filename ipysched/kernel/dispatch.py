@@ -183,8 +183,8 @@ class Dispatch:
         self.joining = True
         self.policy.on_ready(job, front)
         self.joining = False
-        if self.policy.rank is not None:
-            job.rank = self.policy.rank(job)
+        if self.ranked:
+            job.rank = self.policy.rank(job)  # type: ignore[misc]
             if job.actor is not job and job.actor.lane is None:  # an agent's demands keep order
                 job.rank = job.actor.rank = max(job.rank, job.actor.rank_to_follow())
             self.recorder.valued(kinds.RANK, job.rank)

@@ -39,14 +39,18 @@ class Task(Participant):
     deadline: float | None = None  # the same, or an earlier one that it inherits
     own_period: float | None = None
     period: float | None = None  # the same, or a shorter one that it inherits
-    ready_since = rank = 0.0
     account: Any = None
+
+    # These are set before they are read. Python is slow to read one that has a default here.
+    ready_since: float
+    rank: float
     # Where work is counted out in parts, in ticks: what this slice may still do, and the part in
     # hand with its start.
-    part = began = 0
-    allowance: int | None = None
-    fraction = 0.0  # of a tick, on top of `todo`
-    work_site = -1
+    allowance: int | None
+    part: int
+    began: int
+    fraction: float  # of a tick, on top of `todo`
+    work_site: int
 
     call: Any  # the function, its arguments and its keywords; None once it has started
     context: Any
@@ -170,7 +174,8 @@ class Task(Participant):
         self.error = error
         if self.holding:
             self.engine.clock.cancel(self)
-            self._count_work(self.engine.clock.tick - self.began)
+            if self.todo:
+                self._count_work(min(self.part, self.engine.clock.tick - self.began))
             Participant.fire(self)
         if error is not None and self.todo:
             self.todo = 0
@@ -212,7 +217,8 @@ class Task(Participant):
     def fire(self) -> None:
         """Its timer is due: the end of a sleep, of work, or of its timeout."""
         if self.holding:
-            self._count_work(self.part)
+            if self.todo:
+                self._count_work(self.part)
             Participant.fire(self)
             return
         if self.armed:
@@ -320,20 +326,18 @@ class Task(Participant):
                 clock.set(self, max(0, part - done), self.fraction if part == self.todo else 0.0)
 
     def _count_work(self, ticks: int) -> None:
-        if self.todo:
-            self.holding = False  # or `worked` would count this part twice
-            ticks = min(ticks, self.part)
-            self.todo -= ticks
-            if self.allowance is not None:
-                self.allowance -= ticks
-            self.dispatch.charge(self, ticks)
+        self.holding = False  # or `worked` would count this part twice
+        self.todo -= ticks
+        if self.allowance is not None:
+            self.allowance -= ticks
+        self.dispatch.charge(self, ticks)
 
     def preempt(self) -> None:
         """Lose its worker in the middle of work, and go to the front of its band."""
         clock, dispatch = self.engine.clock, self.dispatch
         clock.cancel(self)
         dispatch.vacate(self)
-        self._count_work(clock.tick - self.began)
+        self._count_work(min(self.part, clock.tick - self.began))
         dispatch.add_front(self)
         self.record(kinds.PREEMPT)
         dispatch.policy.on_stop(self)

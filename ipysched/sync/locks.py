@@ -227,8 +227,10 @@ class Lock(Semaphore):
         return (self._holder,)
 
     def _lent_priority(self) -> int:
-        queues = enumerate(self._queues if self._inherit else ())
-        return max(self._ceiling or 0, next((BANDS - 1 - i for i, queue in queues if queue), 0))
+        if not (self._inherit and self._waiting):
+            return self._ceiling or 0
+        levels = (queue.waiters[0].level for queue in self._used if queue.waiters)
+        return max(self._ceiling or 0, next(levels, 0))
 
     def _lent(self, what: str) -> float | None:
         """Return the least "deadline" or "period" of its waiters."""
