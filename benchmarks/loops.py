@@ -35,9 +35,11 @@ NAMES = ("ping_pong", "ring", "fan_in", "buffered", "yielding", "spawning", "loc
 WORKLOADS = {name: getattr(on_asyncio, name) for name in NAMES} | {"timers": timers}
 
 
-def main(names, n=100_000, rounds=3):
-    print(f"| µs an operation, {n:,} of them | {' | '.join(RUNNERS)} | standard ÷ virtual |")
-    print("|---" * (len(RUNNERS) + 2) + "|")
+def main(names, n=100_000, rounds=5):
+    print(
+        f"| µs an operation, {n:,} of them | {' | '.join(RUNNERS)} | standard ÷ virtual | ÷ wall |"
+    )
+    print("|---" * (len(RUNNERS) + 3) + "|")
     for name in names:
         times = {runner: [] for runner in RUNNERS}
         for _ in range(rounds):
@@ -48,7 +50,9 @@ def main(names, n=100_000, rounds=3):
                 times[runner].append((process_time() - start) / n * 1e6)
         best = [min(each) for each in times.values()]
         shown = " | ".join(f"{each:.2f}" for each in best)
-        print(f"| {name} | {shown} | {best[0] / best[1]:.2f} |", flush=True)
+        print(
+            f"| {name} | {shown} | {best[0] / best[1]:.2f} | {best[0] / best[2]:.2f} |", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -41,6 +41,7 @@ class Host:
         self.seed = None if engine.dice.seed is None else Seed(engine.dice.seed)
         self.world: Any = None  # what stdlib/ keeps of its threads, locks and clocks
         self.asyncio: Any = None  # and of its event loops
+        self.queues: dict[Any, Any] = {}  # the part of that which each put and get reads
         self.other_loop: Any = None  # the running loop of whichever side is not running
         self.real_threads = False  # `threading` and `time` stay as they are
         self.end = -1, 0.0  # the length of the trace and the time, if the clock has gone past that

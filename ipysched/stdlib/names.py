@@ -1,6 +1,7 @@
 """Finds what a program calls one of its locks, queues or pools."""
 
 from collections.abc import Iterator
+from gc import get_referents
 from itertools import islice
 from sys import _getframe
 from types import FrameType, FunctionType, ModuleType
@@ -58,6 +59,8 @@ def _part_of(thing: object, whole: Any) -> str | None:
         items, form = whole.items() if type(whole) is dict else enumerate(whole), "[{!r}]"
     elif issubclass(type(whole), (ModuleType, FunctionType)) or not type(whole).__dictoffset__:
         return None
+    elif not any(part is thing or type(part) is dict for part in get_referents(whole)):
+        return None  # an object is slower for good, once it has been asked for its `__dict__`
     else:
         try:
             items, form = object.__getattribute__(whole, "__dict__").items(), ".{}"

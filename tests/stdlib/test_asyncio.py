@@ -92,6 +92,55 @@ def test_a_task_is_a_lane_under_its_name_or_else_its_functions(play):
     assert not run.findings
 
 
+def test_a_task_that_is_renamed_leaves_no_gap_in_the_numbers(play):
+    async def fetch(name=None):
+        if name:
+            asyncio.current_task().set_name(name)
+
+    async def main():
+        first = asyncio.create_task(fetch(), name="first")
+        await asyncio.gather(first, fetch(), asyncio.Task(fetch(), name="direct"), fetch("last"))
+        await asyncio.create_task(fetch())
+
+    names = {*play(main).jobs.name} - {"caller", "main"}
+    assert names == {"first", "direct", "last", "fetch", "fetch#2"}
+
+
+def test_sleeps_and_timers_keep_their_order_when_debugging_begins_among_them(play):
+    log = []
+
+    async def sleeper(delay):
+        await asyncio.sleep(delay)
+        log.append(now())
+
+    async def main():
+        loop, early = get_running_loop(), asyncio.gather(sleeper(2), sleeper(5))
+        await asyncio.sleep(1)
+        loop.set_debug(True)
+        loop.call_later(2, log.append, 3)
+        assert "created at" in repr(loop.create_future())
+        await asyncio.gather(early, sleeper(3))
+
+    assert play(main).now == 5
+    assert log == [2, 3, 4, 5]
+
+
+def test_a_sleep_that_began_in_a_run_ends_on_the_standard_loop():
+    def begin():
+        loop = asyncio.new_event_loop()
+        loop.set_debug(False)
+        task = loop.create_task(asyncio.sleep(1, "rested"))
+        loop.run_until_complete(asyncio.sleep(0.5))
+        return loop, task
+
+    with Scheduler() as scheduler:
+        maker = spawn(begin)
+        scheduler.run()
+    loop, task = maker.result
+    assert loop.run_until_complete(asyncio.wait_for(task, 60)) == "rested"
+    loop.close()
+
+
 def test_a_wait_is_at_the_users_line_on_the_users_semaphore(play):
     @asynccontextmanager
     async def connection(pool):

@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import sys
-from asyncio import BaseEventLoop, Handle, events, selector_events
+from asyncio import BaseEventLoop, Handle, Task, coroutines, events, selector_events
 from functools import partial, wraps
 from sys import _getframe
 from threading import main_thread
@@ -18,7 +18,7 @@ from ...trace.stops import Stop
 from . import primitives
 from .guests import admit, admit_if_due
 from .ledger import ledger_of
-from .loops import Loop
+from .loops import TASKS, Loop
 from .pump import RUN_FOREVER
 from .state import NO_LOOP, running_loop, swap
 
@@ -132,6 +132,17 @@ def _handled(real: Any) -> Any:
     return run
 
 
+def _naming(real: Any) -> Any:
+    @wraps(real)
+    def set_name(self: Any, value: Any, /) -> None:
+        real(self, value)
+        pump = getattr(self._loop, "__dict__", {}).get("_pump")
+        if pump is not None and self in pump.lanes:
+            pump.lanes[self].rename(self.get_name())
+
+    return set_name
+
+
 def _asks_for_loop(real: Any) -> Any:
     def ask(*args: Any, **options: Any) -> Any:
         engine = inside.engine
@@ -192,9 +203,13 @@ replace(selector_events.BaseSelectorEventLoop, "__init__", _made)
 replace(_POLICY, "set_event_loop", _by_simulated_thread(_set_loop))
 replace(_POLICY, "get_event_loop", _by_simulated_thread(_get_loop))
 replace(Handle, "_run", _handled)
+for _kind in TASKS:
+    replace(_kind, "set_name", _naming)
 for _name in "get_running_loop", "_get_running_loop", "get_event_loop", "current_task":
     if type(vars(asyncio)[_name]) is BuiltinFunctionType:
         replace(asyncio, _name, _asks_for_loop)
 replace(events, "get_running_loop", _asks_quickly, in_place=False)
+# `wait` asks this of each task, and the real one takes long to say no.
+replace(coroutines, "iscoroutine", lambda real: lambda obj: type(obj) is not Task and real(obj))
 patches.Inside.admit = admit_if_due
 primitives.patch()

@@ -16,6 +16,7 @@ from ...kernel.errors import TaskletExit
 from ...kernel.running import Runner
 from ...trace import kinds
 from ...trace.places import is_users
+from ...trace.recorder import NOWHERE
 from ...trace.text import error_text
 from ...trace.trace import DISPATCHER_SHIFT
 from .lane import Lane
@@ -137,7 +138,7 @@ class Guest(Runner):
             pass  # the task has it
         finally:
             swap(state)
-        lane.stepped, pump.stepping, pump.lent = False, None, False
+        pump.stepping, pump.lent = None, False
         lane.end_step()
         pump.follow_eager()
         for each in displaced:
@@ -223,9 +224,9 @@ def admit(me: Any) -> Lane:
         task = asyncio.Task(relay, loop=loop, name=me.name, context=me.context)
     finally:
         loop.call_soon = pump.stand_ins["call_soon"]
-    lane = pump.lanes[id(task)] = Lane(pump, task, body, me.name)
-    lane.take_id(me.id)
-    lane.context, lane.named, lane.guest, lane.face = me.context, True, me, me.face
+    lane = pump.lanes[task] = Lane(pump, task, body, NOWHERE)
+    lane.id, lane.word, lane.stem, lane.number = me.id, me.word, me.stem, me.number
+    lane.context, lane.guest, lane.face = me.context, me, me.face
     facts = engine.recorder.facts
     facts[me.id] += (pump.dispatch.id - me.dispatch.id) << DISPATCHER_SHIFT
     me.__class__, me.heir, me.wary = Guest, lane, False
@@ -237,7 +238,7 @@ def admit(me: Any) -> Lane:
         _wait_at_gate(lane, me.dispatch)
     displaced = [*lane.band]
     lane.band.clear()
-    pump.lent, pump.stepping, lane.stepped, lane.weight = True, lane, True, pump.urge
+    pump.lent, pump.stepping, lane.weight = True, lane, pump.urge
     hooks = loop._asyncgen_firstiter_hook, loop._asyncgen_finalizer_hook
     me.first_step = relay, steps[0], swap((loop, task, hooks)), displaced
     return lane

@@ -4,24 +4,20 @@ from asyncio import Handle, TimerHandle
 from contextvars import copy_context
 from typing import Any
 
+from ...trace.kinds import ACTOR
+
 
 class Call(Handle):
-    """A callback. `by` is the word of whoever asked for it."""
+    """A callback. `by` is the word of whoever asked for it. Its maker fills it in."""
 
     __slots__ = ("by",)
-
-    def __init__(self: Any, callback: Any, args: Any, loop: Any, context: Any, by: int) -> None:
-        if loop._debug:
-            Handle.__init__(self, callback, args, loop, context)
-            del self._source_traceback[-3:]
-        else:
-            self._context = copy_context() if context is None else context
-            self._loop, self._callback, self._args = loop, callback, args
-            self._cancelled, self._repr, self._source_traceback = False, None, None
-        self.by = by
+    by: int
+    __init__ = object.__init__
 
 
 class Timer(TimerHandle):
+    """It can share a heap with a `Nap`."""
+
     __slots__ = ()
 
     def __init__(self: Any, when: float, callback: Any, args: Any, loop: Any, context: Any) -> None:
@@ -32,3 +28,32 @@ class Timer(TimerHandle):
 
     def __lt__(self: Any, other: Any) -> Any:
         return self._when < other._when
+
+    def __gt__(self: Any, other: Any) -> Any:
+        return self._when > other._when
+
+
+class Nap(float):
+    """The timer of an `asyncio.sleep`, which no program sees. As a float, it compares quickly."""
+
+    __slots__ = ("_args", "_cancelled", "_scheduled", "_when", "pump")
+
+    _source_traceback = _callback = None
+    _args: Any  # the future, and its result
+    _cancelled: bool
+    _scheduled: bool
+    _when: float
+    pump: Any
+
+    def cancel(self) -> None:
+        if self._scheduled and not self._cancelled:
+            self.pump.loop._timer_cancelled_count += 1
+            self._args = None
+        self._cancelled = True
+
+    def _run(self) -> None:
+        pump, (future, result) = self.pump, self._args
+        if not future.done():
+            pump.engine.log.append(ACTOR)
+            pump.engine.current, pump.behalf = pump, 0
+            future.set_result(result)

@@ -6,44 +6,44 @@ import weakref
 from heapq import heappush
 from typing import Any
 
-from ...kernel.actor import BASES
 from ...kernel.errors import TaskletExit
 from ...trace import kinds
-from ...trace.kinds import ACTOR, GRANT, JOIN, MASK, SLEEP, WAIT, YIELD
-from ...trace.trace import DISPATCHER_SHIFT
+from ...trace.kinds import ACTOR, END, GRANT, JOIN, MASK, SLEEP, WAIT, WAKE, YIELD
 from .operations import Operator
+
+_GRANT_TO_WAIT = WAIT - GRANT
 
 
 class Lane(Operator):
-    """It stands in the loop's own queue in place of the handle for its task's next step.
+    """It stands in the loop's own queue in place of the handle for its task's next step."""
 
-    It is `stepped` while its task runs, except in a call that blocks, which holds the whole loop.
-    """
-
-    __slots__ = (
-        "args", "body", "callback", "children", "finder", "named", "site", "top", "until", "where",
-    )  # fmt: skip
+    __slots__ = ("args", "body", "callback", "leaf", "plain", "site", "top", "until", "where")
 
     _cancelled = False
     _source_traceback = None
     granted = False  # the trace says that it holds the lock that it waited for
     followers: Any = ()  # the lanes that are joining it as one of their `children`
+    finder: Any = None  # its future, what finds its `children` in a frame's variables, the frame
+    children: Any = ()  # the tasks that must all end before it goes on
     guest: Any = None  # the async tasklet that it has taken over from
 
-    def __init__(self, pump: Any, task: Any, body: Any, stem: str) -> None:
-        Operator.__init__(self, pump.engine, pump.dispatch, stem, 0, True)
-        self.pump, self.task, self.body = pump, task, body
-        self.band = pump.dispatch.queues[0]
-        self.wary = self.careful = True
-        self.ready = self.named = False
-        self.children: Any = ()  # the tasks that must all end before it goes on
-        self.finder: Any = None  # its future, what finds those in a frame's variables, the frame
-        self.callback: Any = None
-        self.args: Any = None
-        self.top: Any = None  # the frame of its coroutine, whose code begins at `site`
-        self.future: Any = None  # the last that it made; `wants` is the word for a wait on that
-        self.waiting = self.cases = self.joiners = self.face = self.call = self.result = None
-        self.wants, self.where, self.until = 0, 0, -1.0
+    def __init__(self, pump: Any, task: Any, body: Any, site: int) -> None:
+        self.pump = pump
+        self.engine = pump.engine
+        self.dispatch = pump.dispatch
+        self.band = pump.band
+        self.task = task
+        self.body = body
+        self.where = site
+        self.ended = False
+        self.callback = self.future = self.plain = self.top = self.result = None
+
+    callback: Any  # of its next step, once that is queued
+    plain: Any  # its `future`, if `wants` is all that there is to say of a wait on that
+    top: Any  # the frame of its coroutine, whose code begins at `site`
+    leaf: Any  # asyncio's code that `top` last awaited, and that never awaits the user's
+    args: Any
+    until: float  # at which its last timer is due
 
     @property
     def _callback(self) -> Any:
@@ -57,120 +57,85 @@ class Lane(Operator):
     def started_by(self) -> Any:
         return self.pump.caller.started_by
 
-    def join_trace(self, site: int, flags: int = 0) -> None:
-        """Appear in the trace. The name is numbered later, because `set_name` may yet come."""
-        recorder = self.engine.recorder
-        self.take_id(len(recorder.names))
-        recorder.names.append(self.stem)
-        recorder.numbers.append(1)
-        recorder.facts.append(self.dispatch.id << DISPATCHER_SHIFT | flags)
-        recorder.log.append(self.word + kinds.SPAWN)
-        recorder.sites.append(site)
-
-    def take_id(self, number: int) -> None:
-        self.id, self.word = number, number << kinds.BITS
-        self.run_word, self.wake_word = self.word + kinds.RUN, self.word + kinds.WAKE
-
-    def christen(self) -> None:
-        """Take the task's name. One like Task-7 differs from run to run, and does not count."""
-        name = self.stem if self.task is None else self.task.get_name()
-        # With a task factory, Python 3.13 gives the name "None".
-        if (name[:5] == "Task-" and name[5:].isdecimal()) or name == "None":
-            name = self.stem
-        if name != self.stem or not self.named:
-            recorder, self.stem, self.named = self.engine.recorder, name, True
-            recorder.names[self.id] = name
+    def rename(self, name: str) -> None:
+        """Take the name that its task has been given."""
+        if name != self.stem and is_given(name):
+            recorder = self.engine.recorder
+            if recorder.actor_names.uses.get(self.stem) == self.number:
+                recorder.actor_names.uses[self.stem] -= 1  # the next of that name leaves no gap
+            recorder.names[self.id] = self.stem = name
             recorder.numbers[self.id] = self.number = recorder.actor_names.next(name)
 
     # A step.
 
     def _run(self) -> None:
-        pump, engine = self.pump, self.engine
-        if pump.quick and engine.fuel:
-            engine.fuel -= 1
-            engine.current = self
-            engine.log.append(self.run_word)
-        else:
-            pump.take_turn(self)
-        callback, args = self.callback, self.args
-        self.callback = self.args = None
-        self.ready, self.stepped, pump.stepping = False, True, self
-        try:
-            self.context.run(callback, args[0]) if args else self.context.run(callback)
-        except Exception as error:
-            message = f"Exception in callback {callback!r}"
-            pump.loop.call_exception_handler({"message": message, "exception": error})
-        finally:
-            self.stepped = False
-            callback = args = pump.stepping = None  # a traceback may keep this frame
-            self.end_step()
-            if pump.eager is not None:
-                pump.follow_eager()
+        """Only the standard loop's own round calls this."""
+        self.pump.queue.appendleft(self)
+        self.pump.run_rounds(1)
 
     def end_step(self) -> None:
         """Record what it has stopped for."""
-        if self.ended:
-            return
-        pump, engine = self.pump, self.engine
+        engine = self.engine
         if self.callback is not None:
-            word, self.ready = YIELD, True
+            word = YIELD
+        elif self.ended:
+            return
         elif (waiter := self.task._fut_waiter) is None:
             self.finish()
             return
         else:
-            if waiter is not self.future:
-                self._await_other(waiter)
-            elif self.finder is not None:
-                self._find_children(waiter)
-            word = self.wants
-            if self.children:
-                word = self._next_child() or word
-            elif word & MASK == GRANT:
-                word += WAIT - GRANT
-            elif word == SLEEP and pump.sleepers is not None and not self.native:
-                heappush(pump.sleepers, (self.until, self.id, self))
+            word = self.wants if waiter is self.plain else self._word_for(waiter)
         if engine.wall:
-            pump.end_real_step(self, word)
+            self.pump.end_real_step(self, word)
         else:
             engine.log.append(word)
         if engine.sites is not None:
-            # Most often, the task's own function awaits one of asyncio's.
-            if self.top and id(getattr(self.body.cr_await, "cr_code", 0)) in pump.ledger.leaves:
-                self.where = self.site + self.top.f_lasti
+            # Most often, the task's own function awaits one of asyncio's, and the same as before.
+            top = self.top
+            if top is not None and (
+                (code := getattr(self.body.cr_await, "cr_code", 0)) is self.leaf
+                or id(code) in self.pump.ledger.leaves
+            ):
+                self.leaf = code
+                self.where = self.site + top.f_lasti
             else:
                 self._find_site()
             engine.sites.append(self.where)
-        if not self.named:
-            self.christen()
 
     def _find_site(self) -> None:
         ledger, body = self.pump.ledger, self.body
         if (site := ledger.locate_await(body)) > 0:
             self.where = site
             if self.top is None and (base := ledger.bases[id(body.cr_code)]):
-                self.top, self.site = body.cr_frame, abs(base)
+                self.top, self.site, self.leaf = body.cr_frame, abs(base), None
 
-    def _await_other(self, future: Any) -> None:
-        """It awaits a future that it has not just made."""
-        ledger = self.pump.ledger
-        self.future = future
-        if other := self.pump.lanes.get(id(future)):
-            self.wants = other.word + JOIN
-        else:
-            self.children = [*getattr(future, "_children", ())]
-            self.wants = ledger.future("gather" if self.children else "future")
-
-    def _find_children(self, waiter: Any) -> None:
-        (future, find, frame), self.finder, lanes = self.finder, None, self.pump.lanes
-        if future is waiter:
-            self.children = sorted(
-                find(frame.f_locals), key=lambda each: getattr(lanes.get(id(each)), "id", 0)
-            )
+    def _word_for(self, waiter: Any) -> int:
+        """Return the word for a wait that is not plain."""
+        pump, finder = self.pump, self.finder
+        if finder is not None:
+            self.finder = None
+        if waiter is not self.future:
+            self.future = waiter
+            if other := pump.lanes.get(waiter):
+                self.wants = other.word + JOIN
+                return self.wants  # type: ignore[no-any-return]
+            self.children = [*getattr(waiter, "_children", ())]
+            self.wants = pump.ledger.future("gather" if self.children else "future")
+        elif self.wants & MASK == GRANT:
+            return self.wants + _GRANT_TO_WAIT
+        elif self.wants == SLEEP and not self.native:
+            self.plain = waiter
+            if pump.sleepers is not None:
+                heappush(pump.sleepers, (self.until, self.id, self))
+        elif finder is not None and finder[0] is waiter:
+            lanes, children = pump.lanes, finder[1](finder[2].f_locals)
+            self.children = sorted(children, key=lambda each: getattr(lanes.get(each), "id", 0))
+        return self._next_child() or self.wants
 
     def _next_child(self) -> int:
         """Follow the last made of the tasks that it needs. Return the word for that, or 0."""
         while self.children:
-            if child := self.pump.lanes.get(id(self.children[-1])):
+            if child := self.pump.lanes.get(self.children[-1]):
                 child.followers = child.followers or []
                 child.followers.append(self)
                 return child.word + JOIN  # type: ignore[no-any-return]
@@ -187,52 +152,63 @@ class Lane(Operator):
 
     def wake_for(self) -> None:
         """Record that its task's next step has been queued, and why."""
-        log, pump, word = self.engine.log, self.pump, self.wake_word
-        future = self.future
-        self.future, self.ready, self.children = None, True, ()
-        kind = self.wants & MASK
+        future, kind, pump = self.future, WAKE, self.pump
+        if future is self.plain is not None and not (pump.expiring or future.cancelled()):
+            self.future = self.plain = None
+            self.engine.log.append(self.word + WAKE)
+            return
+        self.future = self.plain = None
+        if self.children:
+            self.children = ()
+        if self.announced:
+            self.announced = False
+            return
         if future is None:
             pass
-        elif kind == JOIN and not self.native:
+        elif (wanted := self.wants & MASK) == JOIN and not self.native:
             if pump.stepping is not None and pump.stepping.task is future:
                 pump.stepping.finish()
-        elif future.cancelled() or (pump.expiring and kind != SLEEP):
-            log.append(self.word + (kinds.TIMEOUT if pump.expiring else kinds.KILL))
+        elif future.cancelled() or (pump.expiring and wanted != SLEEP):
+            self.record(kinds.TIMEOUT if pump.expiring else kinds.KILL)
             if self.native:
                 self.leave_queues()
                 self.engine.clock.cancel(self)
-        elif kind == GRANT:
-            word, self.granted = self.word + GRANT, True
-        log.append(word)
+        elif wanted == GRANT:
+            kind, self.granted = GRANT, True
+        self.engine.log.append(self.word + kind)
 
     def finish(self) -> None:
         """Its task is done."""
         engine, pump, task = self.engine, self.pump, self.task
-        if engine.wall and pump.sleepers:
-            pump.rouse(self)
-        self.christen()
         error = task._exception
-        if task.cancelled() or isinstance(error, TaskletExit):
-            task._log_traceback = False
-            engine.log.append(kinds.KILLED)
-        elif error is None:
-            self.result = task._result
-            engine.log.append(kinds.END)
+        if error is None and not task.cancelled():
+            self.result, word = task._result, END
+        elif error is None or isinstance(error, TaskletExit):
+            task._log_traceback, error, word = False, None, kinds.KILLED
         else:
+            word = self.word + ACTOR
+        if engine.wall:
+            pump.end_real_step(self, word)
+        else:
+            engine.log.append(word)
+        if error is not None:
             self.record_failure(error)
             pump.failed[self.id] = weakref.ref(task)
             pump.failed_ids[id(task)] = self.id
-        if engine.wall:
-            pump.date_step()
         self.retire()
         if self.guest is not None:
             self.guest.conclude(task)
 
     def retire(self) -> None:
-        log, task = self.engine.log, self.task
-        del self.pump.lanes[id(task)]
+        task = self.task
+        del self.pump.lanes[task]
         self.ended = True
         self.task = self.body = self.future = self.context = self.top = None
+        if self.joiners is not None or self.followers:
+            self._tell_of_end(task)
+
+    def _tell_of_end(self, task: Any) -> None:
+        log = self.engine.log
         while self.joiners is not None and self.joiners.waiters:
             joiner = self.joiners.take()
             joiner.value = self.result
@@ -244,4 +220,7 @@ class Lane(Operator):
         self.followers = ()
 
 
-BASES.add(id(Lane._run.__code__))
+def is_given(name: str) -> bool:
+    """Say whether a task's name counts. One like Task-7 differs from run to run."""
+    # With a task factory, Python 3.13 gives the name "None".
+    return name.rstrip("0123456789") != "Task-" and name != "None"

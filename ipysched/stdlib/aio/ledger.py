@@ -5,6 +5,7 @@ import weakref
 from asyncio import locks, queues
 from collections.abc import Callable
 from math import inf
+from sys import _getframe
 from types import CodeType, CoroutineType
 from typing import Any
 
@@ -39,7 +40,7 @@ def _group(names: dict[str, Any]) -> Any:
 _CHILDREN: dict[str, Callable[[dict[str, Any]], Any]] = {
     "TaskGroup.__aexit__": _group,
     "TaskGroup._aexit": _group,
-    "_wait": lambda names: names["fs"] if names["return_when"] == asyncio.ALL_COMPLETED else (),
+    "_wait": lambda names: names["fs"],
     "wait_for": lambda names: [names["fut"]],
     "_cancel_and_wait": lambda names: [names["fut"]],
     "shield": lambda names: [names["inner"]],
@@ -53,7 +54,7 @@ class Ledger:
     def __init__(self, engine: Engine) -> None:
         self.engine, self.recorder = engine, engine.recorder
         self.words: dict[int, int] = {}  # by the object's id
-        self.watched: dict[int, Any] = {}  # weak references, which clear both tables
+        self.watched: dict[int, Any] = {}  # weak references, which clear those tables
         self.futures: dict[str, int] = {}  # futures count as one resource for each name
         self.bases: dict[int, int] = {}  # as the recorder's; a library's negated, asyncio's 0
         self.leaves: set[int] = set()  # of those, the ones that never await the user's
@@ -105,6 +106,15 @@ class Ledger:
         offset: int = chosen.cr_frame.f_lasti
         return (best if best > 0 else -best) + (offset if offset > 0 else 0)
 
+    def locate_start(self, body: Any, depth: int) -> int:
+        """Return where a new task begins. With no code of its own, it is where it was made."""
+        if self.engine.sites is None:
+            return NOWHERE
+        if id(getattr(body, "cr_code", None)) in self.leaves:
+            return self.locate(_getframe(depth))
+        site = self.locate_await(body)
+        return self.locate(_getframe(depth)) if site == NOWHERE else site
+
     # Resources.
 
     def add(self, thing: Any) -> int:
@@ -118,7 +128,14 @@ class Ledger:
         info = ResourceInfo(role, name, size, owned=role == "lock")
         key, words, watched = id(thing), self.words, self.watched
         word = words[key] = self.recorder.add_resource(info) << kinds.BITS
-        watched[key] = weakref.ref(thing, lambda _: (words.pop(key), watched.pop(key)))
+        # A plain queue is found quickest by the event inside it, which does not keep it alive.
+        quick, plain = self.engine.host.queues, type(thing) is queues.Queue
+        inner = thing._finished if plain else None
+        if plain:
+            quick[inner] = word + kinds.SEND, word + kinds.RECEIVE
+        watched[key] = weakref.ref(
+            thing, lambda _: (words.pop(key), watched.pop(key), quick.pop(inner, None))
+        )
         if role == "channel" and thing.qsize():
             self.recorder.log.append(kinds.ACTOR)
             for item in thing._queue:

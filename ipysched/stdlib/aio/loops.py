@@ -4,33 +4,29 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from asyncio import Future, Handle, TimerHandle, base_events, futures, tasks
+from asyncio import BaseEventLoop, Future, Handle, TimerHandle, futures, tasks
+from contextvars import copy_context
 from functools import partial
 from heapq import heappush
 from sys import _getframe
+from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
-from ...kernel.actor import BASES
+from ...kernel.actor import ONE_ACTOR
 from ...kernel.engine import Engine, here
 from ...trace import kinds
+from ...trace.kinds import GRANT, MASK, SLEEP, SPAWN, WAKE
 from ...trace.places import describe_place
-from ...trace.recorder import NOWHERE
 from ..waiting import world_of
-from .handles import Call, Timer
-from .lane import Lane
-from .pump import Pump
+from .handles import Call, Nap, Timer
+from .lane import Lane, is_given
+from .rounds import Rounds
 from .state import current_task
 from .ties import Ties
 
-RUN_HANDLE = Handle._run
-_TASKS = (asyncio.Task, tasks._PyTask)  # type: ignore[attr-defined]
+TASKS = (asyncio.Task, tasks._PyTask)  # type: ignore[attr-defined]
 _STEPS = frozenset(["", "task_wakeup", "__step", "__wakeup"])  # the names of a task's own callbacks
-_BOOKKEEPERS = frozenset(
-    f"asyncio.{name}" for name in ("base_events", "futures", "taskgroups", "tasks", "timeouts")
-)
 _END_SLEEP = vars(futures)["_set_result_unless_cancelled"]
-_FEW_TIMERS = vars(base_events)["_MIN_SCHEDULED_TIMER_HANDLES"]
-_EXPIRIES = ("_on_timeout", "_release_waiter")
 _HOUSEKEEPING = ("shutdown_asyncgens", "shutdown_default_executor")
 _REAL_WORLD = (
     "add_reader", "add_writer", "connect_accepted_socket", "connect_read_pipe",
@@ -41,22 +37,28 @@ _REAL_WORLD = (
 )  # fmt: skip
 
 
-class Loop(Pump):
+class Loop(Rounds):
     """Its methods are set on the loop itself, until that closes or leaves the run."""
 
-    __slots__ = ("asked", "queue", "selector", "stand_ins", "ties")
+    __slots__ = ("asked", "nameless", "selector", "stand_ins", "step_kind", "ties")
 
     def __init__(self, engine: Engine, loop: Any) -> None:
         super().__init__(engine, loop)
-        self.queue = loop._ready
+        self.nameless: Any = None  # the coroutine of the task that is being made with no name
+        self.step_kind: Any = None  # of the callback with which a built-in task takes a step
         self.asked = 0  # the word for a wait on the lock or the like that is about to make a future
         self.ties = None if engine.choices is None else Ties(engine.choices, loop, self._tick_of)
         names = ["call_soon", "call_soon_threadsafe", "call_at", "create_future", "time"]
-        names += ["_run_once"] * (self.ties is None)
+        # These two are only short cuts, so they give way to any that a program has of its own.
+        shortened = ["create_task", *["call_later"] * ("call_at" not in vars(loop))]
+        names += [n for n in shortened if getattr(type(loop), n) is getattr(BaseEventLoop, n)]
         names += ["is_running"] * (sys.version_info >= (3, 12))
         self.stand_ins = {name: getattr(self, name) for name in names}
         self.stand_ins |= {"_pump": self, "close": self._close_loop}
-        self.stand_ins["get_debug"] = partial(getattr, loop, "_debug")  # each future asks
+        if self.ties is None:
+            self.stand_ins["_run_once"] = self.run_rounds
+        if not loop._debug:  # each future asks, and `bool` is the quickest way to say no
+            self.stand_ins |= {"get_debug": bool, "set_debug": self._set_debug}
         self.stand_ins["shutdown_default_executor"] = self._end_executor
         self.stand_ins["call_exception_handler"] = self._hear
         if not engine.wall:
@@ -69,9 +71,12 @@ class Loop(Pump):
         self.selector = loop._selector
         self.selector.select = self.select if self.ties is None else self._select_varying
         engine.roster.on_close[self] = None
+        for timer in loop._scheduled:
+            if type(timer) is TimerHandle:
+                timer.__class__ = Timer
         for _ in range(len(self.queue)):
             handle = self.queue.popleft()
-            if not handle._cancelled and self._lane_of(handle._callback):
+            if not handle._cancelled and self._is_step(handle._callback):
                 self.call_soon(handle._callback, *handle._args, context=handle._context)
             else:
                 self.queue.append(handle)
@@ -85,12 +90,11 @@ class Loop(Pump):
             if vars(loop).get(name) is method:
                 delattr(loop, name)
         del self.selector.select
-        for place, entry in enumerate([*self.queue]):
-            if isinstance(entry, Lane):
-                self.queue[place] = Handle(entry.callback, entry.args, loop, entry.context)
+        for entries in self.queue, loop._scheduled:
+            for place, entry in enumerate([*entries]):
+                entries[place] = _standard(entry, loop)
         engine.roster.on_close.pop(self, None)
         for lane in [*self.lanes.values()]:
-            lane.christen()
             lane.record(kinds.RETIRE)
             lane.followers = ()
             lane.retire()
@@ -107,6 +111,11 @@ class Loop(Pump):
         self.ties.queue_due()
         return events
 
+    def _set_debug(self, enabled: bool) -> None:
+        if enabled and vars(self.loop).get("get_debug") is bool:
+            del self.loop.get_debug
+        type(self.loop).set_debug(self.loop, enabled)
+
     def _close_loop(self) -> None:
         if not self.loop.is_running():
             self.close()
@@ -115,6 +124,19 @@ class Loop(Pump):
     # Queuing.
 
     def call_soon(self, callback: Any, *args: Any, context: Any = None) -> Any:
+        kind = type(callback)
+        if kind is self.step_kind:
+            task = callback.__self__
+            lane = self.stepping
+            if lane is not None and lane.task is task:  # as after `sleep(0)`
+                lane.callback, lane.args = callback, args
+                self.queue.append(lane)
+                return lane
+        elif kind is BuiltinFunctionType and callback.__name__ == "task_wakeup":
+            task = callback.__self__
+        else:
+            is_step = kind is not FunctionType and self._is_step(callback)
+            task = callback.__self__ if is_step else None
         loop = self.loop
         if loop._closed or loop._debug:
             loop._check_closed()
@@ -122,22 +144,38 @@ class Loop(Pump):
             loop._check_callback(callback, "call_soon")
         if self.resting:
             self.nudge()
-        if getattr(callback, "__name__", "") not in _STEPS:
+        if task is None:
             return self._call(callback, args, context)
-        lane = self.lanes.get(id(getattr(callback, "__self__", None)))
-        if lane is None and (lane := self._lane_of(callback)) is None:
-            return self._call(callback, args, context)
+        if (lane := self.lanes.get(task)) is None:
+            if (lane := self._new_lane(task)) is None:
+                return self._call(callback, args, context)
+        elif lane is not self.stepping:
+            lane.wake_for()
         lane.callback, lane.args, lane.context = callback, args, context
         self.queue.append(lane)
-        if lane is not self.stepping and not lane.ready:
-            lane.wake_for()
         return lane
 
-    def _call(self, callback: Any, args: Any, context: Any) -> Handle:
-        me = self.engine.current
-        by = self.behalf if me is self and self.stepping is None else me.word
-        self.queue.append(handle := Call(callback, args, self.loop, context, by))
-        return handle
+    def _is_step(self, callback: Any) -> bool:
+        """Say whether a callback is a task's own."""
+        if not isinstance(getattr(callback, "__self__", None), TASKS):
+            return False
+        if not hasattr(callback, "__name__"):
+            self.step_kind = type(callback)
+        return getattr(callback, "__name__", "") in _STEPS
+
+    def _call(self, callback: Any, args: Any, context: Any) -> Any:
+        me, loop = self.engine.current, self.loop
+        call: Any = Call()
+        if loop._debug:
+            Handle.__init__(call, callback, args, loop, context)
+            del call._source_traceback[-2:]
+        else:
+            call._context = copy_context() if context is None else context
+            call._loop, call._callback, call._args = loop, callback, args
+            call._cancelled, call._repr, call._source_traceback = False, None, None
+        call.by = self.behalf if me is self and self.stepping is None else me.word
+        self.queue.append(call)
+        return call
 
     def call_soon_threadsafe(self, callback: Any, *args: Any, context: Any = None) -> Any:
         engine, loop = self.engine, self.loop
@@ -152,22 +190,56 @@ class Loop(Pump):
         self.nudge()
         return self._call(callback, args, context)
 
+    def call_later(self, delay: float, callback: Any, *args: Any, context: Any = None) -> Any:
+        loop = self.loop
+        if callback is not _END_SLEEP or loop._debug or not self.quick or self.eager is not None:
+            return BaseEventLoop.call_later(loop, delay, callback, *args, context=context)
+        nap = Nap(when := loop.time() + delay)
+        nap._when, nap._args, nap.pump = when, args, self
+        nap._scheduled, nap._cancelled = True, False
+        heappush(loop._scheduled, nap)
+        if self.stepping is not None:
+            self.stepping.until = when
+        return nap
+
     def call_at(self, when: float, callback: Any, *args: Any, context: Any = None) -> Any:
         loop = self.loop
         if self.resting:
             self.nudge()
-        timer: Any
+        timer = Timer(when, callback, args, loop, context)
         if loop._closed or loop._debug or when is None:
-            timer = type(loop).call_at(loop, when, callback, *args, context=context)
-        else:
-            heappush(loop._scheduled, timer := Timer(when, callback, args, loop, context))
+            timers, loop._scheduled = loop._scheduled, []  # there, it meets no `Nap`
+            try:
+                timer = type(loop).call_at(loop, when, callback, *args, context=context)
+                timer.__class__ = Timer
+            finally:
+                loop._scheduled = timers
+        heappush(loop._scheduled, timer)
         lane = self.stepping if self.eager is None else self.acting()
         if lane is not None:
             lane.until = when
             if self.ties is not None:
-                lane.christen()
                 self.ties.setters[id(timer)] = lane.name
         return timer
+
+    # Tasks.
+
+    def create_task(self, coro: Any, *, name: Any = None, context: Any = None, **more: Any) -> Any:
+        loop = self.loop
+        if (
+            more
+            or name is not None
+            or loop._task_factory is not None
+            or loop._closed
+            or loop._debug
+        ):
+            given = {"name": name, "context": context}
+            more |= {key: value for key, value in given.items() if value is not None}
+            return BaseEventLoop.create_task(loop, coro, **more)
+        self.nameless = coro
+        if context is None:
+            return tasks.Task(coro, loop=loop)
+        return tasks.Task(coro, loop=loop, context=context)
 
     def is_running(self) -> bool:
         """An eager task asks this just before it begins, inside the step of its maker."""
@@ -184,94 +256,59 @@ class Loop(Pump):
         task = None if self.eager is None else current_task(self.loop)
         if task is None or self.eager is None or self.stepping is None:
             return self.stepping
-        lane = self.lanes.get(id(task))
+        lane = self.lanes.get(task)
         if lane is None and (lane := self._new_lane(task)):
-            lane.wake_for()
+            lane.announced = True
             self.eager.append(lane)
         return lane
 
-    def _lane_of(self, callback: Any) -> Lane | None:
-        """Return the lane of a task's own callback, which is made the first time."""
-        task: Any = getattr(callback, "__self__", None)
-        if not isinstance(task, _TASKS) or getattr(callback, "__name__", "") not in _STEPS:
-            return None
-        return self.lanes.get(id(task)) or self._new_lane(task)
-
     def _new_lane(self, task: Any) -> Lane | None:
+        """Return a lane that the trace has as ready, or None for asyncio's own housekeeping."""
         body = task.get_coro()
-        stem = getattr(body, "__name__", None) or type(body).__name__
-        if stem in _HOUSEKEEPING and body.__qualname__.startswith("BaseEventLoop."):
-            return None
-        lane = self.lanes[id(task)] = Lane(self, task, body, stem)
-        site, ledger = NOWHERE, self.ledger
-        if self.engine.sites is not None:  # one with no code of its own is where it was made
-            site = ledger.bases.get(id(getattr(body, "cr_code", None)), 0)
-            if site <= 0 and (site := ledger.locate_await(body)) == NOWHERE:
-                site = ledger.locate(_getframe(1))
-        lane.where = site
-        lane.join_trace(site)
-        self.unnamed.append(lane)
+        try:
+            name, site = body.__name__, self.ledger.bases[id(body.cr_code)]
+        except (AttributeError, KeyError):
+            name, site = getattr(body, "__name__", None) or type(body).__name__, 0
+        if site <= 0:
+            if name in _HOUSEKEEPING and body.__qualname__.startswith("BaseEventLoop."):
+                return None
+            site = self.ledger.locate_start(body, 3 + (body is self.nameless))
+        if body is not self.nameless and is_given(task.get_name()):
+            name = task.get_name()
+        lane = self.lanes[task] = Lane(self, task, body, site)
+        recorder, lane.stem = self.engine.recorder, name
+        lane.id, lane.number = recorder.add_actor(name, self.dispatch.facts)
+        lane.word = word = lane.id * ONE_ACTOR
+        recorder.log.append(word + SPAWN)
+        recorder.log.append(word + WAKE)
+        recorder.sites.append(site)
         return lane
 
     def create_future(self) -> Future[Any]:
         """The maker of a future is on the stack now, and tells what a wait on it will mean."""
         future: Future[Any] = Future(loop=self.loop)
         word, self.asked = self.asked, 0
-        lane = self.stepping if self.eager is None else self.acting()
-        if lane is not None and self.stepping is self.engine.current:
-            if not word:
+        if (lane := self.stepping) is self.engine.current:
+            if self.eager is not None and (lane := self.acting()) is None:
+                return future
+            if word == 0:
                 frame, ledger = _getframe(1), self.ledger
                 word, finder = ledger.makers.get(id(frame.f_code)) or ledger.learn(frame)
                 if finder and lane is not self:
                     lane.finder = future, finder, frame
+                plain = not finder and (word != SLEEP or self.sleepers is None)
+                lane.plain = future if plain else None
+            else:
+                lane.plain = None if word & MASK == GRANT else future
             lane.future, lane.wants = future, word
         return future
 
-    # Running.
-
-    def _run_once(self) -> None:
-        """Do the rounds in which the standard loop would find no timer and nothing to wait for."""
-        loop, queue, engine = self.loop, self.queue, self.engine
-        while queue and self.quick and not (loop._debug or engine.agenda or engine.resuming):
-            if (timers := loop._scheduled) and (
-                timers[0]._cancelled
-                or timers[0]._when < self.time() + loop._clock_resolution
-                or 2 * loop._timer_cancelled_count > len(timers) > _FEW_TIMERS
-            ):
-                break
-            if engine.wall:
-                self.quick = engine.request is None
-                if events := self.poll_selector(0):
-                    loop._process_events(events)
-            left = len(queue)
-            while left:
-                left -= 1
-                entry = queue.popleft()
-                if not entry._cancelled:
-                    entry._run()
-            if loop._stopping:
-                return
-        entry = None
-        type(loop)._run_once(loop)
-
-    def run_handle(self, handle: Any) -> None:
-        callback, by = handle._callback, None
-        if callback is _END_SLEEP and not handle._args[0].done():  # the most common by far
-            self.engine.log.append(kinds.ACTOR)
-            self.engine.current, self.behalf = self, 0
-            handle._args[0].set_result(handle._args[1])
-            return
-        owner = getattr(callback, "__self__", None)
-        if isinstance(owner, Future) or getattr(callback, "__module__", "") in _BOOKKEEPERS:
-            by = self.behalf = getattr(handle, "by", 0)
-            if isinstance(handle, TimerHandle):
-                self.expiring = getattr(callback, "__name__", "") in _EXPIRIES
-        self.run_callback(handle, RUN_HANDLE, by)
+    # The rest.
 
     def _hear(self, context: dict[str, Any]) -> None:
         if "never retrieved" in context.get("message", ""):
             actor = self.failed_ids.pop(id(context.get("future")), None)
-            if actor is not None and isinstance(context["future"], _TASKS):
+            if actor is not None and isinstance(context["future"], TASKS):
                 self.failed[actor] = False
         type(self.loop).call_exception_handler(self.loop, context)
 
@@ -304,4 +341,12 @@ class Loop(Pump):
         raise error
 
 
-BASES.add(id(Pump.run_callback.__code__))
+def _standard(entry: Any, loop: Any) -> Any:
+    """Return the handle that a standard loop would have in place of an entry."""
+    if isinstance(entry, Lane):
+        return Handle(entry.callback, entry.args, loop, entry.context)
+    if isinstance(entry, Nap):
+        timer = Timer(entry._when, _END_SLEEP, entry._args, loop, None)
+        timer._cancelled, entry._scheduled = entry._cancelled, False
+        return timer
+    return entry

@@ -17,16 +17,39 @@ from ...trace.kinds import YIELD
 
 
 class Operator(Task):
-    """The side of a task that channels, locks and the clock deal with."""
+    """The side of a task that channels, locks and the clock deal with.
 
-    __slots__ = ("future", "pump", "ready", "task", "wants")
+    It is `stepped`, except in a call that blocks, which holds the whole loop.
+    """
+
+    __slots__ = ("future", "pump", "task", "wants")
+
+    # Few tasks ever meet those, so what an `Actor` sets as it is made has a default here.
+    level, weight = 0, 1
+    can_wait = stepped = careful = True
+    wary: int = True
+    armed = holding = has_worker = False
+    due: int | None = None
+    greenlet: Any = None
+    stack = value = error = grant = None
+    waiting = cases = joiners = face = call = None
 
     pump: Any
     task: Any
-    future: Any
+    future: Any  # the last that it made; `wants` is the word for a wait on that
+    wants: int
+    announced = False  # the trace has it as ready before its step is queued
     blocked = False  # in the middle of a step
     native = False  # it waits on one of the scheduler's own
     deaf = "it runs on asyncio, so use asyncio's own timeout, TaskGroup and cancel"
+
+    @property
+    def run_word(self) -> int:  # type: ignore[override]
+        return self.word + kinds.RUN
+
+    @property
+    def wake_word(self) -> int:  # type: ignore[override]
+        return self.word + kinds.WAKE
 
     def kill(self) -> None:
         self.task.cancel()
@@ -104,7 +127,7 @@ class Operator(Task):
     def resume(self) -> None:
         """One of the scheduler's own has woken it, and will record that."""
         if self.native and self.future is not None:
-            future, self.future, self.ready = self.future, None, True
+            future, self.future, self.announced = self.future, None, True
             future.set_result(None)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from asyncio import CancelledError, Queue, mixins
+from asyncio import ALL_COMPLETED, CancelledError, Queue, mixins, tasks
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -12,9 +12,9 @@ from ...trace import kinds
 from ...trace.kinds import ACQUIRE, ACTOR, RECEIVE, RELEASE, SEND, WAIT, WAIT_RECEIVE
 from ...trace.text import ATOMS, keep
 from .ledger import ledger_of
-from .state import running_loop
 
 _GET_LOOP = vars(mixins._LoopBoundMixin)["_get_loop"]
+_PLAIN: Any = Queue
 _SHUTS = sys.version_info >= (3, 13)  # a queue can be shut down
 
 
@@ -31,17 +31,20 @@ def _word_of(thing: Any) -> tuple[Any, int]:
 def _asking(kind: int) -> Callable[[Any], Any]:
     """Each of them asks for its loop just before it makes the future that it will wait on."""
 
+    is_queue = kind == WAIT_RECEIVE
+
     def get_loop(self: Any) -> Any:
-        loop = self._loop
-        if loop is None or loop is not running_loop():
-            loop = _GET_LOOP(self)
+        loop, engine = self._loop, inside.engine
         pump = getattr(loop, "_pump", None)
-        if pump is not None:
-            word = pump.ledger.words.get(id(self))
-            if word is None:
-                word = pump.ledger.add(self)
-            # A queue that is not empty has only those who would put to wait for it.
-            pump.asked = word | (WAIT if kind == WAIT_RECEIVE and self.qsize() else kind)
+        if pump is None or engine is None or engine.current is not pump.stepping:
+            loop = _GET_LOOP(self)
+            if (pump := getattr(loop, "_pump", None)) is None:
+                return loop
+        word = pump.ledger.words.get(id(self))
+        if word is None:
+            word = pump.ledger.add(self)
+        # A queue that is not empty has only those who would put to wait for it.
+        pump.asked = word + (WAIT if is_queue and self.qsize() > 0 else kind)
         return loop
 
     return lambda real: get_loop
@@ -101,24 +104,29 @@ def _flagging(kind: int) -> Callable[[Any], Any]:
 
 
 def _putting(real: Any) -> Any:
+    def put(self: Any, item: Any) -> None:
+        ledger, word = _word_of(self)
+        if ledger is not None and not self.full() and not (_SHUTS and self._is_shutdown):
+            ledger.recorder.carry(word + SEND, item)
+            ledger.engine.current.record(ACTOR)
+        real(self, item)
+
     @wraps(real)
     def put_nowait(self: Any, item: Any) -> None:
         engine = inside.engine
-        ledger = engine and engine.host.asyncio
-        word = ledger.words.get(id(self)) if ledger else None
-        if word is None:
-            ledger, word = _word_of(self)
-        plain = type(self) is Queue
-        full = 0 < self._maxsize <= len(self._queue) if plain else self.full()
-        if ledger is None or full or (_SHUTS and self._is_shutdown):
+        if engine is None or (words := engine.host.queues.get(self._finished)) is None:
+            return put(self, item)
+        if (self._maxsize > 0 and len(self._queue) >= self._maxsize) or (
+            _SHUTS and self._is_shutdown
+        ):
             return real(self, item)  # type: ignore[no-any-return]
-        self._queue.append(item) if plain else self._put(item)
+        self._queue.append(item)
         if engine.messages is not None:
             engine.messages.append(item if type(item) in ATOMS else keep(item))
-        engine.log.append(word | SEND)
-        self._unfinished_tasks += 1
-        if self._finished._value:
+        engine.log.append(words[0])
+        if self._unfinished_tasks == 0:
             self._finished.clear()
+        self._unfinished_tasks += 1
         if self._getters:
             engine.log.append(engine.current.word + ACTOR)
             self._wakeup_next(self._getters)
@@ -127,24 +135,48 @@ def _putting(real: Any) -> Any:
 
 
 def _getting(real: Any) -> Any:
+    def get(self: Any) -> Any:
+        ledger, word = _word_of(self)
+        if ledger is not None and not self.empty():
+            ledger.recorder.log.append(word + RECEIVE)
+            ledger.engine.current.record(ACTOR)
+        return real(self)
+
     @wraps(real)
     def get_nowait(self: Any) -> Any:
         engine = inside.engine
-        ledger = engine and engine.host.asyncio
-        word = ledger.words.get(id(self)) if ledger else None
-        if word is None:
-            ledger, word = _word_of(self)
-        plain = type(self) is Queue
-        if ledger is None or (not self._queue if plain else self.empty()):
+        if engine is None or (words := engine.host.queues.get(self._finished)) is None:
+            return get(self)
+        if not self._queue:
             return real(self)
-        item = self._queue.popleft() if plain else self._get()
-        engine.log.append(word | RECEIVE)
+        engine.log.append(words[1])
         if self._putters:
             engine.log.append(engine.current.word + ACTOR)
             self._wakeup_next(self._putters)
-        return item
+        return self._queue.popleft()
 
     return get_nowait
+
+
+def _gauging(real: Any) -> Any:
+    @wraps(real)
+    def full(self: Any) -> Any:
+        if type(self) is not _PLAIN:
+            return real(self)
+        return self._maxsize > 0 and len(self._queue) >= self._maxsize
+
+    return full
+
+
+def _waiting(real: Any) -> Any:
+    """Where the first to end may do, no task is needed, and so no frame need be searched."""
+
+    def wait(fs: Any, timeout: Any, return_when: str, loop: Any) -> Any:
+        if return_when != ALL_COMPLETED and (pump := getattr(loop, "_pump", None)) is not None:
+            pump.asked = pump.ledger.future("asyncio.wait")
+        return real(fs, timeout, return_when, loop)
+
+    return wait
 
 
 def patch() -> None:
@@ -157,5 +189,7 @@ def patch() -> None:
         replace(lock, "release", _releasing)
     replace(asyncio.Event, "set", _flagging(kinds.SET))
     replace(asyncio.Event, "clear", _flagging(kinds.CLEAR))
+    replace(tasks, "_wait", _waiting)
+    replace(Queue, "full", _gauging)
     replace(Queue, "put_nowait", _putting)
     replace(Queue, "get_nowait", _getting)

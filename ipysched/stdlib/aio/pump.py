@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from asyncio import BaseEventLoop, Handle
+from asyncio import BaseEventLoop
 from collections.abc import Callable
 from contextvars import copy_context
 from heapq import heapify, heappop
@@ -11,13 +11,14 @@ from math import inf, ulp
 from typing import Any
 
 from ...host.output import rejoin_cell
+from ...host.wall import perf_counter
 from ...kernel.checks import TICKS
 from ...kernel.clock import NEVER, Reminder
 from ...kernel.ends import STRIDE
 from ...kernel.engine import Engine
 from ...kernel.errors import TaskletExit
 from ...trace import kinds
-from ...trace.kinds import ACTOR
+from ...trace.kinds import ACTOR, ELAPSED
 from ...trace.recorder import NOWHERE
 from ...trace.trace import DAEMON
 from .dispatch import LoopDispatch
@@ -43,19 +44,22 @@ class Pump(Lane):
 
     __slots__ = (
         "absence", "alarm", "behalf", "caller", "eager", "epoch", "events", "expiring", "failed",
-        "failed_ids", "jumps", "lanes", "last_tick", "last_time", "ledger", "lent", "loop", "owner",
-        "poll_selector", "quick", "resting", "reveille", "sleepers", "stepping", "unnamed", "urge",
-        "yielding",
+        "failed_ids", "jumps", "lanes", "last_tick", "last_time", "ledger", "lent", "loop",
+        "owner", "poll_selector", "queue", "quick", "resting", "reveille", "signals", "sleepers",
+        "sockets", "stepping", "urge", "yielding",
     )  # fmt: skip
+
+    stepped = False
 
     def __init__(self, engine: Engine, loop: Any) -> None:
         self.ledger = ledger = ledger_of(engine)
-        self.engine, self.loop = engine, loop
+        self.engine, self.loop, self.queue = engine, loop, loop._ready
         self.dispatch = ledger.spare.pop() if ledger.spare else LoopDispatch(engine)
-        super().__init__(self, None, None, "callbacks")
+        self.band = self.dispatch.queues[0]
+        super().__init__(self, None, None, NOWHERE)
         self.id, self.word, self.context = -1, 0, copy_context()  # it joins the trace if need be
-        self.lanes: dict[int, Lane] = {}  # by the id of the task
-        self.unnamed: list[Lane] = []
+        self.stem, self.number = "callbacks", 1
+        self.lanes: dict[Any, Lane] = {}  # by task
         self.failed: dict[int, Any] = {}  # weak references to tasks that raised, by actor
         self.failed_ids: dict[int, int] = {}
         self.owner: Any = None
@@ -71,6 +75,8 @@ class Pump(Lane):
         self.epoch = round(loop.time() - engine.clock.read(), 6)
         self.last_tick, self.last_time = -1, 0.0
         self.poll_selector = loop._selector.select
+        self.sockets = getattr(loop._selector, "_fd_to_key", None) or loop._selector.get_map()
+        self.signals = getattr(loop, "_signal_handlers", ())
         self.events: list[Any] = []
         self.jumps = self.behalf = 0
         ledger.pumps[self] = None
@@ -82,7 +88,7 @@ class Pump(Lane):
         clock = self.engine.clock
         if clock.tick == self.last_tick:
             return self.last_time
-        return self.epoch + clock.read()  # type: ignore[no-any-return]
+        return self.epoch + clock.glance()  # type: ignore[no-any-return]
 
     def _tick_of(self, when: float) -> int:
         return round((when - self.epoch) * TICKS)  # type: ignore[no-any-return]
@@ -91,6 +97,7 @@ class Pump(Lane):
         """Stands in for the selector's: lets the rest of the run go on while the loop waits."""
         engine = self.engine
         if engine.wall:
+            self.quick &= engine.request is None
             events = self.poll_selector(0)
             if events or timeout == 0:
                 timeout = 0
@@ -113,7 +120,8 @@ class Pump(Lane):
         elif engine.wall:
             clock.pollers[self._poll] = None
             try:
-                self.idle(self._tick_of(min(when, self.time() + POLL)) + 1 - clock.tick)
+                soon = self.epoch + clock.read() + POLL
+                self.idle(self._tick_of(min(when, soon)) + 1 - clock.tick)
             finally:
                 del clock.pollers[self._poll]
             events, self.events = self.events, []
@@ -184,7 +192,7 @@ class Pump(Lane):
             except BaseException:
                 lane.band.clear()
                 if lane is not self:
-                    self.loop._ready.appendleft(lane)
+                    self.queue.appendleft(lane)
                 raise
             self.quick = engine.choices is None
             if engine.wall:
@@ -200,14 +208,14 @@ class Pump(Lane):
             engine.granted += more
 
     def end_real_step(self, lane: Lane, word: int) -> None:
-        if self.sleepers:
-            self.rouse(lane)
-        self.engine.log.append(word)
-        self.date_step()
-
-    def date_step(self) -> None:
-        self.engine.log.append(kinds.ELAPSED)
-        self.engine.times.append(self.engine.clock.glance())
+        """End a slice on the wall clock, which is read only now."""
+        engine: Any = self.engine
+        now = perf_counter() - engine.clock.origin
+        if self.sleepers and self.sleepers[0][0] <= self.epoch + now:
+            self.rouse(lane, now)
+        engine.log.append(word)
+        engine.log.append(ELAPSED)
+        engine.times.append(now)
 
     def block(self, lane: Lane, word: int, site: int, unasked: bool) -> None:
         """Suspend in the middle of a step. Nothing else on the loop can run meanwhile."""
@@ -244,10 +252,7 @@ class Pump(Lane):
 
     def _switch(self, dispatch: Any) -> None:
         engine, host = self.engine, self.engine.host
-        for lane in self.unnamed:
-            if not lane.named:
-                lane.christen()
-        self.unnamed.clear()
+        host.allow_for(2 * len(self.lanes))
         if self._step_aside():
             engine.agenda.extend(filter(None, [dispatch]))
             dispatch = self.owner.dispatch
@@ -276,21 +281,21 @@ class Pump(Lane):
 
     # Sleeps that end while a step holds the loop. The task is ready from then, and not asleep.
 
-    def rouse(self, running: Lane | None) -> None:
-        sleepers, engine, now = self.sleepers, self.engine, self.time()
-        while sleepers and sleepers[0][0] <= now + 0.5 / TICKS:
+    def rouse(self, running: Lane | None, now: float) -> None:
+        sleepers, engine = self.sleepers, self.engine
+        while sleepers and sleepers[0][0] <= self.epoch + now + 0.5 / TICKS:
             until, _, lane = heappop(sleepers)
             if lane.until == until and lane.is_asleep():
                 if running is not None:
                     engine.log.append(kinds.TIME)
                     engine.recorder.clock.append(until - self.epoch)
-                lane.ready, lane.future = True, None
+                lane.announced, lane.future = True, None
                 engine.log += ACTOR, lane.wake_word
                 if running is not None:
                     running.record(ACTOR)
 
     def _reveille(self) -> None:
-        self.rouse(None)
+        self.rouse(None, self.engine.clock.read())
         if self.sleepers and self.sleepers[0][0] < inf:
             clock = self.engine.clock
             clock.set(self.reveille, max(1, self._tick_of(self.sleepers[0][0]) - clock.tick))
@@ -299,39 +304,17 @@ class Pump(Lane):
 
     def enlist_callbacks(self) -> None:
         if self.id < 0:
-            self.join_trace(NOWHERE, DAEMON)
-            self.christen()
-
-    def run_callback(self, handle: Handle, run: Callable[[Handle], None], by: int | None) -> None:
-        """Run a handle: as a step, or if it is asyncio's own bookkeeping, on behalf of someone."""
-        engine = self.engine
-        self.stepped = False
-        if by is None:
-            self.enlist_callbacks()
-            engine.log += ACTOR, self.wake_word
-            self.take_turn(self)
-            self.stepping = self
-        else:
-            engine.current, self.weight = self, self.urge
-            engine.log.append(by + ACTOR)
-        try:
-            if not handle.cancelled():
-                run(handle)
-        finally:
-            if self.stepping is self:
-                engine.recorder.sites.append(NOWHERE)
-                self.end_real_step(self, kinds.PARK) if engine.wall else engine.log.append(
-                    kinds.PARK
-                )
-            self.stepping, self.expiring = None, False
-            self.follow_eager()
+            recorder = self.engine.recorder
+            self.id, self.number = recorder.add_actor(self.stem, self.dispatch.facts + DAEMON)
+            self.word = self.id << kinds.BITS
+            recorder.placed(self.word + kinds.SPAWN)
 
     def follow_eager(self) -> None:
         """A task that began inside the last step gets its first step in the trace after that."""
         lanes, self.eager, engine = self.eager, None, self.engine
         for lane in lanes or ():
             if lane.callback is None:
-                lane.ready = False
+                lane.announced = False
                 engine.granted += 1
                 engine.log.append(lane.run_word)
                 lane.end_step()
@@ -343,7 +326,7 @@ class Pump(Lane):
         engine = self.engine
 
         def absence() -> None:
-            lane = self.lanes.get(id(awaited))
+            lane = self.lanes.get(awaited)
             word = self.ledger.future("event loop") if lane is None else lane.word + kinds.JOIN
             owner.record(ACTOR)
             engine.recorder.placed(word, site)

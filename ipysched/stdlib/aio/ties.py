@@ -26,7 +26,7 @@ class Ties:
         """A round begins. One that was put off must come if there is nothing else to do."""
         ready, late = self.loop._ready, self.late
         while late and (
-            late[0].handle.cancelled() or not ready or self.decide("due", [late[0]] * 2)
+            late[0].handle._cancelled or not ready or self.decide("due", [late[0]] * 2)
         ):
             ready.append(late.popleft().handle)
 
@@ -36,7 +36,7 @@ class Ties:
         while loop._scheduled and loop._scheduled[0]._when < loop.time() + loop._clock_resolution:
             handle = heappop(loop._scheduled)
             handle._scheduled = False
-            if not handle.cancelled():
+            if not handle._cancelled:
                 due.append(_Timer(self.setters.pop(id(handle), "the loop"), handle))
         for _, group in groupby(due, lambda timer: self.tick_of(timer.handle._when)):
             loop._ready.extend(timer.handle for timer in self.late)
