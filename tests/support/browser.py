@@ -38,7 +38,7 @@ def chromium():
     path = program("chromium", "chromium-browser")
     expect.set_options(timeout=TIMEOUT * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-software-rasterizer"])
 
 
 class Jupyter:
