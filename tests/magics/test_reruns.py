@@ -1,6 +1,7 @@
 """A used kernel gives what a fresh one gives."""
 
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from support.kernel import Kernel
@@ -56,10 +57,10 @@ def test_run_all_takes_away_the_variables_of_a_setup_that_is_gone(kernel):
 
 def test_run_all_hears_a_slow_browser(kernel, listing):
     outputs(kernel, NOTEBOOK)
-    for number in 0, 3:
-        cell = kernel.start(NOTEBOOK[number], f"cell {number}")
-        time.sleep(0.02)
-    kernel.finish(cell)
+    date, delay = datetime.now(UTC), timedelta(seconds=0.02)
+    kernel.start(NOTEBOOK[0], "cell 0", date=date)
+    time.sleep(delay.total_seconds())
+    kernel.finish(kernel.start(NOTEBOOK[3], "cell 3", date=date + delay))
     assert listing() == ["%channel ch", "%mailbox news", "%%tasklet S"]
 
 

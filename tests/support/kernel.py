@@ -5,6 +5,7 @@ import sys
 from ast import literal_eval
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from queue import Empty
 
 import ipykernel
@@ -70,21 +71,28 @@ class Kernel:
         self.client.stop_channels()
         self.manager.shutdown_kernel(now=True)
 
-    def start(self, code, cell_id=None, allow_stdin=False, deleted=(), stop_on_error=False):
-        """Send a cell, and return at once. JupyterLab gives a `cell_id`, and nbval does not."""
+    def start(
+        self, code, cell_id=None, allow_stdin=False, deleted=(), stop_on_error=False, date=None
+    ):
+        """Send a cell, and return at once. JupyterLab gives a `cell_id`, and nbval does not.
+
+        The magics tell Run All by the `date` of each cell, which is by default the present.
+        """
         content = {"code": code, "silent": False, "allow_stdin": allow_stdin}
         metadata = {"cellId": cell_id, "deletedCells": [*deleted]} if cell_id else {}
         message = self.client.session.msg(
             "execute_request", content | {"stop_on_error": stop_on_error}, metadata=metadata
         )
+        message["header"]["date"] = date or message["header"]["date"]
         self.client.shell_channel.send(message)
         cell = self.cells[message["msg_id"]] = Cell(message["msg_id"])
         return cell
 
     def start_all(self, cells, deleted=()):
         """Send the cells of a dict, by id, as JupyterLab's Run All does."""
+        date = datetime.now(UTC)  # one for all, however long a busy machine takes to send them
         return [
-            self.start(code, cell_id, deleted=deleted, stop_on_error=True)
+            self.start(code, cell_id, deleted=deleted, stop_on_error=True, date=date)
             for cell_id, code in cells.items()
         ]
 
