@@ -1,17 +1,4 @@
 import pytest
-from support.browser import Jupyter, chromium
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def jupyter(browser, tmp_path_factory):
-    with Jupyter(tmp_path_factory.mktemp("jupyter")) as jupyter:
-        yield jupyter
 
 
 @pytest.fixture

@@ -2,18 +2,13 @@
 
 import pytest
 from playwright.sync_api import expect
-from support.browser import Jupyter, chromium
+
+pytestmark = pytest.mark.browser
 
 LOAD = "%load_ext ipysched\nfrom ipysched import *"
 RUN = "run = %run_scheduler\nprint('ran', *run.order, '.')"
 
 both_apps = pytest.mark.parametrize("app", ["lab", "notebook"])
-
-
-@pytest.fixture(scope="module")
-def opened(tmp_path_factory):
-    with chromium() as browser, Jupyter(tmp_path_factory.mktemp("jupyter")) as jupyter:
-        yield lambda cells, app: jupyter.open(browser, cells, app)
 
 
 def on_cell(notebook, index, *commands, text=None):
@@ -35,9 +30,9 @@ def expect_runs(notebook, *orders):
 
 
 @both_apps
-def test_runs_follow_the_cells_as_they_are_edited(opened, app):
+def test_runs_follow_the_cells_as_they_are_edited(jupyter, browser, app):
     a, b, c, d = (f"%%tasklet {name}\npass" for name in "ABCD")
-    with opened([LOAD, a, b, c, RUN, d, RUN], app) as notebook:
+    with jupyter.open(browser, [LOAD, a, b, c, RUN, d, RUN], app) as notebook:
         for _ in range(2):
             notebook.command("notebook:run-all-cells")
             expect_runs(notebook, "A B C", "A B C D")
@@ -61,10 +56,10 @@ def test_runs_follow_the_cells_as_they_are_edited(opened, app):
 
 
 @both_apps
-def test_the_stop_button_keeps_the_run_and_cancels_the_cells_below(opened, app):
+def test_the_stop_button_keeps_the_run_and_cancels_the_cells_below(jupyter, browser, app):
     sleeper = "%%tasklet T\nprint('started', flush=True)\nwhile True: sum(range(10**6))"
     cells = [LOAD, sleeper, "run = %run_scheduler", "print('it is', run.status)"]
-    with opened(cells, app) as notebook:
+    with jupyter.open(browser, cells, app) as notebook:
         notebook.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
         output = notebook.cell(2).locator(".jp-OutputArea")
         expect(output).to_contain_text("started")

@@ -18,6 +18,16 @@ TIMEOUT = 90  # seconds; only a hang takes this long
 SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
 }
+# Each window would load two pages for its address bar, which cost more than a dashboard does.
+# This list replaces Playwright's, so it repeats those that steady a page and keep it offline.
+UNWANTED = """WebUIOmniboxPopup WebUIOmniboxAimPopup SpareRendererForSitePerProcess
+AimEnabled DestroyProfileOnBrowserClose HttpsUpgrades MediaRouter NetworkTimeServiceQuerying
+OptimizationHints PaintHolding PreconnectToSearch"""
+FLAGS = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    f"--disable-features={','.join(UNWANTED.split())}",
+]
 IDLE = """() => {
     const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
     return kernel?.connectionStatus === "connected" && kernel.status === "idle";
@@ -38,7 +48,7 @@ def chromium():
     path = program("chromium", "chromium-browser")
     expect.set_options(timeout=TIMEOUT * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-software-rasterizer"])
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
 class Jupyter:
@@ -123,8 +133,10 @@ class Jupyter:
             page.goto(address)
             notebook = Notebook(page, path)
             notebook.wait()
-            yield notebook
-            page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+            try:
+                yield notebook
+            finally:  # the server goes on to other tests, and a live run would never end
+                page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
 
 
 class Notebook:
