@@ -78,6 +78,9 @@ class Clock:
         rest = self.rest + fraction
         carry = floor(rest) if ticks > 1 else 0
         alarm.rest = rest - carry if ticks > 1 else self.rest
+        if not ticks and self.tick not in self.buckets:  # `Choices` marks these in their bucket
+            self.buckets[self.tick] = Bucket()
+            heappush(self.heap, self.tick)
         self._place(alarm, self.tick + ticks + carry)
 
     def set_at(self, alarm: Alarm, due: int) -> None:
