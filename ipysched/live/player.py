@@ -19,8 +19,9 @@ from ..trace.places import without_scheduler
 from ..trace.recorder import PRINTS_KEPT, Mark
 from ..trace.stops import ASKED, Stop
 from ..trace.trace import Trace
-from ..views.notebook import kernel
+from ..views.notebook import kernel, request
 from ..views.source import TOP_SPEED, Part, Source
+from .cell import printing_under
 from .threads import hear_on_main_thread
 
 if TYPE_CHECKING:
@@ -77,7 +78,8 @@ class Player(Source):
         self.state = "paused" if run.trace.status == "paused" and run.scheduler else "over"
         self.until: float | None = None
         self.last_step: int | None = None
-        self.context = copy_context()  # so that prints land in the dashboard's cell
+        # These two are kept so that prints land in the dashboard's cell.
+        self.context, self.request = copy_context(), request()
         self.timer: Any = None
         self.credit = self.ticked = self.rested = self.pulsed = 0.0
         # Lengths of the trace: when it last ran, in `run`, and in the dashboard.
@@ -128,7 +130,8 @@ class Player(Source):
         if scheduler := self._scheduler():
             self.state, self.until, self.last_step = "paused", None, None
             # Long enough for an ordinary slice, and yet a slice that never ends hangs nothing.
-            self._advance(scheduler, 1, seconds=1.0)
+            with printing_under(self.request):
+                self._advance(scheduler, 1, seconds=1.0)
             self._show(scheduler)
 
     def review(self) -> None:
@@ -177,7 +180,8 @@ class Player(Source):
             if self.last_step is not None:
                 steps = max(0, min(steps, self.last_step - engine.steps))
             if steps or self._arrived(scheduler):
-                self._advance(scheduler, steps, SLICE)
+                with printing_under(self.request):
+                    self._advance(scheduler, steps, SLICE)
         due = monotonic() >= self.rested + REST * self.cost
         if self.state != before or (due and len(engine.recorder) != self.shown):
             self._show(scheduler)

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import nbformat
 import pytest
-from support.kernel import Kernel, needs_cell_output
+from support.kernel import Kernel
 
 from ipysched.views.notebook import WIDGET_VIEW
 
@@ -135,7 +135,6 @@ def test_playing_stops_where_asked_with_the_trace_of_an_ordinary_run(kernel, bou
     assert kernel.value("board.dashboard.step") == kernel.value("run.steps")
 
 
-@needs_cell_output
 def test_a_live_model_that_has_run_dry_goes_on_when_a_cell_sends(kernel):
     kernel.run("%channel jobs --preference sender")
     kernel.run("%%tasklet server\nfor job in jobs:\n    print('serving', job)")
@@ -145,7 +144,6 @@ def test_a_live_model_that_has_run_dry_goes_on_when_a_cell_sends(kernel):
     assert cell.stdout == "serving 7\n"
 
 
-@needs_cell_output
 def test_an_exception_while_playing_ends_it_and_is_printed_in_its_cell(kernel):
     kernel.run("%%tasklet faulty\nsleep(1)\n1 / 0")
     cell = kernel.run("board = %run_scheduler --live")
@@ -154,7 +152,6 @@ def test_an_exception_while_playing_ends_it_and_is_printed_in_its_cell(kernel):
     assert kernel.value("[board.status, board.dashboard.player.state]") == ["failed", "over"]
 
 
-@needs_cell_output
 def test_a_button_heard_on_another_thread_steps_and_prints_in_its_own_cell(kernel):
     kernel.run("%%tasklet T\nwhile True:\n    print('tick', now())\n    sleep(1)")
     cell = kernel.run("run = %run_scheduler --steps 1\nboard = run.dashboard")
@@ -163,7 +160,6 @@ def test_a_button_heard_on_another_thread_steps_and_prints_in_its_own_cell(kerne
     assert (cell.stdout, kernel.value("board.step")) == ("tick 0.0\ntick 1.0\n", 2)
 
 
-@needs_cell_output
 def test_playing_pauses_a_model_that_prints_for_ever(kernel):
     kernel.run("%%tasklet noisy\nwhile True:\n    print('x' * 99)")
     cell = kernel.run("board = %run_scheduler --live")

@@ -1,12 +1,9 @@
 """%run_scheduler --live."""
 
-from support.kernel import needs_cell_output
-
 WIDGET = "application/vnd.jupyter.widget-view+json"
 TICKER = "%%tasklet T\nwhile True:\n    print('tick', flush=True)\n    sleep(1)"
 
 
-@needs_cell_output
 def test_live_returns_at_once_prints_under_its_cell_and_hears_other_cells(kernel):
     kernel.run("%channel ch")
     kernel.run("%%tasklet T\nprint('waiting', flush=True)\nprint(ch.receive(), flush=True)")
@@ -18,7 +15,6 @@ def test_live_returns_at_once_prints_under_its_cell_and_hears_other_cells(kernel
     assert other.stdout == ""
 
 
-@needs_cell_output
 def test_a_foreground_run_takes_over_from_a_live_one(kernel, run):
     kernel.run(TICKER)
     cell = kernel.run("%run_scheduler --live")

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from queue import Empty
 
-import ipykernel
 import IPython
 import pytest
 from jupyter_client import KernelManager
@@ -19,8 +18,6 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # Colab's IPython 7 shows no exception's notes, words tracebacks in its own way, and does not show a
 # completer the whole line.
 needs_ipython_8 = pytest.mark.skipif(IPython.version_info < (8,), reason="needs IPython 8")
-# Colab's ipykernel sends what is printed in the background to whichever cell ran last.
-needs_cell_output = pytest.mark.skipif(ipykernel.version_info < (6, 29), reason="needs 6.29")
 
 
 @dataclass
