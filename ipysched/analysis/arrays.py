@@ -20,6 +20,12 @@ def where(mask: Array) -> Array:
     return np.flatnonzero(mask).astype(np.int32)
 
 
+def keyed(keys: Any, events: Any) -> Array:
+    """Return numbers that sort by key, and then by event."""
+    both: Array = np.asarray(keys, np.int64) << 32 | events
+    return both
+
+
 def grouped(keys: Array) -> Array:
     """Return the order that brings equal keys together, and keeps their own order."""
     small = len(keys) and keys.min() >= 0 and keys.max() < 1 << 16  # numpy then sorts by radix
@@ -72,11 +78,11 @@ class Changes:
     def __init__(self, keys: Array, events: Array) -> None:
         self.order = grouped(keys)
         self.keys = keys[self.order]
-        self.sorted = self.keys.astype(np.int64) << 32 | events[self.order]
+        self.sorted = keyed(self.keys, events[self.order])
 
     def latest(self, keys: Any, events: Any) -> Array:
         """Return the row of each key's last change at or before the event, or -1."""
         if not len(self.order):
             return np.full(np.shape(keys), -1)
-        at = np.searchsorted(self.sorted, np.asarray(keys, np.int64) << 32 | events, "right") - 1
+        at = np.searchsorted(self.sorted, keyed(keys, events), "right") - 1
         return np.where((at >= 0) & (self.keys[at] == keys), self.order[at], -1)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import where
-from .facts import blockers, last_event, location, names_of, period
+from .arrays import Array, keyed, where
+from .facts import blockers, last_event, lasted, location, names_of, period
 from .finding import MOST, Finding, found
 from .history import History
 from .queues import banded
@@ -14,50 +14,90 @@ from .spans import BLOCKED, READY
 from .symptoms import Inversion
 from .waits import holds, waits
 
-SUSPECTS = 100  # the longest waits that are looked into, and the slices in each
+NEAR_MISSES = 2_000  # moments that are looked into in vain, before the search gives up
+CHAINS = 100  # of holders, that are followed from one moment
 
 
 def inversions(history: History) -> Iterator[Finding]:
     """A tasklet waited for a lock, while one of middle priority kept its holder from running."""
-    wait, turns, time = waits(history), history.slices, history.time
-    rows = where((wait.side == k.WAIT) & (time[wait.leave] > time[wait.enter]))
-    if not len(rows) or not len(holds(history).actor):
-        return
-    lowest = history.priority_at(holds(history).actor, holds(history).enter).min()
-    priority = history.priority_at(wait.actor[rows], wait.enter[rows])
-    worked = (time[turns.finish] > time[turns.begin]) & (turns.priority > lowest)
-    worked &= banded(history)[history.dispatcher[turns.actor]]
-    suspects = []
-    for level in np.unique(priority[priority > lowest + 1]):
-        middle, theirs = where(worked & (turns.priority < level)), rows[priority == level]
-        # From the first that had not ended yet: the waiter may be on another worker.
-        first = np.searchsorted(np.maximum.accumulate(turns.finish[middle]), wait.enter[theirs])
-        stop = np.searchsorted(turns.begin[middle], wait.leave[theirs])
-        lasted = (time[wait.leave[theirs]] - time[wait.enter[theirs]]) * (stop > first)
-        longest = np.argsort(-lasted, kind="stable")[:SUSPECTS]
-        suspects += [
-            (theirs[i], middle[first[i] : stop[i]][:SUSPECTS]) for i in longest if lasted[i]
-        ]
-    seen: set[int] = set()
-    for row, steps in suspects:
-        for step in steps if wait.resource[row] not in seen and len(seen) < MOST else ():
-            if finding := _examine(history, row, step):
+    wait, seen, misses = waits(history), set[int](), 0
+    for row, moments in _suspects(history):
+        for step, event in () if wait.resource[row] in seen else moments:
+            if finding := _examine(history, row, step, float(history.time[event])):
                 seen.add(wait.resource[row])
                 yield finding
                 break
+            if (misses := misses + 1) == NEAR_MISSES:
+                return
+        if len(seen) == MOST:
+            return
 
 
-def _examine(history: History, row: int, step: int) -> Finding | None:
-    """Look at the first time that a wait and a slice share, once all that is due then is done."""
+def _stalls(history: History) -> Array:
+    """Return the spans in which time passed for one that was ready, and that others may need."""
+    spans, held, events = history.spans, holds(history), history.events
+    rows = where(spans.state == READY)
+    rows = rows[lasted(history, spans.begin[rows], spans.finish[rows]) > 0]
+    keys = keyed(spans.actor[rows], spans.begin[rows])
+    taken, given_back = (
+        np.searchsorted(np.sort(keyed(held.actor, event)), keys, "right")
+        for event in (held.enter, held.leave)
+    )
+    rows = rows[(taken > given_back) | np.isin(spans.actor[rows], events.arg[events.of(k.JOIN)])]
+    return rows[np.argsort(spans.begin[rows])]
+
+
+def _overlaps(begin: Array, finish: Array, enter: Array, leave: Array) -> tuple[Array, Array]:
+    """Return the range of intervals, in the order of `begin`, that each of some others may meet."""
+    return np.searchsorted(np.maximum.accumulate(finish), enter), np.searchsorted(begin, leave)
+
+
+def _suspects(history: History) -> Iterator[tuple[int, Iterator[tuple[int, int]]]]:
+    """Yield each wait during which a middle priority ran while a low holder was ready.
+
+    The longest of a priority come first. With each are the slices, and the events to look at.
+    """
     wait, turns, spans = waits(history), history.slices, history.spans
-    time = float(history.time[max(turns.begin[step], wait.enter[row])])
+    rows = where(wait.side == k.WAIT)
+    lengths = lasted(history, wait.enter[rows], wait.leave[rows])
+    priority = history.priority_at(wait.actor[rows], wait.enter[rows]) * (lengths > 0)
+    if priority.max(initial=0) < 2:
+        return
+    stalls = _stalls(history)
+    worked = lasted(history, turns.begin, turns.finish) > 0
+    worked &= banded(history)[history.dispatcher[turns.actor]] & (turns.priority > 0)
+    begin, finish = spans.begin[stalls], spans.finish[stalls]
+    low = history.priority_at(spans.actor[stalls], begin)
+
+    def moments(row: int, steps: Array) -> Iterator[tuple[int, int]]:
+        for step in steps:
+            enter = max(turns.begin[step], wait.enter[row])
+            later = np.searchsorted(begin, [enter, min(turns.finish[step], wait.leave[row])])
+            yield from ((step, event) for event in [enter, *begin[slice(*later)]])
+
+    for level in np.unique(priority[priority > 1]):
+        steps, below = where(worked & (turns.priority < level)), low < level - 1
+        first, stop = _overlaps(
+            begin[below], finish[below], turns.begin[steps], turns.finish[steps]
+        )
+        steps, theirs = steps[stop > first], where(priority == level)
+        theirs = rows[theirs[np.argsort(-lengths[theirs], kind="stable")]]
+        enter, leave = wait.enter[theirs], wait.leave[theirs]
+        first, stop = _overlaps(turns.begin[steps], turns.finish[steps], enter, leave)
+        for each in where(stop > first):
+            yield theirs[each], moments(theirs[each], steps[first[each] : stop[each]])
+
+
+def _examine(history: History, row: int, step: int, time: float) -> Finding | None:
+    """Look at a time that a wait and a slice share, once all that is due then is done."""
+    wait, turns, spans = waits(history), history.slices, history.spans
     event, high, middle = last_event(history, time), wait.actor[row], turns.actor[step]
     if min(turns.finish[step], wait.leave[row]) <= event or time == history.trace.now:
         return None
     chains = [[holder] for holder in blockers(history, wait.span[row], event)[:MOST]]
     for holders in chains:  # which grows as it goes
         span = spans.at(holders[-1], event)
-        if span >= 0 and spans.state[span] == BLOCKED and len(chains) < SUSPECTS:
+        if span >= 0 and spans.state[span] == BLOCKED and len(chains) < CHAINS:
             chains += [[*holders, b] for b in blockers(history, span, event) if b not in holders]
         elif span >= 0 and spans.state[span] == READY:
             top, between, bottom = history.priority_at(np.array([high, middle, holders[-1]]), event)

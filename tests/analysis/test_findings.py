@@ -460,3 +460,20 @@ def test_running_out_of_patience_proves_no_deadlock_and_names_the_daemons():
     assert (run.status, kinds_found(run)) == ("blocked", ["left waiting"])
     assert all(word in run.reason for word in ("client", "slow", "patience"))
     assert run_model(model).findings == []
+
+
+@pytest.mark.parametrize("harmless", [0, 150])
+def test_an_inversion_is_found_that_begins_in_mid_slice_and_behind_longer_waits(harmless):
+    def hold(bus, asleep):
+        with bus:
+            sleep(asleep)
+
+    with Scheduler(Strict(preemptive=True)) as scheduler:
+        bus = Lock("bus")
+        for number, asleep in enumerate([8] * harmless + [2]):
+            at = 10 * number
+            spawn(hold, bus, asleep, name="low", at=at)
+            spawn(hold, bus, 0, priority=2, at=at + 0.5)
+            spawn(work, 3, priority=1, at=at + 1)  # only the last holder wakes during this
+        [finding] = scheduler.run().findings
+    assert (finding.kind, finding.claim.time) == ("priority inversion", 10 * harmless + 2)
