@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import weakref
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -38,6 +39,12 @@ class Run(Recording):
 
     def __getstate__(self) -> dict[str, Any]:
         return {"trace": self.trace, "token": self.token, "_engine": None}
+
+    def _amended(self, **changes: Any) -> Run:
+        """Return this run with other facts in its trace, as a verdict on it gives them."""
+        run = Run(replace(self.trace, **changes))
+        run.token = self.token
+        return run
 
     @property
     def scheduler(self) -> Any:
@@ -79,61 +86,51 @@ class Run(Recording):
         names: list[str] = self.history.names[self.history.slices.actor].tolist()
         return names
 
+    def _table(self, name: str) -> DataFrame:
+        from .analysis import tables
+
+        table: DataFrame = getattr(tables, name)(self.history)
+        return table
+
     @cached_property
     def events(self) -> DataFrame:
         """A row for each event."""
-        from .analysis.tables import events
-
-        return events(self.history)
+        return self._table("events")
 
     @cached_property
     def slices(self) -> DataFrame:
         """A row for each turn on a worker."""
-        from .analysis.tables import slices
-
-        return slices(self.history)
+        return self._table("slices")
 
     @cached_property
     def messages(self) -> DataFrame:
         """A row for each message to one receiver, through a channel or a mailbox."""
-        from .analysis.tables import messages
-
-        return messages(self.history)
+        return self._table("messages")
 
     @cached_property
     def jobs(self) -> DataFrame:
         """A row for each job: a tasklet that is no daemon or source, or a message to an agent."""
-        from .analysis.tables import jobs
-
-        return jobs(self.history)
+        return self._table("jobs")
 
     @cached_property
     def resources(self) -> DataFrame:
         """A row for each dispatcher, lock, semaphore, container and channel, by name."""
-        from .analysis.tables import resources
-
-        return resources(self.history)
+        return self._table("resources")
 
     @cached_property
     def records(self) -> DataFrame:
         """A row for each call of `record`."""
-        from .analysis.tables import records
-
-        return records(self.history)
+        return self._table("records")
 
     @cached_property
     def stats(self) -> DataFrame:
         """A row for each tasklet or agent, by name."""
-        from .analysis.tables import stats
-
-        return stats(self.history)
+        return self._table("stats")
 
     @cached_property
     def bands(self) -> DataFrame:
         """A row for each priority, with unfinished work beside the percentiles of waiting."""
-        from .analysis.tables import bands
-
-        return bands(self.history)
+        return self._table("bands")
 
     @property
     def findings(self) -> list[Finding]:

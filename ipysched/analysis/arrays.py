@@ -1,11 +1,12 @@
 """The few array operations that the analysis is built from."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Table = TypeVar("Table")  # a dataclass of columns
 
 
 def among(kind: Array, *wanted: int) -> Array:
@@ -70,6 +71,16 @@ def pick(values: Array, index: Array, missing: Any) -> Array:
     """Return `values[index]`, with `missing` where the index is -1 or one past the last."""
     picked: Array = np.concatenate([values, np.array([missing], values.dtype)])[index]
     return picked
+
+
+def stacked(*tables: Table, by: str = "") -> Table:
+    """Return the rows of several tables as one, in the order of a column if one is named."""
+    columns = [vars(table) for table in tables]
+    order: Any = slice(None)
+    if by:
+        order = np.argsort(np.concatenate([each[by] for each in columns]), kind="stable")
+    whole = (np.concatenate([each[name] for each in columns])[order] for name in columns[0])
+    return type(tables[0])(*whole)
 
 
 class Changes:

@@ -1,6 +1,7 @@
 """How well each priority was served."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from .arrays import Array, where
 from .history import History, derived
 from .jobs import sources
 from .messages import demands, is_own
+from .service import spread
 from .spans import READY
 
 
@@ -18,7 +20,6 @@ class Offers:
 
     priority: Array
     is_message: Array
-    arrived: Array  # a time
     wait: Array  # until it was served or dropped, or so far
     served: Array
     queued: Array
@@ -44,15 +45,13 @@ def offers(history: History) -> Offers:
     return Offers(
         priority=np.concatenate([priority, turn_priority]),
         is_message=np.arange(len(arrived), dtype=np.int32) < len(rows),
-        arrived=arrived,
         wait=(history.time[np.concatenate([posts.started[rows], finish])] - arrived).round(9),
         served=np.concatenate([posts.ended_as("handled", "failed", "in progress")[rows], ran]),
         queued=np.concatenate([posts.ended_as("queued")[rows], finish == end]),
     )
 
 
-@dataclass(frozen=True)
-class BandFigures:
+class BandFigures(NamedTuple):
     """One row of `run.bands`. Each offer was served, dropped, or is still queued."""
 
     offered: int
@@ -66,25 +65,25 @@ class BandFigures:
     unit: str  # "messages", "turns" or "mixed"
 
 
-def band_figures(history: History, since: float = 0.0) -> dict[int, BandFigures]:
-    """Return the figures of each priority, highest first, for what arrived from a time on."""
+@derived
+def band_figures(history: History) -> dict[int, BandFigures]:
+    """Return the figures of each priority, highest first."""
     offer = offers(history)
-    recent = offer.arrived >= since
     figures = {}
     for priority in range(7, -1, -1):
-        rows = where(recent & (offer.priority == priority))
+        rows = where(offer.priority == priority)
         if not len(rows):
             continue
         waits, queued = offer.wait[rows[offer.served[rows]]], offer.wait[rows[offer.queued[rows]]]
-        p50, p99 = np.percentile(waits, [50, 99]).tolist() if len(waits) else (np.nan, np.nan)
+        mean_wait, p50, p99 = spread(waits)
         figures[priority] = BandFigures(
             offered=len(rows),
             served=len(waits),
             dropped=len(rows) - len(waits) - len(queued),
             queued=len(queued),
-            mean_wait=round(float(waits.mean()), 9) if len(waits) else np.nan,
-            p50=round(p50, 9),
-            p99=round(p99, 9),
+            mean_wait=mean_wait,
+            p50=p50,
+            p99=p99,
             oldest=float(queued.max()) if len(queued) else np.nan,
             unit=("turns", "mixed", "messages")[int(offer.is_message[rows[[0, -1]]].sum())],
         )

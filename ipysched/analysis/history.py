@@ -8,8 +8,17 @@ import numpy as np
 
 from ..trace import kinds as k
 from ..trace.places import Place
-from ..trace.trace import AGENT, ARRIVAL, DAEMON, DISPATCHER_SHIFT, Trace, numbered, place_at
-from .arrays import Array, Changes, among, pick, where
+from ..trace.trace import (
+    AGENT,
+    ARRIVAL,
+    DAEMON,
+    DISPATCHER_SHIFT,
+    RECORD,
+    Trace,
+    numbered,
+    place_at,
+)
+from .arrays import Array, Changes, among, where
 from .events import decode
 from .spans import ENDED, TAKEN_AWAY, Slices, Spans, slices_of, spans_of
 
@@ -34,6 +43,9 @@ class History:
         self.dispatcher: Array = (facts >> DISPATCHER_SHIFT).astype(np.int32)  # of each actor
         self.first_priority: Array = (facts & 7).astype(np.int8)
         self.resource_names = np.array([resource.name for resource in trace.resources], object)
+        roles = np.array([resource.role for resource in trace.resources], object)
+        self.is_channel: Array = roles == "channel"
+        self.is_record: Array = roles == RECORD
         self.route_mailbox = np.array([route.mailbox for route in trace.routes], np.int32)
         self.route_agent = np.array([route.agent for route in trace.routes], np.int32)
         self.route_kind = np.array([route.kind for route in trace.routes], object)
@@ -68,6 +80,10 @@ class History:
         rows = self.spans.state == ENDED
         ended[self.spans.actor[rows]] = self.spans.begin[rows]
         return ended
+
+    def time_at(self, rows: Array) -> Array:
+        """Return the times of these events, with NaN for those that the run has not reached."""
+        return np.where(rows < self.end, self.time[rows], np.nan)
 
     def value_at(self, rows: Array) -> Array:
         """Return the numbers that these events carry."""
@@ -111,9 +127,10 @@ class History:
         """Return the event with which a step begins. The state at a step is all before it."""
         return int(self.slices.begin[step]) if step < len(self.slices) else self.end
 
-    def name_of(self, actors: Array) -> Array:
-        """Return the actors' names, with None for nobody."""
-        return pick(self.names[1:], np.maximum(actors, 0) - 1, None)
+    def on_dispatcher(self, fact: str) -> Array:
+        """Return, for each actor, one of the facts of its dispatcher, such as "banded"."""
+        facts: Array = np.array([getattr(each, fact) for each in self.trace.dispatchers])
+        return facts[self.dispatcher]
 
     @cached_property
     def _whereabouts(self) -> tuple[Changes, Array]:

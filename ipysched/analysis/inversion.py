@@ -9,7 +9,6 @@ from .arrays import Array, keyed, where
 from .facts import blockers, last_event, lasted, location, names_of, period
 from .finding import MOST, Finding, found
 from .history import History
-from .queues import banded
 from .spans import BLOCKED, READY
 from .symptoms import Inversion
 from .waits import holds, waits
@@ -65,7 +64,7 @@ def _suspects(history: History) -> Iterator[tuple[int, Iterator[tuple[int, int]]
         return
     stalls = _stalls(history)
     worked = lasted(history, turns.begin, turns.finish) > 0
-    worked &= banded(history)[history.dispatcher[turns.actor]] & (turns.priority > 0)
+    worked &= history.on_dispatcher("banded")[turns.actor] & (turns.priority > 0)
     begin, finish = spans.begin[stalls], spans.finish[stalls]
     low = history.priority_at(spans.actor[stalls], begin)
 

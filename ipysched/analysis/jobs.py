@@ -3,13 +3,12 @@
 A job is a tasklet, or one message to one agent. A daemon is none, and nor is a source.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..trace import kinds as k
-from ..trace.trace import RECORD
-from .arrays import Array, among, where
+from .arrays import Array, among, stacked, where
 from .history import History, derived
 from .messages import demands, is_own
 from .spans import ASLEEP, BLOCKED, PARKED, READY, RUNNING
@@ -67,7 +66,7 @@ def sources(history: History) -> Array:
     serves = doers(
         history, k.WORK, k.ACQUIRE, k.WAIT, k.JOIN, k.RECEIVE, k.WAIT_RECEIVE, k.CASE_RECEIVE
     )
-    serves |= np.array([each.calls for each in history.trace.dispatchers])[history.dispatcher]
+    serves |= history.on_dispatcher("calls")
     serves |= history.is_arrival & doers(history, k.SLEEP)
     mask: Array = makes & ~serves & ~history.is_agent
     mask[0] = False
@@ -80,7 +79,7 @@ def contended(history: History) -> Array:
     events = history.events
     infos = history.trace.resources
     used = np.bincount(events.arg[events.of(k.ACQUIRE, k.RELEASE, k.LEVEL)], minlength=len(infos))
-    mask: Array = (used > 0) & np.array([each.role != RECORD for each in infos], bool)
+    mask: Array = (used > 0) & ~history.is_record
     mask |= np.array([each.by_priority for each in infos], bool)
     return mask
 
@@ -98,25 +97,14 @@ def span_parts(history: History) -> Array:
 
 
 def _tasklets(history: History) -> Jobs:
-    spans, time, size = history.spans, history.time, len(history.names)
-
-    def first(*states: int) -> Array:
-        rows = where(among(spans.state, *states))
-        rows = rows[np.diff(spans.actor[rows], prepend=-1) != 0]
-        events = np.full(size, history.end, np.int32)
-        events[spans.actor[rows]] = spans.begin[rows]
-        return events
+    spans = history.spans
 
     def total(part: str) -> Array:
         rows = where(span_parts(history) == PARTS.index(part))
         rows = rows[spans.begin[rows] >= arrived[spans.actor[rows]]]
-        if not len(rows):
-            return np.zeros(len(actor))
-        lasted = time[spans.finish[rows]] - time[spans.begin[rows]]
-        sums: Array = np.bincount(spans.actor[rows], lasted, size)[actor].round(9)
-        return sums
+        return spans.totals(history.time, rows)[actor] if len(rows) else np.zeros(len(actor))
 
-    arrived = first(READY, RUNNING, BLOCKED)
+    arrived = spans.firsts(history.end, READY, RUNNING, BLOCKED)
     actor = where(
         (arrived < history.end) & ~(history.is_agent | history.is_daemon | sources(history))
     )
@@ -128,7 +116,7 @@ def _tasklets(history: History) -> Jobs:
         np.full(len(actor), -1, np.int32),
         history.priority_at(actor, arrived[actor]),
         arrived[actor],
-        first(RUNNING)[actor],
+        spans.firsts(history.end, RUNNING)[actor],
         ended,
         np.where(ended < history.end, outcome, UNFINISHED).astype(np.int8),
         *map(total, PARTS),
@@ -165,11 +153,7 @@ def _messages(history: History) -> Jobs:
 @derived
 def jobs(history: History) -> Jobs:
     both = _tasklets(history), _messages(history)
-    if not all(map(len, both)):
-        return max(both, key=len)
-    order = np.argsort(np.concatenate([each.arrived for each in both]), kind="stable")
-    names = [field.name for field in fields(Jobs)]
-    return Jobs(*(np.concatenate([getattr(each, name) for each in both])[order] for name in names))
+    return stacked(*both, by="arrived") if all(map(len, both)) else max(both, key=len)
 
 
 @derived

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..trace import kinds as k
-from ..trace.trace import RECORD
 from .arrays import Array, groups
 from .history import History, derived
 
@@ -32,10 +31,8 @@ def levels(history: History) -> dict[int, Level]:
 
 def records(history: History) -> dict[str, Level]:
     """Return the levels that came from `record`, by name."""
-    infos = history.trace.resources
-    return {
-        infos[at].name: each for at, each in levels(history).items() if infos[at].role == RECORD
-    }
+    names = history.resource_names
+    return {names[at]: each for at, each in levels(history).items() if history.is_record[at]}
 
 
 def outline(

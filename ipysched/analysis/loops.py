@@ -42,9 +42,8 @@ def _stalls(history: History) -> tuple[Array, Array, Array, Array]:
     sites, lengths = events.sites[np.searchsorted(events.placed, stalls)], history.value_at(stalls)
     slow = stalls[:0]
     if history.trace.wall:
-        on_loop = np.array([each.loop for each in history.trace.dispatchers])
         took = lasted(history, turns.begin, turns.finish)
-        slow = where(on_loop[history.dispatcher[turns.actor]] & (took >= SLOW_STEP))
+        slow = where(history.on_dispatcher("loop")[turns.actor] & (took >= SLOW_STEP))
         slow = np.setdiff1d(slow, history.step_of(events.of(k.WORK)))
         sites = np.append(sites, history.site_at(turns.actor[slow], turns.begin[slow]))
         lengths = np.append(lengths, took[slow])

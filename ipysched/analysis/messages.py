@@ -1,12 +1,12 @@
 """Each message's way from its sender to one receiver."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..trace import kinds as k
 from ..trace.trace import OWN_KINDS
-from .arrays import Array, Changes, among, pair_off, pick, where
+from .arrays import Array, Changes, among, pair_off, pick, stacked, where
 from .history import History, derived
 from .waits import waits
 
@@ -131,31 +131,23 @@ def transfers(history: History) -> Messages:
         ready[stops] = taken[stops] + later
     returned, rows = taken.copy(), where(ready >= 0)
     if len(rows):
-        span = Changes(spans.actor, spans.begin).latest(taker[rows], ready[rows])
-        returned[rows] = spans.finish[span]
+        returned[rows] = spans.finish[spans.at_each(taker[rows], ready[rows])]
     kills = events.of(k.KILL, k.THROW)
     killed = pick(kills, Changes(events.arg[kills], kills).latest(taker[rows], returned[rows]), -1)
     settled = np.full(len(taken), k.RECEIVE, np.uint8)
     settled[rows[killed > taken[rows]]] = k.KILLED
     match = pair_off(via, source)
     nowhere = np.full(len(rest), end, np.int32)
-    columns = [
-        (via, wait.resource[rest]),
-        (np.full(len(via) + len(rest), -1, np.int32),),
-        (sender, wait.actor[rest]),
-        (pick(taker, match, 0), np.zeros(len(rest), np.int32)),
-        (sent, wait.enter[rest]),
-        (queued, nowhere),
-        (pick(taken, match, end), nowhere),
-        (pick(returned, match, end), nowhere),
-        (_CODE[pick(settled, match, k.SEND)], _CODE[stuck]),
-    ]
-    return _in_order(columns)
-
-
-def _in_order(columns: list[tuple[Array, ...]]) -> Messages:
-    order = np.argsort(np.concatenate(columns[4]), kind="stable")
-    return Messages(*(np.concatenate(parts)[order] for parts in columns))
+    routes = np.full(len(via) + len(rest), -1, np.int32)
+    passed = Messages(
+        via, routes[: len(via)], sender, pick(taker, match, 0), sent, queued,
+        pick(taken, match, end), pick(returned, match, end), _CODE[pick(settled, match, k.SEND)],
+    )  # fmt: skip
+    unsent = Messages(
+        wait.resource[rest], routes[len(via) :], wait.actor[rest], np.zeros_like(nowhere),
+        wait.enter[rest], nowhere, nowhere, nowhere, _CODE[stuck],
+    )  # fmt: skip
+    return stacked(passed, unsent, by="sent")
 
 
 @derived
@@ -165,5 +157,4 @@ def messages(history: History) -> Messages:
     if not len(posts):
         return values
     sent = ~is_own(history, posts.route)
-    names = [field.name for field in fields(Messages)]
-    return _in_order([(getattr(posts, name)[sent], getattr(values, name)) for name in names])
+    return stacked(Messages(*(each[sent] for each in vars(posts).values())), values, by="sent")

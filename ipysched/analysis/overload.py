@@ -11,7 +11,7 @@ from .finding import MOST, Finding, found
 from .history import History
 from .jobs import contended, sources
 from .messages import transfers
-from .queues import banded, depth_over_time, stays
+from .queues import depth_over_time, stays
 from .spans import ASLEEP, READY
 from .symptoms import Growth, LateSource
 from .waits import waits
@@ -25,7 +25,7 @@ def growth(history: History) -> Iterator[Finding]:
     """A queue rose for as long as work kept coming, by more than chance makes a stable one."""
     stay, wait, sent = stays(history), waits(history), transfers(history)
     dispatcher = history.dispatcher[stay.actor]
-    bands = dispatcher * 8 + stay.priority * banded(history)[dispatcher]
+    bands = dispatcher * 8 + stay.priority * history.on_dispatcher("banded")[stay.actor]
     # Idle receivers are spare capacity, and an event's waiters are no queue.
     waiters = np.where(
         (wait.side == k.WAIT_SEND) | contended(history)[wait.resource], wait.resource, -1

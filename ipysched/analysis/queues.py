@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, Changes, among, sum_within, where
+from .arrays import Array, Changes, among, keyed, sum_within, where
 from .history import History, derived
 from .messages import demands
 from .spans import READY
@@ -62,9 +62,9 @@ def _offers(history: History, posted: Array) -> tuple[Array, Array]:
     posts, offers = demands(history), history.events.of(k.OFFER, k.OFFER_FRONT, k.RECALL)
     if not len(offers):
         return offers, offers
-    keys = posts.route[posted].astype(np.int64) << 32 | posts.started[posted]
+    keys = keyed(posts.route[posted], posts.started[posted])
     order = np.argsort(keys, kind="stable")
-    wanted = history.events.arg[offers].astype(np.int64) << 32 | offers
+    wanted = keyed(history.events.arg[offers], offers)
     return offers, posted[order[np.searchsorted(keys[order], wanted)]]
 
 
@@ -72,13 +72,12 @@ def _moved_with_agents(history: History, stay: Stays) -> Stays:
     """When an agent's priority changes, its demands go to the back of the new band, in order."""
     changes = history.events.of(k.PRIORITY)
     agents = history.subjects(changes)
-    moves = history.is_agent[agents] & banded(history)[history.dispatcher[agents]]
+    moves = history.is_agent[agents] & history.on_dispatcher("banded")[agents]
     if not moves.any():
         return stay
     index = Changes(agents[moves], changes[moves])
-    keys = stay.actor.astype(np.int64) << 32
-    first = np.searchsorted(index.sorted, keys | stay.enter)
-    counts = np.searchsorted(index.sorted, keys | stay.leave) - first
+    first = np.searchsorted(index.sorted, keyed(stay.actor, stay.enter))
+    counts = np.searchsorted(index.sorted, keyed(stay.actor, stay.leave)) - first
     rows = np.repeat(np.arange(len(stay), dtype=np.int32), counts + 1)
     nth = sum_within(rows, np.ones(len(rows), np.int32)) - 1
     moved = changes[moves][index.order]
@@ -92,16 +91,10 @@ def _moved_with_agents(history: History, stay: Stays) -> Stays:
     return Stays(actor, stay.demand[rows], priority, enter, leave, ticket, stay.rank[rows], held)
 
 
-@derived
-def banded(history: History) -> Array:
-    """Return a mask, by dispatcher, of those that keep a band for each priority."""
-    return np.array([each.banded for each in history.trace.dispatchers])
-
-
 def in_queue_order(history: History, rows: Array) -> Array:
     """Sort stays as their dispatcher does: by band, then rank, then ticket. The held are last."""
     stay = stays(history)
-    band = stay.priority[rows] * banded(history)[history.dispatcher[stay.actor[rows]]]
+    band = stay.priority[rows] * history.on_dispatcher("banded")[stay.actor[rows]]
     return rows[np.lexsort([stay.ticket[rows], stay.rank[rows], stay.held[rows], -band])]
 
 

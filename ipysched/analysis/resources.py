@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, grouped, sum_within, where
+from .arrays import Array, grouped, keyed, sum_within, where
 from .history import History, derived
 from .jobs import contended, first_arrival
 from .levels import levels
@@ -45,7 +45,7 @@ def _excess(history: History, since: float, capacity: Array) -> Array:
     held = holds(history)
     resource = np.tile(held.resource, 2) + len(history.trace.dispatchers)
     event = np.concatenate([held.enter, held.leave])
-    order = np.argsort(resource.astype(np.int64) << 32 | event, kind="stable")
+    order = np.argsort(keyed(resource, event), kind="stable")
     resource = resource[order]
     inside = sum_within(resource, np.where(order < len(held.enter), np.int8(1), np.int8(-1)))
     rows = where(inside > capacity[resource])
@@ -54,15 +54,10 @@ def _excess(history: History, since: float, capacity: Array) -> Array:
     return _area(history, excess, since, len(capacity), (inside[rows] - capacity[resource[rows]]))
 
 
-def _sorted_within(keys: Array, values: Array) -> Array:
-    order = np.argsort(values)
-    ordered: Array = values[order][grouped(keys[order])]
-    return ordered
-
-
 def _p99(keys: Array, values: Array, counts: Array) -> Array:
     """Return each key's percentile, as `numpy.percentile` has it."""
-    ordered = np.append(_sorted_within(keys, values), np.nan)
+    order = np.argsort(values)
+    ordered = np.append(values[order][grouped(keys[order])], np.nan)
     within = 0.99 * (counts - 1)
     low = np.where(counts > 0, np.cumsum(counts) - counts + within.astype(int), -1)
     high = np.where(counts > 1, low + 1, low)

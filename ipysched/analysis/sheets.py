@@ -7,7 +7,7 @@ import numpy as np
 
 from .arrays import Array
 from .bands import band_figures
-from .history import History
+from .history import History, derived
 from .jobs import first_arrival, jobs
 from .levels import records
 from .resources import COLUMNS, resources
@@ -42,6 +42,7 @@ def _telling(title: str, names: Sequence[str] | Array, columns: dict[str, Array]
     return Sheet(title, names, kept)
 
 
+@derived
 def _job_sheet(history: History) -> Sheet:
     bands = by_priority(history)
     rows = {f"p{priority}": figures for priority, figures in bands.items()}
@@ -58,7 +59,7 @@ def _resource_sheet(history: History, title: str, rows: Array) -> Sheet:
 
 def leading(history: History, most: int) -> list[Sheet]:
     """Return the figures of the requests, then of the busiest resources; none if no time passed."""
-    if not history.time[-1] > first_arrival(history):
+    if history.time[-1] == history.time[0] or history.time[-1] <= first_arrival(history):
         return []
     rows = resources(history).busiest()
     if values_are_requests(history):

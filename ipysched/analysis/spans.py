@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, among, carry_forward, grouped, sum_within, where
+from .arrays import Array, among, carry_forward, grouped, keyed, sum_within, where
 from .events import Events
 
 STATES = ("running", "ready", "blocked", "asleep", "parked", "idle", "not arrived", "ended")
@@ -34,6 +34,23 @@ class Spans:
         first, stop = self.offsets[actor : actor + 2]
         row = int(np.searchsorted(self.begin[first:stop], np.int32(event), "right")) - 1
         return int(first) + row if row >= 0 else -1
+
+    def at_each(self, actors: Array, events: Array) -> Array:
+        """Do the same for many actors, which had all been made."""
+        return np.searchsorted(keyed(self.actor, self.begin), keyed(actors, events), "right") - 1
+
+    def firsts(self, never: int, *states: int) -> Array:
+        """Return, by actor, the event at which it was first in any of these states."""
+        rows = where(among(self.state, *states))
+        rows = rows[np.diff(self.actor[rows], prepend=-1) != 0]
+        events = np.full(len(self.offsets) - 1, never, np.int32)
+        events[self.actor[rows]] = self.begin[rows]
+        return events
+
+    def totals(self, time: Array, rows: Array) -> Array:
+        """Return, by actor, how long these rows lasted."""
+        lasted = time[self.finish[rows]] - time[self.begin[rows]]
+        return np.bincount(self.actor[rows], lasted, len(self.offsets) - 1).astype(float).round(9)
 
 
 @dataclass(frozen=True)

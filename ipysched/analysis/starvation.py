@@ -10,7 +10,7 @@ from .facts import location, period
 from .finding import MOST, SHARE, Finding, found, long_wait
 from .history import History
 from .messages import demands
-from .queues import banded, stays
+from .queues import stays
 from .spans import RUNNING
 from .symptoms import Hogged, Starved
 from .waits import holds, waits
@@ -73,7 +73,7 @@ def starved_of_a_worker(history: History) -> Iterator[Finding]:
         return
     dispatcher = history.dispatcher[stay.actor]
     served = among(history.events.kind_at(stay.leave), k.RUN, k.HANDLE)
-    for row in line.starved(dispatcher, served & banded(history)[dispatcher]):
+    for row in line.starved(dispatcher, served & history.on_dispatcher("banded")[stay.actor]):
         actor, demand = int(stay.actor[row]), stay.demand[row]
         if spans.state[spans.at(actor, (stay.enter[row] + stay.leave[row]) // 2)] == RUNNING:
             continue  # an agent, whose own handler is what the message waits for

@@ -185,7 +185,7 @@ def _resources(
             channel.closed = bool(events.kind[row] == k.CLOSE)
     rows = (rows := events.of(k.LEVEL))[rows < event][::-1]
     for row in rows[np.unique(events.arg[rows], return_index=True)[1]]:
-        if history.trace.resources[events.arg[row]].role != RECORD:
+        if not history.is_record[events.arg[row]]:
             locks[labels[events.arg[row]]].level = float(history.value_at(row))
     sent = transfers(history)
     rows = present(sent.queued, sent.started)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array, where
+from .arrays import Array, among, where
 from .history import History, derived
 from .spans import ASLEEP, BLOCKED, PARKED, READY, RUNNING
 
@@ -16,20 +16,12 @@ def actor_figures(history: History) -> dict[str, Array]:
     spans, actors, time, size = history.spans, history.actors, history.time, len(history.names)
 
     def total(*states: int) -> Array:
-        rows = where(np.isin(spans.state, states))
-        lasted = time[spans.finish[rows]] - time[spans.begin[rows]]
-        sums: Array = np.bincount(spans.actor[rows], lasted, size)[actors].astype(float).round(9)
-        return sums
+        return spans.totals(time, where(among(spans.state, *states)))[actors]
 
-    def first(state: int) -> Array:
-        rows = where(spans.state == state)
-        rows = rows[np.diff(spans.actor[rows], prepend=-1) != 0]
-        times = np.full(size, np.nan)
-        times[spans.actor[rows]] = time[spans.begin[rows]]
-        return times[actors]
+    def first(*states: int) -> Array:
+        return history.time_at(spans.firsts(history.end, *states)[actors])
 
-    arrival = np.fmin(first(READY), first(BLOCKED))  # a pool's call may begin in its queue
-    ended = history.ended[actors]
+    arrival = first(READY, BLOCKED)  # a pool's call may begin in its queue
     return {
         "priority": history.priority_at(actors, history.end).astype(int),
         "slices": np.bincount(spans.actor[spans.state == RUNNING], minlength=size)[actors],
@@ -38,7 +30,7 @@ def actor_figures(history: History) -> dict[str, Array]:
         "blocked": total(BLOCKED, PARKED),
         "asleep": total(ASLEEP),
         "response": (first(RUNNING) - arrival).round(9),
-        "turnaround": np.where(ended < history.end, time[ended] - arrival, np.nan).round(9),
+        "turnaround": (history.time_at(history.ended[actors]) - arrival).round(9),
         "arrival": arrival,
         "dispatcher": history.dispatcher[actors],
         "state": spans.state[history.last_span[actors]],

@@ -1,14 +1,12 @@
 """The pandas tables."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..trace import kinds as k
-from ..trace.trace import RECORD
 from .arrays import Array, among
 from .bands import BandFigures, band_figures
 from .history import History
@@ -36,10 +34,6 @@ def _labels(names: Sequence[str] | Array, codes: Array) -> Any:
 
 def _actors(history: History, actors: Array) -> Any:
     return _labels(history.names[1:], actors - 1)
-
-
-def _times(history: History, rows: Array) -> Array:
-    return np.where(rows < history.end, history.time[rows], np.nan)
 
 
 def events(history: History) -> pd.DataFrame:
@@ -116,8 +110,8 @@ def messages(history: History) -> pd.DataFrame:
             np.where(sent.receiver, sent.receiver, sent.sender), sent.sent
         ).astype(int),
         "sent": history.time[sent.sent],
-        "started": _times(history, np.where(unserved, history.end, sent.started)),
-        "finished": _times(history, sent.finished),
+        "started": history.time_at(np.where(unserved, history.end, sent.started)),
+        "finished": history.time_at(sent.finished),
         "outcome": _labels(OUTCOMES, sent.outcome),
         "text": _labels(texts, text),
     }
@@ -128,16 +122,15 @@ def jobs(history: History) -> pd.DataFrame:
     """`wait` and `busy` are so far, for a job that is unfinished."""
     job = all_jobs(history)
     is_message = job.demand >= 0
-    arrival, end = history.time[job.arrived], _times(history, job.ended)
-    calls = np.array([2 * each.calls for each in history.trace.dispatchers], np.int8)
-    kind = calls[history.dispatcher[job.actor]] + is_message
+    arrival, end = history.time[job.arrived], history.time_at(job.ended)
+    kind = np.where(history.on_dispatcher("calls")[job.actor], np.int8(2), is_message)
     columns = {
         "kind": _labels(["tasklet", "message", "call"], kind),
         # A tasklet's name is in one row alone, so categories would only add to it.
         "name": _actors(history, job.actor) if is_message.any() else history.names[job.actor],
         "priority": job.priority.astype(int),
         "arrival": arrival,
-        "start": _times(history, job.started),
+        "start": history.time_at(job.started),
         "end": end,
         "outcome": _labels(JOB_OUTCOMES, job.outcome),
         "latency": (end - arrival).round(9),
@@ -154,9 +147,7 @@ def resources(history: History) -> pd.DataFrame:
 
 def records(history: History) -> pd.DataFrame:
     rows, arg = history.events.of(k.LEVEL), history.events.arg
-    rows = rows[
-        np.array([each.role == RECORD for each in history.trace.resources], bool)[arg[rows]]
-    ]
+    rows = rows[history.is_record[arg[rows]]]
     names = _labels(history.resource_names, arg[rows])
     return pd.DataFrame(
         {"time": history.time[rows], "name": names, "value": history.value_at(rows)}
@@ -174,5 +165,4 @@ def stats(history: History) -> pd.DataFrame:
 def bands(history: History) -> pd.DataFrame:
     figures = band_figures(history)
     index = pd.Index([*figures], name="priority", dtype=int)
-    names = [field.name for field in fields(BandFigures)]
-    return pd.DataFrame([asdict(row) for row in figures.values()], index, names)
+    return pd.DataFrame([*figures.values()], index, BandFigures._fields)

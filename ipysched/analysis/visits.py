@@ -4,18 +4,17 @@ Here a dispatcher is a resource too: the dispatchers are numbered first, and the
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from typing import TypeVar
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, Changes, among, pick, where
+from .arrays import Array, Changes, among, keyed, pick, stacked, where
 from .history import History
 from .jobs import ABANDONED, contended, doers, jobs, sources
 from .messages import transfers
 from .spans import READY, RUNNING
-from .waits import holds, is_channel, waits
+from .waits import holds, waits
 
 FATES = ("served", "abandoned", "queued")
 SERVED, GAVE_UP, QUEUED = range(len(FATES))
@@ -42,14 +41,6 @@ class Stretches:
     resource: Array
     enter: Array
     leave: Array
-
-
-Table = TypeVar("Table", Visits, Stretches)
-
-
-def _joined(*tables: Table) -> Table:
-    names = [field.name for field in fields(tables[0])]
-    return type(tables[0])(*(np.concatenate([getattr(t, name) for t in tables]) for name in names))
 
 
 def _fates(gave_up: Array, queued: Array) -> Array:
@@ -81,7 +72,7 @@ def _of_tasklets(history: History) -> tuple[Visits, Stretches]:
     # Each tasklet's waits and marks, in order.
     actor = np.concatenate([spans.actor[ready], events.actor[marks]])
     enter = np.concatenate([queue.enter, marks])
-    order = np.argsort(actor.astype(np.int64) << 32 | enter, kind="stable")
+    order = np.argsort(keyed(actor, enter), kind="stable")
     actor, enter = actor[order], enter[order]
     leave = np.concatenate([queue.leave, marks])[order]
     is_mark = order >= len(ready)
@@ -147,7 +138,7 @@ def _of_channels(history: History) -> tuple[Visits, Stretches]:
 def _of_balks(history: History) -> tuple[Visits, Stretches]:
     """A try that would not wait is abandoned at once. One at an event is no request."""
     events, rows = history.events, history.events.of(k.BALK)
-    rows = rows[(contended(history) | is_channel(history))[events.arg[rows]]]
+    rows = rows[(contended(history) | history.is_channel)[events.arg[rows]]]
     queue = Stretches(events.arg[rows] + len(history.trace.dispatchers), rows, rows)
     return _plain(history, queue, np.ones(len(rows), bool))
 
@@ -158,7 +149,7 @@ def visits(history: History) -> Iterator[tuple[Visits, Stretches]]:
     They come a kind of resource at a time, so that they need not all be in memory at once.
     """
     (visit, queue), (posted, mailed) = _of_tasklets(history), _of_messages(history)
-    yield (_joined(visit, posted), _joined(queue, mailed)) if len(posted.fate) else (visit, queue)
+    yield (stacked(visit, posted), stacked(queue, mailed)) if len(posted.fate) else (visit, queue)
     del visit, queue, posted, mailed
     yield _of_locks(history)
     yield _of_channels(history)

@@ -35,12 +35,6 @@ class Holds:
 
 
 @derived
-def is_channel(history: History) -> Array:
-    """A plain WAIT on a channel is for room in an asyncio queue, with no value on offer."""
-    return np.array([each.role == "channel" for each in history.trace.resources], bool)
-
-
-@derived
 def waits(history: History) -> Waits:
     events, spans = history.events, history.spans
     blocked = where(spans.state == BLOCKED)
@@ -51,7 +45,8 @@ def waits(history: History) -> Waits:
     side = events.kind[enter]
     for case, wait in _CASES.items():
         side[side == case] = wait
-    side[(side == k.WAIT) & is_channel(history)[events.arg[enter]]] = k.WAIT_SEND
+    # A plain WAIT on a channel is for room in an asyncio queue, with no value on offer.
+    side[(side == k.WAIT) & history.is_channel[events.arg[enter]]] = k.WAIT_SEND
     return Waits(events.actor[enter], events.arg[enter], side, enter, spans.finish[span], span)
 
 
@@ -85,8 +80,7 @@ def asked(history: History, rows: Array) -> Array:
         return np.zeros(len(rows))
     if len(handed := where(history.events.kind[rows] == k.WAKE)):
         actors = history.events.arg[rows[handed]]
-        waited = Changes(spans.actor, spans.begin).latest(actors, rows[handed] - 1)
-        rows[handed] = spans.begin[waited]
+        rows[handed] = spans.begin[spans.at_each(actors, rows[handed] - 1)]
     at = np.searchsorted(marks.event, rows)
     return np.where(pick(marks.event, at, -1) == rows, pick(marks.value, at, 0), 0)
 
@@ -95,7 +89,7 @@ def awaited(history: History, span: int) -> list[tuple[int, int]]:
     """Return the resource and side of each wait in a blocked span. A join has none."""
     event = int(history.spans.begin[span])
     kind, arg = history.events.kind, history.events.arg
-    if kind[event] == k.WAIT and is_channel(history)[arg[event]]:
+    if kind[event] == k.WAIT and history.is_channel[arg[event]]:
         return [(int(arg[event]), k.WAIT_SEND)]
     if kind[event] != k.SELECT:
         return [] if kind[event] == k.JOIN else [(int(arg[event]), int(kind[event]))]

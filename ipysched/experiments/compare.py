@@ -3,18 +3,41 @@
 from __future__ import annotations
 
 from concurrent.futures import Executor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..kernel.checks import time_of
 from ..kernel.limits import Limits
 from ..trace.text import brief
-from .comparison import Comparison
 from .replication import Study, check_figures
+from .report import report
+from .results import Results
 from .running import trying
+from .shown import Shown
 from .trial import Model, check_model
 from .variants import seeds_of, variants_of
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 STEPS = 2_000_000  # for a run with no `until`
+
+
+class Comparison(Results, Shown):
+    """The result of `compare`. Each `…_ci` is the half-width of a 95% interval over the seeds."""
+
+    def plot(self, *figures: str) -> Figure:
+        """Draw the named figures with their intervals. With none named, draw what a cell shows."""
+        from .pictures import picture
+
+        return picture(self, figures)
+
+    def __repr__(self) -> str:
+        return report(self)
+
+    def _view(self) -> dict[str, Any]:
+        from .pictures import bundle, picture
+
+        return bundle(lambda: picture(self, ())) if self.sound else {}
 
 
 def compare(

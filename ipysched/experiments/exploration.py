@@ -1,19 +1,14 @@
 """What a search of schedules found."""
 
-from __future__ import annotations
-
 import textwrap
 from dataclasses import dataclass, field
 
+from ..analysis.wording import counted
 from ..run import Run
 from .races.culprits import Race
 from .shown import Shown
 
 MOST_SHOWN = 12  # departures
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _wrapped(lines: list[str]) -> str:

@@ -1,7 +1,5 @@
 """Searches the legal orders of a model for one that fails."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,10 +25,9 @@ from ..trace.text import clock_text, error_text
 from ..views.progress import Progress
 from .exploration import Exploration
 from .races.culprits import Ledger, marked, race_between
-from .races.fewest import fewest
 from .races.reduction import Guide, Tree
 from .repeats import complaint, other_course, other_values
-from .shrink import shrink
+from .shrink import fewest, shrink
 from .strategies import Ambush, Follower, Frontier, Pct, Plan, Size, Walk, Witness
 from .trial import Model, NotRepeatable, Trial, ask, check_model, failed, trial, wants_run
 

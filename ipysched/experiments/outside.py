@@ -1,7 +1,5 @@
 """State that lives outside a model, and that its runs may change all the same."""
 
-from __future__ import annotations
-
 import pickle
 import sys
 from collections import deque
@@ -11,10 +9,10 @@ from functools import partial
 from itertools import count
 from operator import is_
 from random import Random
-from types import CellType, CodeType, FunctionType, MethodType, SimpleNamespace
+from types import CellType, FunctionType, MethodType, SimpleNamespace
 from typing import Any, NamedTuple
 
-from ..trace.places import is_users
+from ..trace.places import is_users, with_inner
 
 MOST_ITEMS = 1_000  # the items of a larger container are noted, but not looked into
 MOST_HOLDERS = 20_000
@@ -117,13 +115,6 @@ def _position(thing: Any) -> object:
     return None
 
 
-def _globals(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _globals(inner)
-
-
 def key_of(holder: Any) -> object:
     return (id(holder.namespace), holder.name) if isinstance(holder, Variable) else id(holder)
 
@@ -144,7 +135,8 @@ def reachable(roots: Mapping[str, Any]) -> Iterator[tuple[str, Any, Contents | N
         if isinstance(thing, FunctionType) and is_users(thing.__code__.co_filename):
             code, namespace = thing.__code__, thing.__globals__
             queue += zip(code.co_freevars, thing.__closure__ or (), strict=True)
-            queue += [(n, Variable(namespace, n)) for n in _globals(code) if n in namespace]
+            names = (name for each in with_inner([code]) for name in each.co_names)
+            queue += [(n, Variable(namespace, n)) for n in names if n in namespace]
             defaults = thing.__defaults__ or ()
             queue += zip(code.co_varnames[: code.co_argcount][::-1], defaults[::-1], strict=False)
         elif isinstance(thing, MethodType):

@@ -1,14 +1,10 @@
 """A comparison as a still picture."""
 
-from __future__ import annotations
-
-import warnings
 from base64 import b64encode
 from collections.abc import Callable, Sequence
 from math import ceil
 from typing import Any
 
-import matplotlib.style
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -19,7 +15,7 @@ from ..analysis.jobs import COMPLETED, jobs
 from ..analysis.messages import transfers
 from ..analysis.service import values_are_requests
 from ..trace.text import clock_text
-from ..views.figure import Picture, label
+from ..views.figure import Picture, label, unasked
 from ..views.palette import LIGHT
 from ..views.timeline import draw_timeline, lanes_of
 from .report import busiest, is_side_by_side, job_columns, parting_text, run_columns, swept_key
@@ -65,8 +61,7 @@ def picture(result: Results, names: Sequence[str]) -> Picture:
 
 def bundle(draw: Callable[[], Picture]) -> dict[str, Any]:
     """Return a picture as a cell shows it."""
-    with matplotlib.style.context("default"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(Glyph|Matplotlib currently does not support) ")
+    with unasked():
         return {"image/png": b64encode(draw()._repr_png_()).decode()}
 
 

@@ -1,7 +1,5 @@
 """Tells whether a model did the same twice, and if not, where it differed."""
 
-from __future__ import annotations
-
 import re
 from zlib import crc32
 

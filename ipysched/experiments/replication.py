@@ -1,7 +1,5 @@
 """One variant under one seed, boiled down to a few figures."""
 
-from __future__ import annotations
-
 import pickle
 from collections.abc import Callable, Collection, Mapping
 from copy import Error as CopyError

@@ -1,15 +1,13 @@
 """A comparison as a short text, the same on every machine."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Sequence
 from math import floor, isfinite, isnan, log10
 from typing import Any
 
+from ..analysis.wording import counted, listing
 from ..trace.text import clock_text
 from ..views.table import WIDTH, short, text_table
-from .exploration import counted
 from .results import Results
 from .variants import text_of
 
@@ -171,8 +169,6 @@ def _against(result: Results) -> list[str]:
 
 def _trouble(result: Results, at: int) -> str:
     """Return how a variant's runs ended badly, and what was found in them."""
-    from ..analysis.wording import listing
-
     runs = result.summaries(at)
     seeds = [str(seed) for seed, run in runs.items() if run.deadlocked]
     which = f"seed{'s' * (len(seeds) > 1)} {listing(seeds, 15)}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from ..run import Run
 from .intervals import estimates
@@ -16,8 +16,6 @@ from .variants import Variant, label_of, means, name_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-Kind = TypeVar("Kind", bound="Results")
 
 
 class Parting(NamedTuple):
@@ -35,9 +33,9 @@ class Results:
         self.runs = Runs(study, variants, seeds)
         self.interrupted = False
 
-    def part(self, kind: type[Kind], start: int, stop: int) -> Kind:
+    def part(self, start: int, stop: int) -> Self:
         """Return the results of the variants between two positions."""
-        part = kind(self.study, self.variants[start:stop], self.seeds)
+        part = type(self)(self.study, self.variants[start:stop], self.seeds)
         part.interrupted = self.interrupted
         part.runs.take_from(self.runs, start)
         return part

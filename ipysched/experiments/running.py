@@ -1,7 +1,5 @@
 """Makes the runs of a comparison, here or on an executor, and checks that they repeat."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
 from contextlib import contextmanager

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, overload
+from functools import cached_property
+from typing import Any
 
+from ..analysis.wording import counted
 from ..run import Run
-from .exploration import counted
 from .repeats import REMEDY
 from .replication import Study
 from .summary import Summary
@@ -24,10 +25,9 @@ class Runs(Sequence[Run]):
         self.summaries: list[dict[int, Summary]] = [{} for _ in variants]  # each by seed
         self._kept: dict[tuple[int, int], Run] = {}
         self._room = KEPT
-        self._keys: list[tuple[int, int]] | None = None
 
     def add(self, index: int, seed: int, summary: Summary, run: Run | None) -> None:
-        self._keys = None
+        vars(self).pop("_made", None)
         self.summaries[index][seed] = summary
         if run is not None:
             self._keep(index, seed, run)
@@ -63,29 +63,24 @@ class Runs(Sequence[Run]):
         self._keep(index, seed, run)
         return run
 
+    @cached_property
     def _made(self) -> list[tuple[int, int]]:
-        if self._keys is None:
-            self._keys = [
-                (index, seed)
-                for index, summaries in enumerate(self.summaries)
-                for seed in self._seeds
-                if seed in summaries and summaries[seed].fingerprint is not None
-            ]
-        return self._keys
+        return [
+            (index, seed)
+            for index, summaries in enumerate(self.summaries)
+            for seed in self._seeds
+            if seed in summaries and summaries[seed].fingerprint is not None
+        ]
 
     def __len__(self) -> int:
-        return len(self._made())
+        return len(self._made)
 
-    @overload
-    def __getitem__(self, at: int) -> Run: ...
-    @overload
-    def __getitem__(self, at: slice) -> list[Run]: ...
-    def __getitem__(self, at: Any) -> Run | list[Run]:
+    def __getitem__(self, at: Any) -> Any:
         if isinstance(at, slice):
-            return [self.get(*key) for key in self._made()[at]]
+            return [self.get(*key) for key in self._made[at]]
         if isinstance(at, str | tuple):
             raise TypeError(f"`runs` goes by position: for a variant's run, use .run({at!r})")
-        return self.get(*self._made()[at])
+        return self.get(*self._made[at])
 
     def __repr__(self) -> str:
         return f"<{counted(len(self), 'run')}>"

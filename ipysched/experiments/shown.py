@@ -1,7 +1,5 @@
 """How a result shows in a notebook."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..views.notebook import kernel
@@ -13,10 +11,6 @@ class Shown:
     def _view(self) -> object:
         """Return a MIME bundle, something that IPython can display, or None."""
         raise NotImplementedError
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        view = self._view()
-        return (view if isinstance(view, dict) else {}) | {"text/plain": repr(self)}
 
     def _ipython_display_(self) -> None:
         # A front end shows one type of a bundle, and the text holds figures and a token to copy.

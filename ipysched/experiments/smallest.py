@@ -1,7 +1,5 @@
 """Finds the smallest size that meets a target."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import Executor
 from itertools import product
@@ -9,10 +7,10 @@ from math import isfinite
 from numbers import Real
 from typing import Any, NamedTuple
 
+from ..analysis.wording import listing
 from ..kernel.limits import Limits
 from ..trace.text import brief
-from .compare import study_of
-from .comparison import Comparison
+from .compare import Comparison, study_of
 from .report import grid, heading, troubles, value_text
 from .results import Results
 from .running import trying
@@ -98,8 +96,6 @@ class Smallest(Shown):
         return [*{name: 0 for verdict in self._verdicts for name in verdict.figures}]
 
     def _answer(self) -> list[str]:
-        from ..analysis.wording import listing
-
         key, tried = self.key, " of those tried" * self.interrupted
         lines = [
             f"No value of {key}{tried} meets the target."
@@ -177,14 +173,14 @@ def smallest(
     key = several[0]
     lists[key] = sorted({*lists[key]})
     study, seeds = study_of(model, until, warmup, figures, limits, executor), seeds_of(seeds)
-    search = Results(study, variants_of(model, lists, len(seeds)), seeds)
+    search = Comparison(study, variants_of(model, lists, len(seeds)), seeds)
     verdicts: list[Verdict] = []
     with trying(search, executor) as make:
         for at in range(len(search.variants)):
             make(range(at, at + 1))
             if search.interrupted:
                 break
-            verdicts.append(_judge(search.part(Results, at, at + 1), where))
+            verdicts.append(_judge(search.part(at, at + 1), where))
             if verdicts[-1].meets and (verdicts[-1].sure or len(seeds) == 1):
                 break
-    return Smallest(key, search.part(Comparison, 0, max(1, len(verdicts))), verdicts)
+    return Smallest(key, search.part(0, max(1, len(verdicts))), verdicts)

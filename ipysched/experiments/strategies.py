@@ -1,7 +1,5 @@
 """Choosers that search: along a plan, fewest departures first, and at random."""
 
-from __future__ import annotations
-
 import sys
 from array import array
 from collections import defaultdict, deque
@@ -188,17 +186,19 @@ class Frontier:
         self.room = runs - 1
         self.complete = True  # every known schedule fits in the runs
         self.waiting = 0
-        self._parents: deque[bytes] = deque()
-        self._children: Iterator[tuple[Plan, int]] = iter(())
+        self._families: deque[Iterator[tuple[Plan, int]]] = deque()
 
     def add(self, done: Follower) -> None:
         """Queue the children of a schedule that has been run."""
-        start = max(done.taken, default=-1) + 1
-        widths = done.widths[start:]
+        plan, start = done.taken, max(done.taken, default=-1) + 1
+        widths = array("I", done.widths[start:])
         children = sum(widths) - len(widths)
         if children and self.room > 0:
-            numbers = [len(done.taken), *done.taken, *done.taken.values(), *widths]
-            self._parents.append(array("I", numbers).tobytes())
+            self._families.append(
+                ({**plan, position: option}, width)
+                for position, width in enumerate(widths, start)
+                for option in range(1, width)
+            )
             self.waiting += children
         self.room -= children
         self.complete = self.room >= 0
@@ -206,14 +206,6 @@ class Frontier:
     def pop(self) -> tuple[Plan, int]:
         """Return the next plan, and how many options its last departure should find."""
         self.waiting -= 1
-        while (child := next(self._children, None)) is None:
-            self._children = _children_of(self._parents.popleft())
+        while (child := next(self._families[0], None)) is None:
+            self._families.popleft()
         return child
-
-
-def _children_of(parent: bytes) -> Iterator[tuple[Plan, int]]:
-    count, *numbers = array("I", parent)
-    plan = dict(zip(numbers[:count], numbers[count : 2 * count], strict=True))
-    for position, width in enumerate(numbers[2 * count :], max(plan, default=-1) + 1):
-        for option in range(1, width):
-            yield {**plan, position: option}, width

@@ -1,7 +1,5 @@
 """One quiet run of a model, on a scheduler of its own."""
 
-from __future__ import annotations
-
 import inspect
 import io
 import threading
@@ -9,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ..host import driver
@@ -176,16 +174,10 @@ def ask(
 def failed(run: Run, error: BaseException | None) -> Run:
     """Return a run as one whose check has failed, by an exception or by a false value."""
     how = "returned a false value" if error is None else f"raised {error_text(error)}"
-    return _ending(run, status="failed", cause="check", reason=f"the check {how}")
+    return run._amended(status="failed", cause="check", reason=f"the check {how}")
 
 
 def rechecked(run: Run, check: Callable[..., Any]) -> Run:
     """Return a replayed run with the verdict that a check gives now."""
     passed, error = ask(check, (lambda: run) if wants_run(check, "a check") else None)
-    return _ending(run, reason="the check passes now") if passed else failed(run, error)
-
-
-def _ending(run: Run, **ending: Any) -> Run:
-    judged = Run(replace(run.trace, **ending))
-    judged.token = run.token
-    return judged
+    return run._amended(reason="the check passes now") if passed else failed(run, error)

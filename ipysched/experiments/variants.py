@@ -1,7 +1,5 @@
 """The combinations that a comparison runs."""
 
-from __future__ import annotations
-
 import inspect
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set

@@ -16,10 +16,11 @@ from ..load.periodic import periodic
 from ..stackless import channel
 from ..sync.channel import Channel
 from ..tasklets import spawn
+from ..trace.places import with_inner
 from .agents import make_agents, stand_ins
 from .definitions import Definition, check_dispatcher
 from .lasting import LASTING, Lasting, copies_of, settings_of, variable_of
-from .names import codes_of, with_inner
+from .names import codes_of
 from .values import policy_from
 
 _CALL = (lambda call, *args, **options: call(*args, **options)).__code__

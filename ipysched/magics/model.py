@@ -18,7 +18,7 @@ from .definitions import BINDING, Definition, check_names
 from .lasting import Lasting
 from .loan import Leftovers, Loan, watch
 from .names import read_by, read_by_functions, set_up_by
-from .shipping import Parcel
+from .shipping import packed
 
 
 class NotebookModel:
@@ -109,16 +109,16 @@ class NotebookModel:
                 self.borrowed = False
 
     @cached_property
-    def parcel(self) -> Parcel:
+    def parcel(self) -> tuple[Any, ...]:
         """What another process needs: the cells, and every variable that they can come to read."""
         agents = {each.name for each in self.definitions if each.kind == "agent"}
         with closing(self._loan()):
             for name in self.set_up | agents:  # each run makes these afresh
                 self.namespace.pop(name, None)
-            return Parcel(self)
+            return packed(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.parcel.recipe
+        return self.parcel
 
     def check_variable(self, name: str) -> None:
         """Refuse to vary a variable that is a definition's."""

@@ -3,10 +3,11 @@
 import dis
 import gc
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from types import CodeType, FunctionType
 from typing import Any
 
+from ..trace.places import with_inner
 from .definitions import Definition
 
 _READS = ("LOAD_GLOBAL", "LOAD_NAME")
@@ -17,13 +18,6 @@ def codes_of(definitions: Iterable[Definition], *kinds: str) -> list[CodeType]:
     """Return the code of the definitions that are cells: of all, or of some kinds."""
     chosen = (each for each in definitions if not kinds or each.kind in kinds)
     return [each.body.code for each in chosen if each.body]
-
-
-def with_inner(codes: Iterable[CodeType]) -> Iterator[CodeType]:
-    """Yield some code, and that of the functions and classes inside it."""
-    for code in codes:
-        yield code
-        yield from with_inner(each for each in code.co_consts if isinstance(each, CodeType))
 
 
 def _names(codes: Iterable[CodeType], operations: tuple[str, ...]) -> set[str]:

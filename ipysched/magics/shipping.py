@@ -1,7 +1,5 @@
 """Sends the notebook's model to an executor's workers."""
 
-from __future__ import annotations
-
 import keyword
 import linecache
 import os
@@ -15,7 +13,8 @@ from weakref import WeakValueDictionary
 from IPython.core.error import UsageError
 
 from ..experiments.packing import dumps
-from .names import codes_of, read_by, with_inner
+from ..trace.places import with_inner
+from .names import codes_of, read_by
 
 NotebookModel = Any  # of `model.py`, which is built on this
 
@@ -40,21 +39,19 @@ def _anchor(model: NotebookModel) -> Any:
     return eval(f"lambda: [{', '.join(sorted(names | attributes))}]", model.namespace)
 
 
-class Parcel:
-    """A model, packed once. `recipe` is what `__reduce__` returns."""
-
-    def __init__(self, model: NotebookModel) -> None:
-        key = os.getpid(), uuid.uuid4().hex
-        try:
-            rest = model.lasting, model.keep_policy, model.returns
-            payload = dumps((type(model), _anchor(model), model.definitions, *rest))
-        except Exception as error:
-            raise UsageError(
-                f"{_culprit(model)} cannot be sent to the executor ({error}): "
-                "make it in %%setup, or leave out --executor"
-            ) from None
-        _at_home[key] = model
-        self.recipe = _receive, (key, payload)
+def packed(model: NotebookModel) -> tuple[Any, ...]:
+    """Return what a model's `__reduce__` does."""
+    key = os.getpid(), uuid.uuid4().hex
+    try:
+        rest = model.lasting, model.keep_policy, model.returns
+        payload = dumps((type(model), _anchor(model), model.definitions, *rest))
+    except Exception as error:
+        raise UsageError(
+            f"{_culprit(model)} cannot be sent to the executor ({error}): "
+            "make it in %%setup, or leave out --executor"
+        ) from None
+    _at_home[key] = model
+    return _receive, (key, payload)
 
 
 def _culprit(model: NotebookModel) -> str:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from IPython.core.error import UsageError
 
@@ -78,11 +78,10 @@ def _texts(key: str, text: str, namespace: dict[str, Any]) -> list[Any]:
     return texts
 
 
-class _Value:
+class _Value(NamedTuple):
     """An item that is a value already, and no text to be read."""
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    value: Any
 
     def __str__(self) -> str:
         return str(self.value)

@@ -3,9 +3,10 @@
 import linecache
 import os
 import sys
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
-from types import FrameType, TracebackType
+from types import CodeType, FrameType, TracebackType
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD = os.path.dirname(linecache.__file__) + os.sep
@@ -47,6 +48,13 @@ def _installed_in(folder: str) -> set[str]:
                 with open(os.path.join(folder, name, "RECORD"), "rb") as record:
                     files.update(os.fsdecode(line.rsplit(b",", 2)[0]) for line in record)
     return files
+
+
+def with_inner(codes: Iterable[CodeType]) -> Iterator[CodeType]:
+    """Yield some code, and that of the functions and classes inside it."""
+    for code in codes:
+        yield code
+        yield from with_inner(each for each in code.co_consts if isinstance(each, CodeType))
 
 
 def place_of(frame: FrameType | None) -> Place | None:

@@ -1,9 +1,12 @@
 """What all still pictures share: the figure, the look of its axes, and users' names as labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
 
+import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -32,6 +35,14 @@ class Picture(Figure):
         small.putpalette(colours)
         small.save(png, "png")
         return png.getvalue()
+
+
+@contextmanager
+def unasked() -> Iterator[None]:
+    """Draw a cell's picture: in the default style, and with no complaint of a missing letter."""
+    with matplotlib.style.context("default"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(Glyph|Matplotlib currently does not support) ")
+        yield
 
 
 def one_of(value: object, choices: Iterable[str], what: str) -> str:

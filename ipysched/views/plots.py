@@ -1,23 +1,19 @@
 """Whole figures: the still picture that a run shows, and those that `run.plot` gives."""
 
 import inspect
-import warnings
 from collections.abc import Callable
 from typing import Any
 
-import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..analysis.findings import findings
 from ..analysis.history import History
 from .curves import draw_depth, draw_latency, draw_records
-from .figure import AS_TYPED, FONT, Picture, label, one_of, printable
+from .figure import AS_TYPED, FONT, Picture, label, one_of, printable, unasked
 from .palette import LIGHT, THEMES
 from .summary import headline
 from .timeline import MOST_BARS, draw_timeline, lanes_of
-
-__all__ = ["draw_depth", "draw_latency", "draw_timeline", "plot", "still"]
 
 KINDS: dict[str, Callable[..., None]] = {
     "timeline": draw_timeline,
@@ -68,9 +64,7 @@ def _key_height(ax: Axes) -> float:
 
 def still(history: History) -> bytes:
     """Return a small PNG of a run: its timeline, and for a long run the depth of its bands."""
-    with matplotlib.style.context("default"), warnings.catch_warnings():
-        # Nobody asked for this picture, so it must not complain that a name is not in its font.
-        warnings.filterwarnings("ignore", "(Glyph|Matplotlib currently does not support) ")
+    with unasked():
         figure = Picture((WIDTH, 1), DPI, facecolor=LIGHT.background)
         lanes = figure.add_axes((0, 0, 1, 1))
         draw_timeline(lanes, history, axis="auto")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from textwrap import shorten, wrap
 from typing import TYPE_CHECKING
 
+from ..analysis.wording import counted
 from ..trace.stops import ASKED, LIMITS
 from ..trace.text import clock_text
 from ..trace.trace import Trace
@@ -22,7 +23,7 @@ REMEDY = (
 
 def headline(trace: Trace) -> str:
     when = "on the wall clock" if trace.wall else f"at time {clock_text(trace.now)}"
-    steps = f"{trace.steps:,} step{'s' * (trace.steps != 1)}"
+    steps = counted(trace.steps, "step")
     asked = trace.cause in ASKED
     reason = ", as asked" if asked else f": {trace.reason}" if trace.reason else ""
     cut = f" The trace was cut: it begins at step {trace.first_step:,}." if trace.first_step else ""

@@ -73,7 +73,7 @@ def test_labels_stay_text(options):
         return {r"$\bad$": 1}
 
     result = compare(model, word=[r"$\bad$", "_日本"], seeds=2, **options)
-    assert result._repr_mimebundle_()["image/png"].startswith("iVBOR")
+    assert result._view()["image/png"].startswith("iVBOR")
 
 
 def test_comparison_shows_its_text_and_a_picture_and_nothing_else(kernel):

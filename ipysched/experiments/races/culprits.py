@@ -1,9 +1,7 @@
 """Names two accesses that a failing schedule has in the opposite order to the default one."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -123,6 +121,4 @@ def marked(run: Run, race: Race) -> Run:
         for each, text in zip((first, second), texts, strict=True)
         if each.word >= 0
     ]
-    found = Run(replace(run.trace, race=sides))
-    found.token = run.token
-    return found
+    return run._amended(race=sides)

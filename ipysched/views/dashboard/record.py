@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...analysis import steps
-from ...analysis.arrays import Changes, among, grouped, pick, where
+from ...analysis.arrays import among, grouped, pick, where
 from ...analysis.findings import findings
 from ...analysis.history import History
 from ...analysis.jobs import contended
@@ -146,7 +146,7 @@ def _arrows(history: History) -> Table:
     drawn = (sent.sender > 0) & (sent.receiver > 0) & (sent.started < end)
     rows = where(drawn & ~sent.ended_as("dropped", "discarded"))
     if len(timers(history).due):  # what a timer sends does not leave from a slice
-        span = Changes(spans.actor, spans.begin).latest(sent.sender[rows], sent.sent[rows])
+        span = spans.at_each(sent.sender[rows], sent.sent[rows])
         rows = rows[(sent.route[rows] < 0) | (spans.state[span] == RUNNING)]
     used = np.where((sent.route < 0) & (sent.finished < end), sent.finished, sent.started)
     return {
@@ -190,8 +190,7 @@ def _lines(history: History) -> Table:
     works = np.full(len(history.spans.state), -1, np.int32)
     if len(rows := where(events.kind[events.placed] == k.WORK)):
         at = events.placed[rows]
-        spans = Changes(history.spans.actor, history.spans.begin).latest(events.actor[at], at)
-        works[spans] = events.sites[rows]
+        works[history.spans.at_each(events.actor[at], at)] = events.sites[rows]
     following = np.minimum(turns.span + 1, history.last_span[turns.actor])
     sites = {
         "start": history.site_at(turns.actor, turns.begin),

@@ -1,7 +1,5 @@
 """Bounds what dashboards keep alive. ipywidgets by itself holds every widget for ever."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import NamedTuple, Protocol
 

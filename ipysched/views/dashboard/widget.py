@@ -106,14 +106,8 @@ class Panel(AnyWidget):
         Panel.close(self)
 
 
-class _PanelOf:
-    """A dashboard's attribute that makes the panel of its own name, on first use."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, dashboard: Dashboard | None, owner: type) -> Any:
-        return self if dashboard is None else dashboard.panel(self.name)
+def _panel(name: str) -> property:
+    return property(lambda dashboard: dashboard.panel(name))
 
 
 class Dashboard(Panel):
@@ -123,8 +117,9 @@ class Dashboard(Panel):
     are its panels, as widgets for layouts of your own.
     """
 
-    controls, this_step, findings, bands = _PanelOf(), _PanelOf(), _PanelOf(), _PanelOf()
-    channels, timeline, depth, statistics = _PanelOf(), _PanelOf(), _PanelOf(), _PanelOf()
+    controls, this_step, findings = map(_panel, ("controls", "this_step", "findings"))
+    bands, channels, timeline = map(_panel, ("bands", "channels", "timeline"))
+    depth, statistics = map(_panel, ("depth", "statistics"))
 
     def __init__(self, player: Source, output: bool = False, **traits: Any) -> None:
         """`output` says that only the running cell shows it, so it ends when that runs again."""
