@@ -6,10 +6,10 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from functools import partial
 from sys import _getframe
-from types import coroutine
+from types import SimpleNamespace, coroutine
 from typing import Any
 
-from ...kernel.actor import PAUSE, Steps
+from ...kernel.actor import PAUSE, Actor, Steps
 from ...kernel.engine import here
 from ...kernel.task import Task
 from ...trace import kinds
@@ -24,14 +24,7 @@ class Operator(Task):
 
     __slots__ = ("future", "pump", "task", "wants")
 
-    # Few tasks ever meet those, so what an `Actor` sets as it is made has a default here.
-    level, weight = 0, 1
-    can_wait = stepped = careful = True
-    wary: int = True
-    armed = holding = has_worker = False
-    due: int | None = None
-    greenlet: Any = None
-    stack = value = error = grant = None
+    stepped = True
     waiting = cases = joiners = face = call = None
 
     pump: Any
@@ -129,6 +122,18 @@ class Operator(Task):
         if self.native and self.future is not None:
             future, self.future, self.announced = self.future, None, True
             future.set_result(None)
+
+
+def _take_defaults() -> None:
+    """Few tasks ever need what an `Actor` sets as it is made, so they find it in their class."""
+    blank: Any = SimpleNamespace(choices=True)  # and as its engine, this makes it wary
+    Actor.__init__(blank, blank, blank, "", 0, True)
+    own = {"choices", "dispatch", "ended", "engine", "number", "stem", "stepped"}
+    for name in vars(blank).keys() - own:
+        setattr(Operator, name, getattr(blank, name))
+
+
+_take_defaults()
 
 
 @coroutine
