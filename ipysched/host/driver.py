@@ -163,7 +163,13 @@ def _threads_own() -> Engine:
     return engine
 
 
+def _seed_numpy(module: object) -> None:
+    if (engine := patches.inside.engine) and (seed := engine.host.seed) and seed.loans is not None:
+        seed.cover()
+
+
 Here.default = _threads_own
+patches.AFRESH["numpy.random"] = _seed_numpy
 
 
 @contextmanager

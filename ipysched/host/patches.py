@@ -21,7 +21,7 @@ from .collector import collector
 
 # By the name of a module, ours that patches it. Ours is imported once that one has been.
 WANTED: dict[str, str] = {}
-AFRESH: dict[str, Callable[[Any], None]] = {}  # what to call if one is imported a second time
+AFRESH: dict[str, Callable[[Any], None]] = {}  # what to call each time that one is imported
 # What serves a program from outside it, and deals with real threads and processes.
 TOOLS = (
     "asyncio.unix_events",  # it waits for subprocesses on threads

@@ -92,9 +92,12 @@ def _pythons() -> _Shared:
     return shared
 
 
-@cache
 def _numpys() -> _Shared:
-    module = import_module("numpy.random")
+    return _of_numpy(sys.modules.get("numpy.random") or import_module("numpy.random"))
+
+
+@cache
+def _of_numpy(module: Any) -> _Shared:
     generator = module.mtrand._rand
     names = [name for name in module.__all__ if hasattr(generator, name)]
     return _Shared(module, generator, names, "get_state", "set_state")
@@ -126,24 +129,29 @@ class Seed:
     def __init__(self, seed: int) -> None:
         self.seed = seed
         self.states: dict[_Shared, Any] = {}
-        self.in_force = False
+        self.taken: dict[_Shared, Methods] = {}
+        self.loans: ExitStack | None = None  # while it is in force
 
-    @contextmanager
-    def applied(self, goes_on: Callable[[], bool]) -> Iterator[None]:
-        if self.in_force:
-            yield
-            return
-        with ExitStack() as stack:
-            taken = {shared: stack.enter_context(shared.borrowed()) for shared in _all()}
-            for shared, methods in taken.items():
+    def cover(self) -> None:
+        """Take each generator that it has not yet, as numpy's when that is imported in a run."""
+        for shared in _all():
+            if self.loans is not None and shared not in self.taken:
+                self.taken[shared] = methods = self.loans.enter_context(shared.borrowed())
                 if shared in self.states:
                     methods[shared.put](self.states[shared])
                 else:  # numpy takes 32 bits
                     methods["seed"](self.seed if shared is _pythons() else self.seed % (2**32 - 5))
-            self.in_force = True
+
+    @contextmanager
+    def applied(self, goes_on: Callable[[], bool]) -> Iterator[None]:
+        if self.loans is not None:
+            yield
+            return
+        with ExitStack() as self.loans:
             try:
+                self.cover()
                 yield
             finally:
-                self.in_force = False
+                taken, self.taken, self.loans = self.taken, {}, None
                 if goes_on():
                     self.states = {each: methods[each.get]() for each, methods in taken.items()}

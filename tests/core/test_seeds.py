@@ -1,6 +1,8 @@
 """A seed reaches `random` and numpy, and nobody else's draws disturb a run."""
 
 import random
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from random import random as chance
@@ -68,3 +70,18 @@ def test_seeded_schedulers_on_two_threads_each_draw_as_when_alone():
     with ThreadPoolExecutor(2) as pool:
         together = [*pool.map(draws, [1, 2], [in_step.wait] * 2)]
     assert together == [draws(1), draws(2)]
+
+
+def test_a_seed_reaches_a_numpy_that_is_first_imported_in_the_run():
+    program = """
+from ipysched import Scheduler, spawn
+def draw():
+    import numpy
+    print(numpy.random.random())
+for _ in range(2):
+    with Scheduler(seed=3) as scheduler:
+        spawn(draw)
+        scheduler.run()
+"""
+    first, second = subprocess.check_output([sys.executable, "-c", program]).split()
+    assert first == second
