@@ -149,7 +149,7 @@ class Agent:
         member = self._member
         member.engine.check_thread()
         member.check_exclusive("restart its time limit")
-        for state in member.state.lineage():
+        for state in member.state._lineage():
             if state.time_limit is not None:
                 span = state.time_limit[0] if duration is None else duration
                 span_of(span, "a time limit")

@@ -64,12 +64,12 @@ class Cooperation:
         return [member.agent for member in self._members]
 
     @property
-    def root(self) -> Cooperation:
-        return self if self.parent is None else self.parent.root
+    def _root(self) -> Cooperation:
+        return self if self.parent is None else self.parent._root
 
     @property
-    def reaction(self) -> str:
-        return self.on_error or ("raise" if self.parent is None else self.parent.reaction)
+    def _reaction(self) -> str:
+        return self.on_error or ("raise" if self.parent is None else self.parent._reaction)
 
     def own(self, resource: Owned) -> Owned:
         """Close a resource once the last agent and child has finished, last in first out.

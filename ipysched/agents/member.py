@@ -175,7 +175,7 @@ class Member(Participant):
         if route.kind in (Start, Finish, TimeLimit):
             return self._handle_own, self._site_of(getattr(self.agent, route.kind.__name__, None))
         subscriptions = self.subscriptions.get(route.mailbox, {})
-        for state in *self.state.lineage(), ANY:
+        for state in *self.state._lineage(), ANY:
             for kind in matches(route.kind, subscriptions):
                 if state in subscriptions[kind].handlers:
                     handler = subscriptions[kind].handlers[state]
@@ -205,7 +205,7 @@ class Member(Participant):
     # States
 
     def switch_to(self, target: State) -> None:
-        target = target.resolve()
+        target = target._resolve()
         if self.switching:
             raise RuntimeError(
                 f"{self.name} cannot change state inside an enter or exit hook: "
@@ -213,12 +213,12 @@ class Member(Participant):
             )
         if target is self.state:
             return
-        old, new = self.state.lineage(), target.lineage()
+        old, new = self.state._lineage(), target._lineage()
         self.switching = True
         for state in old:
             if state not in new:
                 self._drop_time_limit(state)
-                for hook in state.exit_hooks:
+                for hook in state._exit_hooks:
                     hook(self.agent)
         self.state = target
         self.handlers.clear()
@@ -227,7 +227,7 @@ class Member(Participant):
             if state not in old:
                 if state.time_limit is not None:
                     self.start_time_limit(state, state.time_limit[0])
-                for hook in state.enter_hooks:
+                for hook in state._enter_hooks:
                     hook(self.agent)
         self.switching = False  # not in a `finally`: a hook that raises always ends the run
 
@@ -259,7 +259,7 @@ class Member(Participant):
 
     def react(self, route: Route, error: BaseException) -> None:
         cooperation = self.cooperation
-        reaction = self.agent.on_error or (cooperation.reaction if cooperation else "raise")
+        reaction = self.agent.on_error or (cooperation._reaction if cooperation else "raise")
         if reaction == "raise" or self.switching or not isinstance(error, Exception):
             self.switching = False
             self.engine.recorder.failures.append((self.id, error_text(error)))
@@ -269,7 +269,7 @@ class Member(Participant):
             if cooperation is None:
                 self.stop()
             else:
-                (cooperation.root if reaction == "stop_all" else cooperation).stop()
+                (cooperation._root if reaction == "stop_all" else cooperation).stop()
 
     def return_demand(self) -> None:
         """Put back the first of the demands that were set aside while it was busy."""

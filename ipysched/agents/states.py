@@ -27,16 +27,16 @@ class State:
     ) -> None:
         self.name = "" if name is None else name_of(name, "a state")
         self.parent = parent
-        self.initial_child: State | None = None
-        self.has_children = False
-        self.enter_hooks: list[Hook] = []
-        self.exit_hooks: list[Hook] = []
+        self._initial_child: State | None = None
+        self._has_children = False
+        self._enter_hooks: list[Hook] = []
+        self._exit_hooks: list[Hook] = []
         self.time_limit = time_limit and (span_of(time_limit[0], "a time limit"), time_limit[1])
         if parent is not None:
-            if initial and parent.initial_child is not None:
+            if initial and parent._initial_child is not None:
                 raise ValueError("a state can have only one initial child")
-            parent.has_children = True
-            parent.initial_child = self if initial else parent.initial_child
+            parent._has_children = True
+            parent._initial_child = self if initial else parent._initial_child
         elif initial:
             raise ValueError(
                 "initial=True marks the first child of a parent state. "
@@ -57,25 +57,25 @@ class State:
 
     def on_enter(self, hook: Any) -> Any:
         """Decorate a method, to be called with the agent as it enters this state."""
-        self.enter_hooks.append(hook)
+        self._enter_hooks.append(hook)
         return hook
 
     def on_exit(self, hook: Any) -> Any:
         """Decorate a method, to be called with the agent as it leaves this state."""
-        self.exit_hooks.append(hook)
+        self._exit_hooks.append(hook)
         return hook
 
-    def lineage(self) -> list[State]:
+    def _lineage(self) -> list[State]:
         """Return this state and its parents, inner to outer."""
-        return [self, *(self.parent.lineage() if self.parent is not None else [])]
+        return [self, *(self.parent._lineage() if self.parent is not None else [])]
 
-    def resolve(self) -> State:
+    def _resolve(self) -> State:
         """Return the innermost state that entering this one leads to."""
-        if not self.has_children:
+        if not self._has_children:
             return self
-        if self.initial_child is None:
+        if self._initial_child is None:
             raise ValueError(f"state {self.name!r} has children: give one of them initial=True")
-        return self.initial_child.resolve()
+        return self._initial_child._resolve()
 
 
 DEFAULT = State("default")

@@ -8,6 +8,7 @@ from .checks import priority_of, ticks_of
 from .clock import Clock, Reminder
 from .policy import Band, Entry
 from .queues import WeightedQueue
+from .reasons import record_note
 
 
 class Controls:
@@ -75,4 +76,4 @@ class Controls:
         job: Any = entry
         if job.actor is job and not job.ended:
             job.renew_quantum()
-        self._dispatch.take_note(job)
+        record_note(self._dispatch, job)

@@ -1,6 +1,5 @@
 """One dispatcher in one run: its bands, its workers, and the policy between them."""
 
-from array import array
 from collections import deque
 from collections.abc import Callable
 from copy import copy
@@ -17,13 +16,13 @@ from ..trace.trace import DISPATCHER_SHIFT, DispatcherInfo
 from .checks import BANDS, TICKS, priority_of, ticks_of
 from .clock import Clock, Reminder
 from .controls import Controls
-from .policy import Band, Policy, Reason, hooks_of, queue_for
+from .policy import Band, Policy, hooks_of, queue_for
 from .queues import first_of, withdraw
+from .reasons import record_note, record_reason
 from .seats import Seats, must_wait
 
 Job = Any  # a tasklet or a demand. Its `actor` is the tasklet itself, or the demand's agent.
 _can_wait = attrgetter("can_wait")
-_HANDED_OVER = "the one before it handed over the worker"
 
 
 class Dispatch:
@@ -189,27 +188,7 @@ class Dispatch:
                 job.rank = job.actor.rank = max(job.rank, job.actor.rank_to_follow())
             self.recorder.valued(kinds.RANK, job.rank)
         if self.noting:
-            self.take_note(job)
-
-    def take_note(self, job: Job) -> None:
-        """Record what the policy shows beside a job."""
-        if self.noting and not job.actor.ended and (note := self.policy.note_for(job)):
-            text, numbers = self._checked(note, "note_for")
-            numbers.insert(0, job.actor.id)
-            self.recorder.phrase(kinds.NOTE, text, numbers, kinds.FIGURE)
-
-    def _checked(self, said: Any, method: str) -> tuple[str, "array[float]"]:
-        """Return the text and the numbers of a policy's note or reason."""
-        try:
-            text, numbers = (said, ()) if type(said) is str else (said[0], said[1:])
-            if text.count("{}") == len(numbers):
-                return text, array("d", numbers)
-        except (TypeError, AttributeError):
-            pass
-        raise TypeError(
-            f"{type(self.policy).__name__}.{method} returned {brief(said)}: return a text, "
-            'and a number for each {} in it, as in ("it has waited {}", entry.waited)'
-        )
+            record_note(self, job)
 
     def turn_to(self, target: Job, last: bool) -> None:
         """Bring a ready tasklet to the front, by moving those ahead of it to the back.
@@ -435,31 +414,17 @@ class Dispatch:
             withdraw(actor.band, job)
         worker = self.seats.seat() if self.seats else self.lowest_free() if self.pool else 0
         if self.timed or self.seats:
-            self._begin_slice(job, actor is job, favoured)
+            self.policy.on_start(job)
+            if actor is job:
+                self.grant_quantum(job)
+            if self.recorder.recording:
+                record_reason(self, job, favoured)
         if actor is not job and actor.lane is not None:
             actor = actor.lane.start(job)
         if self.pool:
             actor.worker = worker
             self.recorder.log.append(worker << kinds.BITS | kinds.WORKER)
         return job
-
-    def _begin_slice(self, job: Job, is_tasklet: bool, favoured: bool) -> None:
-        policy = self.policy
-        policy.on_start(job)
-        if is_tasklet:
-            self.grant_quantum(job)
-        if not self.recorder.recording:
-            return
-        if self.noting and job.ready_since != self.clock.now:
-            self.take_note(job)
-        reason: Reason | None = policy.reason(job)
-        if favoured and not self.fronts:
-            reason = (_HANDED_OVER,)
-        if self.seats is not None:
-            text, numbers = self._checked(reason or policy.grounds, "reason")
-            reason = self.seats.qualify((text, *numbers))
-        if reason:
-            self.recorder.phrase(kinds.GROUNDS, *self._checked(reason, "reason"))
 
     def grant_quantum(self, tasklet: Job) -> None:
         quantum = self.policy.quantum_for(tasklet)

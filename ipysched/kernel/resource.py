@@ -1,6 +1,6 @@
 """The seam on which channels, locks, events and mailboxes are built."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from threading import get_ident
 from types import SimpleNamespace
 from typing import Any, ClassVar
@@ -9,12 +9,13 @@ from ..trace import kinds
 from ..trace.trace import ResourceInfo
 from .checks import name_of
 from .engine import Engine, here
+from .waiting import Owner
 
 # Stands in for the engine of a resource that no run has used yet.
 UNUSED = SimpleNamespace(closed=True, current=SimpleNamespace(wary=True))
 
 
-class Resource:
+class Resource(Owner):
     """Something that actors use, and may wait for.
 
     It keeps its identity from run to run, and each scheduler that uses it has contents of its
@@ -44,7 +45,7 @@ class Resource:
     def __repr__(self) -> str:
         return f"<{self._role} {self.name}>"
 
-    # What a subclass fills in.
+    # What a subclass fills in, beside the methods of `Owner`.
 
     def _describe(self) -> ResourceInfo:
         return ResourceInfo(self._role, self._name)
@@ -56,22 +57,6 @@ class Resource:
     def _readings(self) -> dict[str, Any]:
         """Return what users can read of its contents, by name."""
         return {}
-
-    def _needs(self, waiter: Any) -> Iterable[Any]:
-        """Return the actors without each of whom a waiter can never get in."""
-        return ()
-
-    def _abandoned(self) -> None:
-        """A waiter has given up."""
-
-    def _make_way(self, leaver: Any) -> None:
-        """One that gave up is ready again, and those who waited behind it may now go on."""
-
-    def _reranked(self, waiter: Any) -> None:
-        """A waiter's priority has changed."""
-
-    def _pass_urgency(self) -> None:
-        """What its waiters could lend to a holder has changed."""
 
     # What it calls.
 
@@ -130,7 +115,6 @@ class Resource:
             )
 
     def _preserve(self) -> None:
-        """The run is being torn down, which must not change what it is seen to have left."""
         if self._left is None:
             self._left = self._readings()
 

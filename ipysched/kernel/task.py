@@ -16,10 +16,10 @@ from .errors import LimitExceeded, TaskletExit
 from .limits import MOST_ASYNC, MOST_PLAIN
 from .participant import Participant, names_of
 from .queues import withdraw
-from .waiting import WaitQueue
+from .waiting import Owner, WaitQueue
 
 
-class Task(Participant):
+class Task(Participant, Owner):
     """At any time it is in one place: running, in its band, on wait queues, or on the clock."""
 
     __slots__ = (
@@ -398,13 +398,3 @@ class Task(Participant):
 
     def _polled(self) -> int:
         return self.word + kinds.POLL_JOIN
-
-    def _abandoned(self) -> None: ...
-
-    def _make_way(self, leaver: Task) -> None: ...
-
-    def _reranked(self, waiter: Task) -> None: ...
-
-    def _pass_urgency(self) -> None: ...
-
-    def _preserve(self) -> None: ...

@@ -1,10 +1,35 @@
 """The one wait queue, which lies under channels, `select`, locks, joins and timeouts."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..trace.kinds import MASK, WAIT, WAIT_SEND
+
+
+class Owner:
+    """What tasklets wait for: a resource, or another tasklet's end."""
+
+    __slots__ = ()
+
+    def _needs(self, waiter: Any) -> Iterable[Any]:
+        """Return the actors without each of whom a waiter can never get in."""
+        return ()
+
+    def _abandoned(self) -> None:
+        """A waiter has given up."""
+
+    def _make_way(self, leaver: Any) -> None:
+        """One that gave up is ready again, and those who waited behind it may now go on."""
+
+    def _reranked(self, waiter: Any) -> None:
+        """A waiter's priority has changed."""
+
+    def _pass_urgency(self) -> None:
+        """What its waiters could lend to a holder has changed."""
+
+    def _preserve(self) -> None:
+        """The run is being torn down, which must not change what it is seen to have left."""
 
 
 class WaitQueue:
