@@ -22,6 +22,7 @@ _MARKS = (
     kinds.FIGURE,
     kinds.HELD,
     kinds.LOOPING,
+    kinds.SKIP,
 )
 
 

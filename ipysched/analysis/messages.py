@@ -104,9 +104,32 @@ def _sides(history: History, own: int, other: int) -> tuple[Array, Array, Array,
     )
 
 
+def _takings(history: History, queued: Array, via: Array, taken: Array, source: Array) -> Array:
+    """Return which taking got each value, or -1. It is of the oldest, unless a SKIP says not."""
+    match, skips = pair_off(via, source), history.events.marks[k.SKIP]
+    if not len(skips.event):
+        return match
+    passed = np.zeros(history.end + 1, np.int32)
+    passed[skips.event] = skips.value
+    channels = np.unique(source[passed[taken] > 0])
+    values, takings = where(np.isin(via, channels)), where(np.isin(source, channels))
+    match[values] = -1
+    buffers: dict[int, list[int]] = {channel: [] for channel in channels.tolist()}
+    coming = [*zip(queued[values].tolist(), via[values].tolist(), values.tolist(), strict=True)]
+    coming.reverse()
+    columns = taken[takings], source[takings], passed[taken[takings]], takings
+    for event, channel, older, taking in zip(*map(np.ndarray.tolist, columns), strict=True):
+        while coming and coming[-1][0] <= event:
+            _, into, value = coming.pop()
+            buffers[into].append(value)
+        if older < len(buffers[channel]):
+            match[buffers[channel].pop(older)] = taking
+    return match
+
+
 @derived
 def transfers(history: History) -> Messages:
-    """Return the messages through channels. Values leave a channel in the order they entered it."""
+    """Return the messages through channels."""
     events, spans, end, wait = history.events, history.spans, history.end, waits(history)
     queued, sender, via, _ = _sides(history, k.SEND, k.RECEIVE)
     taken, taker, source, woken = _sides(history, k.RECEIVE, k.SEND)
@@ -136,7 +159,7 @@ def transfers(history: History) -> Messages:
     killed = pick(kills, Changes(events.arg[kills], kills).latest(taker[rows], returned[rows]), -1)
     settled = np.full(len(taken), k.RECEIVE, np.uint8)
     settled[rows[killed > taken[rows]]] = k.KILLED
-    match = pair_off(via, source)
+    match = _takings(history, queued, via, taken, source)
     nowhere = np.full(len(rest), end, np.int32)
     routes = np.full(len(via) + len(rest), -1, np.int32)
     passed = Messages(

@@ -110,7 +110,7 @@ def resources_since(history: History, warmup: float) -> Resources:
         }
     figures = {
         **sums,
-        "capacity": capacity,
+        "capacity": np.where(np.isinf(capacity), np.nan, capacity),
         **{name: each.round(12) for name, each in rates.items()},
     }
 

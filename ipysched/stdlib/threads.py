@@ -73,7 +73,7 @@ def ends_strand(task: Strand, error: BaseException) -> bool:
 def own_workers(engine: Engine, name: str, workers: int, calls: bool = False) -> Dispatch:
     dispatch = engine.new_dispatch(name, Strict(), workers)
     infos = engine.recorder.dispatchers
-    infos[dispatch.id] = infos[dispatch.id]._replace(calls=calls)
+    infos[dispatch.id] = infos[dispatch.id]._replace(calls=calls, thread=not calls)
     engine.roster.dispatches[dispatch] = dispatch
     return dispatch
 

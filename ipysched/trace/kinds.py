@@ -59,6 +59,7 @@ HELD = _add("held", event=False)  # the next demand waits outside the bands, unt
 NOTE = _add("note", "text", event=False)  # what a policy shows beside an actor from here on
 FIGURE = _add("figure", event=False, valued=True)  # that actor, and then each slot of the text
 ASK = _add("ask", event=False, valued=True)  # what the next WAIT or ACQUIRE is for: see `asks`
+SKIP = _add("skip", "number", event=False)  # the next value taken passes so many older ones
 AWAY = _add("away", event=False, placed=True)  # it switches, for the reason recorded just before
 
 # A slice begins.

@@ -59,6 +59,7 @@ class DispatcherInfo(NamedTuple):
     captions: tuple[str, ...] = ()  # what the policy shows beside each band, from p0 up
     calls: bool = False  # it is a thread pool's, and its tasklets are the calls submitted to that
     shares_queues: bool = False  # the agents of a cooperation stand in one
+    thread: bool = False  # it is one thread's own, and so has nobody to choose between
     loop: bool = False  # it is an asyncio event loop
 
 

@@ -255,6 +255,7 @@ def _resources(history: History) -> Table:
                 "role": role,
                 "name": name[:LONGEST_NAME],
                 "size": size if size < np.inf else 0,
+                "buffers": size > 0,
                 "setting": setting,
                 "ceiling": ceiling,
                 "preference": PREFERENCE_NAMES[setting] if role == "channel" else "",

@@ -28,9 +28,9 @@ export function bands(view) {
   view.watch(
     () => [view.state, view.palette],
     () => {
-      const { stays, actors } = view.run.record;
+      const { stays, actors, dispatchers } = view.run.record;
       const queued = groups(view.state.queued, (row) => actors.dispatcher[stays.actor[row]]);
-      const all = [...used.keys()].filter((index) => used[index]);
+      const all = [...used.keys()].filter((index) => used[index] && !dispatchers[index].thread);
       const cards = all
         .slice(0, DISPATCHERS)
         .map((n) => dispatcher(view, n, used[n], queued.get(n) ?? []));

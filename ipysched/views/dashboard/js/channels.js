@@ -75,7 +75,7 @@ function resources(view) {
  */
 function channel({ run, state }, index) {
   const { resources, waits, names, buffered, texts, preferences } = run.record;
-  const { name, size, preference } = resources[index];
+  const { name, size, buffers, preference } = resources[index];
   const waiting = state.waiting.get(index) ?? [];
   const senders = waiting.filter((row) => waits.sends[row]);
   const receivers = waiting.filter((row) => !waits.sends[row]);
@@ -95,9 +95,10 @@ function channel({ run, state }, index) {
       },
     ),
   ];
-  const after = el("span", "quota", [`${whole(values.length)} of ${whole(size)}`]);
+  const bound = size ? ` of ${whole(size)}` : "";
+  const after = el("span", "quota", [whole(values.length) + bound]);
   return card(name, facts, [
-    size > 0 && queue("buffer", values, value, { total: 0, empty: "empty", after }),
+    buffers && queue("buffer", values, value, { total: 0, empty: "empty", after }),
     senders.length > 0 && queue("senders", senders, waiter),
     receivers.length > 0 && queue("receivers", receivers, waiter),
     !waiting.length && queue("waiting", [], waiter, { empty: "nobody" }),

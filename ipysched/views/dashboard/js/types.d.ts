@@ -15,12 +15,15 @@ interface DispatcherInfo {
   workers: number;
   captions: string[];
   banded: boolean;
+  thread: boolean;
 }
 
 interface ResourceInfo {
   role: string;
   name: string;
+  /** 0 where there is no bound. */
   size: number;
+  buffers: boolean;
   setting: number;
   ceiling: number | null;
   preference: string;
