@@ -2,6 +2,7 @@
 
 import queue
 from functools import wraps
+from math import inf
 from sys import _getframe
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..kernel.engine import Engine
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from ..trace.text import ATOMS, keep
+from .ages import ages_of
 from .locks import ACQUIRE, RELEASE, Lock
 from .threads import Strand
 from .waiting import (
@@ -34,12 +36,13 @@ class Line(Gate):
     """A waiter is handed its item, or has it put in, by whoever ends the wait."""
 
     def __init__(self, engine: Engine, thing: Any, size: int) -> None:
-        super().__init__(engine, thing, "channel", max(0, size))
+        super().__init__(engine, thing, "channel", size if size > 0 else inf)
         self.getters = WaitQueue(self, self._word(kinds.WAIT_RECEIVE))
         self.putters = WaitQueue(self, self._word(kinds.WAIT_SEND))
         self.sent, self.received = self._word(kinds.SEND), self._word(kinds.RECEIVE)
         self.direct = engine.choices is None and type(thing).__module__ == "queue"  # no subclass
         self.items = 0  # that the trace has in it
+        self.ages = ages_of(thing, engine.log)
         if hasattr(thing, "not_empty"):
             world_of(engine).on_close.append(self._forget_waiters)
 
@@ -48,13 +51,36 @@ class Line(Gate):
         for waiter in [each for each in waiters.copy() if type(each) is Waiter]:
             waiters.remove(waiter)
 
+    def enter(self, item: Any) -> None:
+        """Put an item in."""
+        self.thing._put(item)
+        self.thing.unfinished_tasks += 1
+        if self.ages is not None:
+            self.ages.add(item)
+
+    def leave(self) -> Any:
+        """Take an item out. The event for that must come next."""
+        item = self.thing._get()
+        if self.ages is not None:
+            self.ages.take(id(item))
+        return item
+
     def catch_up(self, items: int) -> None:
         """Record what was put in or taken out where the run could not see."""
-        engine = self._engine
+        engine, ages = self._engine, self.ages
+        gone: list[int] = [0] * (self.items - items)
+        new: list[object] = [...] * (items - self.items)
+        if ages is not None and len(contents := getattr(self.thing, "queue", ())) == items:
+            gone, new = ages.differences(contents)
         engine.outside.record(kinds.ACTOR)
-        for _ in range(items - self.items):
-            engine.recorder.carry(self.sent, ...)
-        engine.log += [self.received] * (self.items - items)
+        for key in gone:
+            if ages is not None:
+                ages.take(key)
+            engine.log.append(self.received)
+        for item in new:
+            if ages is not None:
+                ages.add(item)
+            engine.recorder.carry(self.sent, item)
         engine.current.record(kinds.ACTOR)
         self.items = items
 
@@ -95,14 +121,13 @@ def put(
             if (items := self._qsize()) != line.items:
                 line.catch_up(items)
             if not 0 < self.maxsize <= items:
-                self._put(item)
-                self.unfinished_tasks += 1
+                line.enter(item)
                 if engine.messages is not None:
                     engine.messages.append(kept)
                 engine.log.append(line.sent)
                 line.items += 1
                 if line.getters.waiters and self._qsize():
-                    _hand_over(self, line)
+                    _hand_over(line)
                 elif self.not_empty._waiters:
                     _notify(self.not_empty)
                 break
@@ -124,11 +149,11 @@ def get(engine: Engine, real: Any, self: Any, block: bool = True, timeout: Any =
             if (items := self._qsize()) != line.items:
                 line.catch_up(items)
             if items:
-                item = self._get()
+                item = line.leave()
                 engine.log.append(line.received)
                 line.items -= 1
                 if line.putters.waiters:
-                    _let_in(self, line)
+                    _let_in(line)
                 elif self.not_full._waiters:
                     _notify(self.not_full)
                 break
@@ -200,23 +225,22 @@ def _getting(real: Any) -> Any:
     return stand_in
 
 
-def _hand_over(self: Any, line: Line) -> None:
+def _hand_over(line: Line) -> None:
     getter = line.getters.take()
     line.items -= 1
     try:
-        getter.value = (self._get(),)
+        getter.value = (line.leave(),)
     except Exception as error:
         getter.error = error
     getter.wake()
 
 
-def _let_in(self: Any, line: Line) -> None:
+def _let_in(line: Line) -> None:
     putter = line.putters.take()
     item, putter.value = putter.value, True
     line.items += 1
     try:
-        self._put(item)
-        self.unfinished_tasks += 1
+        line.enter(item)
     except Exception as error:  # as from items that cannot be compared; it is the putter's
         putter.error = error
     putter.wake()

@@ -1,7 +1,9 @@
 """What the dashboard shows at a step is the run's state there, on random programs."""
 
+import queue
 from collections import defaultdict
 from math import isnan
+from threading import Thread
 
 import pytest
 from dashboard.models import run_of
@@ -97,6 +99,17 @@ def test_every_step_shows_the_state_of_the_run_there(show, policy):
             check_channels(shown["channels"], state)
             clock = shown["channels"].get("Clock", {"rows": {}})
             check_clock(defaultdict(list, clock["rows"]), state)
+
+
+def test_threads_have_no_bands_and_an_unbounded_queue_shows_its_items(show):
+    def model():
+        stack = queue.LifoQueue()
+        Thread(target=lambda: [*map(stack.put, (1, 2, 3)), stack.get()], name="stacker").start()
+        spawn(sleep, 1)
+
+    last = show(run_of(model)).evaluate(READ)[-1]
+    assert [*last["bands"]] == ["main"]
+    assert names(last["channels"]["stack"], "buffer") == ["1", "2"]
 
 
 def test_each_primitive_shows_its_own_state(show):

@@ -186,6 +186,17 @@ def test_a_queue_shows_how_long_its_items_waited(play):
     assert (row.served, row.mean_wait) == (3, 1)
 
 
+def test_an_item_that_a_full_queue_turns_away_is_abandoned(play):
+    async def main():
+        jobs = asyncio.Queue(1)
+        jobs.put_nowait(1)
+        with pytest.raises(asyncio.QueueFull):
+            jobs.put_nowait(2)
+
+    row = play(main).resources.loc["jobs"]
+    assert (row.capacity, row.queued, row.abandoned) == (1, 1, 1)
+
+
 def test_a_wait_that_times_out_is_abandoned(play):
     async def main():
         lock = asyncio.Lock()

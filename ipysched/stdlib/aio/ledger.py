@@ -15,6 +15,7 @@ from ...trace import kinds
 from ...trace.places import is_users
 from ...trace.recorder import NOWHERE
 from ...trace.trace import ResourceInfo
+from ..ages import Ages, ages_of
 from ..names import name_for
 
 _ROLES = {
@@ -55,6 +56,7 @@ class Ledger:
         self.engine, self.recorder = engine, engine.recorder
         self.words: dict[int, int] = {}  # by the object's id
         self.watched: dict[int, Any] = {}  # weak references, which clear those tables
+        self.ages: dict[int, Ages] = {}  # by the word of a queue that is not first in, first out
         self.futures: dict[str, int] = {}  # futures count as one resource for each name
         self.bases: dict[int, int] = {}  # as the recorder's; a library's negated, asyncio's 0
         self.leaves: set[int] = set()  # of those, the ones that never await the user's
@@ -120,28 +122,39 @@ class Ledger:
     def add(self, thing: Any) -> int:
         """Make a resource of a lock, queue or the like, and return its word."""
         role = next(role for kind, role in _ROLES.items() if isinstance(thing, kind))
-        size = {"lock": 1, "semaphore": getattr(thing, "_value", 0)}.get(role, 0)
+        size: float = {"lock": 1, "semaphore": getattr(thing, "_value", 0)}.get(role, 0)
         if role == "channel":
-            size = int(min(max(0, thing.maxsize), 1 << 30))
+            size = thing.maxsize if thing.maxsize > 0 else inf
         name = name_for(thing, self.engine.current) or role
         name = name.replace("._finished", ".join()")  # the event inside a queue
         info = ResourceInfo(role, name, size, owned=role == "lock")
-        key, words, watched = id(thing), self.words, self.watched
+        key, words, watched, all_ages = id(thing), self.words, self.watched, self.ages
         word = words[key] = self.recorder.add_resource(info) << kinds.BITS
         # A plain queue is found quickest by the event inside it, which does not keep it alive.
         quick, plain = self.engine.host.queues, type(thing) is queues.Queue
         inner = thing._finished if plain else None
         if plain:
             quick[inner] = word + kinds.SEND, word + kinds.RECEIVE
-        watched[key] = weakref.ref(
-            thing, lambda _: (words.pop(key), watched.pop(key), quick.pop(inner, None))
-        )
+
+        def forget(_: object) -> None:
+            del words[key], watched[key]
+            quick.pop(inner, None)
+            all_ages.pop(word, None)
+
+        watched[key] = weakref.ref(thing, forget)
+        if role == "channel" and (ages := ages_of(thing, self.recorder.log)):
+            self.ages[word] = ages
         if role == "channel" and thing.qsize():
             self.recorder.log.append(kinds.ACTOR)
             for item in thing._queue:
-                self.recorder.carry(word | kinds.SEND, item)
+                self.note_put(word, item)
             self.engine.current.record(kinds.ACTOR)
         return word
+
+    def note_put(self, word: int, item: Any) -> None:
+        self.recorder.carry(word + kinds.SEND, item)
+        if word in self.ages:
+            self.ages[word].add(item)
 
     def gate_of(self, thing: Any) -> Any:
         """Return the simulated side of a thread pool or of one of its futures, if it has one."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...host.patches import inside, replace
 from ...trace import kinds
-from ...trace.kinds import ACQUIRE, ACTOR, RECEIVE, RELEASE, SEND, WAIT, WAIT_RECEIVE
+from ...trace.kinds import ACQUIRE, ACTOR, RECEIVE, RELEASE, WAIT, WAIT_RECEIVE
 from ...trace.text import ATOMS, keep
 from .ledger import ledger_of
 
@@ -106,9 +106,12 @@ def _flagging(kind: int) -> Callable[[Any], Any]:
 def _putting(real: Any) -> Any:
     def put(self: Any, item: Any) -> None:
         ledger, word = _word_of(self)
-        if ledger is not None and not self.full() and not (_SHUTS and self._is_shutdown):
-            ledger.recorder.carry(word + SEND, item)
-            ledger.engine.current.record(ACTOR)
+        if ledger is not None and not (_SHUTS and self._is_shutdown):
+            if self.full():
+                ledger.note(word + kinds.BALK)
+            else:
+                ledger.note_put(word, item)
+                ledger.engine.current.record(ACTOR)
         real(self, item)
 
     @wraps(real)
@@ -119,7 +122,7 @@ def _putting(real: Any) -> Any:
         if (self._maxsize > 0 and len(self._queue) >= self._maxsize) or (
             _SHUTS and self._is_shutdown
         ):
-            return real(self, item)  # type: ignore[no-any-return]
+            return put(self, item)
         self._queue.append(item)
         if engine.messages is not None:
             engine.messages.append(item if type(item) in ATOMS else keep(item))
@@ -137,10 +140,14 @@ def _putting(real: Any) -> Any:
 def _getting(real: Any) -> Any:
     def get(self: Any) -> Any:
         ledger, word = _word_of(self)
-        if ledger is not None and not self.empty():
-            ledger.recorder.log.append(word + RECEIVE)
-            ledger.engine.current.record(ACTOR)
-        return real(self)
+        if ledger is None or self.empty():
+            return real(self)
+        item = self._get()
+        if word in ledger.ages:
+            ledger.ages[word].take(id(item))
+        ledger.recorder.log += word + RECEIVE, ledger.engine.current.word + ACTOR
+        self._wakeup_next(self._putters)
+        return item
 
     @wraps(real)
     def get_nowait(self: Any) -> Any:
