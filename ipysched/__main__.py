@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from types import CodeType
 
@@ -85,7 +85,16 @@ def _split(arguments: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     late = argparse.ArgumentParser(prog="ipysched run", add_help=False, allow_abbrev=False)
     late.add_argument("--save", type=Path, action="append")
     options, rest = late.parse_known_args(options.args, options)
+    if options.command == "run" and options.clock == "wall" and _asks_for_virtual(rest):
+        _say(
+            "--clock virtual comes after the program's name, so it is the program's, and time is "
+            "real. Put it before the name, or after -- to be rid of this note."
+        )
     return options, rest + arguments[end + 1 :]
+
+
+def _asks_for_virtual(arguments: list[str]) -> bool:
+    return "--clock=virtual" in arguments or ("--clock", "virtual") in pairwise(arguments)
 
 
 def _compile(program: Path) -> CodeType:

@@ -65,6 +65,18 @@ def test_empty_trace_of_real_threads_is_explained(command):
     assert "--clock virtual" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("late", "hint"),
+    [("--clock virtual", True), ("--clock=virtual", True), ("-- --clock=virtual", False)],
+)
+def test_clock_after_the_programs_name_is_the_programs_and_gets_a_hint(tmp_path, late, hint):
+    (tmp_path / "program.py").write_text("import sys\nprint(*sys.argv[1:])")
+    line = [sys.executable, "-m", "ipysched", "run", "program.py", *late.split()]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert done.stdout.strip() == late.removeprefix("-- ")
+    assert ("Put it before the name" in done.stderr) == hint
+
+
 @pytest.mark.parametrize("clock", ["wall", "virtual"])
 def test_program_sees_what_python_gives_it(command, tmp_path, clock):
     source = "import sys\nprint(__file__, __builtins__, __spec__, sys.argv, sys.path[0])"
