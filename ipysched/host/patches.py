@@ -6,6 +6,7 @@ stand-in afterwards.
 """
 
 import importlib._bootstrap
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -49,6 +50,8 @@ class Inside(threading.local):
 
 
 inside = Inside()
+if hasattr(os, "register_at_fork"):  # a process that a tasklet starts is no part of the run
+    os.register_at_fork(after_in_child=lambda: setattr(inside, "engine", None))
 
 
 @cache

@@ -9,7 +9,6 @@ patches.WANTED.update(
         "_thread": "ipysched.stdlib.signals",
         "queue": "ipysched.stdlib.queues",
         "concurrent.futures.thread": "ipysched.stdlib.pools",
-        "concurrent.futures.process": "ipysched.stdlib.processes",
         "asyncio": "ipysched.stdlib.aio.entry",
     }
 )

@@ -64,7 +64,7 @@ class Mutex:
         self.catch_up()
         if self.owner is None:
             grace = GRACE if timeout is None else min(timeout, GRACE)
-            if acquire(lock, False) or (outsiders.threads() and acquire(lock, True, grace)):
+            if acquire(lock, False) or (outsiders.exist() and acquire(lock, True, grace)):
                 self.owner, self.count = me, 1
                 if self.gate is not None:
                     self.gate.note(kinds.ACQUIRE)

@@ -1,35 +1,65 @@
-"""Real threads of the program's, for which a simulated one may be waiting."""
+"""Real threads, and whether one of them may yet wake a tasklet that waits."""
 
+import sys
 import threading
+from _thread import get_ident
 from collections.abc import Callable
 from time import monotonic, sleep
+from types import FrameType
 from typing import Any
 
 from ..host.patches import TOOL, role_of
 
 PATIENCE = 2.0  # real seconds that they get, when nothing in the run can go on
+SETTLE = 0.1  # real seconds in which a pool's thread wakes to a call that it has been handed
 NAP = 0.002
-
-
-def threads() -> list[Any]:
-    others = set(threading.enumerate()) - {threading.main_thread(), threading.current_thread()}
-    return [each for each in others if "_simulated" not in vars(each)]
-
-
-def have_work() -> bool:
-    """Say whether a pool of processes has calls in hand."""
-    return any(getattr(thread, "pending_work_items", None) for thread in threads())
+THREADS, PROCESSES = "concurrent.futures.thread", "concurrent.futures.process"
+_ACTIVE: dict[int, Any] = vars(threading)["_active"]
 
 
 def exist() -> bool:
-    """Say whether a real thread is alive that is not a tool's."""
-    doers = (getattr(thread, "_target", None) or type(thread) for thread in threads())
-    modules = {getattr(doer, "__module__", None) for doer in doers} - {"threading"}
-    return any(role_of(module) != TOOL for module in modules)
+    return len(sys._current_frames()) > 1
+
+
+def helpers() -> dict[int, Any]:
+    """Return the other real threads that may act for the program, each `Thread` by its ident.
+
+    One that `threading` did not start has None for its `Thread`.
+    """
+    frames = sys._current_frames()
+    del frames[get_ident()]
+    return {i: _ACTIVE.get(i) for i, frame in frames.items() if _may_help(_ACTIVE.get(i), frame)}
+
+
+def _may_help(thread: Any, frame: FrameType | None) -> bool:
+    """A pool's thread may not while it is idle. Nor may a tool's daemon, such as a heartbeat."""
+    doer = ""
+    while frame is not None:
+        module, function = str(frame.f_globals.get("__name__")), frame.f_code.co_name
+        if (module, function) == (THREADS, "_worker"):
+            return "work_item" in frame.f_locals or not frame.f_locals["work_queue"].empty()
+        if (module, function) == (PROCESSES, "wait_result_broken_or_wakeup"):
+            return bool(frame.f_locals["self"].pending_work_items)
+        if (module, function) == ("threading", "_shutdown"):
+            return False  # the main thread only waits for the others to end
+        doer, frame = doer if module == "threading" else module, frame.f_back
+    is_tool = role_of(doer) == TOOL and not doer.startswith((PROCESSES, "ipysched.stackless"))
+    return not (is_tool and thread is not None and thread.daemon)
+
+
+def are_computing() -> bool:
+    """Say whether a pool of processes has a call in hand."""
+    return any(type(thread).__module__ == PROCESSES for thread in helpers().values())
 
 
 def give_time(is_over: Callable[[], object]) -> None:
     """Really wait until something is over, for as long as one of them may yet see to that."""
-    until = monotonic() + PATIENCE
-    while not is_over() and (have_work() or (monotonic() < until and exist())):
+    began, main = monotonic(), threading.main_thread()
+    pooled = getattr(sys.modules.get(THREADS), "_threads_queues", ())
+    while not is_over():
+        waited = monotonic() - began
+        started = any(each not in (None, main) for each in helpers().values())
+        settles = waited < SETTLE and any(each.is_alive() for each in [*pooled])
+        if not (settles or (started and (waited < PATIENCE or are_computing()))):
+            return
         sleep(NAP)

@@ -10,7 +10,7 @@ from ..host.patches import GO_BETWEEN, role_of
 from ..kernel.engine import Engine
 from ..trace import kinds
 from .locks import FUTURES, RLock, mutex_of, set_aside, take_again
-from .waiting import TIMED_OUT, Gate, after, before, block_on, gate_of, polled, simulate
+from .waiting import TIMED_OUT, Gate, after, before, block_on, gate_of, polled, simulate, world_of
 
 _ROLES = {"Future": "future", "Barrier": "barrier", "Event": "event"}
 
@@ -43,6 +43,8 @@ def wait(engine: Engine, real: Any, self: Any, timeout: float | None = None) -> 
         raise RuntimeError("cannot wait on un-acquired lock")
     queue = _queue_for(engine, self, _getframe(2))
     saved = []
+    if me.id and getattr(queue.owner, "for_futures", False):
+        world_of(engine).await_result(queue)
 
     def let_go() -> None:
         if mutex:

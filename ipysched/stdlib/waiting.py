@@ -4,6 +4,7 @@ A lock, event or queue is always the real object, and keeps its own state. Only 
 scheduler's: for each object that a run uses, it has a `Gate` at which its tasklets queue.
 """
 
+import sys
 from _queue import SimpleQueue
 from _thread import allocate_lock, get_ident
 from collections.abc import Callable
@@ -40,12 +41,14 @@ class World:
         self.threads = count(1)  # numbers those that have no name
         self.pools = count()
         self.mail: SimpleQueue[Callable[[], None]] = SimpleQueue()  # from real threads
-        self.processes: set[Any] = set()  # the futures of its unfinished calls in other processes
+        self.results: set[WaitQueue] = set()  # of the waits that may be for another process
         self.engine = engine
         self.origins: dict[str, float] = {}  # each clock's reading at time 0
         self.drift = 0.0  # time that the program has let pass, and the run's clock has not
         self.readings = 0  # of the clocks, in step `read_at`
         self.read_at: object = None
+        self.main_thread: Any = None  # the tasklet that waits for the code outside the tasklets
+        self.errand: Callable[[Any], None] | None = None  # its next wait
         self.on_close: list[Callable[[], object]] = []
         engine.host.world = self
         engine.roster.on_close[self] = None
@@ -58,17 +61,13 @@ class World:
             at_end = not engine.clock.live and roster.awaited and engine.choices is None
             if at_end and mail.empty() and self._hangs_on_outsiders():
                 outsiders.give_time(lambda: not mail.empty() or engine.request)
-            if self.processes and not engine.wall:  # the clock is no faster than a real one
-                until = monotonic() + (engine.clock.next_due() - engine.clock.tick) / TICKS
-                while self._awaits_process() and monotonic() < until:
-                    if engine.request or not mail.empty():
-                        break
-                    sleep(outsiders.NAP)
+            if self.results and engine.clock.buckets:
+                self._keep_pace()
             heard = not mail.empty()
             while not mail.empty():
                 engine.outside.record(kinds.ACTOR)
                 mail.get()()
-        return heard or bool((at_end or self.processes) and engine.halt(engine.request))
+        return heard or bool((at_end or self.results) and engine.halt(engine.request))
 
     def _hangs_on_outsiders(self) -> bool:
         """Say whether real threads get their time now: before daemons go on alone, and after."""
@@ -79,14 +78,21 @@ class World:
             return False
         return len(engine.roster.stuck()) < engine.roster.awaited
 
-    def _awaits_process(self) -> bool:
-        """Say whether a tasklet waits for another process through a pool."""
-        conditions = (
-            condition
-            for future in [*self.processes]
-            for condition in (future._condition, *(each.event._cond for each in [*future._waiters]))
-        )
-        return any(condition._waiters for condition in conditions)
+    def _keep_pace(self) -> None:
+        """While a tasklet waits for another process, the clock is no faster than a real one."""
+        engine, clock = self.engine, self.engine.clock
+        self.results = {queue for queue in self.results if queue.waiters}
+        until = monotonic() + (clock.next_due() - clock.tick) / TICKS
+        while self.results and self.mail.empty() and not engine.request and monotonic() < until:
+            if not outsiders.are_computing():
+                break
+            sleep(outsiders.NAP)
+
+    def await_result(self, queue: WaitQueue) -> None:
+        """A tasklet is about to wait for a future that is not one of a simulated pool's."""
+        if outsiders.PROCESSES in sys.modules and not self.engine.wall:
+            self.results.add(queue)
+            _mind_results(self.engine)
 
     def close(self) -> None:
         while self.on_close:
@@ -94,6 +100,15 @@ class World:
         while self.locks:
             self.locks.popitem()[1].free()
         self.gates.clear()
+
+
+def _mind_results(engine: Engine) -> None:
+    """Have the engine ask `World.hear` before it moves the clock."""
+    if engine.host.world is not None and engine.host.world.results:
+        engine.clock.horizon = -1
+
+
+patches.TURNS.append(_mind_results)
 
 
 def world_of(engine: Engine) -> World:
@@ -109,11 +124,12 @@ class Gate(Resource):
         engine: Engine,
         thing: Any,
         role: str,
-        size: int = 0,
+        size: float = 0,
         name: str | None = None,
         owned: bool = False,
     ) -> None:
         self.thing, self._engine = thing, engine
+        self.for_futures = role == "future" or name == "futures"
         self._name = name or name_for(thing, engine.current) or role
         self._id = engine.recorder.add_resource(ResourceInfo(role, self._name, size, owned=owned))
         self.queue = WaitQueue(self, self._word(kinds.WAIT))
@@ -272,7 +288,8 @@ class Bystander:
             return run_for(engine, self.queue, timeout, lambda: not lock.locked())
         with patches.unsimulated():
             began = monotonic()
-            if timeout is None and engine.roster.tasks:  # it may be meant for one of those
+            others = engine.roster.tasks.keys() - {world_of(engine).main_thread}
+            if timeout is None and others:  # it may be meant for one of those
                 outsiders.give_time(lambda: not lock.locked())
                 if lock.locked():
                     engine.outside.wait(self.queue, None)  # for its error
@@ -284,10 +301,19 @@ class Bystander:
 def has_only_threads(engine: Engine) -> bool:
     """Say whether the run could go on now, and start none of the user's tasklets or agents."""
     roster = engine.roster
-    if engine.running or not roster.tasks:
+    if engine.running or roster.tasks.keys() <= {world_of(engine).main_thread}:
         return False
     queues = (queue for dispatch in roster.dispatches.values() for queue in dispatch.queues)
-    return all(hasattr(job, "is_thread") for job in chain(roster.tasks, *queues))
+    jobs, main = chain(roster.tasks, *queues), world_of(engine).main_thread
+    return all(hasattr(job, "is_thread") or job is main for job in jobs)
+
+
+def _run_errands(world: "World") -> None:
+    """Do each wait of the code outside. In between, the run is paused in this tasklet's turn."""
+    while world.errand is not None:
+        errand, world.errand = world.errand, None
+        errand(world.engine.current)
+        world.engine.host.freeze(Stop("paused"))
 
 
 def run_for(
@@ -295,18 +321,20 @@ def run_for(
 ) -> Any:
     """Do as `block` does for code outside the tasklets, by running the threads meanwhile."""
 
-    def main_thread() -> Any:
-        answer = None if is_over() else block(engine.current, queue, timeout)
-        engine.halt(Stop("paused"))
-        return answer
-
-    before, tasklet = engine.stop, spawn(main_thread, name="MainThread")
+    world, answers = world_of(engine), list[Any]()
+    world.errand = lambda me: answers.append(None if is_over() else block(me, queue, timeout))
+    if world.main_thread is None or world.main_thread.ended:
+        world.main_thread = spawn(_run_errands, world, name="MainThread")._task
+    site = engine.outside.whereabouts()
+    world.main_thread._locate = lambda frame: site
+    before = engine.stop
     driver.drive(engine)
     stop, failure = engine.stop, engine.failure
     assert stop is not None
-    if tasklet._task.ended and failure is None:
+    if answers and failure is None:
         engine.stop = before
-        return tasklet.result
+        return answers[0]
+    world.main_thread = None  # it is left in its wait
     if stop.cause == "interrupt":
         raise KeyboardInterrupt
     raise failure or WouldBlock(

@@ -1,6 +1,8 @@
 """`threading`, `queue` and `time` inside a run."""
 
+import asyncio
 import heapq
+import multiprocessing
 import os
 import pickle
 import queue
@@ -12,6 +14,7 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from concurrent.futures import (
     BrokenExecutor,
     ProcessPoolExecutor,
@@ -27,6 +30,8 @@ import numpy as np
 import pytest
 
 from ipysched import Channel, Scheduler, WouldBlock, compare, explore, now, spawn, unsimulated
+from ipysched.host.patches import inside
+from ipysched.stdlib import outsiders
 
 
 def run_of(function, *args, **options):
@@ -239,6 +244,102 @@ def test_real_threads_are_not_waited_for_at_each_beat_of_a_daemon(monkeypatch):
         Thread(target=beat, daemon=True).start()
         assert scheduler.run().status == "blocked"
     assert len(waits) == 2
+
+
+def test_real_pool_is_waited_for_only_while_it_has_a_call():
+    go, before = threading.Event(), outsiders.helpers().keys()
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(go.wait)
+        assert len(outsiders.helpers().keys() - before) == 1
+        assert run_of(lambda: (go.set(), answer.result())).status == "finished"
+        for _ in range(5000):  # until its thread has gone back to its queue
+            if not (left := outsiders.helpers().keys() - before):
+                break
+            nap(0.002)
+        assert not left
+
+
+def test_real_timer_can_wake_a_simulated_thread():
+    rung = threading.Event()
+    threading.Timer(0.05, rung.set).start()
+    assert run_of(rung.wait).status == "finished"
+
+
+def test_call_from_before_the_run_has_as_long_as_its_timeout_says():
+    with ProcessPoolExecutor(1) as pool:
+        call = pool.submit(nap, 0.3)
+        run = run_of(call.result, 60)
+    assert (run.status, run.now) == ("finished", 0)
+
+
+def _is_simulated():
+    sys.exit(inside.engine is not None)
+
+
+def test_forked_process_is_no_part_of_the_run():
+    child = multiprocessing.get_context("fork").Process(target=_is_simulated)
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        run_of(child.start)
+    child.join()
+    assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("kind", ["Queue", "LifoQueue", "PriorityQueue"])
+@pytest.mark.parametrize("module", [queue, asyncio])
+def test_each_item_has_its_own_wait_in_any_kind_of_queue(module, kind, seed):
+    dice, jobs, put_at, taken_at = random.Random(seed), getattr(module, kind)(), {}, {}
+
+    def put():
+        item = dice.randrange(5), len(put_at)
+        put_at[item] = now()
+        jobs.put_nowait(item)
+
+    def main():
+        for _ in range(40):
+            nap(1)
+            if jobs.empty() or dice.random() < 0.6:
+                put()
+            else:
+                taken_at[jobs.get_nowait()] = now()
+
+    with Scheduler() as scheduler:
+        with unsimulated():
+            put(), put()
+        spawn(lambda: (put(), main()))
+        run = scheduler.run()
+    waits = [taken_at[item] - put_at[item] for item in taken_at]
+    row = run.resources.loc["jobs"]
+    assert (row.mean_wait, row.p99) == pytest.approx((np.mean(waits), np.percentile(waits, 99)))
+    left = [repr(item) for item in put_at if item not in taken_at]
+    if kind != "Queue":  # whose first two items the run did not see
+        assert sorted(run.state_at(run.steps).channels["jobs"].buffer) == sorted(left)
+    assert np.isnan(row.capacity)
+
+
+def test_blocked_putter_joins_a_stack_after_the_item_that_made_room():
+    stack = queue.LifoQueue(2)
+
+    def take():
+        for _ in range(3):
+            nap(10)
+            stack.get()
+
+    run = run_of(together, lambda: [stack.put(each) for each in "abc"], take)
+    assert run.resources.capacity["stack"] == 2
+    assert [*run.messages.started] == [30, 10, 20]
+
+
+def test_waits_outside_the_tasklets_are_all_one_main_threads():
+    with Scheduler() as scheduler:
+        together(lambda: nap(1), lambda: nap(2))
+        together(lambda: nap(4))
+        run = scheduler.run()
+    jobs = run.jobs[run.jobs.name.str.startswith("Main")]
+    assert [*zip(jobs.name, jobs.latency, jobs.outcome, strict=True)] == [
+        ("MainThread", 6, "completed")
+    ]
+    assert "test_threads.py, line" in run.why("MainThread")
 
 
 def test_processes_stay_real():
