@@ -86,21 +86,15 @@ class Choices:
         if self.clock.tick in self.clock.buckets:
             self._offer_overdue(me)
         peers, jobs = _heirs(me) if within else _NOBODY
-        if (
-            dispatch.simple
-            and not self.resuming
-            and self.agenda.count(dispatch) == len(self.agenda)
-        ):
-            if not peers:
-                return None
-            others = {}
-        else:
+        options = [me, *peers]
+        if self.resuming or self.agenda or not dispatch.simple:
             dispatch.occupy(me)
             others = self._able((dispatch, *self.agenda))
             dispatch.vacate(me)
-        index = self.decide("switch", [me, *peers, *others.values()]) - 1
-        if index < 0:
+            options += others.values()
+        if len(options) == 1 or (index := self.chooser("switch", options) - 1) < 0:
             return None
+        self.recorder.log.append(kinds.DEPARTURE)
         self.settled = True
         if index < len(peers):
             dispatch.add_front(me)
