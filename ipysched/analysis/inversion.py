@@ -1,6 +1,7 @@
 """The finding of priority inversion."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from .spans import BLOCKED, READY
 from .symptoms import Inversion
 from .waits import holds, waits
 
-NEAR_MISSES = 2_000  # moments that are looked into in vain, before the search gives up
+MOMENTS, NEAR_MISSES = 100, 10_000  # that are looked into: of one wait, and in vain in all
 CHAINS = 100  # of holders, that are followed from one moment
 
 
@@ -21,7 +22,7 @@ def inversions(history: History) -> Iterator[Finding]:
     """A tasklet waited for a lock, while one of middle priority kept its holder from running."""
     wait, seen, misses = waits(history), set[int](), 0
     for row, moments in _suspects(history):
-        for step, event in () if wait.resource[row] in seen else moments:
+        for step, event in () if wait.resource[row] in seen else islice(moments, MOMENTS):
             if finding := _examine(history, row, step, float(history.time[event])):
                 seen.add(wait.resource[row])
                 yield finding
