@@ -102,7 +102,8 @@ class Panel(AnyWidget):
                 self.send_record()
             self._player = "gone"
             for widget in self, self.layout:
-                widget.comm.publish_msg = lambda *message, **parts: None
+                for name in "publish_msg", "_publish_msg":  # Colab's ipykernel has the second
+                    setattr(widget.comm, name, lambda *message, **parts: None)
         Panel.close(self)
 
 
