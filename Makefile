@@ -46,8 +46,10 @@ matrix: $(MATRIX) ## run the tests on each Python, at Colab's versions, and at t
 
 # The others take the newest of everything. uv looks for each Python on PATH.
 matrix-3.12: CHOICE = "ipykernel<7" "ipython<9" "pandas<3"
-matrix-colab: CHOICE = ipython==7.34.0 ipykernel==6.17.1 ipywidgets==7.7.1
-matrix-lowest: CHOICE = --resolution lowest-direct
+matrix-colab: CHOICE = ipython==7.34.0 ipykernel==6.17.1 ipywidgets==7.7.1 $(WIDGETS_7)
+matrix-lowest: CHOICE = --resolution lowest-direct $(WIDGETS_7)
+# ipywidgets 7.7.1 does not bound its JupyterLab extension, whose version 3 cannot show its controls.
+WIDGETS_7 := "jupyterlab_widgets~=1.1.11"
 $(MATRIX): BIN = .venv-$*/bin
 $(MATRIX): matrix-%: $(VENV)/matrix.installed
 	$(VENV)/bin/uv venv --clear --python $(or $(filter 3.%,$*),3.11) .venv-$*
