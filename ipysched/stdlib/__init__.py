@@ -5,6 +5,7 @@ from ..host import patches
 patches.WANTED.update(
     {
         "time": "ipysched.stdlib.clocks",
+        "datetime": "ipysched.stdlib.dates",
         "threading": "ipysched.stdlib.threads",
         "_thread": "ipysched.stdlib.signals",
         "queue": "ipysched.stdlib.queues",

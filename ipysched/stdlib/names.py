@@ -1,6 +1,6 @@
 """Finds what a program calls one of its locks, queues or pools."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from gc import get_referents
 from itertools import islice
 from sys import _getframe
@@ -30,10 +30,10 @@ def where() -> str:
     return describe_place(places[0]) if places else "at its start"
 
 
-def name_for(thing: object, actor: Any) -> str | None:
+def name_for(thing: object, actor: Any, others: Iterable[FrameType] = ()) -> str | None:
     """Prefer a name that threads share, such as `forks[2]`, to one's own, such as `left`."""
     frames = callers()
-    variables = [*_variables([*frames[:1], *actor.started_by, *frames[1:]])]
+    variables = [*_variables([*others, *frames[:1], *actor.started_by, *frames[1:]])]
     found = [(own, name) for own, name, value in variables if value is thing]
     if found and not min(found, key=lambda each: each[0])[0]:
         return next(name for own, name in found if not own)

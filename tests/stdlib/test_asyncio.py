@@ -197,6 +197,42 @@ def test_an_item_that_a_full_queue_turns_away_is_abandoned(play):
     assert (row.capacity, row.queued, row.abandoned) == (1, 1, 1)
 
 
+def test_what_has_no_variable_at_hand_is_named_after_what_it_serves(play):
+    class Shop:
+        def __init__(self):
+            self.orders = asyncio.Queue()
+
+    async def main():
+        shop, gate, replies = Shop(), asyncio.Barrier(2), asyncio.Queue()
+        get_running_loop().call_later(1, replies.put_nowait, "reply")
+        await asyncio.create_task(replies.get())
+        for each in asyncio.as_completed([gate.wait(), gate.wait()]):
+            await each
+        shop.orders.put_nowait("order")
+        get_running_loop().call_later(5, shop.orders.task_done)
+        await shop.orders.join()
+
+    run = play(main)
+    assert {"replies", "as_completed", "gate's lock"} <= {*run.resources.index}
+    assert "shop.orders.join() from 1 to 6" in run.why("main")
+
+
+def test_wait_for_ends_by_its_task_and_not_by_a_callback(play):
+    async def main():
+        await asyncio.wait_for(asyncio.create_task(asyncio.sleep(1)), 2)
+
+    assert "callbacks" not in play(main).order
+
+
+def test_a_loop_of_another_make_is_refused_with_its_line():
+    uvloop = pytest.importorskip("uvloop")
+    loop = uvloop.new_event_loop()
+    with Scheduler() as scheduler, pytest.raises(RuntimeError, match="cannot be traced") as raised:
+        spawn(lambda: loop.run_forever())
+        scheduler.run()
+    assert "run_forever" in code_at(str(raised.value))
+
+
 def test_a_wait_that_times_out_is_abandoned(play):
     async def main():
         lock = asyncio.Lock()

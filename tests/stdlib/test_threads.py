@@ -22,6 +22,7 @@ from concurrent.futures import (
     as_completed,
 )
 from contextlib import suppress
+from datetime import UTC, datetime
 from threading import Thread
 from time import monotonic
 from time import sleep as nap
@@ -340,6 +341,21 @@ def test_waits_outside_the_tasklets_are_all_one_main_threads():
         ("MainThread", 6, "completed")
     ]
     assert "test_threads.py, line" in run.why("MainThread")
+
+
+@pytest.mark.parametrize("zone", [None, UTC])
+def test_datetime_follows_the_virtual_clock(zone):
+    lasted = []
+
+    def main():
+        began = datetime.now(zone)
+        nap(3600)
+        lasted.append(datetime.now(zone).timestamp() - began.timestamp())
+        with unsimulated():
+            lasted.append(datetime.now(zone).timestamp() - began.timestamp())
+
+    run_of(main)
+    assert lasted[0] == pytest.approx(3600) and lasted[1] < 600
 
 
 def test_processes_stay_real():

@@ -15,6 +15,7 @@ from ...host.patches import inside, replace
 from ...kernel.engine import Engine
 from ...kernel.running import Runner
 from ...trace.stops import Stop
+from ..names import where
 from . import primitives
 from .guests import admit, admit_if_due
 from .ledger import ledger_of
@@ -143,6 +144,25 @@ def _naming(real: Any) -> Any:
     return set_name
 
 
+def _starting(real: Any) -> Any:
+    """A loop of another make, such as uvloop, says here that it has begun to run."""
+
+    def start(loop: Any) -> None:
+        engine = inside.engine
+        foreign = loop is not None and not isinstance(loop, BaseEventLoop)
+        if foreign and engine is not None and engine.running and _is_programs(_getframe(1)):
+            name = engine.current.name
+            error = RuntimeError(
+                f"{name} runs a {type(loop).__module__}.{type(loop).__name__} ({where()}), which "
+                "cannot be traced. Use asyncio's own loop, as asyncio.run does by default."
+            )
+            engine.abort(error, f"in tasklet {name!r}")
+            raise error
+        real(loop)
+
+    return start
+
+
 def _asks_for_loop(real: Any) -> Any:
     def ask(*args: Any, **options: Any) -> Any:
         engine = inside.engine
@@ -208,6 +228,7 @@ for _kind in TASKS:
 for _name in "get_running_loop", "_get_running_loop", "get_event_loop", "current_task":
     if type(vars(asyncio)[_name]) is BuiltinFunctionType:
         replace(asyncio, _name, _asks_for_loop)
+replace(asyncio, "_set_running_loop", _starting)
 replace(events, "get_running_loop", _asks_quickly, in_place=False)
 # `wait` asks this of each task, and the real one takes long to say no.
 replace(coroutines, "iscoroutine", lambda real: lambda obj: type(obj) is not Task and real(obj))

@@ -16,7 +16,7 @@ from ...trace.places import is_users
 from ...trace.recorder import NOWHERE
 from ...trace.trace import ResourceInfo
 from ..ages import Ages, ages_of
-from ..names import name_for
+from .naming import name_of
 
 _ROLES = {
     locks.Lock: "lock",
@@ -125,8 +125,7 @@ class Ledger:
         size: float = {"lock": 1, "semaphore": getattr(thing, "_value", 0)}.get(role, 0)
         if role == "channel":
             size = thing.maxsize if thing.maxsize > 0 else inf
-        name = name_for(thing, self.engine.current) or role
-        name = name.replace("._finished", ".join()")  # the event inside a queue
+        name = name_of(thing, role, self.engine.current)
         info = ResourceInfo(role, name, size, owned=role == "lock")
         key, words, watched, all_ages = id(thing), self.words, self.watched, self.ages
         word = words[key] = self.recorder.add_resource(info) << kinds.BITS

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from asyncio import Future, Handle, base_events
+from functools import partial
 from heapq import heappop
 from typing import Any
 
@@ -97,6 +98,8 @@ class Rounds(Pump):
     def run_handle(self, handle: Any) -> None:
         """Run a callback: as a step, or if it is asyncio's own bookkeeping, on someone's behalf."""
         engine, callback = self.engine, handle._callback
+        if type(callback) is partial:
+            callback = callback.func
         if getattr(callback, "__module__", "") in _BOOKKEEPERS or isinstance(
             getattr(callback, "__self__", None), Future
         ):

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from asyncio import _enter_task, _leave_task, _set_running_loop
+from asyncio import _enter_task, _leave_task
 from types import BuiltinFunctionType
 from typing import Any
 
@@ -12,6 +12,7 @@ State = tuple[Any, Any, Any]  # the running loop, its current task, the hooks of
 NO_LOOP: State = None, None, (None, None)
 
 running_loop = twin(asyncio._get_running_loop)
+_set_running_loop = twin(asyncio._set_running_loop)
 current_task: Any = asyncio.current_task
 if type(current_task) is BuiltinFunctionType:  # from Python 3.12
     current_task = twin(current_task)
