@@ -25,7 +25,7 @@ from .errors import WouldBlock
 from .policy import TICKETS
 
 Steps = Generator[Any, Any, Any]
-EARLY = 2048  # steps
+EARLY = 8192  # words
 ONE_ACTOR = 1 << kinds.BITS  # Python multiplies faster than it shifts
 BASES: set[int] = set()  # the ids of the code from which a job's own function is called
 
@@ -215,7 +215,7 @@ class Actor:
     def owe(self, value: Any) -> Any:
         """Return a stepped one's result as something that it must await."""
         # A missing `await` nearly always shows at once, and finding the line is half of the cost.
-        self.wary = self._locate(_getframe(2)) if self.engine.granted < EARLY else NOWHERE
+        self.wary = self._locate(_getframe(2)) if self.engine.recorder.flushed < EARLY else NOWHERE
         return _done(self, value)
 
     def before(self, within: bool | None, operation: Callable[..., Any], *args: Any) -> Any:
