@@ -166,6 +166,17 @@ def test_a_missing_await_is_an_error_that_names_its_line(body, mark):
             assert scheduler.last_run.status == "failed"
 
 
+def test_a_missing_await_late_in_a_run_is_placed_by_the_call_after_it():
+    async def body():
+        for _ in range(10_000):
+            await schedule()
+        Channel(capacity=1).send(1)
+        await schedule()  # after
+
+    with pytest.raises(RuntimeError, match=rf"not await.*last before.*line {line_of('after')}\)"):
+        run_model(lambda: spawn(body))
+
+
 def test_a_plain_for_says_to_write_async_for():
     async def body():
         for _ in Channel():
