@@ -165,4 +165,4 @@ def stats(history: History) -> pd.DataFrame:
 def bands(history: History) -> pd.DataFrame:
     figures = band_figures(history)
     index = pd.Index([*figures], name="priority", dtype=int)
-    return pd.DataFrame([*figures.values()], index, BandFigures._fields)
+    return pd.DataFrame([*figures.values()], index, [*BandFigures._fields])
