@@ -32,6 +32,8 @@ TOOLS = (
 )  # fmt: skip
 _CALL_PROGRAMS = ("ipysched.kernel.running", "ipysched.stdlib")
 _GO_BETWEENS = ("threading", "queue", "concurrent.futures._base", "concurrent.futures.thread")
+# ipykernel 6.29 to 6.31 wraps `Thread.__init__` and `Thread.run`, whoever calls them.
+_THREAD_HOOKS = "IPythonKernel._initialize_thread_hooks."
 TURNS: list[Callable[[Engine], None]] = []  # called as a run starts, and again as it stops
 _IMMUTABLE = 1 << 8  # of a type's flags
 PROGRAM, GO_BETWEEN, TOOL = range(3)
@@ -70,6 +72,8 @@ def is_programs(frame: Any) -> bool:
         if (role := role_of(frame.f_globals.get("__name__"))) != GO_BETWEEN:
             return role == PROGRAM
         frame = frame.f_back
+        while frame is not None and frame.f_code.co_qualname.startswith(_THREAD_HOOKS):
+            frame = frame.f_back
     return True
 
 

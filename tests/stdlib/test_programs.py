@@ -119,3 +119,14 @@ def test_kernel_keeps_its_output_widgets_and_heartbeat():
         assert cell.stdout.startswith("reporter 0\nreporter 1\nreporter 2\n")
         assert kernel.value("bar.value, run.reason") == (3, "interrupted")
         assert kernel.value("before == (dict(vars(threading.Condition)), sleep.__self__)")
+
+
+def test_kernel_numbers_each_runs_threads_from_one_and_simulates_their_targets():
+    from support.kernel import Kernel
+
+    with Kernel() as kernel:
+        kernel.run("%load_ext ipysched\nimport threading")
+        kernel.run("%%setup\nthreading.Thread(target=threading.Event().wait, args=[3]).start()")
+        for _ in range(2):
+            kernel.run("run = %run_scheduler")
+            assert kernel.value("run.order, run.now") == (["Thread-1 (wait)"] * 2, 3)
