@@ -77,14 +77,10 @@ def test_process_pool_gives_the_serial_table():
         check_equals_serial(executor)
 
 
-def test_dask_cluster_gives_the_serial_table(monkeypatch):
+def test_dask_cluster_gives_the_serial_table():
     distributed = pytest.importorskip("distributed")
     options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
-    # Dask's own pool would leave a thread behind, for which each later deadlock would wait.
-    offload = ThreadPoolExecutor(1)
-    monkeypatch.setattr("distributed.utils._offload_executor", offload)
     with (
-        offload,
         distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
         distributed.Client(cluster) as client,
     ):
