@@ -233,6 +233,16 @@ def test_a_loop_of_another_make_is_refused_with_its_line():
     assert "run_forever" in code_at(str(raised.value))
 
 
+def test_a_loop_on_the_wall_clock_can_be_given_timers_between_its_runs():
+    with Scheduler(clock="wall"):
+        loop = asyncio.new_event_loop()
+        loop.run_until_complete(asyncio.sleep(0))
+        rung = loop.create_future()
+        loop.call_later(0.001, rung.set_result, "rung")
+        assert loop.run_until_complete(rung) == "rung"
+        loop.close()
+
+
 def test_a_wait_that_times_out_is_abandoned(play):
     async def main():
         lock = asyncio.Lock()

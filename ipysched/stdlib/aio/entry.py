@@ -16,7 +16,7 @@ from ...kernel.engine import Engine
 from ...kernel.running import Runner
 from ...trace.stops import Stop
 from ..names import where
-from . import primitives
+from . import primitives, queues
 from .guests import admit, admit_if_due
 from .ledger import ledger_of
 from .loops import TASKS, Loop
@@ -234,3 +234,4 @@ replace(events, "get_running_loop", _asks_quickly, in_place=False)
 replace(coroutines, "iscoroutine", lambda real: lambda obj: type(obj) is not Task and real(obj))
 patches.Inside.admit = admit_if_due
 primitives.patch()
+queues.patch()

@@ -60,6 +60,8 @@ class _Relay(Coroutine[Any, Any, Any]):
 class SharedLoop(Loop):
     """It runs for as long as the run does, and keeps that going only for its guests."""
 
+    __slots__ = ("guests",)
+
     def __init__(self, engine: Engine) -> None:
         with unsimulated():
             super().__init__(engine, asyncio.SelectorEventLoop())
@@ -226,6 +228,7 @@ def admit(me: Any) -> Lane:
         loop.call_soon = pump.stand_ins["call_soon"]
     lane = pump.lanes[task] = Lane(pump, task, body, NOWHERE)
     lane.id, lane.word, lane.stem, lane.number = me.id, me.word, me.stem, me.number
+    lane.run_word, lane.wake_word, lane.args = me.run_word, me.wake_word, ()
     lane.context, lane.guest, lane.face = me.context, me, me.face
     facts = engine.recorder.facts
     facts[me.id] += (pump.dispatch.id - me.dispatch.id) << DISPATCHER_SHIFT

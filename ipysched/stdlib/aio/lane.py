@@ -17,14 +17,14 @@ _GRANT_TO_WAIT = WAIT - GRANT
 class Lane(Operator):
     """It stands in the loop's own queue in place of the handle for its task's next step."""
 
-    __slots__ = ("args", "body", "callback", "leaf", "plain", "site", "top", "until", "where")
+    # An object that has no `__dict__` yet is quicker to call, so most lanes must never need one.
+    __slots__ = (
+        "args", "body", "callback", "children", "finder", "followers", "granted", "leaf", "plain",
+        "site", "top", "until", "where",
+    )  # fmt: skip
 
     _cancelled = False
     _source_traceback = None
-    granted = False  # the trace says that it holds the lock that it waited for
-    followers: Any = ()  # the lanes that are joining it as one of their `children`
-    finder: Any = None  # its future, what finds its `children` in a frame's variables, the frame
-    children: Any = ()  # the tasks that must all end before it goes on
     guest: Any = None  # the async tasklet that it has taken over from
 
     def __init__(self, pump: Any, task: Any, body: Any, site: int) -> None:
@@ -35,10 +35,17 @@ class Lane(Operator):
         self.task = task
         self.body = body
         self.where = site
-        self.ended = False
-        self.callback = self.future = self.plain = self.top = self.result = None
+        self.weight = 1
+        self.ended = self.announced = self.granted = False
+        self.children = self.followers = ()
+        self.callback = self.future = self.plain = self.finder = None
+        self.top = self.result = self.greenlet = None
 
     callback: Any  # of its next step, once that is queued
+    children: Any  # the tasks that must all end before it goes on
+    finder: Any  # its future, what finds those in a frame's variables, and the frame
+    followers: Any  # the lanes that are joining it as one of their `children`
+    granted: bool  # the trace says that it holds the lock that it waited for
     plain: Any  # its `future`, if `wants` is all that there is to say of a wait on that
     top: Any  # the frame of its coroutine, whose code begins at `site`
     leaf: Any  # asyncio's code that `top` last awaited, and that never awaits the user's
@@ -155,7 +162,7 @@ class Lane(Operator):
         future, kind, pump = self.future, WAKE, self.pump
         if future is self.plain is not None and not (pump.expiring or future.cancelled()):
             self.future = self.plain = None
-            self.engine.log.append(self.word + WAKE)
+            self.engine.log.append(self.wake_word)
             return
         self.future = self.plain = None
         if self.children:

@@ -9,6 +9,7 @@ from sys import _getframe
 from types import CodeType, CoroutineType
 from typing import Any
 
+from ...host.patches import inside
 from ...kernel.actor import BASES
 from ...kernel.engine import Engine
 from ...trace import kinds
@@ -47,6 +48,14 @@ _CHILDREN: dict[str, Callable[[dict[str, Any]], Any]] = {
     "shield": lambda names: [names["inner"]],
     "wrap_future": lambda names: [names["future"]],
 }
+
+
+class QueueWords:
+    __slots__ = ("no_item", "no_room", "received", "sent")
+
+    def __init__(self, word: int) -> None:
+        self.sent, self.received = word + kinds.SEND, word + kinds.RECEIVE
+        self.no_room, self.no_item = word + kinds.WAIT, word + kinds.WAIT_RECEIVE
 
 
 class Ledger:
@@ -133,7 +142,7 @@ class Ledger:
         quick, plain = self.engine.host.queues, type(thing) is queues.Queue
         inner = thing._finished if plain else None
         if plain:
-            quick[inner] = word + kinds.SEND, word + kinds.RECEIVE
+            quick[inner] = QueueWords(word)
 
         def forget(_: object) -> None:
             del words[key], watched[key]
@@ -197,6 +206,16 @@ class Ledger:
         word = kinds.SLEEP if own and name == "sleep" else self.future(_NAMES.get(name, name))
         self.makers[id(code)] = word, own and _CHILDREN.get(name)
         return self.makers[id(code)]
+
+
+def word_of(thing: Any) -> tuple[Any, int]:
+    """Return the ledger of this thread's run, or None, and an object's word in it."""
+    engine = inside.engine
+    if engine is None or not engine.running:
+        return None, 0
+    ledger = engine.host.asyncio or ledger_of(engine)
+    word = ledger.words.get(id(thing))
+    return ledger, ledger.add(thing) if word is None else word
 
 
 def ledger_of(engine: Engine) -> Ledger:

@@ -15,7 +15,7 @@ from typing import Any
 from ...kernel.actor import ONE_ACTOR
 from ...kernel.engine import Engine, here
 from ...trace import kinds
-from ...trace.kinds import GRANT, MASK, SLEEP, SPAWN, WAKE
+from ...trace.kinds import GRANT, MASK, RUN, SLEEP, SPAWN, WAKE
 from ...trace.places import describe_place
 from ..waiting import world_of
 from .handles import Call, Nap, Timer
@@ -129,7 +129,7 @@ class Loop(Rounds):
             task = callback.__self__
             lane = self.stepping
             if lane is not None and lane.task is task:  # as after `sleep(0)`
-                lane.callback, lane.args = callback, args
+                lane.callback = callback
                 self.queue.append(lane)
                 return lane
         elif kind is BuiltinFunctionType and callback.__name__ == "task_wakeup":
@@ -280,7 +280,8 @@ class Loop(Rounds):
         lane.id, lane.number = recorder.add_actor(name, self.dispatch.facts)
         lane.word = word = lane.id * ONE_ACTOR
         recorder.log.append(word + SPAWN)
-        recorder.log.append(word + WAKE)
+        lane.run_word, lane.wake_word = word + RUN, word + WAKE
+        recorder.log.append(lane.wake_word)
         recorder.sites.append(site)
         return lane
 

@@ -22,7 +22,7 @@ class Operator(Task):
     It is `stepped`, except in a call that blocks, which holds the whole loop.
     """
 
-    __slots__ = ("future", "pump", "task", "wants")
+    __slots__ = ("announced", "future", "pump", "task", "wants")
 
     stepped = True
     waiting = cases = joiners = face = call = None
@@ -31,18 +31,10 @@ class Operator(Task):
     task: Any
     future: Any  # the last that it made; `wants` is the word for a wait on that
     wants: int
-    announced = False  # the trace has it as ready before its step is queued
+    announced: bool  # the trace has it as ready before its step is queued
     blocked = False  # in the middle of a step
     native = False  # it waits on one of the scheduler's own
     deaf = "it runs on asyncio, so use asyncio's own timeout, TaskGroup and cancel"
-
-    @property
-    def run_word(self) -> int:  # type: ignore[override]
-        return self.word + kinds.RUN
-
-    @property
-    def wake_word(self) -> int:  # type: ignore[override]
-        return self.word + kinds.WAKE
 
     def kill(self) -> None:
         self.task.cancel()
@@ -128,7 +120,17 @@ def _take_defaults() -> None:
     """Few tasks ever need what an `Actor` sets as it is made, so they find it in their class."""
     blank: Any = SimpleNamespace(choices=True)  # and as its engine, this makes it wary
     Actor.__init__(blank, blank, blank, "", 0, True)
-    own = {"choices", "dispatch", "ended", "engine", "number", "stem", "stepped"}
+    own = {
+        "choices",
+        "dispatch",
+        "ended",
+        "engine",
+        "greenlet",
+        "number",
+        "stem",
+        "stepped",
+        "weight",
+    }
     for name in vars(blank).keys() - own:
         setattr(Operator, name, getattr(blank, name))
 

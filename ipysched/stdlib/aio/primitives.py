@@ -1,7 +1,6 @@
-"""Records what is done to asyncio's locks, events and queues. Their own code does the rest."""
+"""Records waits on asyncio's primitives, and what is done to its locks and events."""
 
 import asyncio
-import sys
 from asyncio import ALL_COMPLETED, CancelledError, Queue, mixins, tasks
 from collections.abc import Callable
 from functools import wraps
@@ -9,23 +8,10 @@ from typing import Any
 
 from ...host.patches import inside, replace
 from ...trace import kinds
-from ...trace.kinds import ACQUIRE, ACTOR, RECEIVE, RELEASE, WAIT, WAIT_RECEIVE
-from ...trace.text import ATOMS, keep
-from .ledger import ledger_of
+from ...trace.kinds import ACQUIRE, RELEASE, WAIT, WAIT_RECEIVE
+from .ledger import word_of
 
 _GET_LOOP = vars(mixins._LoopBoundMixin)["_get_loop"]
-_PLAIN: Any = Queue
-_SHUTS = sys.version_info >= (3, 13)  # a queue can be shut down
-
-
-def _word_of(thing: Any) -> tuple[Any, int]:
-    """Return the ledger of this thread's run, or None, and an object's word in it."""
-    engine = inside.engine
-    if engine is None or not engine.running:
-        return None, 0
-    ledger = engine.host.asyncio or ledger_of(engine)
-    word = ledger.words.get(id(thing))
-    return ledger, ledger.add(thing) if word is None else word
 
 
 def _asking(kind: int) -> Callable[[Any], Any]:
@@ -53,7 +39,7 @@ def _asking(kind: int) -> Callable[[Any], Any]:
 def _acquiring(real: Any) -> Any:
     @wraps(real)
     async def acquire(self: Any) -> Any:
-        ledger, word = _word_of(self)
+        ledger, word = word_of(self)
         if ledger is None:
             return await real(self)
         try:
@@ -75,7 +61,7 @@ def _acquiring(real: Any) -> Any:
 def _releasing(real: Any) -> Any:
     @wraps(real)
     def release(self: Any) -> None:
-        ledger, word = _word_of(self)
+        ledger, word = word_of(self)
         if ledger is not None and getattr(self, "_locked", True):
             ledger.note(word | RELEASE)
         real(self)
@@ -97,82 +83,6 @@ def _flagging(kind: int) -> Callable[[Any], Any]:
         return flag
 
     return make
-
-
-# A waiter that a queue wakes has not been handed its item, and another may get there first. The
-# ACTOR word after the operation keeps the trace from reading the wake as a hand-over.
-
-
-def _putting(real: Any) -> Any:
-    def put(self: Any, item: Any) -> None:
-        ledger, word = _word_of(self)
-        if ledger is not None and not (_SHUTS and self._is_shutdown):
-            if self.full():
-                ledger.note(word + kinds.BALK)
-            else:
-                ledger.note_put(word, item)
-                ledger.engine.current.record(ACTOR)
-        real(self, item)
-
-    @wraps(real)
-    def put_nowait(self: Any, item: Any) -> None:
-        engine = inside.engine
-        if engine is None or (words := engine.host.queues.get(self._finished)) is None:
-            return put(self, item)
-        if (self._maxsize > 0 and len(self._queue) >= self._maxsize) or (
-            _SHUTS and self._is_shutdown
-        ):
-            return put(self, item)
-        self._queue.append(item)
-        if engine.messages is not None:
-            engine.messages.append(item if type(item) in ATOMS else keep(item))
-        engine.log.append(words[0])
-        if self._unfinished_tasks == 0:
-            self._finished.clear()
-        self._unfinished_tasks += 1
-        if self._getters:
-            engine.log.append(engine.current.word + ACTOR)
-            self._wakeup_next(self._getters)
-
-    return put_nowait
-
-
-def _getting(real: Any) -> Any:
-    def get(self: Any) -> Any:
-        ledger, word = _word_of(self)
-        if ledger is None or self.empty():
-            return real(self)
-        item = self._get()
-        if word in ledger.ages:
-            ledger.ages[word].take(id(item))
-        ledger.recorder.log += word + RECEIVE, ledger.engine.current.word + ACTOR
-        self._wakeup_next(self._putters)
-        return item
-
-    @wraps(real)
-    def get_nowait(self: Any) -> Any:
-        engine = inside.engine
-        if engine is None or (words := engine.host.queues.get(self._finished)) is None:
-            return get(self)
-        if not self._queue:
-            return real(self)
-        engine.log.append(words[1])
-        if self._putters:
-            engine.log.append(engine.current.word + ACTOR)
-            self._wakeup_next(self._putters)
-        return self._queue.popleft()
-
-    return get_nowait
-
-
-def _gauging(real: Any) -> Any:
-    @wraps(real)
-    def full(self: Any) -> Any:
-        if type(self) is not _PLAIN:
-            return real(self)
-        return self._maxsize > 0 and len(self._queue) >= self._maxsize
-
-    return full
 
 
 def _waiting(real: Any) -> Any:
@@ -197,6 +107,3 @@ def patch() -> None:
     replace(asyncio.Event, "set", _flagging(kinds.SET))
     replace(asyncio.Event, "clear", _flagging(kinds.CLEAR))
     replace(tasks, "_wait", _waiting)
-    replace(Queue, "full", _gauging)
-    replace(Queue, "put_nowait", _putting)
-    replace(Queue, "get_nowait", _getting)

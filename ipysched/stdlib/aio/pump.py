@@ -85,10 +85,11 @@ class Pump(Lane):
 
     def time(self) -> float:
         """Return the loop's time: after a jump to a timer, that timer's own number."""
-        clock = self.engine.clock
+        clock: Any = self.engine.clock
         if clock.tick == self.last_tick:
             return self.last_time
-        return self.epoch + clock.glance()  # type: ignore[no-any-return]
+        now = perf_counter() - clock.origin if clock.wall and clock.origin else clock.now
+        return self.epoch + now  # type: ignore[no-any-return]
 
     def _tick_of(self, when: float) -> int:
         return round((when - self.epoch) * TICKS)  # type: ignore[no-any-return]
@@ -282,17 +283,16 @@ class Pump(Lane):
     # Sleeps that end while a step holds the loop. The task is ready from then, and not asleep.
 
     def rouse(self, running: Lane | None, now: float) -> None:
-        sleepers, engine = self.sleepers, self.engine
-        while sleepers and sleepers[0][0] <= self.epoch + now + 0.5 / TICKS:
+        sleepers, engine, end = self.sleepers, self.engine, self.epoch + now + 0.5 / TICKS
+        while sleepers and sleepers[0][0] <= end:
             until, _, lane = heappop(sleepers)
             if lane.until == until and lane.is_asleep():
-                if running is not None:
-                    engine.log.append(kinds.TIME)
-                    engine.recorder.clock.append(until - self.epoch)
                 lane.announced, lane.future = True, None
-                engine.log += ACTOR, lane.wake_word
-                if running is not None:
-                    running.record(ACTOR)
+                if running is None:
+                    engine.log += ACTOR, lane.wake_word
+                else:
+                    engine.log += kinds.TIME, lane.wake_word, running.word + ACTOR
+                    engine.times.append(until - self.epoch)
 
     def _reveille(self) -> None:
         self.rouse(None, self.engine.clock.read())
@@ -307,6 +307,7 @@ class Pump(Lane):
             recorder = self.engine.recorder
             self.id, self.number = recorder.add_actor(self.stem, self.dispatch.facts + DAEMON)
             self.word = self.id << kinds.BITS
+            self.run_word, self.wake_word = self.word + kinds.RUN, self.word + kinds.WAKE
             recorder.placed(self.word + kinds.SPAWN)
 
     def follow_eager(self) -> None:

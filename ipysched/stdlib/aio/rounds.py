@@ -8,7 +8,7 @@ from heapq import heappop
 from typing import Any
 
 from ...kernel.actor import BASES
-from ...trace.kinds import ACTOR, PARK, RUN
+from ...trace.kinds import ACTOR, PARK
 from ...trace.recorder import NOWHERE
 from .handles import Call
 from .lane import Lane
@@ -42,11 +42,11 @@ class Rounds(Pump):
                 if self.quick and engine.fuel > 0:
                     engine.fuel -= 1
                     engine.current = lane
-                    log.append(lane.word + RUN)
+                    log.append(lane.run_word)
                 else:
                     self.take_turn(lane)
                 callback, args = lane.callback, lane.args
-                lane.callback = lane.args = None
+                lane.callback, lane.args = None, ()
                 self.stepping = lane
                 try:
                     lane.context.run(callback, args[0]) if args else lane.context.run(callback)
