@@ -1,7 +1,7 @@
 """Which of a queue's items has been taken, where that need not be the oldest."""
 
 from bisect import bisect_left
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable
 from itertools import count
 from typing import Any
@@ -17,18 +17,18 @@ class Ages:
         self.newest_first = newest_first  # among entries that are one and the same object
         self.counter = count()
         self.numbers: list[int] = []
-        self.by_item: dict[int, deque[int]] = {}
+        self.by_item: dict[int, list[int]] = {}
 
     def add(self, item: object) -> None:
         self.numbers.append(number := next(self.counter))
-        self.by_item.setdefault(id(item), deque()).append(number)
+        self.by_item.setdefault(id(item), []).append(number)
 
     def take(self, key: int) -> None:
         """Record how many older items the one with this id has passed. Its taking comes next."""
         if key not in self.by_item:  # the queue has changed it, or another thread has put it in
             key = next(iter(self.by_item), key)
         if same := self.by_item.get(key):
-            passed = bisect_left(self.numbers, same.pop() if self.newest_first else same.popleft())
+            passed = bisect_left(self.numbers, same.pop(-1 if self.newest_first else 0))
             del self.numbers[passed]
             if not same:
                 del self.by_item[key]

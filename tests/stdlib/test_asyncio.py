@@ -243,6 +243,28 @@ def test_a_loop_on_the_wall_clock_can_be_given_timers_between_its_runs():
         loop.close()
 
 
+def test_a_queue_of_the_programs_own_kind_keeps_its_rule_and_its_items_waits(play):
+    class Longest(asyncio.Queue):
+        def _get(self):
+            self._queue.remove(item := max(self._queue, key=len))
+            return item
+
+    async def main():
+        words = Longest(2)
+        filling = asyncio.gather(*map(words.put, ["a", "ccc", "bb"]))
+        for _ in range(3):
+            await asyncio.sleep(1)
+            await words.get()
+        await filling
+
+    messages = play(main).messages
+    assert dict(zip(messages.text, messages.started, strict=True)) == {
+        "'ccc'": 1,
+        "'bb'": 2,
+        "'a'": 3,
+    }
+
+
 def test_a_wait_that_times_out_is_abandoned(play):
     async def main():
         lock = asyncio.Lock()

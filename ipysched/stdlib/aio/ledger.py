@@ -14,11 +14,12 @@ from ...kernel.actor import BASES
 from ...kernel.engine import Engine
 from ...trace import kinds
 from ...trace.places import is_users
-from ...trace.recorder import NOWHERE
+from ...trace.recorder import NOWHERE, Recorder
 from ...trace.trace import ResourceInfo
 from ..ages import Ages, ages_of
 from .naming import name_of
 
+QUEUES = frozenset([queues.Queue, queues.LifoQueue, queues.PriorityQueue])
 _ROLES = {
     locks.Lock: "lock",
     locks.Semaphore: "semaphore",
@@ -50,12 +51,20 @@ _CHILDREN: dict[str, Callable[[dict[str, Any]], Any]] = {
 }
 
 
-class QueueWords:
-    __slots__ = ("no_item", "no_room", "received", "sent")
+class Line:
+    """A queue's words in the trace, and the ages of its items unless it is first in, first out."""
 
-    def __init__(self, word: int) -> None:
+    __slots__ = ("ages", "no_item", "no_room", "received", "sent")
+
+    def __init__(self, word: int, ages: Ages | None) -> None:
         self.sent, self.received = word + kinds.SEND, word + kinds.RECEIVE
         self.no_room, self.no_item = word + kinds.WAIT, word + kinds.WAIT_RECEIVE
+        self.ages = ages
+
+    def note_put(self, recorder: Recorder, item: Any) -> None:
+        recorder.carry(self.sent, item)
+        if self.ages is not None:
+            self.ages.add(item)
 
 
 class Ledger:
@@ -65,7 +74,7 @@ class Ledger:
         self.engine, self.recorder = engine, engine.recorder
         self.words: dict[int, int] = {}  # by the object's id
         self.watched: dict[int, Any] = {}  # weak references, which clear those tables
-        self.ages: dict[int, Ages] = {}  # by the word of a queue that is not first in, first out
+        self.lines: dict[int, Line] = {}  # by the word of a queue
         self.futures: dict[str, int] = {}  # futures count as one resource for each name
         self.bases: dict[int, int] = {}  # as the recorder's; a library's negated, asyncio's 0
         self.leaves: set[int] = set()  # of those, the ones that never await the user's
@@ -136,33 +145,27 @@ class Ledger:
             size = thing.maxsize if thing.maxsize > 0 else inf
         name = name_of(thing, role, self.engine.current)
         info = ResourceInfo(role, name, size, owned=role == "lock")
-        key, words, watched, all_ages = id(thing), self.words, self.watched, self.ages
+        key, words, watched, lines = id(thing), self.words, self.watched, self.lines
         word = words[key] = self.recorder.add_resource(info) << kinds.BITS
-        # A plain queue is found quickest by the event inside it, which does not keep it alive.
-        quick, plain = self.engine.host.queues, type(thing) is queues.Queue
-        inner = thing._finished if plain else None
-        if plain:
-            quick[inner] = QueueWords(word)
+        # A queue is found quickest by the event inside it, which does not keep it alive.
+        quick, inner = self.engine.host.queues, thing._finished if type(thing) in QUEUES else None
 
         def forget(_: object) -> None:
             del words[key], watched[key]
             quick.pop(inner, None)
-            all_ages.pop(word, None)
+            lines.pop(word, None)
 
         watched[key] = weakref.ref(thing, forget)
-        if role == "channel" and (ages := ages_of(thing, self.recorder.log)):
-            self.ages[word] = ages
-        if role == "channel" and thing.qsize():
-            self.recorder.log.append(kinds.ACTOR)
-            for item in thing._queue:
-                self.note_put(word, item)
-            self.engine.current.record(kinds.ACTOR)
+        if role == "channel":
+            line = lines[word] = Line(word, ages_of(thing, self.recorder.log))
+            if inner is not None:
+                quick[inner] = line
+            if thing.qsize():
+                self.recorder.log.append(kinds.ACTOR)
+                for item in thing._queue:
+                    line.note_put(self.recorder, item)
+                self.engine.current.record(kinds.ACTOR)
         return word
-
-    def note_put(self, word: int, item: Any) -> None:
-        self.recorder.carry(word + kinds.SEND, item)
-        if word in self.ages:
-            self.ages[word].add(item)
 
     def gate_of(self, thing: Any) -> Any:
         """Return the simulated side of a thread pool or of one of its futures, if it has one."""

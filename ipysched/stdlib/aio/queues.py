@@ -1,4 +1,4 @@
-"""Records what is done to asyncio's queues. A plain one that the run knows takes short cuts."""
+"""Records what is done to asyncio's queues. One of its own three kinds takes short cuts."""
 
 import sys
 from asyncio import Future, Queue
@@ -8,11 +8,10 @@ from functools import wraps
 from typing import Any
 
 from ...host.patches import inside, replace
-from ...trace.kinds import ACTOR, BALK, RECEIVE
+from ...trace.kinds import ACTOR, BALK
 from ...trace.text import ATOMS, keep
-from .ledger import word_of
+from .ledger import QUEUES, word_of
 
-_PLAIN: Any = Queue
 _FUTURE: Any = Future
 _SHUTS = sys.version_info >= (3, 13)  # a queue can be shut down
 
@@ -23,15 +22,20 @@ _SHUTS = sys.version_info >= (3, 13)  # a queue can be shut down
 def _offer(queue: Any, item: Any) -> bool:
     """Put an item in by the short cut, if there is one and the queue has room."""
     engine = inside.engine
-    if engine is None or (words := engine.host.queues.get(queue._finished)) is None:
+    if engine is None or (line := engine.host.queues.get(queue._finished)) is None:
         return False
-    items = queue._queue
-    if (len(items) >= queue._maxsize and queue._maxsize > 0) or (_SHUTS and queue._is_shutdown):
+    if (len(queue._queue) >= queue._maxsize and queue._maxsize > 0) or (
+        _SHUTS and queue._is_shutdown
+    ):
         return False
-    items.append(item)
     if engine.messages is not None:
         engine.messages.append(item if type(item) in ATOMS else keep(item))
-    engine.log.append(words.sent)
+    engine.log.append(line.sent)
+    if line.ages is None:
+        queue._queue.append(item)
+    else:
+        line.ages.add(item)
+        queue._put(item)
     if queue._unfinished_tasks == 0:
         queue._finished.clear()
     queue._unfinished_tasks += 1
@@ -46,10 +50,10 @@ def _line_up(queue: Any, waiters: deque[Any]) -> Any:
     engine, pump = inside.engine, getattr(queue._loop, "_pump", None)
     if pump is None or pump.engine is not engine or (_SHUTS and queue._is_shutdown):
         return None
-    lane, words = pump.stepping, engine.host.queues.get(queue._finished)
-    if lane is not engine.current or words is None or pump.eager is not None:
+    lane, line = pump.stepping, engine.host.queues.get(queue._finished)
+    if lane is not engine.current or line is None or pump.eager is not None:
         return None
-    lane.wants = words.no_item if waiters is queue._getters else words.no_room
+    lane.wants = line.no_item if waiters is queue._getters else line.no_room
     lane.future = lane.plain = future = _FUTURE(loop=pump.loop)
     waiters.append(future)
     return future
@@ -82,7 +86,7 @@ def _putting(real: Any) -> Any:
 def _getting(real: Any) -> Any:
     @wraps(real)
     async def get(self: Any) -> Any:
-        while type(self) is not _PLAIN or not self._queue:
+        while type(self) not in QUEUES or not self._queue:
             if (future := _line_up(self, self._getters)) is None:
                 return await real(self)
             try:
@@ -105,7 +109,7 @@ def _putting_at_once(real: Any) -> Any:
             if self.full():
                 ledger.note(word + BALK)
             else:
-                ledger.note_put(word, item)
+                ledger.lines[word].note_put(ledger.recorder, item)
                 ledger.engine.current.record(ACTOR)
         real(self, item)
 
@@ -116,18 +120,18 @@ def _getting_at_once(real: Any) -> Any:
     @wraps(real)
     def get_nowait(self: Any) -> Any:
         engine = inside.engine
-        words = None if engine is None else engine.host.queues.get(self._finished)
-        if words is not None and self._queue:
-            item = self._queue.popleft()
-            engine.log.append(words.received)
-        else:
+        line = None if engine is None else engine.host.queues.get(self._finished)
+        if line is None or not self._queue:
             ledger, word = word_of(self)
             if ledger is None or self.empty():
                 return real(self)
+            line = ledger.lines[word]
             item = self._get()
-            if word in ledger.ages:
-                ledger.ages[word].take(id(item))
-            engine.log.append(word + RECEIVE)
+        else:
+            item = self._queue.popleft() if line.ages is None else self._get()
+        if line.ages is not None:
+            line.ages.take(id(item))
+        engine.log.append(line.received)
         if self._putters:
             engine.log.append(engine.current.word + ACTOR)
             self._wakeup_next(self._putters)
