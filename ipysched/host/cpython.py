@@ -5,6 +5,7 @@ an attribute or a default argument. Only a change to the object itself reaches a
 """
 
 import ctypes
+import gc
 from collections.abc import Callable
 from ctypes import c_char_p, c_int, c_void_p, py_object
 from functools import cache
@@ -13,7 +14,9 @@ from typing import Any
 
 _api = ctypes.pythonapi
 _new_function = ctypes.PYFUNCTYPE(py_object, *[c_void_p] * 3)(("PyCFunction_NewEx", _api))
+_modified = ctypes.PYFUNCTYPE(None, py_object)(("PyType_Modified", _api))
 IMMUTABLE = 1 << 8  # among a type's flags
+_SHARED = 1 << 1  # and this: interpreters share the type, as they do `datetime` from Python 3.13
 _FLAGS_AT = 19 * ctypes.sizeof(c_void_p)  # tp_flags, after the head of a type
 _SETATTR_SLOT = 69  # Py_tp_setattro
 _ANY_ARGUMENTS = 3  # METH_VARARGS | METH_KEYWORDS
@@ -70,6 +73,10 @@ def _flags(kind: type) -> ctypes.c_ulong:
 
 def set_method(kind: type, name: str, method: object) -> None:
     """Set an attribute of a built-in type."""
+    if kind.__flags__ & _SHARED:  # `setattr` would write to a dict that such a type never reads
+        gc.get_referents(vars(kind))[0][name] = method
+        _modified(kind)
+        return
     flags = _flags(kind)
     flags.value &= ~IMMUTABLE
     try:
