@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import linecache
+import signal
 import subprocess
 import sys
 import threading
@@ -226,11 +227,12 @@ def test_wait_for_ends_by_its_task_and_not_by_a_callback(play):
 
 def test_a_loop_of_another_make_is_refused_with_its_line():
     uvloop = pytest.importorskip("uvloop")
-    loop = uvloop.new_event_loop()
+    signal.set_wakeup_fd(wakeup := signal.set_wakeup_fd(-1))
     with Scheduler() as scheduler, pytest.raises(RuntimeError, match="cannot be traced") as raised:
-        spawn(lambda: loop.run_forever())
+        spawn(lambda: uvloop.run(asyncio.sleep(3600)))
         scheduler.run()
-    assert "run_forever" in code_at(str(raised.value))
+    assert "uvloop.run" in code_at(str(raised.value))
+    assert signal.set_wakeup_fd(wakeup) == wakeup
 
 
 def test_a_loop_on_the_wall_clock_can_be_given_timers_between_its_runs():

@@ -150,14 +150,15 @@ def _starting(real: Any) -> Any:
     def start(loop: Any) -> None:
         engine = inside.engine
         foreign = loop is not None and not isinstance(loop, BaseEventLoop)
-        if foreign and engine is not None and engine.running and _is_programs(_getframe(1)):
+        going = engine is not None and engine.running and engine.failure is None
+        if foreign and going and _is_programs(_getframe(1)):
             name = engine.current.name
             error = RuntimeError(
                 f"{name} runs a {type(loop).__module__}.{type(loop).__name__} ({where()}), which "
                 "cannot be traced. Use asyncio's own loop, as asyncio.run does by default."
             )
             engine.abort(error, f"in tasklet {name!r}")
-            raise error
+            loop.stop()  # an exception here would leave the process with its signal handling
         real(loop)
 
     return start
