@@ -186,6 +186,12 @@ def start_bare(engine: Engine, real: Any, function: Any, args: Any, kwargs: Any 
     return thread.ident
 
 
+@simulate(_thread, "_count")
+def _count(engine: Engine, real: Any) -> int:
+    """The real count lacks simulated threads, and has the run's timer, which comes and goes."""
+    return len(_active) - 1  # all but the main one
+
+
 @simulate(threading, "get_ident", "get_native_id")
 def get_ident(engine: Engine, real: Any) -> Any:
     thread = engine.current.thread

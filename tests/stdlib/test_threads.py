@@ -1,5 +1,6 @@
 """`threading`, `queue` and `time` inside a run."""
 
+import _thread
 import asyncio
 import heapq
 import multiprocessing
@@ -579,6 +580,20 @@ def nested(size):
 def test_pool_that_waits_for_itself_is_one_named_deadlock():
     (finding,) = run_of(nested, 2).findings
     assert (finding.kind, finding.cycle) == ("deadlock", (("page", "join"), ("sleep", "pool")))
+
+
+def test_the_count_of_threads_follows_simulated_ones():
+    counts = []
+
+    def main():
+        before = _thread._count()
+        _thread.start_new_thread(nap, (2,))
+        for _ in range(2):
+            counts.append(_thread._count() - before)
+            nap(3)
+
+    run_of(main)
+    assert counts == [1, 0]
 
 
 def test_compare_shows_the_pool_size_that_works():
