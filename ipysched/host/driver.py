@@ -44,6 +44,7 @@ class Host:
         self.queues: dict[Any, Any] = {}  # the part of that which each put and get reads
         self.other_loop: Any = None  # the running loop of whichever side is not running
         self.real_threads = False  # `threading` and `time` stay as they are
+        self.exiting = False  # the process is, so a daemon thread's loop is not to go on
         self.end = -1, 0.0  # the length of the trace and the time, if the clock has gone past that
         self.began_at = 0.0  # the time when run() was last called
         self.on_thaw: Callable[[], object] | None = None  # what the frozen one is to do first

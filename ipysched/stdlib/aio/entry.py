@@ -6,7 +6,7 @@ import sys
 from asyncio import BaseEventLoop, Handle, Task, coroutines, events, selector_events
 from functools import partial, wraps
 from sys import _getframe
-from threading import main_thread
+from threading import Event, main_thread
 from types import BuiltinFunctionType
 from typing import Any
 
@@ -88,6 +88,9 @@ def _run_from_outside(pump: Loop) -> None:
         assert stop is not None
         if ends and failure is None:
             break
+        if engine.host.exiting:
+            with patches.unsimulated():
+                Event().wait()
         if stop.cause == "interrupt":
             try:
                 signal.raise_signal(signal.SIGINT)  # asyncio's handler cancels the main task
