@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from .showing import showing
 from .trace.trace import Trace, length_of
 from .views.notebook import kernel
 from .views.outputs import Outputs
@@ -28,6 +29,11 @@ class Run(Recording):
 
     Everything is worked out from the trace on first use; numpy and pandas are imported then too.
     """
+
+    __dir__ = showing(
+        "bands dashboard definitions events findings jobs messages now order plot reason records "
+        "resources save slices state_at stats status steps token why"
+    )
 
     token: str | None = None  # replays a run that `explore` found
     _dashboard: Dashboard | None = None

@@ -18,6 +18,7 @@ from .kernel.letters import keep_letters
 from .kernel.limits import Limits
 from .policies.names import policy_of
 from .run import Run
+from .showing import showing
 from .tasklets import Tasklet, face_of, spawn
 from .trace.stops import ASKED
 
@@ -31,6 +32,8 @@ class Scheduler:
     block and the run, and every `stream`. The `clock` is "virtual" or "wall". `replay` takes a
     token from `explore`, and repeats that schedule, with its seed, policy and `until`.
     """
+
+    __dir__ = showing("advance close current last_run limits now run snapshot spawn")
 
     witness: ClassVar[deque[Run] | None] = None  # is given every Run, for `ipysched run --save`
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..kernel.checks import time_of
 from ..kernel.limits import Limits
+from ..showing import showing
 from ..trace.text import brief
 from .replication import Study, check_figures
 from .report import report
@@ -24,6 +25,11 @@ STEPS = 2_000_000  # for a run with no `until`
 
 class Comparison(Results, Shown):
     """The result of `compare`. Each `…_ci` is the half-width of a 95% interval over the seeds."""
+
+    __dir__ = showing(
+        "against counts differences findings interrupted parting plot resources run runs samples "
+        "table"
+    )
 
     def plot(self, *figures: str) -> Figure:
         """Draw the named figures with their intervals. With none named, draw what a cell shows."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..analysis.wording import counted
 from ..run import Run
+from ..showing import showing
 from .races.culprits import Race
 from .shown import Shown
 
@@ -19,6 +20,11 @@ def _wrapped(lines: list[str]) -> str:
 @dataclass(repr=False)
 class Exploration(Shown):
     """The result of `explore`. Its text says no more than the search has shown."""
+
+    __dir__ = showing(
+        "assumed covered departures error exhausted explanation failure gap inconclusive "
+        "interrupted race runs"
+    )
 
     runs: int = 0  # schedules tried, not counting the repeats that confirm and shrink
     failure: Run | None = None  # with a `token`

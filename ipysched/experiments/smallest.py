@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ..analysis.wording import listing
 from ..kernel.limits import Limits
+from ..showing import showing
 from ..trace.text import brief
 from .compare import Comparison, study_of
 from .report import grid, heading, troubles, value_text
@@ -74,6 +75,8 @@ def _judge(alone: Results, where: Callable[[Any], object]) -> Verdict:
 
 class Smallest(Shown):
     """The result of `smallest`."""
+
+    __dir__ = showing("comparison decided plot safe undecided value")
 
     def __init__(self, key: str, comparison: Comparison, verdicts: list[Verdict]) -> None:
         self.key, self.comparison, self._verdicts = key, comparison, verdicts

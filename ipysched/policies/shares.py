@@ -60,24 +60,24 @@ class _Progress:
 class _VirtualTime(_Shares):
     """Serves the least virtual time, which work adds to in inverse proportion to tickets."""
 
-    scale: float  # what one unit of work adds, with one ticket
-    credit = 0.0  # how far behind the others one may be when it comes back from a wait
+    _scale: float  # what one unit of work adds, with one ticket
+    _credit = 0.0  # how far behind the others one may be when it comes back from a wait
 
     def on_begin(self) -> None:
         self.running: dict[_Progress, Entry] = {}
         self.floor = 0.0  # the least virtual time of those present; it never falls
 
-    def virtual_time(self, entry: Entry) -> float:
+    def _virtual_time(self, entry: Entry) -> float:
         progress: _Progress = entry.account
-        gain = (entry.worked - progress.worked) * self.scale / self.weight_for(entry)
+        gain = (entry.worked - progress.worked) * self._scale / self.weight_for(entry)
         return round(progress.start + gain, 9)
 
     def rank(self, entry: Entry) -> float:
-        return self.virtual_time(entry)
+        return self._virtual_time(entry)
 
     def _raise_floor(self) -> None:
-        times = [*map(self.virtual_time, self.running.values())]
-        times += [self.virtual_time(band.front) for band in self.dispatcher.bands]
+        times = [*map(self._virtual_time, self.running.values())]
+        times += [self._virtual_time(band.front) for band in self.dispatcher.bands]
         self.floor = max(self.floor, min(times, default=0.0))
 
     def on_ready(self, entry: Entry, front: bool) -> None:
@@ -88,8 +88,8 @@ class _VirtualTime(_Shares):
         elif not progress.ready and progress not in self.running:
             self._raise_floor()
             progress.woke = self.dispatcher.now
-            if self.virtual_time(entry) < self.floor - self.credit:
-                progress.start, progress.worked = self.floor - self.credit, entry.worked
+            if self._virtual_time(entry) < self.floor - self._credit:
+                progress.start, progress.worked = self.floor - self._credit, entry.worked
         progress.ready = True
 
     def on_start(self, entry: Entry) -> None:
@@ -108,7 +108,7 @@ class Stride(_VirtualTime):
 
     def __init__(self, quantum: float = 1) -> None:
         self.quantum = span_of(quantum, "a quantum")
-        self.scale = STRIDE / self.quantum
+        self._scale = STRIDE / self.quantum
 
     def reason(self, entry: Entry) -> Reason:
         text = "its pass, {}, is the lowest; with {} tickets, a quantum adds {} to it"
@@ -116,7 +116,7 @@ class Stride(_VirtualTime):
         return text, round(entry.rank, 3), tickets, round(STRIDE / tickets, 3)
 
     def note_for(self, entry: Entry) -> Reason:
-        return "tickets {}, pass {}", self.weight_for(entry), round(self.virtual_time(entry), 3)
+        return "tickets {}, pass {}", self.weight_for(entry), round(self._virtual_time(entry), 3)
 
 
 class Fair(_VirtualTime):
@@ -126,7 +126,7 @@ class Fair(_VirtualTime):
     """
 
     preemptive = True
-    scale = TICKETS
+    _scale = TICKETS
 
     def __init__(self, latency: float = 48, granularity: float = 6) -> None:
         self.latency = span_of(latency, "the latency")
@@ -136,7 +136,7 @@ class Fair(_VirtualTime):
                 f"the granularity, {granularity}, is the shortest slice, so it cannot be above "
                 f"the latency, {latency}: use a smaller one"
             )
-        self.credit = self.latency / 2
+        self._credit = self.latency / 2
 
     def options(self) -> dict[str, Any]:
         return {"latency": self.latency, "granularity": self.granularity}
@@ -161,7 +161,7 @@ class Fair(_VirtualTime):
 
     def displaces(self, running: Entry, bands: Sequence[Band]) -> bool:
         first = bands[0].front
-        lead = round(self.virtual_time(running) - self.virtual_time(first), 9)
+        lead = round(self._virtual_time(running) - self._virtual_time(first), 9)
         return first.account.woke == self.dispatcher.now and lead > self.granularity
 
     def reason(self, entry: Entry) -> Reason:
@@ -169,5 +169,5 @@ class Fair(_VirtualTime):
         return text, round(entry.rank, 3), self.weight_for(entry), round(self._slice(entry), 3)
 
     def note_for(self, entry: Entry) -> Reason:
-        time = round(self.virtual_time(entry), 3)
+        time = round(self._virtual_time(entry), 3)
         return "tickets {}, vruntime {}", self.weight_for(entry), time

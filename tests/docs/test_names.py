@@ -1,0 +1,42 @@
+"""What a user finds with `dir()` is in the manual, and is there."""
+
+import inspect
+import re
+from pathlib import Path
+
+import ipysched as ip
+
+PAGES = set(Path(__file__).parents[2].glob("docs/*.md"))
+MANUAL = "".join(page.read_text("utf-8") for page in PAGES if page.stem != "architecture")
+NAMED = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`[^`]+`", MANUAL, re.DOTALL))))
+
+
+def undocumented(thing):
+    return [name for name in dir(thing) if not name.startswith("_") and name not in NAMED]
+
+
+def model(size=1):
+    ip.spawn(ip.work, size)
+
+
+def test_each_name_of_the_package_is_documented():
+    assert [name for name in ip.__all__ if name not in NAMED] == []
+
+
+def test_objects_show_only_documented_names_that_they_have():
+    with ip.Scheduler() as scheduler:
+        things = [
+            scheduler, ip.spawn(model), ip.Channel(), ip.Lock(), ip.RLock(), ip.Semaphore(),
+            ip.Event(), ip.Condition(), ip.Barrier(2), ip.RWLock(), ip.Container(1), ip.TaskGroup(),
+            ip.Dispatcher(), ip.Agent(), ip.Mailbox(), ip.State(), ip.Cooperation(),
+            ip.arrivals(model, rate=1, count=1), scheduler.run(),
+        ]  # fmt: skip
+    things += [
+        ip.compare(model, size=[1, 2], seeds=2),
+        ip.explore(model),
+        ip.smallest(model, size=[1, 2], where=lambda row: row.latency < 2, seeds=2),
+    ]
+    for thing in things:
+        assert undocumented(thing) == [], thing
+        for name in dir(thing):
+            inspect.getattr_static(thing, name)
