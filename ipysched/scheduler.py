@@ -7,7 +7,7 @@ import logging
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from typing import Any, ClassVar
 
 from .host import driver
@@ -78,6 +78,7 @@ class Scheduler:
         self.engine = engine
         self.last_run: Run | None = None
         self._block = ExitStack()
+        self._noting: Callable[[], Any] = nullcontext  # round the steps that a dashboard plays
         engine.host.facade = self
 
     @classmethod

@@ -198,7 +198,7 @@ class Player(Source):
         stdout: Any = _Echo(sys.stdout, self._hear)
         stderr: Any = _Echo(sys.stderr, self._hear)
         try:
-            with redirect_stdout(stdout), redirect_stderr(stderr):
+            with redirect_stdout(stdout), redirect_stderr(stderr), scheduler._noting():
                 status, _ = scheduler.advance(self.until, steps, seconds)
         except (Exception, SystemExit, KeyboardInterrupt) as error:
             # No cell is running that could fail, so the traceback is printed under the dashboard.

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from inspect import CO_COROUTINE
 from typing import Any
 
@@ -82,12 +83,12 @@ class Runs:
 
     def run(self, options: dict[str, Any]) -> Any:
         """Do what a line of `%run_scheduler` asks, and return what its cell shows."""
-        Scheduler.current().engine.check_idle()
-        notebook = self.notebook
+        scheduler, notebook = Scheduler.current(), self.notebook
+        scheduler.engine.check_idle()
         notebook.adopt_settings()
-        with notebook.leftovers.noting(
-            notebook.namespace, read_by([*notebook.definitions.values()])
-        ):
+        names = read_by([*notebook.definitions.values()])
+        scheduler._noting = partial(notebook.leftovers.noting, notebook.namespace, names)
+        with scheduler._noting():
             return self._advance(options)
 
     def _advance(self, options: dict[str, Any]) -> Any:

@@ -192,6 +192,18 @@ def test_each_run_starts_without_what_earlier_runs_left_in_variables(kernel, run
     assert kernel.value("[*counts().values()]") == [10, 10, 10, 10, 2]
 
 
+def test_each_run_starts_without_what_a_live_run_left_in_variables(kernel):
+    for code in COUNTING:
+        kernel.run(code)
+    kernel.run("%run_scheduler --live")
+    kernel.wait_until(lambda: kernel.value("five()"))
+    kernel.run("result = %compare T.at=0,1 --seeds 2 --figures counts")
+    names = ["object", "list", "number", "n"]
+    assert kernel.value(f"result.samples[{names}].drop_duplicates().to_numpy().tolist()") == [
+        [5, 5, 5, 5]
+    ]
+
+
 def test_explore_names_a_counter_that_leaks_and_reports_no_race(kernel, run):
     for code in COUNTING:
         kernel.run(code)
