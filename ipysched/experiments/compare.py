@@ -59,9 +59,9 @@ def compare(
 ) -> Comparison:
     """Run a model with every combination of the values, once for each seed.
 
-    Each keyword is a parameter of the model, with a list of values. `policy` is the scheduler's,
-    unless the model has a parameter of that name. `seeds` is a number or a list. What arrives
-    before the time `warmup` is left out of the standard figures.
+    Each keyword is a parameter of the model, with a list of values. `policy` and `workers` are the
+    scheduler's, unless the model has a parameter of that name. `seeds` is a number or a list. What
+    arrives before the time `warmup` is left out of the standard figures.
 
     Figures of your own are read after each run: from a dict or function that the model returns,
     and from `figures`, which is a function or a dict of them. Each takes the Run or nothing.
@@ -74,6 +74,7 @@ def compare(
     with trying(result, executor) as make:
         make(range(len(result.variants)))
     _check_policy(result)
+    check_workers(result)
     return result
 
 
@@ -103,6 +104,19 @@ def study_of(
         )
     limits = limits or Limits(steps=STEPS if until is None else None)
     return Study(model, until, warmup, figures, limits)
+
+
+def check_workers(result: Comparison) -> None:
+    """Refuse numbers of workers that never took effect."""
+    for (at, _), run in result.sound.items():
+        asked = result.variants[at].workers
+        if asked is not None and (run.work_elsewhere or run.workers != asked):
+            fault = f"all the work is on {run.work_elsewhere!r}" if run.work_elsewhere else ""
+            raise ValueError(
+                f"workers are those of the dispatcher main, but "
+                f"{fault or f'the model gives it {run.workers} instead'}: "
+                "give the model a parameter `workers`, and pass that to its Dispatcher"
+            )
 
 
 def _check_policy(result: Comparison) -> None:

@@ -44,11 +44,12 @@ class Study:
             arguments = {key: _copy(value) for key, value in variant.arguments.items()}
             with trial(
                 lambda: self.model(**arguments), self.until, variant.policy,
-                seed=seed, limits=self.limits,
+                seed=seed, limits=self.limits, workers=variant.workers or 1,
             ) as ended:  # fmt: skip
                 run = ended.run()
                 summary.fingerprint = fingerprint(run.trace)
-                summary.policy = run.trace.dispatchers[0].policy
+                main = run.trace.dispatchers[0]
+                summary.policy, summary.workers = main.policy, main.workers
                 if ended.error is not None:
                     summary.error = ended.reason or error_text(ended.error)
                 elif ended.cut:

@@ -11,7 +11,7 @@ from ..analysis.wording import listing
 from ..kernel.limits import Limits
 from ..showing import showing
 from ..trace.text import brief
-from .compare import Comparison, study_of
+from .compare import Comparison, check_workers, study_of
 from .report import grid, heading, troubles, value_text
 from .results import Results
 from .running import trying
@@ -183,7 +183,8 @@ def smallest(
             make(range(at, at + 1))
             if search.interrupted:
                 break
-            verdicts.append(_judge(search.part(at, at + 1), where))
+            check_workers(tried := search.part(at, at + 1))
+            verdicts.append(_judge(tried, where))
             if verdicts[-1].meets and (verdicts[-1].sure or len(seeds) == 1):
                 break
     return Smallest(key, search.part(0, max(1, len(verdicts))), verdicts)

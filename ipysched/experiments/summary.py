@@ -22,6 +22,7 @@ class Summary:
     stages: int = 1  # agents in a row
     channels: int = 0  # in use
     policy: str = ""  # that of `main`, as it ran
+    workers: int = 1  # the same
     work_elsewhere: str = ""  # if nobody worked on `main`, a dispatcher on which someone did
     figures: dict[str, float] = field(default_factory=dict)
     own: dict[str, float] = field(default_factory=dict)

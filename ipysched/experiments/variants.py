@@ -27,6 +27,7 @@ class Variant:
     labels: dict[str, Any]  # as the table shows them: numbers and text
     arguments: dict[str, Any]  # for the model
     policy: Policy
+    workers: int | None  # the scheduler's, if they are varied
 
     @property
     def name(self) -> str:
@@ -99,13 +100,14 @@ def _check_keys(model: Model, keys: list[str]) -> list[str]:
     parameters = inspect.signature(model).parameters.values()
     named = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
     names = [p.name for p in named]
-    passed = [key for key in keys if key != "policy" or key in names]
     takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters)
+    schedulers = ["policy"] if takes_any else ["policy", "workers"]
+    passed = [key for key in keys if key not in schedulers or key in names]
     for key in passed:
         if key not in names and not takes_any:
             raise TypeError(
                 f"{function_name(model)} has no parameter {key!r}: "
-                f"the keys that can be compared are {', '.join(dict.fromkeys([*names, 'policy']))}"
+                f"the keys that can be compared are {', '.join(dict.fromkeys(names + schedulers))}"
             )
     for parameter in named:
         if parameter.default is parameter.empty and parameter.name not in passed:
@@ -128,5 +130,8 @@ def variants_of(model: Model, values: dict[str, Any], seeds: int) -> list[Varian
         chosen = {key: value for key, (_, value) in zip(values, pairs, strict=True)}
         arguments = {key: chosen.pop(key) for key in passed}
         labels = {key: label for key, (label, _) in zip(values, pairs, strict=True)}
-        variants.append(Variant(labels, arguments, policy_of(chosen.get("policy", "strict"))))
+        policy, workers = policy_of(chosen.get("policy", "strict")), chosen.get("workers")
+        if workers is not None:
+            workers = count_of(workers, "the number of workers", 1)
+        variants.append(Variant(labels, arguments, policy, workers))
     return variants

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ipysched import Dispatcher, Lock, Semaphore, smallest, spawn, stream, work
+from ipysched import Dispatcher, Lock, Semaphore, compare, smallest, spawn, stream, work
 
 
 def batch(workers, jobs=12):
@@ -67,3 +67,25 @@ def test_a_size_that_fails_or_deadlocks_does_not_meet_any_target():
 def test_bad_input_is_refused(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         smallest(batch, seeds=1, **{"where": bool} | options)
+
+
+def test_workers_are_the_schedulers_if_the_model_has_no_such_parameter():
+    def model():
+        for _ in range(6):
+            spawn(work, 1)
+
+    found = smallest(model, workers=range(1, 9), where=lambda row: row.end <= 2, seeds=1)
+    assert (found.value, found.comparison.table.end.tolist()) == (3, [6, 3, 2])
+
+
+@pytest.mark.parametrize(
+    ("name", "fault"), [("main", "gives it 2 instead"), ("pool", "all the work is on 'pool'")]
+)
+def test_workers_that_the_model_would_not_use_are_refused(name, fault):
+    def model():
+        spawn(work, 1, dispatcher=Dispatcher(name, workers=2))
+
+    with pytest.raises(ValueError, match=fault):
+        smallest(model, workers=[1, 2], where=lambda row: row.end < 1, seeds=1)
+    with pytest.raises(ValueError, match=fault):
+        compare(model, workers=[1, 2], seeds=1)
