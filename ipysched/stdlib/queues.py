@@ -178,8 +178,8 @@ def _putting(real: Any) -> Any:
     @wraps(real)
     def stand_in(self: Any, item: Any, block: bool = True, timeout: Any = None) -> None:
         engine = inside.engine
-        line = engine and (world := engine.host.world) and world.gates.get(id(self))
-        if not line:
+        world = None if engine is None else engine.host.world
+        if world is None or (line := world.gates.get(id(self))) is None:
             if engine is None or engine.host.real_threads or not is_programs(_getframe().f_back):
                 return real(self, item, block, timeout)  # type: ignore[no-any-return]
         elif (
@@ -207,11 +207,11 @@ def _getting(real: Any) -> Any:
     @wraps(real)
     def stand_in(self: Any, block: bool = True, timeout: Any = None) -> Any:
         engine = inside.engine
-        line = engine and (world := engine.host.world) and world.gates.get(id(self))
-        if not line:
+        world = None if engine is None else engine.host.world
+        if world is None or (line := world.gates.get(id(self))) is None:
             if engine is None or engine.host.real_threads or not is_programs(_getframe().f_back):
                 return real(self, block, timeout)
-        elif line.direct and block and timeout is None and not line.items:
+        elif line.direct and block and timeout is None and line.items == 0:
             me, getters, waiters = engine.current, line.getters, self.not_empty._waiters
             if type(me) is Strand and not me.wary:
                 # One that is left from an earlier wait will do, unless it is a real thread's.

@@ -86,7 +86,7 @@ def _putting(real: Any) -> Any:
 def _getting(real: Any) -> Any:
     @wraps(real)
     async def get(self: Any) -> Any:
-        while type(self) not in QUEUES or not self._queue:
+        while (type(self) is not Queue and type(self) not in QUEUES) or not self._queue:
             if (future := _line_up(self, self._getters)) is None:
                 return await real(self)
             try:
@@ -121,16 +121,17 @@ def _getting_at_once(real: Any) -> Any:
     def get_nowait(self: Any) -> Any:
         engine = inside.engine
         line = None if engine is None else engine.host.queues.get(self._finished)
-        if line is None or not self._queue:
-            ledger, word = word_of(self)
-            if ledger is None or self.empty():
-                return real(self)
-            line = ledger.lines[word]
-            item = self._get()
+        if line is not None and line.ages is None and self._queue:
+            item = self._queue.popleft()
         else:
-            item = self._queue.popleft() if line.ages is None else self._get()
-        if line.ages is not None:
-            line.ages.take(id(item))
+            if line is None:
+                ledger, word = word_of(self)
+                line = ledger and ledger.lines[word]
+            if line is None or self.empty():
+                return real(self)
+            item = self._get()
+            if line.ages is not None:
+                line.ages.take(id(item))
         engine.log.append(line.received)
         if self._putters:
             engine.log.append(engine.current.word + ACTOR)
