@@ -10,7 +10,7 @@ import reprlib
 from array import array
 from collections import deque
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 WIDTH = 60
@@ -87,16 +87,20 @@ def _keeper(kind: Any) -> Keeper:
             MADE, text, *_keep_each([getattr(value, field) for field in shown], depth),
         )  # fmt: skip
     if all(hasattr(kind, each) for each in ("shape", "ndim", "__len__")):
-        # The `repr` of an array or a table takes as long as a thousand messages.
-        return lambda value, depth: (
-            (MADE, name + "({})", keep(value[: ITEMS + 1].tolist(), depth - 1))
-            if value.ndim == 1 and hasattr(value, "tolist")
-            else (MADE, name + "(shape={})", tuple(map(int, value.shape)))
-        )
+        return partial(_keep_array, name)
     if kind.__repr__ is object.__repr__:
         bare = MADE, str(kind.__name__)
         return lambda value, _: bare
     return lambda value, _: (MADE, f"{value!r:.{4 * WIDTH}}")
+
+
+def _keep_array(name: str, value: Any, depth: int) -> object:
+    """The `repr` of an array or a table takes as long as a thousand messages."""
+    if value.ndim != 1 or not hasattr(value, "tolist"):
+        return MADE, f"{name.format()}(shape={tuple(value.shape)})"
+    start = _keep_each(value[:ITEMS].tolist(), depth)
+    slots = ", ".join(["{}"] * len(start) + ["..."] * (len(value) > ITEMS))
+    return MADE, f"{name}([{slots}])", *start
 
 
 def _fields_of(kind: Any) -> tuple[str, ...] | None:

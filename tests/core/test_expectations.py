@@ -212,6 +212,7 @@ def test_a_message_shows_as_it_was_when_it_was_sent():
         ({2, 1}, "{1, 2}"),
         ([Order("{}", Order("tea", 1))], "[Order(item='{}', count=Order(...))]"),
         (np.arange(10**6), "ndarray([0, 1, 2, 3, 4, 5, ...])"),
+        ({"v": np.ones(2)}, "{'v': ndarray([1.0, 1.0])}"),
         (np.zeros((3, 2)), "ndarray(shape=(3, 2))"),
         (pd.DataFrame({"a": [1]}), "DataFrame(shape=(1, 1))"),
     ],
