@@ -1,8 +1,11 @@
-"""Sockets are real, so a simulated thread that waits for one would keep all the others waiting."""
+"""Sockets and pipes are real, so a simulated thread that waits for one holds up all the others."""
 
 import _socket
+import os
+import select
 import selectors
 import socketserver
+from collections.abc import Callable
 from typing import Any
 
 from ..kernel.engine import Engine
@@ -26,19 +29,44 @@ def _refuse(engine: Engine, problem: str) -> WouldBlock:
     return error
 
 
+def _holds_up_others(engine: Engine) -> bool:
+    return isinstance(engine.current, Strand) and len(engine.roster.tasks) > 1
+
+
+def _wait_for(engine: Engine, what: str, is_ready: Callable[[float], object], timed: bool) -> None:
+    """Let the others run first, since one of them may be about to write."""
+    while engine.wall and not timed and not is_ready(0):
+        work(NAP)
+    if not is_ready(0):
+        schedule()
+    if not (timed or is_ready(PATIENCE)):
+        raise _refuse(engine, f"has waited {PATIENCE:g} real seconds for {what}")
+
+
 @simulate(_socket.socket, "_accept", "recv", "recv_into", "recvfrom")
-def read(engine: Engine, real: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
-    waits = self.gettimeout() is None and self.fileno() >= 0
-    if waits and isinstance(engine.current, Strand) and len(engine.roster.tasks) > 1:
+def receive(engine: Engine, real: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
+    if self.gettimeout() != 0 and self.fileno() >= 0 and _holds_up_others(engine):
         with selectors.DefaultSelector() as selector:
             selector.register(self, selectors.EVENT_READ)
-            while engine.wall and not selector.select(0):
-                work(NAP)
-            if not selector.select(0):
-                schedule()
-            if not selector.select(PATIENCE):
-                raise _refuse(engine, f"has waited {PATIENCE:g} real seconds for a socket")
+            _wait_for(engine, "a socket", selector.select, self.gettimeout() is not None)
     return real(self, *args, **kwargs)
+
+
+@simulate(os, "read")
+def read(engine: Engine, real: Any, descriptor: int, length: int) -> Any:
+    if _holds_up_others(engine) and os.name == "posix" and os.get_blocking(descriptor):
+        with selectors.PollSelector() as selector:  # which also takes a plain file
+            selector.register(descriptor, selectors.EVENT_READ)
+            _wait_for(engine, "a pipe", selector.select, False)
+    return real(descriptor, length)
+
+
+@simulate(select, "select")
+def choose(engine: Engine, real: Any, *args: Any) -> Any:
+    if _holds_up_others(engine):
+        timed = args[3:] not in ((), (None,))
+        _wait_for(engine, "select", lambda seconds: any(real(*args[:3], seconds)), timed)
+    return real(*args)
 
 
 @simulate(socketserver.BaseServer, "serve_forever")

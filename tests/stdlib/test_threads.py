@@ -8,6 +8,7 @@ import os
 import pickle
 import queue
 import random
+import select
 import signal
 import socket
 import socketserver
@@ -632,12 +633,45 @@ def test_initializer_runs_once_on_each_thread_and_can_break_the_pool():
 
 
 @pytest.mark.parametrize("clock", ["virtual", "wall"])
-def test_thread_that_reads_a_socket_lets_the_writer_run(clock):
+@pytest.mark.parametrize("timeout", [None, 60])
+def test_thread_that_reads_a_socket_lets_the_writer_run(clock, timeout):
     one, other = socket.socketpair()
+    one.settimeout(timeout)
     got = []
     with one, other:
         run_of(together, lambda: got.append(one.recv(9)), lambda: other.send(b"hi"), clock=clock)
     assert got == [b"hi"]
+
+
+@pytest.fixture
+def pipe():
+    ends = os.pipe()
+    yield ends
+    for end in ends:
+        os.close(end)
+
+
+PIPE_WAITS = {
+    "read": lambda end: os.read(end, 9),
+    "select": lambda end: select.select([end], [], [])[0] and os.read(end, 9),
+    "poll": lambda end: select.select([end], [], [], 60)[0] and os.read(end, 9),
+}
+
+
+@pytest.mark.parametrize("wait", PIPE_WAITS)
+def test_thread_that_waits_for_a_pipe_lets_the_writer_run(pipe, wait):
+    got = []
+    run_of(
+        together, lambda: got.append(PIPE_WAITS[wait](pipe[0])), lambda: os.write(pipe[1], b"hi")
+    )
+    assert got == [b"hi"]
+
+
+@pytest.mark.parametrize("wait", ["read", "select"])
+def test_wait_for_a_pipe_that_stays_empty_is_refused(pipe, wait, monkeypatch):
+    monkeypatch.setattr("ipysched.stdlib.sockets.PATIENCE", 0)
+    with pytest.raises(WouldBlock, match=r"T0 has waited .*test_threads.py, line .*unsimulated"):
+        run_of(together, lambda: PIPE_WAITS[wait](pipe[0]))
 
 
 def test_server_in_a_simulated_thread_is_refused():
