@@ -9,9 +9,11 @@ import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter, process_time
 
+import numpy as np
 from workloads import ours
 
 from ipysched import (
@@ -143,6 +145,26 @@ def crowd(n):
     return f"{n:,} waiting: {process_time() - start:.2f} s, peak {peak_megabytes():.0f} MB"
 
 
+@dataclass
+class Order:
+    item: str
+    price: float
+
+
+MESSAGES = [1, "tea", (1, "tea"), {"id": 1, "item": "tea"}, Order("tea", 1.5), np.zeros(1000)]
+
+
+def send_each(message, n=100_000):
+    """Return the microseconds for a message that is sent to a `for` loop."""
+    start = process_time()
+    with Scheduler() as scheduler:
+        channel = Channel()
+        spawn(lambda: [channel.send(message) for _ in range(n)] and channel.close())
+        spawn(lambda: sum(1 for _ in channel))
+        assert scheduler.run().status == "finished"
+    return (process_time() - start) / n * 1e6
+
+
 def forever(action, *args):
     while True:
         action(*args)
@@ -211,6 +233,8 @@ def command_line():
 
 def main():
     growth()
+    for message in MESSAGES:
+        print(f"{type(message).__name__}: {min(send_each(message) for _ in range(3)):.1f} µs")
     for workload, n in (
         ("ping_pong", 2_500_000),
         ("priority_queue", 1_430_000),
