@@ -1,5 +1,6 @@
 """The dashboard: first paint, seek, pan, the notebook's growth, live updates, restarts."""
 
+import re
 import sys
 import time
 from pathlib import Path
@@ -142,7 +143,8 @@ def measure(jupyter, browser, model):
         root.scroll_into_view_if_needed()
         seek, pan = root.evaluate(TIME_ACTIONS)
         growth = saved_size() - before
-        return int(notebook.run(5).inner_text()), paint, seek, pan, growth
+        events = notebook.run(5).get_by_text(re.compile(r"^\d+")).inner_text()
+        return int(events), paint, seek, pan, growth
 
 
 def restarts(count=1_000):

@@ -168,7 +168,7 @@ def _site(actor: Any, running: bool) -> object:
                 calls += code.co_name, frame.f_lasti
             frame = None if id(code) in BASES else frame.f_back
     elif actor.stepped and actor.call is None:
-        awaited = actor.send.__self__
+        awaited = actor.body
         while frame := getattr(awaited, "cr_frame", None):
             calls += frame.f_code.co_name, frame.f_lasti
             awaited = awaited.cr_await

@@ -352,7 +352,7 @@ def _unwind(engine: Engine, actor: Any) -> str | None:
     import ctypes
 
     # If this were finalised, it would swallow that too, and hang Python's exit.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(actor.greenlet or actor.send))
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(actor.greenlet or actor.body))
     return (
         f"{actor.name} would not end, and was abandoned: it swallows TaskletExit. "
         "Write `except Exception:` in place of a bare `except:`."

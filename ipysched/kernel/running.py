@@ -11,6 +11,8 @@ from .dispatch import Job
 from .errors import TaskletExit
 from .task import Task
 
+_send = CoroutineType.send
+
 
 class Runner(Task):
     """`main` takes the stack that it runs on, and returns the job that is next."""
@@ -67,7 +69,7 @@ class Runner(Task):
                     value = me.value
                     if value is not None:
                         me.value = me.grant = None
-                    value = me.context.run(me.send, value)
+                    value = me.context.run(_send, me.body, value)
                 else:
                     value = me.context.run(me._begin_or_throw)
                 while type(me.wary) is not int:
@@ -98,25 +100,24 @@ class Runner(Task):
         function, args, kwargs = self.call
         if type(function) is FunctionType and id(function.__code__) in self.engine.roster.native:
             self.call = None
-            self.send = function(*args, **kwargs).send
+            self.body = function(*args, **kwargs)
         return self.call is None
 
     def _begin_or_throw(self) -> Any:
         if self.call is not None:
             function, args, kwargs = self.call
             self.call = None
-            body = function if type(function) is CoroutineType else function(*args, **kwargs)
-            self.send = body.send
-            native, code = self.engine.roster.native, body.cr_code
+            self.body = function if type(function) is CoroutineType else function(*args, **kwargs)
+            native, code = self.engine.roster.native, self.body.cr_code
             if id(code) not in native and not self.engine.host.admit(self):
                 native[id(code)] = code
         if self.error is None:
-            return self.send(None)
+            return self.body.send(None)
         try:
             self.raise_error()
         except BaseException as error:
             thrown = error.with_traceback(None)
-        return self.send.__self__.throw(thrown)
+        return self.body.throw(thrown)
 
     def hear_foreign(self, yielded: Any) -> Any:
         """It has awaited something that is not the scheduler's. Return what it yields next."""
@@ -125,10 +126,10 @@ class Runner(Task):
         return self.context.run(self._refuse_foreign)
 
     def _refuse_foreign(self) -> Any:
-        awaited = body = self.send.__self__
+        awaited = self.body
         while inner := getattr(awaited, "cr_await", None):
             awaited = inner
-        return body.throw(
+        return self.body.throw(
             TypeError(
                 f"{self.name} awaits {brief(awaited)}, which is neither the scheduler's nor "
                 "asyncio's: use their sleep, channels and locks"

@@ -23,8 +23,8 @@ class Task(Participant, Owner):
     """At any time it is in one place: running, in its band, on wait queues, or on the clock."""
 
     __slots__ = (
-        "__weakref__", "call", "cases", "context", "face", "joiners", "result", "row",
-        "run_word", "send", "wake_word",
+        "__weakref__", "body", "call", "cases", "context", "face", "joiners", "result", "row",
+        "run_word", "wake_word",
     )  # fmt: skip
 
     row: Any  # if it is set and not None, the label of the log's row that it was started for
@@ -55,7 +55,7 @@ class Task(Participant, Owner):
     call: Any  # the function, its arguments and its keywords; None once it has started
     context: Any
     face: Any  # the user's `Tasklet`
-    send: Any  # of its coroutine
+    body: Any  # its coroutine
 
     @property
     def actor(self) -> Task:
@@ -122,7 +122,7 @@ class Task(Participant, Owner):
         self.ended = True
         if self.call is not None and type(self.call[0]) is CoroutineType:
             self.call[0].close()  # or Python warns that it was never awaited
-        self.greenlet = self.call = self.context = self.send = self.face = None
+        self.greenlet = self.call = self.context = self.body = self.face = None
         self.stack = self.value = self.error = None
         del roster.tasks[self]
         roster.awaited -= self.weight

@@ -74,7 +74,7 @@ def seconds_of(column: pd.Series) -> Any:
     if column.dtype.kind not in "iufM":
         column = _from_text(column)
     if column.dtype.kind == "M":
-        return ((column - column.min()) / pd.Timedelta(seconds=1)).to_numpy(float)
+        return ((column - column.min()) / np.timedelta64(1, "s")).to_numpy(float)
     times = column.to_numpy(float)
     _refuse(column, (times < 0) | np.isinf(times), "but a time is a finite number, 0 or more")
     if on_clock:

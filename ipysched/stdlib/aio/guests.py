@@ -183,7 +183,7 @@ class Guest(Runner):
 def admit_if_due(me: Any, foreign: Any) -> bool:
     """Admit one that has awaited asyncio's, or as it begins, one whose code names asyncio."""
     if foreign is ...:
-        body, known = me.send.__self__, ledger_of(me.engine).naming
+        body, known = me.body, ledger_of(me.engine).naming
         code = body.cr_code
         if id(code) not in known:
             frame = body.cr_frame
@@ -216,7 +216,7 @@ def _names_asyncio(code: Any, scope: dict[str, Any], own: Any, seen: set[Any]) -
 
 def admit(me: Any) -> Lane:
     """Make a task of the async tasklet that is running, in the middle of its step."""
-    engine, body = me.engine, me.send.__self__
+    engine, body = me.engine, me.body
     ledger = ledger_of(engine)
     pump = ledger.shared = ledger.shared or SharedLoop(engine)
     loop, relay = pump.loop, _Relay(body)

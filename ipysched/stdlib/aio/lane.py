@@ -19,8 +19,8 @@ class Lane(Operator):
 
     # An object that has no `__dict__` yet is quicker to call, so most lanes must never need one.
     __slots__ = (
-        "args", "body", "callback", "children", "finder", "followers", "granted", "leaf", "plain",
-        "site", "top", "until", "where",
+        "args", "callback", "children", "finder", "followers", "granted", "leaf", "plain", "site",
+        "top", "until", "where",
     )  # fmt: skip
 
     _cancelled = False
