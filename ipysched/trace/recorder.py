@@ -184,8 +184,8 @@ class Recorder:
         """Pack what has come so far. The lists keep their identity."""
         log, clock, sites = self.log, self.clock, self.sites
         if self.recording and log:
-            messages = Messages(self.messages[: self.message_room])
-            del sites[self.site_room :]
+            del sites[self.site_room :], self.messages[self.message_room :]
+            messages = Messages(self.messages)
             self.message_room -= len(messages)
             self.site_room -= len(sites)
             self.chunks.append((_pack(log, "q"), _pack(clock, "d"), _pack(sites, "i"), messages))
