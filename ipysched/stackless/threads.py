@@ -7,7 +7,7 @@ import threading
 import time
 from typing import Any
 
-from ..stdlib.outsiders import helpers
+from ..stdlib.outsiders import helpers, may_be_waking
 from ..trace.places import PACKAGE, is_users
 
 # Guards the channels that several threads use, and wakes threads that have nothing to run.
@@ -25,13 +25,14 @@ def _is_housekeeping(ident: int, thread: threading.Thread | None) -> bool:
     return thread.daemon and (library or ident in _EARLIER)
 
 
-def others_can_help() -> bool:
+def others_can_help(waited: float) -> bool:
     """Say whether another thread may yet wake one of this thread's tasklets."""
     for ident, thread in helpers().items():
         ring = RINGS.get(ident)
         if not _is_housekeeping(ident, thread) if ring is None else ring.inbox or not ring.stalled:
             return True
-    return any(thread.ident is None for thread in threading.enumerate())  # one is just starting
+    starting = any(thread.ident is None for thread in threading.enumerate())
+    return starting or may_be_waking(waited)
 
 
 def wait_out_unlocked(thread: int) -> None:

@@ -52,14 +52,18 @@ def are_computing() -> bool:
     return any(type(thread).__module__ == PROCESSES for thread in helpers().values())
 
 
+def may_be_waking(waited: float) -> bool:
+    """Say whether a pool's thread that looks idle may have been handed a call just before."""
+    pooled = getattr(sys.modules.get(THREADS), "_threads_queues", ())
+    return waited < SETTLE and any(each.is_alive() for each in [*pooled])
+
+
 def give_time(is_over: Callable[[], object]) -> None:
     """Really wait until something is over, for as long as one of them may yet see to that."""
     began, main = monotonic(), threading.main_thread()
-    pooled = getattr(sys.modules.get(THREADS), "_threads_queues", ())
     while not is_over():
         waited = monotonic() - began
         started = any(each not in (None, main) for each in helpers().values())
-        settles = waited < SETTLE and any(each.is_alive() for each in [*pooled])
-        if not (settles or (started and (waited < PATIENCE or are_computing()))):
+        if not (may_be_waking(waited) or (started and (waited < PATIENCE or are_computing()))):
             return
         sleep(NAP)

@@ -4,6 +4,7 @@ import gc
 import inspect
 import os
 import pickle
+import queue
 import signal
 import sys
 import threading
@@ -234,6 +235,21 @@ def test_pool_can_help_only_while_it_has_a_job():
             assert c.receive() == value
         with pytest.raises(RuntimeError, match="Deadlock"):
             c.receive()
+
+
+def test_pool_can_help_while_its_thread_wakes_to_a_call(monkeypatch):
+    class SlowToWake(queue.Queue):
+        def get(self, block=True, timeout=None):
+            call = super().get(block, timeout)
+            time.sleep(0.05)  # the call is in neither the queue nor the worker's hands
+            return call
+
+    monkeypatch.setattr("ipysched.stdlib.outsiders.SETTLE", 60)
+    c, pool = channel(), ThreadPoolExecutor(1)
+    pool._work_queue = SlowToWake()
+    pool.submit(c.send, "late")
+    assert c.receive() == "late"
+    pool.shutdown()
 
 
 def test_pool_that_fell_idle_during_a_run_cannot_help():
