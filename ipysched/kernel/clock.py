@@ -102,12 +102,7 @@ class Clock:
             if ticks:
                 self.set(alarm, ticks, fraction)
             return ticks > 0
-        alarm.due = due = self.tick + ticks  # as in `_place`
-        self.live += alarm.weight
-        if (first := self.buckets.setdefault(due, alarm)) is alarm:
-            heappush(self.heap, due)
-        else:
-            self._share(alarm, first)
+        self._place(alarm, self.tick + ticks)
         return True
 
     def _place(self, alarm: Alarm, due: int) -> None:
