@@ -92,9 +92,9 @@ class Choices:
             others = self._able((dispatch, *self.agenda))
             dispatch.vacate(me)
             options += others.values()
-        if len(options) == 1 or (index := self.chooser("switch", options) - 1) < 0:
+        index = self.decide("switch", options) - 1
+        if index < 0:
             return None
-        self.recorder.log.append(kinds.DEPARTURE)
         self.settled = True
         if index < len(peers):
             dispatch.add_front(me)
