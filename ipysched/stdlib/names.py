@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from gc import get_referents
-from itertools import islice
+from itertools import chain, islice
 from sys import _getframe
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
@@ -12,15 +12,16 @@ from ..trace.places import PLUMBING, describe_place, is_users
 FRAMES, ITEMS = 4, 64  # that are looked through
 
 
-def callers() -> list[FrameType]:
-    """Return the program's innermost frames."""
-    frames: list[FrameType] = []
-    frame: FrameType | None = _getframe(1)
-    while frame is not None and len(frames) < FRAMES:
+def callers(frame: FrameType | None = None) -> list[FrameType]:
+    """Return the program's innermost frames, on this stack or on a frame's."""
+    return [*islice(_programs(frame or _getframe(1)), FRAMES)]
+
+
+def _programs(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
         if not frame.f_code.co_filename.startswith(PLUMBING):
-            frames.append(frame)
+            yield frame
         frame = frame.f_back
-    return frames
 
 
 def where() -> str:
@@ -32,25 +33,25 @@ def where() -> str:
 
 def name_for(thing: object, actor: Any, others: Iterable[FrameType] = ()) -> str | None:
     """Prefer a name that threads share, such as `forks[2]`, to one's own, such as `left`."""
-    frames = callers()
-    variables = [*_variables([*others, *frames[:1], *actor.started_by, *frames[1:]])]
-    found = [(own, name) for own, name, value in variables if value is thing]
-    if found and not min(found, key=lambda each: each[0])[0]:
-        return next(name for own, name in found if not own)
-    for _, name, value in variables:
+    frames = _programs(_getframe(1))  # most names are in the first, so the rest is put off
+    variables: list[tuple[str, Any]] = []
+    as_parameter = None
+    for frame in chain(others, islice(frames, 1), actor.started_by, islice(frames, FRAMES - 1)):
+        code, scope = frame.f_code, frame.f_globals
+        shared = {name: scope[name] for name in code.co_names if name in scope}
+        local = {} if (local := frame.f_locals) is scope else local
+        parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        for own, names in ((), shared), (parameters, local):
+            for name, value in names.items():
+                if value is thing:
+                    if name not in own:
+                        return name
+                    as_parameter = as_parameter or name
+            variables += names.items()
+    for name, value in variables:
         if part := _part_of(thing, value):
             return (type(value).__name__ if name == "self" else name) + part
-    return found[0][1] if found else None
-
-
-def _variables(frames: list[FrameType]) -> Iterator[tuple[bool, str, Any]]:
-    """Yield each one's name and value, after whether it is only a parameter."""
-    for frame in frames:
-        code, scope = frame.f_code, frame.f_globals
-        parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-        yield from ((False, name, scope[name]) for name in code.co_names if name in scope)
-        if (local := frame.f_locals) is not scope:
-            yield from ((name in parameters, name, value) for name, value in local.items())
+    return as_parameter
 
 
 def _part_of(thing: object, whole: Any) -> str | None:
