@@ -88,7 +88,8 @@ def _keeper(kind: Any) -> Keeper:
         )  # fmt: skip
     if all(hasattr(kind, each) for each in ("shape", "ndim", "__len__")):
         return partial(_keep_array, name)
-    if kind.__repr__ is object.__repr__:
+    # The `repr` of a future or a task is slow to make, and differs from run to run.
+    if kind.__repr__ is object.__repr__ or hasattr(kind, "add_done_callback"):
         bare = MADE, str(kind.__name__)
         return lambda value, _: bare
     return lambda value, _: (MADE, f"{value!r:.{4 * WIDTH}}")
