@@ -3,6 +3,8 @@
 import asyncio
 import gc
 import linecache
+import random
+import re
 import signal
 import subprocess
 import sys
@@ -10,7 +12,7 @@ import threading
 import time
 from asyncio import get_running_loop
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import pytest
 
@@ -164,6 +166,53 @@ def test_a_wait_is_at_the_users_line_on_the_users_semaphore(play):
     assert "main waited for request#3 to end from 0 to 4" in run.why("main")
     row = run.resources.loc["pool"]
     assert (row.capacity, row.served, row.utilisation) == (2, 3, 0.75)
+
+
+def test_each_wait_is_at_the_innermost_line_of_the_users_as_python_has_it(play):
+    expected = []
+
+    def noted(awaitable):
+        expected.append(sys._getframe(1).f_lineno)
+        return awaitable
+
+    def timer():
+        future = get_running_loop().create_future()
+        get_running_loop().call_later(1, future.set_result, None)
+        return future
+
+    async def wander(dice, depth):
+        for _ in range(3):
+            way = dice.randrange(4 if depth else 3)
+            if way == 0:
+                await noted(asyncio.sleep(1))
+            elif way == 1:
+                await noted(timer())
+            elif way == 2:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(1):
+                        await noted(asyncio.Queue().get())
+            else:
+                await wander(dice, depth - 1)
+
+    async def walker():
+        for seed in range(12):
+            await wander(random.Random(seed), 3)
+
+    async def main():
+        await asyncio.create_task(walker())
+
+    run = play(main)
+    seen = [run.why("walker", at=time + 0.5) for time in range(len(expected))]
+    assert [int(re.search(r"line (\d+)", text)[1]) for text in seen] == expected
+    assert len(set(expected)) == 3
+
+
+def test_a_task_in_a_queue_has_the_same_text_in_every_run(play):
+    async def main():
+        for each in asyncio.as_completed([asyncio.sleep(1)]):
+            await each
+
+    assert play(main).messages.text.tolist() == ["Task"]
 
 
 def test_a_queue_shows_how_long_its_items_waited(play):

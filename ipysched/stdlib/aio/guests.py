@@ -16,7 +16,6 @@ from ...kernel.errors import TaskletExit
 from ...kernel.running import Runner
 from ...trace import kinds
 from ...trace.places import is_users
-from ...trace.recorder import NOWHERE
 from ...trace.text import error_text
 from ...trace.trace import DISPATCHER_SHIFT
 from .lane import Lane
@@ -226,7 +225,7 @@ def admit(me: Any) -> Lane:
         task = asyncio.Task(relay, loop=loop, name=me.name, context=me.context)
     finally:
         loop.call_soon = pump.stand_ins["call_soon"]
-    lane = pump.lanes[task] = Lane(pump, task, body, NOWHERE)
+    lane = pump.lanes[task] = Lane(pump, task, body, ledger.base_of(body.cr_code))
     lane.id, lane.word, lane.stem, lane.number = me.id, me.word, me.stem, me.number
     lane.run_word, lane.wake_word, lane.args = me.run_word, me.wake_word, ()
     lane.context, lane.guest, lane.face = me.context, me, me.face

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from heapq import heappush
+from types import CoroutineType, SimpleNamespace
 from typing import Any
 
 from ...kernel.errors import TaskletExit
@@ -12,6 +13,7 @@ from ...trace.kinds import ACTOR, END, GRANT, JOIN, MASK, SLEEP, WAIT, WAKE, YIE
 from .operations import Operator
 
 _GRANT_TO_WAIT = WAIT - GRANT
+OPAQUE = SimpleNamespace(cr_await=None)  # stands for a coroutine that has no line to show
 
 
 class Lane(Operator):
@@ -19,27 +21,29 @@ class Lane(Operator):
 
     # An object that has no `__dict__` yet is quicker to call, so most lanes must never need one.
     __slots__ = (
-        "args", "callback", "children", "finder", "followers", "granted", "leaf", "plain", "site",
-        "top", "until", "where",
+        "args", "callback", "children", "finder", "followers", "granted", "guest", "inmost", "leaf",
+        "plain", "site", "until", "where",
     )  # fmt: skip
 
     _cancelled = False
     _source_traceback = None
-    guest: Any = None  # the async tasklet that it has taken over from
 
-    def __init__(self, pump: Any, task: Any, body: Any, site: int) -> None:
+    def __init__(self, pump: Any, task: Any, body: Any, base: int) -> None:
+        """`base` is what `Ledger.base_of` says of the code of the task's coroutine, `body`."""
         self.pump = pump
         self.engine = pump.engine
         self.dispatch = pump.dispatch
         self.band = pump.band
         self.task = task
         self.body = body
-        self.where = site
+        self.base = base
+        self.inmost = body if base != 0 else OPAQUE
+        self.site = self.where = abs(base)
         self.weight = 1
         self.ended = self.announced = self.granted = False
         self.children = self.followers = ()
         self.callback = self.future = self.plain = self.finder = None
-        self.top = self.result = self.greenlet = None
+        self.guest = self.joiners = self.leaf = self.result = self.greenlet = None
 
     callback: Any  # of its next step, once that is queued
     children: Any  # the tasks that must all end before it goes on
@@ -47,8 +51,10 @@ class Lane(Operator):
     followers: Any  # the lanes that are joining it as one of their `children`
     granted: bool  # the trace says that it holds the lock that it waited for
     plain: Any  # its `future`, if `wants` is all that there is to say of a wait on that
-    top: Any  # the frame of its coroutine, whose code begins at `site`
-    leaf: Any  # asyncio's code that `top` last awaited, and that never awaits the user's
+    guest: Any  # the async tasklet that it has taken over from
+    inmost: Any  # the coroutine in which it last stopped, whose code begins at `site`
+    leaf: Any  # asyncio's code that it awaited there, and that never awaits the user's
+    where: int  # the site at which it last stopped
     args: Any
     until: float  # at which its last timer is due
 
@@ -97,24 +103,35 @@ class Lane(Operator):
         else:
             engine.log.append(word)
         if engine.sites is not None:
-            # Most often, the task's own function awaits one of asyncio's, and the same as before.
-            top = self.top
-            if top is not None and (
-                (code := getattr(self.body.cr_await, "cr_code", 0)) is self.leaf
-                or id(code) in self.pump.ledger.leaves
-            ):
-                self.leaf = code
-                self.where = self.site + top.f_lasti
-            else:
-                self._find_site()
+            # Most often it has stopped in the same coroutine as before, and awaits the same.
+            awaited = self.inmost.cr_await
+            code = awaited.cr_code if type(awaited) is CoroutineType else type(awaited)
+            if code is not self.leaf:
+                self.leaf = code if id(code) in self.pump.leaves else None
+                if self.leaf is None and not self._find_inmost():
+                    engine.sites.append(self.where)
+                    return
+            self.where = self.site + self.inmost.cr_frame.f_lasti
             engine.sites.append(self.where)
 
-    def _find_site(self) -> None:
-        ledger, body = self.pump.ledger, self.body
-        if (site := ledger.locate_await(body)) > 0:
-            self.where = site
-            if self.top is None and (base := ledger.bases[id(body.cr_code)]):
-                self.top, self.site, self.leaf = body.cr_frame, abs(base), None
+    def _find_inmost(self) -> bool:
+        """Find the innermost coroutine of the user's, or else of a library's. Say if it has one."""
+        best, inmost, bases = self.base, self.body, self.pump.bases
+        inner = inmost.cr_await
+        while type(inner) is CoroutineType:
+            try:
+                base = bases[id(inner.cr_code)]
+            except KeyError:
+                base = self.pump.ledger.base_of(inner.cr_code)
+            if base > 0 or (base < 0 and best <= 0):
+                best, inmost = base, inner
+            elif base == 0 and id(inner.cr_code) in self.pump.leaves:
+                break
+            inner = inner.cr_await
+        if best == 0:
+            return False
+        self.inmost, self.site = inmost, abs(best)
+        return True
 
     def _word_for(self, waiter: Any) -> int:
         """Return the word for a wait that is not plain."""
@@ -146,11 +163,9 @@ class Lane(Operator):
                 child.followers = child.followers or []
                 child.followers.append(self)
                 return child.word + JOIN  # type: ignore[no-any-return]
-            future = self.children.pop()
-            if (call := self.pump.ledger.gate_of(future)) is not None and not call.ended:
-                return call.word + JOIN  # type: ignore[no-any-return]
-            if not future.done():
-                return self.wants
+            if not (future := self.children.pop()).done():
+                call = self.pump.ledger.gate_of(future)
+                return self.wants if call is None or call.ended else call.word + JOIN
         return 0
 
     def is_asleep(self) -> bool:
@@ -210,7 +225,7 @@ class Lane(Operator):
         task = self.task
         del self.pump.lanes[task]
         self.ended = True
-        self.task = self.body = self.future = self.context = self.top = None
+        self.task = self.body = self.inmost = self.future = self.context = None
         if self.joiners is not None or self.followers:
             self._tell_of_end(task)
 

@@ -4,9 +4,9 @@ import asyncio
 import weakref
 from asyncio import locks, queues
 from collections.abc import Callable
+from functools import lru_cache
 from math import inf
-from sys import _getframe
-from types import CodeType, CoroutineType
+from types import CodeType, SimpleNamespace
 from typing import Any
 
 from ...host.patches import inside
@@ -28,11 +28,18 @@ _ROLES = {
     queues.Queue: "channel",
 }
 _WAIT_FOR = asyncio.wait_for.__code__  # the one function of asyncio's that awaits the user's
+_NO_LOOP: Any = SimpleNamespace(get_debug=bool)
+_FUTURE_ITERATOR: type = type(iter(asyncio.Future(loop=_NO_LOOP)))
 _NAMES = {
     "_wait": "asyncio.wait",
     "TaskGroup.__aexit__": "TaskGroup",
     "TaskGroup._aexit": "TaskGroup",
 }
+
+
+@lru_cache(maxsize=256)
+def _role_of(kind: type) -> str:
+    return next(role for base, role in _ROLES.items() if issubclass(kind, base))
 
 
 def _group(names: dict[str, Any]) -> Any:
@@ -72,12 +79,14 @@ class Ledger:
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.recorder = engine, engine.recorder
+        self.note: Callable[[int], None] = self.recorder.log.append  # what the running task did
         self.words: dict[int, int] = {}  # by the object's id
         self.watched: dict[int, Any] = {}  # weak references, which clear those tables
         self.lines: dict[int, Line] = {}  # by the word of a queue
         self.futures: dict[str, int] = {}  # futures count as one resource for each name
-        self.bases: dict[int, int] = {}  # as the recorder's; a library's negated, asyncio's 0
-        self.leaves: set[int] = set()  # of those, the ones that never await the user's
+        self.bases: dict[int, int] = {}  # by the id of the code
+        # The ids of what never awaits the user's code: most of asyncio's, and a bare future's type.
+        self.leaves = {id(_FUTURE_ITERATOR)}
         self.naming: dict[int, tuple[Any, bool]] = {}  # tasklets' code, and if it names asyncio
         # By the id of code that makes futures: the word for a wait on one, and how to find
         # the tasks that it stands for.
@@ -90,6 +99,7 @@ class Ledger:
     # Places.
 
     def base_of(self, code: CodeType) -> int:
+        """Return the site at which some code begins: negated for a library's, 0 for asyncio's."""
         base = self.recorder.base_of(code)
         self.bases[id(code)] = base = base if is_users(code.co_filename) else -base
         if not base and code is not _WAIT_FOR:
@@ -108,39 +118,12 @@ class Ledger:
             frame = frame.f_back
         return site
 
-    def locate_await(self, body: Any) -> int:
-        """Do the same for a coroutine that is suspended."""
-        best, chosen, bases = 0, body, self.bases
-        while type(body) is CoroutineType:
-            code = body.cr_code
-            base = bases.get(id(code))
-            if base is None:
-                base = self.base_of(code)
-            if base > 0 or (base and best <= 0):
-                best, chosen = base, body
-            elif not base and code is not _WAIT_FOR:
-                break
-            body = body.cr_await
-        if not best:
-            return NOWHERE
-        offset: int = chosen.cr_frame.f_lasti
-        return (best if best > 0 else -best) + (offset if offset > 0 else 0)
-
-    def locate_start(self, body: Any, depth: int) -> int:
-        """Return where a new task begins. With no code of its own, it is where it was made."""
-        if self.engine.sites is None:
-            return NOWHERE
-        if id(getattr(body, "cr_code", None)) in self.leaves:
-            return self.locate(_getframe(depth))
-        site = self.locate_await(body)
-        return self.locate(_getframe(depth)) if site == NOWHERE else site
-
     # Resources.
 
     def add(self, thing: Any) -> int:
         """Make a resource of a lock, queue or the like, and return its word."""
-        role = next(role for kind, role in _ROLES.items() if isinstance(thing, kind))
-        size: float = {"lock": 1, "semaphore": getattr(thing, "_value", 0)}.get(role, 0)
+        role = _role_of(type(thing))  # type: ignore[arg-type]
+        size: float = 1 if role == "lock" else thing._value if role == "semaphore" else 0
         if role == "channel":
             size = thing.maxsize if thing.maxsize > 0 else inf
         name = name_of(thing, role, self.engine.current)
@@ -172,8 +155,8 @@ class Ledger:
         world = self.engine.host.world
         return None if world is None else world.gates.get(id(thing))
 
-    def note(self, word: int) -> None:
-        """Record what the running task has done, though it be an eager one in another's step."""
+    def note_eagerly(self, word: int) -> None:
+        """Do as `note` does, though the running task be an eager one in another's step."""
         me = self.engine.current
         pump = getattr(me, "pump", None)
         if pump is None or pump.eager is None or (lane := pump.acting()) in (me, None):

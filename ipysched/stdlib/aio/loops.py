@@ -9,7 +9,7 @@ from contextvars import copy_context
 from functools import partial
 from heapq import heappush
 from sys import _getframe
-from types import BuiltinFunctionType, FunctionType
+from types import BuiltinFunctionType, CoroutineType, FunctionType
 from typing import Any
 
 from ...kernel.actor import ONE_ACTOR
@@ -19,7 +19,7 @@ from ...trace.kinds import GRANT, MASK, RUN, SLEEP, SPAWN, WAKE
 from ...trace.places import describe_place
 from ..waiting import world_of
 from .handles import Call, Nap, Timer
-from .lane import Lane, is_given
+from .lane import OPAQUE, Lane, is_given
 from .rounds import Rounds
 from .state import current_task
 from .ties import Ties
@@ -248,7 +248,7 @@ class Loop(Rounds):
             and self.eager is None
             and self.stepping is self.engine.current
         ):
-            self.eager = []
+            self.eager, self.ledger.note = [], self.ledger.note_eagerly
         return self.loop._thread_id is not None
 
     def acting(self) -> Lane | None:
@@ -264,25 +264,29 @@ class Loop(Rounds):
 
     def _new_lane(self, task: Any) -> Lane | None:
         """Return a lane that the trace has as ready, or None for asyncio's own housekeeping."""
-        body = task.get_coro()
-        try:
-            name, site = body.__name__, self.ledger.bases[id(body.cr_code)]
-        except (AttributeError, KeyError):
-            name, site = getattr(body, "__name__", None) or type(body).__name__, 0
-        if site <= 0:
-            if name in _HOUSEKEEPING and body.__qualname__.startswith("BaseEventLoop."):
+        body = made = task.get_coro()
+        if type(body) is CoroutineType:
+            name, base = body.__name__, self.bases.get(id(body.cr_code))
+            if base is None:
+                base = self.ledger.base_of(body.cr_code)
+        else:
+            name, base, body = getattr(body, "__name__", None) or type(body).__name__, 0, OPAQUE
+        lane = Lane(self, task, body, base)
+        if base == 0:
+            if name in _HOUSEKEEPING and made.__qualname__.startswith("BaseEventLoop."):
                 return None
-            site = self.ledger.locate_start(body, 3 + (body is self.nameless))
-        if body is not self.nameless and is_given(task.get_name()):
+            # With no code of its own, it is where it was made.
+            lane.where = self.ledger.locate(_getframe(2 + (made is self.nameless)))
+        if made is not self.nameless and is_given(task.get_name()):
             name = task.get_name()
-        lane = self.lanes[task] = Lane(self, task, body, site)
+        self.lanes[task] = lane
         recorder, lane.stem = self.engine.recorder, name
         lane.id, lane.number = recorder.add_actor(name, self.dispatch.facts)
         lane.word = word = lane.id * ONE_ACTOR
         recorder.log.append(word + SPAWN)
         lane.run_word, lane.wake_word = word + RUN, word + WAKE
         recorder.log.append(lane.wake_word)
-        recorder.sites.append(site)
+        recorder.sites.append(lane.where)
         return lane
 
     def create_future(self) -> Future[Any]:

@@ -25,7 +25,7 @@ class Operator(Task):
     __slots__ = ("announced", "future", "pump", "task", "wants")
 
     stepped = True
-    waiting = cases = joiners = face = call = None
+    waiting = cases = face = call = None
 
     pump: Any
     task: Any

@@ -10,6 +10,7 @@ from ...host.patches import inside, replace
 from ...trace import kinds
 from ...trace.kinds import ACQUIRE, RELEASE, WAIT, WAIT_RECEIVE
 from .ledger import word_of
+from .state import running_loop
 
 _GET_LOOP = vars(mixins._LoopBoundMixin)["_get_loop"]
 
@@ -23,6 +24,8 @@ def _asking(kind: int) -> Callable[[Any], Any]:
         loop, engine = self._loop, inside.engine
         pump = getattr(loop, "_pump", None)
         if pump is None or engine is None or engine.current is not pump.stepping:
+            if loop is None and engine is not None and hasattr(running_loop(), "_pump"):
+                self._loop = running_loop()  # with no need of the lock that asyncio takes for this
             loop = _GET_LOOP(self)
             if (pump := getattr(loop, "_pump", None)) is None:
                 return loop
@@ -71,13 +74,16 @@ def _releasing(real: Any) -> Any:
 
 def _flagging(kind: int) -> Callable[[Any], Any]:
     """An event joins the trace only if someone waits for it, since each queue has one inside."""
+    after = kind == kinds.SET
 
     def make(real: Any) -> Any:
         @wraps(real)
         def flag(self: Any) -> None:
-            ledger = inside.engine and inside.engine.host.asyncio
-            if ledger and id(self) in ledger.words and self._value != (kind == kinds.SET):
-                ledger.note(ledger.words[id(self)] | kind)
+            engine = inside.engine
+            if engine is not None and self._value is not after and engine.host.asyncio is not None:
+                ledger = engine.host.asyncio
+                if (word := ledger.words.get(id(self))) is not None:
+                    ledger.note(word + kind)
             real(self)
 
         return flag

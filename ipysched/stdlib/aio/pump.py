@@ -43,10 +43,10 @@ class Pump(Lane):
     """
 
     __slots__ = (
-        "absence", "alarm", "behalf", "caller", "eager", "epoch", "events", "expiring", "failed",
-        "failed_ids", "jumps", "lanes", "last_tick", "last_time", "ledger", "lent", "loop",
-        "owner", "poll_selector", "queue", "quick", "resting", "reveille", "signals", "sleepers",
-        "sockets", "stepping", "urge", "yielding",
+        "absence", "alarm", "bases", "behalf", "caller", "eager", "epoch", "events", "expiring",
+        "failed", "failed_ids", "jumps", "lanes", "last_tick", "last_time", "leaves", "ledger",
+        "lent", "loop", "owner", "poll_selector", "queue", "quick", "resting", "reveille",
+        "signals", "sleepers", "sockets", "stepping", "urge", "yielding",
     )  # fmt: skip
 
     stepped = False
@@ -56,7 +56,8 @@ class Pump(Lane):
         self.engine, self.loop, self.queue = engine, loop, loop._ready
         self.dispatch = ledger.spare.pop() if ledger.spare else LoopDispatch(engine)
         self.band = self.dispatch.queues[0]
-        super().__init__(self, None, None, NOWHERE)
+        super().__init__(self, None, None, 0)
+        self.bases, self.leaves, self.where = ledger.bases, ledger.leaves, NOWHERE
         self.id, self.word, self.context = -1, 0, copy_context()  # it joins the trace if need be
         self.stem, self.number = "callbacks", 1
         self.lanes: dict[Any, Lane] = {}  # by task

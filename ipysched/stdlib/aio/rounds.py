@@ -5,6 +5,7 @@ from __future__ import annotations
 from asyncio import Future, Handle, base_events
 from functools import partial
 from heapq import heappop
+from types import FunctionType
 from typing import Any
 
 from ...kernel.actor import BASES
@@ -68,15 +69,13 @@ class Rounds(Pump):
         """Wait if need be, queue the timers that are due, and return the length of the round."""
         loop, queue, engine = self.loop, self.queue, self.engine
         timers = loop._scheduled
-        if loop._debug or (
-            timers
-            and (
-                timers[0]._cancelled or 2 * loop._timer_cancelled_count > len(timers) > _FEW_TIMERS
-            )
-        ):
+        if loop._debug or 2 * loop._timer_cancelled_count > len(timers) > _FEW_TIMERS:
             # When it sweeps out cancelled timers, and how, decides the order of later ties.
             type(loop)._run_once(loop)
             return 0
+        while timers and timers[0]._cancelled:
+            loop._timer_cancelled_count -= 1
+            heappop(timers)._scheduled = False
         if not (queue or loop._stopping):
             timeout = max(0, timers[0]._when - self.time()) if timers else None
             loop._process_events(self.select(timeout))
@@ -98,22 +97,31 @@ class Rounds(Pump):
     def run_handle(self, handle: Any) -> None:
         """Run a callback: as a step, or if it is asyncio's own bookkeeping, on someone's behalf."""
         engine, callback = self.engine, handle._callback
-        if type(callback) is partial:
-            callback = callback.func
-        if getattr(callback, "__module__", "") in _BOOKKEEPERS or isinstance(
-            getattr(callback, "__self__", None), Future
-        ):
+        if type(callback) is FunctionType:
+            is_bookkeeping = callback.__module__ in _BOOKKEEPERS
+        else:
+            callback = callback.func if type(callback) is partial else callback
+            is_bookkeeping = getattr(callback, "__module__", "") in _BOOKKEEPERS or isinstance(
+                getattr(callback, "__self__", None), Future
+            )
+        if is_bookkeeping:
             if type(handle) is Call:
                 self.behalf = handle.by
             else:
-                self.behalf = 0
-                self.expiring = getattr(callback, "__name__", "") in _EXPIRIES
+                self.behalf, self.expiring = 0, getattr(callback, "__name__", "") in _EXPIRIES
             engine.current, self.weight = self, self.urge
             engine.log.append(self.behalf + ACTOR)
         else:
-            self.enlist_callbacks()
-            engine.log += ACTOR, self.wake_word
-            self.take_turn(self)
+            if self.id < 0:
+                self.enlist_callbacks()
+            engine.log.append(ACTOR)
+            engine.log.append(self.wake_word)
+            if self.quick and engine.fuel > 0:  # as for a task's step
+                engine.fuel -= 1
+                engine.current, self.weight = self, self.urge
+                engine.log.append(self.run_word)
+            else:
+                self.take_turn(self)
             self.stepping = self
         try:
             if not handle._cancelled:
