@@ -5,20 +5,9 @@ import gc
 import sys
 from time import process_time
 
-from workloads import on_asyncio
-from workloads.sizes import CROWD
+from workloads import idioms, on_asyncio
 
 from ipysched import Scheduler, spawn
-
-
-async def timers(n):
-    """The sleeps are so short that the standard loop never has to wait."""
-
-    async def sleeper(number):
-        for _ in range(n // CROWD):
-            await asyncio.sleep(1e-6 * (1 + number % 7))
-
-    await asyncio.gather(*map(sleeper, range(CROWD)))
 
 
 def traced(clock):
@@ -32,10 +21,11 @@ def traced(clock):
 
 RUNNERS = {"standard loop": asyncio.run, "virtual clock": traced("virtual"), "wall": traced("wall")}
 NAMES = ("ping_pong", "ring", "fan_in", "buffered", "yielding", "spawning", "locks", "selecting")
-WORKLOADS = {name: getattr(on_asyncio, name) for name in NAMES} | {"timers": timers}
+WORKLOADS = {name: getattr(on_asyncio, name) for name in NAMES}
+WORKLOADS |= {each.__name__: each for each in idioms.ALL}
 
 
-def main(names, n=100_000, rounds=5):
+def main(names, n=50_000, rounds=5):
     print(
         f"| µs an operation, {n:,} of them | {' | '.join(RUNNERS)} | standard ÷ virtual | ÷ wall |"
     )
