@@ -50,6 +50,7 @@ class Scheduler:
     ) -> None:
         if str(clock).strip().lower() not in CLOCKS:
             raise ValueError(f"there is no clock {clock!r}: use virtual or wall")
+        replayer = None
         if replay is not None:
             from .replay import Replayer, Token
 
@@ -59,7 +60,8 @@ class Scheduler:
                 raise ValueError(f"this token replays seed {token.seed}, not {seed}: give no seed")
             if chooser is not None or clock.strip().lower() == "wall":
                 raise ValueError("a replay makes every choice, on the virtual clock: give it alone")
-            policy, seed, chooser = token.policy_for(policy_of(policy)), token.seed, Replayer(token)
+            policy, seed = token.policy_for(policy_of(policy)), token.seed
+            chooser = replayer = Replayer(token)
         engine = driver.new_engine(
             policy_of(policy),
             workers=count_of(workers, "the number of workers", 1),
@@ -70,12 +72,12 @@ class Scheduler:
             chooser=chooser,
         )
         engine.patience.decisive = chooser is not None
-        self._adopt(engine)
-        if self._replayer is not None:
-            self._replayer.prepare(engine)
+        self._adopt(engine, replayer)
+        if replayer is not None:
+            replayer.prepare(engine)
 
-    def _adopt(self, engine: Engine) -> None:
-        self.engine = engine
+    def _adopt(self, engine: Engine, replayer: Any = None) -> None:
+        self.engine, self._replayer = engine, replayer
         self.last_run: Run | None = None
         self._block = ExitStack()
         self._noting: Callable[[], Any] = nullcontext  # round the steps that a dashboard plays
@@ -161,8 +163,7 @@ class Scheduler:
         self, until: float | None = None, steps: int | None = None, seconds: float | None = None
     ) -> tuple[str, str]:
         """Do as `run` does, for at most so many real seconds, and return status and reason."""
-        engine = self.engine
-        replayer = self._replayer
+        engine, replayer = self.engine, self._replayer
         if replayer is not None:
             until, steps = replayer.bounds(engine, until, steps)
         driver.drive(engine, until, steps, seconds)
@@ -176,11 +177,6 @@ class Scheduler:
                 del failure
         assert engine.stop is not None
         return engine.stop.status, engine.stop.reason
-
-    @property
-    def _replayer(self) -> Any:
-        chooser = self.engine.choices and self.engine.choices.chooser
-        return chooser if hasattr(chooser, "token") else None
 
     def snapshot(self) -> Run:
         """Return the run so far, which also becomes `last_run`."""
@@ -203,7 +199,8 @@ class Scheduler:
         Build the model inside the block, which is given any complaints about the old run's end.
         What was made or sent since the scheduler last ran joins after it.
         """
-        old, engine = self.engine, Scheduler(**options).engine
+        new = Scheduler(**options)
+        old, engine = self.engine, new.engine
         old.check_idle()
         newcomers = {actor: join for actor, join in old.roster.newcomers.items() if not actor.ended}
         for actor in newcomers:
@@ -212,7 +209,7 @@ class Scheduler:
         with redirect_stdout(io.StringIO()):
             complaints = driver.close(old)
         engine.host.facade, old.host.facade = self, None
-        self.engine, self.last_run = engine, None
+        self.engine, self._replayer, self.last_run = engine, new._replayer, None
         if here.engine is old:
             here.engine = engine
         with driver.entered(engine):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from contextvars import copy_context
 from functools import partial
 from random import Random
+from sys import maxsize
 from types import CoroutineType, FunctionType, MethodType
 from typing import Any
 
@@ -159,8 +160,8 @@ def spawn(
         code = function.__code__
     else:
         code, stem = code_of(function, "a tasklet"), function_name(function)
-    stepped, site, clashes = engine.roster.codes.get(id(code)) or _read(engine, function, code)
-    if clashes and not _site:
+    stepped, site, clash = engine.roster.codes.get(id(code)) or _read(engine, function, code)
+    if clash > len(args) and not _site:
         given = dict(zip(KEPT, (
             name, priority or None, at or None, daemon or None, dispatcher, estimate, deadline,
             tickets, affinity,
@@ -213,14 +214,15 @@ def spawn(
 KEPT = {name: None for name in spawn.__kwdefaults__ or () if name[0] != "_"}.keys()
 
 
-def _read(engine: Engine, function: Any, code: Any) -> tuple[bool, int, bool]:
-    """Return whether code is async, its site, and whether a parameter has a name in `KEPT`."""
+def _read(engine: Engine, function: Any, code: Any) -> tuple[bool, int, int]:
+    """Return whether code is async, its site, and how far along a parameter is named in `KEPT`."""
     if code is None:
-        return False, 0, False
+        return False, 0, 0
     check_tasklet(function)
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     site = engine.recorder.base_of(code)  # which keeps the code, so that its id holds
-    facts = bool(code.co_flags & _ASYNC), site, not KEPT.isdisjoint(parameters)
+    last = max((place for place, name in enumerate(parameters, 1) if name in KEPT), default=0)
+    facts = bool(code.co_flags & _ASYNC), site, last if last <= code.co_argcount else maxsize
     engine.roster.codes[id(code)] = facts
     return facts
 
