@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from gc import get_referents
+from inspect import CO_OPTIMIZED
 from itertools import chain, islice
-from sys import _getframe
+from sys import _getframe, getrefcount
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 from ..trace.places import PLUMBING, describe_place, is_users
 
 FRAMES, ITEMS = 4, 64  # that are looked through
+_OURS = 3  # references to a frame's variables: its own, ours, and the count's
 
 
 def callers(frame: FrameType | None = None) -> list[FrameType]:
@@ -39,7 +41,7 @@ def name_for(thing: object, actor: Any, others: Iterable[FrameType] = ()) -> str
     for frame in chain(others, islice(frames, 1), actor.started_by, islice(frames, FRAMES - 1)):
         code, scope = frame.f_code, frame.f_globals
         shared = {name: scope[name] for name in code.co_names if name in scope}
-        local = {} if (local := frame.f_locals) is scope else local
+        local = locals_of(frame)
         parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         for own, names in ((), shared), (parameters, local):
             for name, value in names.items():
@@ -52,6 +54,18 @@ def name_for(thing: object, actor: Any, others: Iterable[FrameType] = ()) -> str
         if part := _part_of(thing, value):
             return (type(value).__name__ if name == "self" else name) + part
     return as_parameter
+
+
+def locals_of(frame: FrameType) -> dict[str, Any]:
+    """Return a frame's own variables, and leave the lives of their values as they were."""
+    names = frame.f_locals
+    copy = {} if names is frame.f_globals else dict(names)
+    # Until Python 3.13, a function's frame keeps the dict that it has been asked for. It must stay
+    # whole for a debugger, and for a program that holds it too.
+    is_snapshot = type(names) is dict and frame.f_code.co_flags & CO_OPTIMIZED
+    if is_snapshot and frame.f_trace is None and getrefcount(names) <= _OURS:
+        names.clear()
+    return copy
 
 
 def _part_of(thing: object, whole: Any) -> str | None:

@@ -10,9 +10,11 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from asyncio import get_running_loop
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 import pytest
 
@@ -640,6 +642,67 @@ def test_under_the_wall_clock_sockets_and_subprocesses_are_real(play):
     run = play(main, clock="wall")
     assert run.status == "finished"
     assert "shout" in run.order
+
+
+async def handles_show_their_class(log):
+    loop = get_running_loop()
+    for handle in loop.call_soon(print), loop.call_later(1, print):
+        log(repr(handle).split()[0])
+        handle.cancel()
+
+
+async def values_go_with_their_last_reference(log):
+    async def make():
+        return set()
+
+    task = asyncio.create_task(make())
+    value = weakref.ref(await task)
+    async with asyncio.Lock():
+        del task
+    await asyncio.sleep(0)
+    log(value())
+
+
+async def a_signal_reaches_its_handler(log):
+    stop, loop = asyncio.Event(), get_running_loop()
+    loop.add_signal_handler(signal.SIGUSR1, stop.set)
+    loop.call_later(0.001, signal.raise_signal, signal.SIGUSR1)
+    log(await stop.wait())
+    loop.remove_signal_handler(signal.SIGUSR1)
+
+
+async def ticks(log):
+    try:
+        yield
+    finally:
+        await asyncio.sleep(0)
+        log("closed")
+
+
+async def a_generator_that_is_left_is_closed(log):
+    async for _ in ticks(log):
+        break
+    for _ in range(5):
+        await PAUSE()
+
+
+PAUSE = partial(asyncio.sleep, 0)  # so that only the generator names asyncio
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        handles_show_their_class,
+        values_go_with_their_last_reference,
+        a_signal_reaches_its_handler,
+        a_generator_that_is_left_is_closed,
+    ],
+)
+def test_a_program_sees_what_it_would_on_the_standard_loop(play, program):
+    standard, traced = [], []
+    asyncio.run(program(standard.append))
+    assert play(partial(program, traced.append)).status == "finished"
+    assert traced == standard != []
 
 
 def test_a_loop_made_in_a_run_is_a_standard_one_afterwards():

@@ -69,7 +69,7 @@ def _run_from_outside(pump: Loop) -> None:
 
     def body() -> None:
         try:
-            RUN_FOREVER(pump.loop)
+            pump.run_loop()
         except BaseException as error:
             if engine.host.is_unwinding(error):
                 raise

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from asyncio import runners
 from collections.abc import Coroutine
-from inspect import CO_COROUTINE
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE
 from sys import _getframe
 from types import FunctionType, ModuleType
 from typing import Any
@@ -15,14 +15,16 @@ from ...kernel.engine import Engine
 from ...kernel.errors import TaskletExit
 from ...kernel.running import Runner
 from ...trace import kinds
-from ...trace.places import is_users
+from ...trace.places import is_users, with_inner
 from ...trace.text import error_text
 from ...trace.trace import DISPATCHER_SHIFT
+from ..names import locals_of
 from .lane import Lane
 from .ledger import ledger_of
 from .loops import Loop
-from .pump import RUN_FOREVER
 from .state import swap
+
+_ASYNC = CO_COROUTINE | CO_ASYNC_GENERATOR
 
 
 class _Relay(Coroutine[Any, Any, Any]):
@@ -41,9 +43,10 @@ class _Relay(Coroutine[Any, Any, Any]):
 
     def send(self, value: Any) -> Any:
         self.send, self.throw = self.body.send, self.body.throw  # type: ignore[method-assign]
+        yielded, self.yielded = self.yielded, None  # the task outlives what it first awaits
         if self.raised is not None:
             raise self.raised
-        return self.yielded
+        return yielded
 
     def throw(self, *error: Any) -> Any:
         if self.raised is None and asyncio.isfuture(self.yielded):
@@ -75,7 +78,7 @@ class SharedLoop(Loop):
             try:
                 while self.lent:
                     self.idle(None)
-                RUN_FOREVER(loop)
+                self.run_loop()
             except TaskletExit:
                 pass
             except BaseException as error:
@@ -83,7 +86,7 @@ class SharedLoop(Loop):
                     raise
                 engine.abort(error, "in the event loop")
         try:
-            loop.run_forever = lambda: RUN_FOREVER(loop)
+            loop.run_forever = self.run_loop
             runners._cancel_all_tasks(loop)  # type: ignore[attr-defined]
             loop.run_until_complete(loop.shutdown_asyncgens())
         except TaskletExit:
@@ -186,7 +189,9 @@ def admit_if_due(me: Any, foreign: Any) -> bool:
         code = body.cr_code
         if id(code) not in known:
             frame = body.cr_frame
-            due = frame is not None and _names_asyncio(code, frame.f_globals, frame.f_locals, set())
+            due = frame is not None and _names_asyncio(
+                code, frame.f_globals, locals_of(frame), set()
+            )
             known[id(code)] = code, due
         if not known[id(code)][1]:
             return False
@@ -201,16 +206,17 @@ def _names_asyncio(code: Any, scope: dict[str, Any], own: Any, seen: set[Any]) -
     if code in seen or not is_users(code.co_filename):
         return False
     seen.add(code)
-    values: list[Any] = [*map(scope.get, code.co_names), *own.values()]
+    names = {name for each in with_inner([code]) for name in each.co_names}
+    values: list[Any] = [*map(scope.get, names), *own.values()]
     for value in values:
         kind = value if type(value) in (FunctionType, type) else type(value)
         module = value.__name__ if kind is ModuleType else str(kind.__module__)
         if module.partition(".")[0] in ("asyncio", "_asyncio"):
             return True
-        is_async = type(value) is FunctionType and value.__code__.co_flags & CO_COROUTINE
+        is_async = type(value) is FunctionType and value.__code__.co_flags & _ASYNC
         if is_async and _names_asyncio(value.__code__, value.__globals__, {}, seen):
             return True
-    return "asyncio" in code.co_names
+    return "asyncio" in names
 
 
 def admit(me: Any) -> Lane:

@@ -33,6 +33,10 @@ class Timer(TimerHandle):
         return self._when > other._when
 
 
+# A handle's `repr`, which asyncio's reports of errors include, shows the name of its class.
+Call.__name__, Timer.__name__ = Handle.__name__, TimerHandle.__name__
+
+
 class Nap(float):
     """The timer of an `asyncio.sleep`, which no program sees. As a float, it compares quickly."""
 

@@ -77,7 +77,7 @@ class Pump(Lane):
         self.last_tick, self.last_time = -1, 0.0
         self.poll_selector = loop._selector.select
         self.sockets = getattr(loop._selector, "_fd_to_key", None) or loop._selector.get_map()
-        self.signals = getattr(loop, "_signal_handlers", ())
+        self.signals: Any = ()  # the loop's handlers, which it may not have made yet
         self.events: list[Any] = []
         self.jumps = self.behalf = 0
         ledger.pumps[self] = None
@@ -98,17 +98,14 @@ class Pump(Lane):
     def select(self, timeout: float | None) -> list[Any]:
         """Stands in for the selector's: lets the rest of the run go on while the loop waits."""
         engine = self.engine
-        if engine.wall:
-            self.quick &= engine.request is None
-            events = self.poll_selector(0)
-            if events or timeout == 0:
-                timeout = 0
-        else:
-            events = []
+        self.quick &= not engine.wall or engine.request is None
+        events = self.poll_selector(0) if engine.wall or self.signals else []
+        if events:
+            timeout = 0
         if timeout == 0:
             if engine.agenda or engine.resuming:  # they may be what a task is spinning for
                 self.quick, self.yielding = False, True
-            return events  # type: ignore[no-any-return]
+            return events
         clock: Any = engine.clock
         when = inf if timeout is None else self.loop._scheduled[0]._when
         while self.sleepers and self.sleepers[0][2].future is None:
@@ -138,7 +135,7 @@ class Pump(Lane):
             if due == clock.tick:
                 self.last_tick, self.last_time = due, when
                 self.loop._clock_resolution = max(1 / TICKS, ulp(when))
-        return events  # type: ignore[no-any-return]
+        return events
 
     def _is_alone_until(self, tick: int) -> bool:
         """Say whether the engine would only move the clock on to a tick, and come back."""
@@ -323,6 +320,10 @@ class Pump(Lane):
 
     # Running.
 
+    def run_loop(self) -> None:
+        self.signals = getattr(self.loop, "_signal_handlers", ())
+        RUN_FOREVER(self.loop)
+
     def run_for(self, owner: Any, frame: Any) -> None:
         """Run the loop on a tasklet's stack. In the trace, that one waits for what it asked for."""
         engine = self.engine
@@ -338,7 +339,7 @@ class Pump(Lane):
         self.owner, self.greenlet, self.urge = owner, owner.greenlet, owner.weight
         self.absence, self.quick, self.caller = absence, False, owner
         try:
-            RUN_FOREVER(self.loop)
+            self.run_loop()
         finally:
             try:
                 if owner.parked and not engine.host.closing:

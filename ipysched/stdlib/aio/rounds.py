@@ -62,7 +62,7 @@ class Rounds(Pump):
             left = len(queue)
             if left == 0 or last or loop._stopping:
                 return
-            if wall or loop._scheduled or agenda or resuming or loop._debug:
+            if wall or loop._scheduled or agenda or resuming or loop._debug or self.signals:
                 left = self._begin_round()
 
     def _begin_round(self) -> int:
@@ -83,7 +83,8 @@ class Rounds(Pump):
             engine.agenda
             or engine.resuming
             # Its one socket of its own serves only to wake it, unless it has signals to handle.
-            or (engine.wall and (len(self.sockets) > 1 or self.signals or engine.request))
+            or self.signals
+            or (engine.wall and (len(self.sockets) > 1 or engine.request))
         ):
             loop._process_events(self.select(0))
         if timers:
