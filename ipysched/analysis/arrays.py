@@ -1,12 +1,22 @@
 """The few array operations that the analysis is built from."""
 
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Table = TypeVar("Table")  # a dataclass of columns
+Table = TypeVar("Table", bound="Columns")
+
+
+class Columns:
+    """The base of a dataclass whose fields are the columns of a table."""
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def only(self, rows: Array) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
 
 
 def among(kind: Array, *wanted: int) -> Array:

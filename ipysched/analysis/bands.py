@@ -9,7 +9,7 @@ from ..trace import kinds as k
 from .arrays import Array, where
 from .history import History, derived
 from .jobs import sources
-from .messages import demands, is_own
+from .messages import demands, is_own, left_queue
 from .service import spread
 from .spans import READY
 
@@ -30,8 +30,7 @@ def offers(history: History) -> Offers:
     """Return agents' messages, and the turns of all tasklets but the sources of load."""
     events, spans, posts, end = history.events, history.spans, demands(history), history.end
     rows = where((posts.receiver > 0) & ~posts.ended_as("filtered") & ~is_own(history, posts.route))
-    last = np.where(posts.queued[rows] < end, posts.started[rows], posts.sent[rows])
-    priority = history.priority_at(posts.receiver[rows], last)
+    priority = history.priority_at(posts.receiver[rows], left_queue(history, rows))
 
     counted = ~(history.is_agent | sources(history))
     turns = where((spans.state == READY) & counted[spans.actor])

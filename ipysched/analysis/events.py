@@ -3,27 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..trace import kinds
 from ..trace.text import text_of
-from ..trace.trace import Messages, Trace
-from .arrays import Array, among, carry_forward, pick, where
+from ..trace.trace import Messages, Trace, length_of
+from .arrays import Array, Columns, among, carry_forward, pick, where
 
-_MARKS = (
-    kinds.WORKER,
-    kinds.DEPARTURE,
-    kinds.GROUNDS,
-    kinds.RANK,
-    kinds.NUMBER,
-    kinds.ASK,
-    kinds.NOTE,
-    kinds.FIGURE,
-    kinds.HELD,
-    kinds.LOOPING,
-    kinds.SKIP,
-)
+# The context that decoding does not use up, and so is kept beside the event that follows it.
+_MARKS = {*kinds.having(event=False)} - {kinds.TIME, kinds.ELAPSED, kinds.ACTOR, kinds.AWAY}
 
 
 class Notes:
@@ -35,11 +25,11 @@ class Notes:
         self.starts = np.array([0, *accumulate(map(len, self.chunks))])
         self.rows = rows[: self.starts[-1]]  # of the messages whose text was kept
 
-    def get(self, row: int, missing: str | None = None) -> str | None:
+    def text(self, row: int) -> str:
         if row in self.written:
             return self.written[row]
         (code,), texts = self.of_messages(np.array([row], np.int32))
-        return texts[code] if code >= 0 else missing
+        return texts[code] if code >= 0 else ""
 
     def of_messages(self, rows: Array) -> tuple[Array, list[str]]:
         """Return an index for each of these events, or -1, and the texts that they point to."""
@@ -57,16 +47,22 @@ class Notes:
         return codes, texts
 
 
-@dataclass(frozen=True)
-class Marks:
-    """The context words of one kind: the event that follows each, and its argument or value."""
+class Sparse(NamedTuple):
+    """A column in which only some events have a value."""
 
     event: Array
     value: Array
 
+    def at(self, rows: Any) -> Array:
+        """Return the values of these events, with 0 for one that has none."""
+        if not len(self.event):
+            return np.zeros(np.shape(rows), self.value.dtype)
+        index = np.searchsorted(self.event, np.asarray(rows, np.int32), "right") - 1
+        return np.where(self.event[index] == rows, self.value[index], 0)
+
 
 @dataclass(frozen=True)
-class Events:
+class Events(Columns):
     """Other tables refer to events by their row here. `len(events)` stands for "not by the end"."""
 
     kind: Array  # a GRANT reads as a WAKE, and is in `grants` too
@@ -76,15 +72,11 @@ class Events:
     direct: Array  # True where the same actor did this and the event before, at one go
     grants: Array
     notes: Notes
-    placed: Array  # the rows that have a site
-    sites: Array
+    sites: Sparse
     placed_until: int  # no site was kept from this row on
-    valued: Array  # the rows that have a number
-    values: Array
-    marks: dict[int, Marks]
-
-    def __len__(self) -> int:
-        return len(self.kind)
+    values: Sparse
+    marks: dict[int, Sparse]  # by kind of context: the argument or value of the word before
+    raced: Array  # for each side of the trace's `race`, the first event after it
 
     def of(self, *wanted: int) -> Array:
         """Return the rows of these kinds."""
@@ -101,7 +93,7 @@ class Events:
 
 
 def decode(trace: Trace, route_agents: Array) -> Events:
-    size = sum(map(len, trace.words)) // 8
+    size = length_of(trace)
     kind, arg = np.empty(size, np.uint8), np.empty(size, np.int32)
     start = 0
     for chunk in trace.words:
@@ -111,7 +103,8 @@ def decode(trace: Trace, route_agents: Array) -> Events:
         start += len(words)
 
     is_event = among(kind, *kinds.having(event=True))
-    position = where(is_event)
+    # For each word and for the end, the row of the first event from there on.
+    following = np.concatenate([np.zeros(1, np.int32), np.cumsum(is_event, dtype=np.int32)])
     setters = among(kind, kinds.TIME, kinds.ACTOR, kinds.RUN, kinds.HANDLE)
     actors = arg[setters]
     handles = kind[setters] == kinds.HANDLE
@@ -124,23 +117,21 @@ def decode(trace: Trace, route_agents: Array) -> Events:
     grants = where(own == kinds.GRANT)
     own[grants] = kinds.WAKE
 
-    def rows_of(takers: Array) -> Array:
-        return np.searchsorted(position, takers[is_event[takers]]).astype(np.int32)
-
     sites, values = np.frombuffer(b"".join(trace.sites), np.int32), np.asarray(trace.values, float)
     placed = where(among(kind, *kinds.having(placed=True)))
     placed, unplaced = placed[: len(sites)], placed[len(sites) :]
     valued = where(among(kind, *kinds.having(valued=True)))
+    context = where(~is_event & ~setters)
     marks = {}
     for mark in _MARKS:
-        at = where(kind == mark)
-        value = values[kind[valued] == mark] if kinds.TABLE[mark].valued else arg[at]
-        marks[mark] = Marks(np.searchsorted(position, at), value)
-    noted = np.searchsorted(position, np.fromiter(trace.notes, np.int32), "right") - 1
+        at = context[kind[context] == mark]
+        value = values[np.searchsorted(valued, at)] if kinds.TABLE[mark].valued else arg[at]
+        marks[mark] = Sparse(following[at], value)
+    noted = following[np.fromiter(trace.notes, np.int32) + 1] - 1
     written = dict(zip(noted.tolist(), trace.notes.values(), strict=True))
     direct = np.ones(len(own) + 1, bool)
     breaks = where(among(kind, kinds.TIME, kinds.ELAPSED, kinds.ACTOR))
-    direct[0] = direct[np.searchsorted(position, breaks)] = False
+    direct[0] = direct[following[breaks]] = False
     return Events(
         kind=own,
         actor=carry_forward(setters, actors)[is_event],
@@ -149,12 +140,11 @@ def decode(trace: Trace, route_agents: Array) -> Events:
         direct=direct[:-1],
         grants=grants,
         notes=Notes(written, where(among(own, *kinds.having(carries=True))), trace.messages),
-        placed=rows_of(placed),
-        sites=sites[: len(placed)][is_event[placed]],
-        placed_until=int(np.searchsorted(position, unplaced[0])) if len(unplaced) else len(own) + 1,
-        valued=rows_of(valued),
-        values=values[is_event[valued]],
+        sites=Sparse(following[placed[is_event[placed]]], sites[: len(placed)][is_event[placed]]),
+        placed_until=int(following[unplaced[0]]) if len(unplaced) else len(own) + 1,
+        values=Sparse(following[valued[is_event[valued]]], values[is_event[valued]]),
         marks=marks,
+        raced=following[[word for _, word, _, _ in trace.race]],
     )
 
 

@@ -38,7 +38,7 @@ def _failures(history: History) -> Iterator[Finding]:
     failed = history.events.of(k.FAILED)
     for actor, error in history.trace.failures[:MOST]:
         own = failed[history.events.actor[failed] == actor].tolist()
-        event = next((row for row in own if history.events.notes.get(row) == error), None)
+        event = next((row for row in own if history.events.notes.text(row) == error), None)
         place = "" if event is None else location(history, history.spans.at(actor, event))
         claim = Failure(history.names[actor], error, place)
         yield found(history, "failure", claim, [actor], history.end - 1 if event is None else event)
@@ -116,11 +116,9 @@ def _unranked(history: History) -> Iterator[Finding]:
 
 def _race(history: History) -> Iterator[Finding]:
     """Both sides of the race that `explore` has blamed."""
-    trace = history.trace
-    for actor, position, text, place in trace.race:
-        words = np.frombuffer(b"".join(trace.words), np.int64)[:position]
-        events = int(among(words & k.MASK, *k.having(event=True)).sum())
-        yield found(history, "race", Remark(text), [actor], max(events - 1, 0), place)
+    sides = zip(history.trace.race, history.events.raced, strict=True)
+    for (actor, _, text, place), after in sides:
+        yield found(history, "race", Remark(text), [actor], max(after - 1, 0), place)
 
 
 def _remarks(history: History) -> Iterator[Finding]:

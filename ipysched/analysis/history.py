@@ -18,7 +18,7 @@ from ..trace.trace import (
     numbered,
     place_at,
 )
-from .arrays import Array, Changes, among, where
+from .arrays import Array, Changes, among
 from .events import decode
 from .spans import ENDED, TAKEN_AWAY, Slices, Spans, slices_of, spans_of
 
@@ -85,11 +85,6 @@ class History:
         """Return the times of these events, with NaN for those that the run has not reached."""
         return np.where(rows < self.end, self.time[rows], np.nan)
 
-    def value_at(self, rows: Array) -> Array:
-        """Return the numbers that these events carry."""
-        found: Array = self.events.values[np.searchsorted(self.events.valued, rows)]
-        return found
-
     def subjects(self, rows: Array) -> Array:
         """Return the tasklet or agent that each of these events is about."""
         kind, arg = self.events.kind[rows], self.events.arg[rows]
@@ -134,9 +129,9 @@ class History:
 
     @cached_property
     def _whereabouts(self) -> tuple[Changes, Array]:
-        known = where(self.events.sites > 0)
-        rows = self.events.placed[known]
-        return Changes(self.subjects(rows), rows), np.append(self.events.sites[known], np.int32(-1))
+        rows, sites = self.events.sites
+        rows, sites = rows[sites > 0], sites[sites > 0]
+        return Changes(self.subjects(rows), rows), np.append(sites, np.int32(-1))
 
     def site_at(self, actors: Any, events: Any) -> Array:
         """Return the last site in the user's code at which each actor was seen, or -1."""

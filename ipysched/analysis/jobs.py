@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, among, stacked, where
+from .arrays import Array, Columns, among, stacked, where
 from .history import History, derived
-from .messages import demands, is_own
+from .messages import demands, is_own, left_queue
 from .spans import ASLEEP, BLOCKED, PARKED, READY, RUNNING
 from .waits import waits
 
@@ -20,7 +20,7 @@ PARTS = ("busy", "ready", "queued", "blocked", "asleep")
 
 
 @dataclass(frozen=True)
-class Jobs:
+class Jobs(Columns):
     """In the order of arrival. The five `PARTS` add up to a job's latency, or to its age so far.
 
     `arrived`, `started` and `ended` are events, and `history.end` where not reached.
@@ -38,9 +38,6 @@ class Jobs:
     queued: Array  # for a lock, a semaphore or a container
     blocked: Array  # on anything else: a channel, an event, another tasklet
     asleep: Array
-
-    def __len__(self) -> int:
-        return len(self.actor)
 
     @property
     def wait(self) -> Array:
@@ -129,7 +126,7 @@ def _messages(history: History) -> Jobs:
     elsewhere = posts.ended_as("filtered", "redirected", "transformed")
     rows = where((posts.receiver > 0) & ~elsewhere & ~is_own(history, posts.route))
     sent, finished = posts.sent[rows], posts.finished[rows]
-    left = np.where(posts.queued[rows] < end, posts.started[rows], sent)
+    left = left_queue(history, rows)
     ran = posts.ended_as("handled", "failed", "unhandled", "in progress")[rows]
     ended = np.where(ran, finished, left)
     outcome = np.where(posts.ended_as("handled")[rows], COMPLETED, ABANDONED)

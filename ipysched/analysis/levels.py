@@ -24,8 +24,8 @@ class Level(NamedTuple):
 @derived
 def levels(history: History) -> dict[int, Level]:
     """Return the level of each resource that has one."""
-    rows = history.events.of(k.LEVEL)
-    resource, times, values = history.events.arg[rows], history.time[rows], history.value_at(rows)
+    events, rows = history.events, history.events.of(k.LEVEL)
+    resource, times, values = events.arg[rows], history.time[rows], events.values.at(rows)
     return {int(resource[each[0]]): Level(times[each], values[each]) for each in groups(resource)}
 
 

@@ -39,7 +39,7 @@ def _stalls(history: History) -> tuple[Array, Array, Array, Array]:
     """Return an event, a site and a length for each, and whether the site is the very call's."""
     events, turns = history.events, history.slices
     stalls = events.of(k.STALL)
-    sites, lengths = events.sites[np.searchsorted(events.placed, stalls)], history.value_at(stalls)
+    sites, lengths = events.sites.at(stalls), events.values.at(stalls)
     slow = stalls[:0]
     if history.trace.wall:
         took = lasted(history, turns.begin, turns.finish)
@@ -61,7 +61,7 @@ def unseen_errors(history: History) -> Iterator[Finding]:
         actor, event = int(actors[rows[0]]), int(ends[rows[0]])
         claim = Unseen(
             names_of(history, actors[rows]),
-            history.events.notes.get(event) or "",
+            history.events.notes.text(event),
             moment(history, event),
             location(history, history.last_span[actor]),
         )

@@ -32,7 +32,7 @@ def lost_posts(history: History) -> Iterator[Finding]:
             outcome=OUTCOMES[posts.outcome[first]],
             agents=names_of(history, receivers),
             mailboxes=tuple(history.resource_names[np.unique(posts.via[rows])]),
-            error=history.events.notes.get(int(posts.finished[first])) or "",
+            error=history.events.notes.text(int(posts.finished[first])),
             first=moment(history, event),
             sender=history.names[sender],
             place=location(history, history.spans.at(sender, event)),

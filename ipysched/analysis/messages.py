@@ -1,12 +1,13 @@
 """Each message's way from its sender to one receiver."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..trace import kinds as k
 from ..trace.trace import OWN_KINDS
-from .arrays import Array, Changes, among, pair_off, pick, stacked, where
+from .arrays import Array, Changes, Columns, among, pair_off, pick, stacked, where
 from .history import History, derived
 from .waits import waits
 
@@ -40,7 +41,7 @@ _CODE[[*_OUTCOME_OF]] = [OUTCOMES.index(name) for name in _OUTCOME_OF.values()]
 
 
 @dataclass(frozen=True)
-class Messages:
+class Messages(Columns):
     """In the order sent. `sent` to `finished` are events, and `history.end` where not reached."""
 
     via: Array  # a channel or mailbox
@@ -52,9 +53,6 @@ class Messages:
     started: Array  # it left there
     finished: Array  # its handler ended, or receive() returned it
     outcome: Array  # an index into OUTCOMES
-
-    def __len__(self) -> int:
-        return len(self.via)
 
     def ended_as(self, *outcomes: str) -> Array:
         return among(self.outcome, *map(OUTCOMES.index, outcomes))
@@ -86,6 +84,17 @@ def demands(history: History) -> Messages:
     )
 
 
+def left_queue(history: History, rows: Array) -> Array:
+    """Return the event at which each of these demands left its queue, or was turned away."""
+    posts = demands(history)
+    return np.where(posts.queued[rows] < history.end, posts.started[rows], posts.sent[rows])
+
+
+def kind_of(history: History, demand: int) -> Any:
+    """Return the name of a demand's kind of message; None for -1, which stands for a tasklet."""
+    return None if demand < 0 else history.route_kind[demands(history).route[demand]]
+
+
 def is_own(history: History, route: Array) -> Array:
     """Return a mask of the routes that carry an agent's start, finish or time limit."""
     return pick(np.array([kind in OWN_KINDS for kind in history.route_kind], bool), route, False)
@@ -109,15 +118,14 @@ def _takings(history: History, queued: Array, via: Array, taken: Array, source: 
     match, skips = pair_off(via, source), history.events.marks[k.SKIP]
     if not len(skips.event):
         return match
-    passed = np.zeros(history.end + 1, np.int32)
-    passed[skips.event] = skips.value
-    channels = np.unique(source[passed[taken] > 0])
+    passed = skips.at(taken)
+    channels = np.unique(source[passed > 0])
     values, takings = where(np.isin(via, channels)), where(np.isin(source, channels))
     match[values] = -1
     buffers: dict[int, list[int]] = {channel: [] for channel in channels.tolist()}
     coming = [*zip(queued[values].tolist(), via[values].tolist(), values.tolist(), strict=True)]
     coming.reverse()
-    columns = taken[takings], source[takings], passed[taken[takings]], takings
+    columns = taken[takings], source[takings], passed[takings], takings
     for event, channel, older, taking in zip(*map(np.ndarray.tolist, columns), strict=True):
         while coming and coming[-1][0] <= event:
             _, into, value = coming.pop()
@@ -179,5 +187,4 @@ def messages(history: History) -> Messages:
     posts, values = demands(history), transfers(history)
     if not len(posts):
         return values
-    sent = ~is_own(history, posts.route)
-    return stacked(Messages(*(each[sent] for each in vars(posts).values())), values, by="sent")
+    return stacked(posts.only(~is_own(history, posts.route)), values, by="sent")

@@ -1,5 +1,6 @@
 """What policies showed beside tasklets and agents, such as the quantum that each had left."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,8 +40,5 @@ def note_at(history: History, actor: int, event: int) -> str:
     note = notes(history)
     if not len(note.event) or (row := int(_by_actor(history).latest(actor, event))) < 0:
         return ""
-    first, *parts = history.trace.texts[note.text[row]].split("{}")
-    numbers = note.figures[note.first[row] :][: len(parts)]
-    return str(first) + "".join(
-        clock_text(n) + part for n, part in zip(numbers, parts, strict=True)
-    )
+    numbers = map(clock_text, note.figures[note.first[row] :])
+    return re.sub(r"\{\}", lambda slot: next(numbers), history.trace.texts[note.text[row]])

@@ -1,18 +1,18 @@
 """Who stood in which band, in what order, and how deep the queues were."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, Changes, among, keyed, sum_within, where
+from .arrays import Array, Changes, Columns, among, keyed, sum_within, where
 from .history import History, derived
 from .messages import demands
 from .spans import READY
 
 
 @dataclass(frozen=True)
-class Stays:
+class Stays(Columns):
     """A row for each time in a band. After event e, a row is queued if enter <= e < leave."""
 
     actor: Array
@@ -23,9 +23,6 @@ class Stays:
     ticket: Array  # lower is nearer the front, among entries of equal rank
     rank: Array  # as the policy gave it, or 0
     held: Array  # True for a demand that waits behind another, and so cannot be picked yet
-
-    def __len__(self) -> int:
-        return len(self.actor)
 
 
 @derived
@@ -45,15 +42,13 @@ def stays(history: History) -> Stays:
     enter = np.concatenate([spans.begin[ready], joins])
     leave = np.concatenate([spans.finish[ready], leaves])
     ticket = np.where(among(history.events.kind[enter], *k.having(front=True)), -enter, enter)
-    ranked = history.events.marks[k.RANK]
-    rank = np.zeros(history.end + 1)
-    rank[ranked.event] = ranked.value
+    rank = history.events.marks[k.RANK].at(enter)
     held = np.isin(enter, history.events.marks[k.HELD].event)
     recalled = where(history.events.kind[enter] == k.RECALL)
     held[recalled], ticket[recalled] = True, posts.queued[demand[recalled]]
     priority = history.priority_at(actor, enter)
     return _moved_with_agents(
-        history, Stays(actor, demand, priority, enter, leave, ticket, rank[enter], held)
+        history, Stays(actor, demand, priority, enter, leave, ticket, rank, held)
     )
 
 
@@ -79,16 +74,13 @@ def _moved_with_agents(history: History, stay: Stays) -> Stays:
     first = np.searchsorted(index.sorted, keyed(stay.actor, stay.enter))
     counts = np.searchsorted(index.sorted, keyed(stay.actor, stay.leave)) - first
     rows = np.repeat(np.arange(len(stay), dtype=np.int32), counts + 1)
-    nth = sum_within(rows, np.ones(len(rows), np.int32)) - 1
+    nth, old = sum_within(rows, np.ones(len(rows), np.int32)) - 1, stay.only(rows)
     moved = changes[moves][index.order]
-    enter = np.where(nth > 0, moved[(first[rows] + nth - 1).clip(0)], stay.enter[rows])
-    leave = np.where(nth < counts[rows], np.roll(enter, -1), stay.leave[rows])
-    ticket = np.where(nth > 0, enter + stay.enter[rows] / history.end, stay.ticket[rows])
-    actor = stay.actor[rows]
-    priority = history.priority_at(actor, enter)
-    held = stay.held[rows]
-    ticket = np.where(held, stay.ticket[rows], ticket)
-    return Stays(actor, stay.demand[rows], priority, enter, leave, ticket, stay.rank[rows], held)
+    enter = np.where(nth > 0, moved[(first[rows] + nth - 1).clip(0)], old.enter)
+    leave = np.where(nth < counts[rows], np.roll(enter, -1), old.leave)
+    ticket = np.where((nth > 0) & ~old.held, enter + old.enter / history.end, old.ticket)
+    priority = history.priority_at(old.actor, enter)
+    return replace(old, priority=priority, enter=enter, leave=leave, ticket=ticket)
 
 
 def in_queue_order(history: History, rows: Array) -> Array:
@@ -102,7 +94,7 @@ def in_queue_order(history: History, rows: Array) -> Array:
 def deadlines(history: History) -> tuple[Array, Array, Array]:
     """Return each event that set a deadline, whose it was, and its value (infinity for none)."""
     rows = history.events.of(k.DEADLINE)
-    return rows, history.events.arg[rows], history.value_at(rows)
+    return rows, history.events.arg[rows], history.events.values.at(rows)
 
 
 def depth_over_time(history: History, enter: Array, leave: Array) -> tuple[Array, Array]:

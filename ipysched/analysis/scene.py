@@ -13,7 +13,7 @@ from ..trace.recorder import Recorder
 from ..trace.stops import Stop
 from ..trace.text import MADE
 from ..trace.trace import Trace
-from .arrays import Array, Changes, pick, where
+from .arrays import Array, Changes, where
 from .history import History
 from .messages import demands, transfers
 from .notes import notes
@@ -49,14 +49,8 @@ def scene_after(history: History) -> Trace:
     row, kind, actor, arg, noted = table[:, np.argsort(table[0], kind="stable")]
     # A spawn stands for the last place where its tasklet was seen.
     site = history.site_at(history.subjects(row), np.where(kind == k.SPAWN, end, row))
-    value = pick(events.values, events.valued.searchsorted(np.asarray(row)), 0)
-    marks = {
-        mark: dict(
-            zip(*(column.tolist() for column in vars(events.marks[mark]).values()), strict=True)
-        )
-        for mark in (k.WORKER, k.RANK)
-    }
-
+    value = events.values.at(row)
+    workers, ranks = (dict(zip(*events.marks[mark], strict=True)) for mark in (k.WORKER, k.RANK))
     asks = np.where((kind == k.WAIT) | (kind == k.ACQUIRE), asked(history, row), 0)
 
     scene = Recorder(True)
@@ -67,10 +61,10 @@ def scene_after(history: History) -> Trace:
     ):
         scene.log += k.TIME, who << k.BITS | k.ACTOR
         scene.clock.append(when)
-        if at in marks[k.WORKER]:
-            scene.log.append(marks[k.WORKER][at] << k.BITS | k.WORKER)
-        if at in marks[k.RANK]:
-            scene.valued(k.RANK, marks[k.RANK][at])
+        if at in workers:
+            scene.log.append(int(workers[at]) << k.BITS | k.WORKER)
+        if at in ranks:
+            scene.valued(k.RANK, ranks[at])
         if ask:
             scene.valued(k.ASK, ask)
         facts = k.TABLE[what]
@@ -79,7 +73,7 @@ def scene_after(history: History) -> Trace:
         if facts.valued:
             scene.values.append(number)
         if facts.carries:
-            scene.messages.append((MADE, events.notes.get(text_at) or "…"))
+            scene.messages.append((MADE, events.notes.text(text_at) or "…"))
         elif text_at in events.notes.written:
             scene.notes[len(scene)] = events.notes.written[text_at]
         scene.log.append(argument << k.BITS | what)

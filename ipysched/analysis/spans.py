@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, among, carry_forward, grouped, keyed, sum_within, where
+from .arrays import Array, Columns, among, carry_forward, grouped, keyed, sum_within, where
 from .events import Events
 
 STATES = ("running", "ready", "blocked", "asleep", "parked", "idle", "not arrived", "ended")
@@ -54,7 +54,7 @@ class Spans:
 
 
 @dataclass(frozen=True)
-class Slices:
+class Slices(Columns):
     """A row for each step."""
 
     actor: Array
@@ -66,9 +66,6 @@ class Slices:
     worker: Array
     grounds: Array  # an index into the trace's `texts`, or -1 for its dispatcher's usual
     departs: Array  # True where `explore` left the default order
-
-    def __len__(self) -> int:
-        return len(self.actor)
 
 
 def spans_of(events: Events, subjects: Callable[[Array], Array], is_agent: Array) -> Spans:

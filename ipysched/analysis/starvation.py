@@ -9,7 +9,7 @@ from .arrays import Array, among, groups, pick, where
 from .facts import location, period
 from .finding import MOST, SHARE, Finding, found, long_wait
 from .history import History
-from .messages import demands
+from .messages import kind_of
 from .queues import stays
 from .spans import RUNNING
 from .symptoms import Hogged, Starved
@@ -77,10 +77,8 @@ def starved_of_a_worker(history: History) -> Iterator[Finding]:
         actor, demand = int(stay.actor[row]), stay.demand[row]
         if spans.state[spans.at(actor, (stay.enter[row] + stay.leave[row]) // 2)] == RUNNING:
             continue  # an agent, whose own handler is what the message waits for
-        message = history.route_kind[demands(history).route[demand]] if demand >= 0 else None
-        if finding := line.overtaken(
-            row, served & (dispatcher == dispatcher[row]), message=message
-        ):
+        rivals = served & (dispatcher == dispatcher[row])
+        if finding := line.overtaken(row, rivals, message=kind_of(history, demand)):
             yield finding
         elif stay.leave[row] == history.end:
             yield from _hogged(history, actor, int(stay.enter[row]))

@@ -13,7 +13,7 @@ from ..trace import kinds as k
 from ..trace.trace import RECORD, SCHEDULE_ALL
 from .arrays import Array, among, pick, where
 from .history import History, derived
-from .messages import demands, transfers
+from .messages import kind_of, transfers
 from .notes import note_at
 from .queues import in_queue_order, stays
 from .spans import ASLEEP, NOT_ARRIVED, READY, RUNNING, STATES
@@ -94,7 +94,7 @@ def timers(history: History) -> Timers:
     enter, ends = events.of(k.ARM), events.of(k.FIRE, k.CANCEL)
     leave = np.full(len(enter), history.end, np.int32)
     leave[events.arg[ends]] = ends
-    return Timers(events.arg[enter], history.value_at(enter), enter, leave)
+    return Timers(events.arg[enter], events.values.at(enter), enter, leave)
 
 
 def wake_times(history: History, rows: Array) -> Array:
@@ -132,8 +132,8 @@ def state_at(history: History, step: int) -> Snapshot:
     for actor, demand, priority in zip(
         stay.actor[rows], stay.demand[rows], priorities, strict=True
     ):
-        kind = None if demand < 0 else history.route_kind[demands(history).route[demand]]
-        ready[dispatchers[history.dispatcher[actor]]].append(Entry(names[actor], priority, kind))
+        entry = Entry(names[actor], priority, kind_of(history, demand))
+        ready[dispatchers[history.dispatcher[actor]]].append(entry)
 
     asleep = now[np.isin(spans.state[now], (ASLEEP, NOT_ARRIVED))]
     timer = timers(history)
@@ -180,17 +180,17 @@ def _resources(
     for row in (rows := events.of(k.CLOSE, k.OPEN, k.PREFER))[rows < event]:
         channel = channels[labels[events.arg[row]]]
         if events.kind[row] == k.PREFER:
-            channel.preference = PREFERENCE_NAMES[int(history.value_at(row))]
+            channel.preference = PREFERENCE_NAMES[int(events.values.at(row))]
         else:
             channel.closed = bool(events.kind[row] == k.CLOSE)
     rows = (rows := events.of(k.LEVEL))[rows < event][::-1]
     for row in rows[np.unique(events.arg[rows], return_index=True)[1]]:
         if not history.is_record[events.arg[row]]:
-            locks[labels[events.arg[row]]].level = float(history.value_at(row))
+            locks[labels[events.arg[row]]].level = float(events.values.at(row))
     sent = transfers(history)
     rows = present(sent.queued, sent.started)
     for row in rows[np.argsort(sent.queued[rows])]:
-        channels[labels[sent.via[row]]].buffer.append(events.notes.get(int(sent.sent[row])) or "…")
+        channels[labels[sent.via[row]]].buffer.append(events.notes.text(int(sent.sent[row])) or "…")
     wait, held = waits(history), holds(history)
     rows = present(wait.enter, wait.leave)
     by_priority = np.array([each.by_priority for each in history.trace.resources], bool)

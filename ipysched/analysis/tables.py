@@ -56,8 +56,8 @@ def events(history: History) -> pd.DataFrame:
     texts = [*history.route_kind, *(f"p{n & 7}{' (inherited)' * (n > 7)}" for n in range(16))]
     detail = np.where(routed, arg, np.int32(-1))
     detail[kind == k.PRIORITY] = len(trace.routes) + (arg[kind == k.PRIORITY] & 15)
-    numbers, which = np.unique(history.events.values, return_inverse=True)
-    detail[history.events.valued] = len(texts) + which
+    numbers, which = np.unique(history.events.values.value, return_inverse=True)
+    detail[history.events.values.event] = len(texts) + which
     texts += map(repr, numbers.tolist())
     notes = history.events.notes
     detail[[*notes.written]] = len(texts) + np.arange(len(notes.written))
@@ -150,7 +150,7 @@ def records(history: History) -> pd.DataFrame:
     rows = rows[history.is_record[arg[rows]]]
     names = _labels(history.resource_names, arg[rows])
     return pd.DataFrame(
-        {"time": history.time[rows], "name": names, "value": history.value_at(rows)}
+        {"time": history.time[rows], "name": names, "value": history.events.values.at(rows)}
     )
 
 

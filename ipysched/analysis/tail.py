@@ -82,13 +82,9 @@ class Tail:
             for kind, value in self.settings.get(resource, {}).items()
         ]
         opening = replace(
-            latest,
+            joined([], latest),
             words=[np.array([word for word, _, _ in settings], np.int64).tobytes()],
             values=[value for _, kind, value in settings if k.TABLE[kind].valued],
-            times=(),
-            sites=(),
-            messages=(),
-            notes={},
         )
         new: dict[str, Any] = {what: partial(np.searchsorted, old) for what, old in numbers.items()}
         trace = _renumbered(joined([opening, *self.scene, *self.pieces], latest), new)
@@ -110,9 +106,7 @@ class Tail:
         events, posts = history.events, demands(history)
 
         rows = events.of(*SETTINGS)
-        values = np.zeros(history.end)
-        values[events.valued] = events.values
-        changes = old["resource"][events.arg[rows]], events.kind[rows], values[rows]
+        changes = old["resource"][events.arg[rows]], events.kind[rows], events.values.at(rows)
         for resource, kind, value in zip(*(each.tolist() for each in changes), strict=True):
             self.settings[resource].pop(kind, None)  # so that they stay in the order of time
             self.settings[resource][kind] = value

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, Changes, among, keyed, pick, stacked, where
+from .arrays import Array, Changes, Columns, among, keyed, pick, stacked, where
 from .history import History
 from .jobs import ABANDONED, contended, doers, jobs, sources
 from .messages import transfers
@@ -24,7 +24,7 @@ _BREAKS = (k.SLEEP, k.WAIT, k.WAIT_SEND, k.WAIT_RECEIVE, k.RECEIVE, k.SELECT, k.
 
 
 @dataclass(frozen=True)
-class Visits:
+class Visits(Columns):
     """A row for each request. `enter` is its first event, and `leave` the end of its last wait."""
 
     resource: Array
@@ -35,7 +35,7 @@ class Visits:
 
 
 @dataclass(frozen=True)
-class Stretches:
+class Stretches(Columns):
     """A row for each time that someone was in a resource, or in its queue, between two events."""
 
     resource: Array

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, Changes, pair_off, pick, where
+from .arrays import Array, Changes, Columns, pair_off, pick, where
 from .history import History, derived
 from .spans import BLOCKED
-
-_CASES = {k.CASE_SEND: k.WAIT_SEND, k.CASE_RECEIVE: k.WAIT_RECEIVE}
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Waits:
 
 
 @dataclass(frozen=True)
-class Holds:
+class Holds(Columns):
     """A row for each time inside a lock or semaphore, in the order of `enter`."""
 
     actor: Array
@@ -43,8 +41,7 @@ def waits(history: History) -> Waits:
     # A case belongs to the SELECT that follows it.
     span = pick(blocked, np.searchsorted(spans.begin[blocked], enter), 0)
     side = events.kind[enter]
-    for case, wait in _CASES.items():
-        side[side == case] = wait
+    side[side == k.CASE_SEND], side[side == k.CASE_RECEIVE] = k.WAIT_SEND, k.WAIT_RECEIVE
     # A plain WAIT on a channel is for room in an asyncio queue, with no value on offer.
     side[(side == k.WAIT) & history.is_channel[events.arg[enter]]] = k.WAIT_SEND
     return Waits(events.actor[enter], events.arg[enter], side, enter, spans.finish[span], span)
@@ -69,8 +66,7 @@ def holds(history: History) -> Holds:
     leave = pick(release, pair_off(entries, exits), history.end)
     # A semaphore that is released by one who is not inside is a signal, and has no holders.
     signals = events.arg[release[pick(enter, pair_off(exits, entries), history.end) > release]]
-    held = ~np.isin(resource, signals)
-    return Holds(actor[held], resource[held], enter[held], leave[held])
+    return Holds(actor, resource, enter, leave).only(~np.isin(resource, signals))
 
 
 def asked(history: History, rows: Array) -> Array:
@@ -81,19 +77,13 @@ def asked(history: History, rows: Array) -> Array:
     if len(handed := where(history.events.kind[rows] == k.WAKE)):
         actors = history.events.arg[rows[handed]]
         rows[handed] = spans.begin[spans.at_each(actors, rows[handed] - 1)]
-    at = np.searchsorted(marks.event, rows)
-    return np.where(pick(marks.event, at, -1) == rows, pick(marks.value, at, 0), 0)
+    return marks.at(rows)
 
 
 def awaited(history: History, span: int) -> list[tuple[int, int]]:
     """Return the resource and side of each wait in a blocked span. A join has none."""
-    event = int(history.spans.begin[span])
-    kind, arg = history.events.kind, history.events.arg
-    if kind[event] == k.WAIT and history.is_channel[arg[event]]:
-        return [(int(arg[event]), k.WAIT_SEND)]
-    if kind[event] != k.SELECT:
-        return [] if kind[event] == k.JOIN else [(int(arg[event]), int(kind[event]))]
-    cases = []
-    while (event := event - 1) >= 0 and int(kind[event]) in _CASES:
-        cases.append((int(arg[event]), _CASES[int(kind[event])]))
-    return cases[::-1]
+    wait = waits(history)
+    first = stop = int(np.searchsorted(wait.enter, history.spans.begin[span], "right"))
+    while first and wait.span[first - 1] == span:
+        first -= 1
+    return [*zip(wait.resource[first:stop].tolist(), wait.side[first:stop].tolist(), strict=True)]

@@ -24,7 +24,7 @@ from .facts import (
 )
 from .history import History
 from .jobs import PARTS, jobs, span_parts
-from .messages import demands
+from .messages import demands, kind_of
 from .queues import stays
 from .spans import ASLEEP, BLOCKED, ENDED, NOT_ARRIVED, PARKED, READY, RUNNING
 from .steps import grounds
@@ -77,7 +77,7 @@ def _overall(history: History, actor: int) -> Iterator[Claim]:
         job = jobs(history)
         if len(own := where(job.actor == actor)):
             row = own[np.argmax(lasted(history, job.arrived[own], job.ended[own]))]
-            kind = history.route_kind[demands(history).route[job.demand[row]]]
+            kind = kind_of(history, job.demand[row])
             parts = {part: float(getattr(job, part)[row]) for part in PARTS}
             yield c.Spent(name, kind, period(history, job.arrived[row], job.ended[row]), parts)
             if job.ready[row]:
@@ -135,7 +135,7 @@ def _message(history: History, demand: int, of: int, event: int | None) -> Itera
     agent, enter, leave = int(posts.receiver[demand]), posts.queued[demand], posts.started[demand]
     rows = np.arange(spans.at(agent, enter), spans.at(agent, leave - 1) + 1)
     if ahead := int((spans.state[rows] == RUNNING).sum()):
-        kind = history.route_kind[posts.route[demand]]
+        kind = kind_of(history, demand)
         yield c.Backlog(history.names[agent], kind, period(history, enter, leave), ahead, of)
     ready = rows[spans.state[rows] == READY]
     lengths = lasted(history, np.maximum(spans.begin[ready], enter), spans.finish[ready])
@@ -226,7 +226,7 @@ def _restraints(history: History, span: int) -> Iterator[Claim]:
             yield c.HeldBack(name)
     rows = begin + where(events.kind[begin:finish] == k.SWITCH)
     if len(rows := rows[events.arg[rows] == actor]):
-        took = np.minimum(history.value_at(rows), time[finish] - time[rows]).sum()
+        took = np.minimum(events.values.at(rows), time[finish] - time[rows]).sum()
         yield c.Switching(name, round(float(took), 9))
 
 

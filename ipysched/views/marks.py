@@ -4,7 +4,7 @@ import numpy as np
 
 from ..analysis.arrays import Array, where
 from ..analysis.history import History
-from ..analysis.messages import demands, messages
+from ..analysis.messages import demands, left_queue, messages
 
 
 def deliveries(history: History) -> tuple[Array, Array]:
@@ -18,6 +18,5 @@ def deliveries(history: History) -> tuple[Array, Array]:
 
 def losses(history: History) -> tuple[Array, Array]:
     """Return the rows of `demands` that were dropped or discarded, and where that happened."""
-    posts = demands(history)
-    rows = where(posts.ended_as("dropped", "discarded"))
-    return rows, np.where(posts.started[rows] < history.end, posts.started[rows], posts.sent[rows])
+    rows = where(demands(history).ended_as("dropped", "discarded"))
+    return rows, left_queue(history, rows)

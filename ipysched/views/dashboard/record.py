@@ -16,7 +16,7 @@ from ...analysis.findings import findings
 from ...analysis.history import History
 from ...analysis.jobs import contended
 from ...analysis.levels import outline, records
-from ...analysis.messages import OUTCOMES, demands, messages, transfers
+from ...analysis.messages import OUTCOMES, demands, left_queue, messages, transfers
 from ...analysis.notes import notes
 from ...analysis.queues import in_queue_order, stays
 from ...analysis.sheets import Sheet, actor_sheet, band_sheet, leading, record_sheet
@@ -26,7 +26,7 @@ from ...analysis.waits import asked, holds, waits
 from ...analysis.why import explain
 from ...trace import kinds as k
 from ...trace.places import describe_place, source_line
-from ...trace.trace import OWN_KINDS, Trace, place_at
+from ...trace.trace import OWN_KINDS, Trace, joined, place_at
 from ..source import Part
 from ..summary import headline
 
@@ -104,19 +104,7 @@ def _happenings(history: History) -> Table:
 
 def outline_of(trace: Trace, note: str) -> Table:
     """Return a record with nothing but the headline, for a run whose trace cannot be shown."""
-    bare = replace(
-        trace,
-        recorded=True,
-        words=(),
-        times=(),
-        values=(),
-        resources=(),
-        routes=(),
-        limits=(),
-        notes={},
-        sites=(),
-        messages=(),
-    )
+    bare = replace(joined([], trace), recorded=True, resources=(), routes=(), limits=(), race=())
     return record_of(History(bare)) | {
         "note": note,
         "firstStep": trace.steps,
@@ -159,7 +147,7 @@ def _arrows(history: History) -> Table:
 
 def _notes(history: History, kind: int) -> Table:
     rows = history.events.of(kind)
-    texts = [history.events.notes.get(row, "") for row in rows.tolist()]
+    texts = [history.events.notes.text(row) for row in rows.tolist()]
     return {"event": rows, "actor": history.subjects(rows), "text": texts}
 
 
@@ -188,16 +176,16 @@ def _lines(history: History) -> Table:
     """Return where each slice starts, last works and stops."""
     turns, events = history.slices, history.events
     works = np.full(len(history.spans.state), -1, np.int32)
-    if len(rows := where(events.kind[events.placed] == k.WORK)):
-        at = events.placed[rows]
-        works[history.spans.at_each(events.actor[at], at)] = events.sites[rows]
+    placed, recorded = events.sites
+    if len(rows := where(events.kind[placed] == k.WORK)):
+        works[history.spans.at_each(events.actor[placed[rows]], placed[rows])] = recorded[rows]
     following = np.minimum(turns.span + 1, history.last_span[turns.actor])
     sites = {
         "start": history.site_at(turns.actor, turns.begin),
         "work": works[turns.span],
         "stop": history.sites_of(following),
     }
-    used = where(np.bincount(events.sites[events.sites > 0], minlength=1) > 0).tolist()
+    used = where(np.bincount(recorded[recorded > 0], minlength=1) > 0).tolist()
     found = [place_at(history.trace.sources, site) for site in used]
     places = {place: index for index, place in enumerate(dict.fromkeys(filter(None, found)))}
     index = np.full(max(used, default=0) + 2, -1, np.int32)
@@ -276,7 +264,7 @@ def _resources(history: History) -> Table:
         "levels": {
             "event": filled,
             "resource": events.arg[filled],
-            "value": history.value_at(filled),
+            "value": events.values.at(filled),
         },
         "buffered": {
             "resource": sent.via[buffered],
@@ -293,7 +281,7 @@ def _resources(history: History) -> Table:
         "preferences": {
             "event": prefers,
             "resource": events.arg[prefers],
-            "text": [PREFERENCE_NAMES[int(value)] for value in history.value_at(prefers)],
+            "text": [PREFERENCE_NAMES[int(value)] for value in events.values.at(prefers)],
         },
     }
 
@@ -301,7 +289,7 @@ def _resources(history: History) -> Table:
 def _mailboxes(history: History) -> Table:
     posts, trace = demands(history), history.trace
     lost = where(posts.ended_as(*OVER_LIMIT, *UNDELIVERED))
-    when = np.where(posts.queued[lost] < history.end, posts.started[lost], posts.sent[lost])
+    when = left_queue(history, lost)
     return {
         "routes": [route._asdict() | {"own": route.kind in OWN_KINDS} for route in trace.routes],
         "limits": [limit._asdict() for limit in trace.limits],
