@@ -92,16 +92,21 @@ class Events(Columns):
         return where(woken & among(self.kind[:-1], *causes)) + 1
 
 
-def decode(trace: Trace, route_agents: Array) -> Events:
-    size = length_of(trace)
+def split(*traces: Trace) -> tuple[Array, Array]:
+    """Return the kind and the argument of each word of some traces."""
+    size = sum(map(length_of, traces))
     kind, arg = np.empty(size, np.uint8), np.empty(size, np.int32)
     start = 0
-    for chunk in trace.words:
+    for chunk in (chunk for trace in traces for chunk in trace.words):
         words = np.frombuffer(chunk, np.int64)
         kind[start : start + len(words)] = words & kinds.MASK
         arg[start : start + len(words)] = words >> kinds.BITS
         start += len(words)
+    return kind, arg
 
+
+def decode(trace: Trace, route_agents: Array) -> Events:
+    kind, arg = split(trace)
     is_event = among(kind, *kinds.having(event=True))
     # For each word and for the end, the row of the first event from there on.
     following = np.concatenate([np.zeros(1, np.int32), np.cumsum(is_event, dtype=np.int32)])

@@ -19,6 +19,7 @@ from .queues import in_queue_order, stays
 from .spans import ASLEEP, NOT_ARRIVED, READY, RUNNING, STATES
 from .waits import holds, waits
 
+SWITCHES = (k.CLOSE, k.OPEN, k.SET, k.CLEAR, k.BREAK, k.DESERT)  # each lasts until the next
 PREFERENCE_NAMES = {number: name for name, number in PREFERENCES.items()} | {
     SCHEDULE_ALL: "schedule all"
 }

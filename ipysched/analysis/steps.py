@@ -112,9 +112,7 @@ def reasons(history: History) -> Reasons:
     source = np.where(handed, left - 2, np.where(waited, left, ready - 1)).clip(0)
     has_via = among(kind[source], *k.having(argument="resource"))
 
-    texts = _grounds(history)
-    ground = np.where(turns.grounds >= 0, turns.grounds, len(history.trace.texts) + dispatcher)
-    ground[turns.departs] = len(texts) - 1
+    texts, ground = _grounds(history)
     key = (opened.astype(np.int32) * len(texts) + ground) * 2 + handles + 2
     preferred = where(handed & (ready == left - 1) & (kind[ready] == k.FRONT))
     key[preferred] = kind[source[preferred]] == k.RECEIVE
@@ -136,10 +134,15 @@ def reasons(history: History) -> Reasons:
     )
 
 
-def _grounds(history: History) -> list[str]:
-    """Return the policies' reasons, with a named slot for each number."""
-    texts = [*history.trace.texts, *(each.grounds for each in history.trace.dispatchers), _DEPARTS]
-    return [_name_slots(text) for text in texts]
+@derived
+def _grounds(history: History) -> tuple[list[str], Array]:
+    """Return the policies' reasons, with a named slot for each number, and which each step has."""
+    trace, turns = history.trace, history.slices
+    texts = [*trace.texts, *(each.grounds for each in trace.dispatchers), _DEPARTS]
+    usual = len(trace.texts) + history.dispatcher[turns.actor]
+    ground = np.where(turns.grounds >= 0, turns.grounds, usual)
+    ground[turns.departs] = len(texts) - 1
+    return [*map(_name_slots, texts)], ground
 
 
 def _name_slots(text: str) -> str:
@@ -165,12 +168,8 @@ def _filled(history: History, step: int, template: str, **slots: str) -> str:
 
 def grounds(history: History, step: int) -> str:
     """Return the reason for a pick, as the policy gave it, to follow "because"."""
-    turns, trace = history.slices, history.trace
-    if turns.departs[step]:
-        return _DEPARTS
-    own = turns.grounds[step]
-    usual = trace.dispatchers[history.dispatcher[turns.actor[step]]].grounds
-    return _filled(history, step, _name_slots(trace.texts[own] if own >= 0 else usual))
+    texts, ground = _grounds(history)
+    return _filled(history, step, texts[ground[step]])
 
 
 def sentence(history: History, step: int) -> str:

@@ -12,23 +12,16 @@ import numpy as np
 from ..trace import kinds as k
 from ..trace.trace import Trace, joined, length_of
 from .arrays import Array, among, where
+from .events import split
 from .history import History
 from .messages import demands
 from .scene import scene_after
-from .state import timers
+from .state import SWITCHES, timers
 from .waits import holds
 
 Fact = TypeVar("Fact")
 
-SETTINGS = (
-    k.CLOSE,
-    k.OPEN,
-    k.SET,
-    k.CLEAR,
-    k.BREAK,
-    k.DESERT,
-    *k.having(argument="resource", valued=True),
-)
+SETTINGS = (*SWITCHES, *k.having(argument="resource", valued=True))
 UNCUTTABLE = (k.HELD, k.LEND)  # a scene cannot yet say where such demands stand
 ALWAYS = 12  # the first resources are there even when unused, so that they do not come and go
 
@@ -60,7 +53,7 @@ class Tail:
 
     def add(self, piece: Trace) -> Recent | None:
         """Take what is new since the last piece. Return None for as long as nothing is dropped."""
-        self.whole |= _count(_words([piece]), UNCUTTABLE) > 0
+        self.whole |= bool(among(split(piece)[0], *UNCUTTABLE).any())
         if self.whole:
             return None
         self.pieces.append(replace(piece, dues={}, affinities={}, sources=(), stuck=frozenset()))
@@ -72,9 +65,9 @@ class Tail:
         return self._recent(piece) if self.scene else None
 
     def _recent(self, latest: Trace) -> Recent:
-        words = _words([*self.scene, *self.pieces])
-        armed = np.count_nonzero(words & k.MASK == k.ARM) - len(self.timers)
-        numbers = _used(latest, words, [route for route, _ in self.settled])
+        kinds, args = split(*self.scene, *self.pieces)
+        armed = np.count_nonzero(kinds == k.ARM) - len(self.timers)
+        numbers = _used(latest, kinds, args, [route for route, _ in self.settled])
         numbers["timer"] = np.concatenate([self.timers, self.armed + np.arange(armed)])
         settings = [
             (resource << k.BITS | kind, kind, value)
@@ -88,12 +81,10 @@ class Tail:
         )
         new: dict[str, Any] = {what: partial(np.searchsorted, old) for what, old in numbers.items()}
         trace = _renumbered(joined([opening, *self.scene, *self.pieces], latest), new)
+        steps = int(among(kinds, *k.having(state="running")).sum())
         return Recent(
-            replace(
-                _only(trace, numbers),
-                first_step=latest.steps - _count(words, k.having(state="running")),
-            ),
-            len(settings) + _count(_words(self.scene), k.having(event=True)),
+            replace(_only(trace, numbers), first_step=latest.steps - steps),
+            len(settings) + int(among(split(*self.scene)[0], *k.having(event=True)).sum()),
             {(int(new["route"](route)), how): n for (route, how), n in self.settled.items()},
             numbers,
         )
@@ -125,18 +116,9 @@ class Tail:
         self.pieces = kept
 
 
-def _words(traces: Sequence[Trace]) -> Array:
-    return np.frombuffer(b"".join(chunk for trace in traces for chunk in trace.words), np.int64)
-
-
-def _count(words: Array, kinds: Sequence[int]) -> int:
-    return int(np.count_nonzero(among(words & k.MASK, *kinds)))
-
-
 def _renumbered(trace: Trace, new: Mapping[str, Callable[[Array], Array]]) -> Trace:
     """Return a trace whose words give new numbers to their actors, resources, routes and timers."""
-    words = _words([trace])
-    kind, arg = words & k.MASK, words >> k.BITS
+    kind, arg = split(trace)
     for what, renumber in new.items():
         rows = among(kind, *k.having(argument=what))
         arg[rows] = renumber(arg[rows])
@@ -146,12 +128,12 @@ def _renumbered(trace: Trace, new: Mapping[str, Callable[[Array], Array]]) -> Tr
     values = np.array(trace.values, float)
     firsts = (np.roll(kind, 1) == k.NOTE)[among(kind, *k.having(valued=True))]
     values[firsts] = new["actor"](values[firsts].astype(np.int64))
-    return replace(trace, words=[(arg << k.BITS | kind).tobytes()], values=values.tolist())
+    words = arg.astype(np.int64) << k.BITS | kind
+    return replace(trace, words=[words.tobytes()], values=values.tolist())
 
 
-def _used(trace: Trace, words: Array, more_routes: list[int]) -> dict[str, Array]:
+def _used(trace: Trace, kind: Array, arg: Array, more_routes: list[int]) -> dict[str, Array]:
     """Return the actors, resources and routes that some words need, in order."""
-    kind, arg = words & k.MASK, words >> k.BITS
 
     def used(what: str, *more: Sequence[int] | Array) -> Array:
         named = arg[among(kind, *k.having(argument=what))]

@@ -21,7 +21,7 @@ from ...analysis.notes import notes
 from ...analysis.queues import in_queue_order, stays
 from ...analysis.sheets import Sheet, actor_sheet, band_sheet, leading, record_sheet
 from ...analysis.spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, READY, RUNNING, STATES
-from ...analysis.state import PREFERENCE_NAMES, timers, wake_times
+from ...analysis.state import PREFERENCE_NAMES, SWITCHES, timers, wake_times
 from ...analysis.waits import asked, holds, waits
 from ...analysis.why import explain
 from ...trace import kinds as k
@@ -233,7 +233,7 @@ def _resources(history: History) -> Table:
     buffered = where(lasting & (sent.queued < history.end))
     buffered = buffered[grouped(sent.queued[buffered])]
     text, texts = events.notes.of_messages(sent.sent[buffered])
-    switches = events.of(k.CLOSE, k.OPEN, k.SET, k.CLEAR, k.BREAK, k.DESERT)
+    switches = events.of(*SWITCHES)
     filled = events.of(k.LEVEL)
     filled = filled[contended(history)[events.arg[filled]]]
     prefers = events.of(k.PREFER)
