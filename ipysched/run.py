@@ -24,6 +24,18 @@ if TYPE_CHECKING:
     from .views.dashboard.widget import Dashboard
 
 
+def _table(name: str, doc: str) -> cached_property[DataFrame]:
+    """Return an attribute that holds what the function of this name in `analysis.tables` gives."""
+
+    def make(run: Run) -> Any:
+        from .analysis import tables
+
+        return getattr(tables, name)(run.history)
+
+    make.__doc__ = doc
+    return cached_property(make)
+
+
 class Run(Recording):
     """What happened, up to the moment that the scheduler stopped. It never changes afterwards.
 
@@ -92,51 +104,14 @@ class Run(Recording):
         names: list[str] = self.history.names[self.history.slices.actor].tolist()
         return names
 
-    def _table(self, name: str) -> DataFrame:
-        from .analysis import tables
-
-        table: DataFrame = getattr(tables, name)(self.history)
-        return table
-
-    @cached_property
-    def events(self) -> DataFrame:
-        """A row for each event."""
-        return self._table("events")
-
-    @cached_property
-    def slices(self) -> DataFrame:
-        """A row for each turn on a worker."""
-        return self._table("slices")
-
-    @cached_property
-    def messages(self) -> DataFrame:
-        """A row for each message to one receiver, through a channel or a mailbox."""
-        return self._table("messages")
-
-    @cached_property
-    def jobs(self) -> DataFrame:
-        """A row for each job: a tasklet that is no daemon or source, or a message to an agent."""
-        return self._table("jobs")
-
-    @cached_property
-    def resources(self) -> DataFrame:
-        """A row for each dispatcher, lock, semaphore, container and channel, by name."""
-        return self._table("resources")
-
-    @cached_property
-    def records(self) -> DataFrame:
-        """A row for each call of `record`."""
-        return self._table("records")
-
-    @cached_property
-    def stats(self) -> DataFrame:
-        """A row for each tasklet or agent, by name."""
-        return self._table("stats")
-
-    @cached_property
-    def bands(self) -> DataFrame:
-        """A row for each priority, with unfinished work beside the percentiles of waiting."""
-        return self._table("bands")
+    events = _table("events", "A row for each event.")
+    slices = _table("slices", "A row for each turn on a worker.")
+    messages = _table("messages", "A row for each message to one receiver, or value on a channel.")
+    jobs = _table("jobs", "A row for each message, and each tasklet that is no daemon or source.")
+    resources = _table("resources", "A row for each dispatcher, channel, lock and the like.")
+    records = _table("records", "A row for each call of `record`.")
+    stats = _table("stats", "A row for each tasklet or agent, by name.")
+    bands = _table("bands", "A row for each priority, with its waits and its unfinished work.")
 
     @property
     def findings(self) -> list[Finding]:

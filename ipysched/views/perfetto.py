@@ -50,24 +50,18 @@ def _rows(*columns: Array) -> Iterator[tuple[Any, ...]]:
         yield from zip(*(each[start : start + CHUNK].tolist() for each in columns), strict=True)
 
 
-def _pid(history: History, actors: Array) -> Array:
-    return history.dispatcher[actors] + 1
-
-
-def _tid(history: History, actors: Array) -> Array:
+def _track(history: History, actor: int) -> Event:
     """A thread with its process's number would be shown as that process's main one."""
-    return actors + len(history.trace.dispatchers)
+    thread = actor + len(history.trace.dispatchers)
+    return {"pid": history.dispatcher.item(actor) + 1, "tid": thread}
 
 
 def _tracks(history: History) -> Iterator[Event]:
     for pid, dispatcher in enumerate(history.trace.dispatchers, 1):
         name = f"{dispatcher.name}: {dispatcher.policy}"
         yield {"ph": "M", "name": "process_name", "pid": pid, "tid": 0, "args": {"name": name}}
-    actors = history.actors
-    for name, pid, tid in _rows(
-        history.names[actors], _pid(history, actors), _tid(history, actors)
-    ):
-        yield {"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": name}}
+    for actor, name in _rows(history.actors, history.names[history.actors]):
+        yield {"ph": "M", "name": "thread_name", **_track(history, actor), "args": {"name": name}}
 
 
 def _slices(history: History, stamps: Array) -> Iterator[Event]:
@@ -75,18 +69,17 @@ def _slices(history: History, stamps: Array) -> Iterator[Event]:
     names, handlers = history.names[turns.actor], turns.route >= 0
     names[handlers] = history.route_kind[turns.route[handlers]]
     rows = _rows(
-        *(names, handlers, _pid(history, turns.actor), _tid(history, turns.actor)),
+        *(names, handlers, turns.actor),
         *(stamps[turns.begin], (stamps[turns.finish] - stamps[turns.begin]).round(3)),
         *(history.time[turns.begin], history.time[turns.finish], turns.priority, turns.worker),
     )
-    for step, (name, handler, pid, tid, ts, dur, start, end, priority, worker) in enumerate(rows):
+    for step, (name, handler, actor, ts, dur, start, end, priority, worker) in enumerate(rows):
         facts = {"step": step, "start": start, "end": end, "priority": priority, "worker": worker}
         yield {
             "ph": "X",
             "name": name,
             "cat": "handler" if handler else "tasklet",
-            "pid": pid,
-            "tid": tid,
+            **_track(history, actor),
             "ts": ts,
             "dur": dur,
             "args": {**facts, "why": sentence(history, step)},
@@ -105,21 +98,17 @@ def _flows(history: History, stamps: Array) -> Iterator[Event]:
         first, last = stamps[turns.begin[turn]], stamps[turns.finish[turn]]
         inside = stamps[events].clip(first + GAP / 2, last - GAP / 2).round(3)
         via = history.resource_names[sent.via[rows]]
-        for row, name, pid, tid, ts in _rows(
-            rows + 1, via, _pid(history, actors), _tid(history, actors), inside
-        ):
-            place = {"pid": pid, "tid": tid, "ts": ts}
+        for row, name, actor, ts in _rows(rows + 1, via, actors, inside):
+            place = {**_track(history, actor), "ts": ts}
             yield {**phase, "name": name, "cat": "message", "id": row, **place}
 
 
 def _losses(history: History, stamps: Array) -> Iterator[Event]:
     posts, (rows, events) = demands(history), losses(history)
     agents, kinds = posts.receiver[rows], history.route_kind[posts.route[rows]]
-    for kind, outcome, pid, tid, ts in _rows(
-        kinds, posts.outcome[rows], _pid(history, agents), _tid(history, agents), stamps[events]
-    ):
+    for kind, outcome, agent, ts in _rows(kinds, posts.outcome[rows], agents, stamps[events]):
         name = f"{kind} {OUTCOMES[outcome]}"
-        yield {"ph": "i", "s": "t", "name": name, "cat": "loss", "pid": pid, "tid": tid, "ts": ts}
+        yield {"ph": "i", "s": "t", "name": name, "cat": "loss", **_track(history, agent), "ts": ts}
 
 
 def _depths(history: History) -> Iterator[Event]:

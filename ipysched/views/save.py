@@ -2,12 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..analysis.history import History
+from . import page, perfetto
+
+PICTURES = (".pdf", ".png", ".svg")
+FORMATS = (".html", ".json", *PICTURES)
 
 
 def _picture(history: History, path: Path, dpi: float = 200, **options: Any) -> None:
@@ -21,33 +24,11 @@ def _picture(history: History, path: Path, dpi: float = 200, **options: Any) -> 
         plot(history, **options).savefig(path, dpi=dpi, metadata=undated)
 
 
-def _trace_events(history: History, path: Path) -> None:
-    from .perfetto import write
-
-    with path.open("w", encoding="utf-8") as file:
-        write(history, file)
-
-
-def _page(history: History, path: Path) -> None:
-    from .page import page
-
-    path.write_text(page(history), encoding="utf-8")
-
-
-WRITERS: dict[str, Callable[..., None]] = {
-    ".html": _page,
-    ".json": _trace_events,
-    ".pdf": _picture,
-    ".png": _picture,
-    ".svg": _picture,
-}
-
-
 def destination(path: str | os.PathLike[str]) -> tuple[Path, str]:
     """Return the file to write and its format, or raise if saving there cannot work."""
     suffix, target = Path(path).suffix.lower(), Path(path).expanduser().resolve()
-    if suffix not in WRITERS:
-        raise ValueError(f"cannot save {str(path)!r}: end its name in one of {', '.join(WRITERS)}")
+    if suffix not in FORMATS:
+        raise ValueError(f"cannot save {str(path)!r}: end its name in one of {', '.join(FORMATS)}")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot save {str(path)!r}: make the folder {target.parent} first")
     if target.is_dir():
@@ -63,11 +44,17 @@ def save(history: History, path: str | os.PathLike[str], **options: Any) -> None
     A picture takes the options of `plots.plot`, and `dpi`.
     """
     target, suffix = destination(path)
-    if options and WRITERS[suffix] is not _picture:
+    if options and suffix not in PICTURES:
         raise ValueError(f"a {suffix} file holds the whole run: leave out {', '.join(options)}")
     with TemporaryDirectory(prefix=".ipysched-", dir=target.parent) as folder:
         draft = Path(folder, f"draft{suffix}")
-        WRITERS[suffix](history, draft, **options)
+        if suffix == ".html":
+            draft.write_text(page.page(history), encoding="utf-8")
+        elif suffix == ".json":
+            with draft.open("w", encoding="utf-8") as file:
+                perfetto.write(history, file)
+        else:
+            _picture(history, draft, **options)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
