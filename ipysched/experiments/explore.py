@@ -59,6 +59,8 @@ class Outcome:
 class Search:
     """One model under one seed, and the runs that are made of it."""
 
+    default: Outcome  # of the default order, which is tried first
+
     def __init__(
         self,
         model: Model,
@@ -69,6 +71,7 @@ class Search:
         steps: int,
         patience: int,
         scope: Scope,
+        runs: int,
     ) -> None:
         check_model(model)
         self.model, self.check = model, check
@@ -83,7 +86,8 @@ class Search:
         self.limits = cache(lambda slack: Limits(steps=self.steps + slack, patience=self.patience))
         self.built = False
         self.scope, self.watching = scope, scope.preempt  # or from the first thread on
-        self.result = Exploration()
+        self.runs = count_of(runs, "the number of runs", 1)
+        self.result, self.progress = Exploration(), Progress(self.runs, "explore")
 
     def attempt(
         self, chooser: Follower, keep: bool = False, judge: bool = True, observer: Any = None
@@ -120,8 +124,6 @@ class Search:
             _note_end(ended, outcome)
             if judge and outcome.fault is None and outcome.cut is None:
                 self._judge(ended, outcome)
-            if judge and outcome.fault is None and outcome.cut is None:
-                self._outlast_daemons(ended, outcome)
         return outcome
 
     def _judge(self, ended: Trial, outcome: Outcome) -> None:
@@ -132,6 +134,7 @@ class Search:
                 if not passed:
                     outcome.fault, outcome.check = "check", check
                     return
+        self._outlast_daemons(ended, outcome)
 
     def _outlast_daemons(self, ended: Trial, outcome: Outcome) -> None:
         """If only daemons move at `until`, see whether one ever wakes a tasklet that waits."""
@@ -146,8 +149,7 @@ class Search:
 
     def repeat(self, first: Outcome, judge: bool, observer: Any = None) -> None:
         """Run a kept schedule again, and refuse a model that does anything else."""
-        follower = Follower(first.chooser.taken)
-        follower.slack = first.chooser.slack
+        follower = Follower(first.chooser.taken, first.chooser.slack)
         again = self.attempt(follower, keep=True, judge=judge, observer=observer)
         assert first.run is not None and again.run is not None
         if difference := other_course(first.run, again.run):
@@ -159,31 +161,31 @@ class Search:
             order = ("passed", "failed") if first.fault is None else ("failed", "passed")
             raise _not_repeatable("{} its check, and then {} it".format(*order)) from again.error
 
-    def go(self, runs: int, progress: Progress) -> None:
+    def go(self) -> None:
         """Fill in `result`, which is true at every moment, so that an interrupt loses nothing."""
         if not self.watching:
             with suppress(Threaded):
-                return self._go(runs, progress)
+                return self._go()
         self.watching, self.result = True, Exploration()
         with self.scope.tracer.held():
-            self._go(runs, progress)
+            self._go()
 
-    def _count(self, outcome: Outcome, default: Outcome, progress: Progress) -> bool:
+    def _count(self, outcome: Outcome) -> bool:
         """Take note of a schedule, and say whether it has failed."""
         result = self.result
         result.runs += 1
-        progress.step()
+        self.progress.step()
         if outcome.fault is not None:
-            self.report(outcome, default)
+            self.report(outcome)
         elif outcome.cut is not None:
             result.inconclusive += 1
             result.cut_because = result.cut_because or outcome.cut
         return outcome.fault is not None
 
-    def _go(self, runs: int, progress: Progress) -> None:
+    def _go(self) -> None:
         result, random = self.result, Random(self.seed)
         result.assumed = _assumed(self.seed, self.until, self.scope if self.watching else None)
-        default = self.attempt(Follower({}), keep=True)
+        default = self.default = self.attempt(Follower({}), keep=True)
         # A check that is given the run could tell apart orders that the reduction merges.
         reducing = self.watching and not self.traced and default.cut is None and not result.gap
         if default.fault is None and not reducing:  # which itself sees a run that strays
@@ -192,36 +194,34 @@ class Search:
             # The watch puts coverage or a debugger aside, so that gets a run of its own.
             with trial(self.model, self.until, self.policy, seed=self.seed, limits=self.limits(0)):
                 pass
-        if self._count(default, default, progress):
+        if self._count(default):
             return
-        everything = self._reduced(default, runs, progress, random) if reducing else None
+        everything = self._reduced(random) if reducing else None
         if everything is None:
-            everything = self._in_order(default, runs, progress, random)
+            everything = self._in_order(random)
         if result.failure is None:
             self.repeat(default, judge=False)
             result.exhausted = everything and not (
                 result.inconclusive or result.doubt or result.gap
             )
 
-    def _at_random(self, turn: int, random: Random, size: Size, default: Outcome) -> Outcome:
+    def _at_random(self, turn: int, random: Random, size: Size) -> Outcome:
         chooser = (Ambush, Pct, Walk)[turn % 3](random, size)
-        if default.cut is not None:
+        if self.default.cut is not None:
             chooser.slack = 0
         return self.attempt(chooser)
 
-    def _reduced(
-        self, default: Outcome, runs: int, progress: Progress, random: Random
-    ) -> bool | None:
+    def _reduced(self, random: Random) -> bool | None:
         """Try one of each set of equivalent orders. Say if that was all; None if it cannot be."""
-        result, tree = self.result, Tree()
+        result, default, tree = self.result, self.default, Tree()
         size = Size(len(default.chooser.widths), default.steps)
-        while result.runs < runs:
+        while result.runs < self.runs:
             if result.runs > IN_ORDER_FIRST and not result.runs % 4:
-                outcome, guide = self._at_random(result.runs // 4, random, size, default), None
+                outcome, guide = self._at_random(result.runs // 4, random, size), None
             else:
                 guide = Guide(tree)
                 outcome = self.attempt(guide, observer=guide)
-            if self._count(outcome, default, progress):
+            if self._count(outcome):
                 return False
             if guide is not None:
                 if guide.strayed:
@@ -233,10 +233,10 @@ class Search:
                     return True
         return False
 
-    def _in_order(self, default: Outcome, runs: int, progress: Progress, random: Random) -> bool:
+    def _in_order(self, random: Random) -> bool:
         """Try every order, fewest departures first. Say whether that was done."""
-        result, frontier = self.result, Frontier(runs - self.result.runs + 1)
-        outcome, size, systematic = default, Size(0, 0), True
+        result, runs, frontier = self.result, self.runs, Frontier(self.runs - self.result.runs + 1)
+        outcome, size, systematic = self.default, Size(0, 0), True
         while True:
             if systematic:
                 frontier.add(outcome.chooser)
@@ -251,8 +251,8 @@ class Search:
             if systematic := turn == 0:
                 outcome = self._next_in_order(frontier)
             else:
-                outcome = self._at_random(turn - 1, random, size, default)
-            if self._count(outcome, default, progress):
+                outcome = self._at_random(turn - 1, random, size)
+            if self._count(outcome):
                 return False
 
     def _next_in_order(self, frontier: Frontier) -> Outcome:
@@ -264,9 +264,9 @@ class Search:
             raise _not_repeatable(f"offered other options by choice {position + 1:,}")
         return outcome
 
-    def report(self, found: Outcome, default: Outcome) -> None:
+    def report(self, found: Outcome) -> None:
         """Confirm a failure, shrink it, and put it in `result`."""
-        usual = Ledger() if self.watching else None
+        default, usual = self.default, Ledger() if self.watching else None
         if found is not default:
             self.repeat(default, judge=True, observer=usual)
         self._record(found, found.chooser.taken, usual)
@@ -284,8 +284,7 @@ class Search:
             self._record(found, plan, usual)
 
     def _record(self, found: Outcome, plan: Plan, usual: Ledger | None) -> None:
-        witness, ledger = Witness(plan), usual and Ledger()
-        witness.slack = found.chooser.slack
+        witness, ledger = Witness(plan, found.chooser.slack), usual and Ledger()
         outcome = self.attempt(witness, keep=True, observer=ledger)
         if outcome.fault != found.fault:
             raise _not_repeatable("failed once, and not in that way the next time") from found.error
@@ -380,11 +379,10 @@ def explore(
     Threads are switched at each access to shared state in your code, and in the packages given as
     `trace`. With `preempt`, plain tasklets are too.
     """
-    search = Search(model, check, seed, until, policy, steps, patience, Scope(preempt, trace))
-    runs = count_of(runs, "the number of runs", 1)
-    with set_aside(), patches.held(), Progress(runs, "explore") as progress:
+    search = Search(model, check, seed, until, policy, steps, patience, Scope(preempt, trace), runs)
+    with set_aside(), patches.held(), search.progress:
         try:
-            search.go(runs, progress)
+            search.go()
         except KeyboardInterrupt:
             search.result.interrupted = True
     return search.result

@@ -15,6 +15,7 @@ from ..trace.places import PACKAGE, describe_place
 from ..trace.text import clock_text
 
 Plan = dict[int, int]  # the option to take at each position where it is not the default
+OF_ACTORS = ("band", "worker", "switch")  # the kinds of choice whose options are actors
 
 
 class Size(NamedTuple):
@@ -27,11 +28,11 @@ class Size(NamedTuple):
 class Follower:
     """Follows a plan as far as it fits, and notes what was on offer and what it took."""
 
-    slack = 0  # steps that it may waste, on top of the budget
     horizon = sys.maxsize  # from this position on, it keeps to the default order
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, slack: int = 0) -> None:
         self.plan = plan
+        self.slack = slack  # steps that it may waste, on top of the budget
         self.taken: Plan = {}
         self.widths: list[int] = []
 
@@ -50,8 +51,8 @@ class Follower:
 class Witness(Follower):
     """Also keeps what a token and an explanation need."""
 
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(plan)
+    def __init__(self, plan: Plan, slack: int) -> None:
+        super().__init__(plan, slack)
         self.history = 0
         self.marks: list[Mark] = []
         self.departures: list[str] = []
@@ -115,7 +116,7 @@ class Pct(Walk):
         self.changes = {random.randrange(size.choices + 1) for _ in range(random.randrange(4))}
 
     def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
-        if what not in ("band", "worker", "switch"):
+        if what not in OF_ACTORS:
             return super().pick(position, what, options)
         standing = [*map(self.ranks.__getitem__, options)]
         if position in self.changes:
@@ -139,7 +140,7 @@ class Ambush(Walk):
         self.steps = 0
 
     def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
-        if what not in ("band", "worker", "switch"):
+        if what not in OF_ACTORS:
             return super().pick(position, what, options)
         engine, known = here.engine, self.standing
         steps, self.steps = self.steps, engine.steps

@@ -17,7 +17,7 @@ from typing import Any
 
 from ...host.watch.footprints import ANYTHING, SHAPE, Touches
 from ...host.watch.watch import Observer
-from ..strategies import Follower
+from ..strategies import OF_ACTORS, Follower
 from .places import EVERYTHING, Key, Numbers
 
 Clock = dict[int, int]  # by actor, the last of its steps that has come before
@@ -171,7 +171,7 @@ class Guide(Follower, Observer):
 
     def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
         target = self.target
-        if not self.lost and what in ("band", "worker", "switch") and self.step is not None:
+        if not self.lost and what in OF_ACTORS and self.step is not None:
             if target in options:
                 return options.index(target)
             engine = self.watch.engine
