@@ -54,11 +54,10 @@ def by_priority(history: History, warmup: float = 0.0) -> dict[int, dict[str, fl
     return {each: job_figures(history, priority == each, warmup) for each in used}
 
 
-def population(history: History) -> str:
-    """Return what the jobs are: "tasklets", "messages", both, or "" if there are none."""
+def population(history: History) -> list[str]:
+    """Return what the jobs are: "tasklets", "messages", both or neither."""
     is_message = jobs(history).demand >= 0
-    kinds = ["tasklets"] * bool((~is_message).any()) + ["messages"] * bool(is_message.any())
-    return " and ".join(kinds)
+    return ["tasklets"] * bool((~is_message).any()) + ["messages"] * bool(is_message.any())
 
 
 @derived

@@ -49,7 +49,7 @@ def _job_sheet(history: History) -> Sheet:
     if len(rows) > 1:
         rows = {"all": job_figures(history, np.ones(len(jobs(history)), bool)), **rows}
     columns = {name: np.array([row[name] for row in rows.values()]) for name in JOB_COLUMNS}
-    return _telling(f"jobs: {population(history)}", [*rows], columns)
+    return _telling(f"jobs: {' and '.join(population(history))}", [*rows], columns)
 
 
 def _resource_sheet(history: History, title: str, rows: Array) -> Sheet:

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable, Collection, Mapping
 from copy import Error as CopyError
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 from numbers import Real
 from statistics import fmean
@@ -35,11 +35,11 @@ class Study:
     figures: Any
     limits: Limits
 
-    def replicate(self, variant: Variant, seed: int) -> tuple[Summary, Run | None]:
+    def replicate(self, variant: Variant, seed: int) -> Summary:
         """Make one run. Only an interrupt is raised."""
         from .standard import measure
 
-        summary, run = Summary("failed"), None
+        summary = Summary("failed")
         try:
             arguments = {key: _copy(value) for key, value in variant.arguments.items()}
             with trial(
@@ -47,7 +47,8 @@ class Study:
                 seed=seed, limits=self.limits, workers=variant.workers or 1,
             ) as ended:  # fmt: skip
                 run = ended.run()
-                summary.fingerprint = fingerprint(run.trace)
+                # A new Run, because the tables that this one caches are far larger than its trace.
+                summary.run, summary.fingerprint = Run(run.trace), fingerprint(run.trace)
                 main = run.trace.dispatchers[0]
                 summary.policy, summary.workers = main.policy, main.workers
                 if ended.error is not None:
@@ -63,8 +64,7 @@ class Study:
             raise
         except BaseException as error:
             summary.error = error_text(error)
-        # A new Run, because the tables that this one has cached are far larger than its trace.
-        return summary, run and Run(run.trace)
+        return summary
 
 
 def _copy(value: Any) -> Any:
@@ -86,7 +86,7 @@ def _copy(value: Any) -> Any:
 def summarise(parcel: bytes | tuple[Study, Variant], seed: int) -> Summary:
     """Run on an executor's worker."""
     study, variant = pickle.loads(parcel) if isinstance(parcel, bytes) else parcel
-    return Study.replicate(study, variant, seed)[0]
+    return replace(Study.replicate(study, variant, seed), run=None)
 
 
 def check_figures(figures: Any) -> None:

@@ -41,7 +41,7 @@ def _telling(table: Any, names: Sequence[str]) -> list[str]:
 
 def job_columns(result: Results) -> list[str]:
     """Return the jobs' figures worth showing. Unfinished work always stands beside the latency."""
-    if all(run.population == "values" for run in result.sound.values()):
+    if all("values" in run.population for run in result.sound.values()):
         return []
     timed = OF_JOBS if (result.table["end"] > 0).any() else ()
     return _telling(result.table, [*timed, *TROUBLE[:2]])
@@ -49,15 +49,14 @@ def job_columns(result: Results) -> list[str]:
 
 def run_columns(result: Results) -> list[str]:
     """Return the figures of whole runs that are worth showing."""
-    table = result.table
-    whole = [] if "paused" in " ".join(table["status"]) else ["end", "steps"]
-    return [*dict.fromkeys([*_telling(table, whole), *result.own_figures])]
+    whole = [] if result.any_ended("paused") else ["end", "steps"]
+    return [*dict.fromkeys([*_telling(result.table, whole), *result.own_figures])]
 
 
 def busiest(result: Results, channels: bool) -> Any:
     """Return the rows of `by_resource` that say most of each variant."""
     table = result.by_resource[0]
-    looping = {at for (at, _), run in result.sound.items() if run.population == "values"}
+    looping = {at for (at, _), run in result.sound.items() if "values" in run.population}
     requests = (table["kind"] == "channel") & table.index.get_level_values(0).isin(looping)
     if channels:
         table = table[requests & (table["served"] + table["queued"] > 0)]
@@ -122,7 +121,7 @@ def _figures(result: Results, title: str, names: Sequence[str], *facts: str) -> 
 
 def _jobs(result: Results) -> list[str]:
     names = job_columns(result)
-    kinds = {kind for run in result.sound.values() for kind in run.population.split(" and ")}
+    kinds = {kind for run in result.sound.values() for kind in run.population}
     title = f"Jobs ({' and '.join(kind for kind in ('tasklets', 'messages') if kind in kinds)})"
     if result.differ_in("stages"):
         note = "The variants pass messages through other numbers of agents, and each is a new job"
@@ -210,7 +209,7 @@ def report(result: Results) -> str:
     if result.sound:
         lines += _resources(result, channels=True) + _jobs(result)
         lines += _resources(result, channels=False)
-        status = ["status"] * ("blocked" in " ".join(result.table["status"]))
+        status = ["status"] * result.any_ended("blocked")
         lines += _figures(result, "Whole runs", run_columns(result), *status)
         if is_side_by_side(result) and len(result.variants) > 1:
             lines += _against(result)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -37,7 +38,7 @@ class Results:
         """Return the results of the variants between two positions."""
         part = type(self)(self.study, self.variants[start:stop], self.seeds)
         part.interrupted = self.interrupted
-        part.runs.take_from(self.runs, start)
+        part.runs.summaries, part.runs.room = self.runs.summaries[start:stop], self.runs.room
         return part
 
     def summaries(self, index: int) -> dict[int, Summary]:
@@ -67,6 +68,10 @@ class Results:
     def own_figures(self) -> list[str]:
         """The names of the user's figures."""
         return [*{name: 0 for run in self.sound.values() for name in run.own}]
+
+    def any_ended(self, status: str) -> bool:
+        everyone = map(self.summaries, range(len(self.variants)))
+        return any(run.status == status for runs in everyone for run in runs.values())
 
     def _with_bands(self, *names: str) -> list[str]:
         return [*names, *(f"{name}_p{priority}" for priority in self.priorities for name in names)]
@@ -264,10 +269,8 @@ class Results:
         for index, variant in enumerate(self.variants):
             summary = self.runs.summaries[index].get(self.seeds[0])
             if summary is not None and summary.fingerprint is not None and not summary.cut:
-                try:
+                with suppress(NotRepeatable):  # the figures still stand, and `run` says why
                     runs[variant.name] = self.runs.get(index, self.seeds[0])
-                except NotRepeatable:
-                    continue  # the figures still stand, and `run` says why
         return runs
 
     @cached_property

@@ -54,17 +54,17 @@ def _check_executor(executor: Executor) -> None:
 
 def _check_repeats(result: Results, executor: Executor | None, outside: Outside) -> None:
     """What a run leaves behind shows most in the first one, made again after all the others."""
-    made = (
+    sound = [
         (variant, seed, summaries[seed])
         for seed in result.seeds
         for variant, summaries in zip(result.variants, result.runs.summaries, strict=True)
         if seed in summaries and summaries[seed].error is None
-    )
-    variant, seed, first = next(made, (None, 0, None))
-    if variant is None or first is None or result.interrupted:
+    ]
+    if not sound or result.interrupted:
         return
+    variant, seed, first = sound[0]
     if executor is None:
-        again = result.study.replicate(variant, seed)[0]
+        again = result.study.replicate(variant, seed)
     else:
         future = executor.submit(summarise, _parcel(executor, result.study, variant), seed)
         if isinstance(future.exception(), BrokenExecutor):
@@ -93,8 +93,8 @@ def _run_here(result: Results, progress: Progress, positions: range) -> None:
     for seed in result.seeds:
         for index in positions:
             if index not in endless:
-                summary, run = result.study.replicate(result.variants[index], seed)
-                result.runs.add(index, seed, summary, run)
+                summary = result.study.replicate(result.variants[index], seed)
+                result.runs.add(index, seed, summary)
                 if summary.cut:
                     endless.add(index)
             progress.step()
@@ -145,5 +145,5 @@ def _collect(future: Future[Summary], result: Results, index: int, seed: int) ->
         return False
     # An error here means that the worker died, or could not unpickle the model.
     summary = future.result() if error is None else Summary("failed", error_text(error))
-    result.runs.add(index, seed, summary, None)
+    result.runs.add(index, seed, summary)
     return summary.cut

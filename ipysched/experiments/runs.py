@@ -1,8 +1,7 @@
 """The runs of a comparison."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -23,44 +22,35 @@ class Runs(Sequence[Run]):
     def __init__(self, study: Study, variants: list[Variant], seeds: list[int]) -> None:
         self._study, self._variants, self._seeds = study, variants, seeds
         self.summaries: list[dict[int, Summary]] = [{} for _ in variants]  # each by seed
-        self._kept: dict[tuple[int, int], Run] = {}
-        self._room = KEPT
+        self.room = KEPT
 
-    def add(self, index: int, seed: int, summary: Summary, run: Run | None) -> None:
-        vars(self).pop("_made", None)
+    def add(self, index: int, seed: int, summary: Summary) -> None:
+        """Take in a summary, and keep its run while there is room."""
         self.summaries[index][seed] = summary
-        if run is not None:
-            self._keep(index, seed, run)
-
-    def take_from(self, other: Runs, start: int) -> None:
-        """Take in the runs of another's variants, from a position on."""
-        for index, summaries in enumerate(other.summaries[start : start + len(self.summaries)]):
-            for seed, summary in summaries.items():
-                self.add(index, seed, summary, other._kept.get((start + index, seed)))
-
-    def _keep(self, index: int, seed: int, run: Run) -> None:
-        trace = run.trace
-        size = 2_000 + sum(map(len, [*trace.words, *trace.times]))
-        size += 100 * (len(trace.names) + len(trace.notes) + sum(map(len, trace.messages)) // 4)
-        if size <= self._room:
-            self._room -= size
-            self._kept[index, seed] = run
+        if summary.run is not None:
+            trace = summary.run.trace
+            items = len(trace.names) + len(trace.notes) + sum(map(len, trace.messages)) // 4
+            size = 2_000 + sum(map(len, [*trace.words, *trace.times])) + 100 * items
+            if size <= self.room:
+                self.room -= size
+            else:
+                summary.run = None
 
     def get(self, index: int, seed: int) -> Run:
         """Return one variant's run under one seed."""
-        if (index, seed) in self._kept:
-            return self._kept[index, seed]
         variant, summary = self._variants[index], self.summaries[index].get(seed)
         if summary is None or summary.fingerprint is None:
             why = "it was not among those made" if summary is None else summary.error
             raise LookupError(f"there is no run of {variant.name} with seed {seed}: {why}")
-        again, run = self._study.replicate(variant, seed)
-        if run is None or again.fingerprint != summary.fingerprint:
+        if summary.run is not None:
+            return summary.run
+        again = self._study.replicate(variant, seed)
+        if (run := again.run) is None or again.fingerprint != summary.fingerprint:
             raise NotRepeatable(
                 f"the run of {variant.name} with seed {seed} was not kept, and comes out otherwise "
                 f"now: compare again if the model has changed. {REMEDY}"
             )
-        self._keep(index, seed, run)
+        self.add(index, seed, replace(summary, run=run))
         return run
 
     @cached_property

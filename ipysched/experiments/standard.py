@@ -31,7 +31,7 @@ def measure(history: History, warmup: float, summary: Summary) -> None:
 
     looping = values_are_requests(history)
     absent = dict.fromkeys(TIMES if looping else (), nan)
-    summary.population = "values" if looping else population(history)
+    summary.population = ["values"] if looping else population(history)
     summary.stages = stages(history)
     figures = job_figures(history, np.ones(len(job), bool), warmup) | absent
     bands = by_priority(history, warmup)

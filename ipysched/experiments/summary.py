@@ -1,7 +1,10 @@
 """One run, boiled down to what a comparison needs of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from ..run import Run
 
 TIMES = ("latency", "latency_p99", "mean_wait", "p50", "p99", "throughput")
 COUNTS = ("completed", "abandoned", "unfinished", "offered", "served", "dropped", "queued")
@@ -11,14 +14,15 @@ STANDARD = (*TIMES, *COUNTS, *OF_CHANNELS, "waiting", "turnaround", "end", "step
 
 @dataclass
 class Summary:
-    """All that an executor's worker sends back."""
+    """An executor's worker sends back all of it but the `run`."""
 
     status: str
     error: str | None = None
+    run: Run | None = None  # if it has been kept
     cut: bool = False  # by a limit
     fingerprint: int | None = None  # None if the model could not be built
     findings: tuple[str, ...] = ()  # their kinds, each once
-    population: str = ""  # what the requests are: see `standard.measure`
+    population: Sequence[str] = ()  # what the requests are: "values", "tasklets" or "messages"
     stages: int = 1  # agents in a row
     channels: int = 0  # in use
     policy: str = ""  # that of `main`, as it ran
