@@ -5,8 +5,7 @@ from types import FunctionType
 from typing import Any
 
 from ..agents.agent import Agent
-from .definitions import Definition
-from .lasting import copies_in
+from .definitions import Definition, copies_in
 
 
 class CellAgent(Agent):
@@ -61,8 +60,7 @@ def stand_ins(definition: Definition, find: Callable[[], list[Any]]) -> Any:
     def one(index: int, label: str) -> StandIn:
         return StandIn(label, lambda: next(iter(find()[index : index + 1]), None))
 
-    copies = [one(index, label) for index, label in enumerate(definition.labels)]
-    return copies if definition.count else copies[0]
+    return definition.variable([one(index, label) for index, label in enumerate(definition.labels)])
 
 
 def placeholder(definition: Definition, namespace: dict[str, Any]) -> Any:
@@ -83,17 +81,15 @@ def make_agents(definition: Definition, namespace: dict[str, Any], agents: list[
     assert definition.body is not None
     # A class for each copy, so that `seen = []` in the cell is private, as in a tasklet.
     make_class = FunctionType(definition.body.code, namespace)
-    options = definition.options
+    settings = definition.settings(namespace)
     for index, label in enumerate(definition.labels):
         kind = make_class(index, CellAgent)
         if "index" not in vars(kind):
             kind.index = index
         agent = object.__new__(kind)
-        Agent.__init__(
-            agent, label, options["priority"], options["dispatcher"], tickets=options["tickets"]
-        )
+        Agent.__init__(agent, label, **settings)
         agents.append(agent)
     # Bound before any `__init__` runs, so that two agents can refer to each other there.
-    namespace[definition.name] = agents if definition.count else agents[0]
+    namespace[definition.name] = definition.variable(agents)
     for agent in agents:
         agent.__init__()

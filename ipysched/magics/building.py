@@ -7,21 +7,16 @@ from typing import Any, cast
 
 from IPython.core.error import UsageError
 
-from ..agents.mailbox import Mailbox
-from ..dispatcher import Dispatcher
 from ..kernel.engine import here
 from ..kernel.resource import Resource
 from ..load.arrivals import numbered_arrivals
 from ..load.periodic import periodic
 from ..stackless import channel
-from ..sync.channel import Channel
 from ..tasklets import spawn
 from ..trace.places import with_inner
 from .agents import make_agents, stand_ins
-from .definitions import Definition, check_dispatcher
-from .lasting import LASTING, Lasting, copies_of, settings_of, variable_of
+from .definitions import LASTING, Definition, Lasting, check_dispatcher
 from .names import codes_of
-from .values import policy_from
 
 _CALL = (lambda call, *args, **options: call(*args, **options)).__code__
 
@@ -123,21 +118,16 @@ class Builder:
 
     def _renew(self, definition: Definition, keep_policy: bool) -> None:
         """Give the old objects a new start, so that every reference to them stays good."""
-        options, labels = definition.options, definition.labels
-        copies = copies_of(definition, self.lasting)
-        for copy, label in zip(copies, labels, strict=False):
+        copies = definition.copies(self.lasting)
+        if definition.name == "main" and keep_policy:
+            settings = definition.options | {"policy": here.engine.roster.main.policy}
+        else:
+            settings = definition.settings(self.namespace)
+        for copy, label in zip(copies, definition.labels, strict=False):
             if definition.kind == "channel":
                 Resource.__init__(copy, None)  # or a paused run would record the new settings
-                Channel.__init__(copy, label, **settings_of(definition))
-            elif definition.kind == "mailbox":
-                Mailbox.__init__(copy, label)
-            else:
-                policy = here.engine.roster.main.policy
-                if label != "main" or not keep_policy:
-                    policy = policy_from(options["policy"] or "strict", self.namespace)
-                settings: dict[str, Any] = {**options, "policy": policy}
-                Dispatcher.__init__(copy, label, **settings)
-        self.namespace[definition.name] = variable_of(definition, copies)
+            type(copy).__init__(copy, label, **settings)
+        self.namespace[definition.name] = definition.variable(copies)
 
     def _agents(self, definition: Definition) -> list[Any]:
         if definition.name not in self.agents:
@@ -149,7 +139,7 @@ class Builder:
         check_dispatcher(definition, here.engine.roster.declared)
         body = definition.body
         assert body is not None
-        options = settings_of(definition)
+        options = definition.settings(self.namespace)
         # A single tasklet is copy 0, unless that would hide a variable of the notebook's.
         rate, most = options.pop("rate"), definition.options["count"]
         period = options.pop("period")

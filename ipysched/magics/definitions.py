@@ -1,7 +1,8 @@
 """What the defining magics record."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -9,8 +10,11 @@ from IPython.core.error import UsageError
 from .bodies import Body
 from .options import choices
 from .syntax import ALL, Line, Syntax
+from .values import policy_from
 
 BINDING = ("channel", "mailbox", "agent", "dispatcher")  # the kinds that bind a variable
+LASTING = ("channel", "mailbox", "dispatcher")  # those that keep their identity from run to run
+Lasting = dict[str, list[Any]]  # by the name of their definition, with an entry for each copy
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,26 @@ class Definition:
             return [self.name]
         return [f"{self.name}{index}" for index in range(self.count)]
 
+    def settings(self, namespace: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the keywords that each copy is made with. A policy is made afresh."""
+        settings = {name: value for name, value in self.options.items() if name != "count"}
+        if "policy" in settings:
+            settings["policy"] = policy_from(settings["policy"], namespace)
+        return settings
+
+    def copies(self, lasting: Lasting) -> list[Any]:
+        """Return its lasting objects. Any that it lacked is in no run until it is used there."""
+        copies = lasting.setdefault(self.name, [])
+        kind = getattr(import_module("ipysched"), self.kind.capitalize())
+        for label in self.labels[len(copies) :]:
+            copies.append(kind())
+            setattr(copies[-1], "name" if self.kind == "dispatcher" else "_name", label)
+        return copies
+
+    def variable(self, copies: list[Any]) -> Any:
+        """Return what its variable holds: with --count a list, and otherwise the one copy."""
+        return copies[: self.count] if self.count else copies[0]
+
     def has_name(self, name: str) -> bool:
         """Say whether a name is its own, or a copy's."""
         if self.count is None or not name.startswith(self.name) or name == self.name:
@@ -61,6 +85,11 @@ class Definition:
                 shown = str(value).removesuffix(".0") if isinstance(value, float) else value
                 words.append(f"{option.flag} {shown}" if option.read else option.flag)
         return " ".join(words)
+
+
+def copies_in(value: object) -> list[Any]:
+    """Return the list that a definition with --count binds, or else the one thing in a list."""
+    return value if isinstance(value, list) and value else [value]
 
 
 def shared_name(new: Definition, old: Definition) -> str | None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..experiments.outside import Outside, Variable, contents_of, fill, key_of, same
-from .lasting import Lasting
+from .definitions import Lasting
 
 
 def watch(namespace: dict[str, Any], names: Iterable[str]) -> dict[str, Variable]:

@@ -14,8 +14,7 @@ from ..experiments.trial import NotRepeatable
 from ..kernel.engine import here
 from ..trace.text import brief
 from .building import Builder
-from .definitions import BINDING, Definition, check_names
-from .lasting import Lasting
+from .definitions import BINDING, Definition, Lasting, check_names
 from .loan import Leftovers, Loan, watch
 from .names import read_by, read_by_functions, set_up_by
 from .shipping import packed

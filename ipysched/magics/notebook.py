@@ -10,8 +10,7 @@ from ..dispatcher import Dispatcher
 from ..kernel.engine import here
 from ..sync.channel import Channel, Meeting
 from ..trace.text import brief
-from .definitions import BINDING, Definition, check_names
-from .lasting import Lasting, copies_in, copies_of, settings_of, variable_of
+from .definitions import BINDING, Definition, Lasting, check_names, copies_in
 from .names import set_up_by
 from .options import choices
 from .values import policy_from
@@ -36,7 +35,7 @@ class Notebook:
         self.lasting: Lasting = {}
         self._ever_bound: set[str] = set()
         self._made_by_setup: set[str] = set()
-        self._settings: dict[str, tuple[str, bool]] = {}  # of channels, as the last run left them
+        self._settings: dict[str, dict[str, Any]] = {}  # of channels, as the last run left them
 
     @cached_property
     def leftovers(self) -> Any:
@@ -54,7 +53,7 @@ class Notebook:
             if new.kind in BINDING and new.name not in self._ever_bound:
                 self._check_variable(new, f"use another name, or `del {new.name}` first")
             if new.kind == "dispatcher":
-                policy_from(new.options["policy"] or "strict", self.namespace)
+                policy_from(new.options["policy"], self.namespace)
 
     def define(self, new: Definition) -> None:
         """Record a definition that has been checked, and bind its variable."""
@@ -92,18 +91,17 @@ class Notebook:
             from .agents import placeholder
 
             return placeholder(definition, self.namespace)
-        copies = copies_of(definition, self.lasting)
+        copies, settings = definition.copies(self.lasting), definition.settings(self.namespace)
         if definition.kind == "channel":
             for channel in copies:
-                _adjust(channel, **settings_of(definition))
-            self._settings[name] = copies[0].preference, copies[0].schedule_all
+                _adjust(channel, **settings)
+            self._settings[name] = _adjustable(copies[0])
         elif definition.kind == "dispatcher":
-            policy = policy_from(definition.options["policy"] or "strict", self.namespace)
-            for option, value in {**definition.options, "policy": policy}.items():
+            for option, value in settings.items():
                 setattr(copies[0], option, value)
             if name != "main":
                 here.engine.roster.declared.setdefault(name, copies[0])
-        return variable_of(definition, copies)
+        return definition.variable(copies)
 
     def forget(self, name: str) -> None:
         """Drop a definition, and its variable unless that has been given to something else."""
@@ -128,7 +126,7 @@ class Notebook:
     def note_settings(self, settled: bool = True) -> None:
         """Remember how a run left the channels. If it is not `settled`, it may yet change them."""
         self._settings = {
-            name: (copies[0].preference, copies[0].schedule_all)
+            name: _adjustable(copies[0])
             for name, copies in self.lasting.items()
             if settled and isinstance(copies[0], Channel)
         }
@@ -136,11 +134,8 @@ class Notebook:
     def adopt_settings(self) -> None:
         """Let `ch.preference = …` in an ordinary cell last. What a run sets ends with that run."""
         for name, before in self._settings.items():
-            definition, channel = self.definitions[name], self.lasting[name][0]
-            now = {"preference": channel.preference, "schedule_all": channel.schedule_all}
-            changed = {
-                key: now[key] for key, old in zip(now, before, strict=True) if now[key] != old
-            }
+            definition = self.definitions[name]
+            changed = dict(_adjustable(self.lasting[name][0]).items() - before.items())
             if changed and definition.count is None:
                 self.definitions[name] = definition.with_options(**changed)
 
@@ -155,6 +150,10 @@ class Notebook:
             self.namespace.pop(name, None)
         Builder(definitions, self.namespace, self.lasting).build(keep_policy)
         self.check_variables()
+
+
+def _adjustable(channel: Channel) -> dict[str, Any]:
+    return {"preference": channel.preference, "schedule_all": channel.schedule_all}
 
 
 def _adjust(channel: Channel, preference: str, capacity: int, schedule_all: bool) -> None:

@@ -148,7 +148,7 @@ class Runs:
 
     def _start(self, options: dict[str, Any]) -> Scheduler:
         notebook, limits = self.notebook, self._limits(options)
-        policy = policy_from(options["policy"] or "strict", notebook.namespace)
+        policy = policy_from(options["policy"], notebook.namespace)
         self.cells.drop_outdated()
         notebook.check_variables()
         definitions = self.cells.of_a_run()

@@ -15,7 +15,6 @@ from ..kernel.limits import Limits
 from ..scheduler import Scheduler
 from ..trace.text import brief
 from .definitions import Definition
-from .lasting import copies_of
 from .lines import items, unquoted
 from .model import NotebookModel
 from .notebook import Notebook
@@ -45,7 +44,7 @@ def _model(
     if with_main and "main" not in lasting:
         main = Definition("dispatcher", "main", DISPATCHER.parse("main", {}))
         definitions.insert(0, main)
-        copies_of(main, lasting)
+        main.copies(lasting)
     model = NotebookModel(
         definitions, notebook.namespace, lasting, keep_policy, returns, notebook.leftovers
     )

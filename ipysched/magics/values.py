@@ -7,15 +7,9 @@ from typing import Any
 from IPython.core.error import UsageError
 
 from ..kernel.policy import Policy
-from ..policies.bands import Quota
-from ..policies.mlfq import Mlfq
-from ..policies.names import BY_NAME, policy_of
+from ..policies.names import BUILT_IN, BY_NAME, policy_of
 
-_POLICIES: dict[str, type[Policy]] = {
-    spelling: policy
-    for name, policy in {**BY_NAME, "quota": Quota, "mlfq": Mlfq}.items()
-    for spelling in (name, policy.__name__, policy.__name__.lower())
-}
+_POLICIES = BY_NAME | BUILT_IN | {name.lower(): policy for name, policy in BUILT_IN.items()}
 
 
 def evaluate(text: str, namespace: Mapping[str, Any]) -> Any:
@@ -23,8 +17,9 @@ def evaluate(text: str, namespace: Mapping[str, Any]) -> Any:
     return eval(text, {**_POLICIES, **namespace})
 
 
-def policy_from(text: str, namespace: Mapping[str, Any]) -> Policy:
-    """Return a policy for one run, from a name, a call or a variable."""
+def policy_from(text: str | None, namespace: Mapping[str, Any]) -> Policy:
+    """Return a policy for one run, from a name, a call or a variable. None is the default."""
+    text = text or "strict"
     try:
         value: Any = text
         if "(" in text or "[" in text or "." in text:
