@@ -40,3 +40,7 @@ class ChannelClosed(Exception):
 
 class LimitExceeded(RuntimeError):
     """A run went past one of its `Limits`, or an agent past a limit that aborts."""
+
+    def __init__(self, *args: object, limit: str = "") -> None:
+        super().__init__(*args)
+        self.limit = limit  # the field of `Limits` that the message tells the user to raise, if any

@@ -110,7 +110,8 @@ class Task(Participant, Owner):
         if alive >= most:
             raise LimitExceeded(
                 f"{most:,} tasklets are alive, which is the limit. "
-                "Let some end first, or raise it: Limits(tasklets=…)."
+                "Let some end first, or raise it: Limits(tasklets=…).",
+                limit="tasklets",
             )
         if total >= roster.foreseen:
             roster.foreseen = 2 * total
