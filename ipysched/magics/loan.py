@@ -59,12 +59,11 @@ class Loan:
     """Notes the variables, and the state of the channels, mailboxes and dispatchers.
 
     An experiment cannot work on a copy, because the notebook's functions are tied to the real
-    variables. Of the `watched` ones, what is inside is noted too.
+    variables. `outside` has noted what is inside those that a run may change.
     """
 
-    def __init__(self, namespace: dict[str, Any], lasting: Lasting, watched: Iterable[str]) -> None:
-        self.namespace, self.variables = namespace, dict(namespace)
-        self.outside = Outside(watch(namespace, watched))
+    def __init__(self, namespace: dict[str, Any], lasting: Lasting, outside: Outside) -> None:
+        self.namespace, self.variables, self.outside = namespace, dict(namespace), outside
         self.states = [(vars(e), dict(vars(e))) for copies in lasting.values() for e in copies]
 
     def close(self) -> None:

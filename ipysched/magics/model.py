@@ -1,25 +1,34 @@
 """The notebook's definitions as a model, for `compare` and `explore`."""
 
+import keyword
+import linecache
+import os
+import pickle
+import threading
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 from IPython.core.error import UsageError
 
 from ..experiments.outside import Outside
+from ..experiments.packing import dumps
 from ..experiments.repeats import blame
 from ..experiments.trial import NotRepeatable
 from ..kernel.engine import here
+from ..trace.places import with_inner
 from ..trace.text import brief
 from .building import Builder
 from .definitions import BINDING, Definition, Lasting, check_names
 from .loan import Leftovers, Loan, watch
-from .names import read_by, read_by_functions, set_up_by
-from .shipping import packed
+from .names import codes_of, read_by, read_by_functions, set_up_by
 
 
+@dataclass(eq=False, repr=False)
 class NotebookModel:
     """Builds the definitions in the current scheduler. When that closes, the notebook is as it was.
 
@@ -29,20 +38,16 @@ class NotebookModel:
 
     __name__ = "notebook"
 
-    def __init__(
-        self,
-        definitions: list[Definition],
-        namespace: dict[str, Any],
-        lasting: Lasting,
-        keep_policy: bool,
-        returns: str | None,
-        leftovers: Leftovers | None = None,
-    ) -> None:
-        self.definitions, self.namespace, self.keep_policy = definitions, namespace, keep_policy
-        self.lasting = {name: [*copies] for name, copies in lasting.items()}
-        self.returns, self.leftovers = returns, leftovers or Leftovers()
-        self.set_up = set_up_by(definitions)
-        self.read = read_by(definitions) | read_by_functions(namespace)
+    definitions: list[Definition]
+    namespace: dict[str, Any]
+    lasting: Lasting
+    keep_policy: bool
+    returns: str | None
+    leftovers: Leftovers = field(default_factory=Leftovers)
+
+    def __post_init__(self) -> None:
+        self.set_up = set_up_by(self.definitions)
+        self.read = read_by(self.definitions) | read_by_functions(self.namespace)
         self.borrowed = False
 
     def variant(self, values: dict[str, Any]) -> tuple[list[Definition], dict[str, Any]]:
@@ -69,7 +74,7 @@ class NotebookModel:
         return watch(self.namespace, self.read - self.set_up)
 
     def _loan(self) -> Loan:
-        loan = Loan(self.namespace, self.lasting, self.read - self.set_up)
+        loan = Loan(self.namespace, self.lasting, Outside(self.watched))
         self.leftovers.undo(loan.outside)
         return loan
 
@@ -114,7 +119,7 @@ class NotebookModel:
         with closing(self._loan()):
             for name in self.set_up | agents:  # each run makes these afresh
                 self.namespace.pop(name, None)
-            return packed(self)
+            return _packed(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.parcel
@@ -127,3 +132,68 @@ class NotebookModel:
                 raise UsageError(
                     f"{name} is defined by `{definition}`: vary {flags or 'a variable'}"
                 )
+
+
+# On an executor's workers.
+
+_at_home: WeakValueDictionary[tuple[int, str], NotebookModel] = WeakValueDictionary()
+_unpacking = threading.Lock()
+
+
+def _roots(model: NotebookModel) -> set[str]:
+    return read_by(model.definitions) | {model.returns or "None"}
+
+
+def _anchor(model: NotebookModel) -> Any:
+    """Return a function of the notebook's that mentions all that the cells do.
+
+    cloudpickle sends the variables that a function reads, and gives those functions that shared
+    their globals one new dict to share. That dict is the notebook, at the other end.
+    """
+    codes = with_inner(codes_of(model.definitions))
+    attributes = {f"().{name}" for code in codes for name in code.co_names if name.isidentifier()}
+    names = {name for name in _roots(model) if not keyword.iskeyword(name)}
+    # By the attributes, cloudpickle finds the submodules that have to be imported.
+    return eval(f"lambda: [{', '.join(sorted(names | attributes))}]", model.namespace)
+
+
+def _packed(model: NotebookModel) -> tuple[Any, ...]:
+    """Return what a model's `__reduce__` does."""
+    key = os.getpid(), uuid.uuid4().hex
+    try:
+        rest = model.lasting, model.keep_policy, model.returns
+        payload = dumps((_anchor(model), model.definitions, *rest))
+    except Exception as error:
+        raise UsageError(
+            f"{_culprit(model)} cannot be sent to the executor ({error}): "
+            "make it in %%setup, or leave out --executor"
+        ) from None
+    _at_home[key] = model
+    return _receive, (key, payload)
+
+
+def _culprit(model: NotebookModel) -> str:
+    for name in sorted(_roots(model) & model.namespace.keys()):
+        try:
+            dumps(model.namespace[name])
+        except Exception:
+            return f"the variable {name}, or something that it uses,"
+    return "the model"
+
+
+def _receive(key: tuple[int, str], payload: bytes) -> NotebookModel:
+    # Unpickling a class rewrites it if this process has it already. A thread of the kernel must not
+    # do that to the notebook's classes, nor a worker's thread to those that another is running.
+    if key[0] == os.getpid() and key in _at_home:
+        return _at_home[key]
+    with _unpacking:
+        return _unpack(payload)
+
+
+@lru_cache(maxsize=1)
+def _unpack(payload: bytes) -> NotebookModel:
+    anchor, definitions, *rest = pickle.loads(payload)
+    for body in filter(None, (each.body for each in definitions)):
+        name, lines = body.code.co_filename, body.source.splitlines(keepends=True)
+        linecache.cache[name] = len(body.source), None, lines, name
+    return NotebookModel(definitions, anchor.__globals__, *rest)

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from inspect import CO_COROUTINE
+from math import inf
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -17,6 +18,9 @@ from ..kernel.limits import MOST_ASYNC, MOST_PLAIN, Limits
 from ..run import Run
 from ..scheduler import Scheduler
 from ..stackless.notebook import mark as mark_stackless
+from ..trace.stops import INTERRUPTED
+from ..trace.text import clock_text
+from ..views.progress import Progress
 from .cells import Cells
 from .definitions import Definition
 from .names import read_by
@@ -72,6 +76,24 @@ def _complain(complaints: list[str]) -> None:
         print(f"There are {len(complaints) - 3:,} more like these.", file=sys.stderr)
 
 
+def _advance_with_progress(scheduler: Scheduler, until: float | None, steps: int | None) -> None:
+    """Do as `scheduler.advance` does, with a progress bar if it takes long."""
+    engine = scheduler.engine
+    first, began = engine.steps, engine.clock.now
+    length = until - began if until is not None and until > began else inf
+
+    def read() -> tuple[float, str]:
+        now = round(engine.clock.now, 3)
+        share = max(0.0, (now - began) / length, (engine.steps - first) / (steps or inf))
+        text = f"time {clock_text(now)}, {engine.steps:,} steps"
+        if engine.request is INTERRUPTED:
+            text = f"{engine.current.name} is in a call, and will pause when that returns"
+        return min(1.0, share), text
+
+    with Progress(1.0 if steps or length < inf else None, "Running") as bar, bar.watching(read):
+        scheduler.advance(until, steps)
+
+
 class Runs:
     """The notebook's scheduler, as `%run_scheduler` drives it."""
 
@@ -93,7 +115,6 @@ class Runs:
 
     def _advance(self, options: dict[str, Any]) -> Any:
         from ..live.run import play
-        from .progress import advance_with_progress
 
         scheduler = self._resume(options) if options["continue"] else self._start(options)
         until, steps = options["until"], options["steps"]
@@ -102,10 +123,10 @@ class Runs:
             self.notebook.note_settings(settled=False)
             return play(scheduler, until=until, steps=steps)
         try:
-            advance_with_progress(scheduler, until, steps)
+            _advance_with_progress(scheduler, until, steps)
         except LimitExceeded as error:
-            if "Limits(" in str(error):
-                error.add_note("In a notebook, write `%run_scheduler --limit tasklets=N`.")
+            if error.limit:
+                error.add_note(f"In a notebook, write `%run_scheduler --limit {error.limit}=N`.")
             raise
         finally:
             self.notebook.note_settings()

@@ -1,15 +1,44 @@
 """Acts on what happens round a cell: deletions, Run All and the stop button."""
 
+import dis
 import re
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from IPython.display import display
+
 from ..host.interrupts import Guard
 from ..run import Run
 from .frontend import FrontEnd, Request
 from .runs import Runs
-from .stops import Stopped, hand_over
+
+
+class Stopped(KeyboardInterrupt):
+    """Fails a cell, so that the kernel cancels those behind it. It shows as its message alone."""
+
+    def __init__(self, remedy: str = "") -> None:
+        super().__init__(
+            f"Stopped, so the results so far are partial. What was queued is cancelled.\n{remedy}"
+        )
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self).strip()]
+
+
+def _hand_over(result: Any, frame: FrameType | None) -> None:
+    """Do with a magic's result what its line would have done: assign it, or else show it."""
+    while frame is not None and frame.f_code.co_name != "run_line_magic":
+        frame = frame.f_back
+    if frame is not None and (caller := frame.f_back) is not None:
+        steps = dis.get_instructions(caller.f_code)
+        after = (step for step in steps if step.offset > caller.f_lasti)
+        step = next(step for step in after if step.opname != "EXTENDED_ARG")
+        scopes = {"STORE_NAME": caller.f_locals, "STORE_GLOBAL": caller.f_globals}
+        if step.opname in scopes:
+            scopes[step.opname][step.argval] = result
+            return
+    display(result)  # type: ignore[no-untyped-call]
 
 
 class Session:
@@ -73,5 +102,5 @@ class Session:
         stopped = Guard.presses != presses or getattr(result, "interrupted", False) is True
         if not stopped or not self.front_end.request.stops_on_error:
             return result
-        hand_over(result, frame)
+        _hand_over(result, frame)
         raise Stopped("To go on: %run_scheduler --continue" * isinstance(result, Run))

@@ -38,7 +38,8 @@ def _model(
         )
     notebook.adopt_settings()
     notebook.check_variables()
-    definitions, lasting = [*notebook.definitions.values()], dict(notebook.lasting)
+    definitions = [*notebook.definitions.values()]
+    lasting = {name: [*copies] for name, copies in notebook.lasting.items()}
     if not any(each.body for each in definitions):
         raise UsageError("there is nothing to run: define a %%tasklet, %%agent or %%setup first")
     if with_main and "main" not in lasting:
