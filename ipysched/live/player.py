@@ -21,8 +21,7 @@ from ..trace.stops import ASKED, Stop
 from ..trace.trace import Trace
 from ..views.notebook import kernel, request
 from ..views.source import TOP_SPEED, Part, Source
-from .cell import printing_under
-from .threads import hear_on_main_thread
+from .routing import hear_on_main_thread, printing_under
 
 if TYPE_CHECKING:
     from ..analysis.tail import Tail
@@ -95,19 +94,22 @@ class Player(Source):
 
         kernel().io_loop.add_callback(self.context.copy().run, act)
 
+    def _driven(self) -> Scheduler | None:
+        """Return the run's scheduler, if this is its player."""
+        scheduler = self.run.scheduler
+        return scheduler if scheduler and _players.get(scheduler) is self else None
+
     def latest(self) -> Run:
         """Return the run up to this moment."""
-        scheduler = self.run.scheduler
-        if scheduler is not None and _players.get(scheduler) is self:
+        if scheduler := self._driven():
             self._catch_up(scheduler)
         return self.run
 
     def release(self) -> None:
-        scheduler = self.run.scheduler
         if self.timer is not None:
             self.timer.cancel()
         self.state, self.timer = "over", None
-        if scheduler is not None and _players.get(scheduler) is self:
+        if scheduler := self._driven():
             del _players[scheduler]
             self._show(scheduler)
         else:
@@ -136,20 +138,16 @@ class Player(Source):
 
     def review(self) -> None:
         """Give up if the scheduler has started again, or has gone on without this dashboard."""
-        scheduler, trace = self.run.scheduler, self.run.trace
-        if self.state != "over" and (
-            scheduler is None
-            or (
-                _players.get(scheduler) is not self
-                and (scheduler.engine.steps, scheduler.engine.clock.now) != (trace.steps, trace.now)
-            )
-        ):
+        if self.state == "over" or self._driven():
+            return
+        scheduler, run = self.run.scheduler, self.run
+        if scheduler is None or (scheduler.engine.steps, scheduler.now) != (run.steps, run.now):
             self.release()
 
     def _scheduler(self) -> Scheduler | None:
         self.review()
         scheduler = None if self.state == "over" else self.run.scheduler
-        if scheduler is not None and _players.get(scheduler) is not self:
+        if scheduler is not None and not self._driven():
             stop(scheduler)
             _players[scheduler] = self
             hear_on_main_thread(_any_playing)
