@@ -76,41 +76,37 @@ class Source:
         if not self.started:
             self.rest_of_plan = islice(self.plan(engine), self.most)
             self.coming = next(self.rest_of_plan, None)
-        while self.coming is not None and self.coming[0] <= engine.clock.tick:
-            _, args, label = self.coming
-            task = self._spawn(args, label)
+        self._start_due(by_alarm=False)
+
+    def fire(self) -> None:
+        try:
+            self._start_due(by_alarm=True)
+        except Exception as error:
+            self.engine.abort(error, f"at an arrival of {self.name!r}")
+
+    def _start_due(self, by_alarm: bool) -> None:
+        """Start the tasklets whose time has come, and set the alarm for the next."""
+        engine = self.engine
+        while self.coming is not None:
+            tick, args, label = self.coming
+            if tick > engine.clock.tick:
+                engine.clock.set_at(self, tick)
+                return
+            if by_alarm and self.ordinary:  # what `spawn` would come to, without its checks
+                task = Runner(engine, self.dispatch, self.name, self.level, True)
+                task.call = self.function, args, NO_KEYWORDS
+                task.face, task.stepped, task.weight = None, self.stepped, self.weight
+                task.register(self.site, self.code)
+                task.wake()
+            else:
+                keywords = self._keywords_for(args, label)
+                task = spawn(self.function, *args, _site=self.site, **keywords)._task
+            if by_alarm:  # which runs on whichever stack gave up a worker last
+                task.context = engine.host.context.copy()
             task.row = label
             engine.recorder.facts[task.id] |= ARRIVAL
             self.started += 1
             self.coming = next(self.rest_of_plan, None)
-        if self.coming is not None:
-            engine.clock.set_at(self, self.coming[0])
-
-    def fire(self) -> None:
-        """An alarm runs on whichever stack gave up a worker last, so it takes nothing from that."""
-        engine = self.engine
-        try:
-            while (coming := self.coming) is not None:
-                if coming[0] > engine.clock.tick:
-                    engine.clock.set_at(self, coming[0])
-                    return
-                if self.ordinary:  # what `spawn` would come to, without its checks
-                    task = Runner(engine, self.dispatch, self.name, self.level, True)
-                    task.call = self.function, coming[1], NO_KEYWORDS
-                    task.face, task.stepped, task.weight = None, self.stepped, self.weight
-                    task.register(self.site, self.code)
-                    task.wake()
-                else:
-                    task = self._spawn(*coming[1:])
-                task.context, task.row = engine.host.context.copy(), coming[2]
-                engine.recorder.facts[task.id] |= ARRIVAL
-                self.started += 1
-                self.coming = next(self.rest_of_plan, None)
-        except Exception as error:
-            engine.abort(error, f"at an arrival of {self.name!r}")
-
-    def _spawn(self, args: tuple[Any, ...], label: Any) -> Runner:
-        return spawn(self.function, *args, _site=self.site, **self._keywords_for(args, label))._task
 
     def _keywords_for(self, args: tuple[Any, ...], label: Any) -> dict[str, Any]:
         keywords = self.keywords.copy()
