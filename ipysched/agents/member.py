@@ -43,11 +43,11 @@ class Finish:
 
 
 class TimeLimit:
-    """The message behind a state's time limit."""
+    """The message behind a state's time limit. Making one sets its timer."""
 
-    def __init__(self, state: State) -> None:
-        self.state = state
-        self.timer: Timer | None = None
+    def __init__(self, member: Member, state: State, duration: float) -> None:
+        delay = member.engine.clock.measure(duration, "a time limit")
+        self.state, self.timer = state, Timer(member.engine, member.mailbox, self, delay, (0, 0.0))
 
 
 # The trace knows a kind by its name.
@@ -95,9 +95,7 @@ class Member(Participant):
         self.pending = 0  # its queued demands
         self._join(lane_for(self))
         self.mailbox._name = self.name
-        self.mailbox._attach()
-        self.mailbox._subscribers[self] = None
-        for mailbox in self.subscriptions:
+        for mailbox in self.mailbox, *self.subscriptions:
             mailbox._attach()
             mailbox._subscribers[self] = None
         for limit in [*self.limits.values()]:
@@ -164,9 +162,8 @@ class Member(Participant):
                 route = Route(self.engine, mailbox, kind, self)
             elif found := matches(kind, subscriptions):
                 limit = next((self.limits[each] for each in matches(kind, self.limits)), None)
-                route = Route(
-                    self.engine, mailbox, kind, self, subscriptions[found[0]].where, limit
-                )
+                where = subscriptions[found[0]].where
+                route = Route(self.engine, mailbox, kind, self, where, limit)
             self.routes[mailbox, kind] = route
         return self.routes[mailbox, kind]
 
@@ -234,13 +231,10 @@ class Member(Participant):
     def start_time_limit(self, state: State, duration: float) -> None:
         """Count a state's time from now. An older limit is void, even if its message is queued."""
         self._drop_time_limit(state)
-        limit = self.time_limits[state] = TimeLimit(state)
-        delay = self.engine.clock.measure(duration, "a time limit")
-        limit.timer = Timer(self.engine, self.mailbox, limit, delay, (0, 0.0))
+        self.time_limits[state] = TimeLimit(self, state, duration)
 
     def _drop_time_limit(self, state: State) -> None:
-        limit = self.time_limits.pop(state, None)
-        if limit is not None and limit.timer is not None:
+        if limit := self.time_limits.pop(state, None):
             limit.timer._withdraw()
 
     def check_exclusive(self, action: str) -> None:
@@ -284,8 +278,7 @@ class Member(Participant):
             self.stopping = self.follows_up = True
             self.forget_routes()
             for limit in self.time_limits.values():
-                if limit.timer is not None:
-                    limit.timer._withdraw()
+                limit.timer._withdraw()
             if self.has_finish:
                 self.post(Finish())
         self._finish_if_idle()
