@@ -1,7 +1,6 @@
 """Curves: how deep each band's queue was, how long its work waited, and recorded levels."""
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -9,24 +8,20 @@ from ..analysis.bands import BandFigures, band_figures, offers
 from ..analysis.history import History
 from ..analysis.levels import outline, records
 from ..analysis.queues import band_depths
-from .figure import dress, key, label, say_empty
+from .figure import Entries, dress, key, label
 from .palette import LIGHT, Palette
-from .ruler import time_title, time_window
+from .ruler import Window, time_title, time_window
 
 POINTS = 600  # more than this on a curve cannot be seen
 
 
 def draw_depth(
-    ax: Axes,
-    history: History,
-    palette: Palette = LIGHT,
-    *,
-    between: tuple[float, float] | None = None,
+    ax: Axes, history: History, palette: Palette = LIGHT, *, between: Window = None
 ) -> None:
     """Draw how many tasklets and demands were ready in each band."""
     left, right = time_window(history, between)
     dress(ax, palette, time_title(history), "queued")
-    entries: list[tuple[Artist, str]] = []
+    entries: Entries = []
     deepest = 1
     for priority, (times, depths) in band_depths(history).items():
         x, y = outline(times, depths, left, min(right, history.trace.now), POINTS)
@@ -36,22 +31,16 @@ def draw_depth(
         deepest = max(deepest, int(y.max()))
     ax.set(xlim=(left, right), ylim=(-0.03 * deepest, 1.05 * deepest))
     ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-    key(ax, palette, entries, 8)
-    if not entries:
-        say_empty(ax, palette, "nothing was queued")
+    key(ax, palette, entries, 8, "nothing was queued")
 
 
 def draw_records(
-    ax: Axes,
-    history: History,
-    palette: Palette = LIGHT,
-    *,
-    between: tuple[float, float] | None = None,
+    ax: Axes, history: History, palette: Palette = LIGHT, *, between: Window = None
 ) -> None:
     """Draw each level that the model recorded. Those past the last style are grey, and unnamed."""
     left, right = time_window(history, between)
     dress(ax, palette, time_title(history), "recorded")
-    entries: list[tuple[Artist, str]] = []
+    entries: Entries = []
     styles = [(dashes, colour) for dashes in ("-", "--", ":") for colour in palette.bands]
     for number, (name, level) in enumerate(records(history).items()):
         named = number < len(styles)
@@ -63,9 +52,8 @@ def draw_records(
     if rest := entries[len(styles) :]:
         entries[len(styles) :] = [(rest[0][0], f"{len(rest):,} more")]
     ax.set_xlim(left, right)
-    key(ax, palette, entries, 100 // max((8 + len(name) for _, name in entries), default=8))
-    if not entries:
-        say_empty(ax, palette, "nothing was recorded")
+    columns = 100 // max((8 + len(name) for _, name in entries), default=8)
+    key(ax, palette, entries, columns, "nothing was recorded")
 
 
 def draw_latency(ax: Axes, history: History, palette: Palette = LIGHT) -> None:
@@ -74,7 +62,7 @@ def draw_latency(ax: Axes, history: History, palette: Palette = LIGHT) -> None:
     It is a share of all that was offered, so a curve falls short by what was not served.
     """
     dress(ax, palette, f"{time_title(history)} spent waiting", "served, of all offered")
-    offer, entries = offers(history), list[tuple[Artist, str]]()
+    offer, entries = offers(history), Entries()
     longest = float(offer.wait[offer.served].max(initial=0)) or 1.0
     for priority, band in band_figures(history).items():
         waits = np.sort(offer.wait[offer.served & (offer.priority == priority)])
@@ -85,9 +73,7 @@ def draw_latency(ax: Axes, history: History, palette: Palette = LIGHT) -> None:
         entries.append((line, f"p{priority}: {_fate(band)}"))
     ax.set(xlim=(-0.005 * longest, 1.02 * longest), ylim=(-0.01, 1.02))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    key(ax, palette, entries, 1)
-    if not entries:
-        say_empty(ax, palette, "nothing was offered")
+    key(ax, palette, entries, 1, "nothing was offered")
 
 
 def _fate(band: BandFigures) -> str:

@@ -1,7 +1,7 @@
 """What all still pictures share: the figure, the look of its axes, and users' names as labels."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
@@ -18,6 +18,8 @@ from .palette import Palette
 
 FONT = 9  # points
 AS_TYPED: Mapping[str, Any] = {"parse_math": False, "usetex": False}  # "$" is only a dollar sign
+
+Entries = list[tuple[Artist, str]]  # of a legend
 
 
 class Picture(Figure):
@@ -76,9 +78,11 @@ def dress(ax: Axes, palette: Palette, across: str, up: str = "") -> None:
     ax.set_ylabel(up, color=palette.muted, fontsize=FONT)
 
 
-def key(ax: Axes, palette: Palette, entries: Sequence[tuple[Artist, str]], columns: int) -> None:
-    """Add a legend above the axes."""
+def key(ax: Axes, palette: Palette, entries: Entries, columns: int, empty: str = "") -> None:
+    """Add a legend above the axes. With no entries, say `empty` inside them instead."""
     if not entries:
+        if empty:
+            say_empty(ax, palette, empty)
         return
     legend = ax.legend(
         [handle for handle, _ in entries],

@@ -14,6 +14,8 @@ AXES = ("auto", "time", "steps")
 CHUNK = 100_000  # rows that are worked on at once, so that a huge run needs little more memory
 MOST_STEPS, MOST_INSTANTS = 60, 12  # that get room; with more, time itself would be hard to read
 
+Window = tuple[float, float] | None  # the part of an axis that is shown, or None for all of it
+
 
 @dataclass(frozen=True)
 class Ruler:
@@ -27,7 +29,7 @@ class Ruler:
     instants: list[tuple[float, float]] = field(default_factory=list)  # where time stands still
 
 
-def ruler_of(history: History, axis: str, between: tuple[float, float] | None) -> Ruler:
+def ruler_of(history: History, axis: str, between: Window) -> Ruler:
     """Lay out a run. "auto" is time, with room made for the steps that take none."""
     axis, turns, time = one_of(axis, AXES, "axis"), history.slices, history.time
     if axis == "steps" or (axis == "auto" and time[0] == time[-1] and not between):
@@ -47,11 +49,11 @@ def time_title(history: History) -> str:
     return "seconds" if history.trace.wall else "time"
 
 
-def time_window(history: History, between: tuple[float, float] | None) -> tuple[float, float]:
+def time_window(history: History, between: Window) -> tuple[float, float]:
     return window(between, history.time[0], history.time[-1])
 
 
-def window(between: tuple[float, float] | None, first: float, last: float) -> tuple[float, float]:
+def window(between: Window, first: float, last: float) -> tuple[float, float]:
     """Return the range that was asked for, or else the whole, which is never empty."""
     if between is None:
         return float(first), float(last if last > first else first + 1)

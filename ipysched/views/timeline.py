@@ -6,7 +6,6 @@ from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
@@ -20,10 +19,10 @@ from ..analysis.messages import demands, messages
 from ..analysis.queues import deadlines
 from ..analysis.spans import IDLE, RUNNING, STATES
 from .bars import Bars, bars_of, shares
-from .figure import AS_TYPED, dress, key, label, say_empty
+from .figure import AS_TYPED, Entries, dress, key, label, say_empty
 from .marks import deliveries, losses
 from .palette import LIGHT, Palette
-from .ruler import Ruler, ruler_of
+from .ruler import Ruler, Window, ruler_of
 
 MOST_LANES = 24  # past this, neighbours share a lane
 MOST_BARS = 1500  # past this, a lane shows the share of each state in each column
@@ -73,7 +72,7 @@ def draw_timeline(
     palette: Palette = LIGHT,
     *,
     axis: str = "time",
-    between: tuple[float, float] | None = None,
+    between: Window = None,
     names: Iterable[str] | None = None,
     legend: bool = True,
 ) -> None:
@@ -90,7 +89,7 @@ def draw_timeline(
     paint, words, colours = _paints(history, rows, palette)
     parts = bars_of(history, ruler, lanes.of, rows, paint)
 
-    entries: list[tuple[Artist, str]] = [
+    entries: Entries = [
         (Patch(color=colour), word) for colour, word in zip(colours, words, strict=True)
     ]
     if lanes.shared or len(rows) > MOST_BARS:
@@ -150,7 +149,7 @@ def _draw_bars(ax: Axes, ruler: Ruler, bars: Bars, colours: list[str], palette: 
 
 def _draw_arrows(
     ax: Axes, history: History, ruler: Ruler, lanes: Lanes, palette: Palette
-) -> list[tuple[Artist, str]]:
+) -> Entries:
     sent = messages(history)
     rows, arrived = deliveries(history)
     x, y = ruler.x[[sent.sent[rows], arrived]], lanes.of[[sent.sender[rows], sent.receiver[rows]]]
@@ -166,7 +165,7 @@ def _draw_arrows(
 
 def _draw_losses(
     ax: Axes, history: History, ruler: Ruler, lanes: Lanes, palette: Palette
-) -> list[tuple[Artist, str]]:
+) -> Entries:
     rows, lost = losses(history)
     x, y = ruler.x[lost], lanes.of[demands(history).receiver[rows]]
     inside = where((y >= 0) & (x >= ruler.left) & (x <= ruler.right))
@@ -180,7 +179,7 @@ def _draw_losses(
 
 def _draw_deadlines(
     ax: Axes, history: History, ruler: Ruler, lanes: Lanes, palette: Palette
-) -> list[tuple[Artist, str]]:
+) -> Entries:
     _, actors, due = deadlines(history)
     x, y = np.interp(due, history.time, ruler.x, np.nan, np.nan), lanes.of[actors]
     shown = where((y >= 0) & (x >= ruler.left) & (x <= ruler.right))
