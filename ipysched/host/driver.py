@@ -289,6 +289,10 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
     )
 
 
+class Abandoned(str):
+    """The complaint about a tasklet that would not end, and so has leaked."""
+
+
 def close(engine: Engine) -> list[str]:
     """End every tasklet and handler, unrecorded. Return a complaint for each that ended badly.
 
@@ -353,7 +357,7 @@ def _unwind(engine: Engine, actor: Any) -> str | None:
 
     # If this were finalised, it would swallow that too, and hang Python's exit.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(actor.greenlet or actor.body))
-    return (
+    return Abandoned(
         f"{actor.name} would not end, and was abandoned: it swallows TaskletExit. "
         "Write `except Exception:` in place of a bare `except:`."
     )
