@@ -119,7 +119,7 @@ def trial(
         finally:
             # Clean-up that fails in a run cut short is no news, but a leak in every run is.
             for complaint in driver.close(engine):
-                if "abandoned" in complaint:
+                if isinstance(complaint, driver.Abandoned):
                     warnings.warn(complaint, RuntimeWarning, stacklevel=1)
 
 

@@ -474,3 +474,14 @@ def test_interrupt_during_teardown_still_ends_the_search():
     stdout = sys.stdout
     assert repr(explore(model)).startswith("Interrupted")
     assert sys.stdout is stdout
+
+
+@pytest.mark.filterwarnings("error")
+def test_failed_clean_up_is_not_taken_for_a_leak_whatever_the_tasklet_is_called():
+    def untidy():
+        try:
+            sleep(2)
+        finally:
+            raise ValueError
+
+    assert explore(lambda: spawn(untidy, name="abandoned"), until=1).failure is None
