@@ -65,7 +65,7 @@ def _tracks(history: History) -> Iterator[Event]:
 
 
 def _slices(history: History, stamps: Array) -> Iterator[Event]:
-    turns = history.slices
+    turns, first = history.slices, history.trace.first_step
     names, handlers = history.names[turns.actor], turns.route >= 0
     names[handlers] = history.route_kind[turns.route[handlers]]
     rows = _rows(
@@ -74,7 +74,7 @@ def _slices(history: History, stamps: Array) -> Iterator[Event]:
         *(history.time[turns.begin], history.time[turns.finish], turns.priority, turns.worker),
     )
     for step, (name, handler, actor, ts, dur, start, end, priority, worker) in enumerate(rows):
-        facts = {"step": step, "start": start, "end": end, "priority": priority, "worker": worker}
+        facts = {"start": start, "end": end, "priority": priority, "worker": worker}
         yield {
             "ph": "X",
             "name": name,
@@ -82,7 +82,7 @@ def _slices(history: History, stamps: Array) -> Iterator[Event]:
             **_track(history, actor),
             "ts": ts,
             "dur": dur,
-            "args": {**facts, "why": sentence(history, step)},
+            "args": {"step": first + step, **facts, "why": sentence(history, step)},
         }
 
 

@@ -1,8 +1,10 @@
 import io
 import json
+from dataclasses import replace
 
 import pytest
 
+from ipysched import Run
 from ipysched.views.perfetto import write
 
 
@@ -24,6 +26,11 @@ def test_each_slice_is_a_complete_event_with_some_length(run):
     assert [event["args"]["end"] for event in slices] == [*table.end]
     assert all(event["dur"] > 0 for event in slices)
     assert len({event["ts"] for event in slices}) == len(slices)
+
+
+def test_the_steps_of_a_trace_that_was_cut_are_numbered_as_in_its_tables(runs):
+    run = Run(replace(runs["preference"].trace, first_step=1000))
+    assert [event["args"]["step"] for event in exported(run)[0]["X"]] == [*run.slices.step]
 
 
 @pytest.mark.parametrize("name", ["preference", "timeless", "short overload"])
