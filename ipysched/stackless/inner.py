@@ -176,6 +176,13 @@ def runnable(face: Guise, action: str) -> Runner:
     return core
 
 
+def _rouse(core: Runner, error: BaseException | None) -> None:
+    """Make a living tasklet ready, to raise this error or any that it was to raise already."""
+    with LOCK:
+        if not core.ended:
+            core.interrupt(core.error if error is None else error)
+
+
 def hand_to(face: Guise, core: Runner, stay: bool, error: BaseException | None = None) -> Any:
     """Run a tasklet now, or as soon as its thread or its band allows."""
     engine = active_engine()
@@ -183,13 +190,8 @@ def hand_to(face: Guise, core: Runner, stay: bool, error: BaseException | None =
     if core is me:
         return claim(core)
 
-    def make_ready() -> None:
-        if not core.ended:
-            with LOCK:
-                core.interrupt(error or core.error)
-
     def turn() -> Any:
-        make_ready()
+        _rouse(core, error)
         return me.turn_ring(core) if stay else park(me, core)
 
     home = core.engine
@@ -198,7 +200,7 @@ def hand_to(face: Guise, core: Runner, stay: bool, error: BaseException | None =
     if ring := ring_of(home):
         face._inner_.at_home(lambda: None if core.ended else ring.bring_forward(core, error))
     else:
-        face._inner_.at_home(make_ready)
+        face._inner_.at_home(lambda: _rouse(core, error))
     return None
 
 
@@ -213,14 +215,8 @@ def throw(face: Guise, error: BaseException, pending: bool) -> None:
     face._inner_.at_home(
         lambda: core.record(kinds.KILL if isinstance(error, TaskletExit) else kinds.THROW)
     )
-
-    def later() -> None:
-        with LOCK:
-            if not core.ended:
-                core.interrupt(error)
-
     if pending:
-        face._inner_.at_home(later)
+        face._inner_.at_home(lambda: _rouse(core, error))
     else:
         hand_to(face, core, True, error)
 
