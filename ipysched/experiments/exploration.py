@@ -22,8 +22,8 @@ class Exploration(Shown):
     """The result of `explore`. Its text says no more than the search has shown."""
 
     __dir__ = showing(
-        "assumed covered departures error exhausted explanation failure gap inconclusive "
-        "interrupted race runs"
+        "assumed covered departures doubt error exhausted explanation failure gap "
+        "inconclusive interrupted race runs"
     )
 
     runs: int = 0  # schedules tried, not counting the repeats that confirm and shrink
