@@ -132,7 +132,7 @@ def decode(trace: Trace, route_agents: Array) -> Events:
         at = context[kind[context] == mark]
         value = values[np.searchsorted(valued, at)] if kinds.TABLE[mark].valued else arg[at]
         marks[mark] = Sparse(following[at], value)
-    noted = following[np.fromiter(trace.notes, np.int32) + 1] - 1
+    noted = following.take(np.fromiter(trace.notes, np.int32) + 1, mode="clip") - 1
     written = dict(zip(noted.tolist(), trace.notes.values(), strict=True))
     direct = np.ones(len(own) + 1, bool)
     breaks = where(among(kind, kinds.TIME, kinds.ELAPSED, kinds.ACTOR))
@@ -149,7 +149,7 @@ def decode(trace: Trace, route_agents: Array) -> Events:
         placed_until=int(following[unplaced[0]]) if len(unplaced) else len(own) + 1,
         values=Sparse(following[valued[is_event[valued]]], values[is_event[valued]]),
         marks=marks,
-        raced=following[[word for _, word, _, _ in trace.race]],
+        raced=following.take([word for _, word, _, _ in trace.race], mode="clip"),
     )
 
 

@@ -104,7 +104,7 @@ def _happenings(history: History) -> Table:
 
 def outline_of(trace: Trace, note: str) -> Table:
     """Return a record with nothing but the headline, for a run whose trace cannot be shown."""
-    bare = replace(joined([], trace), recorded=True, resources=(), routes=(), limits=(), race=())
+    bare = replace(joined([], trace), recorded=True, resources=(), routes=(), limits=())
     return record_of(History(bare)) | {
         "note": note,
         "firstStep": trace.steps,
