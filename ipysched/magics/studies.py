@@ -15,7 +15,6 @@ from ..kernel.limits import Limits
 from ..scheduler import Scheduler
 from ..trace.text import brief
 from .definitions import Definition
-from .lasting import copies_of
 from .lines import items, unquoted
 from .model import NotebookModel
 from .notebook import Notebook
@@ -39,13 +38,14 @@ def _model(
         )
     notebook.adopt_settings()
     notebook.check_variables()
-    definitions, lasting = [*notebook.definitions.values()], dict(notebook.lasting)
+    definitions = [*notebook.definitions.values()]
+    lasting = {name: [*copies] for name, copies in notebook.lasting.items()}
     if not any(each.body for each in definitions):
         raise UsageError("there is nothing to run: define a %%tasklet, %%agent or %%setup first")
     if with_main and "main" not in lasting:
         main = Definition("dispatcher", "main", DISPATCHER.parse("main", {}))
         definitions.insert(0, main)
-        copies_of(main, lasting)
+        main.copies(lasting)
     model = NotebookModel(
         definitions, notebook.namespace, lasting, keep_policy, returns, notebook.leftovers
     )
