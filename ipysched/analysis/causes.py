@@ -6,11 +6,12 @@ import numpy as np
 
 from ..trace import kinds as k
 from .arrays import Array, among, where
-from .claims import Woke
+from .claims import LoopHeld, Woke
 from .facts import joined
 from .history import History, derived
 from .messages import demands
 from .spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, RUNNING
+from .stalls import hold_up
 from .waits import awaited
 
 LINKS = 4  # how far a chain of causes, or of holders, is followed
@@ -37,14 +38,17 @@ def _demand_of_step(history: History) -> Array:
     return demand
 
 
-def chain(history: History, event: int) -> Iterator[Woke]:
+def chain(history: History, event: int) -> Iterator[Woke | LoopHeld]:
     """Say what caused the wake or the post at an event, what had woken its doer, and so on."""
     spans = history.spans
     for link in range(LINKS):
         woke, deed = _woke(history, event, bool(link))
         if link and woke.cause in ("spawn", "arrival") and not woke.by:
             return
-        yield woke
+        if held := _heard_late(history, event):
+            yield from (woke._replace(heard=True), held)
+        else:
+            yield woke
         actor = int(history.events.actor[event])
         span = spans.at(actor, deed - 1) if actor else -1
         if span < 0 or spans.state[span] != RUNNING or woke.cause == "timer":
@@ -57,6 +61,20 @@ def chain(history: History, event: int) -> Iterator[Woke]:
         else:
             rests = _rests(history)
             event = int(spans.finish[rests[np.searchsorted(rests, np.int32(span)) - 1]])
+
+
+def _heard_late(history: History, event: int) -> LoopHeld | None:
+    """All that wakes a task comes by way of its loop, but for the deeds of that loop's steps."""
+    spans, doer = history.spans, int(history.events.actor[event])
+    actor = int(history.subjects(np.array([event]))[0])
+    loop = history.dispatcher[actor]
+    if not history.trace.dispatchers[loop].loop:
+        return None
+    in_step = doer and spans.state[spans.at(doer, event)] == RUNNING
+    rest = spans.at(actor, event - 1)
+    if spans.state[rest] != BLOCKED or (in_step and history.dispatcher[doer] == loop):
+        return None
+    return hold_up(history, rest)
 
 
 def _woke(history: History, event: int, earlier: bool) -> tuple[Woke, int]:

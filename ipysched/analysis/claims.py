@@ -248,6 +248,7 @@ class Woke(NamedTuple):
     """One became ready, because `by` (or nobody) did `cause`, to `via` if that is a resource.
 
     For an agent, `via` is the message. `earlier` marks a link further back in a chain of causes.
+    With `heard`, the cause may have come sooner, while a task held the event loop.
     """
 
     name: str
@@ -256,6 +257,7 @@ class Woke(NamedTuple):
     by: str | None
     via: str | None
     earlier: bool
+    heard: bool = False
 
     def __str__(self) -> str:
         by, via = self.by or OUTSIDE, self.via
@@ -286,7 +288,20 @@ class Woke(NamedTuple):
         }.get(self.cause, f"{by} used {via}" if via else f"{by} woke it")
         got = "got a message" if self.cause in ("post", "timer") else "become ready"
         verb = f"had {got}" if self.earlier else got.replace("become", "became")
+        cause = f"its loop heard that {cause}" if self.heard else cause
         return f"{self.name} {verb} at {clock_text(self.time)}, when {cause}."
+
+
+class LoopHeld(NamedTuple):
+    """A task kept its event loop to itself."""
+
+    name: str
+    period: Period
+    place: str
+
+    def __str__(self) -> str:
+        held = f"{self.name} held it{aside(self.place)}"
+        return f"The loop heard nothing {self.period}, while {held}."
 
 
 class NotWoken(NamedTuple):
@@ -311,5 +326,5 @@ class Cycle(NamedTuple):
 
 Claim = (
     Spent | Was | Unmade | Backlog | Held | Orphaned | GaveWay | RanInstead | KeptWorker | Picked
-    | Switching | Pinned | HeldBack | Woke | NotWoken | Cycle | Forgotten
+    | Switching | Pinned | HeldBack | Woke | LoopHeld | NotWoken | Cycle | Forgotten
 )  # fmt: skip

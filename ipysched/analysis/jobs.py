@@ -46,9 +46,13 @@ class Jobs(Columns):
 
 
 def doers(history: History, *kinds: int) -> Array:
-    """Return a mask, by actor, of those who did any of these things."""
-    events = history.events
-    return np.bincount(events.actor[events.of(*kinds)], minlength=len(history.names)) > 0
+    """Return a mask, by actor, of those who did any of these things in their lives.
+
+    What an event loop does about a task's end is in that task's name too.
+    """
+    rows = history.events.of(*kinds)
+    actors = history.events.actor[rows]
+    return np.bincount(actors[rows < history.ended[actors]], minlength=len(history.names)) > 0
 
 
 @derived

@@ -4,51 +4,34 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..trace import kinds as k
-from ..trace.places import describe_place
-from ..trace.trace import place_at
-from .arrays import Array, groups, where
-from .facts import lasted, location, names_of
+from .arrays import groups, where
+from .facts import location, names_of
 from .finding import MOST, Finding, found, moment
 from .history import History
+from .stalls import SLOW, UNDER_WAY, WORK, place_of, stalls
 from .symptoms import BlockedLoop, Unseen
-
-SLOW_STEP = 0.1  # real seconds; asyncio's debug mode draws the line here too
 
 
 def blocked_loops(history: History) -> Iterator[Finding]:
     """Report each line that held a loop, the worst first."""
-    events, sites, lengths, known = _stalls(history)
-    if not len(events):
+    if not any(each.loop for each in history.trace.dispatchers):
         return
-    by_line = sorted(groups(sites * 2 + known), key=lambda rows: -lengths[rows].sum())
+    stall = stalls(history)
+    for_good = (stall.how == UNDER_WAY) & (history.trace.status == "blocked")
+    unasked = where((stall.how != WORK) & ((stall.length > 0) | for_good))
+    keys = stall.site[unasked].astype(np.int64) * 4 + (stall.how == SLOW)[unasked]
+    by_line = [unasked[rows] for rows in groups(keys + 2 * for_good[unasked])]
+    by_line.sort(key=lambda rows: (not for_good[rows[0]], -stall.length[rows].sum()))
     for rows in by_line[:MOST]:
-        worst, actors = rows[np.argmax(lengths[rows])], history.events.actor[events[rows]]
-        place = place_at(history.trace.sources, int(sites[worst]))
+        worst = int(rows[np.argmax(stall.length[rows])])
         claim = BlockedLoop(
-            names_of(history, actors),
+            names_of(history, stall.actor[rows]),
             len(rows),
-            float(lengths[rows].sum()),
-            bool(known[worst]),
-            describe_place(place) if place else "",
+            None if for_good[worst] else float(stall.length[rows].sum()),
+            bool(stall.how[worst] != SLOW),
+            place_of(history, worst),
         )
-        yield found(history, "blocked loop", claim, actors, int(events[worst]))
-
-
-def _stalls(history: History) -> tuple[Array, Array, Array, Array]:
-    """Return an event, a site and a length for each, and whether the site is the very call's."""
-    events, turns = history.events, history.slices
-    stalls = events.of(k.STALL)
-    sites, lengths = events.sites.at(stalls), events.values.at(stalls)
-    slow = stalls[:0]
-    if history.trace.wall:
-        took = lasted(history, turns.begin, turns.finish)
-        slow = where(history.on_dispatcher("loop")[turns.actor] & (took >= SLOW_STEP))
-        slow = np.setdiff1d(slow, history.step_of(events.of(k.WORK)))
-        sites = np.append(sites, history.site_at(turns.actor[slow], turns.begin[slow]))
-        lengths = np.append(lengths, took[slow])
-    rows = np.append(stalls, turns.begin[slow])
-    return rows, sites.astype(np.int64), lengths, np.arange(len(rows)) < len(stalls)
+        yield found(history, "blocked loop", claim, stall.actor[rows], int(stall.event[worst]))
 
 
 def unseen_errors(history: History) -> Iterator[Finding]:

@@ -334,15 +334,16 @@ class BlockedLoop(NamedTuple):
 
     names: tuple[str, ...]
     times: int
-    total: float
+    total: float | None  # None if the call never returns
     exact: bool
     place: str
 
     def __str__(self) -> str:
         often = f", in {self.times:,} steps" * (self.times > 1)
         how = "in a call that is not awaited" if self.exact else "without an await, after going on"
+        long = "for good" if self.total is None else f"for {clock_text(self.total)}{often}"
         return (
-            f"{listing(self.names, 3)} held the event loop for {clock_text(self.total)}{often}, "
+            f"{listing(self.names, 3)} held the event loop {long}, "
             f"{how}{aside(self.place)}. No other task could run meanwhile. "
             "Use the call's async form, or move it to asyncio.to_thread."
         )

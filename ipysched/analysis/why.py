@@ -91,6 +91,10 @@ def _overall(history: History, actor: int) -> Iterator[Claim]:
         parts = dict(zip(PARTS, totals.round(9).tolist(), strict=True))
         yield c.Spent(name, None, life, parts, tuple(queues))
     waits = among(spans.state[rows], READY, BLOCKED, PARKED)
+    if history.trace.dispatchers[history.dispatcher[actor]].loop:
+        # Every task is ready for an instant, which says less than the `await` that took its time.
+        waits &= lengths >= lengths[span_parts(history)[rows] >= 0].max(initial=0) / 100
+        lengths = np.where(spans.state[rows] == ENDED, 0, lengths)
     if spans.state[rows[-1]] in (BLOCKED, PARKED) and (
         history.trace.status == "blocked" or actor in history.trace.stuck
     ):

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import linecache
+import queue
 import random
 import re
 import signal
@@ -368,6 +369,86 @@ def test_a_blocking_sleep_is_a_finding_and_keeps_a_sleeper_ready(play):
     assert code_at(run.findings[0].text) == "time.sleep(3)"
     assert "2 waiting for a worker and 1 asleep" in run.why("quick")
     assert "report had a worker already, and kept it until 3" in run.why("quick")
+
+
+async def by_thread():
+    await asyncio.to_thread(time.sleep, 1)
+
+
+async def by_timeout():
+    with suppress(TimeoutError):
+        async with asyncio.timeout(1):
+            await asyncio.Event().wait()
+
+
+async def by_children():
+    await asyncio.gather(asyncio.sleep(0.5))
+
+
+@pytest.mark.parametrize(
+    "waiter, news",
+    [(by_thread, "sleep ended"), (by_timeout, "its timeout ran out"), (by_children, "sleep ended")],
+)
+@pytest.mark.parametrize("awaited", [False, True])
+def test_a_wake_that_a_busy_loop_delays_is_not_dated_as_its_cause(play, waiter, news, awaited):
+    async def hog():
+        await asyncio.sleep(0.5)
+        await asyncio.sleep(0)
+        await work(3) if awaited else time.sleep(3)
+
+    async def main():
+        await asyncio.gather(waiter(), hog())
+
+    why = play(main).why(waiter.__name__)
+    assert f"became ready at 3.5, when its loop heard that {news}." in why
+    assert "The loop heard nothing from 0.5 to 3.5, while hog held it" in why
+
+
+def test_a_stall_that_delayed_nothing_is_not_given_as_a_cause(play):
+    async def hog():
+        time.sleep(0.5)
+
+    async def main():
+        await asyncio.gather(by_timeout(), hog())
+
+    assert play(main).why("by_timeout").endswith("at 1, when its timeout ran out.")
+
+
+def test_a_call_that_holds_the_loop_for_good_is_a_finding(play):
+    async def main():
+        results = queue.Queue()
+        get_running_loop().call_later(1, results.put, 7)
+        results.get()
+
+    run = play(main)
+    (finding,) = [each for each in run.findings if each.kind == "blocked loop"]
+    assert run.status == "blocked"
+    assert "main held the event loop for good" in finding.text
+    assert code_at(finding.text) == "results.get()"
+
+
+def test_a_task_that_only_awaits_is_explained_by_its_longest_await(play):
+    async def main():
+        await asyncio.sleep(1)
+        await asyncio.sleep(5)
+        await asyncio.sleep(2)
+
+    why = play(main).why("main")
+    assert "main was asleep from 1 to 6" in why
+    assert code_at(why) == "await asyncio.sleep(5)"
+
+
+def test_the_tasks_of_as_completed_are_jobs_and_wake_its_caller(play):
+    async def fetch(seconds):
+        await asyncio.sleep(seconds)
+
+    async def main():
+        for each in asyncio.as_completed([asyncio.create_task(fetch(d)) for d in (3, 1)]):
+            await each
+
+    run = play(main)
+    assert run.jobs.set_index("name").latency[["fetch", "fetch#2"]].tolist() == [3, 1]
+    assert "main became ready at 3, when fetch sent on as_completed" in run.why("main")
 
 
 def test_a_threads_lock_that_a_task_waits_for_holds_the_loop(play):

@@ -59,5 +59,5 @@ class Nap(float):
         pump, (future, result) = self.pump, self._args
         if not future.done():
             pump.engine.log.append(ACTOR)
-            pump.engine.current, pump.behalf = pump, 0
+            pump.engine.current, pump.word = pump, 0
             future.set_result(result)

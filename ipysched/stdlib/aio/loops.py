@@ -164,7 +164,7 @@ class Loop(Rounds):
         return getattr(callback, "__name__", "") in _STEPS
 
     def _call(self, callback: Any, args: Any, context: Any) -> Any:
-        me, loop = self.engine.current, self.loop
+        loop = self.loop
         call: Any = Call()
         if loop._debug:
             Handle.__init__(call, callback, args, loop, context)
@@ -173,7 +173,7 @@ class Loop(Rounds):
             call._context = copy_context() if context is None else context
             call._loop, call._callback, call._args = loop, callback, args
             call._cancelled, call._repr, call._source_traceback = False, None, None
-        call.by = self.behalf if me is self and self.stepping is None else me.word
+        call.by = self.engine.current.word
         self.queue.append(call)
         return call
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from ...host.output import rejoin_cell
 from ...host.wall import perf_counter
+from ...kernel.actor import ONE_ACTOR
 from ...kernel.checks import TICKS
 from ...kernel.clock import NEVER, Reminder
 from ...kernel.ends import STRIDE
@@ -39,14 +40,16 @@ class _Alarm(Reminder):
 class Pump(Lane):
     """The loop's own side in the run. As a lane it stands for the callbacks that are not tasks.
 
+    While asyncio does its own bookkeeping, `word` is that of whoever it does that for.
+
     The loop runs on the stack of its `owner`, the tasklet that called it, or else on the pump's.
     """
 
     __slots__ = (
-        "absence", "alarm", "bases", "behalf", "caller", "eager", "epoch", "events", "expiring",
-        "failed", "failed_ids", "jumps", "lanes", "last_tick", "last_time", "leaves", "ledger",
-        "lent", "loop", "owner", "poll_selector", "queue", "quick", "resting", "reveille",
-        "signals", "sleepers", "sockets", "stepping", "urge", "yielding",
+        "absence", "alarm", "bases", "caller", "eager", "epoch", "events", "expiring", "failed",
+        "failed_ids", "jumps", "lanes", "last_tick", "last_time", "leaves", "ledger", "lent",
+        "loop", "owner", "poll_selector", "queue", "quick", "resting", "reveille", "signals",
+        "sleepers", "sockets", "stepping", "urge", "yielding",
     )  # fmt: skip
 
     stepped = False
@@ -79,7 +82,7 @@ class Pump(Lane):
         self.sockets = getattr(loop._selector, "_fd_to_key", None) or loop._selector.get_map()
         self.signals: Any = ()  # the loop's handlers, which it may not have made yet
         self.events: list[Any] = []
-        self.jumps = self.behalf = 0
+        self.jumps = 0
         ledger.pumps[self] = None
 
     # Time.
@@ -228,6 +231,8 @@ class Pump(Lane):
             engine.granted += 1
             engine.log += self.wake_word, self.run_word
             self.stepping = self
+        if unasked:
+            engine.log.append(kinds.STALLING)
         recorder.placed(word, site)
         if self.sleepers is None:
             self.sleepers = [(e.until, e.id, e) for e in self.lanes.values() if e.is_asleep()]
@@ -301,12 +306,14 @@ class Pump(Lane):
     # Callbacks.
 
     def enlist_callbacks(self) -> None:
+        """Act as the daemon `callbacks`, which joins the trace when it is first needed."""
         if self.id < 0:
             recorder = self.engine.recorder
             self.id, self.number = recorder.add_actor(self.stem, self.dispatch.facts + DAEMON)
-            self.word = self.id << kinds.BITS
-            self.run_word, self.wake_word = self.word + kinds.RUN, self.word + kinds.WAKE
-            recorder.placed(self.word + kinds.SPAWN)
+            word = self.id * ONE_ACTOR
+            self.run_word, self.wake_word = word + kinds.RUN, word + kinds.WAKE
+            recorder.placed(word + kinds.SPAWN)
+        self.word = self.id * ONE_ACTOR
 
     def follow_eager(self) -> None:
         """A task that began inside the last step gets its first step in the trace after that."""

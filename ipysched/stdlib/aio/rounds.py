@@ -107,14 +107,13 @@ class Rounds(Pump):
             )
         if is_bookkeeping:
             if type(handle) is Call:
-                self.behalf = handle.by
+                self.word = handle.by
             else:
-                self.behalf, self.expiring = 0, getattr(callback, "__name__", "") in _EXPIRIES
+                self.word, self.expiring = 0, getattr(callback, "__name__", "") in _EXPIRIES
             engine.current, self.weight = self, self.urge
-            engine.log.append(self.behalf + ACTOR)
+            engine.log.append(self.word + ACTOR)
         else:
-            if self.id < 0:
-                self.enlist_callbacks()
+            self.enlist_callbacks()
             engine.log.append(ACTOR)
             engine.log.append(self.wake_word)
             if self.quick and engine.fuel > 0:  # as for a task's step
