@@ -45,7 +45,9 @@ def chain(history: History, event: int) -> Iterator[Woke | LoopHeld]:
         woke, deed = _woke(history, event, bool(link))
         if link and woke.cause in ("spawn", "arrival") and not woke.by:
             return
-        if held := _heard_late(history, event):
+        ended_now = woke.cause == "end" and history.time[deed] == history.time[event]
+        prompt = ended_now or woke.cause == "sleep"  # which is dated as it is due
+        if not prompt and (held := _heard_late(history, event)):
             yield from (woke._replace(heard=True), held)
         else:
             yield woke
@@ -72,7 +74,7 @@ def _heard_late(history: History, event: int) -> LoopHeld | None:
         return None
     in_step = doer and spans.state[spans.at(doer, event)] == RUNNING
     rest = spans.at(actor, event - 1)
-    if spans.state[rest] != BLOCKED or (in_step and history.dispatcher[doer] == loop):
+    if spans.state[rest] not in (BLOCKED, ASLEEP) or (in_step and history.dispatcher[doer] == loop):
         return None
     return hold_up(history, rest)
 

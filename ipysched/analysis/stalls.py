@@ -68,13 +68,11 @@ def place_of(history: History, row: int) -> str:
 def hold_up(history: History, span: int) -> LoopHeld | None:
     """Return the stall that came just before the end of a task's wait, if one did."""
     spans, stall = history.spans, stalls(history)
-    began, woke = history.time[spans.begin[span]], history.time[spans.finish[span]]
-    gap = (woke - stall.end).round(9)
+    gap = (history.time[spans.finish[span]] - stall.end).round(9)
     rows = where(
         (history.dispatcher[stall.actor] == history.dispatcher[spans.actor[span]])
         & among(stall.how, CALL, SLOW, WORK)
         & (stall.event < spans.finish[span])
-        & (stall.end > began)
         & (gap >= 0)
         & (gap <= stall.length * history.trace.wall)  # real steps take time too
     )

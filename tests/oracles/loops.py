@@ -1,16 +1,19 @@
 """Random asyncio programs, on the standard loop with a clock that jumps, and then in a run.
 
 The two must give the same log. The run's trace must also show the standard loop's steps, in order
-and at their times, and each task's outcome.
+and at their times, and each task's outcome. `loop_statements` checks what `why` says.
 """
 
 import asyncio
 import random
 import time
 from collections.abc import Coroutine
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from ipysched import Scheduler, spawn
+
+from . import loop_statements
 
 EXACT, DECIMAL = (0, 0.25, 0.5, 1, 1, 2), (0, 0.1, 0.2, 0.3, 0.7, 1)
 SIMPLE = ("sleep", "sleep", "put", "get", "offer", "set", "clear", "wait", "cancel", "soon",
@@ -61,12 +64,19 @@ class Stepped(Coroutine):
         self.body, self.note = body, note
 
     def send(self, value):
-        self.note()
-        return self.body.send(value)
+        return self.step(self.body.send, value)
 
     def throw(self, *error):
-        self.note()
-        return self.body.throw(*error)
+        self.note("cancelled")
+        return self.step(self.body.throw, *error)
+
+    def step(self, function, *args):
+        self.note("step")
+        try:
+            return function(*args)
+        except BaseException:
+            self.note("end")
+            raise
 
     def __await__(self):
         raise NotImplementedError
@@ -74,22 +84,42 @@ class Stepped(Coroutine):
 
 class Player:
     def __init__(self, block):
-        self.block, self.log, self.steps, self.tasks = block, [], [], []
+        self.block, self.log, self.deeds, self.tasks = block, [], [], []
 
     def note(self, *what):
         self.log.append((round(self.loop.time(), 6), *what))
 
+    def did(self, name, deed, after=0):
+        self.deeds.append((name, deed, round(self.loop.time() + after, 6)))
+
+    @property
+    def steps(self):
+        return [(name, time) for name, deed, time in self.deeds if deed == "step"]
+
     def start(self, body, create=asyncio.create_task):
         name = f"t{len(self.tasks)}"
-        stepped = Stepped(
-            self.play(name, body), lambda: self.steps.append((name, round(self.loop.time(), 6)))
-        )
+        stepped = Stepped(self.play(name, body), partial(self.did, name))
         try:
             self.tasks.append(create(stepped, name=name))
         except RuntimeError:  # the group is shutting down
             stepped.body.close()
             raise
+        self.did(name, "born")
+        self.did(asyncio.current_task().get_name(), "spawn")
         return self.tasks[-1]
+
+    async def sleep(self, name, delay):
+        self.did(name, "sleep")
+        self.did(name, "sleep due", delay)
+        await asyncio.sleep(delay)
+
+    @asynccontextmanager
+    async def holding(self, name, lock):
+        async with lock:
+            try:
+                yield
+            finally:
+                self.did(name, "release")
 
     async def main(self, bodies):
         self.loop = asyncio.get_running_loop()
@@ -120,17 +150,31 @@ class Player:
 
     async def do(self, name, what, delay, number, one=(), other=()):
         queue, task = self.queues[number % 3], self.tasks[number % len(self.tasks)]
+        if what in ("timeout", "wait_for"):
+            self.did(name, "timeout", delay)
+        elif what == "set":
+            self.did(name, what)
         match what:
             case "sleep":
-                await asyncio.sleep(delay)
+                await self.sleep(name, delay)
             case "block":
+                self.did(name, "block")
                 self.block(delay)
+                self.did(name, "unblock")
             case "put":
+                self.did(name, "to put")
                 await queue.put(len(self.log))
+                self.did(name, "put")
             case "get":
-                return await queue.get()
+                self.did(name, "to get")
+                item = await queue.get()
+                self.did(name, "get")
+                return item
             case "offer":
-                return queue.full() or queue.put_nowait(name)
+                if queue.full():
+                    return True
+                queue.put_nowait(name)
+                self.did(name, "put")
             case "set" | "clear":
                 getattr(self.event, what)()
             case "wait":
@@ -144,13 +188,13 @@ class Player:
             case "later":
                 self.loop.call_later(delay, task.cancel if number % 2 else self.event.set)
             case "notify" | "listen":
-                async with self.condition:
+                async with self.holding(name, self.condition):
                     await self.condition.wait() if what == "listen" else self.condition.notify()
             case "raise":
                 if number == 0:
                     raise ValueError(name)
             case "lock":
-                async with self.locks[number % 3]:
+                async with self.holding(name, self.locks[number % 3]):
                     await self.play(name, one)
             case "timeout":
                 async with asyncio.timeout(delay):
@@ -179,7 +223,7 @@ class Player:
                 try:
                     await self.play(name, one)
                 finally:
-                    await asyncio.sleep(delay)
+                    await self.sleep(name, delay)
 
 
 def check(seed):
@@ -200,7 +244,7 @@ def check(seed):
     assert [*zip(slices.name, slices.start.round(6), strict=True)] == theirs.steps
     outcomes = dict(zip(run.jobs.name, run.jobs.outcome, strict=True))
     assert all(outcomes.get(name, end) == end for name, end in theirs.outcomes.items())
-    assert all(run.why(name) for name in theirs.outcomes)
+    loop_statements.check(run, theirs.deeds, {*theirs.outcomes})
     assert run.steps == len(run.slices)
     assert run.state_at(run.steps // 2)
     assert not (run.resources.utilisation > 1).any()

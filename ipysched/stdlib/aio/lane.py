@@ -169,7 +169,7 @@ class Lane(Operator):
         return 0
 
     def is_asleep(self) -> bool:
-        waits = self.future is not None and self is not self.pump.stepping
+        waits = self.future is not None and self.callback is None and self is not self.pump.stepping
         return waits and self.wants == SLEEP and not self.native
 
     def wake_for(self) -> None:
@@ -191,7 +191,8 @@ class Lane(Operator):
             if pump.stepping is not None and pump.stepping.task is future:
                 pump.stepping.finish()
         elif future.cancelled() or (pump.expiring and wanted != SLEEP):
-            self.record(kinds.TIMEOUT if pump.expiring else kinds.KILL)
+            own_timeout = pump.expiring and pump.word in (0, self.word)
+            self.record(kinds.TIMEOUT if own_timeout else kinds.KILL)
             if self.native:
                 self.leave_queues()
                 self.engine.clock.cancel(self)

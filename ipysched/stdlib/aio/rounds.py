@@ -109,7 +109,10 @@ class Rounds(Pump):
             if type(handle) is Call:
                 self.word = handle.by
             else:
-                self.word, self.expiring = 0, getattr(callback, "__name__", "") in _EXPIRIES
+                self.expiring = getattr(callback, "__name__", "") in _EXPIRIES
+                # The timer of `async with timeout` also cancels the tasks that its own awaits.
+                task = getattr(getattr(callback, "__self__", None), "_task", None)
+                self.word = self.lanes[task].word if task in self.lanes else 0
             engine.current, self.weight = self, self.urge
             engine.log.append(self.word + ACTOR)
         else:
