@@ -45,12 +45,7 @@ def chain(history: History, event: int) -> Iterator[Woke | LoopHeld]:
         woke, deed = _woke(history, event, bool(link))
         if link and woke.cause in ("spawn", "arrival") and not woke.by:
             return
-        ended_now = woke.cause == "end" and history.time[deed] == history.time[event]
-        prompt = ended_now or woke.cause == "sleep"  # which is dated as it is due
-        if not prompt and (held := _heard_late(history, event)):
-            yield from (woke._replace(heard=True), held)
-        else:
-            yield woke
+        yield from _with_delay(history, woke, event, deed)
         actor = int(history.events.actor[event])
         span = spans.at(actor, deed - 1) if actor else -1
         if span < 0 or spans.state[span] != RUNNING or woke.cause == "timer":
@@ -65,18 +60,22 @@ def chain(history: History, event: int) -> Iterator[Woke | LoopHeld]:
             event = int(spans.finish[rests[np.searchsorted(rests, np.int32(span)) - 1]])
 
 
-def _heard_late(history: History, event: int) -> LoopHeld | None:
-    """All that wakes a task comes by way of its loop, but for the deeds of that loop's steps."""
-    spans, doer = history.spans, int(history.events.actor[event])
-    actor = int(history.subjects(np.array([event]))[0])
-    loop = history.dispatcher[actor]
-    if not history.trace.dispatchers[loop].loop:
-        return None
-    in_step = doer and spans.state[spans.at(doer, event)] == RUNNING
-    rest = spans.at(actor, event - 1)
-    if spans.state[rest] not in (BLOCKED, ASLEEP) or (in_step and history.dispatcher[doer] == loop):
-        return None
-    return hold_up(history, rest)
+def _with_delay(history: History, woke: Woke, event: int, deed: int) -> list[Woke | LoopHeld]:
+    """Add the stall of a task's loop, if the news that woke it may have waited for that to end."""
+    spans, events = history.spans, history.events
+    actor, doer = int(history.subjects(np.array([event]))[0]), int(events.actor[event])
+    loop, rest = history.dispatcher[actor], spans.at(actor, event - 1)
+    if not history.trace.dispatchers[loop].loop or spans.state[rest] not in (BLOCKED, ASLEEP):
+        return [woke]
+    step = spans.at(doer, event) if doer and history.dispatcher[doer] == loop else -1
+    in_step = step >= 0 and spans.state[step] == RUNNING
+    prompt = (
+        woke.cause == "sleep"  # which is dated as it is due
+        or (woke.cause == "end" and history.time[deed] == history.time[event])
+        or (in_step and events.kind_at(spans.finish[step]) != k.PARK)  # a task's, not a callback's
+    )
+    held = None if prompt else hold_up(history, rest)
+    return [woke] if held is None else [woke._replace(heard=not in_step), held]
 
 
 def _woke(history: History, event: int, earlier: bool) -> tuple[Woke, int]:

@@ -7,7 +7,7 @@ import numpy as np
 from ..trace import kinds as k
 from ..trace.places import describe_place
 from ..trace.trace import place_at
-from .arrays import Array, Columns, among, stacked, where
+from .arrays import Array, Columns, stacked, where
 from .claims import LoopHeld, Period
 from .facts import lasted
 from .history import History, derived
@@ -66,15 +66,21 @@ def place_of(history: History, row: int) -> str:
 
 
 def hold_up(history: History, span: int) -> LoopHeld | None:
-    """Return the stall that came just before the end of a task's wait, if one did."""
-    spans, stall = history.spans, stalls(history)
-    gap = (history.time[spans.finish[span]] - stall.end).round(9)
+    """Return the stall that came just before the end of a task's wait, if one did.
+
+    In real time steps take time too, so that means with no rest of the loop's in between.
+    """
+    stall, rests = stalls(history), history.events.marks[k.RESTED]
+    loop, wake = history.dispatcher[history.spans.actor[span]], history.spans.finish[span]
+    rested = rests.event[(rests.value == loop) & (rests.event <= wake)].max(initial=0)
+    gap = (history.time[wake] - stall.end).round(9)
     rows = where(
-        (history.dispatcher[stall.actor] == history.dispatcher[spans.actor[span]])
-        & among(stall.how, CALL, SLOW, WORK)
-        & (stall.event < spans.finish[span])
+        (history.dispatcher[stall.actor] == loop)
+        & (stall.how != UNDER_WAY)
+        & (rested <= stall.event)
+        & (stall.event < wake)
         & (gap >= 0)
-        & (gap <= stall.length * history.trace.wall)  # real steps take time too
+        & (gap <= stall.length * history.trace.wall)
     )
     if not len(rows):
         return None

@@ -56,6 +56,7 @@ GROUNDS = _add("grounds", "text", event=False)  # the policy's reason for the ne
 NUMBER = _add("number", event=False, valued=True)  # fills the next slot of that text
 LOOPING = _add("looping", event=False)  # the wait that follows is in `for … in channel`
 STALLING = _add("stalling", event=False)  # the wait or work that follows holds an event loop
+RESTED = _add("rested", "number", event=False)  # in real time, this loop has had nothing to do
 HELD = _add("held", event=False)  # the next demand waits outside the bands, until its OFFER
 NOTE = _add("note", "text", event=False)  # what a policy shows beside an actor from here on
 FIGURE = _add("figure", event=False, valued=True)  # that actor, and then each slot of the text

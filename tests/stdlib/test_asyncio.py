@@ -7,6 +7,7 @@ import queue
 import random
 import re
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -402,6 +403,32 @@ def test_a_wake_that_a_busy_loop_delays_is_not_dated_as_its_cause(play, waiter, 
     why = play(main).why(waiter.__name__)
     assert f"became ready at 3.5, when its loop heard that {news}." in why
     assert "The loop heard nothing from 0.5 to 3.5, while hog held it" in why
+
+
+def test_in_real_time_a_step_that_computes_keeps_a_sleeper_ready_and_a_reader_waiting(play):
+    async def sleeper():
+        await asyncio.sleep(0.02)
+
+    async def reader(stream):
+        await stream.readline()
+
+    async def cruncher(other_end):
+        other_end.send(b"\n")
+        end = time.perf_counter() + 0.12
+        while time.perf_counter() < end:
+            pass
+
+    async def main():
+        one_end, other_end = socket.socketpair()
+        with other_end:
+            stream, writer = await asyncio.open_connection(sock=one_end)
+            await asyncio.gather(sleeper(), reader(stream), cruncher(other_end))
+            writer.close()
+
+    run = play(main, clock="wall")
+    assert run.why("sleeper").claims[0].parts["asleep"] == pytest.approx(0.02, abs=0.02)
+    assert "cruncher (p0)" in run.why("sleeper")
+    assert "while cruncher held it" in run.why("reader")
 
 
 def test_a_stall_that_delayed_nothing_is_not_given_as_a_cause(play):

@@ -120,6 +120,7 @@ class Pump(Lane):
             self.epoch += when - self.time()
             self.last_tick, self.last_time = clock.tick, when
         elif engine.wall:
+            engine.log.append(self.dispatch.id << kinds.BITS | kinds.RESTED)
             clock.pollers[self._poll] = None
             try:
                 soon = self.epoch + clock.read() + POLL
@@ -294,8 +295,9 @@ class Pump(Lane):
                 if running is None:
                     engine.log += ACTOR, lane.wake_word
                 else:
-                    engine.log += kinds.TIME, lane.wake_word, running.word + ACTOR
-                    engine.times.append(until - self.epoch)
+                    # Between two readings, or else it would be dated at the end of the step.
+                    engine.log += kinds.TIME, lane.wake_word, kinds.TIME, running.word + ACTOR
+                    engine.times += [until - self.epoch] * 2
 
     def _reveille(self) -> None:
         self.rouse(None, self.engine.clock.read())
