@@ -779,6 +779,10 @@ async def a_signal_reaches_its_handler(log):
     loop.remove_signal_handler(signal.SIGUSR1)
 
 
+async def the_loop_runs_from_the_first_step(log):
+    log(get_running_loop().is_running())
+
+
 async def ticks(log):
     try:
         yield
@@ -803,6 +807,7 @@ PAUSE = partial(asyncio.sleep, 0)  # so that only the generator names asyncio
         handles_show_their_class,
         values_go_with_their_last_reference,
         a_signal_reaches_its_handler,
+        the_loop_runs_from_the_first_step,
         a_generator_that_is_left_is_closed,
     ],
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import sys
 from asyncio import BaseEventLoop, Future, Handle, TimerHandle, futures, tasks
 from contextvars import copy_context
 from functools import partial
@@ -27,6 +26,7 @@ from .ties import Ties
 TASKS = (asyncio.Task, tasks._PyTask)  # type: ignore[attr-defined]
 _STEPS = frozenset(["", "task_wakeup", "__step", "__wakeup"])  # the names of a task's own callbacks
 _END_SLEEP = vars(futures)["_set_result_unless_cancelled"]
+_STOOD_IN = ("call_at", "call_soon", "call_soon_threadsafe", "create_future", "is_running", "time")
 _HOUSEKEEPING = ("shutdown_asyncgens", "shutdown_default_executor")
 _REAL_WORLD = (
     "add_reader", "add_writer", "connect_accepted_socket", "connect_read_pipe",
@@ -48,11 +48,10 @@ class Loop(Rounds):
         self.step_kind: Any = None  # of the callback with which a built-in task takes a step
         self.asked = 0  # the word for a wait on the lock or the like that is about to make a future
         self.ties = None if engine.choices is None else Ties(engine.choices, loop, self._tick_of)
-        names = ["call_soon", "call_soon_threadsafe", "call_at", "create_future", "time"]
+        names = [*_STOOD_IN]
         # These two are only short cuts, so they give way to any that a program has of its own.
         shortened = ["create_task", *["call_later"] * ("call_at" not in vars(loop))]
         names += [n for n in shortened if getattr(type(loop), n) is getattr(BaseEventLoop, n)]
-        names += ["is_running"] * (sys.version_info >= (3, 12))
         self.stand_ins = {name: getattr(self, name) for name in names}
         self.stand_ins |= {"_pump": self, "close": self._close_loop}
         if self.ties is None:
@@ -243,13 +242,11 @@ class Loop(Rounds):
 
     def is_running(self) -> bool:
         """An eager task asks this just before it begins, inside the step of its maker."""
-        if (
-            self.stepping is not None
-            and self.eager is None
-            and self.stepping is self.engine.current
-        ):
+        in_step = self.stepping is self.engine.current
+        if in_step and self.eager is None:
             self.eager, self.ledger.note = [], self.ledger.note_eagerly
-        return self.loop._thread_id is not None
+        # An async tasklet's first step can come before the loop has begun to run.
+        return in_step or self.loop._thread_id is not None
 
     def acting(self) -> Lane | None:
         """Return the lane of the task whose code is running, though it be an eager one."""
