@@ -697,3 +697,15 @@ def test_explore_keeps_the_order_that_asyncio_promises(start):
         return lambda: "".join(log) == "abcabc"
 
     assert explore(model).exhausted
+
+
+def test_task_can_block_again_and_again_in_one_step():
+    async def main():
+        for _ in range(3):
+            threading.Timer(1, (rung := threading.Event()).set).start()
+            rung.wait()
+
+    with Scheduler() as scheduler:
+        spawn(lambda: asyncio.run(main()))
+        run = scheduler.run()
+    assert (run.status, run.now) == ("finished", 3)

@@ -239,7 +239,7 @@ class Pump(Lane):
         self._reveille()
         began = engine.clock.read()
         try:
-            self._switch(None)
+            self._switch(self.dispatch)  # which must fall idle, or it would miss the wake
         except BaseException:
             lane.drop_out()
             raise
