@@ -159,7 +159,8 @@ function standing({ run, state }, index, waiting) {
   const { role, size, setting } = resources[index];
   const say = (/** @type {Child[]} */ ...parts) => el("span", "queue", parts);
   if (role === "event") return say(isOn(run, state, index) ? "set" : "not set");
-  if (role === "condition" || role === "future") return waiting === 0 && say(muted("nobody waits"));
+  if (["condition", "future", "call"].includes(role))
+    return waiting === 0 && say(muted("nobody waits"));
   if (role === "barrier" && isOn(run, state, index)) return say(el("span", "tally", ["broken"]));
   if (role === "barrier")
     return say(`${whole(waiting)}${setting ? ` of ${whole(setting)}` : ""} here`);
