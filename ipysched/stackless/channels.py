@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+import time
 from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -19,7 +21,7 @@ from .inner import exception_of, own_name
 from .ring import active_engine, ring_of, switching
 from .slots import Roomy
 from .tasklets import face_of, tasklet
-from .threads import LOCK, wait_out_unlocked
+from .threads import LOCK
 
 NO_ENGINE = new_engine()  # of a channel that has not been used yet
 NO_ENGINE.closed = NO_ENGINE.outside.wary = True
@@ -33,6 +35,19 @@ class Bomb:
 
     def __repr__(self) -> str:
         return f"raise {self.error!r}"
+
+
+def _is_unlocked(engine: Engine) -> bool:
+    """Say whether another thread's scheduler is in the middle of an operation that took no lock.
+
+    The quick way has no time to record that, so its stack is the only witness.
+    """
+    frame = sys._current_frames().get(engine.thread)
+    while frame is not None and frame.f_code is not Crossing.exchange.__code__:
+        if frame.f_code in (channel.send.__code__, channel.receive.__code__):
+            return engine.current is not engine.outside  # or else it has suspended
+        frame = frame.f_back
+    return False
 
 
 class Crossing(Meeting):
@@ -83,7 +98,8 @@ class Crossing(Meeting):
         if owner.thread != engine.thread and not owner.closed and not self.shared:
             self.quick, self.shared = NO_ENGINE, True
             with LOCK:
-                wait_out_unlocked(owner.thread)
+                while _is_unlocked(owner):
+                    time.sleep(0.0001)
         return engine
 
     def exchange(self, face: channel, value: Any, sending: bool) -> Any:

@@ -228,10 +228,10 @@ class Ring:
 
     def _wait_for_threads(self) -> bool:
         with LOCK:
-            self.stalled, began = True, self.engine.clock.read()
+            self.stalled = True
             try:
                 LOCK.wait(0 if self.inbox else 0.002)  # a new `_thread` is unseen until it runs
-                while not self.inbox and others_can_help(self.engine.clock.read() - began):
+                while not self.inbox and others_can_help():
                     if self._interrupted():
                         raise KeyboardInterrupt
                     LOCK.wait(0.05)  # a thread that ends gives no notice

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import sys
 import threading
-import time
 from typing import Any
 
-from ..stdlib.outsiders import helpers, may_be_waking
-from ..trace.places import PACKAGE, is_users
+from ..stdlib.outsiders import helpers, is_call_on_its_way
+from ..trace.places import is_users
 
 # Guards the channels that several threads use, and wakes threads that have nothing to run.
 LOCK = threading.Condition(threading.RLock())
@@ -25,25 +24,14 @@ def _is_housekeeping(ident: int, thread: threading.Thread | None) -> bool:
     return thread.daemon and (library or ident in _EARLIER)
 
 
-def others_can_help(waited: float) -> bool:
-    """Say whether another thread may yet wake one of this thread's tasklets."""
+def _is_one_active() -> bool:
     for ident, thread in helpers().items():
         ring = RINGS.get(ident)
         if not _is_housekeeping(ident, thread) if ring is None else ring.inbox or not ring.stalled:
             return True
-    starting = any(thread.ident is None for thread in threading.enumerate())
-    return starting or may_be_waking(waited)
+    return any(thread.ident is None for thread in threading.enumerate())  # it is starting
 
 
-def wait_out_unlocked(thread: int) -> None:
-    """Wait until a thread is not in the middle of a channel operation that took no lock."""
-    while True:
-        frame = sys._current_frames().get(thread)
-        while frame is not None and not (
-            frame.f_code.co_filename.startswith(PACKAGE)
-            and frame.f_code.co_name in ("send", "receive", "suspend", "exchange")
-        ):
-            frame = frame.f_back
-        if frame is None or frame.f_code.co_name in ("suspend", "exchange"):
-            return
-        time.sleep(0.0001)
+def others_can_help() -> bool:
+    """Say whether another thread may yet wake one of this thread's tasklets."""
+    return _is_one_active() or is_call_on_its_way() or _is_one_active()

@@ -1,5 +1,6 @@
 """Real threads, and whether one of them may yet wake a tasklet that waits."""
 
+import gc
 import sys
 import threading
 from _thread import get_ident
@@ -11,7 +12,6 @@ from typing import Any
 from ..host.patches import TOOL, role_of
 
 PATIENCE = 2.0  # real seconds that they get, when nothing in the run can go on
-SETTLE = 0.1  # real seconds in which a pool's thread wakes to a call that it has been handed
 NAP = 0.002
 THREADS, PROCESSES = "concurrent.futures.thread", "concurrent.futures.process"
 _ACTIVE: dict[int, Any] = vars(threading)["_active"]
@@ -52,18 +52,30 @@ def are_computing() -> bool:
     return any(type(thread).__module__ == PROCESSES for thread in helpers().values())
 
 
-def may_be_waking(waited: float) -> bool:
-    """Say whether a pool's thread that looks idle may have been handed a call just before."""
-    pooled = getattr(sys.modules.get(THREADS), "_threads_queues", ())
-    return waited < SETTLE and any(each.is_alive() for each in [*pooled])
+def is_call_on_its_way() -> bool:
+    """Say whether a pool's thread has been handed a call, and looks idle until it has woken.
+
+    A call goes from the queue to that state, and on to the thread. So one who looks at `helpers`
+    both before this and after it cannot miss it.
+    """
+    pools: Any = sys.modules.get(THREADS)
+    threads = getattr(pools, "_threads_queues", {})
+    queues = {queue for thread, queue in [*threads.items()] if thread.is_alive()}
+    if not queues:
+        return False
+    queued = sum(queue.qsize() for queue in queues)
+    calls = (each for each in gc.get_referrers(pools._WorkItem) if type(each) is pools._WorkItem)
+    return sum(call.future._state == "PENDING" for call in calls if vars(call)) > queued
 
 
 def give_time(is_over: Callable[[], object]) -> None:
     """Really wait until something is over, for as long as one of them may yet see to that."""
     began, main = monotonic(), threading.main_thread()
-    while not is_over():
-        waited = monotonic() - began
-        started = any(each not in (None, main) for each in helpers().values())
-        if not (may_be_waking(waited) or (started and (waited < PATIENCE or are_computing()))):
+
+    def are_active() -> bool:
+        return any(each not in (None, main) for each in helpers().values())
+
+    while not is_over() and (are_active() or is_call_on_its_way() or are_active()):
+        if monotonic() - began >= PATIENCE and not are_computing():
             return
         sleep(NAP)

@@ -237,14 +237,13 @@ def test_pool_can_help_only_while_it_has_a_job():
             c.receive()
 
 
-def test_pool_can_help_while_its_thread_wakes_to_a_call(monkeypatch):
+def test_pool_can_help_while_its_thread_wakes_to_a_call():
     class SlowToWake(queue.Queue):
         def get(self, block=True, timeout=None):
             call = super().get(block, timeout)
-            time.sleep(0.05)  # the call is in neither the queue nor the worker's hands
+            time.sleep(0.2)  # the call is in neither the queue nor the worker's hands
             return call
 
-    monkeypatch.setattr("ipysched.stdlib.outsiders.SETTLE", 60)
     c, pool = channel(), ThreadPoolExecutor(1)
     pool._work_queue = SlowToWake()
     pool.submit(c.send, "late")
