@@ -6,7 +6,6 @@ import threading
 from collections import deque
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import partial
 from itertools import count, pairwise
 from pathlib import Path
 from types import CodeType
@@ -20,12 +19,11 @@ from .kernel.limits import Limits
 from .run import Run
 from .scheduler import CLOCKS, Scheduler
 from .stackless.ring import thread_ring
-from .tasklets import work
 from .trace.places import without_scheduler
 from .watching import Watcher
 
 Status = int | str | None
-PATIENCE = 3.0  # real seconds; more than real threads get, whose wait begins again each time
+SLICE = 3.0  # real seconds; more than real threads get, whose wait begins again each time
 DAY = 86_400
 
 
@@ -172,38 +170,23 @@ def _on_wall(program: Path, arguments: list[str], trace: bool) -> tuple[Status, 
 
 
 def _to_the_end(scheduler: Scheduler) -> tuple[str, str]:
-    """Run it, and every few real seconds see to a thread that never waits, as Python would."""
-    engine, said, last = scheduler.engine, set[str](), None
-
-    def say_once(topic: str, text: str) -> None:
-        if topic not in said:
-            said.add(topic)
-            _say(text)
-
+    """Run it, and every few real seconds see whether it looks endless."""
+    engine, is_long = scheduler.engine, False
     while True:
-        ending, reason = scheduler.advance(seconds=PATIENCE)
+        ending, reason = scheduler.advance(seconds=SLICE)
         assert engine.stop is not None
-        cause, busy = engine.stop.cause, engine.frozen
-        moment = busy, engine.steps, engine.clock.tick
+        cause = engine.stop.cause
         if cause == "events" and engine.recorder.recording:
             _say(f"the trace is not kept from here on: {reason}")
             engine.recorder.recording = False
         elif cause != "real time":
             return ending, reason
-        elif moment == last and busy and not busy.stepped and len(engine.roster.tasks) > 1:
-            engine.host.on_thaw = partial(work, PATIENCE)
-            say_once(
-                "busy",
-                f"{busy.name} has computed for {PATIENCE:g} real seconds and not waited, so the "
-                "others get that much time. If it waits for them in a loop, add a time.sleep().",
-            )
-        elif engine.clock.now > DAY:
-            say_once(
-                "long",
+        elif engine.clock.now > DAY and not is_long:
+            is_long = True
+            _say(
                 f"the program is still running, at time {engine.clock.now:,.0f}. "
-                "If it is endless, press Ctrl-C: the trace so far is kept.",
+                "If it is endless, press Ctrl-C: the trace so far is kept."
             )
-        last = moment
 
 
 def _simulated(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
@@ -214,6 +197,8 @@ def _simulated(program: Path, arguments: list[str], trace: bool) -> tuple[Status
     tasklet._task.thread = threading.main_thread()
     ending, reason = _to_the_end(scheduler)
     if ending == "finished":
+        if remark := scheduler.engine.recorder.remarks.get("real time"):
+            _say(remark)
         return tasklet.result, scheduler.snapshot() if trace else None
     run = scheduler.snapshot()
     _say("\n".join([f"the program is {ending}: {reason}".rstrip(": "), *map(str, run.findings)]))

@@ -13,7 +13,6 @@ import _thread
 import os
 import signal
 import sys
-import threading
 from opcode import EXTENDED_ARG, opmap
 from types import FrameType
 from typing import Any, ClassVar
@@ -22,6 +21,7 @@ from ..kernel.actor import BASES
 from ..kernel.engine import Engine
 from ..trace.places import PACKAGE, is_users
 from ..trace.stops import INTERRUPTED, OUT_OF_TIME
+from .lookout import Helper, on_main_thread
 
 RETRY = 0.01  # seconds between looks at which tasklet is running
 GRACE = 0.05  # seconds that a slice gets to end by itself, once the time is up
@@ -43,7 +43,7 @@ _DELICATE = tuple(
 _HARMLESS = ("output.py", "patches.py")  # they only stand in for `print` and the like
 
 
-def _job_frames(frame: FrameType | None) -> list[FrameType]:
+def job_frames(frame: FrameType | None) -> list[FrameType]:
     """Return a job's stack, from its own function inwards."""
     frames = []
     while frame is not None:
@@ -64,7 +64,7 @@ def in_users_code(frame: FrameType | None, libraries: bool = False) -> bool:
 
     The job's own function counts as the user's wherever it is installed.
     """
-    files = [each.f_code.co_filename for each in _job_frames(frame)] or [PACKAGE]
+    files = [each.f_code.co_filename for each in job_frames(frame)] or [PACKAGE]
     return not any(file.startswith(PACKAGE) for file in files) and (
         libraries or all(map(is_users, set(files) - {files[0]}))
     )
@@ -72,7 +72,7 @@ def in_users_code(frame: FrameType | None, libraries: bool = False) -> bool:
 
 def _users_frames(frame: FrameType | None) -> list[FrameType]:
     """Return the part of a job's stack that no library has called, and so may hold a lock over."""
-    frames = _job_frames(frame)
+    frames = job_frames(frame)
     for depth, each in enumerate(frames):
         if not is_users(each.f_code.co_filename):
             return frames[:depth]
@@ -92,10 +92,6 @@ def _at_rest(frame: FrameType) -> bool:
     return next(code for code in operations if code != EXTENDED_ARG) in _RESTS
 
 
-def _on_main_thread() -> bool:
-    return _thread.get_ident() == threading.main_thread().ident
-
-
 class Guard:
     """Holds SIGINT for the length of a block. It is the handler meanwhile.
 
@@ -111,8 +107,7 @@ class Guard:
         self.interrupted = self.over = False
         self.handlers: dict[int, Any] = {}  # those that it has replaced
         self.tracers: dict[FrameType | None, tuple[Any, bool]] = {}  # the same; None is the thread
-        self.done: Any = None  # a lock, released to end the helper thread
-        self.helper_running: Any = None
+        self.helper: Helper | None = None
 
     def __enter__(self) -> None:
         self._take(signal.SIGINT, self.engine and self.engine.host.on_interrupt)
@@ -121,9 +116,8 @@ class Guard:
 
     def __exit__(self, kind: object, *exception: object) -> None:
         self.over = True
-        if self.done is not None:
-            self.done.release()
-            self.helper_running.acquire()
+        if self.helper is not None:
+            self.helper.stop()
         self._stop_watching()
         engine = self.engine
         for number, handler in reversed(self.handlers.items()):
@@ -154,35 +148,28 @@ class Guard:
             if engine is not None:
                 engine.request = INTERRUPTED
         if engine is not None and not self.over:
-            if self.done is None:
+            if self.helper is None:
                 self._start_helper(RETRY)
             self._watch(frame)
 
     def _take(self, number: int, handler: Any = None) -> None:
-        if _on_main_thread():
+        if on_main_thread():
             # `signal.signal` tries to make enums of its handlers, which takes ten times as long.
             self.handlers[number] = _signal.signal(number, handler or self)
 
     def _start_helper(self, seconds: float) -> None:
-        # Bare locks and a bare thread, because this may run inside a signal handler.
-        self.done, self.helper_running = _thread.allocate_lock(), _thread.allocate_lock()
-        self.done.acquire()
-        self.helper_running.acquire()
         self._take(_NUDGE)
-        _thread.start_new_thread(self._help, (seconds,))
+        self.helper = Helper(self._help, seconds)
 
-    def _help(self, seconds: float) -> None:
+    def _help(self) -> float:
         engine = self.engine
         assert engine is not None
-        try:
-            while not self.done.acquire(timeout=seconds):
-                seconds = RETRY
-                if engine.request is None:
-                    engine.request, seconds = OUT_OF_TIME, GRACE
-                elif _NUDGE in self.handlers:
-                    _thread.interrupt_main(_NUDGE)
-        finally:
-            self.helper_running.release()
+        if engine.request is None:
+            engine.request = OUT_OF_TIME
+            return GRACE
+        if _NUDGE in self.handlers:
+            _thread.interrupt_main(_NUDGE)
+        return RETRY
 
     def _in_job(self) -> bool:
         engine = self.engine
@@ -230,11 +217,11 @@ def _is_standing(handler: object) -> bool:
 def take_over(engine: Engine) -> None:
     """Guard an engine that is always running. A handler that the program has set stays."""
     handler = signal.getsignal(signal.SIGINT)
-    if _on_main_thread() and (handler is signal.default_int_handler or _is_standing(handler)):
+    if on_main_thread() and (handler is signal.default_int_handler or _is_standing(handler)):
         signal.signal(signal.SIGINT, Guard(engine))
 
 
 def give_back() -> None:
     """Undo `take_over`."""
-    if _on_main_thread() and _is_standing(signal.getsignal(signal.SIGINT)):
+    if on_main_thread() and _is_standing(signal.getsignal(signal.SIGINT)):
         signal.signal(signal.SIGINT, signal.default_int_handler)

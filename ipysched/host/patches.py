@@ -32,9 +32,8 @@ TOOLS = (
 )  # fmt: skip
 _CALL_PROGRAMS = ("ipysched.kernel.running", "ipysched.stdlib")
 _GO_BETWEENS = ("threading", "queue", "concurrent.futures._base", "concurrent.futures.thread")
-# ipykernel 6.29 to 6.31 wraps `Thread.__init__` and `Thread.run`, whoever calls them.
-_THREAD_HOOKS = "IPythonKernel._initialize_thread_hooks."
 TURNS: list[Callable[[Engine], None]] = []  # called as a run starts, and again as it stops
+SCOPES: list[Callable[[Engine, bool], None]] = []  # called as its scope begins, and as it ends
 _IMMUTABLE = 1 << 8  # of a type's flags
 PROGRAM, GO_BETWEEN, TOOL = range(3)
 
@@ -66,14 +65,20 @@ def role_of(module: object) -> int:
     return TOOL if is_tool and not name.startswith(_CALL_PROGRAMS) else PROGRAM
 
 
+def _is_threads_own(code: object) -> bool:
+    """What a tool has put in place of `Thread`'s methods acts for whoever calls them."""
+    made, run = threading.Thread.__init__, threading.Thread.run
+    return code is getattr(made, "__code__", None) or code is getattr(run, "__code__", None)
+
+
 def is_programs(frame: Any) -> bool:
     """Say whether a call from this frame is made for the program, and not for a tool."""
     while frame is not None:
-        if (role := role_of(frame.f_globals.get("__name__"))) != GO_BETWEEN:
-            return role == PROGRAM
+        if (role := role_of(frame.f_globals.get("__name__"))) == PROGRAM:
+            return True
+        if role == TOOL and not _is_threads_own(frame.f_code):
+            return False
         frame = frame.f_back
-        while frame is not None and frame.f_code.co_qualname.startswith(_THREAD_HOOKS):
-            frame = frame.f_back
     return True
 
 
@@ -88,13 +93,13 @@ def replace(owner: Any, name: str, make: Callable[[Any], Any], in_place: bool = 
 
         switch = redirection(real, make(twin(real)))
     else:
-        switch = _Attribute(owner, name, make).switch
+        switch = Attribute(owner, name, make).switch
     with held():
         _switches.append(switch)
         switch(True)
 
 
-class _Attribute:
+class Attribute:
     """What others put in its place, before the scope or inside it, is theirs and stays."""
 
     def __init__(self, owner: Any, name: str, make: Callable[[Any], Any]) -> None:
@@ -172,7 +177,7 @@ def _noticing(find_and_load: Callable[..., Any]) -> Callable[..., Any]:
     return notice
 
 
-_switches.append(_Attribute(importlib._bootstrap, "_find_and_load", _noticing).switch)
+_switches.append(Attribute(importlib._bootstrap, "_find_and_load", _noticing).switch)
 _switches.append(collector.switch)
 
 
@@ -205,7 +210,7 @@ def enter(engine: Engine) -> Any:
     outer = inside.engine
     _count(1)
     collector.allow_for(len(engine.roster.tasks))
-    inside.engine = engine
+    _move(engine)
     return outer
 
 
@@ -215,8 +220,19 @@ def turn(engine: Engine) -> None:
 
 
 def leave(outer: Any) -> None:
-    inside.engine = outer
-    _count(-1)
+    try:
+        _move(outer)
+    finally:
+        _count(-1)
+
+
+def _move(engine: Any) -> None:
+    previous, inside.engine = inside.engine, engine
+    for function in SCOPES if previous is not engine else ():
+        if previous is not None:
+            function(previous, False)
+        if engine is not None:
+            function(engine, True)
 
 
 @contextmanager

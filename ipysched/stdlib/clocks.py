@@ -9,9 +9,9 @@ from typing import Any
 from ..host import patches
 from ..host.cpython import twin
 from ..kernel.engine import Engine
-from ..tasklets import schedule, work
+from ..tasklets import work
 from .names import where
-from .waiting import is_instant, simulate, stacked, world_of
+from .waiting import give_way, is_instant, simulate, stacked, world_of
 
 ROUND = 1 << 20
 MOST_READINGS = 500_000  # in one turn
@@ -28,7 +28,7 @@ def sleep(engine: Engine, real: Any, seconds: Any, /) -> None:
     elif not is_instant(engine, seconds):
         stacked(me, work, seconds)
     elif me.thread is not None:
-        stacked(me, schedule)
+        give_way(me)
 
 
 def _follow(name: str) -> None:

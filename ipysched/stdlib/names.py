@@ -12,10 +12,10 @@ from ..trace.places import PLUMBING, describe_place, is_users
 FRAMES, ITEMS = 4, 64  # that are looked through
 
 
-def callers() -> list[FrameType]:
-    """Return the program's innermost frames."""
+def callers(frame: FrameType | None = None) -> list[FrameType]:
+    """Return the program's innermost frames, on this stack or on a frame's."""
     frames: list[FrameType] = []
-    frame: FrameType | None = _getframe(1)
+    frame = frame or _getframe(1)
     while frame is not None and len(frames) < FRAMES:
         if not frame.f_code.co_filename.startswith(PLUMBING):
             frames.append(frame)
@@ -23,9 +23,9 @@ def callers() -> list[FrameType]:
     return frames
 
 
-def where() -> str:
+def where(frame: FrameType | None = None) -> str:
     """Return the user's own innermost line, or else the program's."""
-    places = [(frame.f_code.co_filename, frame.f_lineno) for frame in callers()]
+    places = [(each.f_code.co_filename, each.f_lineno) for each in callers(frame)]
     places.sort(key=lambda place: not is_users(place[0]))
     return describe_place(places[0]) if places else "at its start"
 

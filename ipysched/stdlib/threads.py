@@ -82,8 +82,8 @@ class Handle:
     """Through this a `Thread`'s own `join` and `is_alive` ask whether it has ended."""
 
     def __init__(self, engine: Engine, thread: Any, task: Any) -> None:
-        for name in "locals", "sockets":  # a model with no thread does not pay for these patches
-            import_module(f"{__package__}.{name}")
+        import_module(f"{__package__}.locals")  # a model with no thread does not pay for these
+        import_module(f"{__package__}.stalls").watch(engine)
         self.task, self.ident = task, next(_idents)
         thread._locals = {}
         thread._ident = thread._native_id = self.ident

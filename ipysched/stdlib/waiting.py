@@ -49,6 +49,7 @@ class World:
         self.read_at: object = None
         self.main_thread: Any = None  # the tasklet that waits for the code outside the tasklets
         self.errand: Callable[[Any], None] | None = None  # its next wait
+        self.stalls: Any = None  # once there is a thread
         self.on_close: list[Callable[[], object]] = []
         engine.host.world = self
         engine.roster.on_close[self] = None
@@ -56,18 +57,30 @@ class World:
     def hear(self) -> bool:
         """Nothing is ready. Wake those whom real threads have notified. Say if there were any."""
         engine, mail = self.engine, self.mail
-        roster = engine.roster
+        roster, stalls = engine.roster, self.stalls
         with patches.unsimulated():
+            if stalls and mail.empty() and stalls.go_back():
+                return True
             at_end = not engine.clock.live and roster.awaited and engine.choices is None
+            if stalls and stalls.parked:
+                at_end = False  # real threads have had their time meanwhile
             if at_end and mail.empty() and self._hangs_on_outsiders():
                 outsiders.give_time(lambda: not mail.empty() or engine.request)
             if self.results and engine.clock.buckets:
                 self._keep_pace()
             heard = not mail.empty()
             while not mail.empty():
-                engine.outside.record(kinds.ACTOR)
-                mail.get()()
+                self.act(mail.get())
         return heard or bool((at_end or self.results) and engine.halt(engine.request))
+
+    def act(self, action: Callable[[], object]) -> None:
+        """Do something in the run that is nobody's doing."""
+        self.engine.outside.record(kinds.ACTOR)
+        action()
+
+    def mind_clock(self) -> None:
+        """Have the engine ask `hear` before it moves the clock."""
+        self.engine.clock.horizon = -1
 
     def _hangs_on_outsiders(self) -> bool:
         """Say whether real threads get their time now: before daemons go on alone, and after."""
@@ -92,7 +105,7 @@ class World:
         """A tasklet is about to wait for a future that is not one of a simulated pool's."""
         if outsiders.PROCESSES in sys.modules and not self.engine.wall:
             self.results.add(queue)
-            _mind_results(self.engine)
+            self.mind_clock()
 
     def close(self) -> None:
         while self.on_close:
@@ -102,13 +115,13 @@ class World:
         self.gates.clear()
 
 
-def _mind_results(engine: Engine) -> None:
-    """Have the engine ask `World.hear` before it moves the clock."""
-    if engine.host.world is not None and engine.host.world.results:
-        engine.clock.horizon = -1
+def _resume(engine: Engine) -> None:
+    world = engine.host.world
+    if world is not None and (world.results or (world.stalls and world.stalls.parked)):
+        world.mind_clock()
 
 
-patches.TURNS.append(_mind_results)
+patches.TURNS.append(_resume)
 
 
 def world_of(engine: Engine) -> World:
@@ -188,7 +201,14 @@ def polled(me: Any, owner: Any, refused: bool = False) -> None:
     """It has looked, and would not wait. A thread lets the others go, as a real one would."""
     me.look_at(owner, refused)
     if me.thread is not None and not me.stepped:
-        schedule()
+        give_way(me)
+
+
+def give_way(me: Any) -> None:
+    """A thread lets the others go, and no time passes."""
+    if stalls := world_of(me.engine).stalls:
+        stalls.polled(me)
+    stacked(me, schedule)
 
 
 def is_instant(engine: Engine, seconds: float) -> bool:
@@ -309,22 +329,34 @@ def has_only_threads(engine: Engine) -> bool:
 
 
 def _run_errands(world: "World") -> None:
-    """Do each wait of the code outside. In between, the run is paused in this tasklet's turn."""
-    while world.errand is not None:
+    """Do each wait of the code outside. In between, the run is paused in this tasklet's turn.
+
+    If the scheduler is run instead, it stands aside. It is a daemon, except during a wait.
+    """
+    engine = world.engine
+    me, roster = engine.current, engine.roster
+    while True:
         errand, world.errand = world.errand, None
-        errand(world.engine.current)
-        world.engine.host.freeze(Stop("paused"))
+        if errand is None:
+            me.parked = True
+            me.suspend(kinds.PARK, me.dispatch, 1, None)
+            continue
+        me.weight, roster.awaited = 1, roster.awaited + 1
+        errand(me)
+        me.weight, roster.awaited = 0, roster.awaited - 1
+        engine.host.freeze(Stop("paused"))
 
 
 def run_for(
     engine: Engine, queue: WaitQueue, timeout: float | None, is_over: Callable[[], object]
 ) -> Any:
     """Do as `block` does for code outside the tasklets, by running the threads meanwhile."""
-
     world, answers = world_of(engine), list[Any]()
     world.errand = lambda me: answers.append(None if is_over() else block(me, queue, timeout))
     if world.main_thread is None or world.main_thread.ended:
-        world.main_thread = spawn(_run_errands, world, name="MainThread")._task
+        world.main_thread = spawn(_run_errands, world, name="MainThread", daemon=True)._task
+    elif world.main_thread.parked:
+        world.main_thread.interrupt(None)
     site = engine.outside.whereabouts()
     world.main_thread._locate = lambda frame: site
     before = engine.stop

@@ -53,11 +53,12 @@ def test_program_that_would_hang_ends_and_says_where(command):
     assert re.search("program.py, line 3.*MainThread waits to receive from jobs", done.stderr)
 
 
-def test_thread_that_never_waits_lets_the_others_go_on(command):
-    source = "import threading\ndone = []\nthreading.Timer(1, done.append, [1]).start()\n"
-    done = command(source + "while not done: pass\nprint('on')", "--clock", "virtual")
+def test_run_that_depended_on_real_time_says_so(command):
+    source = "import os, threading\nr, w = os.pipe()\n"
+    source += "threading.Timer(0.1, os.write, [w, b'on']).start()\nprint(open(r).read(2))"
+    done = command(source, "--clock", "virtual")
     assert (done.returncode, done.stdout) == (0, "on\n")
-    assert "MainThread has computed" in done.stderr
+    assert re.search("MainThread waited .*program.py, line 4.* may not repeat", done.stderr)
 
 
 def test_empty_trace_of_real_threads_is_explained(command):
@@ -121,7 +122,7 @@ def test_kernel_keeps_its_output_widgets_and_heartbeat():
         assert kernel.value("before == (dict(vars(threading.Condition)), sleep.__self__)")
 
 
-def test_kernel_numbers_each_runs_threads_from_one_and_simulates_their_targets():
+def test_kernel_numbers_threads_from_one_simulates_their_targets_and_lets_them_really_wait():
     from support.kernel import Kernel
 
     with Kernel() as kernel:
@@ -130,3 +131,9 @@ def test_kernel_numbers_each_runs_threads_from_one_and_simulates_their_targets()
         for _ in range(2):
             kernel.run("run = %run_scheduler")
             assert kernel.value("run.order, run.now") == (["Thread-1 (wait)"] * 2, 3)
+        kernel.run("import os\nr, w = os.pipe()")
+        kernel.run(
+            "%%tasklet reader\nthreading.Timer(0.1, os.write, [w, b'hi']).start()\n"
+            "print(open(r).read(2))"
+        )
+        assert kernel.run("run = %run_scheduler").stdout == "hi\n"

@@ -8,10 +8,7 @@ import os
 import pickle
 import queue
 import random
-import select
 import signal
-import socket
-import socketserver
 import subprocess
 import sys
 import threading
@@ -337,11 +334,11 @@ def test_waits_outside_the_tasklets_are_all_one_main_threads():
     with Scheduler() as scheduler:
         together(lambda: nap(1), lambda: nap(2))
         together(lambda: nap(4))
+        assert scheduler.run().status == "finished"
+        together(lambda: nap(8))
         run = scheduler.run()
-    jobs = run.jobs[run.jobs.name.str.startswith("Main")]
-    assert [*zip(jobs.name, jobs.latency, jobs.outcome, strict=True)] == [
-        ("MainThread", 6, "completed")
-    ]
+    assert [name for name in run.stats.index if name.startswith("Main")] == ["MainThread"]
+    assert (run.status, run.now, run.findings) == ("finished", 14, [])
     assert "test_threads.py, line" in run.why("MainThread")
 
 
@@ -627,57 +624,6 @@ def test_initializer_runs_once_on_each_thread_and_can_break_the_pool():
             ThreadPoolExecutor(1, initializer=lambda: 1 / 0).submit(int).result()
 
     assert (run_of(main).now, names) == (3, ["db_0", "db_1"])
-
-
-# Sockets.
-
-
-@pytest.mark.parametrize("clock", ["virtual", "wall"])
-@pytest.mark.parametrize("timeout", [None, 60])
-def test_thread_that_reads_a_socket_lets_the_writer_run(clock, timeout):
-    one, other = socket.socketpair()
-    one.settimeout(timeout)
-    got = []
-    with one, other:
-        run_of(together, lambda: got.append(one.recv(9)), lambda: other.send(b"hi"), clock=clock)
-    assert got == [b"hi"]
-
-
-@pytest.fixture
-def pipe():
-    ends = os.pipe()
-    yield ends
-    for end in ends:
-        os.close(end)
-
-
-PIPE_WAITS = {
-    "read": lambda end: os.read(end, 9),
-    "select": lambda end: select.select([end], [], [])[0] and os.read(end, 9),
-    "poll": lambda end: select.select([end], [], [], 60)[0] and os.read(end, 9),
-}
-
-
-@pytest.mark.parametrize("wait", PIPE_WAITS)
-def test_thread_that_waits_for_a_pipe_lets_the_writer_run(pipe, wait):
-    got = []
-    run_of(
-        together, lambda: got.append(PIPE_WAITS[wait](pipe[0])), lambda: os.write(pipe[1], b"hi")
-    )
-    assert got == [b"hi"]
-
-
-@pytest.mark.parametrize("wait", ["read", "select"])
-def test_wait_for_a_pipe_that_stays_empty_is_refused(pipe, wait, monkeypatch):
-    monkeypatch.setattr("ipysched.stdlib.sockets.PATIENCE", 0)
-    with pytest.raises(WouldBlock, match=r"T0 has waited .*test_threads.py, line .*unsimulated"):
-        run_of(together, lambda: PIPE_WAITS[wait](pipe[0]))
-
-
-def test_server_in_a_simulated_thread_is_refused():
-    server = socketserver.TCPServer(("127.0.0.1", 0), socketserver.BaseRequestHandler)
-    with server, pytest.raises(WouldBlock, match=r"test_threads.py, line .*unsimulated"):
-        run_of(together, lambda: server.serve_forever())
 
 
 def test_call_that_queues_for_a_pool_has_arrived_when_it_is_submitted():

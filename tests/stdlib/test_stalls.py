@@ -1,0 +1,277 @@
+"""Simulated threads that really wait, or never wait at all."""
+
+import _thread
+import asyncio
+import fcntl
+import multiprocessing
+import os
+import select
+import selectors
+import signal
+import socket
+import socketserver
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from io import BufferedReader
+from threading import Thread, Timer
+
+import pytest
+
+from ipysched import Scheduler, explore, now, spawn, unsimulated
+
+BIG = 2_000_000  # bytes; more than a pipe or a socket holds
+
+
+@pytest.fixture
+def keep():
+    with ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture
+def pipe(keep):
+    reading, writing = os.pipe()
+    return keep(open(reading, "rb")), keep(open(writing, "wb", 0))
+
+
+@pytest.fixture
+def pair(keep):
+    return [*map(keep, socket.socketpair())]
+
+
+def run_of(function, **options):
+    with Scheduler(**options) as scheduler:
+        main = spawn(function, name="main")
+        return scheduler.run(), main.result
+
+
+def released(wait, release, after=0.02, **options):
+    """Run a wait that only another simulated thread can end."""
+    return run_of(lambda: Timer(after, release).start() or wait(), **options)
+
+
+def selected(file):
+    with selectors.DefaultSelector() as selector:
+        selector.register(file, selectors.EVENT_READ)
+        return selector.select() and file.readline()
+
+
+PIPE_WAITS = {
+    "readline": lambda file: file.readline(),
+    "iteration": lambda file: next(file),
+    "read": lambda file: os.read(file.fileno(), 9),
+    "select": lambda file: select.select([file], [], [], 60)[0] and file.readline(),
+    "selectors": selected,
+}
+
+
+@pytest.mark.parametrize("wait", PIPE_WAITS)
+def test_wait_for_a_pipe_ends_when_a_simulated_thread_writes(pipe, wait):
+    run, got = released(lambda: PIPE_WAITS[wait](pipe[0]), lambda: pipe[1].write(b"hi\n"))
+    assert (run.status, run.now, got) == ("finished", 0.02, b"hi\n")
+    (finding,) = run.findings
+    assert finding.kind == "real time" and "test_stalls.py, line" in finding.text
+    assert "main waited for a real call" in run.why("main")
+
+
+@pytest.mark.parametrize("clock", ["virtual", "wall"])
+@pytest.mark.parametrize("timeout", [None, 60])
+def test_wait_for_a_socket_ends_when_a_simulated_thread_sends(pair, keep, clock, timeout):
+    pair[0].settimeout(timeout)
+    file = keep(pair[0].makefile())
+    assert released(file.readline, lambda: pair[1].send(b"hi\n"), clock=clock)[1] == "hi\n"
+
+
+def test_wait_for_a_file_lock_or_a_process_or_its_pipe(keep, tmp_path):
+    mine, theirs = (keep(open(tmp_path / "lock", "w")) for _ in range(2))  # noqa: SIM115
+    fcntl.flock(theirs, fcntl.LOCK_EX)
+    assert released(lambda: fcntl.flock(mine, fcntl.LOCK_EX) or now(), theirs.close)[1] == 0.02
+    child = keep(subprocess.Popen(["cat"], stdin=subprocess.PIPE))
+    assert released(child.wait, child.stdin.close)[1] == 0
+    near, far = map(keep, multiprocessing.Pipe())
+    assert released(near.recv, lambda: far.send("hi"))[1] == "hi"
+
+
+@pytest.mark.parametrize("how", ["write", "os.write", "send", "sendall"])
+def test_write_into_a_full_buffer_is_whole(pipe, pair, keep, how):
+    write, file = {
+        "write": (lambda data: pipe[1].write(data), pipe[0]),
+        "os.write": (lambda data: os.write(pipe[1].fileno(), data), pipe[0]),
+        "send": (lambda data: pair[1].send(data), keep(pair[0].makefile("rb"))),
+        "sendall": (lambda data: pair[1].sendall(data) or BIG, keep(pair[0].makefile("rb"))),
+    }[how]
+    data, got = os.urandom(BIG), []
+
+    def main():
+        Thread(target=lambda: got.append(file.read(BIG))).start()
+        return write(data)
+
+    assert (run_of(main)[1], got) == (BIG, [data])
+
+
+def test_thread_waits_its_turn_for_a_file_that_another_is_reading(pipe):
+    got = []
+
+    def main():
+        Thread(target=lambda: got.append(pipe[0].read())).start()
+        time.sleep(0.01)
+        pipe[1].close()
+        pipe[0].close()
+
+    assert (run_of(main)[0].status, got) == ("finished", [b""])
+
+
+def test_server_and_its_client_can_both_be_simulated(keep):
+    class Shout(socketserver.StreamRequestHandler):
+        def handle(self):
+            self.wfile.write(self.rfile.readline().upper())
+
+    server = keep(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Shout))
+
+    def main():
+        Thread(target=server.serve_forever, daemon=True).start()
+        with socket.create_connection(server.server_address) as client:
+            client.sendall(b"hi\n")
+            return client.recv(9)
+
+    run, got = run_of(main)
+    assert (run.status, got) == ("finished", b"HI\n")
+
+
+def test_task_and_a_pools_call_can_really_wait(pipe):
+    async def main():
+        call = asyncio.create_task(asyncio.to_thread(pipe[0].readline))
+        await asyncio.sleep(0.1)
+        pipe[1].write(b"one\n")
+        Timer(0.1, pipe[1].write, [b"two\n"]).start()
+        return await call, pipe[0].readline(), now()
+
+    assert run_of(lambda: asyncio.run(main()))[1] == (b"one\n", b"two\n", 0.2)
+
+
+def test_code_outside_the_tasklets_can_really_wait(pipe):
+    with Scheduler() as scheduler:
+        for time_then in 0.02, 0.04:
+            Timer(0.02, pipe[1].write, [b"hi\n"]).start()
+            assert pipe[0].readline() == b"hi\n"
+            assert scheduler.run().now == time_then
+
+
+def test_explore_gets_past_a_real_wait(pipe):
+    def main():
+        Thread(target=pipe[1].write, args=[b"hi\n"]).start()
+        assert pipe[0].readline() == b"hi\n"
+
+    assert explore(lambda: spawn(main), runs=4).failure is None
+
+
+def test_call_that_ends_by_itself_has_as_long_as_a_timeout_says():
+    def main():
+        with ThreadPoolExecutor(1) as pool:
+            call = pool.submit(subprocess.call, ["sleep", "0.3"])
+            with pytest.raises(TimeoutError):
+                call.result(0.01)
+            return call.result(60)
+
+    assert run_of(main)[1] == 0
+
+
+def test_call_that_keeps_nobody_waiting_takes_no_time_and_is_no_finding():
+    def main():
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(subprocess.call, ["sleep", "0.15"]).result()
+
+    run, status = run_of(main)
+    assert (status, run.now, run.findings) == (0, 0, [])
+
+
+def test_long_sleep_is_not_waited_out(pipe, monkeypatch):
+    monkeypatch.setattr("ipysched.stdlib.stalls.LONGEST", 0.1)
+    run, _ = released(pipe[0].readline, lambda: (time.sleep(3600), pipe[1].write(b"hi\n")), 0)
+    assert run.now == 3600
+
+
+def test_daemon_in_a_real_wait_hides_neither_the_end_nor_a_deadlock(pipe):
+    def listen():
+        Thread(target=os.read, args=[pipe[0].fileno(), 1], daemon=True).start()
+
+    def stick():
+        listen()
+        with (lock := threading.Lock()), lock:
+            pass
+
+    assert [run_of(each)[0].status for each in (listen, stick)] == ["finished", "blocked"]
+
+
+def test_pause_for_a_signal_is_not_ended_by_the_scheduler():
+    def wake():
+        with unsimulated():
+            Timer(0.1, signal.pthread_kill, [threading.main_thread().ident, signal.SIGUSR1]).start()
+
+    heard = []
+    before = signal.signal(signal.SIGUSR1, lambda *details: heard.append("signal"))
+    try:
+        assert released(lambda: signal.pause() or [*heard], wake)[1] == ["signal"]
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+
+
+def test_user_is_told_of_a_call_that_takes_no_notice(pipe, monkeypatch):
+    class Listener:
+        def write(self, text):
+            told.append(text)
+            pipe[1].write(b"\n")
+
+        def flush(self): ...
+
+    told = []
+    monkeypatch.setattr("ipysched.stdlib.stalls.PATIENCE", 0.1)
+    monkeypatch.setattr(sys, "stderr", Listener())
+    os.set_inheritable(pipe[0].fileno(), True)
+    released(lambda: os.system(f"read line < /dev/fd/{pipe[0].fileno()}"), int)
+    assert "main waits" in told[0] and "test_stalls.py, line" in told[0]
+    assert "unsimulated()" in told[0]
+
+
+def test_no_other_thread_runs_in_an_unsimulated_block():
+    def main():
+        Thread(target=order.append, args=["thread"]).start()
+        with unsimulated():
+            time.sleep(0.15)
+        order.append("main")
+
+    order = []
+    assert (run_of(main)[0].findings, order) == ([], ["main", "thread"])
+
+
+def test_interrupt_pauses_a_real_wait_and_everything_is_as_it_was(pipe):
+    def world():
+        handlers = [*map(signal.getsignal, signal.valid_signals())]
+        return handlers, threading.enumerate(), dict(vars(BufferedReader)), os.write.__self__
+
+    before, count = world(), _thread._count()
+    with Scheduler() as scheduler:
+        main = spawn(lambda: Timer(0.02, _thread.interrupt_main).start() or pipe[0].readline())
+        assert scheduler.run().reason == "interrupted"
+        pipe[1].write(b"hi\n")
+        assert (scheduler.run().status, main.result) == ("finished", b"hi\n")
+    assert world() == before
+    while _thread._count() > count:  # a thread is counted until just after its last line
+        time.sleep(0.001)
+
+
+@pytest.mark.parametrize("look", [lambda done: done._flag, threading.Event.is_set])
+def test_thread_that_never_waits_lets_the_others_go_on(look, monkeypatch):
+    def spin():
+        while not look(done):
+            pass
+
+    done = threading.Event()
+    monkeypatch.setattr("ipysched.stdlib.stalls.PATIENCE", 0.05)
+    run, _ = released(spin, done.set)
+    assert (run.status, run.now) == ("finished", 0.05)
+    assert [finding.kind for finding in run.findings] == ["real time"]
