@@ -1,17 +1,18 @@
 """The command line: `ipysched run` and `ipysched explore`."""
 
 import argparse
+import atexit
 import sys
-import threading
 from collections import deque
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from itertools import count, pairwise
 from pathlib import Path
 from types import CodeType
 
 from . import __version__, stackless
 from .experiments.program import become_main
+from .host.driver import entered
 from .host.output import overheard
 from .kernel.actor import BASES
 from .kernel.errors import TaskletExit
@@ -124,6 +125,13 @@ def _objection(program: Path, saves: list[Path]) -> str | None:
     return None
 
 
+def _report(error: BaseException) -> int:
+    """Print an exception as `python` would, and return the exit status for it."""
+    frames = without_scheduler(error.__traceback__)
+    sys.excepthook(type(error), error.with_traceback(frames), frames)
+    return 130 if isinstance(error, KeyboardInterrupt) else 1
+
+
 def _execute(program: Path, arguments: list[str]) -> Status:
     """Run a program as `python` would, and return its exit status."""
     sys.path.insert(0, str(program.resolve().parent))
@@ -136,9 +144,7 @@ def _execute(program: Path, arguments: list[str]) -> Status:
     except SystemExit as stop:
         return stop.code
     except BaseException as error:
-        frames = without_scheduler(error.__traceback__)
-        sys.excepthook(type(error), error.with_traceback(frames), frames)
-        return 130 if isinstance(error, KeyboardInterrupt) else 1
+        return _report(error)
     return 0
 
 
@@ -191,12 +197,20 @@ def _to_the_end(scheduler: Scheduler) -> tuple[str, str]:
 
 def _simulated(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
     """Run it as a tasklet. As in Python, daemons are left where they are at the end."""
+    from .stdlib.threads import as_main_thread  # not for the wall clock, whose threads stay real
+
     scheduler = Scheduler(limits=Limits(printed=sys.maxsize))
     BASES.add(id(_execute.__code__))
     tasklet = scheduler.spawn(_execute, program, arguments, name="MainThread")
-    tasklet._task.thread = threading.main_thread()
-    ending, reason = _to_the_end(scheduler)
+    scope = ExitStack()
+    atexit.register(scope.close)  # after the program's own, which may stop and join its daemons
+    try:
+        with as_main_thread(tasklet._task):
+            ending, reason = _to_the_end(scheduler)
+    except (Exception, KeyboardInterrupt) as error:
+        return _report(error), scheduler.snapshot() if trace else None
     if ending == "finished":
+        atexit.register(scope.enter_context, entered(scheduler.engine))
         if remark := scheduler.engine.recorder.remarks.get("real time"):
             _say(remark)
         return tasklet.result, scheduler.snapshot() if trace else None

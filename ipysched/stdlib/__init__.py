@@ -10,6 +10,7 @@ patches.WANTED.update(
         "_thread": "ipysched.stdlib.signals",
         "queue": "ipysched.stdlib.queues",
         "concurrent.futures.thread": "ipysched.stdlib.pools",
+        "multiprocessing.pool": "ipysched.stdlib.dummies",
         "asyncio": "ipysched.stdlib.aio.entry",
     }
 )

@@ -1,5 +1,6 @@
 """`time.sleep`, and the clocks of `time`."""
 
+import _signal  # type: ignore[import-not-found]
 import time
 from collections.abc import Callable
 from math import ceil
@@ -11,7 +12,7 @@ from ..host.cpython import twin
 from ..kernel.engine import Engine
 from ..tasklets import work
 from .names import where
-from .waiting import give_way, is_instant, simulate, stacked, world_of
+from .waiting import give_way, is_instant, remark, simulate, stacked, world_of
 
 ROUND = 1 << 20
 MOST_READINGS = 500_000  # in one turn
@@ -47,6 +48,32 @@ def _follow(name: str) -> None:
         return round(world.origins[name] * ROUND) * 10**9 // ROUND + round(
             (engine.clock.now + world.drift) * 1e9
         )
+
+
+@simulate(time, "localtime", "gmtime", "ctime")
+def convert(engine: Engine, real: Any, seconds: Any = None, /) -> Any:
+    return real(time.time() if seconds is None else seconds)
+
+
+@simulate(time, "asctime")
+def describe(engine: Engine, real: Any, *moment: Any) -> Any:
+    return real(*moment or [time.localtime()])
+
+
+@simulate(time, "strftime")
+def format_time(engine: Engine, real: Any, form: str, /, *moment: Any) -> Any:
+    return real(form, *moment or [time.localtime()])
+
+
+@simulate(_signal, "alarm", "setitimer")
+def set_alarm(engine: Engine, real: Any, *args: Any) -> Any:
+    if _is_virtual(engine):
+        remark(
+            engine,
+            "used the system's alarm ({}), which the virtual clock does not wait for. "
+            "Use a threading.Timer or a timeout, or else the wall clock.",
+        )
+    return real(*args)
 
 
 def _is_virtual(engine: Engine) -> bool:

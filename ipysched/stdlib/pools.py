@@ -16,7 +16,7 @@ from ..kernel.errors import TaskletExit
 from ..tasklets import function_name
 from ..trace import kinds
 from .names import name_for
-from .threads import Handle, Strand, Survived, ends_strand, own_workers
+from .threads import Strand, Survived, bring_to_life, ends_strand, own_workers
 from .waiting import Gate, after, before, gate_of, join, simulate, watch_of, world_of
 
 _LOGGER = logging.getLogger("concurrent.futures")
@@ -120,7 +120,7 @@ class Pool(Gate):
             call.thread = self.spare.pop(0)
             return
         call.thread = threading.Thread(name=f"{self.prefix}_{next(self.numbers)}", daemon=False)
-        Handle(self._engine, call.thread, None)
+        bring_to_life(self._engine, call.thread, None)
         executor = self.thing
         try:
             if hasattr(executor, "_create_worker_context"):  # Python 3.14

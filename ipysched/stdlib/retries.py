@@ -1,10 +1,13 @@
-"""The calls that a `Lookout`'s knock would spoil, and which are therefore made again."""
+"""The calls that a `Lookout`'s knock would spoil, and how each is kept whole."""
 
 import _socket
+import _thread
 import io
 import os
 import signal
+import stat
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import partial, wraps
 from typing import Any
@@ -12,6 +15,7 @@ from typing import Any
 from ..host import patches
 from ..host.lookout import Lookout
 from ..kernel.engine import Engine
+from .locks import ACQUIRE, Lock
 
 _BUFFERED = "__next__ close flush peek read read1 readinto readline write"
 
@@ -39,6 +43,39 @@ def _unmoved(real: Any) -> Any:
             real()
 
     return pause
+
+
+def _is_fifo(path: Any) -> bool:
+    try:
+        return not isinstance(path, int) and stat.S_ISFIFO(os.stat(path).st_mode)
+    except (OSError, TypeError, ValueError):
+        return False
+
+
+def _met(real: Any) -> Any:
+    """A FIFO opens only while both its ends are inside the call, so a real thread makes that."""
+
+    @wraps(real)
+    def open_file(*args: Any, **kwargs: Any) -> Any:
+        if patches.inside.engine is None or not args or not _is_fifo(args[0]):
+            return real(*args, **kwargs)
+        opened: Future[Any] = Future()
+        done = _thread.allocate_lock()
+
+        def call() -> None:
+            try:
+                opened.set_result(real(*args, **kwargs))
+            except Exception as error:
+                opened.set_exception(error)
+            done.release()
+
+        ACQUIRE[Lock](done)
+        with patches.unsimulated():
+            _thread.start_new_thread(call, ())
+        ACQUIRE[Lock](done)
+        return opened.result()
+
+    return open_file
 
 
 def _in_turn(engine: Engine, wait: Callable[[], bool], real: Any) -> Any:
@@ -71,5 +108,7 @@ def queue_for_files(engine: Engine, wait: Callable[[], bool]) -> ExitStack:
 
 for _owner, _name in (os, "write"), (_socket.socket, "send"), (io.FileIO, "write"):
     patches.replace(_owner, _name, _whole)
+for _owner in io, os:
+    patches.replace(_owner, "open", _met)
 if hasattr(signal, "pause"):
     patches.replace(signal, "pause", _unmoved)

@@ -18,7 +18,7 @@ from ..tasklets import work
 from ..trace.places import PACKAGE, is_users
 from . import retries
 from .names import where
-from .waiting import Gate, block, has_only_threads, run_for, stacked, world_of
+from .waiting import Gate, block, has_only_threads, remark, run_for, stacked, world_of
 
 # All in real seconds.
 GRACE = 0.05  # that a call has to end by itself, and that the clock may fall behind
@@ -100,7 +100,8 @@ class Stalls:
             self._look_at_sleeper(me, seconds, sleeper)
         else:
             self.asleep = self.kept = self.next_knock = 0.0
-            if engine.choices is None and (engine.clock.buckets or self._has_rivals(me)):
+            hinders = engine.clock.buckets or self._has_rivals(me) or not engine.roster.awaited
+            if hinders and engine.choices is None:
                 self.busy += seconds
             if self.busy >= PATIENCE and me.can_wait:
                 self._knock(True)
@@ -123,7 +124,7 @@ class Stalls:
         if self.kept >= PATIENCE:
             self._tell(me, frame, f"No other simulated thread can run until it returns. {_ADVICE}")
         elif self.still >= LONGEST:
-            self._tell(me, frame, "The run goes on waiting. If nothing will end it, interrupt.")
+            self._tell(me, frame, "The run waits on. If nothing will end the call, interrupt it.")
         elif self.goal_after >= PATIENCE:
             self._tell(me, frame, f"The clock goes at real speed meanwhile. {_ADVICE}")
 
@@ -172,16 +173,12 @@ class Stalls:
         elif asked == (id(frame), frame.f_lasti) and (in_tasklet or has_only_threads(engine)):
             self._park()
 
-    def _remark(self, me: Any, text: str) -> None:
-        text = f"{me.name or 'MainThread'} {text}"
-        self.engine.recorder.remarks.setdefault("real time", text)
-
     def _give_way(self, me: Any) -> None:
         if self.busy < PATIENCE:
             return
-        self._remark(
-            me,
-            f"has computed for {PATIENCE:g} real seconds and not waited ({where()}), so the "
+        remark(
+            self.engine,
+            f"has computed for {PATIENCE:g} real seconds and not waited ({{}}), so the "
             "others were given that much time, and this run may not repeat. If it waits for them "
             "in a loop, add a time.sleep().",
         )
@@ -201,9 +198,9 @@ class Stalls:
             self.gate = Gate(engine, self, "call", name="a real call")
             self.parked = self.gate.queue.waiters
         if engine.clock.buckets or self._has_rivals(me):
-            self._remark(
-                me,
-                f"waited in a call that is not simulated ({where()}), and the others ran "
+            remark(
+                engine,
+                "waited in a call that is not simulated ({}), and the others ran "
                 "meanwhile. So the order depended on real time, and this run may not repeat.",
             )
         self.reentries = self.reentries or retries.queue_for_files(engine, self._wait_for_file)

@@ -3,7 +3,8 @@
 import _thread
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import Context, copy_context
 from functools import partial
 from importlib import import_module
@@ -29,6 +30,7 @@ from .waiting import after, before, join, simulate, watch_of, world_of
 _idents = count(1 << 20)  # a real one is an address, and far above these
 _active: dict[int, Any] = vars(threading)["_active"]
 _HANDLES = ("_tstate_lock", "_handle", "_os_thread_handle")  # in Python 3.11, 3.13 and 3.14
+_LIFE = (*_HANDLES, "_is_stopped")
 
 
 class Strand(Runner):
@@ -81,16 +83,9 @@ def own_workers(engine: Engine, name: str, workers: int, calls: bool = False) ->
 class Handle:
     """Through this a `Thread`'s own `join` and `is_alive` ask whether it has ended."""
 
-    def __init__(self, engine: Engine, thread: Any, task: Any) -> None:
-        import_module(f"{__package__}.locals")  # a model with no thread does not pay for these
-        import_module(f"{__package__}.stalls").watch(engine)
-        self.task, self.ident = task, next(_idents)
-        thread._locals = {}
-        thread._ident = thread._native_id = self.ident
-        thread._started._flag = thread._simulated = True
+    def __init__(self, thread: Any, task: Any) -> None:
+        self.task, self.ident = task, thread.ident
         setattr(thread, next(name for name in _HANDLES if name in vars(thread)), self)
-        _active[self.ident] = thread
-        world_of(engine).on_close.append(partial(_forget, self.ident))
 
     def join(self, timeout: float | None = None) -> bool:
         task = self.task
@@ -120,6 +115,31 @@ class Handle:
     def release(self) -> None: ...
 
 
+def bring_to_life(engine: Engine, thread: Any, task: Any) -> None:
+    """Make a `Thread` one that has started. It ends with `task`, unless that is None."""
+    import_module(f"{__package__}.locals")  # a model with no thread does not pay for these
+    import_module(f"{__package__}.stalls").watch(engine)
+    thread._locals = {}
+    thread._ident = thread._native_id = ident = next(_idents)
+    thread._started._flag = thread._simulated = True
+    Handle(thread, task)
+    _active[ident] = thread
+    world_of(engine).on_close.append(partial(_forget, ident))
+
+
+@contextmanager
+def as_main_thread(task: Any) -> Iterator[None]:
+    """Have a tasklet be the main thread, which the others can then see end."""
+    task.thread = thread = threading.main_thread()
+    task.joiners = WaitQueue(task, task.word + kinds.JOIN)
+    real = {name: value for name, value in vars(thread).items() if name in _LIFE}
+    Handle(thread, task)
+    try:
+        yield
+    finally:
+        vars(thread).update(real)
+
+
 def _forget(ident: int) -> None:
     if thread := _active.pop(ident, None):
         del thread._locals
@@ -147,7 +167,7 @@ def start(engine: Engine, real: Any, self: Any) -> None:
     task.thread = self
     function = self.run if self._target is None else self._target
     task.prepare(partial(_run, task), function, self.daemon)
-    Handle(engine, self, task)
+    bring_to_life(engine, self, task)
     if getattr(self, "_context", None) is not None:  # Python 3.14
         task.context = self._context
     task.wake()

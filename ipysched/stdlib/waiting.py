@@ -25,7 +25,7 @@ from ..trace import kinds
 from ..trace.stops import Stop
 from ..trace.trace import ResourceInfo
 from . import outsiders
-from .names import name_for
+from .names import name_for, where
 
 TIMED_OUT: Any = object()
 simulate = partial(patches.simulate, threads=True)
@@ -127,6 +127,12 @@ patches.TURNS.append(_resume)
 def world_of(engine: Engine) -> World:
     world: World = engine.host.world or World(engine)
     return world
+
+
+def remark(engine: Engine, text: str) -> None:
+    """Make the finding that the running tasklet has met real time. `{}` stands for its line."""
+    name = engine.current.name or "MainThread"
+    engine.recorder.remarks.setdefault("real time", f"{name} {text.format(where())}")
 
 
 class Gate(Resource):

@@ -47,6 +47,29 @@ def test_threads_outlive_the_main_one_and_keep_its_status(command, tmp_path):
     assert "Thread-1" in (tmp_path / "t.json").read_text()
 
 
+LAST_THINGS = """
+import atexit, threading
+main, stop = threading.main_thread(), threading.Event()
+threading.Thread(target=lambda: print(main.is_alive(), main.join(), main.is_alive())).start()
+daemon = threading.Thread(target=lambda: print(stop.wait()), daemon=True)
+daemon.start()
+atexit.register(lambda: print(stop.set(), daemon.join()))
+stop.wait(60)
+"""
+
+
+def test_threads_see_the_main_one_end_and_exit_handlers_can_join_daemons(command):
+    done = command(LAST_THINGS, "--clock", "virtual")
+    assert (done.stdout, done.stderr) == ("True None False\nTrue\nNone None\n", "")
+
+
+def test_refusal_shows_only_the_programs_frames_and_keeps_the_trace(command, tmp_path):
+    source = "import asyncio\nasyncio.run(asyncio.create_subprocess_exec('true'))"
+    done = command(source, "--clock", "virtual", "--save", "t.json")
+    assert done.returncode == 1 and "--clock wall" in done.stderr
+    assert "scheduler.py" not in done.stderr and (tmp_path / "t.json").exists()
+
+
 def test_program_that_would_hang_ends_and_says_where(command):
     done = command("import queue\njobs = queue.Queue()\njobs.get()", "--clock", "virtual")
     assert done.returncode == 1

@@ -17,6 +17,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from io import BufferedReader
+from multiprocessing.pool import ThreadPool
 from threading import Thread, Timer
 
 import pytest
@@ -111,6 +112,11 @@ def test_write_into_a_full_buffer_is_whole(pipe, pair, keep, how):
         return write(data)
 
     assert (run_of(main)[1], got) == (BIG, [data])
+
+
+def test_two_threads_can_open_the_ends_of_a_fifo(tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    assert released(fifo.read_text, lambda: fifo.write_text("hi"))[1] == "hi"
 
 
 def test_thread_waits_its_turn_for_a_file_that_another_is_reading(pipe):
@@ -275,3 +281,21 @@ def test_thread_that_never_waits_lets_the_others_go_on(look, monkeypatch):
     run, _ = released(spin, done.set)
     assert (run.status, run.now) == ("finished", 0.05)
     assert [finding.kind for finding in run.findings] == ["real time"]
+
+
+def test_daemon_that_never_waits_does_not_hold_up_the_end(monkeypatch):
+    def spin():
+        while True:
+            pass
+
+    monkeypatch.setattr("ipysched.stdlib.stalls.PATIENCE", 0.05)
+    assert run_of(lambda: Thread(target=spin, daemon=True).start())[0].status == "finished"
+
+
+@pytest.mark.parametrize(
+    ("use", "advice"),
+    [(lambda: ThreadPool(1).terminate(), "ThreadPoolExecutor"), (lambda: signal.alarm(0), "Timer")],
+)
+def test_what_stays_real_is_a_finding_with_its_line(use, advice):
+    (finding,) = run_of(use)[0].findings
+    assert "test_stalls.py, line" in finding.text and advice in finding.text

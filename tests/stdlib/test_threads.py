@@ -357,6 +357,20 @@ def test_datetime_follows_the_virtual_clock(zone):
     assert lasted[0] == pytest.approx(3600) and lasted[1] < 600
 
 
+def test_the_date_and_time_of_day_follow_the_virtual_clock():
+    seen = []
+
+    def main():
+        nap(400 * 86_400)
+        seen.append([time.localtime(), time.gmtime(), time.ctime(), time.asctime()])
+        seen.extend([time.strftime("%Y %j %X"), time.time()])
+
+    run_of(main)
+    readings, text, then = seen
+    assert readings == [time.localtime(then), time.gmtime(then), *[time.ctime(then)] * 2]
+    assert text == time.strftime("%Y %j %X", time.localtime(then))
+
+
 def test_processes_stay_real():
     def main():
         subprocess.run([sys.executable, "-c", "import time; time.sleep(.1)"], timeout=60)
