@@ -49,10 +49,10 @@ class Helper:
 
 
 class Lookout:
-    """Watches the thread that makes it. `knock` has that thread call `answer` with its frame.
+    """Watches the thread that makes it. `knock(x)` has that thread call `answer(x, frame)`.
 
     `look` is called as a `Helper`'s function is. It is given the seconds since its last call, and
-    the frame if the thread has slept through them. Only the main thread can be knocked up.
+    the frame if the thread has slept through them. Only the main thread hears a knock.
     """
 
     knocks: ClassVar[int] = 0  # by all of them, so that a call can tell what has cut it short
@@ -60,12 +60,13 @@ class Lookout:
     def __init__(
         self,
         look: Callable[[float, FrameType | None], float],
-        answer: Callable[[FrameType], None],
+        answer: Callable[[object, FrameType], None],
         seconds: float,
     ) -> None:
         self.look, self.answer = look, answer
         self.thread, self.native = _thread.get_ident(), _thread.get_native_id()
         self.readings: tuple[float, float] | None = None
+        self.asked: object = None
         self.replaced = None
         if KNOCK and on_main_thread():
             handler = _signal.getsignal(KNOCK)
@@ -74,11 +75,15 @@ class Lookout:
         self.helper = Helper(self._sample, seconds / 2)
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
-        if frame is not None:
-            self.answer(frame)
+        if frame is not None and self.asked is not None:
+            asked, self.asked = self.asked, None
+            # The answer may switch stacks, so first have Python see to every other pending signal.
+            signal.raise_signal(KNOCK)
+            self.answer(asked, frame)
 
-    def knock(self) -> None:
+    def knock(self, asked: object) -> None:
         if self.replaced is not None and _signal.getsignal(KNOCK) is self:
+            self.asked = asked
             Lookout.knocks += 1
             signal.pthread_kill(self.thread, KNOCK)
 
@@ -87,14 +92,12 @@ class Lookout:
         if self.replaced is not None and _signal.getsignal(KNOCK) is self:
             _signal.signal(KNOCK, self.replaced)
 
-    def frame(self) -> FrameType | None:
-        return sys._current_frames().get(self.thread)
-
     def _sample(self) -> float:
         now = time.perf_counter(), self._processor_time()
         before, self.readings = self.readings or now, now
         passed, used = now[0] - before[0], now[1] - before[1]
-        return self.look(passed, self.frame() if used < passed / 10 and self._sleeps() else None)
+        asleep = used < passed / 10 and self._sleeps()
+        return self.look(passed, sys._current_frames().get(self.thread) if asleep else None)
 
     def _processor_time(self) -> float:
         if hasattr(time, "pthread_getcpuclockid"):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from gc import get_referents
 from itertools import islice
+from math import inf
 from sys import _getframe
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
@@ -12,11 +13,11 @@ from ..trace.places import PLUMBING, describe_place, is_users
 FRAMES, ITEMS = 4, 64  # that are looked through
 
 
-def callers(frame: FrameType | None = None) -> list[FrameType]:
+def callers(frame: FrameType | None = None, most: float = FRAMES) -> list[FrameType]:
     """Return the program's innermost frames, on this stack or on a frame's."""
     frames: list[FrameType] = []
     frame = frame or _getframe(1)
-    while frame is not None and len(frames) < FRAMES:
+    while frame is not None and len(frames) < most:
         if not frame.f_code.co_filename.startswith(PLUMBING):
             frames.append(frame)
         frame = frame.f_back
@@ -25,7 +26,7 @@ def callers(frame: FrameType | None = None) -> list[FrameType]:
 
 def where(frame: FrameType | None = None) -> str:
     """Return the user's own innermost line, or else the program's."""
-    places = [(each.f_code.co_filename, each.f_lineno) for each in callers(frame)]
+    places = [(each.f_code.co_filename, each.f_lineno) for each in callers(frame, inf)]
     places.sort(key=lambda place: not is_users(place[0]))
     return describe_place(places[0]) if places else "at its start"
 

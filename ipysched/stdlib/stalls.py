@@ -15,7 +15,7 @@ from ..host.lookout import Lookout
 from ..kernel.checks import TICKS
 from ..kernel.engine import Engine
 from ..tasklets import work
-from ..trace.places import PACKAGE, is_users
+from ..trace.places import PACKAGE, PLUMBING, is_users
 from . import retries
 from .names import where
 from .waiting import Gate, block, has_only_threads, remark, run_for, stacked, world_of
@@ -33,23 +33,23 @@ _NOT_INSIDE = ("importlib", "bdb", "_pydevd_bundle")  # an import, or a debugger
 def _can_switch(frame: FrameType, asleep: bool) -> bool:
     """Say whether the scheduler has no business in hand between this frame and the user's code.
 
-    A stand-in that sleeps has only passed its call on to the `real` thing.
+    A stand-in that sleeps has only passed its call on to the `real` thing. Python's own primitives
+    may be holding locks that the simulation takes to be free at every switch.
     """
+    ours = PACKAGE if asleep else PLUMBING
     for each in reversed(job_frames(frame)):
         code = each.f_code
         if is_users(code.co_filename):
             break
-        passes_on = asleep and "real" in code.co_freevars
-        module = str(each.f_globals.get("__name__"))
-        if (code.co_filename.startswith(PACKAGE) and not passes_on) or module.startswith(
-            _NOT_INSIDE
-        ):
+        if code.co_filename.startswith(ours) and not (asleep and "real" in code.co_freevars):
+            return False
+        if str(each.f_globals.get("__name__")).startswith(_NOT_INSIDE):
             return False
     return True
 
 
 class Stalls:
-    """One run's. `look` and what it calls are on the lookout's thread, and only read the engine."""
+    """One run's. `_look` and its parts are on the lookout's thread, and only read the engine."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.world = engine, world_of(engine)
@@ -59,7 +59,6 @@ class Stalls:
         self.parked: Any = ()
         self.futile = 0  # steps that were only another try, or another poll
         self.moment = 0, 0  # the tick and the other steps, when the run last got further
-        self.asked: object = None  # where the thread was asleep at the knock, or True if it spins
         self.tried = 0  # parked threads that have gone back to their calls since the clock moved
         self.goal, self.goal_after = 0, 0.0  # the next alarm's tick, and how long it has taken
         self.told: set[str] = set()
@@ -67,6 +66,7 @@ class Stalls:
         # The rest are real seconds.
         self.calm = 1.0  # since a thread was parked
         self.owed = 0.0  # of real waits, which the clock has yet to pass
+        self.paced = 0.0  # for which those have kept the clock from jumping
         self.asleep = self.kept = 0.0  # of the present wait, and of that, with others kept waiting
         self.next_knock = 0.0  # how long that wait must be before another knock
         self.busy = self.still = 0.0  # of computing and of waits, since the run last got further
@@ -84,48 +84,53 @@ class Stalls:
 
     def _look(self, seconds: float, sleeper: FrameType | None) -> float:
         engine, me = self.engine, self.engine.current
-        if (moment := (engine.clock.tick, engine.steps - self.futile)) > self.moment:
-            self.moment, self.still, self.busy = moment, 0.0, self.busy if self.parked else 0.0
+        self._note_progress()
         self.calm += seconds
-        stop = engine.stop
-        is_building = not engine.running and (
-            stop is None or (stop.status == "finished" and engine.roster.awaited)
-        )
-        if self.scope.get("engine") is not engine or not (me.id or is_building):
-            self.asleep = self.kept = self.next_knock = 0.0
-            return QUICK if self.calm < 1 else SLOW
-        if (sleeper or self.parked) and engine.clock.buckets:
+        is_ours = self.scope.get("engine") is engine and (me.id or self._is_being_built())
+        if is_ours and (self.parked or (sleeper and engine.clock.buckets)):
             self.owed += seconds
-        if sleeper:
+        if is_ours and sleeper:
             self._look_at_sleeper(me, seconds, sleeper)
         else:
             self.asleep = self.kept = self.next_knock = 0.0
             hinders = engine.clock.buckets or self._has_rivals(me) or not engine.roster.awaited
-            if hinders and engine.choices is None:
+            if is_ours and hinders and me.can_wait and engine.choices is None:
                 self.busy += seconds
-            if self.busy >= PATIENCE and me.can_wait:
-                self._knock(True)
-                return QUICK
-        return QUICK if self.calm < 1 else SLOW
+                if self.busy >= PATIENCE:
+                    self._knock(True)
+        return QUICK if self.calm < 1 or self.busy >= PATIENCE else SLOW
+
+    def _note_progress(self) -> None:
+        clock, steps = self.engine.clock, self.engine.steps - self.futile
+        if (clock.tick, steps) > self.moment:
+            if steps > self.moment[1] or clock.buckets:
+                self.still = 0.0
+            if not self.parked:  # who must have a turn, however much the others get done
+                self.busy = 0.0
+            self.moment = clock.tick, steps
+
+    def _is_being_built(self) -> bool:
+        """Say whether code outside the tasklets is at work, and the threads are not paused."""
+        engine, stop = self.engine, self.engine.stop
+        has_more = stop is None or (stop.status == "finished" and engine.roster.awaited)
+        return bool(has_more) and not engine.running
 
     def _look_at_sleeper(self, me: Any, seconds: float, frame: FrameType) -> None:
         engine = self.engine
         self.asleep, self.still = self.asleep + seconds, self.still + seconds
-        grace = LONGEST if engine.host.closing else GRACE * (self.calm >= 1)
-        is_wanted = self._has_rivals(me) or self._is_paid()
-        self.kept += seconds * is_wanted
+        grace = LONGEST if engine.host.closing else GRACE if self.calm >= 1 else 0
+        is_late = self.asleep >= max(grace, self.next_knock)
+        if is_wanted := self._has_rivals(me) or self._is_paid():
+            self.kept += seconds
         may_end = not me.weight and (self.calm >= 1 or not engine.roster.awaited)
-        is_due = (is_wanted or may_end or engine.request) and self.asleep >= max(
-            grace, self.next_knock
-        )
-        if is_due and _can_switch(frame, True):
+        if is_late and (is_wanted or may_end or engine.request) and _can_switch(frame, True):
             self.next_knock = self.asleep + PATIENCE / 2  # C code may take no notice
             self._knock((id(frame), frame.f_lasti))
         if self.kept >= PATIENCE:
             self._tell(me, frame, f"No other simulated thread can run until it returns. {_ADVICE}")
         elif self.still >= LONGEST:
             self._tell(me, frame, "The run waits on. If nothing will end the call, interrupt it.")
-        elif self.goal_after >= PATIENCE:
+        elif self.paced >= PATIENCE:
             self._tell(me, frame, f"The clock goes at real speed meanwhile. {_ADVICE}")
 
     def _has_rivals(self, me: Any) -> bool:
@@ -144,13 +149,12 @@ class Stalls:
     def _is_paid(self) -> bool:
         """Say whether enough real time has passed for the clock to be moved."""
         clock = self.engine.clock
-        gaps = ((due - clock.tick) / TICKS for due in clock.heap[:1] if clock.buckets)
-        return any(self.owed >= min(gap, GRACE) for gap in gaps)
+        gaps = [(due - clock.tick) / TICKS for due in clock.heap[:1] if clock.buckets]
+        return self.owed >= min([GRACE, *gaps])
 
     def _knock(self, asked: object) -> None:
-        self.asked = asked
         if self.lookout is not None:
-            self.lookout.knock()
+            self.lookout.knock(asked)
 
     def _tell(self, me: Any, frame: FrameType, outlook: str) -> None:
         if outlook not in self.told:
@@ -162,9 +166,9 @@ class Stalls:
 
     # On the run's thread.
 
-    def _answer(self, frame: FrameType) -> None:
-        engine, asked, self.asked = self.engine, self.asked, None
-        me = engine.current
+    def _answer(self, asked: object, frame: FrameType) -> None:
+        """`asked` is where the thread was asleep, or True if it was computing."""
+        engine, me = self.engine, self.engine.current
         if patches.inside.engine is not engine:
             return
         in_tasklet = me.can_wait and engine.host.can_freeze()
@@ -179,10 +183,10 @@ class Stalls:
         remark(
             self.engine,
             f"has computed for {PATIENCE:g} real seconds and not waited ({{}}), so the "
-            "others were given that much time, and this run may not repeat. If it waits for them "
+            "others were let in, and this run may not repeat. If it waits for them "
             "in a loop, add a time.sleep().",
         )
-        stacked(me, work, PATIENCE)
+        stacked(me, work, GRACE if self.engine.wall else PATIENCE)
         self.busy = 0.0
 
     def polled(self, me: Any) -> None:
@@ -238,21 +242,23 @@ class Stalls:
             clock.wait(clock.tick + round(QUICK * TICKS), lambda: engine.request)
         elif self.tried >= len(self.parked) and self._is_paid():
             due, tick = clock.next_due(), clock.tick + round(self.owed * TICKS)
-            self.goal_after = self.owed + self.goal_after * (due == self.goal)
+            self.goal_after = self.owed + (self.goal_after if due == self.goal else 0)
+            self.paced += self.owed if clock.buckets else 0
             self.goal, self.owed, self.tried = due, 0.0, 0
-            is_long_sleep = self.goal_after >= LONGEST and not clock.buckets[due].armed
-            if is_long_sleep or tick >= min(due, engine.budget.until):
+            is_sleep = clock.buckets and not clock.buckets[due].armed
+            if due <= tick or (is_sleep and self.goal_after >= LONGEST):
                 return False
-            engine.move_to(tick)
+            engine.move_to(min(tick, engine.budget.until))
+            if tick >= engine.budget.until:
+                return engine.halt(engine.budget.at_until())
         self.world.act(self._retry)
         return True
 
 
 def watch(engine: Engine) -> None:
     """The run has a thread, so it needs a lookout for as long as it is in a scope."""
-    world = world_of(engine)
-    world.stalls = world.stalls or Stalls(engine)
-    world.stalls.switch(True)
+    world_of(engine).stalls = Stalls(engine)
+    _follow_scope(engine, True)
 
 
 def _follow_scope(engine: Engine, on: bool) -> None:

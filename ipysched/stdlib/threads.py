@@ -1,6 +1,7 @@
 """`threading.Thread`, as a tasklet with a worker of its own."""
 
 import _thread
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -42,6 +43,8 @@ class Strand(Runner):
     def prepare(self, body: Callable[[], Any], function: Any, daemon: bool) -> None:
         """Join the run, without becoming ready. It is shown as being at `function`."""
         engine = self.engine
+        if world_of(engine).stalls is None:  # a model with no thread does not pay for this
+            import_module(f"{__package__}.stalls").watch(engine)
         if watch := watch_of(engine):
             watch.started(self, function)
         self.call, self.face, self.weight = (body, (), {}), None, int(not daemon)
@@ -114,11 +117,13 @@ class Handle:
 
     def release(self) -> None: ...
 
+    def _at_fork_reinit(self) -> None:
+        self.task = None  # the new process is no part of the run
+
 
 def bring_to_life(engine: Engine, thread: Any, task: Any) -> None:
     """Make a `Thread` one that has started. It ends with `task`, unless that is None."""
-    import_module(f"{__package__}.locals")  # a model with no thread does not pay for these
-    import_module(f"{__package__}.stalls").watch(engine)
+    import_module(f"{__package__}.locals")  # a model with no thread does not pay for its patches
     thread._locals = {}
     thread._ident = thread._native_id = ident = next(_idents)
     thread._started._flag = thread._simulated = True
@@ -133,11 +138,14 @@ def as_main_thread(task: Any) -> Iterator[None]:
     task.thread = thread = threading.main_thread()
     task.joiners = WaitQueue(task, task.word + kinds.JOIN)
     real = {name: value for name, value in vars(thread).items() if name in _LIFE}
+    restore = partial(vars(thread).update, real)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=restore)
     Handle(thread, task)
     try:
         yield
     finally:
-        vars(thread).update(real)
+        restore()
 
 
 def _forget(ident: int) -> None:

@@ -48,7 +48,10 @@ def test_threads_outlive_the_main_one_and_keep_its_status(command, tmp_path):
 
 
 LAST_THINGS = """
-import atexit, threading
+import atexit, multiprocessing, threading, warnings
+warnings.simplefilter("ignore")
+child = multiprocessing.get_context("fork").Process()
+assert (child.start(), child.join(), child.exitcode) == (None, None, 0)
 main, stop = threading.main_thread(), threading.Event()
 threading.Thread(target=lambda: print(main.is_alive(), main.join(), main.is_alive())).start()
 daemon = threading.Thread(target=lambda: print(stop.wait()), daemon=True)

@@ -5,6 +5,7 @@ import asyncio
 import fcntl
 import multiprocessing
 import os
+import queue
 import select
 import selectors
 import signal
@@ -159,6 +160,14 @@ def test_task_and_a_pools_call_can_really_wait(pipe):
     assert run_of(lambda: asyncio.run(main()))[1] == (b"one\n", b"two\n", 0.2)
 
 
+def test_wait_for_a_pools_first_call_lets_it_start(pipe):
+    def main():
+        ThreadPoolExecutor().submit(pipe[1].write, b"hi\n")
+        return pipe[0].readline()
+
+    assert run_of(main)[1] == b"hi\n"
+
+
 def test_code_outside_the_tasklets_can_really_wait(pipe):
     with Scheduler() as scheduler:
         for time_then in 0.02, 0.04:
@@ -283,6 +292,16 @@ def test_thread_that_never_waits_lets_the_others_go_on(look, monkeypatch):
     assert [finding.kind for finding in run.findings] == ["real time"]
 
 
+def test_thread_that_spins_on_a_queue_is_not_stopped_inside_it(monkeypatch):
+    def spin():
+        while items.empty():
+            pass
+
+    items = queue.Queue()
+    monkeypatch.setattr("ipysched.stdlib.stalls.PATIENCE", 0.05)
+    assert released(spin, lambda: items.put(1))[0].status == "finished"
+
+
 def test_daemon_that_never_waits_does_not_hold_up_the_end(monkeypatch):
     def spin():
         while True:
@@ -299,3 +318,12 @@ def test_daemon_that_never_waits_does_not_hold_up_the_end(monkeypatch):
 def test_what_stays_real_is_a_finding_with_its_line(use, advice):
     (finding,) = run_of(use)[0].findings
     assert "test_stalls.py, line" in finding.text and advice in finding.text
+
+
+def test_clock_follows_threads_that_all_really_wait_and_stops_where_asked(pipe):
+    with Scheduler() as scheduler:
+        for _ in range(2):
+            Thread(target=os.read, args=[pipe[0].fileno(), 1]).start()
+        run = scheduler.run(until=0.12)
+    assert (run.status, run.now) == ("paused", 0.12)
+    assert [finding.kind for finding in run.findings] == ["real time"]
