@@ -223,15 +223,21 @@ def test_daemon_in_a_real_wait_hides_neither_the_end_nor_a_deadlock(pipe):
 
 
 def test_pause_for_a_signal_is_not_ended_by_the_scheduler():
+    def send():
+        while not over.wait(0.05):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
     def wake():
         with unsimulated():
-            Timer(0.1, signal.pthread_kill, [threading.main_thread().ident, signal.SIGUSR1]).start()
+            sender.start()
 
-    heard = []
+    heard, over, sender = [], threading.Event(), Thread(target=send)
     before = signal.signal(signal.SIGUSR1, lambda *details: heard.append("signal"))
     try:
-        assert released(lambda: signal.pause() or [*heard], wake)[1] == ["signal"]
+        assert released(lambda: signal.pause() or heard[:1], wake)[1] == ["signal"]
     finally:
+        over.set()
+        sender.join()
         signal.signal(signal.SIGUSR1, before)
 
 
@@ -268,15 +274,18 @@ def test_interrupt_pauses_a_real_wait_and_everything_is_as_it_was(pipe):
         handlers = [*map(signal.getsignal, signal.valid_signals())]
         return handlers, threading.enumerate(), dict(vars(BufferedReader)), os.write.__self__
 
-    before, count = world(), _thread._count()
+    before, earlier = world(), {*sys._current_frames()}
     with Scheduler() as scheduler:
         main = spawn(lambda: Timer(0.02, _thread.interrupt_main).start() or pipe[0].readline())
         assert scheduler.run().reason == "interrupted"
         pipe[1].write(b"hi\n")
         assert (scheduler.run().status, main.result) == ("finished", b"hi\n")
     assert world() == before
-    while _thread._count() > count:  # a thread is counted until just after its last line
-        time.sleep(0.001)
+    for _ in range(5000):  # a thread is listed until just after its last line
+        if not (new := sys._current_frames().keys() - earlier):
+            break
+        time.sleep(0.002)
+    assert not new
 
 
 @pytest.mark.parametrize("look", [lambda done: done._flag, threading.Event.is_set])
