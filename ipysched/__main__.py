@@ -1,18 +1,18 @@
 """The command line: `ipysched run` and `ipysched explore`."""
 
 import argparse
+import atexit
 import sys
-import threading
 from collections import deque
 from collections.abc import Sequence
-from contextlib import nullcontext
-from functools import partial
+from contextlib import ExitStack, nullcontext
 from itertools import count, pairwise
 from pathlib import Path
 from types import CodeType
 
 from . import __version__, stackless
 from .experiments.program import become_main
+from .host.driver import entered
 from .host.output import overheard
 from .kernel.actor import BASES
 from .kernel.errors import TaskletExit
@@ -20,12 +20,11 @@ from .kernel.limits import Limits
 from .run import Run
 from .scheduler import CLOCKS, Scheduler
 from .stackless.ring import thread_ring
-from .tasklets import work
 from .trace.places import without_scheduler
 from .watching import Watcher
 
 Status = int | str | None
-PATIENCE = 3.0  # real seconds; more than real threads get, whose wait begins again each time
+SLICE = 3.0  # real seconds; more than real threads get, whose wait begins again each time
 DAY = 86_400
 
 
@@ -126,6 +125,13 @@ def _objection(program: Path, saves: list[Path]) -> str | None:
     return None
 
 
+def _report(error: BaseException) -> int:
+    """Print an exception as `python` would, and return the exit status for it."""
+    frames = without_scheduler(error.__traceback__)
+    sys.excepthook(type(error), error.with_traceback(frames), frames)
+    return 130 if isinstance(error, KeyboardInterrupt) else 1
+
+
 def _execute(program: Path, arguments: list[str]) -> Status:
     """Run a program as `python` would, and return its exit status."""
     sys.path.insert(0, str(program.resolve().parent))
@@ -138,9 +144,7 @@ def _execute(program: Path, arguments: list[str]) -> Status:
     except SystemExit as stop:
         return stop.code
     except BaseException as error:
-        frames = without_scheduler(error.__traceback__)
-        sys.excepthook(type(error), error.with_traceback(frames), frames)
-        return 130 if isinstance(error, KeyboardInterrupt) else 1
+        return _report(error)
     return 0
 
 
@@ -172,48 +176,43 @@ def _on_wall(program: Path, arguments: list[str], trace: bool) -> tuple[Status, 
 
 
 def _to_the_end(scheduler: Scheduler) -> tuple[str, str]:
-    """Run it, and every few real seconds see to a thread that never waits, as Python would."""
-    engine, said, last = scheduler.engine, set[str](), None
-
-    def say_once(topic: str, text: str) -> None:
-        if topic not in said:
-            said.add(topic)
-            _say(text)
-
+    """Run it, and every few real seconds see whether it looks endless."""
+    engine, is_long = scheduler.engine, False
     while True:
-        ending, reason = scheduler.advance(seconds=PATIENCE)
+        ending, reason = scheduler.advance(seconds=SLICE)
         assert engine.stop is not None
-        cause, busy = engine.stop.cause, engine.frozen
-        moment = busy, engine.steps, engine.clock.tick
+        cause = engine.stop.cause
         if cause == "events" and engine.recorder.recording:
             _say(f"the trace is not kept from here on: {reason}")
             engine.recorder.recording = False
         elif cause != "real time":
             return ending, reason
-        elif moment == last and busy and not busy.stepped and len(engine.roster.tasks) > 1:
-            engine.host.on_thaw = partial(work, PATIENCE)
-            say_once(
-                "busy",
-                f"{busy.name} has computed for {PATIENCE:g} real seconds and not waited, so the "
-                "others get that much time. If it waits for them in a loop, add a time.sleep().",
-            )
-        elif engine.clock.now > DAY:
-            say_once(
-                "long",
+        elif engine.clock.now > DAY and not is_long:
+            is_long = True
+            _say(
                 f"the program is still running, at time {engine.clock.now:,.0f}. "
-                "If it is endless, press Ctrl-C: the trace so far is kept.",
+                "If it is endless, press Ctrl-C: the trace so far is kept."
             )
-        last = moment
 
 
 def _simulated(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
     """Run it as a tasklet. As in Python, daemons are left where they are at the end."""
+    from .stdlib.threads import as_main_thread  # not for the wall clock, whose threads stay real
+
     scheduler = Scheduler(limits=Limits(printed=sys.maxsize))
     BASES.add(id(_execute.__code__))
     tasklet = scheduler.spawn(_execute, program, arguments, name="MainThread")
-    tasklet._task.thread = threading.main_thread()
-    ending, reason = _to_the_end(scheduler)
+    scope = ExitStack()
+    atexit.register(scope.close)  # after the program's own, which may stop and join its daemons
+    try:
+        with as_main_thread(tasklet._task):
+            ending, reason = _to_the_end(scheduler)
+    except (Exception, KeyboardInterrupt) as error:
+        return _report(error), scheduler.snapshot() if trace else None
     if ending == "finished":
+        atexit.register(scope.enter_context, entered(scheduler.engine))
+        if remark := scheduler.engine.recorder.remarks.get("real time"):
+            _say(remark)
         return tasklet.result, scheduler.snapshot() if trace else None
     run = scheduler.snapshot()
     _say("\n".join([f"the program is {ending}: {reason}".rstrip(": "), *map(str, run.findings)]))

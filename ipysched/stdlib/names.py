@@ -14,9 +14,9 @@ FRAMES, ITEMS = 4, 64  # that are looked through
 _OURS = 3  # references to a frame's variables: its own, ours, and the count's
 
 
-def callers(frame: FrameType | None = None) -> list[FrameType]:
-    """Return the program's innermost frames, on this stack or on a frame's."""
-    return [*islice(_programs(frame or _getframe(1)), FRAMES)]
+def callers() -> list[FrameType]:
+    """Return the program's innermost frames."""
+    return [*islice(_programs(_getframe(1)), FRAMES)]
 
 
 def _programs(frame: FrameType | None) -> Iterator[FrameType]:
@@ -26,9 +26,9 @@ def _programs(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def where() -> str:
+def where(frame: FrameType | None = None) -> str:
     """Return the user's own innermost line, or else the program's."""
-    places = [(frame.f_code.co_filename, frame.f_lineno) for frame in callers()]
+    places = [(each.f_code.co_filename, each.f_lineno) for each in _programs(frame or _getframe(1))]
     places.sort(key=lambda place: not is_users(place[0]))
     return describe_place(places[0]) if places else "at its start"
 

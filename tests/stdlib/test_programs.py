@@ -47,17 +47,44 @@ def test_threads_outlive_the_main_one_and_keep_its_status(command, tmp_path):
     assert "Thread-1" in (tmp_path / "t.json").read_text()
 
 
+LAST_THINGS = """
+import atexit, multiprocessing, threading, warnings
+warnings.simplefilter("ignore")
+child = multiprocessing.get_context("fork").Process()
+assert (child.start(), child.join(), child.exitcode) == (None, None, 0)
+main, stop = threading.main_thread(), threading.Event()
+threading.Thread(target=lambda: print(main.is_alive(), main.join(), main.is_alive())).start()
+daemon = threading.Thread(target=lambda: print(stop.wait()), daemon=True)
+daemon.start()
+atexit.register(lambda: print(stop.set(), daemon.join()))
+stop.wait(60)
+"""
+
+
+def test_threads_see_the_main_one_end_and_exit_handlers_can_join_daemons(command):
+    done = command(LAST_THINGS, "--clock", "virtual")
+    assert (done.stdout, done.stderr) == ("True None False\nTrue\nNone None\n", "")
+
+
+def test_refusal_shows_only_the_programs_frames_and_keeps_the_trace(command, tmp_path):
+    source = "import asyncio\nasyncio.run(asyncio.create_subprocess_exec('true'))"
+    done = command(source, "--clock", "virtual", "--save", "t.json")
+    assert done.returncode == 1 and "--clock wall" in done.stderr
+    assert "scheduler.py" not in done.stderr and (tmp_path / "t.json").exists()
+
+
 def test_program_that_would_hang_ends_and_says_where(command):
     done = command("import queue\njobs = queue.Queue()\njobs.get()", "--clock", "virtual")
     assert done.returncode == 1
     assert re.search("program.py, line 3.*MainThread waits to receive from jobs", done.stderr)
 
 
-def test_thread_that_never_waits_lets_the_others_go_on(command):
-    source = "import threading\ndone = []\nthreading.Timer(1, done.append, [1]).start()\n"
-    done = command(source + "while not done: pass\nprint('on')", "--clock", "virtual")
+def test_run_that_depended_on_real_time_says_so(command):
+    source = "import os, threading\nr, w = os.pipe()\n"
+    source += "threading.Timer(0.1, os.write, [w, b'on']).start()\nprint(open(r).read(2))"
+    done = command(source, "--clock", "virtual")
     assert (done.returncode, done.stdout) == (0, "on\n")
-    assert "MainThread has computed" in done.stderr
+    assert re.search("MainThread waited .*program.py, line 4.* may not repeat", done.stderr)
 
 
 def test_empty_trace_of_real_threads_is_explained(command):
@@ -121,7 +148,7 @@ def test_kernel_keeps_its_output_widgets_and_heartbeat():
         assert kernel.value("before == (dict(vars(threading.Condition)), sleep.__self__)")
 
 
-def test_kernel_numbers_each_runs_threads_from_one_and_simulates_their_targets():
+def test_kernel_numbers_threads_from_one_simulates_their_targets_and_lets_them_really_wait():
     from support.kernel import Kernel
 
     with Kernel() as kernel:
@@ -130,3 +157,9 @@ def test_kernel_numbers_each_runs_threads_from_one_and_simulates_their_targets()
         for _ in range(2):
             kernel.run("run = %run_scheduler")
             assert kernel.value("run.order, run.now") == (["Thread-1 (wait)"] * 2, 3)
+        kernel.run("import os\nr, w = os.pipe()")
+        kernel.run(
+            "%%tasklet reader\nthreading.Timer(0.1, os.write, [w, b'hi']).start()\n"
+            "print(open(r).read(2))"
+        )
+        assert kernel.run("run = %run_scheduler").stdout == "hi\n"
