@@ -15,16 +15,19 @@ from .experiments.program import become_main
 from .host.driver import entered
 from .host.output import overheard
 from .kernel.actor import BASES
+from .kernel.checks import ticks_of
+from .kernel.engine import Engine
 from .kernel.errors import TaskletExit
 from .kernel.limits import Limits
 from .run import Run
 from .scheduler import CLOCKS, Scheduler
 from .stackless.ring import thread_ring
-from .trace.places import without_scheduler
+from .trace.places import describe_place, without_scheduler
 from .watching import Watcher
 
 Status = int | str | None
 SLICE = 3.0  # real seconds; more than real threads get, whose wait begins again each time
+PACE = 0.02  # the same, while the clock follows a real one
 DAY = 86_400
 
 
@@ -175,11 +178,26 @@ def _on_wall(program: Path, arguments: list[str], trace: bool) -> tuple[Status, 
     return status, run or Scheduler.current().snapshot()
 
 
+def _let_time_pass(engine: Engine, seconds: float) -> None:
+    """A program that is never idle may be waiting for a timer, which really would come."""
+    recorder = engine.recorder
+    if place := recorder.place_of(max(recorder.sites[-8:], default=0)):
+        recorder.remarks.setdefault(
+            "real time",
+            f"the program went on for {SLICE:g} real seconds and was never idle "
+            f"({describe_place(place)}), so the clock followed a real one, and this run may not "
+            "repeat. If it waits in a loop, give that loop a sleep that is longer than 0.",
+        )
+    engine.move_to(engine.clock.tick + ticks_of(seconds, "a time"))
+    engine.fire_due()
+
+
 def _to_the_end(scheduler: Scheduler) -> tuple[str, str]:
     """Run it, and every few real seconds see whether it looks endless."""
-    engine, is_long = scheduler.engine, False
+    engine, is_long, seconds = scheduler.engine, False, SLICE
     while True:
-        ending, reason = scheduler.advance(seconds=SLICE)
+        tick, steps = engine.clock.tick, engine.steps
+        ending, reason = scheduler.advance(seconds=seconds)
         assert engine.stop is not None
         cause = engine.stop.cause
         if cause == "events" and engine.recorder.recording:
@@ -187,7 +205,11 @@ def _to_the_end(scheduler: Scheduler) -> tuple[str, str]:
             engine.recorder.recording = False
         elif cause != "real time":
             return ending, reason
-        elif engine.clock.now > DAY and not is_long:
+        elif engine.clock.tick == tick and engine.steps > steps:
+            _let_time_pass(engine, seconds := PACE)
+        elif engine.clock.tick > tick:
+            seconds = SLICE
+        if engine.clock.now > DAY and not is_long:
             is_long = True
             _say(
                 f"the program is still running, at time {engine.clock.now:,.0f}. "

@@ -95,6 +95,8 @@ def _woke(history: History, event: int, earlier: bool) -> tuple[Woke, int]:
         if kind.done_to and arg == actor and events.direct[deed + 1 : event + 1].all():
             on_loop = history.trace.dispatchers[history.dispatcher[actor]].loop
             cause = "cancel" if on_loop and kind.name == "kill" else kind.name
+        elif not by and any(history.trace.resources[each].role == "call" for each, _ in cases):
+            cause = "retry"
         elif kind.argument == "resource" and any(resource == arg for resource, _ in cases):
             cause, via = kind.name, history.resource_names[arg]
         elif (other := joined(history, rest)) and (

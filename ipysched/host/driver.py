@@ -47,7 +47,6 @@ class Host:
         self.exiting = False  # the process is, so a daemon thread's loop is not to go on
         self.end = -1, 0.0  # the length of the trace and the time, if the clock has gone past that
         self.began_at = 0.0  # the time when run() was last called
-        self.on_thaw: Callable[[], object] | None = None  # what the frozen one is to do first
         self.on_interrupt: Any = None  # the program's own handler of SIGINT, kept over a pause
         self.stacks: Any = None  # the module, once a stack has been needed
         self.start: Callable[[], None] = self._use_stacks
@@ -101,9 +100,6 @@ class Host:
             rejoin_cell(self.context)
             if me.error is not None:
                 me.raise_error()
-            if self.on_thaw is not None:
-                action, self.on_thaw = self.on_thaw, None
-                action()
 
     def is_unwinding(self, error: BaseException) -> bool:
         return self.stacks is not None and isinstance(error, self.stacks.GreenletExit)

@@ -318,9 +318,13 @@ class Engine:
 
     def read_wall(self, word: int = ELAPSED) -> None:
         """Catch up with real time, and fire what has come due."""
-        clock = self.clock
-        clock.read()
+        self.clock.read()
         self.stamp(word)
+        self.fire_due()
+
+    def fire_due(self) -> None:
+        """Fire the alarms that the clock has reached, though others may be ready."""
+        clock = self.clock
         while (due := clock.next_due()) <= min(clock.tick, self.budget.until):
             self.stamp(TIME)
             self._fire(due, clock.buckets.pop(due))

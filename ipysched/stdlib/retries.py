@@ -13,7 +13,7 @@ from functools import partial, wraps
 from typing import Any
 
 from ..host import patches
-from ..host.lookout import Lookout
+from ..host.lookout import Lookout, on_main_thread
 from ..kernel.engine import Engine
 from .locks import ACQUIRE, Lock
 
@@ -26,9 +26,12 @@ def _whole(real: Any) -> Any:
     @wraps(real)
     def write(target: Any, data: Any, /, *flags: Any) -> Any:
         knocks, count = Lookout.knocks, real(target, data, *flags)
-        while knocks != Lookout.knocks and count and (rest := bytes(data)[count:]):
-            knocks = Lookout.knocks
-            count += real(target, rest, *flags) or 0
+        while knocks != Lookout.knocks and on_main_thread() and count:
+            knocks, rest = Lookout.knocks, bytes(data)[count:]
+            try:
+                count += (rest and real(target, rest, *flags)) or 0
+            except OSError:  # as when it does not block. The caller must hear what has gone out.
+                break
         return count
 
     return write

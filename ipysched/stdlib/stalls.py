@@ -117,7 +117,8 @@ class Stalls:
 
     def _look_at_sleeper(self, me: Any, seconds: float, frame: FrameType) -> None:
         engine = self.engine
-        self.asleep, self.still = self.asleep + seconds, self.still + seconds
+        # One late look proves nothing, since the whole machine may have stood still.
+        self.asleep, self.still = self.asleep + min(seconds, SLOW), self.still + seconds
         grace = LONGEST if engine.host.closing else GRACE if self.calm >= 1 else 0
         is_late = self.asleep >= max(grace, self.next_knock)
         if is_wanted := self._has_rivals(me) or self._is_paid():

@@ -87,6 +87,34 @@ def test_run_that_depended_on_real_time_says_so(command):
     assert re.search("MainThread waited .*program.py, line 4.* may not repeat", done.stderr)
 
 
+NEVER_IDLE = {
+    "task": """
+import asyncio
+async def main():
+    done = asyncio.create_task(asyncio.sleep(0.05))
+    while not done.done(): await asyncio.sleep(0)
+asyncio.run(main())
+""",
+    "threads": """
+import queue, threading
+there, back, done = queue.Queue(), queue.Queue(), threading.Timer(0.05, int)
+done.start()
+threading.Thread(target=lambda: any(map(back.put, iter(there.get, 0))), daemon=True).start()
+while not done.finished._flag: there.put(1) or back.get()
+""",
+}
+
+
+@pytest.mark.parametrize("program", NEVER_IDLE)
+def test_program_that_is_never_idle_still_meets_its_timer(tmp_path, program):
+    (tmp_path / "program.py").write_text(NEVER_IDLE[program])
+    impatient = "import ipysched.__main__ as command; command.SLICE = 0.1; command.main()"
+    line = [sys.executable, "-c", impatient, "run", "--clock", "virtual", "program.py"]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0
+    assert "was never idle (program.py, line " in done.stderr
+
+
 def test_empty_trace_of_real_threads_is_explained(command):
     done = command("import threading\nthreading.Thread().start()", "--save", "t.json")
     assert "--clock virtual" in done.stderr

@@ -24,6 +24,8 @@ from threading import Thread, Timer
 import pytest
 
 from ipysched import Scheduler, explore, now, spawn, unsimulated
+from ipysched.host.lookout import Lookout
+from ipysched.stdlib import retries
 
 BIG = 2_000_000  # bytes; more than a pipe or a socket holds
 
@@ -78,6 +80,7 @@ def test_wait_for_a_pipe_ends_when_a_simulated_thread_writes(pipe, wait):
     (finding,) = run.findings
     assert finding.kind == "real time" and "test_stalls.py, line" in finding.text
     assert "main waited for a real call" in run.why("main")
+    assert "when it went back to that call" in run.why("main")
 
 
 @pytest.mark.parametrize("clock", ["virtual", "wall"])
@@ -113,6 +116,17 @@ def test_write_into_a_full_buffer_is_whole(pipe, pair, keep, how):
         return write(data)
 
     assert (run_of(main)[1], got) == (BIG, [data])
+
+
+def test_write_that_does_not_block_says_how_much_went_out_though_a_knock_comes(pipe, monkeypatch):
+    def write(target, data):
+        monkeypatch.setattr(Lookout, "knocks", Lookout.knocks + 1)
+        return os.write(target, data)
+
+    os.set_blocking(pipe[1].fileno(), False)
+    count = retries._whole(write)(pipe[1].fileno(), bytes(BIG))
+    pipe[1].close()
+    assert 0 < count == len(pipe[0].read()) < BIG
 
 
 def test_two_threads_can_open_the_ends_of_a_fifo(tmp_path):
