@@ -1,4 +1,7 @@
-"""The few array operations that the analysis is built from."""
+"""The few array operations that the analysis is built from.
+
+Rows are 32-bit numbers, to save memory. With those, `a.take(rows)` is twice as fast as `a[rows]`.
+"""
 
 from typing import Any, Self, TypeVar
 
@@ -7,6 +10,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Table = TypeVar("Table", bound="Columns")
+FEW = 8  # kinds, that are quicker compared one by one than looked up
 
 
 class Columns:
@@ -21,10 +25,20 @@ class Columns:
 
 def among(kind: Array, *wanted: int) -> Array:
     """Return a mask of the entries that are of these kinds."""
+    if len(wanted) > FEW and kind.itemsize == 1:
+        table = np.zeros(256, bool)
+        table[[*wanted]] = True
+        return looked_up(table, kind)
     mask = np.zeros(np.shape(kind), bool)
-    for each in wanted:  # a look-up in a table is slower, and widens every byte to eight first
+    for each in wanted:
         mask |= kind == each
     return mask
+
+
+def looked_up(table: Array, kind: Array) -> Array:
+    """Return `table[kind]`, where both hold bytes. numpy would first widen each to eight."""
+    found = bytearray(kind.tobytes()).translate(table.tobytes().ljust(256))
+    return np.frombuffer(found, table.dtype).reshape(np.shape(kind))
 
 
 def where(mask: Array) -> Array:
@@ -51,10 +65,8 @@ def groups(keys: Array) -> list[Array]:
 
 def carry_forward(mask: Array, values: Array) -> Array:
     """Return, at each position, the value given at the last marked one, or 0 before the first."""
-    filled: Array = np.concatenate([np.zeros(1, values.dtype), values])[
-        np.cumsum(mask, dtype=np.int32)
-    ]
-    return filled
+    filled = np.concatenate([np.zeros(1, values.dtype), values])
+    return filled.take(np.cumsum(mask, dtype=np.int32))
 
 
 def sum_within(keys: Array, values: Array) -> Array:
@@ -69,17 +81,17 @@ def pair_off(left: Array, right: Array) -> Array:
     """Match the nth of each key on the left with its nth on the right. -1 where there is none."""
     size = int(max(left.max(initial=0), right.max(initial=0))) + 1
     counts, order = np.bincount(right, minlength=size), grouped(left)
-    keys = left[order]
+    keys = left.take(order)
     nth = sum_within(keys, np.ones(len(keys), np.int32)) - 1
-    found = nth < counts[keys]
-    matched = np.full(len(left), -1, np.int32)
-    matched[order[found]] = grouped(right)[(np.cumsum(counts) - counts)[keys[found]] + nth[found]]
+    place = (np.cumsum(counts) - counts).take(keys) + nth
+    matched = np.empty(len(left), np.int32)
+    matched[order] = pick(grouped(right), np.where(nth < counts.take(keys), place, -1), -1)
     return matched
 
 
 def pick(values: Array, index: Array, missing: Any) -> Array:
     """Return `values[index]`, with `missing` where the index is -1 or one past the last."""
-    picked: Array = np.concatenate([values, np.array([missing], values.dtype)])[index]
+    picked: Array = np.concatenate([values, np.array([missing], values.dtype)]).take(index)
     return picked
 
 
@@ -98,8 +110,8 @@ class Changes:
 
     def __init__(self, keys: Array, events: Array) -> None:
         self.order = grouped(keys)
-        self.keys = keys[self.order]
-        self.sorted = keyed(self.keys, events[self.order])
+        self.keys = keys.take(self.order)
+        self.sorted = keyed(self.keys, events.take(self.order))
 
     def latest(self, keys: Any, events: Any) -> Array:
         """Return the row of each key's last change at or before the event, or -1."""

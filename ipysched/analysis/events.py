@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..trace import kinds
-from ..trace.text import text_of
+from ..trace.text import texts_of
 from ..trace.trace import Messages, Trace, length_of
 from .arrays import Array, Columns, among, carry_forward, pick, where
 
@@ -43,7 +43,7 @@ class Notes:
             inside = index[part] - self.starts[number]
             kept = chunk.unpack()
             codes[part] = len(texts) + np.arange(len(part))
-            texts += [text_of(kept[i]) for i in inside.tolist()]
+            texts += texts_of([*map(kept.__getitem__, inside.tolist())])
         return codes, texts
 
 
@@ -111,9 +111,10 @@ def decode(trace: Trace, route_agents: Array) -> Events:
     # For each word and for the end, the row of the first event from there on.
     following = np.concatenate([np.zeros(1, np.int32), np.cumsum(is_event, dtype=np.int32)])
     setters = among(kind, kinds.TIME, kinds.ACTOR, kinds.RUN, kinds.HANDLE)
-    actors = arg[setters]
-    handles = kind[setters] == kinds.HANDLE
-    actors[handles] = route_agents[actors[handles]]
+    actors = arg.compress(setters)
+    if len(route_agents):
+        handles = kind.compress(setters) == kinds.HANDLE
+        actors[handles] = route_agents.take(actors[handles])
     if len(lent := where(kind == kinds.LEND)):  # a stand-in is named just before
         named = np.searchsorted(where(setters), lent) - 1
         named = named[named + 1 < len(actors)]
@@ -137,6 +138,7 @@ def decode(trace: Trace, route_agents: Array) -> Events:
     direct = np.ones(len(own) + 1, bool)
     breaks = where(among(kind, kinds.TIME, kinds.ELAPSED, kinds.ACTOR))
     direct[0] = direct[following[breaks]] = False
+    kept = is_event.take(placed)
     return Events(
         kind=own,
         actor=carry_forward(setters, actors)[is_event],
@@ -145,7 +147,7 @@ def decode(trace: Trace, route_agents: Array) -> Events:
         direct=direct[:-1],
         grants=grants,
         notes=Notes(written, where(among(own, *kinds.having(carries=True))), trace.messages),
-        sites=Sparse(following[placed[is_event[placed]]], sites[: len(placed)][is_event[placed]]),
+        sites=Sparse(following.take(placed[kept]), sites[: len(placed)][kept]),
         placed_until=int(following[unplaced[0]]) if len(unplaced) else len(own) + 1,
         values=Sparse(following[valued[is_event[valued]]], values[is_event[valued]]),
         marks=marks,
@@ -160,5 +162,5 @@ def _times(trace: Trace, kind: Array, is_event: Array) -> Array:
         # The wall clock is read between slices, so what a slice does is dated at its end.
         marks = among(kind, kinds.TIME, kinds.ELAPSED, kinds.RUN, kinds.HANDLE)[::-1]
         reading += carry_forward(marks, kind[::-1][marks])[::-1] == kinds.ELAPSED
-    times: Array = readings[np.concatenate([reading[is_event], np.full(1, -1, np.int32)])]
+    times: Array = readings.take(np.concatenate([reading[is_event], np.full(1, -1, np.int32)]))
     return np.maximum.accumulate(times.round(9)) if trace.wall else times

@@ -70,7 +70,7 @@ def last_event(history: History, time: float) -> int:
 
 
 def lasted(history: History, enter: Array, leave: Array) -> Array:
-    lengths: Array = (history.time[leave] - history.time[enter]).round(9)
+    lengths: Array = (history.time.take(leave) - history.time.take(enter)).round(9)
     return lengths
 
 

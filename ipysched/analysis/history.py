@@ -87,8 +87,9 @@ class History:
 
     def subjects(self, rows: Array) -> Array:
         """Return the tasklet or agent that each of these events is about."""
-        kind, arg = self.events.kind[rows], self.events.arg[rows]
-        subject = np.where(among(kind, *k.having(done_to=True)), arg, self.events.actor[rows])
+        events = self.events
+        kind, arg = events.kind.take(rows), events.arg.take(rows)
+        subject = np.where(among(kind, *k.having(done_to=True)), arg, events.actor.take(rows))
         changed, queued = kind == k.PRIORITY, among(kind, k.POST, *TAKEN_AWAY)
         subject[changed] = arg[changed] >> 4
         subject[queued] = self.route_agent[arg[queued]]
@@ -103,7 +104,7 @@ class History:
     def priority_at(self, actors: Any, events: Any) -> Array:
         """Return the priority of each actor after each event, with any that it inherits."""
         changes, priorities = self._priorities
-        first: Array = self.first_priority[actors]
+        first: Array = self.first_priority.take(actors)
         if not len(priorities):
             return first
         change = changes.latest(actors, events)

@@ -8,15 +8,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, Columns, among, stacked, where
+from .arrays import Array, Columns, looked_up, stacked, where
 from .history import History, derived
 from .messages import demands, is_own, left_queue
-from .spans import ASLEEP, BLOCKED, PARKED, READY, RUNNING
+from .spans import ASLEEP, BLOCKED, PARKED, READY, RUNNING, STATES
 from .waits import waits
 
 OUTCOMES = ("completed", "abandoned", "unfinished")
 COMPLETED, ABANDONED, UNFINISHED = range(len(OUTCOMES))
 PARTS = ("busy", "ready", "queued", "blocked", "asleep")
+_PART_OF = np.full(len(STATES), -1, np.int8)  # by the state of a span
+_PART_OF[[RUNNING, READY, BLOCKED, PARKED, ASLEEP]] = [
+    *map(PARTS.index, ("busy", "ready", "blocked", "blocked", "asleep"))
+]
 
 
 @dataclass(frozen=True)
@@ -89,10 +93,7 @@ def contended(history: History) -> Array:
 def span_parts(history: History) -> Array:
     """Return, for each span, the index in `PARTS` of what it counts as, or -1."""
     spans, wait = history.spans, waits(history)
-    parts = np.full(len(spans.state), -1, np.int8)
-    states = {"busy": [RUNNING], "ready": [READY], "blocked": [BLOCKED, PARKED], "asleep": [ASLEEP]}
-    for name, counted in states.items():
-        parts[among(spans.state, *counted)] = PARTS.index(name)
+    parts = looked_up(_PART_OF, spans.state)
     parts[wait.span[contended(history)[wait.resource]]] = PARTS.index("queued")
     return parts
 
@@ -101,8 +102,7 @@ def _tasklets(history: History) -> Jobs:
     spans = history.spans
 
     def total(part: str) -> Array:
-        rows = where(span_parts(history) == PARTS.index(part))
-        rows = rows[spans.begin[rows] >= arrived[spans.actor[rows]]]
+        rows = where(counted & (span_parts(history) == PARTS.index(part)))
         return spans.totals(history.time, rows)[actor] if len(rows) else np.zeros(len(actor))
 
     arrived = spans.firsts(history.end, READY, RUNNING, BLOCKED)
@@ -110,6 +110,9 @@ def _tasklets(history: History) -> Jobs:
         (arrived < history.end) & ~(history.is_agent | history.is_daemon | sources(history))
     )
     actor = actor[np.argsort(arrived[actor], kind="stable")]
+    since = np.full(len(arrived), history.end, np.int32)
+    since[actor] = arrived[actor]
+    counted = spans.begin >= np.repeat(since, np.diff(spans.offsets))
     ended = history.ended[actor]
     outcome = np.where(history.events.kind_at(ended) == k.END, COMPLETED, ABANDONED)
     return Jobs(

@@ -6,7 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..trace import kinds as k
-from .arrays import Array, Columns, among, carry_forward, grouped, keyed, sum_within, where
+from .arrays import (
+    Array,
+    Columns,
+    among,
+    carry_forward,
+    grouped,
+    keyed,
+    looked_up,
+    sum_within,
+    where,
+)
 from .events import Events
 
 STATES = ("running", "ready", "blocked", "asleep", "parked", "idle", "not arrived", "ended")
@@ -42,15 +52,17 @@ class Spans:
     def firsts(self, never: int, *states: int) -> Array:
         """Return, by actor, the event at which it was first in any of these states."""
         rows = where(among(self.state, *states))
-        rows = rows[np.diff(self.actor[rows], prepend=-1) != 0]
+        places = np.searchsorted(rows, self.offsets.astype(np.int32))
+        rows = rows[places[:-1][np.diff(places) > 0]]
         events = np.full(len(self.offsets) - 1, never, np.int32)
         events[self.actor[rows]] = self.begin[rows]
         return events
 
     def totals(self, time: Array, rows: Array) -> Array:
         """Return, by actor, how long these rows lasted."""
-        lasted = time[self.finish[rows]] - time[self.begin[rows]]
-        return np.bincount(self.actor[rows], lasted, len(self.offsets) - 1).astype(float).round(9)
+        lasted = time.take(self.finish.take(rows)) - time.take(self.begin.take(rows))
+        totals = np.bincount(self.actor.take(rows), lasted, len(self.offsets) - 1)
+        return totals.astype(float).round(9)
 
 
 @dataclass(frozen=True)
@@ -69,19 +81,19 @@ class Slices(Columns):
 
 
 def spans_of(events: Events, subjects: Callable[[Array], Array], is_agent: Array) -> Spans:
-    begin = where(_STATE_AFTER[events.kind] >= 0)
+    begin = where(looked_up(_STATE_AFTER, events.kind) >= 0)
     actor = subjects(begin)
     order = grouped(actor)
-    begin, actor = begin[order], actor[order]
+    begin, actor = begin.take(order), actor.take(order)
     del order
-    kind = events.kind[begin]
-    state = _STATE_AFTER[kind]
-    if len(rows := where(is_agent[actor])):
+    kind = events.kind.take(begin)
+    state = looked_up(_STATE_AFTER, kind)
+    if is_agent.any() and len(rows := where(is_agent.take(actor))):
         state[rows] = _agent_states(actor[rows], kind[rows])
         keep = np.ones(len(state), bool)
         keep[rows[1:]] = (np.diff(state[rows]) != 0) | (np.diff(actor[rows]) != 0)
         begin, actor, state = begin[keep], actor[keep], state[keep]
-    offsets = np.cumsum(np.bincount(actor + 1, minlength=len(is_agent) + 1))
+    offsets = np.searchsorted(actor, np.arange(len(is_agent) + 1, dtype=actor.dtype))
     finish = np.roll(begin, -1)
     finish[offsets[offsets > 0] - 1] = len(events)
     return Spans(actor, state, begin, finish, offsets)
@@ -102,8 +114,8 @@ def slices_of(
     events: Events, spans: Spans, is_agent: Array, priority_at: Callable[[Array, Array], Array]
 ) -> Slices:
     span = where(spans.state == RUNNING)
-    span = span[np.argsort(spans.begin[span], kind="stable")]
-    actor, begin = spans.actor[span], spans.begin[span]
+    span = span[np.argsort(spans.begin.take(span), kind="stable")]
+    actor, begin = spans.actor.take(span), spans.begin.take(span)
 
     def marked(mark: int, missing: int) -> Array:
         column = np.full(len(span) + 1, missing, np.int32)
@@ -113,9 +125,9 @@ def slices_of(
     return Slices(
         actor=actor,
         begin=begin,
-        finish=spans.finish[span],
+        finish=spans.finish.take(span),
         span=span,
-        route=np.where(is_agent[actor], events.arg[begin], np.int32(-1)),
+        route=np.where(is_agent.take(actor), events.arg.take(begin), np.int32(-1)),
         priority=priority_at(actor, begin),
         worker=marked(k.WORKER, 0),
         grounds=marked(k.GROUNDS, -1),

@@ -10,6 +10,7 @@ import reprlib
 from array import array
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
@@ -43,6 +44,17 @@ def text_of(kept: object) -> str:
     except ValueError:  # a number with too many digits
         return f"<{type(kept).__name__}>"
     return text if len(text) <= WIDTH else text[: WIDTH - 1] + "…"
+
+
+def texts_of(kept: list[object]) -> list[str]:
+    """Do the same for many. Most are small numbers, or else one object again and again."""
+    if {*map(type, kept)} <= ATOMS:
+        with suppress(ValueError):
+            if max(map(len, texts := [*map(repr, kept)]), default=0) <= WIDTH:
+                return texts
+    distinct = dict(zip(map(id, kept), kept, strict=True))
+    known = dict(zip(distinct, map(text_of, distinct.values()), strict=True))
+    return [*map(known.__getitem__, map(id, kept))]
 
 
 def _keep_each(values: Any, depth: int) -> Any:
