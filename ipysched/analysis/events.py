@@ -108,6 +108,7 @@ def split(*traces: Trace) -> tuple[Array, Array]:
 def decode(trace: Trace, route_agents: Array) -> Events:
     kind, arg = split(trace)
     is_event = among(kind, *kinds.having(event=True))
+    time = _times(trace, kind, is_event)  # first, since it needs the most memory for a while
     # For each word and for the end, the row of the first event from there on.
     following = np.concatenate([np.zeros(1, np.int32), np.cumsum(is_event, dtype=np.int32)])
     setters = among(kind, kinds.TIME, kinds.ACTOR, kinds.RUN, kinds.HANDLE)
@@ -143,7 +144,7 @@ def decode(trace: Trace, route_agents: Array) -> Events:
         kind=own,
         actor=carry_forward(setters, actors)[is_event],
         arg=arg[is_event],
-        time=_times(trace, kind, is_event),
+        time=time,
         direct=direct[:-1],
         grants=grants,
         notes=Notes(written, where(among(own, *kinds.having(carries=True))), trace.messages),

@@ -60,7 +60,8 @@ class Spans:
 
     def totals(self, time: Array, rows: Array) -> Array:
         """Return, by actor, how long these rows lasted."""
-        lasted = time.take(self.finish.take(rows)) - time.take(self.begin.take(rows))
+        lasted = time.take(self.finish.take(rows))
+        lasted -= time.take(self.begin.take(rows))
         totals = np.bincount(self.actor.take(rows), lasted, len(self.offsets) - 1)
         return totals.astype(float).round(9)
 
