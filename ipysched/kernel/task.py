@@ -114,7 +114,7 @@ class Task(Participant, Owner):
                 limit="tasklets",
             )
         if total >= roster.foreseen:
-            roster.foreseen = 2 * total
+            roster.foreseen = 2 * total + 16
             self.engine.host.allow_for(roster.foreseen)
         roster.room = min(roster.foreseen, room)
 
