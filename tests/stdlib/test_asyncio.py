@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 import weakref
 from asyncio import get_running_loop
 from concurrent.futures import ProcessPoolExecutor
@@ -689,6 +690,28 @@ def test_a_run_pauses_at_any_step_and_unwinds_its_tasks_when_closed(start):
             assert asyncio._get_running_loop() is None
             assert run.order == whole.order[: run.steps]
         assert sorted(ended) == ["a", "b"]
+
+
+@pytest.mark.parametrize("through", [lambda task: task, asyncio.gather])
+def test_tasks_that_await_each_other_are_a_deadlock_and_end_in_silence(play, through, caplog):
+    async def wait_for_task(number):
+        try:
+            await through(tasks[number])
+        finally:
+            ended.append(number)
+
+    async def main():
+        tasks.extend(asyncio.create_task(wait_for_task(number)) for number in (1, 0))
+        await tasks[0]
+
+    tasks, ended = [], []
+    with warnings.catch_warnings(action="error"):
+        (finding,) = play(main).findings
+    assert {name for name, _ in finding.cycle} == {"wait_for_task", "wait_for_task#2"}
+    assert sorted(ended) == [0, 1]
+    tasks.clear()
+    gc.collect()
+    assert not caplog.records
 
 
 def test_killing_the_caller_of_asyncio_run_cancels_its_tasks():

@@ -26,6 +26,7 @@ from .dispatch import LoopDispatch
 from .lane import Lane
 from .ledger import ledger_of
 from .state import NO_LOOP, swap
+from .teardown import untangle
 
 RUN_FOREVER = BaseEventLoop.run_forever
 POLL = 0.05  # real seconds after which an idle loop looks at its sockets, however busy others are
@@ -276,6 +277,8 @@ class Pump(Lane):
         boss = self.owner or self
         if engine.current is boss and boss.error is not None and not self.blocked:
             self.absence = None
+            if host.closing:
+                untangle(self.lanes)
             boss.raise_error()
 
     def _step_aside(self) -> bool:
