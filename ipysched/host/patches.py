@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
 from importlib import import_module
+from inspect import CO_GENERATOR
+from opcode import opmap
 from sys import _getframe
 from types import BuiltinFunctionType
 from typing import Any
@@ -30,10 +32,11 @@ TOOLS = (
     "coverage", "debugpy", "distributed", "execnet", "importlib", "ipykernel", "ipysched",
     "ipywidgets", "jupyter_client", "multiprocessing", "pydevd", "subprocess", "tqdm", "zmq",
 )  # fmt: skip
-_CALL_PROGRAMS = ("ipysched.kernel.running", "ipysched.stdlib")
+_CALL_PROGRAMS = ("ipysched.kernel.running", "ipysched.stdlib", "tqdm.contrib.concurrent")
 _GO_BETWEENS = ("threading", "queue", "concurrent.futures._base", "concurrent.futures.thread")
 TURNS: list[Callable[[Engine], None]] = []  # called as a run starts, and again as it stops
 SCOPES: list[Callable[[Engine, bool], None]] = []  # called as its scope begins, and as it ends
+_NEXT = opmap["FOR_ITER"], opmap["SEND"]
 _IMMUTABLE = 1 << 8  # of a type's flags
 PROGRAM, GO_BETWEEN, TOOL = range(3)
 
@@ -71,12 +74,20 @@ def _is_threads_own(code: object) -> bool:
     return code is getattr(made, "__code__", None) or code is getattr(run, "__code__", None)
 
 
+def _passes_items_on(frame: Any) -> bool:
+    """A tool's generator, such as a progress bar, takes each item for whoever loops over it."""
+    code = frame.f_code
+    if not code.co_flags & CO_GENERATOR:
+        return False
+    return code.co_code[: frame.f_lasti + 1 : 2].rstrip(b"\0")[-1] in _NEXT  # 0 is a cache
+
+
 def is_programs(frame: Any) -> bool:
     """Say whether a call from this frame is made for the program, and not for a tool."""
     while frame is not None:
         if (role := role_of(frame.f_globals.get("__name__"))) == PROGRAM:
             return True
-        if role == TOOL and not _is_threads_own(frame.f_code):
+        if role == TOOL and not (_is_threads_own(frame.f_code) or _passes_items_on(frame)):
             return False
         frame = frame.f_back
     return True
