@@ -334,16 +334,18 @@ class Actor:
         return self._locate(self.greenlet.gr_frame)
 
     def _locate(self, frame: Any) -> int:
-        """Return the site of the innermost code on a stack that is not the scheduler's."""
-        recorder = self.engine.recorder
+        """Return the innermost site of the user's on a stack, or else of a library's."""
+        recorder, site = self.engine.recorder, NOWHERE
         while frame is not None:
             code = frame.f_code
             base = recorder.bases.get(id(code))
             if base or (base is None and (base := recorder.base_of(code))):
-                self.code, self.base = code, base
-                return base + frame.f_lasti  # type: ignore[no-any-return]
+                if (own := is_users(code.co_filename)) or site == NOWHERE:
+                    self.code, self.base, site = code, base, base + frame.f_lasti
+                if own:
+                    break
             frame = None if id(code) in BASES else frame.f_back
-        return NOWHERE
+        return site
 
     # Errors.
 

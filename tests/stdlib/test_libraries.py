@@ -1,9 +1,11 @@
 """Libraries from PyPI, unchanged, and imported before the run."""
 
+import io
 import os
+import queue
 import sqlite3
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from threading import Lock
 
 import backoff
@@ -14,6 +16,8 @@ import tenacity
 import urllib3
 from sqlalchemy import exc
 from sqlalchemy.pool import QueuePool
+from tqdm import tqdm
+from tqdm.contrib.concurrent import thread_map
 
 from ipysched import Scheduler, now, spawn
 
@@ -90,3 +94,35 @@ def test_urllib3_backs_off():
         return now()
 
     assert on_threads(waits, range(2)) == [60, 60]
+
+
+def test_wait_inside_a_library_is_at_the_line_that_called_it():
+    def main():
+        pool = QueuePool(lambda: sqlite3.connect(":memory:"), pool_size=1, max_overflow=0)
+        with pytest.raises(exc.TimeoutError):
+            return pool.connect(), pool.connect()
+
+    with Scheduler() as scheduler:
+        spawn(main)
+        wait = scheduler.run().why("main").claims[1]
+    assert wait.place == f"test_libraries.py, line {main.__code__.co_firstlineno + 3}"
+
+
+@pytest.mark.parametrize("options", [{"file": io.StringIO()}, {"disable": True}], ids=["on", "off"])
+def test_what_a_progress_bar_loops_over_is_the_programs(options):
+    def main():
+        with ThreadPoolExecutor(2) as pool:
+            items, lengths = queue.Queue(), [0.25] * 4
+            pool.submit(lambda: time.sleep(0.5) or items.put(None))
+            for make in (
+                lambda: iter(items.get, None),
+                lambda: pool.map(time.sleep, lengths),
+                lambda: as_completed([pool.submit(time.sleep, each) for each in lengths]),
+            ):
+                list(tqdm(make(), **options))
+        thread_map(time.sleep, lengths, max_workers=2, **options)
+
+    with Scheduler() as scheduler:
+        spawn(main)
+        run = scheduler.run()
+    assert (run.now, run.findings) == (2, [])
