@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from concurrent import futures
 from concurrent.futures.thread import BrokenThreadPool, ThreadPoolExecutor
 from functools import partial
+from heapq import heappop, heappush
 from itertools import count
 from typing import Any
 
@@ -37,6 +38,8 @@ class Future(futures.Future[Any]):
         engine = patches.inside.engine
         if engine and vars(self)["_done_callbacks"] and (watch := watch_of(engine)):
             watch.lose_sight(engine.current)
+        if engine and self._state == "CANCELLED" and (call := gate_of(engine, self)):
+            call.pool.withdraw(call)
         super()._invoke_callbacks()  # type: ignore[misc]
 
 
@@ -65,6 +68,7 @@ class Pool(Gate):
         self.calls: dict[Call, None] = {}  # that have not ended
         self.holders: dict[Call, None] = {}
         self.spare: list[Any] = []  # threads that have been made, and have no call
+        self.cancelled: list[tuple[int, Future]] = []  # a heap, by their places in the queue
 
     def add(self, call: Call) -> None:
         engine = self._engine
@@ -82,6 +86,20 @@ class Pool(Gate):
             self.queue.waiters.append(call)
             call.waiting = self.queue
         engine.current.record(kinds.ACTOR)
+
+    def withdraw(self, call: Call) -> None:
+        """A cancelled call leaves the queue. As in Python, `wait` hears of it only in its turn."""
+        if call.waiting is self.queue:
+            if watch := watch_of(self._engine):
+                watch.changes(self._engine.current, self)
+            heappush(self.cancelled, (call.id, call.future))
+            call.dismiss()
+
+    def pass_cancelled(self) -> None:
+        """A thread that has done its call comes to those that were cancelled ahead of the next."""
+        cancelled, waiters = self.cancelled, self.queue.waiters
+        while cancelled and not (waiters and waiters[0].id < cancelled[0][0]):
+            heappop(cancelled)[1].set_running_or_notify_cancel()
 
     def release(self, call: Call) -> None:
         del self.holders[call]
@@ -135,6 +153,7 @@ class Pool(Gate):
 def _run(call: Call, function: Any) -> None:
     pool, future, failure = call.pool, call.future, None
     if not future.set_running_or_notify_cancel():
+        pool.pass_cancelled()
         pool.release(call)
         raise TaskletExit
     pool.take_thread(call)
@@ -148,6 +167,7 @@ def _run(call: Call, function: Any) -> None:
         future.set_exception(failure := error)
     else:
         future.set_result(result)
+    pool.pass_cancelled()
     pool.spare.append(call.thread)
     pool.release(call)
     if failure is not None:

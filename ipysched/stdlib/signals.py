@@ -18,19 +18,18 @@ _ROLES = {"Future": "future", "Barrier": "barrier", "Event": "event"}
 def _queue_for(engine: Engine, condition: Condition, frame: Any) -> Any:
     """Return where to wait: under the name of the primitive that the condition is part of."""
     thing: Any = condition
-    name = None
     while frame is not None and role_of(frame.f_globals.get("__name__")) == GO_BETWEEN:
         if frame.f_code.co_name == "run":  # of a thread
             break
         thing, last, frame = frame.f_locals.get("self", thing), frame, frame.f_back
-        if type(thing) is Event and last.f_globals["__name__"] == FUTURES:
-            name = "futures"
+        if type(thing) is Event and last.f_globals["__name__"] == FUTURES:  # in `wait` or the like
+            return (gate_of(engine, thing) or Gate(engine, thing, "future", name="futures")).queue
     if thing is not condition and hasattr(thing, "all_tasks_done"):
         name = f"{(gate_of(engine, thing) or Gate(engine, condition, 'queue')).name}.join()"
         return (gate_of(engine, condition) or Gate(engine, condition, "event", name=name)).queue
     role = next((_ROLES[k.__name__] for k in type(thing).__mro__ if k.__name__ in _ROLES), None)
     thing = thing if role else condition
-    return (gate_of(engine, thing) or Gate(engine, thing, role or "condition", name=name)).queue
+    return (gate_of(engine, thing) or Gate(engine, thing, role or "condition")).queue
 
 
 @simulate(Condition, "wait")
@@ -43,7 +42,7 @@ def wait(engine: Engine, real: Any, self: Any, timeout: float | None = None) -> 
         raise RuntimeError("cannot wait on un-acquired lock")
     queue = _queue_for(engine, self, _getframe(2))
     saved = []
-    if me.id and getattr(queue.owner, "for_futures", False):
+    if me.id and getattr(queue.owner, "role", "") == "future":
         world_of(engine).await_result(queue)
 
     def let_go() -> None:
@@ -78,10 +77,7 @@ patches.replace(Condition, "release", lambda real: _through_lock("release"))
 
 
 def _event(engine: Engine, event: Event) -> Any:
-    if gate := gate_of(engine, event):
-        return gate
-    for_futures = _getframe(3).f_globals.get("__name__") == FUTURES
-    return Gate(engine, event, "event", name="futures" if for_futures else None)
+    return gate_of(engine, event) or Gate(engine, event, "event")
 
 
 @simulate(Event, "set")
@@ -92,7 +88,8 @@ def set_event(engine: Engine, real: Any, self: Any) -> None:
         before(me, self)
     with patches.unsimulated(), self._cond:
         self._flag = True
-        _event(engine, self).note(kinds.SET)
+        if switches:
+            _event(engine, self).note(kinds.SET)
         self._cond.notify_all()
     if switches:
         after(me, self)
@@ -102,8 +99,8 @@ def set_event(engine: Engine, real: Any, self: Any) -> None:
 def clear_event(engine: Engine, real: Any, self: Any) -> None:
     if _getframe(2).f_globals.get("__name__") != FUTURES:
         before(engine.current, self)
+        _event(engine, self).note(kinds.CLEAR)
     self._flag = False
-    _event(engine, self).note(kinds.CLEAR)
 
 
 @simulate(Event, "is_set")

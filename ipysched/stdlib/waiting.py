@@ -28,6 +28,7 @@ from . import outsiders
 from .names import name_for, where
 
 TIMED_OUT: Any = object()
+_DRAINING = 1  # the state of a `Barrier` to which the last has come
 simulate = partial(patches.simulate, threads=True)
 
 
@@ -148,7 +149,7 @@ class Gate(Resource):
         owned: bool = False,
     ) -> None:
         self.thing, self._engine = thing, engine
-        self.for_futures = role == "future" or name == "futures"
+        self.role = role
         self._name = name or name_for(thing, engine.current) or role
         self._id = engine.recorder.add_resource(ResourceInfo(role, self._name, size, owned=owned))
         self.queue = WaitQueue(self, self._word(kinds.WAIT))
@@ -159,6 +160,13 @@ class Gate(Resource):
 
     def note(self, kind: int) -> None:
         self._engine.log.append(self._id << kinds.BITS | kind)
+
+    def note_notice(self) -> None:
+        """Record why a notification ends a wait here. The other roles record their own deeds."""
+        if self.role == "barrier" and self.thing._state == _DRAINING:
+            self.note(kinds.ARRIVE)
+        elif self.role in ("condition", "future", "barrier"):
+            self.note(kinds.NOTIFY)
 
 
 def gate_of(engine: Engine, thing: Any) -> Any:
@@ -218,8 +226,11 @@ def give_way(me: Any) -> None:
 
 
 def is_instant(engine: Engine, seconds: float) -> bool:
-    """Say whether a wait is too short for the clock. It still passes for the program's clocks."""
-    if 0 < seconds < 1 / TICKS:
+    """Say whether a wait is too short for the clock. It still passes for the program's clocks.
+
+    So does 0.0, which is what is left at a deadline: a loop may go on until that is in the past.
+    """
+    if isinstance(seconds, float) and 0 <= seconds < 1 / TICKS:
         world_of(engine).drift += 1 / TICKS
     return seconds < 1 / TICKS
 
@@ -271,6 +282,8 @@ class Waiter(tuple[Any, WaitQueue]):
         task, queue = self
         if queue.waiters:
             task = task if task.id and task.waiting is queue else queue.waiters[0]
+            if isinstance(queue.owner, Gate):
+                queue.owner.note_notice()
             task.value = None
             task.interrupt(None)
 

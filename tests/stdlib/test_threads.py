@@ -19,6 +19,7 @@ from concurrent.futures import (
     ProcessPoolExecutor,
     ThreadPoolExecutor,
     as_completed,
+    wait,
 )
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -623,6 +624,36 @@ def test_call_that_fails_or_is_cancelled_is_abandoned():
     run = run_of(main)
     assert (run.now, run.findings) == (0, [])
     assert run.jobs.outcome.tolist()[1:] == ["abandoned", "abandoned", "completed"]
+
+
+@pytest.mark.parametrize("start", [lambda f: f(), together], ids=["tasklet", "thread"])
+def test_as_completed_gives_up_at_its_timeout(start):
+    ends = []
+
+    def collect():
+        with pytest.raises(TimeoutError):
+            next(as_completed([ThreadPoolExecutor(1).submit(nap, 9)], timeout=2))
+        ends.append(now())
+
+    assert (run_of(start, collect).findings, ends) == ([], [2])
+
+
+def test_cancelled_call_leaves_the_queue_at_once_and_wait_hears_of_it_in_its_turn():
+    heard = []
+
+    def main():
+        pool = ThreadPoolExecutor(1)
+        calls = [pool.submit(nap, 5) for _ in range(5)]
+        nap(1)
+        assert calls[4].cancel() and calls[2].cancel()
+        for call in calls[2], calls[4]:
+            wait([call])
+            heard.append(now())
+
+    run = run_of(main)
+    assert heard == [10, 15]
+    assert run.jobs.end.tolist()[1:] == [5, 10, 1, 15, 1]
+    assert run.resources.loc["pool", ["served", "abandoned", "mean_wait"]].tolist() == [3, 2, 5]
 
 
 def test_initializer_runs_once_on_each_thread_and_can_break_the_pool():
