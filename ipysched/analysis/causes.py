@@ -101,7 +101,8 @@ def _woke(history: History, event: int, earlier: bool) -> tuple[Woke, int]:
             cause, via = kind.name, history.resource_names[arg]
         elif (other := joined(history, rest)) and (
             history.ended[other] == deed
-            or (history.ended[other] < deed and events.actor[event] == other)  # through a callback
+            # A future tells of an end: a task's just afterwards, and a call's just before.
+            or (events.actor[event] == other and _has_ended(history, other, event))
         ):
             cause, by, deed = "end", names[other], int(history.ended[other])
         elif state in (ASLEEP, NOT_ARRIVED) and not by:
@@ -109,6 +110,12 @@ def _woke(history: History, event: int, earlier: bool) -> tuple[Woke, int]:
         else:
             cause = "other"
     return Woke(names[actor], float(history.time[event]), cause, by, via, earlier), deed
+
+
+def _has_ended(history: History, actor: int, event: int) -> bool:
+    """Say whether an actor ends no later than the time of an event."""
+    end = history.ended[actor]
+    return bool(end < history.end and history.time[end] <= history.time[event])
 
 
 @derived

@@ -7,9 +7,11 @@ import numpy as np
 
 from ..kernel.checks import time_of
 from ..trace import kinds as k
+from ..trace.places import describe_place
 from ..trace.text import clock_text
+from ..trace.trace import place_at
 from . import claims as c
-from .arrays import Array, among, where
+from .arrays import Array, among, keyed, where
 from .causes import LINKS, chain
 from .claims import SHOWN, Claim
 from .deadlocks import cycle_of
@@ -22,7 +24,7 @@ from .facts import (
     turns_by_dispatcher,
     was,
 )
-from .history import History
+from .history import History, derived
 from .jobs import PARTS, jobs, span_parts
 from .messages import demands, kind_of
 from .queues import stays
@@ -91,10 +93,12 @@ def _overall(history: History, actor: int) -> Iterator[Claim]:
         parts = dict(zip(PARTS, totals.round(9).tolist(), strict=True))
         yield c.Spent(name, None, life, parts, tuple(queues))
     waits = among(spans.state[rows], READY, BLOCKED, PARKED)
+    lengths = np.where(spans.state[rows] == ENDED, 0, lengths)
     if history.trace.dispatchers[history.dispatcher[actor]].loop:
         # Every task is ready for an instant, which says less than the `await` that took its time.
         waits &= lengths >= lengths[span_parts(history)[rows] >= 0].max(initial=0) / 100
-        lengths = np.where(spans.state[rows] == ENDED, 0, lengths)
+    elif _is_thread(history, actor):
+        waits &= (spans.state[rows] != READY) & (lengths > 0)
     if spans.state[rows[-1]] in (BLOCKED, PARKED) and (
         history.trace.status == "blocked" or actor in history.trace.stuck
     ):
@@ -102,6 +106,12 @@ def _overall(history: History, actor: int) -> Iterator[Claim]:
     else:
         longest = np.lexsort([spans.finish[rows] - spans.begin[rows], lengths, waits])[-1]
         yield from _span(history, int(rows[longest]))
+
+
+def _is_thread(history: History, actor: int) -> bool:
+    """A thread has a worker of its own, so no policy ever chooses between it and another."""
+    info = history.trace.dispatchers[history.dispatcher[actor]]
+    return bool(info.thread or info.calls)
 
 
 def _at(history: History, actor: int, at: float) -> Iterator[Claim]:
@@ -176,14 +186,17 @@ def _delay(history: History, span: int) -> Iterator[Claim]:
         yield from _state(history, span, None)
 
 
-def _state(history: History, span: int, event: int | None) -> Iterator[Claim]:
+def _state(history: History, span: int, event: int | None, stop: int = 0) -> Iterator[Claim]:
     """Give a span's state, and for one that was ready, who had the workers and why."""
     claim = was(history, span)
-    yield claim
     spans, turns, names, time = history.spans, history.slices, history.names, history.time
-    if spans.state[span] != READY:
-        return
     begin, finish = spans.begin[span], spans.finish[span]
+    if spans.state[span] == RUNNING:
+        stretch = (begin, finish) if event is None else (event, stop or event + 1)
+        claim = claim._replace(place=_work_place(history, span, *stretch) or claim.place)
+    yield claim
+    if spans.state[span] != READY or _is_thread(history, spans.actor[span]):
+        return
     kind = k.TABLE[history.events.kind[begin]]
     if kind.state == "ready" and (how := kind.ends):
         yield c.GaveWay(claim.name, how, claim.period.start)
@@ -200,7 +213,8 @@ def _state(history: History, span: int, event: int | None) -> Iterator[Claim]:
         (names[keys[i] // 8], int(keys[i] % 8), int(times[i]))
         for i in np.argsort(firsts)[: SHOWN + 1]
     ]
-    yield c.RanInstead(claim.name, claim.period, tuple(others), len(keys))
+    if others or not history.trace.wall:  # where other dispatchers take real time too
+        yield c.RanInstead(claim.name, claim.period, tuple(others), len(keys))
     yield from _restraints(history, span)
     picked = turns.begin[steps] > begin
     if not picked.all():
@@ -213,6 +227,26 @@ def _state(history: History, span: int, event: int | None) -> Iterator[Claim]:
         policy = history.trace.dispatchers[dispatcher].policy
         when = float(time[turns.begin[step]])
         yield c.Picked(names[turns.actor[step]], when, policy, grounds(history, int(step)))
+
+
+@derived
+def _works(history: History) -> Array:
+    """Return the events at which work begins, each keyed by its actor, in order."""
+    rows = history.events.of(k.WORK)
+    return np.sort(keyed(history.events.actor[rows], rows))
+
+
+def _work_place(history: History, span: int, first: int, stop: int) -> str:
+    """Return the line of the work that takes most of a stretch of a turn, or "" if it has none."""
+    spans, works = history.spans, _works(history)
+    actor, finish = spans.actor[span], spans.finish[span]
+    base = keyed(actor, 0)
+    enter = works[slice(*np.searchsorted(works, [base + spans.begin[span], base + stop]))] - base
+    if not len(enter):
+        return ""
+    row, _, _ = _longest(history, enter, np.append(enter[1:], finish).clip(first), first, stop)
+    place = place_at(history.trace.sources, int(history.site_at(actor, enter[row])))
+    return "" if place is None else describe_place(place)
 
 
 def _restraints(history: History, span: int) -> Iterator[Claim]:
@@ -270,7 +304,7 @@ def _behind(history: History, span: int, first: int, stop: int) -> Iterator[Clai
             if resource:
                 yield c.Orphaned(names[other], resource, float(history.time[spans.begin[span]]))
             return
-        yield from _state(history, span, first)
+        yield from _state(history, span, first, stop)
 
 
 def _longest(

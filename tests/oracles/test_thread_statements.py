@@ -1,0 +1,9 @@
+"""What a run says of a random threaded program is what the program did."""
+
+from oracles import threads
+from oracles.seeds import tally
+
+
+def test_all_that_is_said_of_random_threaded_programs_is_true():
+    assert {*tally(threads, range(60))} == {"true"}
+    assert {*threads.CHECKED} == {"spent", "was", "held", "woke"}
