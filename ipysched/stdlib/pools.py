@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterable
 from concurrent import futures
+from concurrent.futures import _base
 from concurrent.futures.thread import BrokenThreadPool, ThreadPoolExecutor
 from functools import partial
 from heapq import heappop, heappush
@@ -41,6 +42,14 @@ class Future(futures.Future[Any]):
         if engine and self._state == "CANCELLED" and (call := gate_of(engine, self)):
             call.pool.withdraw(call)
         super()._invoke_callbacks()  # type: ignore[misc]
+
+
+def _lock_in_order(self: Any, awaited: Iterable[Any]) -> None:
+    """`wait` would lock its futures by their addresses. Real threads must use the same order."""
+    self.futures = sorted(awaited, key=lambda future: (getattr(future, "_number", 0), id(future)))
+
+
+patches.replace(vars(_base)["_AcquireFutures"], "__init__", lambda real: _lock_in_order)
 
 
 class Call(Strand):

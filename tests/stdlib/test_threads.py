@@ -463,6 +463,14 @@ def test_waits_show_under_the_programs_names_and_lines():
         assert f"line {main.__code__.co_firstlineno + 6}" in finding.text
 
 
+def test_why_does_not_say_that_nobody_ran_where_threads_take_real_time():
+    with Scheduler(clock="wall") as scheduler:
+        spawn(int, name="late")
+        Thread(target=int, name="thread").start()
+        run = scheduler.run()
+    assert "instead" not in run.why("late") + run.why("thread")
+
+
 def test_each_thread_has_its_own_identity_and_locals():
     class Counter(threading.local):
         def __init__(self, start):
@@ -654,6 +662,14 @@ def test_cancelled_call_leaves_the_queue_at_once_and_wait_hears_of_it_in_its_tur
     assert heard == [10, 15]
     assert run.jobs.end.tolist()[1:] == [5, 10, 1, 15, 1]
     assert run.resources.loc["pool", ["served", "abandoned", "mean_wait"]].tolist() == [3, 2, 5]
+
+
+def test_explore_repeats_a_wait_for_several_calls():
+    def main():
+        pool, done = ThreadPoolExecutor(1), []
+        wait([pool.submit(done.append, 0), *(pool.submit(lambda: done.append(1)) for _ in "ab")])
+
+    assert explore(lambda: spawn(main), runs=300).failure is None
 
 
 def test_initializer_runs_once_on_each_thread_and_can_break_the_pool():
