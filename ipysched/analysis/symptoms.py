@@ -250,7 +250,8 @@ class CutOff(NamedTuple):
         )
         return (
             f"{', and '.join(parts)}, because the run does not wait for a daemon. Do not make "
-            f"{listing(self.daemons, 3)} one, and close the channel after the last send."
+            f"{listing(self.daemons, 3)} one, and say when the work ends: close the channel, or "
+            "put None in a standard queue."
         )
 
 
