@@ -323,7 +323,9 @@ class Bystander:
 
     def wait(self, timeout: float | None) -> Any:
         engine, lock = self.engine, self.lock
-        if timeout != 0 and has_only_threads(engine):
+        if timeout is not None and is_instant(engine, timeout):
+            return TIMED_OUT
+        if has_only_threads(engine):
             return run_for(engine, self.queue, timeout, lambda: not lock.locked())
         with patches.unsimulated():
             began = monotonic()
@@ -332,8 +334,8 @@ class Bystander:
                 outsiders.give_time(lambda: not lock.locked())
                 if lock.locked():
                     engine.outside.wait(self.queue, None)  # for its error
-            woken = lock.acquire(True, -1 if timeout is None else max(0, timeout))
-            world_of(engine).drift += monotonic() - began if timeout != 0 else 0
+            woken = lock.acquire(True, -1 if timeout is None else timeout)
+            world_of(engine).drift += monotonic() - began
         return None if woken else TIMED_OUT
 
 

@@ -634,7 +634,9 @@ def test_call_that_fails_or_is_cancelled_is_abandoned():
     assert run.jobs.outcome.tolist()[1:] == ["abandoned", "abandoned", "completed"]
 
 
-@pytest.mark.parametrize("start", [lambda f: f(), together], ids=["tasklet", "thread"])
+@pytest.mark.parametrize(
+    "start", [spawn, together, lambda f: f()], ids=["tasklet", "thread", "outside"]
+)
 def test_as_completed_gives_up_at_its_timeout(start):
     ends = []
 
@@ -643,7 +645,9 @@ def test_as_completed_gives_up_at_its_timeout(start):
             next(as_completed([ThreadPoolExecutor(1).submit(nap, 9)], timeout=2))
         ends.append(now())
 
-    assert (run_of(start, collect).findings, ends) == ([], [2])
+    with Scheduler() as scheduler:
+        start(collect)
+        assert (scheduler.run().findings, ends) == ([], [2])
 
 
 def test_cancelled_call_leaves_the_queue_at_once_and_wait_hears_of_it_in_its_turn():
