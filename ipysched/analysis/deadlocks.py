@@ -12,6 +12,7 @@ from .facts import blockers, joined, location, names_of, waiting_for_good, waits
 from .finding import MOST, Finding, found, long_wait, moment
 from .history import History, derived
 from .spans import ENDED, IDLE, PARKED
+from .stalls import frozen_out
 from .state import timers
 from .symptoms import Leak, Standstill, Waiting
 from .waits import awaited, waits
@@ -33,7 +34,8 @@ def _doomed(history: History) -> list[int]:
     """Return those who can never go on: all who wait, if nobody and nothing else is left."""
     spans, waiting = history.spans, waiting_for_good(history)
     alive = ~among(spans.state[history.last_span[history.actors]], ENDED, IDLE)
-    still = history.trace.status == "blocked" and alive.sum() == len(waiting)
+    others = np.setdiff1d(history.actors[alive], spans.actor[waiting])
+    still = history.trace.status == "blocked" and frozen_out(history)[others].all()
     if still and (timers(history).leave < history.end).all():
         doomed: list[int] = spans.actor[waiting].tolist()
         return doomed

@@ -1,4 +1,4 @@
-"""Findings about asyncio's event loops."""
+"""Findings about real programs: event loops that are held, and exceptions that nobody sees."""
 
 from collections.abc import Iterator
 
@@ -47,5 +47,6 @@ def unseen_errors(history: History) -> Iterator[Finding]:
             history.events.notes.text(event),
             moment(history, event),
             location(history, history.last_span[actor]),
+            history.trace.dispatchers[history.dispatcher[actor]].calls,
         )
         yield found(history, "unseen exception", claim, actors[rows], event)

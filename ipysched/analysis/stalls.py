@@ -60,6 +60,12 @@ def stalls(history: History) -> Stalls:
     )
 
 
+def frozen_out(history: History) -> Array:
+    """Return a mask, by actor, of the tasks whose loop is held at the end, by a call that waits."""
+    stall = stalls(history)
+    return np.isin(history.dispatcher, history.dispatcher[stall.actor[stall.how == UNDER_WAY]])
+
+
 def place_of(history: History, row: int) -> str:
     place = place_at(history.trace.sources, int(stalls(history).site[row]))
     return describe_place(place) if place else ""

@@ -351,18 +351,21 @@ class BlockedLoop(NamedTuple):
 
 
 class Unseen(NamedTuple):
-    """Tasks failed at one line, the first with `error`, and nobody has asked how they ended."""
+    """Tasks or a pool's `calls` failed at one line, the first with `error`, and nobody asked."""
 
     names: tuple[str, ...]
     error: str
     first: Moment
     place: str
+    calls: bool
 
     def __str__(self) -> str:
+        advice = "Await the task, or start it in a TaskGroup"
+        advice = "Call result() on the future that submit returns" if self.calls else advice
         others = f" So did {listing(self.names[1:], 3)}." * (len(self.names) > 1)
         return (
             f"{self.names[0]} raised {self.error.rstrip('.')} at {self.first}{aside(self.place)}, "
-            f"and nobody saw it.{others} Await the task, or start it in a TaskGroup."
+            f"and nobody saw it.{others} {advice}."
         )
 
 

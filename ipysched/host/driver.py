@@ -268,7 +268,7 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
     tasks, recorder = engine.roster.tasks, engine.recorder
     if (loops := engine.host.asyncio) is not None:
         tasks = tasks | dict.fromkeys(loops.lanes())
-    frozen = engine.frozen
+    frozen, world = engine.frozen, engine.host.world
     place = recorder.place_of(frozen.frozen_site()) if frozen in tasks else None
     return engine.recorder.snapshot(
         stop or engine.stop or Stop("paused", "not started"),
@@ -279,7 +279,7 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
         rounded=engine.clock.rounded,
         stuck=frozenset(task.id for task in engine.roster.stuck()),
         last_places={frozen.id: place} if place and recorder.recording else {},
-        unseen=() if loops is None else loops.unseen(),
+        unseen=[*(world.unseen if world else ()), *(loops.unseen() if loops else ())],
         dues={task.id: due / TICKS for task in tasks if (due := task.gives_up) is not None}
         | ({} if loops is None else loops.dues()),
     )

@@ -28,12 +28,24 @@ _BROKEN = "A thread initializer failed, the thread pool is not usable anymore"
 class Future(futures.Future[Any]):
     """`wait` and `as_completed` keep futures in sets, whose order must be the same in each run."""
 
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, unseen: set[int]) -> None:
+        self._number, self._unseen = number, unseen
         super().__init__()
-        self._number = number
 
     def __hash__(self) -> int:
         return self._number
+
+    @property
+    def _exception(self) -> BaseException | None:
+        """Every way to ask how it has ended reads this."""
+        self._unseen.discard(self._number)
+        return self._error
+
+    @_exception.setter
+    def _exception(self, error: BaseException | None) -> None:
+        self._error = error
+        if error is not None:
+            self._unseen.add(self._number)
 
     def _invoke_callbacks(self) -> None:
         engine = patches.inside.engine
@@ -196,7 +208,7 @@ def submit(engine: Engine, real: Any, self: Any, fn: Any, /, *args: Any, **kwarg
     call = Call(engine, pool.dispatch, function_name(_innermost(fn, args)), 0, True)
     body = partial(_run, call, partial(fn, *args, **kwargs) if callable(fn) else fn)
     call.prepare(body, _innermost(fn, args), not me.weight)
-    future = Future(call.id)
+    future = Future(call.id, world.unseen)
     call.pool, call.future, call.queue = pool, future, call.joiners
     world.gates[id(future)] = call
     pool.add(call)

@@ -43,6 +43,7 @@ class World:
         self.pools = count()
         self.mail: SimpleQueue[Callable[[], None]] = SimpleQueue()  # from real threads
         self.results: set[WaitQueue] = set()  # of the waits that may be for another process
+        self.unseen: set[int] = set()  # pools' calls whose exception nobody has asked for
         self.engine = engine
         self.origins: dict[str, float] = {}  # each clock's reading at time 0
         self.drift = 0.0  # time that the program has let pass, and the run's clock has not

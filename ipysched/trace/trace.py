@@ -120,7 +120,7 @@ class Trace:
     rounded: int = 0  # durations above 0 that rounded to 0
     stuck: frozenset[int] = frozenset()  # the actors that are proven never to go on
     last_places: dict[int, Place] = field(default_factory=dict)  # of one that is paused in its code
-    unseen: Sequence[int] = ()  # asyncio's tasks whose exception nobody has asked for
+    unseen: Sequence[int] = ()  # tasks and pools' calls whose exception nobody has asked for
     dues: dict[int, float] = field(default_factory=dict)  # by actor, of those asleep
     remarks: dict[str, str] = field(default_factory=dict)  # by the kind of finding
     race: Sequence[tuple[int, int, str, str]] = ()  # each side: actor, word, text and place

@@ -62,6 +62,7 @@ class Deed:
 class Player:
     def __init__(self):
         self.deeds, self.calls, self.numbers = [], {}, count()
+        self.unseen = set()  # the calls that have raised
 
     def note(self, name, what, target=""):
         self.deeds.append(Deed(name, what, target, now(), now()))
@@ -71,8 +72,11 @@ class Player:
         """Log the deed that is on the next line."""
         deed = Deed(name, what, target, now(), None, _getframe(2).f_lineno + 1)
         self.deeds.append(deed)
-        with suppress(*REFUSALS, futures.CancelledError, KeyError):
-            yield
+        try:
+            with suppress(*REFUSALS, futures.CancelledError):
+                yield
+        except KeyError as error:
+            self.unseen.discard(*error.args)
         deed.end = now()
 
     def job(self, name, parent, the, steps):
@@ -83,7 +87,8 @@ class Player:
             finally:
                 self.note(name, "end")
             if name.startswith("call") and steps[-1][0] == "raise":
-                raise KeyError
+                self.unseen.add(name)
+                raise KeyError(name)
 
         job.__name__ = job.__qualname__ = name
         self.note(parent, "spawn", name)
@@ -243,7 +248,9 @@ def check(seed):
         spawn(player.main, *program(seed), name="main")
         run = scheduler.run()
     judge = Judge(player.deeds)
-    assert run.status == "finished" and not run.findings, run
+    assert run.status == "finished", run
+    found = {(finding.kind, name) for finding in run.findings for name in finding.names}
+    assert found == {("unseen exception", name) for name in player.unseen}, run
     for name in (deed.target for deed in judge.find("spawn")):
         _, end = judge.life(name)
         moments = sorted({deed.start + 0.5 for deed in judge.find(name=name) if deed.start < end})

@@ -455,6 +455,20 @@ def test_a_call_that_holds_the_loop_for_good_is_a_finding(play):
     assert code_at(finding.text) == "results.get()"
 
 
+def test_a_threads_lock_that_is_held_across_an_await_is_a_deadlock(play):
+    async def update(lock):
+        with lock:
+            await asyncio.sleep(1)
+
+    async def main():
+        lock = threading.Lock()
+        await asyncio.gather(update(lock), update(lock))
+
+    deadlock, _ = findings = play(main).findings
+    assert [each.kind for each in findings] == ["deadlock", "blocked loop"]
+    assert "update#2 waits for lock, held by update" in deadlock.text
+
+
 def test_a_task_that_only_awaits_is_explained_by_its_longest_await(play):
     async def main():
         await asyncio.sleep(1)

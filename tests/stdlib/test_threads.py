@@ -698,3 +698,21 @@ def test_call_that_queues_for_a_pool_has_arrived_when_it_is_submitted():
 
     call = run_of(main).stats.loc["sleep#2"]
     assert (call.response, call.turnaround) == (2, 5)
+
+
+@pytest.mark.parametrize("asked", [None, "result", "exception"])
+def test_exception_of_a_call_is_a_finding_unless_somebody_asks_for_it(asked):
+    def save():
+        raise OSError("the disk is full")
+
+    def main():
+        with ThreadPoolExecutor() as pool, suppress(OSError):
+            call = pool.submit(save)
+            wait([call])
+            asked and getattr(call, asked)()
+
+    with Scheduler() as scheduler:
+        spawn(main)
+        findings = scheduler.run().findings
+    assert [each.kind for each in findings] == ["unseen exception"] * (not asked)
+    assert asked or "save raised OSError: the disk is full" in findings[0].text
