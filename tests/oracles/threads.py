@@ -209,10 +209,12 @@ class Judge:
         )
 
     def held(self, claim):
+        """Of one thread's two permits, either may be the one that it gives back first."""
         return all(
             period == self.turn(name)
             if claim.resource == "the.pool"
-            else self.find("hold", name=name, target=claim.resource, **period._asdict())
+            else self.find("hold", name=name, target=claim.resource, start=period.start)
+            and self.find("hold", name=name, target=claim.resource, end=period.end)
             for name, period in claim.holds
         )
 
