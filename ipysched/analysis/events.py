@@ -108,9 +108,7 @@ def split(*traces: Trace) -> tuple[Array, Array]:
 def decode(trace: Trace, route_agents: Array) -> Events:
     kind, arg = split(trace)
     is_event = among(kind, *kinds.having(event=True))
-    time = _times(trace, kind, is_event)  # first, since it needs the most memory for a while
-    # For each word and for the end, the row of the first event from there on.
-    following = np.concatenate([np.zeros(1, np.int32), np.cumsum(is_event, dtype=np.int32)])
+    time = _times(trace, kind, is_event)  # this and `actor` come first: they need most memory
     setters = among(kind, kinds.TIME, kinds.ACTOR, kinds.RUN, kinds.HANDLE)
     actors = arg.compress(setters)
     if len(route_agents):
@@ -120,10 +118,12 @@ def decode(trace: Trace, route_agents: Array) -> Events:
         named = np.searchsorted(where(setters), lent) - 1
         named = named[named + 1 < len(actors)]
         actors[named + 1] = actors[named]
-    own = kind[is_event]
+    actor, own = carry_forward(setters, actors)[is_event], kind[is_event]
     grants = where(own == kinds.GRANT)
     own[grants] = kinds.WAKE
 
+    # For each word and for the end, the row of the first event from there on.
+    following = np.concatenate([np.zeros(1, np.int32), np.cumsum(is_event, dtype=np.int32)])
     sites, values = np.frombuffer(b"".join(trace.sites), np.int32), np.asarray(trace.values, float)
     placed = where(among(kind, *kinds.having(placed=True)))
     placed, unplaced = placed[: len(sites)], placed[len(sites) :]
@@ -142,7 +142,7 @@ def decode(trace: Trace, route_agents: Array) -> Events:
     kept = is_event.take(placed)
     return Events(
         kind=own,
-        actor=carry_forward(setters, actors)[is_event],
+        actor=actor,
         arg=arg[is_event],
         time=time,
         direct=direct[:-1],

@@ -241,7 +241,9 @@ def _work_place(history: History, span: int, first: int, stop: int) -> str:
     spans, works = history.spans, _works(history)
     actor, finish = spans.actor[span], spans.finish[span]
     base = keyed(actor, 0)
-    enter = works[slice(*np.searchsorted(works, [base + spans.begin[span], base + stop]))] - base
+    enter = works[slice(*np.searchsorted(works, [base + spans.begin[span], base + finish]))] - base
+    begun = int(np.searchsorted(enter, stop))
+    enter = enter[: max(1, begun)]  # if none has begun, it is about to begin the first
     if not len(enter):
         return ""
     row, _, _ = _longest(history, enter, np.append(enter[1:], finish).clip(first), first, stop)
