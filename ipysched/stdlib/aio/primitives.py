@@ -24,9 +24,10 @@ def _asking(kind: int) -> Callable[[Any], Any]:
         loop, engine = self._loop, inside.engine
         pump = getattr(loop, "_pump", None)
         if pump is None or engine is None or engine.current is not pump.stepping:
-            if loop is None and engine is not None and hasattr(running_loop(), "_pump"):
-                self._loop = running_loop()  # with no need of the lock that asyncio takes for this
-            loop = _GET_LOOP(self)
+            if loop is None and engine is not None and hasattr(loop := running_loop(), "_pump"):
+                self._loop = loop  # with no need of the lock that asyncio takes for this
+            else:
+                loop = _GET_LOOP(self)
             if (pump := getattr(loop, "_pump", None)) is None:
                 return loop
         word = pump.ledger.words.get(id(self))
