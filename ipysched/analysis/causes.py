@@ -65,7 +65,7 @@ def _with_delay(history: History, woke: Woke, event: int, deed: int) -> list[Wok
     spans, events = history.spans, history.events
     actor, doer = int(history.subjects(np.array([event]))[0]), int(events.actor[event])
     loop, rest = history.dispatcher[actor], spans.at(actor, event - 1)
-    if not history.trace.dispatchers[loop].loop or spans.state[rest] not in (BLOCKED, ASLEEP):
+    if not history.dispatcher_of(actor).loop or spans.state[rest] not in (BLOCKED, ASLEEP):
         return [woke]
     step = spans.at(doer, event) if doer and history.dispatcher[doer] == loop else -1
     in_step = step >= 0 and spans.state[step] == RUNNING
@@ -93,7 +93,7 @@ def _woke(history: History, event: int, earlier: bool) -> tuple[Woke, int]:
         state, kind, arg = history.spans.state[rest], k.TABLE[events.kind[deed]], events.arg[deed]
         cases = awaited(history, rest) if state == BLOCKED else []
         if kind.done_to and arg == actor and events.direct[deed + 1 : event + 1].all():
-            on_loop = history.trace.dispatchers[history.dispatcher[actor]].loop
+            on_loop = history.dispatcher_of(actor).loop
             cause = "cancel" if on_loop and kind.name == "kill" else kind.name
         elif not by and any(history.trace.resources[each].role == "call" for each, _ in cases):
             cause = "retry"

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..trace import kinds as k
 from ..trace.places import describe_place
+from ..trace.trace import place_at
 from .arrays import Array, grouped, where
 from .claims import Period, Wait, Was
 from .history import History, derived
@@ -90,6 +91,12 @@ def location(history: History, span: int) -> str:
     return "" if place is None else describe_place(place)
 
 
+def site_text(history: History, site: int) -> str:
+    """Return the file and line of a site, or "" if it is outside the user's code."""
+    place = place_at(history.trace.sources, int(site))
+    return "" if place is None else describe_place(place)
+
+
 def waits_of(history: History, span: int) -> tuple[Wait, ...]:
     if history.spans.state[span] != BLOCKED:
         return ()
@@ -117,7 +124,7 @@ def was(history: History, span: int) -> Was:
         period(history, begin, spans.finish[span]),
         waits_of(history, span),
         int(history.priority_at(actor, begin)),
-        history.trace.dispatchers[history.dispatcher[actor]].name,
+        history.dispatcher_of(actor).name,
         location(history, span),
     )
 

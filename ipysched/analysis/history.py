@@ -14,6 +14,7 @@ from ..trace.trace import (
     DAEMON,
     DISPATCHER_SHIFT,
     RECORD,
+    DispatcherInfo,
     Trace,
     numbered,
     place_at,
@@ -122,6 +123,9 @@ class History:
     def start_of(self, step: int) -> int:
         """Return the event with which a step begins. The state at a step is all before it."""
         return int(self.slices.begin[step]) if step < len(self.slices) else self.end
+
+    def dispatcher_of(self, actor: int) -> DispatcherInfo:
+        return self.trace.dispatchers[int(self.dispatcher[actor])]
 
     def on_dispatcher(self, fact: str) -> Array:
         """Return, for each actor, one of the facts of its dispatcher, such as "banded"."""

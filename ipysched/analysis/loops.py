@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from .arrays import groups, where
-from .facts import location, names_of
+from .facts import location, names_of, site_text
 from .finding import MOST, Finding, found, moment
 from .history import History
-from .stalls import SLOW, UNDER_WAY, WORK, place_of, stalls
+from .stalls import SLOW, UNDER_WAY, WORK, stalls
 from .symptoms import BlockedLoop, Unseen
 
 
@@ -29,7 +29,7 @@ def blocked_loops(history: History) -> Iterator[Finding]:
             len(rows),
             None if for_good[worst] else float(stall.length[rows].sum()),
             bool(stall.how[worst] != SLOW),
-            place_of(history, worst),
+            site_text(history, stall.site[worst]),
         )
         yield found(history, "blocked loop", claim, stall.actor[rows], int(stall.event[worst]))
 
@@ -47,6 +47,6 @@ def unseen_errors(history: History) -> Iterator[Finding]:
             history.events.notes.text(event),
             moment(history, event),
             location(history, history.last_span[actor]),
-            history.trace.dispatchers[history.dispatcher[actor]].calls,
+            history.dispatcher_of(actor).calls,
         )
         yield found(history, "unseen exception", claim, actors[rows], event)

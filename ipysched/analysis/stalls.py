@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..trace import kinds as k
-from ..trace.places import describe_place
-from ..trace.trace import place_at
 from .arrays import Array, Columns, stacked, where
 from .claims import LoopHeld, Period
-from .facts import lasted
+from .facts import lasted, site_text
 from .history import History, derived
 
 SLOW_STEP = 0.1  # real seconds; asyncio's debug mode draws the line here too
@@ -66,11 +64,6 @@ def frozen_out(history: History) -> Array:
     return np.isin(history.dispatcher, history.dispatcher[stall.actor[stall.how == UNDER_WAY]])
 
 
-def place_of(history: History, row: int) -> str:
-    place = place_at(history.trace.sources, int(stalls(history).site[row]))
-    return describe_place(place) if place else ""
-
-
 def hold_up(history: History, span: int) -> LoopHeld | None:
     """Return the stall that came just before the end of a task's wait, if one did.
 
@@ -92,5 +85,5 @@ def hold_up(history: History, span: int) -> LoopHeld | None:
         return None
     row = int(rows[np.lexsort([gap[rows], stall.how[rows] != CALL])[0]])
     period = Period(round(float(stall.end[row] - stall.length[row]), 9), float(stall.end[row]))
-    place = place_of(history, row) if stall.how[row] == CALL else ""
+    place = site_text(history, stall.site[row]) if stall.how[row] == CALL else ""
     return LoopHeld(history.names[stall.actor[row]], period, place)

@@ -7,9 +7,7 @@ import numpy as np
 
 from ..kernel.checks import time_of
 from ..trace import kinds as k
-from ..trace.places import describe_place
 from ..trace.text import clock_text
-from ..trace.trace import place_at
 from . import claims as c
 from .arrays import Array, among, keyed, where
 from .causes import LINKS, chain
@@ -21,6 +19,7 @@ from .facts import (
     last_event,
     lasted,
     period,
+    site_text,
     turns_by_dispatcher,
     was,
 )
@@ -94,7 +93,7 @@ def _overall(history: History, actor: int) -> Iterator[Claim]:
         yield c.Spent(name, None, life, parts, tuple(queues))
     waits = among(spans.state[rows], READY, BLOCKED, PARKED)
     lengths = np.where(spans.state[rows] == ENDED, 0, lengths)
-    if history.trace.dispatchers[history.dispatcher[actor]].loop:
+    if history.dispatcher_of(actor).loop:
         # Every task is ready for an instant, which says less than the `await` that took its time.
         waits &= lengths >= lengths[span_parts(history)[rows] >= 0].max(initial=0) / 100
     elif _is_thread(history, actor):
@@ -110,8 +109,8 @@ def _overall(history: History, actor: int) -> Iterator[Claim]:
 
 def _is_thread(history: History, actor: int) -> bool:
     """A thread has a worker of its own, so no policy ever chooses between it and another."""
-    info = history.trace.dispatchers[history.dispatcher[actor]]
-    return bool(info.thread or info.calls)
+    info = history.dispatcher_of(actor)
+    return info.thread or info.calls
 
 
 def _at(history: History, actor: int, at: float) -> Iterator[Claim]:
@@ -247,8 +246,7 @@ def _work_place(history: History, span: int, first: int, stop: int) -> str:
     if not len(enter):
         return ""
     row, _, _ = _longest(history, enter, np.append(enter[1:], finish).clip(first), first, stop)
-    place = place_at(history.trace.sources, int(history.site_at(actor, enter[row])))
-    return "" if place is None else describe_place(place)
+    return site_text(history, int(history.site_at(actor, enter[row])))
 
 
 def _restraints(history: History, span: int) -> Iterator[Claim]:
@@ -258,7 +256,7 @@ def _restraints(history: History, span: int) -> Iterator[Claim]:
     name = history.names[actor]
     if actor in history.trace.affinities:
         yield c.Pinned(name, history.trace.affinities[actor])
-    if history.trace.dispatchers[history.dispatcher[actor]].shares_queues:
+    if history.dispatcher_of(actor).shares_queues:
         stay = stays(history)
         own = (stay.actor == actor) & (stay.enter < finish) & (stay.leave > begin)
         offered = stay.enter[own & ~stay.held].min(initial=finish)
