@@ -10,11 +10,10 @@ from types import CodeType, SimpleNamespace
 from typing import Any
 
 from ...host.patches import inside
-from ...kernel.actor import BASES
 from ...kernel.engine import Engine
 from ...trace import kinds
 from ...trace.places import is_users
-from ...trace.recorder import NOWHERE, Recorder
+from ...trace.recorder import Recorder
 from ...trace.trace import ResourceInfo
 from ..ages import Ages, ages_of
 from .naming import name_of
@@ -108,15 +107,7 @@ class Ledger:
 
     def locate(self, frame: Any) -> int:
         """Return the innermost site of the user's on a job's stack, or else of a library's."""
-        site, bases = NOWHERE, self.bases
-        while frame is not None and (key := id(frame.f_code)) not in BASES:
-            base = bases[key] if key in bases else self.base_of(frame.f_code)
-            if base > 0:
-                return base + frame.f_lasti  # type: ignore[no-any-return]
-            if base and site == NOWHERE:
-                site = frame.f_lasti - base
-            frame = frame.f_back
-        return site
+        return self.engine.outside._locate(frame)  # type: ignore[no-any-return]
 
     # Resources.
 
