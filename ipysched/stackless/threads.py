@@ -6,7 +6,7 @@ import sys
 import threading
 from typing import Any
 
-from ..stdlib.outsiders import helpers, is_call_on_its_way
+from ..stdlib.outsiders import helpers, may_act
 from ..trace.places import is_users
 
 # Guards the channels that several threads use, and wakes threads that have nothing to run.
@@ -34,4 +34,4 @@ def _is_one_active() -> bool:
 
 def others_can_help() -> bool:
     """Say whether another thread may yet wake one of this thread's tasklets."""
-    return _is_one_active() or is_call_on_its_way() or _is_one_active()
+    return may_act(_is_one_active)

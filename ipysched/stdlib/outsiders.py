@@ -52,12 +52,8 @@ def are_computing() -> bool:
     return any(type(thread).__module__ == PROCESSES for thread in helpers().values())
 
 
-def is_call_on_its_way() -> bool:
-    """Say whether a pool's thread has been handed a call, and looks idle until it has woken.
-
-    A call goes from the queue to that state, and on to the thread. So one who looks at `helpers`
-    both before this and after it cannot miss it.
-    """
+def _is_call_on_its_way() -> bool:
+    """Say whether a pool's thread has been handed a call, and looks idle until it has woken."""
     pools: Any = sys.modules.get(THREADS)
     threads = getattr(pools, "_threads_queues", {})
     queues = {queue for thread, queue in [*threads.items()] if thread.is_alive()}
@@ -68,6 +64,15 @@ def is_call_on_its_way() -> bool:
     return sum(call.future._state == "PENDING" for call in calls if vars(call)) > queued
 
 
+def may_act(is_one_active: Callable[[], bool]) -> bool:
+    """Say whether a thread is active, or is about to be.
+
+    A pool's call goes from its queue to being on its way, and on to its thread. So a look at the
+    threads both before and after a look for such a call cannot miss it.
+    """
+    return is_one_active() or _is_call_on_its_way() or is_one_active()
+
+
 def give_time(is_over: Callable[[], object]) -> None:
     """Really wait until something is over, for as long as one of them may yet see to that."""
     began, main = monotonic(), threading.main_thread()
@@ -75,7 +80,7 @@ def give_time(is_over: Callable[[], object]) -> None:
     def are_active() -> bool:
         return any(each not in (None, main) for each in helpers().values())
 
-    while not is_over() and (are_active() or is_call_on_its_way() or are_active()):
+    while not is_over() and may_act(are_active):
         if monotonic() - began >= PATIENCE and not are_computing():
             return
         sleep(NAP)
