@@ -181,12 +181,12 @@ def _on_wall(program: Path, arguments: list[str], trace: bool) -> tuple[Status, 
 def _let_time_pass(engine: Engine, seconds: float) -> None:
     """A program that is never idle may be waiting for a timer, which really would come."""
     recorder = engine.recorder
-    if place := recorder.place_of(max(recorder.sites[-8:], default=0)):
-        recorder.remarks.setdefault(
-            "real time",
+    site = max(recorder.sites[-8:], default=0)
+    if "real time" not in recorder.remarks and (place := recorder.place_of(site)):
+        recorder.remarks["real time"] = (
             f"the program went on for {SLICE:g} real seconds and was never idle "
             f"({describe_place(place)}), so the clock followed a real one, and this run may not "
-            "repeat. If it waits in a loop, give that loop a sleep that is longer than 0.",
+            "repeat. If it waits in a loop, give that loop a sleep that is longer than 0."
         )
     engine.move_to(engine.clock.tick + ticks_of(seconds, "a time"))
     engine.fire_due()

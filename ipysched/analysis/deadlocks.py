@@ -35,7 +35,8 @@ def _doomed(history: History) -> list[int]:
     spans, waiting = history.spans, waiting_for_good(history)
     alive = ~among(spans.state[history.last_span[history.actors]], ENDED, IDLE)
     others = np.setdiff1d(history.actors[alive], spans.actor[waiting])
-    still = history.trace.status == "blocked" and frozen_out(history)[others].all()
+    blocked = history.trace.status == "blocked"
+    still = blocked and (not len(others) or frozen_out(history)[others].all())
     if still and (timers(history).leave < history.end).all():
         doomed: list[int] = spans.actor[waiting].tolist()
         return doomed

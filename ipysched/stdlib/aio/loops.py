@@ -272,8 +272,8 @@ class Loop(Rounds):
         if base == 0:
             if name in _HOUSEKEEPING and made.__qualname__.startswith("BaseEventLoop."):
                 return None
-            # With no code of its own, it is where it was made.
-            lane.where = self.ledger.locate(_getframe(2 + (made is self.nameless)))
+            if self.engine.sites is not None:  # with no code of its own, it is where it was made
+                lane.where = self.ledger.locate(_getframe(2 + (made is self.nameless)))
         if made is not self.nameless and is_given(task.get_name()):
             name = task.get_name()
         self.lanes[task] = lane
