@@ -50,6 +50,16 @@ class Host:
         self.on_interrupt: Any = None  # the program's own handler of SIGINT, kept over a pause
         self.stacks: Any = None  # the module, once a stack has been needed
         self.start: Callable[[], None] = self._use_stacks
+        self.absent_frame: Any = None
+
+    def current_stack(self) -> Any:
+        return self.stacks.getcurrent()
+
+    def switch_to(self, stack: Any) -> None:
+        if stack is None:
+            self.start()
+        else:
+            stack.switch()
 
     def _use_stacks(self) -> None:
         self.load_stacks()

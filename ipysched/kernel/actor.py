@@ -178,10 +178,7 @@ class Actor:
             job = engine.choose(dispatch)
         if job is not self:
             job = job.greenlet  # a parked stack must not keep another's result alive
-            if job is None:
-                engine.host.start()
-            else:
-                job.switch()
+            engine.host.switch_to(job)
         if self.error is not None:
             self.raise_error()
         if self.value is None:
@@ -336,6 +333,7 @@ class Actor:
     def _locate(self, frame: Any) -> int:
         """Return the innermost site of the user's on a stack, or else of a library's."""
         recorder, site = self.engine.recorder, NOWHERE
+        frame = self.engine.host.absent_frame or frame
         while frame is not None:
             code = frame.f_code
             base = recorder.bases.get(id(code))

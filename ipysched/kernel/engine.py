@@ -36,8 +36,13 @@ class Host(Protocol):
     closing: bool  # the run is being torn down
     standing: bool  # the run never stops, and the thread's own code is one of its tasklets
 
-    def start(self) -> None:
-        """Switch to a spare stack, which calls `main` of the current job."""
+    absent_frame: Any  # where the current actor really is, while another thread acts for it
+
+    def current_stack(self) -> Any:
+        """Return the greenlet or the thread on which the calling code runs."""
+
+    def switch_to(self, stack: Any) -> None:
+        """Go on on another stack. For None, a spare one calls `main` of the current job."""
 
     def freeze(self, stop: Stop) -> None:
         """Pause the run in the middle of the current job's code."""
