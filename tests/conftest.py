@@ -3,6 +3,8 @@ import signal
 import pytest
 from support.browser import Jupyter, chromium
 
+collect_ignore = ["stdlib/programs"]  # scripts, which test_as_python.py runs
+
 
 @pytest.fixture(scope="session", autouse=True)
 def interruptible():
