@@ -6,29 +6,29 @@ import sys
 from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
+from functools import partial
 from itertools import count, pairwise
 from pathlib import Path
 from types import CodeType
 
 from . import __version__, stackless
 from .experiments.program import become_main
-from .host.driver import entered
 from .host.output import overheard
 from .kernel.actor import BASES
-from .kernel.checks import ticks_of
-from .kernel.engine import Engine
 from .kernel.errors import TaskletExit
 from .kernel.limits import Limits
 from .run import Run
 from .scheduler import CLOCKS, Scheduler
 from .stackless.ring import thread_ring
-from .trace.places import describe_place, without_scheduler
+from .stdlib import script
+from .trace.places import without_scheduler
 from .watching import Watcher
 
 Status = int | str | None
 SLICE = 3.0  # real seconds; more than real threads get, whose wait begins again each time
 PACE = 0.02  # the same, while the clock follows a real one
 DAY = 86_400
+_LAST_THINGS = ExitStack()  # done once the trace is saved
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -151,6 +151,9 @@ def _execute(program: Path, arguments: list[str]) -> Status:
     return 0
 
 
+BASES.add(id(_execute.__code__))
+
+
 def _say(text: object) -> None:
     print(f"ipysched: {text}", file=sys.stderr)
 
@@ -178,20 +181,6 @@ def _on_wall(program: Path, arguments: list[str], trace: bool) -> tuple[Status, 
     return status, run or Scheduler.current().snapshot()
 
 
-def _let_time_pass(engine: Engine, seconds: float) -> None:
-    """A program that is never idle may be waiting for a timer, which really would come."""
-    recorder = engine.recorder
-    site = max(recorder.sites[-8:], default=0)
-    if "real time" not in recorder.remarks and (place := recorder.place_of(site)):
-        recorder.remarks["real time"] = (
-            f"the program went on for {SLICE:g} real seconds and was never idle "
-            f"({describe_place(place)}), so the clock followed a real one, and this run may not "
-            "repeat. If it waits in a loop, give that loop a sleep that is longer than 0."
-        )
-    engine.move_to(engine.clock.tick + ticks_of(seconds, "a time"))
-    engine.fire_due()
-
-
 def _to_the_end(scheduler: Scheduler) -> tuple[str, str]:
     """Run it, and every few real seconds see whether it looks endless."""
     engine, is_long, seconds = scheduler.engine, False, SLICE
@@ -206,7 +195,7 @@ def _to_the_end(scheduler: Scheduler) -> tuple[str, str]:
         elif cause != "real time":
             return ending, reason
         elif engine.clock.tick == tick and engine.steps > steps:
-            _let_time_pass(engine, seconds := PACE)
+            script.let_time_pass(engine, SLICE, seconds := PACE)
         elif engine.clock.tick > tick:
             seconds = SLICE
         if engine.clock.now > DAY and not is_long:
@@ -219,26 +208,22 @@ def _to_the_end(scheduler: Scheduler) -> tuple[str, str]:
 
 def _simulated(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
     """Run it as a tasklet. As in Python, daemons are left where they are at the end."""
-    from .stdlib.threads import as_main_thread  # not for the wall clock, whose threads stay real
-
     scheduler = Scheduler(limits=Limits(printed=sys.maxsize))
-    BASES.add(id(_execute.__code__))
-    tasklet = scheduler.spawn(_execute, program, arguments, name="MainThread")
-    scope = ExitStack()
-    atexit.register(scope.close)  # after the program's own, which may stop and join its daemons
+    tasklet = script.start(scheduler.engine, partial(_execute, program, arguments))
     try:
-        with as_main_thread(tasklet._task):
-            ending, reason = _to_the_end(scheduler)
+        ending, reason = _to_the_end(scheduler)
     except (Exception, KeyboardInterrupt) as error:
+        atexit._clear()
         return _report(error), scheduler.snapshot() if trace else None
     if ending == "finished":
-        atexit.register(scope.enter_context, entered(scheduler.engine))
+        _LAST_THINGS.callback(script.run_exit_functions, scheduler.engine)
         if remark := scheduler.engine.recorder.remarks.get("real time"):
             _say(remark)
         return tasklet.result, scheduler.snapshot() if trace else None
+    atexit._clear()  # Python would never have come to them, and they may need what is stuck
     run = scheduler.snapshot()
     _say("\n".join([f"the program is {ending}: {reason}".rstrip(": "), *map(str, run.findings)]))
-    return 130 if run.trace.cause == "interrupt" else 1, run
+    return 1, run
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
@@ -272,6 +257,7 @@ def main() -> None:
             _say(f"the program wrote {written.name}, so the trace is in {path.name}")
         assert run is not None
         run.save(path)
+    _LAST_THINGS.close()
     sys.exit(status)
 
 

@@ -22,7 +22,7 @@ from .trace.stops import Stop
 from .trace.text import brief, clock_text
 from .trace.trace import DAEMON, numbered
 
-VERSION = 2
+VERSION = 3
 ADDED_IN_2 = ("switch", "late", "due")  # kinds of choice that version 1 does not count
 DAEMON_RULE = "daemons and their timers run for just as long as anything else is pending"
 LONGEST = 1_000_000  # characters
@@ -107,13 +107,16 @@ class Token:
     until: float | None
     policy: str  # from `policy_text`
     marks: tuple[Mark, ...]
-    version: int = VERSION
+    version: int = 2
     steps: int = 0  # at which an endless run stops, if it must
     patience: int = 0  # the limit on it; 0 leaves that as it is
     overtime: bool = False  # daemons went on past `until`
     check: str = ""  # the name of the one that failed
     watched: str | None = None  # if accesses were switch points, the packages that were traced
     preempt: bool = False
+    # If the model's own code ran as a thread, at how many points it could be interrupted. Only a
+    # token that has this is of version 3.
+    model_points: int | None = None
 
     def __str__(self) -> str:
         until = 0 if self.until is None else ticks_of(self.until, "until") + 1
@@ -122,11 +125,14 @@ class Token:
             flags = self.overtime | (self.watched is not None) << 1 | self.preempt << 2
             numbers += self.steps, self.patience, flags, *_counted(self.check)
             numbers += () if self.watched is None else _counted(self.watched)
+        if self.model_points is not None:
+            numbers.append(self.model_points)
         for mark in self.marks:
             numbers += mark.position - last, *mark[1:]
             last = mark.position
         data = _pack(numbers)
-        return f"s{self.version}-{b32encode(data + _checksum(data)).decode().rstrip('=').lower()}"
+        version = self.version if self.model_points is None else 3
+        return f"s{version}-{b32encode(data + _checksum(data)).decode().rstrip('=').lower()}"
 
     @classmethod
     def parse(cls, token: object) -> Token:
@@ -136,7 +142,7 @@ class Token:
         if match is None:
             raise ValueError(
                 f"{brief(token)} is not a replay token: use the text that explore gave as "
-                f"`.failure.token`, which starts with s{VERSION}-"
+                "`.failure.token`, which starts with s2- or s3-"
             )
         if not 1 <= int(match[1]) <= VERSION:
             raise ValueError(
@@ -157,6 +163,9 @@ class Token:
                     check=_read_text(numbers), watched=_read_text(numbers) if flags & 2 else None,
                     preempt=bool(flags & 4),
                 )  # fmt: skip
+            if int(match[1]) > 2:
+                (model_points,) = islice(numbers, 1)
+                found = replace(found, version=3, model_points=model_points)
             marks, position = [], 0
             for gap in numbers:
                 option, name, history = islice(numbers, 3)
@@ -196,6 +205,8 @@ class Replayer:
         """Give a new run the settings that the token was found under."""
         assert engine.choices is not None
         engine.choices.ranks_hide_preference = engine.roster.first_rules = self.token.version == 1
+        engine.choices.model_joins_late = self.token.model_points is None
+        engine.choices.most_model_points = self.token.model_points or 0
         engine.patience.overtime = self.token.overtime
         if self.token.watched is not None:
             from .host.watch.scope import Scope  # an ordinary run does not load these

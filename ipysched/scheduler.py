@@ -140,6 +140,7 @@ class Scheduler:
         A second call goes on from there. An interrupt pauses. An exception that a tasklet does not
         catch is raised here, and the run up to it is then `last_run`.
         """
+        driver.leave(self.engine)
         if (
             len(self.engine.recorder.names) == 1
             and here.engine is not self.engine
@@ -164,6 +165,7 @@ class Scheduler:
     ) -> tuple[str, str]:
         """Do as `run` does, for at most so many real seconds, and return status and reason."""
         engine, replayer = self.engine, self._replayer
+        driver.leave(engine)
         if replayer is not None:
             until, steps = replayer.bounds(engine, until, steps)
         driver.drive(engine, until, steps, seconds)
@@ -201,6 +203,7 @@ class Scheduler:
         """
         new = Scheduler(**options)
         old, engine = self.engine, new.engine
+        driver.leave(old)
         old.check_idle()
         newcomers = {actor: join for actor, join in old.roster.newcomers.items() if not actor.ended}
         for actor in newcomers:

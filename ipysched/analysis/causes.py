@@ -96,7 +96,7 @@ def _woke(history: History, event: int, earlier: bool) -> tuple[Woke, int]:
             on_loop = history.dispatcher_of(actor).loop
             cause = "cancel" if on_loop and kind.name == "kill" else kind.name
         elif not by and any(history.trace.resources[each].role == "call" for each, _ in cases):
-            cause = "retry"
+            cause = "return"
         elif kind.argument == "resource" and any(resource == arg for resource, _ in cases):
             cause, via = kind.name, history.resource_names[arg]
         elif (other := joined(history, rest)) and (

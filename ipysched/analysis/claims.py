@@ -283,7 +283,7 @@ class Woke(NamedTuple):
             "timeout": "its timeout ran out",
             "sleep": "its sleep ended",
             "arrival": "it arrived",
-            "retry": "it went back to that call",
+            "return": "that call had returned",
             "post": f"{by} sent it {via}",
             "timer": f"a timer that {by} had set sent it {via}",
         }.get(self.cause, f"{by} used {via}" if via else f"{by} woke it")

@@ -34,9 +34,16 @@ def _doomed(history: History) -> list[int]:
     """Return those who can never go on: all who wait, if nobody and nothing else is left."""
     spans, waiting = history.spans, waiting_for_good(history)
     alive = ~among(spans.state[history.last_span[history.actors]], ENDED, IDLE)
+    alive &= ~history.is_main[history.actors] | (
+        spans.state[history.last_span[history.actors]] != PARKED
+    )
     others = np.setdiff1d(history.actors[alive], spans.actor[waiting])
     blocked = history.trace.status == "blocked"
-    still = blocked and (not len(others) or frozen_out(history)[others].all())
+    still = (
+        blocked
+        and history.trace.cause != "real threads"
+        and (not len(others) or frozen_out(history)[others].all())
+    )
     if still and (timers(history).leave < history.end).all():
         doomed: list[int] = spans.actor[waiting].tolist()
         return doomed

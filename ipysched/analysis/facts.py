@@ -135,5 +135,7 @@ def waiting_for_good(history: History) -> Array:
     spans = history.spans
     last = history.last_span[history.actors]
     timed = np.isin(history.actors, [*history.trace.dues])
-    rows: Array = last[where(np.isin(spans.state[last], (BLOCKED, PARKED)) & ~timed)]
+    # A main thread is parked once its code has gone on outside the run.
+    parked = (spans.state[last] == PARKED) & ~history.is_main[history.actors]
+    rows: Array = last[where(((spans.state[last] == BLOCKED) | parked) & ~timed)]
     return rows

@@ -13,6 +13,7 @@ from ..trace.trace import (
     ARRIVAL,
     DAEMON,
     DISPATCHER_SHIFT,
+    MAIN,
     RECORD,
     DispatcherInfo,
     Trace,
@@ -40,6 +41,7 @@ class History:
         facts = np.asarray(trace.facts)
         self.is_agent: Array = facts & AGENT > 0
         self.is_daemon: Array = facts & DAEMON > 0
+        self.is_main: Array = facts & MAIN > 0
         self.is_arrival: Array = facts & ARRIVAL > 0
         self.dispatcher: Array = (facts >> DISPATCHER_SHIFT).astype(np.int32)  # of each actor
         self.first_priority: Array = (facts & 7).astype(np.int8)

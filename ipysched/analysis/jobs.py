@@ -1,6 +1,6 @@
 """The jobs of a run: when each arrived, how it ended, and where its time went.
 
-A job is a tasklet, or one message to one agent. A daemon is none, and nor is a source.
+A job is a tasklet, or one message to one agent. A daemon, a source or a main thread is none.
 """
 
 from dataclasses import dataclass
@@ -106,9 +106,8 @@ def _tasklets(history: History) -> Jobs:
         return spans.totals(history.time, rows)[actor] if len(rows) else np.zeros(len(actor))
 
     arrived = spans.firsts(history.end, READY, RUNNING, BLOCKED)
-    actor = where(
-        (arrived < history.end) & ~(history.is_agent | history.is_daemon | sources(history))
-    )
+    no_job = history.is_agent | history.is_daemon | history.is_main | sources(history)
+    actor = where((arrived < history.end) & ~no_job)
     actor = actor[np.argsort(arrived[actor], kind="stable")]
     since = np.full(len(arrived), history.end, np.int32)
     since[actor] = arrived[actor]

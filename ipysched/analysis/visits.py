@@ -122,7 +122,18 @@ def _of_locks(history: History) -> tuple[Visits, Stretches]:
         np.concatenate([wait.leave[rows], at_once]),
     )
     gave_up = (pick(blows, last, -1) > wait.enter[rows]) & ~np.isin(wait.leave[rows], events.grants)
-    return _plain(history, queue, np.concatenate([gave_up, np.zeros(len(at_once), bool)]))
+    gave_up = np.concatenate([gave_up, np.zeros(len(at_once), bool)])
+    if len(events.marks[k.AGAIN].event):
+        queue, gave_up = _as_requests(history, queue, gave_up)
+    return _plain(history, queue, gave_up)
+
+
+def _as_requests(history: History, queue: Stretches, gave_up: Array) -> tuple[Stretches, Array]:
+    """A thread that is woken at a semaphore must try again. All its tries are one request."""
+    order = np.argsort(keyed(history.events.actor[queue.enter], queue.enter), kind="stable")
+    firsts = where(~np.isin(queue.enter[order], history.events.marks[k.AGAIN].event))
+    first, last = order[firsts], order[np.append(firsts[1:], len(order)) - 1]
+    return Stretches(queue.resource[first], queue.enter[first], queue.leave[last]), gave_up[last]
 
 
 def _of_channels(history: History) -> tuple[Visits, Stretches]:

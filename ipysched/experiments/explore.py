@@ -35,10 +35,7 @@ STEPS = 10_000
 MOST_CUT = 100  # runs, if not one has ended
 IN_ORDER_FIRST = 32  # runs of threads, before any is random
 SHRINK_RUNS, SHRINK_STEPS = 1_000, 500_000
-_EARLY = (
-    "the model itself waits for its threads, and is never interrupted by them. "
-    "For a proof, move that code to a function, and have the model `spawn` it"
-)
+_REAL = "the run waited for something real, whose timing no schedule can vary"
 
 
 @dataclass
@@ -53,6 +50,7 @@ class Outcome:
     run: Run | None = None
     check: Any = None  # the one that failed
     overtime: bool = False  # it failed after `until`
+    model_points: int | None = None  # at which the model's own code could have been interrupted
     laps: int = 0  # of the loops of the thread that made the most
 
 
@@ -77,7 +75,7 @@ class Search:
         self.model, self.check = model, check
         self.check_wants_run = check is not None and wants_run(check, "a check")
         self.traced = self.check_wants_run  # recording is the larger part of a short run's cost
-        self.own_check_wants_run = False
+        self.own_check_wants_run = self.knows_own_check = False
         self.seed = count_of(seed, "a seed")
         self.until = None if until is None else time_of(until, "until")
         self.policy = policy_of(policy)
@@ -113,12 +111,16 @@ class Search:
             if watch.wanted:
                 raise Threaded
             observer.end()
+            self.result.gap = self.result.gap or _REAL * ("real time" in engine.recorder.remarks)
+            if engine.choices.model is not None:
+                outcome.model_points = engine.choices.model_points
             if self.watching:
-                self.result.gap = self.result.gap or watch.gap or _EARLY * ended.early
+                self.result.gap = self.result.gap or watch.gap
                 outcome.laps = max(watch.laps.values(), default=0)
             if keep:
                 outcome.run = ended.run()
-            if not self.built and callable(ended.returned):
+            if not self.knows_own_check and callable(ended.returned):
+                self.knows_own_check = True
                 self.own_check_wants_run = wants_run(ended.returned, "the model's check")
                 self.traced |= self.own_check_wants_run
             _note_end(ended, outcome)
@@ -296,7 +298,7 @@ class Search:
             steps=run.steps if outcome.cut else 0, patience=self.patience,
             overtime=outcome.overtime, check=function_name(outcome.check) if outcome.check else "",
             watched=" ".join(self.scope.packages) if self.watching else None,
-            preempt=self.scope.preempt,
+            preempt=self.scope.preempt, model_points=outcome.model_points,
         )  # fmt: skip
         run.token = str(token)
         if outcome.fault == "check":
@@ -326,8 +328,7 @@ def _assumed(seed: int, until: float | None, scope: Scope | None) -> str:
         code = " or ".join(["your code", *scope.packages])
         return (
             f"It assumes that {who} are interrupted only at an access in {code} or where they call "
-            "the scheduler or a lock, queue or the like, that the model's own code never is, that "
-            "only sleeps and work take time, that "
+            "the scheduler or a lock, queue or the like, that only sleeps and work take time, that "
             f"priorities hold and waiters are served in order{ending}, and that random numbers are "
             f"those of seed {seed}."
         )

@@ -2,12 +2,12 @@
 
 import builtins
 import sys
-import threading
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
 from ..kernel.actor import BASES
+from ..stdlib.main_thread import as_main_thread
 from ..tasklets import spawn
 from ..trace.places import is_users
 
@@ -39,7 +39,7 @@ class Program:
             else:
                 self.modules.add(name)
         module = become_main(self.path, self.arguments)
-        spawn(self._main, module, name="MainThread")._task.thread = threading.main_thread()
+        as_main_thread(spawn(self._main, module, name="MainThread")._task)
 
     def _main(self, module: ModuleType) -> None:
         try:

@@ -16,6 +16,7 @@ from ..kernel.policy import Policy
 from ..policies.names import BUILT_IN
 from ..run import Run
 from ..scheduler import Scheduler
+from ..stdlib.main_thread import Build
 from ..tasklets import function_name
 from ..trace.places import without_scheduler
 from ..trace.stops import ASKED, INTERRUPTED
@@ -44,11 +45,15 @@ class Trial:
     """A run that has stopped, and has not been torn down yet."""
 
     scheduler: Scheduler
-    returned: Any  # by the model
+    build: Build | None = None
     status: str = "failed"
     reason: str = ""
     error: BaseException | None = None
-    early: bool = False  # tasklets or threads ran before the model had returned
+
+    @property
+    def returned(self) -> Any:
+        """What the model has returned, if it has."""
+        return self.build and self.build.result
 
     @property
     def cut(self) -> bool:
@@ -97,10 +102,9 @@ def trial(
     # An interrupt in the set-up or the teardown would be lost, or leave the output silenced.
     with Guard(), _one_at_a_time, redirect_stdout(_NOWHERE), driver.entered(engine):
         try:
-            ended = Trial(scheduler, None)
+            ended = Trial(scheduler)
             try:
-                ended.returned = model()
-                ended.early = engine.steps > 0
+                ended.build = Build(engine, model)
             except BaseException as error:
                 if not engine.steps or isinstance(error, KeyboardInterrupt):
                     raise

@@ -1,5 +1,6 @@
 """Makes an engine, enters its loop from outside, and tears it down."""
 
+from _thread import get_ident
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
@@ -22,7 +23,7 @@ from ..trace.trace import Trace
 from . import patches
 from .collector import collector
 from .interrupts import Guard
-from .output import follow_cell, overheard, rejoin_cell
+from .output import Redirected, follow_cell, overheard, rejoin_cell, unwinding_streams
 from .seeds import Seed
 
 KILL_TRIES = 10
@@ -49,21 +50,43 @@ class Host:
         self.began_at = 0.0  # the time when run() was last called
         self.on_interrupt: Any = None  # the program's own handler of SIGINT, kept over a pause
         self.stacks: Any = None  # the module, once a stack has been needed
-        self.start: Callable[[], None] = self._use_stacks
+        self.start: Callable[[], Any] = self._use_stacks
+        self.baton: Any = None  # once the run has a thread
+        self.builder: Any = None  # the greenlet on which a model is being made, if it has its own
+        self.cell = 0  # counts the cells that the run's output has gone to
+        self.is_script = False  # it runs a whole program, which is the process's own
+        self.redirected: Redirected | None = None
         self.absent_frame: Any = None
 
     def current_stack(self) -> Any:
-        return self.stacks.getcurrent()
+        baton = self.baton
+        return (
+            self.stacks.getcurrent()
+            if baton is None or baton.holder is baton.home
+            else baton.holder
+        )
 
     def switch_to(self, stack: Any) -> None:
-        if stack is None:
+        self.absent_frame = None
+        if self.baton is not None:
+            self.baton.switch_to(stack)
+        elif stack is None:
             self.start()
         else:
             stack.switch()
 
-    def _use_stacks(self) -> None:
+    def switch_at_home(self, stack: Any) -> Any:
+        return self.start() if stack is None else stack.switch()
+
+    def has_turn(self) -> bool:
+        """Say whether the calling thread is the one of the run's that may use the kernel now."""
+        return get_ident() == (
+            self.engine.thread if self.baton is None else self.baton.holder.ident
+        )
+
+    def _use_stacks(self) -> Any:
         self.load_stacks()
-        self.start()
+        return self.start()
 
     def load_stacks(self) -> None:
         from . import stacks
@@ -85,14 +108,14 @@ class Host:
             if self.stacks is None:
                 self.load_stacks()
             engine.outside.greenlet = self.stacks.getcurrent()
-            (self.start if job.greenlet is None else job.greenlet.switch)()
+            self.switch_to(job.greenlet)
 
     def can_freeze(self) -> bool:
         """Say whether the calling code is the current job's, on a stack of its own."""
         engine = self.engine
-        if self.stacks is None or engine.current is engine.outside:
+        if self.stacks is None or engine.current is engine.outside or not self.has_turn():
             return False
-        stack = self.stacks.getcurrent()
+        stack = self.current_stack()
         stepped = engine.current.stepped and stack is not engine.outside.greenlet
         return bool(stepped or stack is engine.current.greenlet)
 
@@ -103,9 +126,9 @@ class Host:
                 raise LimitExceeded(f"{engine.current.name} cannot go on: {stop.reason}")
         elif not self.standing:
             me = engine.frozen = engine.current
-            own, me.greenlet = me.greenlet, self.stacks.getcurrent()
+            own, me.greenlet = me.greenlet, self.current_stack()
             engine.halt(stop)
-            engine.outside.greenlet.switch()
+            self.switch_to(engine.outside.greenlet)
             me.greenlet = own
             rejoin_cell(self.context)
             if me.error is not None:
@@ -165,6 +188,8 @@ def _wall_clock() -> Clock:
 
 
 def _threads_own() -> Engine:
+    if patches.inside.engine is not None and "engine" in vars(here):
+        return here.engine  # the thread was absent from a run, and has now had its turn back
     engine = new_engine()
     keep_letters(engine)
     return engine
@@ -191,6 +216,12 @@ def entered(engine: Engine) -> Iterator[None]:
     finally:
         patches.leave(outer)
         here.engine = previous
+
+
+def leave(engine: Engine) -> None:
+    """If the calling code has joined the run as its main thread, have it step out again."""
+    if engine.host.world is not None and engine.host.world.main is not None:
+        engine.host.world.main.leave()
 
 
 def drive(
@@ -306,8 +337,11 @@ def close(engine: Engine) -> list[str]:
     """
     if engine.closed:
         return []
+    leave(engine)
     engine.check_idle()
     roster, host = engine.roster, engine.host
+    if host.world is not None and host.world.main is not None:
+        host.world.main.retire()
     engine.recorder.flush()
     engine.recorder.recording, engine.choices, host.closing = False, None, True
     complaints = []
@@ -319,7 +353,7 @@ def close(engine: Engine) -> list[str]:
             queue.owner._preserve()
     with entered(engine) if started or roster.on_close else nullcontext():
         if started:
-            with _driving(engine):
+            with _driving(engine), unwinding_streams(engine):
                 complaints = [text for actor in started if (text := _unwind(engine, actor))]
         while roster.on_close:
             try:
@@ -337,6 +371,10 @@ def close(engine: Engine) -> list[str]:
     roster.shelf.clear()
     roster.newcomers.clear()
     engine.frozen = engine.failure = host.context = None
+    if host.world is not None:
+        complaints += host.world.complaints
+    if host.baton is not None:
+        host.baton.engine = host.baton.on_signal = None  # a spare greenlet may still refer to it
     return complaints
 
 
@@ -346,6 +384,11 @@ def _unwind(engine: Engine, actor: Any) -> str | None:
     for _ in range(KILL_TRIES):
         if actor.ended or not (actor.can_wait or actor.greenlet is not None):
             return None
+        if getattr(actor.greenlet, "lost", False):
+            return Abandoned(
+                f"{actor.name} is stuck in a real call, and could not be ended. "
+                "Its thread will end if the call returns."
+            )
         if actor.can_wait:
             actor.leave_queues()
         engine.clock.cancel(actor)

@@ -21,6 +21,7 @@ from ..kernel.actor import BASES
 from ..kernel.engine import Engine
 from ..trace.places import PACKAGE, is_users
 from ..trace.stops import INTERRUPTED, OUT_OF_TIME
+from .absence import is_outside_scheduler
 from .lookout import Helper, on_main_thread
 
 RETRY = 0.01  # seconds between looks at which tasklet is running
@@ -141,6 +142,8 @@ class Guard:
                     return
                 engine.request = None
                 raise KeyboardInterrupt
+            if engine is not None and engine.host.is_script:
+                return self._interrupt_script(engine, frame)
             if self.interrupted and not self.over:
                 raise KeyboardInterrupt
             self.interrupted = True
@@ -151,6 +154,13 @@ class Guard:
             if self.helper is None:
                 self._start_helper(RETRY)
             self._watch(frame)
+
+    def _interrupt_script(self, engine: Engine, frame: FrameType | None) -> None:
+        """A whole program gets `KeyboardInterrupt` in its main thread, as under Python."""
+        if is_outside_scheduler(frame):
+            raise KeyboardInterrupt
+        engine.host.world.on_signal(KeyboardInterrupt())
+        engine.request = OUT_OF_TIME  # after which it is delivered, however busy the run is
 
     def _take(self, number: int, handler: Any = None) -> None:
         if on_main_thread():

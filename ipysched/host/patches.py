@@ -6,7 +6,6 @@ stand-in afterwards.
 """
 
 import importlib._bootstrap
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -16,24 +15,30 @@ from importlib import import_module
 from inspect import CO_GENERATOR
 from opcode import opmap
 from sys import _getframe
-from types import BuiltinFunctionType
+from types import BuiltinFunctionType, FrameType
 from typing import Any
 
 from ..kernel.engine import Engine
+from ..trace.places import is_users
 from .collector import collector
 
-# By the name of a module, ours that patches it. Ours is imported once that one has been.
+# By the name of a module, ours that patches it. Ours is imported once that one has been, and any
+# function that is named after a colon is called with that one.
 WANTED: dict[str, str] = {}
 AFRESH: dict[str, Callable[[Any], None]] = {}  # what to call each time that one is imported
-# What serves a program from outside it, and deals with real threads and processes.
+# What serves a program from outside it. These have the real library, and their waits are real.
 TOOLS = (
-    "asyncio.unix_events",  # it waits for subprocesses on threads
-    "IPython", "_pydev_bundle", "_pydevd_bundle", "_pytest", "comm", "concurrent.futures.process",
-    "coverage", "debugpy", "distributed", "execnet", "importlib", "ipykernel", "ipysched",
-    "ipywidgets", "jupyter_client", "multiprocessing", "pydevd", "subprocess", "tqdm", "zmq",
+    "IPython", "_pydev_bundle", "_pydevd_bundle", "_pytest", "bdb", "comm", "coverage", "debugpy",
+    "distributed", "execnet", "importlib", "ipykernel", "ipysched", "ipywidgets", "jupyter_client",
+    "pydevd", "tqdm", "zmq",
 )  # fmt: skip
+# So have these, which deal with other processes on the program's behalf.
+PROCESSES = ("asyncio.unix_events", "concurrent.futures.process", "multiprocessing", "subprocess")
 _CALL_PROGRAMS = ("ipysched.kernel.running", "ipysched.stdlib", "tqdm.contrib.concurrent")
-_GO_BETWEENS = ("threading", "queue", "concurrent.futures._base", "concurrent.futures.thread")
+_GO_BETWEENS = (
+    "threading", "queue", "concurrent.futures._base", "concurrent.futures.thread",
+    "importlib._bootstrap",
+)  # fmt: skip
 TURNS: list[Callable[[Engine], None]] = []  # called as a run starts, and again as it stops
 SCOPES: list[Callable[[Engine, bool], None]] = []  # called as its scope begins, and as it ends
 _NEXT = opmap["FOR_ITER"], opmap["SEND"]
@@ -46,26 +51,39 @@ _switches: list[Callable[[bool], None]] = []
 _users = 0
 
 
+class _NoEngine:
+    """Gives `inside.engine` on a thread that has none. An absent one first waits for its turn."""
+
+    def __get__(self, local: Any, kind: type) -> Any:
+        if come_back := vars(local).pop("come_back", None):
+            come_back()
+        return vars(local).setdefault("engine", None)
+
+
 class Inside(threading.local):
-    engine: Any = None  # whose scope this thread is in
+    engine: Any = _NoEngine()  # whose scope this thread is in
     # These two are for all threads. The first is `Host.admit`, once asyncio has been imported.
     admit: Callable[[Any, Any], bool] | None = None
     witness: Callable[[], Engine] | None = None  # gives the run for a loop that is in no scope
 
 
 inside = Inside()
-if hasattr(os, "register_at_fork"):  # a process that a tasklet starts is no part of the run
-    os.register_at_fork(after_in_child=lambda: setattr(inside, "engine", None))
 
 
 @cache
-def role_of(module: object) -> int:
-    """Say what the code of the module with this name is."""
+def _role(module: object, file: str) -> int:
     name = f"{module}."
     if module in _GO_BETWEENS:
         return GO_BETWEEN
-    is_tool = name.startswith(tuple(f"{tool}." for tool in TOOLS))
-    return TOOL if is_tool and not name.startswith(_CALL_PROGRAMS) else PROGRAM
+    is_tool = name.startswith(tuple(f"{tool}." for tool in TOOLS + PROCESSES))
+    return (
+        TOOL if is_tool and not name.startswith(_CALL_PROGRAMS) and not is_users(file) else PROGRAM
+    )
+
+
+def role_of(frame: FrameType) -> int:
+    """Say whose code a frame runs. A module of the user's is no tool, whatever its name."""
+    return _role(frame.f_globals.get("__name__"), frame.f_code.co_filename)
 
 
 def _is_threads_own(code: object) -> bool:
@@ -85,12 +103,22 @@ def _passes_items_on(frame: Any) -> bool:
 def is_programs(frame: Any) -> bool:
     """Say whether a call from this frame is made for the program, and not for a tool."""
     while frame is not None:
-        if (role := role_of(frame.f_globals.get("__name__"))) == PROGRAM:
+        if (role := role_of(frame)) == PROGRAM:
             return True
         if role == TOOL and not (_is_threads_own(frame.f_code) or _passes_items_on(frame)):
             return False
         frame = frame.f_back
     return True
+
+
+def await_turn() -> None:
+    """If the calling thread has been absent from its run, wait until it may go on there."""
+    inside.engine  # noqa: B018
+
+
+def for_real(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Pass a call on to the real library. The caller must have no work in hand meanwhile."""
+    return function(*args, **kwargs)
 
 
 def replace(owner: Any, name: str, make: Callable[[Any], Any], in_place: bool = True) -> None:
@@ -99,12 +127,17 @@ def replace(owner: Any, name: str, make: Callable[[Any], Any], in_place: bool = 
     if real is None and isinstance(owner, type) and owner.__flags__ & _IMMUTABLE:
         return  # it is not in this Python, or on this system
     switch: Callable[[bool], None]
-    if in_place and type(real) is BuiltinFunctionType:
+    if in_place and isinstance(real, BuiltinFunctionType):
         from .cpython import redirection, twin
 
         switch = redirection(real, make(twin(real)))
     else:
         switch = Attribute(owner, name, make).switch
+    add_switch(switch)
+
+
+def add_switch(switch: Callable[[bool], None]) -> None:
+    """Have a function called with True as the patches are put in place, and with False after."""
     with held():
         _switches.append(switch)
         switch(True)
@@ -148,12 +181,10 @@ def simulate(
             @wraps(real)
             def stand_in(*args: Any, **kwargs: Any) -> Any:
                 engine = inside.engine
-                if (
-                    engine is None
-                    or (threads and engine.host.real_threads)
-                    or not is_programs(_getframe().f_back)
-                ):
+                if engine is None:
                     return real(*args, **kwargs)
+                if (threads and engine.host.real_threads) or not is_programs(_getframe().f_back):
+                    return for_real(real, *args, **kwargs)
                 return function(engine, real, *args, **kwargs)
 
             return stand_in
@@ -170,8 +201,11 @@ def load_wanted() -> None:
     for name in [*WANTED]:
         spec = getattr(sys.modules.get(name), "__spec__", None)
         if spec and not getattr(spec, "_initializing", False) and (ours := WANTED.pop(name, None)):
+            module, _, function = ours.partition(":")
             with unsimulated():
-                import_module(ours)
+                loaded = import_module(module)
+                if function:
+                    getattr(loaded, function)(sys.modules[name])
 
 
 def _noticing(find_and_load: Callable[..., Any]) -> Callable[..., Any]:

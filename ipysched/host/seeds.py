@@ -13,6 +13,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from .patches import inside
+
 Methods = dict[str, Any]
 
 _lock = threading.RLock()
@@ -38,7 +40,8 @@ class _Shared:
 
     def _lead(self, name: str) -> Callable[..., Any]:
         def lead(*args: Any, **options: Any) -> Any:
-            methods = self.inside.get(threading.get_ident())
+            engine = inside.engine  # a run's threads all draw from the run's generator
+            methods = self.inside.get(engine.thread if engine else threading.get_ident())
             if methods is None:
                 methods = self.real if self.owner is None else self.others
             return methods[name](*args, **options)

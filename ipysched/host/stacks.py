@@ -9,7 +9,7 @@ from greenlet import GreenletExit, getcurrent, greenlet
 from ..kernel.engine import here
 from ..kernel.errors import LimitExceeded
 
-__all__ = ["GreenletExit", "getcurrent", "mine"]
+__all__ = ["GreenletExit", "getcurrent", "greenlet", "mine"]
 
 MOST_SPARE = 256
 HEADROOM = 200 << 20  # bytes
@@ -27,15 +27,16 @@ class Carriers:
         self.hub = greenlet(_hub)
         self.made = 0
 
-    def start(self) -> None:
+    def start(self) -> Any:
         """Switch to a carrier, which runs the current engine's current job."""
-        if self.spare:
-            self.spare.pop().switch()
-        else:
-            self.made += 1
-            if not self.made % 1024:
-                _check_headroom()
-            self.hub.switch(greenlet(_carry, self.hub))
+        return self.spare.pop().switch() if self.spare else self.hub.switch(self.make())
+
+    def make(self) -> greenlet:
+        """Return a new carrier, for the hub to start."""
+        self.made += 1
+        if not self.made % 1024:
+            _check_headroom()
+        return greenlet(_carry, self.hub)
 
 
 def _check_headroom() -> None:

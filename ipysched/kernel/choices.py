@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from math import inf
 from typing import Any
 
 from ..trace import kinds
@@ -59,6 +60,11 @@ class Choices:
         self.standing: set[Any] = set()  # at an operation where their band could take over
         self.watch: Any = None  # under `explore`, it is told of threads
         self.turn: Callable[[Any, Any], None] | None = None  # is told where steps end
+        self.model: Any = None  # the model's own code, once that has become a thread
+        self.model_points = 0  # at which it could have been interrupted so far
+        self.most_model_points: float = inf  # a replay makes no more than its token did
+        self.model_joins_late = False  # only at its first wait, as for tokens before version 3
+        self.building = False  # it has yet to wait or return, so no tasklet may begin
         self.ranks_hide_preference = False  # as they did when version 1 tokens were made
 
     def decide(self, what: str, options: Sequence[Any]) -> int:
@@ -81,6 +87,10 @@ class Choices:
         Return None, or the word with which the actor must suspend, and who has the next pick.
         """
         dispatch = me.dispatch
+        if me is self.model:
+            if self.model_points >= self.most_model_points:
+                return None
+            self.model_points += 1
         if self.turn is not None:
             self.turn(me, None)
         if self.clock.tick in self.clock.buckets:
@@ -113,9 +123,16 @@ class Choices:
         """Return each worker that can go on now, and the actor that stands for it."""
         able = {actor: actor for actor in self.resuming}
         for dispatch in dispatches:
-            if dispatch not in able and (actor := _next_on(dispatch)):
+            if dispatch not in able and self.may_begin(dispatch) and (actor := _next_on(dispatch)):
                 able[dispatch] = actor
         return able
+
+    def may_begin(self, dispatch: Dispatch) -> bool:
+        """Say whether a dispatcher may run yet. Only threads race with the making of a model."""
+        model = self.model
+        self.building = self.building and (model.engine.current is model or model in self.resuming)
+        info = self.recorder.dispatchers[dispatch.id]
+        return not self.building or info.thread or info.calls
 
     def _put_first(self, choice: Any) -> Dispatch | None:
         if isinstance(choice, Dispatch):

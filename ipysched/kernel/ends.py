@@ -78,7 +78,8 @@ class Patience:
         waiting = self.overtime and self.moves is not None and not self.clock.live
         return bool(waiting and self.roster.awaited and self.roster.only_daemons_ready())
 
-    def _to_until(self) -> bool:
+    def runs_to_until(self) -> bool:
+        """Say whether it is a model of daemons alone, which goes on until it is told to stop."""
         return bool(self.began_alone) and self.budget.until != NEVER and not self.roster.awaited
 
     def before_time_moves(self) -> Stop | None:
@@ -90,14 +91,14 @@ class Patience:
         alarms = (alarm for each in buckets for alarm in (each if type(each) is Bucket else [each]))
         if all(type(alarm) is Reminder for alarm in alarms):
             return Stop("blocked" if roster.awaited else "finished")
-        if not roster.awaited and not self._to_until() and roster.only_daemons_ready():
+        if not roster.awaited and not self.runs_to_until() and roster.only_daemons_ready():
             return Stop("finished")
         return self.watch()
 
     def watch(self) -> Stop | None:
         """Count the daemons' moves from here on, or end a run that they are not getting further."""
         roster, most = self.roster, self.budget.limits.patience
-        if self.moves is None and not self._to_until():
+        if self.moves is None and not self.runs_to_until():
             self.moves, self.movers = 0, {}
         proofs: dict[Any, bool] = {}
         others = (task for task in reversed(roster.tasks) if task.weight)

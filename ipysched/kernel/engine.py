@@ -9,7 +9,7 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from heapq import heappop
 from typing import Any, ClassVar, Protocol
 
@@ -136,7 +136,7 @@ class Engine:
         return self.granted - self.fuel
 
     def check_thread(self) -> None:
-        if self.thread != threading.get_ident():
+        if here.engine is not self and self.thread != threading.get_ident():
             raise RuntimeError(
                 "this scheduler belongs to another thread: use it from the thread that made it"
             )
@@ -287,7 +287,8 @@ class Engine:
             return False
         due = clock.next_due()
         if self.wall:
-            clock.wait(min(due, budget.until), lambda: self.request)
+            world = self.host.world
+            clock.wait(min(due, budget.until), lambda: self.request or (world and world.has_mail()))
             self.read_wall(TIME)
             self.halt(
                 self.request or (budget.at_until() if clock.tick >= budget.until < due else None)
@@ -393,14 +394,19 @@ class Engine:
         return False
 
 
+class _ThreadsOwn:
+    """Gives `here.engine` on a thread that has none. Unlike `cached_property`, it takes no lock."""
+
+    def __get__(self, local: Any, kind: type) -> Engine:
+        engine: Engine = vars(local).setdefault("engine", Here.default())
+        return engine
+
+
 class Here(threading.local):
     """`engine` is the one that `spawn`, `sleep` and channels refer to on this thread."""
 
     default: ClassVar[Callable[[], Engine]]  # the host says how to make a thread's own
-
-    @cached_property
-    def engine(self) -> Engine:
-        return Here.default()
+    engine: Engine = _ThreadsOwn()  # type: ignore[assignment]
 
 
 here = Here()

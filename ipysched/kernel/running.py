@@ -8,6 +8,7 @@ from ..trace.places import without_scheduler
 from ..trace.text import brief, error_text
 from .actor import BASES
 from .dispatch import Job
+from .engine import here
 from .errors import TaskletExit
 from .task import Task
 
@@ -34,10 +35,12 @@ class Runner(Task):
                 result = function()
             else:
                 result = function(*args, **kwargs) if kwargs or args[1:] else function(args[0])
+            here.engine  # noqa: B018
             if result is not None:
                 self._check_result(result)
             self.result = result
         except BaseException as error:
+            here.engine  # noqa: B018
             if self.engine.current is not self and self.engine.host.is_unwinding(error):
                 raise
             self._end_with(error)

@@ -18,6 +18,7 @@ from ..kernel.limits import MOST_ASYNC, MOST_PLAIN, Limits
 from ..run import Run
 from ..scheduler import Scheduler
 from ..stackless.notebook import mark as mark_stackless
+from ..stdlib.main_thread import Build
 from ..trace.stops import INTERRUPTED
 from ..trace.text import clock_text
 from ..views.progress import Progress
@@ -194,15 +195,19 @@ class Runs:
             except ValueError as error:  # the token; the old run is untouched
                 raise UsageError(f"%run_scheduler --replay: {error}") from None
             self.limits, self.half_built = options["limit"] or {}, True
-            try:
-                of_token = scheduler._replayer and scheduler._replayer.token.policy
+            of_token = scheduler._replayer and scheduler._replayer.token.policy
+
+            def build() -> None:
                 notebook.build(definitions, keep_policy=bool(options["policy"] or of_token))
+                stackless.join_run()
+
+            try:
+                Build(scheduler.engine, build)
             except Exception as error:
                 blame_model(scheduler.engine, error)
                 raise
             finally:
                 notebook.note_settings()
-            stackless.join_run()
             self.half_built = False
         return scheduler
 

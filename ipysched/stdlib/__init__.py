@@ -7,10 +7,13 @@ patches.WANTED.update(
         "time": "ipysched.stdlib.clocks",
         "datetime": "ipysched.stdlib.dates",
         "threading": "ipysched.stdlib.threads",
-        "_thread": "ipysched.stdlib.signals",
+        "_thread": "ipysched.stdlib.conditions",
         "queue": "ipysched.stdlib.queues",
         "concurrent.futures.thread": "ipysched.stdlib.pools",
-        "multiprocessing.pool": "ipysched.stdlib.dummies",
+        "subprocess": "ipysched.stdlib.processes:observe_subprocess",
+        "multiprocessing.process": "ipysched.stdlib.processes:observe_process",
+        "multiprocessing.pool": "ipysched.stdlib.processes:observe_thread_pool",
+        "concurrent.futures.process": "ipysched.stdlib.processes:observe_process_pool",
         "asyncio": "ipysched.stdlib.aio.entry",
     }
 )

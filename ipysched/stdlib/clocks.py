@@ -3,51 +3,103 @@
 import _signal  # type: ignore[import-not-found]
 import time
 from collections.abc import Callable
-from math import ceil
+from functools import partial
 from operator import index
 from typing import Any
 
 from ..host import patches
-from ..host.cpython import twin
+from ..host.cpython import twin, watch_code
+from ..host.patches import for_real
+from ..kernel.checks import TICKS
 from ..kernel.engine import Engine
-from ..tasklets import work
+from . import stalls, waiting
+from .main_thread import can_join, joins_late
 from .names import where
-from .waiting import give_way, is_instant, remark, simulate, stacked, world_of
+from .pace import remark
+from .readings import NANOSECONDS
+from .waiting import simulate
+from .world import world_of
 
-ROUND = 1 << 20
-MOST_READINGS = 500_000  # in one turn
+# A loop that reads a clock this often with no wait is taken to be waiting for that to move.
+# From then on, each `READINGS` take `SECONDS`.
+LONG_LOOP, READINGS, SECONDS = 10_000, 100, 0.001
+# The clocks of `clock_gettime` that follow the run's, and the function that each reads as.
+_SAME_AS = {"CLOCK_REALTIME": "time", "CLOCK_MONOTONIC": "monotonic"}
+_SYSTEM_CLOCKS = {
+    getattr(time, name): _SAME_AS.get(name, name)
+    for name in dir(time)
+    if name.startswith("CLOCK_") and "CPUTIME" not in name and name != "CLOCK_PROF"
+}
 
 
 @patches.simulate(time, "sleep")  # among real threads too, where it shows who blocks a loop
 def sleep(engine: Engine, real: Any, seconds: Any, /) -> None:
-    me = engine.current
-    if not me.id:  # the model is being built, and the run's clock has not started
-        real(seconds)
-        world_of(engine).drift += seconds
-    elif not 0 <= (seconds if isinstance(seconds, float) else index(seconds)) < 2**33:
-        real(seconds)  # for its error
-    elif not is_instant(engine, seconds):
-        stacked(me, work, seconds)
-    elif me.thread is not None:
-        give_way(me)
+    world = world_of(engine)
+    if not isinstance(seconds, float):
+        seconds = index(seconds)
+    if not 0 <= seconds < 2**33 or not (engine.current.id or can_join(engine)):
+        for_real(real, seconds)  # for its error, or because nothing can run here
+    elif engine.host.real_threads and not engine.current.id:
+        for_real(real, seconds)
+    elif joins_late(engine):
+        world.clocks.let_pass(seconds)
+    elif (seconds := world.clocks.duration(seconds)) < 1 / TICKS:
+        waiting.give_way(world)
+    else:
+        waiting.sleep(world, seconds)
+
+
+def _is_virtual(engine: Engine) -> bool:
+    """Once a run has stopped, the code around it has the real clocks, and so can time it."""
+    return not engine.wall and (engine.running or engine.stop is None)
+
+
+def _read(engine: Engine, name: str, real: Callable[[], float]) -> float:
+    world = world_of(engine)
+    clocks = world.clocks
+    if world.lookout is None:
+        stalls.watch(world)  # a real wait must show on the clocks
+    if clocks.count >= LONG_LOOP and (engine.current.can_wait or can_join(engine)):
+        waiting.sleep(world, SECONDS)
+        clocks.count = LONG_LOOP - READINGS
+    # Before the run, `perf_counter` can time the making of a model. The run goes on from there.
+    return clocks.read(name, real, rebase=name == "perf_counter" and not engine.steps)
+
+
+def _in_nanoseconds(seconds: float) -> int:
+    numerator, denominator = seconds.as_integer_ratio()
+    return numerator * NANOSECONDS // denominator
 
 
 def _follow(name: str) -> None:
     read = twin(getattr(time, name))
+    is_taken_over = watch_code(getattr(time, name))  # by a tool that has its own idea of the time
 
     @simulate(time, name)
     def seconds(engine: Engine, real: Any) -> Any:
-        return _reading(engine, name, read) if _is_virtual(engine) else real()
+        return _read(engine, name, read) if _is_virtual(engine) and not is_taken_over() else real()
 
     @simulate(time, f"{name}_ns")
     def nanoseconds(engine: Engine, real: Any) -> Any:
-        if not _is_virtual(engine):
-            return real()
-        _reading(engine, name, read)
-        world = world_of(engine)
-        return round(world.origins[name] * ROUND) * 10**9 // ROUND + round(
-            (engine.clock.now + world.drift) * 1e9
-        )
+        if _is_virtual(engine) and not is_taken_over():
+            return _in_nanoseconds(_read(engine, name, read))
+        return real()
+
+
+@simulate(time, "clock_gettime")
+def system_seconds(engine: Engine, real: Any, clock: int, /) -> Any:
+    if not _is_virtual(engine) or (name := _SYSTEM_CLOCKS.get(clock)) is None:
+        return real(clock)
+    if name in _SAME_AS.values():
+        return getattr(time, name)()
+    return _read(engine, name, partial(real, clock))
+
+
+@simulate(time, "clock_gettime_ns")
+def system_nanoseconds(engine: Engine, real: Any, clock: int, /) -> Any:
+    if _is_virtual(engine) and clock in _SYSTEM_CLOCKS:
+        return _in_nanoseconds(time.clock_gettime(clock))
+    return real(clock)
 
 
 @simulate(time, "localtime", "gmtime", "ctime")
@@ -67,36 +119,13 @@ def format_time(engine: Engine, real: Any, form: str, /, *moment: Any) -> Any:
 
 @simulate(_signal, "alarm", "setitimer")
 def set_alarm(engine: Engine, real: Any, *args: Any) -> Any:
+    """The system's alarm is a real thing, which the clock must not run ahead of."""
+    answer = real(*args)
     if _is_virtual(engine):
-        remark(
-            engine,
-            "used the system's alarm ({}), which the virtual clock does not wait for. "
-            "Use a threading.Timer or a timeout, or else the wall clock.",
-        )
-    return real(*args)
-
-
-def _is_virtual(engine: Engine) -> bool:
-    """Once a run has stopped, the code around it has the real clocks, and so can time it."""
-    return not engine.wall and (engine.running or engine.stop is None)
-
-
-def _reading(engine: Engine, name: str, read: Callable[[], float]) -> float:
-    world, turn = world_of(engine), (engine.steps, engine.clock.tick, world_of(engine).drift)
-    # Before the run, `perf_counter` can time the model's making. The run goes on from there.
-    if name not in world.origins or (name == "perf_counter" and not engine.running and not turn[0]):
-        # It is round in binary, so that differences of round times are exact.
-        world.origins[name] = ceil((read() - world.drift) * ROUND) / ROUND
-        world.read_at = None
-    world.readings, world.read_at = world.readings + 1 if world.read_at == turn else 0, turn
-    if world.readings > MOST_READINGS:
-        world.readings = 0
-        raise RuntimeError(
-            f"time.{name}() was read {MOST_READINGS:,} times with no wait in between "
-            f"({where()}). The virtual clock stands still while code computes: put a "
-            "time.sleep() in the loop, or use the wall clock."
-        )
-    return world.origins[name] + (engine.clock.now + world.drift)
+        words = f"the system's alarm ({where()})"
+        remark(engine, f"The run used {words}, which unlike a threading.Timer goes by real time")
+        world_of(engine).pace.expect(lambda: _signal.getitimer(_signal.ITIMER_REAL)[0], words)
+    return answer
 
 
 for _name in "time", "monotonic", "perf_counter":

@@ -1,129 +1,183 @@
-"""`threading.Lock` and `RLock`, whenever they were made."""
+"""`threading.Lock` and `RLock`, whenever they were made.
+
+The real lock is always taken and released. Only the waiting is the scheduler's.
+"""
 
 import _thread
+import threading
 from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import partial, wraps
 from opcode import opmap
 from sys import _getframe
 from threading import Condition
+from types import FrameType
 from typing import Any
 
 from ..host import patches
-from ..host.patches import inside, is_programs, role_of
-from ..kernel.engine import Engine
+from ..host.patches import for_real, inside, is_programs, role_of
+from ..kernel import api
 from ..trace import kinds
 from ..trace.places import is_users
-from . import outsiders
 from .names import name_for
-from .waiting import TIMED_OUT, Gate, World, after, before, block, polled, watch_of
+from .waiting import TIMED_OUT, after, before, poll, wait, watch_of
+from .world import Gate, World, world_of
 
 FUTURES = "concurrent.futures._base"
-GRACE = 1.0  # real seconds for which a real thread may keep a lock from the run
+GRACE = 0.05  # real seconds for which a real thread may hold a lock, unnoticed by the run
 Lock, RLock = _thread.LockType, _thread.RLock
 ACQUIRE: dict[type, Any] = {kind: kind.acquire for kind in (Lock, RLock)}
 RELEASE: dict[type, Any] = {kind: kind.release for kind in (Lock, RLock)}
+_RELEASE_ALL = vars(RLock)["_release_save"]
 # How much of a lock's use is seen. One inside a primitive is in the trace only if it is waited for.
 HIDDEN, INNER, SHOWN = range(3)
 _WITH, _WITH_BEFORE = (
     (opmap["BEFORE_WITH"], 0) if "BEFORE_WITH" in opmap else (opmap["LOAD_SPECIAL"], 2)
 )
+_WAIT, _TAKE_AGAIN = Condition.wait.__code__, vars(Condition)["_acquire_restore"].__code__
 _AWAITED: dict[Any, "Mutex"] = {}  # so that a real thread's release is heard
 
 
+def _party(actor: Any) -> Any:
+    """Return who owns an `RLock` that an actor holds: its thread, its event loop, or itself."""
+    if not actor.id:
+        return threading.current_thread()
+    on_loop = actor.engine.recorder.dispatchers[actor.dispatch.id].loop
+    return actor.thread or (actor.dispatch if on_loop else actor)
+
+
 class Mutex:
-    """Who holds a lock in one run. The real lock is held meanwhile."""
+    """Who holds a lock in one run. Waiters get in by arrival."""
 
-    __slots__ = ("count", "engine", "gate", "kind", "lock", "owner", "scoped", "seen")
+    __slots__ = ("count", "gate", "kind", "lock", "owner", "party", "scoped", "seen", "world")
 
-    def __init__(self, engine: Engine, lock: Any, seen: int, scoped: bool) -> None:
-        self.engine, self.lock, self.seen, self.scoped = engine, lock, seen, scoped
+    def __init__(self, world: World, lock: Any, seen: int, scoped: bool) -> None:
+        self.world, self.lock, self.seen = world, lock, seen
+        self.scoped = scoped  # it was taken by a `with`, so only its owner will release it
         self.kind = Lock if isinstance(lock, Lock) else RLock
         self.owner: Any = None
-        self.count = 0
+        self.party: Any = None
+        self.count = 0  # 0 while a waiter that has been let in has yet to run
         self.gate: Any = None
 
-    def show(self, thing: Any = None) -> Any:
+    def show(self, condition: Any = None) -> Any:
         if self.gate is None:
-            engine, owned = self.engine, self.scoped or self.kind is RLock
-            name = thing and name_for(thing, engine.current)
+            engine, owned = self.world.engine, self.scoped or self.kind is RLock
+            name = condition and name_for(condition, engine.current)
             self.gate = LockGate(engine, self.lock, "lock", 1, name and f"{name}'s lock", owned)
             self.gate.mutex = self
-            if self.owner is not None:
-                self.owner.record(kinds.ACTOR)
-                self.gate.note(kinds.ACQUIRE)
-                engine.current.record(kinds.ACTOR)
+            self._note_as_owner(kinds.ACQUIRE)
         return self.gate
 
-    def take(self, me: Any, timeout: float | None) -> bool:
-        lock, acquire = self.lock, ACQUIRE[self.kind]
-        if me.wary and (watch := watch_of(self.engine)):
+    def _note_as_owner(self, kind: int) -> None:
+        if self.owner is not None and self.gate is not None:
+            self.owner.record(kinds.ACTOR)
+            self.gate.note(kind)
+            self.world.engine.current.record(kinds.ACTOR)
+
+    def pass_to(self, main: Any) -> None:
+        """The code outside the tasklets has joined the run, with the locks that it holds."""
+        if self.owner is not None and not self.owner.id:
+            self._note_as_owner(kinds.RELEASE)
+            self.owner = main
+            self._note_as_owner(kinds.ACQUIRE)
+
+    def is_held_by(self, me: Any) -> bool:
+        return self.count > 0 and (self.owner is me or self.party is _party(me))
+
+    def take(self, timeout: float | None) -> bool:
+        world, lock, acquire = self.world, self.lock, ACQUIRE[self.kind]
+        me = world.engine.current
+        if me.wary and (watch := watch_of(world.engine)):
             watch.observer.lock(lock, self.owner is None or None)
         if self.kind is RLock and self.is_held_by(me):
             self.count += acquire(lock)
             return True
         self.catch_up()
-        if self.owner is None:
-            grace = GRACE if timeout is None else min(timeout, GRACE)
-            if acquire(lock, False) or (outsiders.exist() and acquire(lock, True, grace)):
-                self.owner, self.count = me, 1
-                if self.gate is not None:
-                    self.gate.note(kinds.ACQUIRE)
-                return True
-        if timeout == 0:
-            if self.seen == SHOWN:
-                polled(me, self.show(), refused=True)
-            return False
-        _AWAITED[lock] = self
-        try:
-            return block(me, self.show().queue, timeout) is not TIMED_OUT
-        finally:
-            if not self.gate.queue.waiters:
-                _AWAITED.pop(lock, None)
+        while not (self.owner is None and self._take_at_once(timeout)):
+            if timeout == 0:
+                if self.seen == SHOWN and world.operation is None:
+                    poll(world, self.show(), refused=True)
+                return False
+            answer = self._wait(timeout)
+            if answer is TIMED_OUT:
+                return False
+            me = world.engine.current
+            if answer:
+                acquire(lock)
+                break
+        self.owner, self.count = me, 1
+        self.party = _party(me) if self.kind is RLock else None
+        return True
 
-    def is_held_by(self, me: Any) -> bool:
-        """The tasks of one event loop are all its thread."""
-        owner = self.owner
-        return owner is me or (owner and me.thread is not None and owner.thread is me.thread)
+    def _take_at_once(self, timeout: float | None) -> bool:
+        acquire = ACQUIRE[self.kind]
+        if not acquire(self.lock, False):
+            if timeout == 0:
+                return False
+            self.world.pace.share()  # the holder is no part of the run
+            if not acquire(self.lock, True, min(timeout or GRACE, GRACE)):
+                return False
+        if self.gate is not None:
+            self.gate.note(kinds.ACQUIRE)
+        return True
+
+    def _wait(self, timeout: float | None) -> Any:
+        gate, world = self.show(), self.world
+        _AWAITED[self.lock], world.locks[self.lock], world.unheard[self.catch_up] = self, self, None
+        try:
+            return wait(world, gate.queue, timeout, refused=True)
+        finally:
+            if not gate.queue:
+                _AWAITED.pop(self.lock, None)
+                world.unheard.pop(self.catch_up, None)
 
     def catch_up(self) -> None:
-        """Notice a release by a real thread, and let the first waiter in."""
-        gate = self.gate
-        if self.owner is not None and self.kind is Lock and not self.lock.locked():
+        """Notice a release that the run did not make, and let the first waiter in."""
+        gate, lock = self.gate, self.lock
+        if self.count and self.kind is Lock and not lock.locked():
             self.owner, self.count = None, 0
             if gate is not None:
                 gate.note(kinds.RELEASE)
-        if self.owner is None and gate and gate.queue and ACQUIRE[self.kind](self.lock, False):
+        if self.owner is None and gate and gate.queue and ACQUIRE[self.kind](lock, False):
+            RELEASE[self.kind](lock)
             self._admit_next()
 
     def _admit_next(self) -> None:
-        self.owner, self.count = self.gate.queue.take(), 1
+        self.owner = self.gate.queue.take()
         self.owner.admit(self.gate)
 
     def give(self, me: Any) -> None:
-        gate = self.gate
-        if me.wary and (watch := watch_of(self.engine)):
+        if me.wary and (watch := watch_of(self.world.engine)):
             watch.observer.lock(self.lock, False)
         if self.kind is RLock and self.owner and not self.is_held_by(me):
             raise RuntimeError("cannot release un-acquired lock")
-        if self.count > 1 or gate is None or not gate.queue.waiters:
-            RELEASE[self.kind](self.lock)
-        if self.count > 1:
-            self.count -= 1
+        RELEASE[self.kind](self.lock)
+        self.count = max(0, self.count - 1)
+        if not self.count:
+            self.hand_on()
+
+    def hand_on(self) -> None:
+        self.owner = self.party = None
+        if self.gate is None:
+            del self.world.locks[self.lock]
             return
-        self.owner, self.count = None, 0
-        if gate is None:
-            del self.engine.host.world.locks[self.lock]
-            return
-        gate.note(kinds.RELEASE)
-        if gate.queue.waiters:
+        self.gate.note(kinds.RELEASE)
+        if self.gate.queue:
             self._admit_next()
 
     def free(self) -> None:
-        """The run is over, so what its tasklets held is free for the next."""
-        while self.count and self.owner.id:
-            self.count -= 1
-            if self.kind is RLock or self.lock.locked():
-                RELEASE[self.kind](self.lock)
+        """The run is over, so what its tasks held is free for the next."""
+        main = self.world.main
+        if (
+            self.count
+            and self.owner.id
+            and not (main and main.is_block and self.owner is main.task)
+        ):
+            if self.kind is RLock:
+                _RELEASE_ALL(self.lock)  # which any thread may call
+            elif self.lock.locked():
+                RELEASE[Lock](self.lock)
 
 
 class LockGate(Gate):
@@ -135,40 +189,42 @@ class LockGate(Gate):
         return (mutex.owner,) if known and (mutex.scoped or mutex.kind is RLock) else ()
 
     def _take_back(self) -> None:
-        self.mutex.give(self.mutex.owner)
+        self.mutex.hand_on()
 
 
-def _seen_from(frame: Any, me: Any) -> int:
-    module = frame.f_globals.get("__name__")
-    if role_of(module) == patches.GO_BETWEEN:
+def _seen_from(frame: FrameType, me: Any, scoped: bool) -> int:
+    module, function = frame.f_globals.get("__name__"), frame.f_code.co_qualname
+    if role_of(frame) == patches.GO_BETWEEN:
         # `wait` and `as_completed` take the locks of many futures, in the order of their addresses.
-        several = module == FUTURES and not frame.f_code.co_qualname.startswith("Future.")
-        return HIDDEN if several else INNER
+        several = module == FUTURES and not function.startswith("Future.")
+        housekeeping = module == "importlib._bootstrap" or function.startswith("Thread.")
+        return HIDDEN if several or housekeeping else INNER
+    if scoped and not _is_at_with(frame):
+        return HIDDEN
     for_thread = me.thread is not None and module != "logging"
     return SHOWN if for_thread or is_users(frame.f_code.co_filename) else HIDDEN
 
 
-def _is_at_with(frame: Any) -> bool:
+def _is_at_with(frame: FrameType) -> bool:
     """Or else it has called compiled code, such as numpy's, that takes a lock of its own."""
     code = frame.f_code
     return code.co_code[frame.f_lasti - _WITH_BEFORE] == _WITH or "__enter__" in code.co_names
 
 
-def _first_use(engine: Engine, lock: Any, frame: Any, scoped: bool) -> Mutex:
-    thing = None
+def _first_use(world: World, lock: Any, frame: Any, scoped: bool) -> Mutex:
+    condition = None
     if frame.f_code is Condition.__enter__.__code__:
-        thing, frame = frame, frame.f_back
-    seen = _seen_from(frame, engine.current)
-    mutex = engine.host.world.locks[lock] = Mutex(engine, lock, seen, scoped)
+        condition, frame = frame, frame.f_back
+    seen = _seen_from(frame, world.engine.current, scoped)
+    mutex = world.locks[lock] = Mutex(world, lock, seen, scoped)
     if seen == SHOWN:
-        mutex.show(thing and thing.f_locals["self"])
+        mutex.show(condition and condition.f_locals["self"])
     return mutex
 
 
-def mutex_of(lock: Any) -> Any:
-    """Return a lock's side in this thread's run, if it has one."""
-    engine = inside.engine
-    return engine and engine.host.world and engine.host.world.locks.get(lock)
+def _may_switch(world: World, frame: Any) -> bool:
+    """There is no switch inside an operation, nor as `Condition.wait` lets its lock go."""
+    return world.operation is None and (frame.f_back is None or frame.f_back.f_code is not _WAIT)
 
 
 def _acquiring(scoped: bool) -> Any:
@@ -176,30 +232,45 @@ def _acquiring(scoped: bool) -> Any:
         @wraps(real)
         def acquire(lock: Any, blocking: bool = True, timeout: float = -1) -> Any:
             engine = inside.engine
-            if engine is None or engine.host.real_threads:
+            if engine is None:
                 return real(lock, blocking, timeout)
+            world = engine.host.world
+            if world is not None and world.operation is not None and lock not in world.locks:
+                # Nobody can run before it is released again, so the run need not know of it.
+                if (is_taken := real(lock, False)) or not blocking:
+                    return is_taken
             frame = _getframe().f_back
-            if frame is None or (scoped and not _is_at_with(frame)) or not is_programs(frame):
-                return real(lock, blocking, timeout)
+            if engine.host.real_threads or frame is None or not is_programs(frame):
+                return for_real(real, lock, blocking, timeout)
             if timeout != -1:
-                _check(blocking, timeout)
-            me, locks = engine.current, (engine.host.world or World(engine)).locks
-            mutex = locks.get(lock) or _first_use(engine, lock, frame, scoped)
-            if me.wary and mutex.seen != HIDDEN:
-                waits = blocking and timeout == -1
-                before(me, lock, partial(_is_barred, locks, lock, me) if waits else None)
-                mutex = locks.setdefault(lock, mutex)
-            if not mutex.take(me, (None if timeout == -1 else timeout) if blocking else 0):
-                return False
-            if mutex.count == 1:
-                mutex.scoped = scoped
-            if mutex.seen == SHOWN:
-                after(me, lock)
-            return True
+                ACQUIRE[Lock](_thread.allocate_lock(), blocking, timeout)  # for its errors
+            seconds = (None if timeout == -1 else timeout) if blocking else 0
+            return _acquire(world_of(engine), lock, frame, seconds, scoped)
 
         return acquire
 
     return make
+
+
+def _acquire(
+    world: World, lock: Any, frame: FrameType, timeout: float | None, scoped: bool
+) -> bool:
+    me, locks, may_switch = world.engine.current, world.locks, _may_switch(world, frame)
+    mutex = locks.get(lock) or _first_use(world, lock, frame, scoped)
+    if me.wary and may_switch and mutex.seen != HIDDEN:
+        before(me, lock, partial(_is_barred, locks, lock, me) if timeout is None else None)
+        mutex = locks.setdefault(lock, mutex)
+    resumes = frame.f_code is _TAKE_AGAIN  # a condition's wait always ends with its lock held
+    if timeout == 0 and not may_switch and mutex.owner is not None and mutex.kind is Lock:
+        return False  # a condition only asks whether its lock is held
+    with api.shielded(me) if resumes else nullcontext():
+        if not mutex.take(timeout):
+            return False
+    if mutex.count == 1 and not resumes:
+        mutex.scoped = scoped
+    if may_switch and mutex.seen == SHOWN:
+        after(world.engine.current)
+    return True
 
 
 def _is_barred(locks: dict[Any, Mutex], lock: Any, me: Any) -> bool:
@@ -207,38 +278,81 @@ def _is_barred(locks: dict[Any, Mutex], lock: Any, me: Any) -> bool:
     return bool(mutex and mutex.owner and not (mutex.kind is RLock and mutex.is_held_by(me)))
 
 
-def _check(blocking: bool, timeout: float) -> None:
-    """Raise what a real lock would, for these arguments."""
-    ACQUIRE[Lock](_thread.allocate_lock(), blocking, timeout)
+def _mutex_of(lock: Any) -> Mutex | None:
+    """Return a lock's side in this thread's run, if it has one."""
+    engine = inside.engine
+    return engine and engine.host.world and engine.host.world.locks.get(lock)  # type: ignore[no-any-return]
+
+
+def _tell_waiters(lock: Any) -> None:
+    if mutex := _AWAITED.get(lock):
+        mutex.world.pace.post(mutex.catch_up)
 
 
 def _releasing(real: Any) -> Any:
     @wraps(real)
     def release(lock: Any, *exception: Any) -> None:
-        if not (mutex := mutex_of(lock)):
-            real(lock, *exception)
-            if _AWAITED and (mutex := _AWAITED.get(lock)):
-                mutex.engine.host.world.mail.put(mutex.catch_up)
+        engine = inside.engine
+        world = engine and engine.host.world
+        if world is None or (mutex := world.locks.get(lock)) is None:
+            try:
+                real(lock, *exception)
+            except RuntimeError:
+                if engine is None or not engine.host.closing:  # see below
+                    raise
+            if _AWAITED:
+                _tell_waiters(lock)
             return
-        me = mutex.engine.current
-        if mutex.engine.host.closing and mutex.owner is not me:
+        me, may_switch = engine.current, _may_switch(world, _getframe().f_back or _getframe())
+        if engine.host.closing and (mutex.owner is not me or not mutex.count):
             return  # it is being unwound from a wait, and did not get the lock back
-        if mutex.seen == SHOWN:
+        if may_switch and mutex.seen == SHOWN:
             before(me, lock)
         mutex.give(me)
-        if mutex.seen != HIDDEN and not (exception and exception[0]):
-            after(me, lock)
+        if may_switch and mutex.seen != HIDDEN and not (exception and exception[0]):
+            after(me)
 
     return release
 
 
+def _releasing_all(real: Any) -> Any:
+    """This and the next are how a `Condition` lets an `RLock` go for a wait."""
+
+    def release_save(lock: Any) -> Any:
+        mutex, state = _mutex_of(lock), real(lock)
+        if mutex is None:
+            _tell_waiters(lock)
+            return state
+        if watch := watch_of(mutex.world.engine):
+            watch.observer.lock(lock, False)
+        mutex.count = 0
+        mutex.hand_on()
+        return state
+
+    return release_save
+
+
+def _acquiring_again(real: Any) -> Any:
+    def acquire_restore(lock: Any, state: Any) -> None:
+        engine = inside.engine
+        if engine is None or engine.host.real_threads or not is_programs(_getframe(1)):
+            return for_real(real, lock, state)  # type: ignore[no-any-return]
+        world = world_of(engine)
+        mutex = world.locks.get(lock) or _first_use(world, lock, _getframe(1), True)
+        with api.shielded(engine.current):
+            for _ in range(state[0]):
+                mutex.take(None)
+
+    return acquire_restore
+
+
 def _owning(real: Any) -> Any:
-    """An RLock is owned by a simulated thread, and not by the real one under them all."""
+    """Tasklets share one real thread, and yet each owns an `RLock` for itself."""
 
     @wraps(real)
     def ask(lock: Any) -> Any:
-        mutex, answer = mutex_of(lock), real(lock)
-        if mutex and mutex.owner and not mutex.is_held_by(mutex.engine.current):
+        mutex, answer = _mutex_of(lock), real(lock)
+        if mutex and mutex.owner and not mutex.is_held_by(mutex.world.engine.current):
             return type(answer)(0)
         return answer
 
@@ -248,29 +362,11 @@ def _owning(real: Any) -> Any:
 def _forgetting(real: Any) -> Any:
     @wraps(real)
     def reinit(lock: Any) -> None:
-        if mutex := mutex_of(lock):
-            del mutex.engine.host.world.locks[lock]
+        if mutex := _mutex_of(lock):
+            del mutex.world.locks[lock]
         real(lock)
 
     return reinit
-
-
-def set_aside(mutex: Mutex, me: Any) -> int:
-    """Release a lock for a wait on its condition, with no switch. Return how often it was held."""
-    count = mutex.count
-    for _ in range(count):
-        mutex.give(me)
-    return count
-
-
-def take_again(mutex: Mutex, me: Any, count: int) -> None:
-    mutex = mutex.engine.host.world.locks.setdefault(mutex.lock, mutex)
-    shielded, me.shielded = me.shielded, True
-    try:
-        for _ in range(count):
-            mutex.take(me, None)
-    finally:
-        me.shielded = shielded
 
 
 for _kind in Lock, RLock:
@@ -279,5 +375,7 @@ for _kind in Lock, RLock:
     patches.replace(_kind, "release", _releasing)
     patches.replace(_kind, "__exit__", _releasing)
     patches.replace(_kind, "_at_fork_reinit", _forgetting)
+patches.replace(RLock, "_release_save", _releasing_all)
+patches.replace(RLock, "_acquire_restore", _acquiring_again)
 patches.replace(RLock, "_is_owned", _owning)
 patches.replace(RLock, "_recursion_count", _owning)

@@ -33,6 +33,15 @@ def where(frame: FrameType | None = None) -> str:
     return describe_place(places[0]) if places else "at its start"
 
 
+def library_at_work() -> str | None:
+    """Return the module of the calling code, unless that is the user's own outermost one."""
+    frames = [*_programs(_getframe(1))]
+    users = [each.f_globals for each in frames if is_users(each.f_code.co_filename)]
+    if not frames or (users and frames[0].f_globals is users[-1]):
+        return None
+    return str(frames[0].f_globals.get("__name__"))
+
+
 def name_for(thing: object, actor: Any, others: Iterable[FrameType] = ()) -> str | None:
     """Prefer a name that threads share, such as `forks[2]`, to one's own, such as `left`."""
     frames = _programs(_getframe(1))  # most names are in the first, so the rest is put off

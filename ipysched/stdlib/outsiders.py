@@ -1,24 +1,27 @@
-"""Real threads, and whether one of them may yet wake a tasklet that waits."""
+"""Real threads that are no part of a run, and whether one of them may yet act on it."""
 
 import gc
 import sys
 import threading
 from _thread import get_ident
-from collections.abc import Callable
-from time import monotonic, sleep
+from collections.abc import Callable, Iterator
+from time import monotonic
 from types import FrameType
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
+from ..host.lookout import processor_time
 from ..host.patches import TOOL, role_of
+from ..trace.places import PACKAGE, is_users
 
-PATIENCE = 2.0  # real seconds that they get, when nothing in the run can go on
-NAP = 0.002
+PATIENCE = 10.0  # real seconds after which a thread that has not moved is given up on
 THREADS, PROCESSES = "concurrent.futures.thread", "concurrent.futures.process"
+
+simulated: WeakSet[threading.Thread] = WeakSet()  # those of all runs
 _ACTIVE: dict[int, Any] = vars(threading)["_active"]
-
-
-def exist() -> bool:
-    return len(sys._current_frames()) > 1
+_WAIT = threading.Condition.wait.__code__
+_tools: WeakSet[threading.Thread] = WeakSet()  # daemons such as a kernel's heartbeat
+_moves: WeakKeyDictionary[threading.Thread, tuple[object, float]] = WeakKeyDictionary()
 
 
 def helpers() -> dict[int, Any]:
@@ -28,28 +31,39 @@ def helpers() -> dict[int, Any]:
     """
     frames = sys._current_frames()
     del frames[get_ident()]
-    return {i: _ACTIVE.get(i) for i, frame in frames.items() if _may_help(_ACTIVE.get(i), frame)}
+    threads = ((ident, _ACTIVE.get(ident)) for ident in frames)
+    return {ident: thread for ident, thread in threads if _may_help(thread, frames[ident])}
 
 
-def _may_help(thread: Any, frame: FrameType | None) -> bool:
-    """A pool's thread may not while it is idle. Nor may a tool's daemon, such as a heartbeat."""
-    doer = ""
+def _stack(frame: FrameType | None) -> Iterator[FrameType]:
     while frame is not None:
-        module, function = str(frame.f_globals.get("__name__")), frame.f_code.co_name
+        yield frame
+        frame = frame.f_back
+
+
+def _may_help(thread: Any, innermost: FrameType) -> bool:
+    """A pool's thread may not while it is idle. Nor may a tool's daemon."""
+    if thread in simulated or thread in _tools:
+        return False
+    doer = None
+    for frame in _stack(innermost):
+        module, function = frame.f_globals.get("__name__"), frame.f_code.co_name
         if (module, function) == (THREADS, "_worker"):
             return "work_item" in frame.f_locals or not frame.f_locals["work_queue"].empty()
         if (module, function) == (PROCESSES, "wait_result_broken_or_wakeup"):
             return bool(frame.f_locals["self"].pending_work_items)
         if (module, function) == ("threading", "_shutdown"):
             return False  # the main thread only waits for the others to end
-        doer, frame = doer if module == "threading" else module, frame.f_back
-    is_tool = role_of(doer) == TOOL and not doer.startswith((PROCESSES, "ipysched.stackless"))
-    return not (is_tool and thread is not None and thread.daemon)
-
-
-def are_computing() -> bool:
-    """Say whether a pool of processes has a call in hand."""
-    return any(type(thread).__module__ == PROCESSES for thread in helpers().values())
+        doer = doer if module == "threading" else frame
+    if thread is None or not thread.daemon or doer is None or role_of(doer) != TOOL:
+        return True
+    if str(doer.f_globals.get("__name__")).startswith((PROCESSES, "ipysched.stackless")):
+        return True
+    if not any(is_users(frame.f_code.co_filename) for frame in _stack(innermost)):
+        if doer.f_code.co_name != "run_closure":  # with which ipykernel 6 wraps every thread
+            _tools.add(thread)
+        return False
+    return True
 
 
 def _is_call_on_its_way() -> bool:
@@ -60,8 +74,10 @@ def _is_call_on_its_way() -> bool:
     if not queues:
         return False
     queued = sum(queue.qsize() for queue in queues)
-    calls = (each for each in gc.get_referrers(pools._WorkItem) if type(each) is pools._WorkItem)
-    return sum(call.future._state == "PENDING" for call in calls if vars(call)) > queued
+    items = (each for each in gc.get_referrers(pools._WorkItem) if type(each) is pools._WorkItem)
+    futures = [item.future for item in items if vars(item)]
+    real = [future for future in futures if not hasattr(future, "_number")]
+    return sum(future._state == "PENDING" for future in real) > queued
 
 
 def may_act(is_one_active: Callable[[], bool]) -> bool:
@@ -73,14 +89,41 @@ def may_act(is_one_active: Callable[[], bool]) -> bool:
     return is_one_active() or _is_call_on_its_way() or is_one_active()
 
 
-def give_time(is_over: Callable[[], object]) -> None:
-    """Really wait until something is over, for as long as one of them may yet see to that."""
-    began, main = monotonic(), threading.main_thread()
+def candidates() -> tuple[list[str], list[str]]:
+    """Return the names of the real threads that may end a wait in a run.
 
-    def are_active() -> bool:
-        return any(each not in (None, main) for each in helpers().values())
+    First come those that are worth waiting for, and then those that have been given up on.
+    """
+    main, me = threading.main_thread(), threading.current_thread()
+    others = {*[*_ACTIVE.values()]} - {main, me}
+    if all(thread in simulated or thread in _tools for thread in others):
+        return [], []
+    frames, lively, dormant = sys._current_frames(), list[str](), list[str]()
+    for ident, thread in helpers().items():
+        stack = [*_stack(frames.get(ident))]
+        if thread in others and stack and _acts_for_program(thread, stack):
+            (dormant if _is_dormant(thread, stack) else lively).append(thread.name)
+    return lively, dormant
 
-    while not is_over() and may_act(are_active):
-        if monotonic() - began >= PATIENCE and not are_computing():
-            return
-        sleep(NAP)
+
+def _acts_for_program(thread: threading.Thread, stack: list[FrameType]) -> bool:
+    """Not if it is a library's housekeeping, has a run of its own, or waits to be notified."""
+    files = [frame.f_code.co_filename for frame in stack]
+    if any(file.startswith(PACKAGE + "experiments") or "driver.py" in file for file in files):
+        return False
+    if thread.daemon and not any(map(is_users, files)) and not isinstance(thread, threading.Timer):
+        return False
+    waits = next((frame.f_locals for frame in stack[:3] if frame.f_code is _WAIT), None)
+    return not (
+        waits and waits["timeout"] is None and waits.get("waiter") in waits["self"]._waiters
+    )
+
+
+def _is_dormant(thread: threading.Thread, stack: list[FrameType]) -> bool:
+    """A pool's call is expected to end, however long it takes. Any other thread may be stuck."""
+    if any(frame.f_globals.get("__name__") in (THREADS, PROCESSES) for frame in stack):
+        return False
+    place = id(stack[0]), stack[0].f_lasti, processor_time(thread.native_id or 0)
+    if _moves.get(thread, (None, 0.0))[0] != place:
+        _moves[thread] = place, monotonic()
+    return monotonic() - _moves[thread][1] >= PATIENCE

@@ -1,36 +1,47 @@
-"""`ThreadPoolExecutor`. Each call is a tasklet, which holds one of the pool's threads."""
+"""`ThreadPoolExecutor` runs its own code, on its own threads. This shows each call as a job.
+
+A pool's thread is no task itself. It is the stack of one call after another, and changes from one
+to the next where it asks the pool's queue for an item. So that queue is the pool's simulated part.
+"""
 
 import logging
-import threading
+from _queue import Empty, SimpleQueue
+from _thread import get_ident
+from collections import deque
 from collections.abc import Iterable
 from concurrent import futures
-from concurrent.futures import _base
-from concurrent.futures.thread import BrokenThreadPool, ThreadPoolExecutor
+from concurrent.futures import _base, thread
+from concurrent.futures.thread import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
-from heapq import heappop, heappush
-from itertools import count
+from sys import _getframe
 from typing import Any
 
 from ..host import patches
-from ..kernel.actor import BASES
+from ..host.baton import real_get, real_put
+from ..host.output import rejoin_cell
+from ..host.patches import await_turn, for_real, inside, unsimulated
+from ..kernel import api
 from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit
+from ..policies.bands import Strict
 from ..tasklets import function_name
 from ..trace import kinds
 from .names import name_for
-from .threads import Strand, Survived, bring_to_life, ends_strand, own_workers
-from .waiting import Gate, after, before, gate_of, join, simulate, watch_of, world_of
+from .outsiders import simulated
+from .processes import expect_result
+from .threads import EXIT_TIME, SimulatedThread, new_task, prepare_for_threads
+from .waiting import Operation, after, before, simulate, wait, watch_of
+from .world import Gate, gate_of, world_of
 
-_LOGGER = logging.getLogger("concurrent.futures")
-_BROKEN = "A thread initializer failed, the thread pool is not usable anymore"
+_WORKER = vars(thread)["_worker"].__code__
 
 
 class Future(futures.Future[Any]):
     """`wait` and `as_completed` keep futures in sets, whose order must be the same in each run."""
 
-    def __init__(self, number: int, unseen: set[int]) -> None:
-        self._number, self._unseen = number, unseen
-        super().__init__()
+    _number: int  # of its call in the trace
+    _unseen: set[int]
 
     def __hash__(self) -> int:
         return self._number
@@ -39,181 +50,281 @@ class Future(futures.Future[Any]):
     def _exception(self) -> BaseException | None:
         """Every way to ask how it has ended reads this."""
         self._unseen.discard(self._number)
-        return self._error
+        return vars(self)["_exception"]  # type: ignore[no-any-return]
 
     @_exception.setter
     def _exception(self, error: BaseException | None) -> None:
-        self._error = error
-        if error is not None:
+        vars(self)["_exception"] = error
+        if not isinstance(error, TaskletExit):
             self._unseen.add(self._number)
 
     def _invoke_callbacks(self) -> None:
-        engine = patches.inside.engine
+        engine = inside.engine
         if engine and vars(self)["_done_callbacks"] and (watch := watch_of(engine)):
             watch.lose_sight(engine.current)
-        if engine and self._state == "CANCELLED" and (call := gate_of(engine, self)):
-            call.pool.withdraw(call)
-        super()._invoke_callbacks()  # type: ignore[misc]
+        if engine and self._state == "CANCELLED" and (call := world_of(engine).calls.get(id(self))):
+            _withdraw(call)
+        for_real(super()._invoke_callbacks)  # type: ignore[misc]
 
 
-def _lock_in_order(self: Any, awaited: Iterable[Any]) -> None:
-    """`wait` would lock its futures by their addresses. Real threads must use the same order."""
-    self.futures = sorted(awaited, key=lambda future: (getattr(future, "_number", 0), id(future)))
+def _withdraw(call: Any) -> None:
+    """A call that will not be made leaves the trace's queue at once."""
+    if call.waiting is not None and isinstance(pool := call.waiting.owner, Pool):
+        if watch := watch_of(pool._engine):
+            watch.changes(pool._engine.current, pool)
+        call.dismiss()
 
 
-patches.replace(vars(_base)["_AcquireFutures"], "__init__", lambda real: _lock_in_order)
+class WorkQueue(SimpleQueue[Any]):
+    """Holds a pool's items in its own queue's place, and tells the `Pool` of each."""
+
+    def __init__(self, pool: "Pool | None") -> None:
+        self.pool = pool
+
+    def put(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
+        real_put(self, item)
+        if (pool := self.pool) is not None:
+            pool.dismiss_idle() if item is None else pool.note_put(item)
+
+    def get(self, block: bool = True, timeout: float | None = None) -> Any:
+        pool = self.pool
+        if block and pool is not None and (worker := pool.workers.get(get_ident())):
+            return worker.next_item()
+        item = real_get(self, block, timeout)
+        if item is not None and pool is not None:
+            pool.note_taken(item)
+        return item
+
+    def get_nowait(self) -> Any:
+        """From Python 3.12, a pool's thread tries this first, to tell whether it will be idle."""
+        worker = self.pool and self.pool.workers.get(get_ident())
+        if not worker or _getframe(1).f_code is not _WORKER:
+            return self.get(False)
+        if not worker.has_item_at_hand():
+            raise Empty
+        return worker.next_item()
 
 
-class Call(Strand):
-    """It is queued for a thread from the moment of `submit`, so it needs no stack until then."""
+class Worker(SimulatedThread):
+    """One of a pool's threads. While it is idle, it has no task."""
 
-    __slots__ = ()
-    pool: "Pool"
-    future: Any
-    queue: Any  # of those who wait for its future
+    def __init__(self, pool: "Pool", thread: Any) -> None:
+        super().__init__(pool.world, thread)
+        self.pool = pool
+        self.item: Any = None  # that has been taken from the queue for it
+        self.future: Any = None  # of the call that it runs as
 
-    def retire(self) -> None:
-        self.pool.leave(self)
-        super().retire()
+    def begin(self) -> None:
+        if self.item is None:  # it has an initializer to run
+            super().begin()
+
+    def has_item_at_hand(self) -> bool:
+        await_turn()
+        return self.item is not None or self.stack.dismissed or not self.pool.items.empty()
+
+    def next_item(self) -> Any:
+        """End the call that it has made, and return the next when that has its turn."""
+        await_turn()
+        if self.item is None and not self.stack.dismissed and not self.engine.host.closing:
+            with suppress(Empty):
+                self.item = real_get(self.pool.items, False)
+                if (
+                    self.item is None or self.item.future._state == "CANCELLED"
+                ):  # these take no step
+                    return self._hand_item()
+            self._change_task()
+        if self.stack.dismissed and self.pool.is_shut_down():
+            return None
+        if self.stack.dismissed or self.engine.host.closing:
+            raise TaskletExit
+        rejoin_cell(self.engine.host.context)
+        if watch := watch_of(self.engine):
+            watch.changes(self.task, self.pool)
+        try:
+            api.raise_pending(self.task)
+        except TaskletExit:  # it was killed before its first step
+            self.future.cancel()
+        return self._hand_item()
+
+    def _hand_item(self) -> Any:
+        item, self.item = self.item, None
+        if item is not None and item.future is not self.future:
+            self.pool.forget(item.future)
+        return item
+
+    def _change_task(self) -> None:
+        following = self.finish_task()
+        self.stack.baton.hand_to(following.greenlet)
+        self.stack.enter_run(self.engine)
+
+    def finish_task(self) -> Any:
+        pool, task, future, self.future = self.pool, self.task, self.future, None
+        self.task = None
+        if future is not None:
+            pool.release(task, future)
+        if self.thread not in self.world.threads:
+            del pool.workers[self.stack.ident]
+        elif self.item is None:
+            pool.idle.append(self)
+        else:
+            pool.give(self, self.item)
+        error = self.error or (future and vars(future)["_exception"])
+        if future is not None and future._state != "FINISHED":
+            error = TaskletExit()
+        if error is None or isinstance(error, TaskletExit):
+            return api.finish(task, error)
+        return api.finish_failed(task, error, reported=False)
 
 
 class Pool(Gate):
+    """A call holds one of the pool's threads from its start to its end."""
+
     def __init__(self, engine: Engine, executor: Any) -> None:
-        size, prefix = executor._max_workers, executor._thread_name_prefix
-        if unnamed := prefix.startswith("ThreadPoolExecutor-"):
-            prefix = f"ThreadPoolExecutor-{next(world_of(engine).pools)}"
+        self.world = world = world_of(engine)
+        self.size, prefix = executor._max_workers, executor._thread_name_prefix
+        if unnamed := prefix.startswith("ThreadPoolExecutor-"):  # numbered as in a new process
+            prefix = executor._thread_name_prefix = f"ThreadPoolExecutor-{next(world.pool_numbers)}"
         name = name_for(executor, engine.current) if unnamed else None
-        super().__init__(engine, executor, "pool", size, name or prefix, owned=size == 1)
-        self.size, self.prefix, self.numbers = size, prefix, count()
-        self.dispatch = own_workers(engine, f"{self.name}'s threads", size, calls=True)
-        self.calls: dict[Call, None] = {}  # that have not ended
-        self.holders: dict[Call, None] = {}
-        self.spare: list[Any] = []  # threads that have been made, and have no call
-        self.cancelled: list[tuple[int, Future]] = []  # a heap, by their places in the queue
+        super().__init__(engine, executor, "pool", self.size, name or prefix, owned=self.size == 1)
+        self.dispatch = api.new_workers(engine, f"{self.name}'s threads", Strict(), self.size)
+        self.items = executor._work_queue = WorkQueue(self)
+        self.workers: dict[int, Worker] = {}  # by ident
+        self.idle: deque[Worker] = deque()
+        self.calls: dict[Any, Any] = {}  # by its future, the task of each that has not ended
+        self.holders: dict[Any, None] = {}  # the calls that have a thread
+        self.submitted: Any = None  # the item of the `submit` that is under way
+        world.pools[self] = None
+        world.on_close.append(self.close)
 
-    def add(self, call: Call) -> None:
-        engine = self._engine
-        self.calls[call] = None
-        if watch := watch_of(engine):
-            watch.changes(engine.current, self)
-        if len(self.holders) < self.size:
-            self.holders[call] = None
-            call.wake()
-            call.record(kinds.ACTOR)
-            self.note(kinds.ACQUIRE)
+    def is_shut_down(self) -> bool:
+        executor = self.thing()
+        return executor is None or executor._shutdown or vars(thread)["_shutdown"]  # type: ignore[no-any-return]
+
+    # What the queue reports.
+
+    def note_put(self, item: Any) -> None:
+        if self.world.adopt == self.adopt and inside.engine is self._engine:
+            self.submitted = item
         else:
-            call.record(kinds.ACTOR)
-            engine.recorder.placed(self.queue.word, engine.current.whereabouts())
-            self.queue.waiters.append(call)
-            call.waiting = self.queue
-        engine.current.record(kinds.ACTOR)
+            self.world.pace.post(self.hand_out)
 
-    def withdraw(self, call: Call) -> None:
-        """A cancelled call leaves the queue. As in Python, `wait` hears of it only in its turn."""
-        if call.waiting is self.queue:
-            if watch := watch_of(self._engine):
-                watch.changes(self._engine.current, self)
-            heappush(self.cancelled, (call.id, call.future))
-            call.dismiss()
+    def note_taken(self, item: Any) -> None:
+        """Somebody else than a simulated thread of the pool has taken an item."""
+        forget = partial(self.forget, item.future)
+        forget() if inside.engine is self._engine else self.world.pace.post(forget)
 
-    def pass_cancelled(self) -> None:
-        """A thread that has done its call comes to those that were cancelled ahead of the next."""
-        cancelled, waiters = self.cancelled, self.queue.waiters
-        while cancelled and not (waiters and waiters[0].id < cancelled[0][0]):
-            heappop(cancelled)[1].set_running_or_notify_cancel()
+    def forget(self, future: Any) -> None:
+        self.world.calls.pop(id(future), None)
+        if call := self.calls.pop(future, None):
+            _withdraw(call)
 
-    def release(self, call: Call) -> None:
-        del self.holders[call]
+    # Calls.
+
+    def add(self, future: Any, function: Any) -> Any:
+        """Return the task for a call."""
+        task = new_task(self._engine, self.dispatch, function_name(function), function, False)
+        if type(future) is futures.Future and self.submitted is not None:  # nobody has it yet
+            future.__class__, future._number, future._unseen = Future, task.id, self.world.unseen
+        self.calls[future], self.world.calls[id(future)] = task, task
+        if watch := watch_of(self._engine):
+            watch.started(task, function)
+            watch.changes(self._engine.current, self)
+        return task
+
+    def hand_out(self) -> None:
+        """Give the idle threads what is in the queue."""
+        while self.idle and not self.items.empty():
+            if (item := real_get(self.items, False)) is None:
+                self.items.put(None)
+            else:
+                self.give(self.idle.popleft(), item)
+
+    def give(self, worker: Worker, item: Any) -> None:
+        future = item.future
+        if future not in self.calls or self.calls[future].ended:
+            self.add(future, getattr(item, "fn", int))
+        task = self.calls[future]
+        worker.item, worker.future, worker.task = item, future, task
+        api.give_stack(task, worker.stack, worker.thread)
+        self.holders[task] = None
+        if task.waiting is not None:
+            task.leave_queues()
+            task.admit(None)
+        else:
+            task.wake()
+            task.record(kinds.ACTOR)
+            self.note(kinds.ACQUIRE)
+            self._engine.current.record(kinds.ACTOR)
+
+    def release(self, task: Any, future: Any) -> None:
+        del self.holders[task], self.calls[future], self.world.calls[id(future)]
+        if future._state in ("PENDING", "RUNNING"):  # nobody may wait for it for ever
+            future._state = "CANCELLED_AND_NOTIFIED"
         if watch := watch_of(self._engine):
             watch.observer.lock(self, False)
         self.note(kinds.RELEASE)
-        if self.queue.waiters and not self._engine.host.closing:
-            following = self.queue.take()
-            self.holders[following] = None
-            following.admit(None)
-
-    def leave(self, call: Call) -> None:
-        """A call has ended, perhaps by a kill or with the run."""
-        del self.calls[call]
-        if call in self.holders:
-            self.release(call)
-        world_of(self._engine).gates.pop(id(call.future), None)
-        if call.future._state in ("PENDING", "RUNNING"):  # nobody may wait for it for ever
-            call.future._state = "CANCELLED_AND_NOTIFIED"
-        call.future, call.thread, call.started_by = None, None, ()
 
     def _needs(self, waiter: Any) -> Iterable[Any]:
         """It has no way in if every holder waits for a call that is queued here too."""
         awaited = (each.waiting.owner if each.needs() else None for each in self.holders)
-        doomed = self.size == 1 or all(
-            isinstance(call, Call) and call.waiting is self.queue for call in awaited
-        )
-        return self.holders if doomed else ()
+        queued = all(getattr(call, "waiting", None) is self.queue for call in awaited)
+        return self.holders if len(self.holders) == self.size and (self.size == 1 or queued) else ()
 
-    def take_thread(self, call: Call) -> None:
-        if watch := watch_of(self._engine):
-            watch.changes(call, self)
-            if getattr(self.thing, "_initializer", True) is not None:
-                watch.lose_sight(call)
-        if self.spare:
-            call.thread = self.spare.pop(0)
+    # Threads.
+
+    def adopt(self, thread: Any, real_start: Any) -> None:
+        """Start a thread that the executor has made."""
+        engine, worker = self._engine, Worker(self, thread)
+        worker.start(real_start)
+        self.workers[worker.stack.ident] = worker
+        if (initializer := _initializer_of(self.thing())) is None:
+            self.idle.append(worker)
+        else:
+            dispatch = api.new_workers(engine, thread.name, Strict())
+            worker.take_on(new_task(engine, dispatch, thread.name, initializer, True), initializer)
+            worker.task.wake()
+
+    def dismiss_idle(self) -> None:
+        """Let the idle threads end. Any thread may call this, as the collector does."""
+        with suppress(IndexError):
+            while True:
+                worker = self.idle.popleft()
+                self.world.ended[ended := worker.thread] = None
+                self.world.threads.pop(ended, None)
+                if gate := self.world.gates.get(id(ended)):
+                    self.world.pace.post(partial(_wake_all, gate.queue))
+                worker.stack.dismiss()
+
+    def close(self) -> None:
+        """Leave the executor as one that has no thread yet, and so can be used afterwards."""
+        if self.items.pool is None:
             return
-        call.thread = threading.Thread(name=f"{self.prefix}_{next(self.numbers)}", daemon=False)
-        bring_to_life(self._engine, call.thread, None)
-        executor = self.thing
-        try:
-            if hasattr(executor, "_create_worker_context"):  # Python 3.14
-                executor._create_worker_context().initialize()
-            elif executor._initializer is not None:
-                executor._initializer(*executor._initargs)
-        except Exception:
-            _LOGGER.critical("Exception in initializer:", exc_info=True)
-            executor._broken = _BROKEN
+        threads = [worker.thread for worker in self.workers.values() if worker.stack.ident]
+        self.dismiss_idle()
+        with unsimulated():
+            for each in filter(None, threads):
+                if each in self.world.ended:
+                    each.join(EXIT_TIME)
+        self.items.pool = None
+        del self.world.pools[self]
+        for future in self.calls:
+            future._state = "CANCELLED_AND_NOTIFIED"
+        if (executor := self.thing()) is not None:
+            executor._threads -= {each for each in executor._threads if each in simulated}
+            executor._work_queue, executor._idle_semaphore._value = SimpleQueue(), 0
+            self.world.gates.pop(id(executor), None)
 
 
-def _run(call: Call, function: Any) -> None:
-    pool, future, failure = call.pool, call.future, None
-    if not future.set_running_or_notify_cancel():
-        pool.pass_cancelled()
-        pool.release(call)
-        raise TaskletExit
-    pool.take_thread(call)
-    try:
-        if pool.thing._broken:
-            raise BrokenThreadPool(_BROKEN)
-        result = function()
-    except BaseException as error:
-        if ends_strand(call, error):
-            raise
-        future.set_exception(failure := error)
-    else:
-        future.set_result(result)
-    pool.pass_cancelled()
-    pool.spare.append(call.thread)
-    pool.release(call)
-    if failure is not None:
-        raise Survived(failure)
+def _wake_all(queue: Any) -> None:
+    for task in [*queue]:
+        api.wake(task, queue)
 
 
-BASES.add(id(_run.__code__))
-
-
-@simulate(ThreadPoolExecutor, "submit")
-def submit(engine: Engine, real: Any, self: Any, fn: Any, /, *args: Any, **kwargs: Any) -> Any:
-    me, world = engine.current, world_of(engine)
-    before(me, self)
-    if self._broken or self._shutdown:
-        return real(self, fn)  # for its error
-    pool = gate_of(engine, self) or Pool(engine, self)
-    call = Call(engine, pool.dispatch, function_name(_innermost(fn, args)), 0, True)
-    body = partial(_run, call, partial(fn, *args, **kwargs) if callable(fn) else fn)
-    call.prepare(body, _innermost(fn, args), not me.weight)
-    future = Future(call.id, world.unseen)
-    call.pool, call.future, call.queue = pool, future, call.joiners
-    world.gates[id(future)] = call
-    pool.add(call)
-    after(me, self)
-    return future
+def _initializer_of(executor: Any) -> Any:
+    if hasattr(executor, "_initializer"):
+        return executor._initializer
+    context = executor._create_worker_context()  # from Python 3.14
+    return getattr(context, "initializer", context.initialize)
 
 
 def _innermost(function: Any, args: Any) -> Any:
@@ -223,22 +334,79 @@ def _innermost(function: Any, args: Any) -> Any:
     return args[0] if args and getattr(function, "__qualname__", "") == "Context.run" else function
 
 
+@simulate(ThreadPoolExecutor, "submit")
+def submit(engine: Engine, real: Any, executor: Any, fn: Any, /, *args: Any, **kwargs: Any) -> Any:
+    world, pool = world_of(engine), gate_of(engine, executor)
+    if pool is None and (executor._threads or executor._shutdown):  # its real threads stay real
+        with unsimulated():
+            future = real(executor, fn, *args, **kwargs)
+        return expect_result(engine, future)
+    me = prepare_for_threads(engine)
+    before(me, executor)
+    pool = gate_of(engine, executor) or Pool(engine, executor)
+    world.adopt = pool.adopt
+    try:
+        with Operation(world, None):
+            future = real(executor, fn, *args, **kwargs)
+        task = pool.add(future, _innermost(fn, args))
+    finally:
+        world.adopt = pool.submitted = None
+        for each in executor._threads:  # Python's exit must not wait for a run that is paused
+            if each in world.threads:
+                vars(thread)["_threads_queues"].pop(each, None)
+    pool.hand_out()
+    if task not in pool.holders:
+        api.put_in_queue(task, pool.queue, me.whereabouts())
+    after(me)
+    return future
+
+
 @simulate(ThreadPoolExecutor, "shutdown")
-def shutdown(
-    engine: Engine, real: Any, self: Any, wait: bool = True, *, cancel_futures: bool = False
-) -> None:
-    me = engine.current
-    before(me, self)
-    with patches.unsimulated():  # it may have real threads, from before the run
-        real(self, wait, cancel_futures=cancel_futures)
-    calls = [*pool.calls] if (pool := gate_of(engine, self)) else []
-    for call in calls if cancel_futures else ():
-        if call not in pool.holders and not call.ended:
-            call.future.cancel()
-    if wait and me in calls:
-        raise RuntimeError("cannot join current thread")
-    while wait and pool:
-        before(me, pool, lambda: bool(pool.calls))
-        if not pool.calls:
-            break
-        join(me, next(reversed(pool.calls)), None)
+def shutdown(engine: Engine, real: Any, executor: Any, wait: Any = True, **options: Any) -> None:
+    before(engine.current, executor)
+    if (pool := gate_of(engine, executor)) is None:
+        return for_real(real, executor, wait, **options)  # type: ignore[no-any-return]
+    with Operation(pool.world, None):
+        real(executor, False, **options)
+    if wait and engine.current not in pool.holders:
+        _await_calls(pool)
+    if wait:
+        with Operation(pool.world, None):
+            real(executor, True)
+
+
+def _await_calls(pool: Pool) -> None:
+    """Show the wait for a pool's threads as one for its calls, which says more."""
+
+    def last_call() -> Any:
+        return next((task for task in reversed(pool.calls.values()) if not task.ended), None)
+
+    while True:
+        before(pool._engine.current, pool, lambda: last_call() is not None)
+        if (call := last_call()) is None:
+            return
+        wait(pool.world, api.end_of(call), None)
+
+
+def _lock_in_order(self: Any, awaited: Iterable[Any]) -> None:
+    """`wait` would lock its futures by their addresses. Real threads must use the same order."""
+    self.futures = sorted(awaited, key=lambda future: (getattr(future, "_number", 0), id(future)))
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A pool logs whatever ends one of its threads, but the end of a run is no fault."""
+    return not (record.exc_info and isinstance(record.exc_info[1], TaskletExit))
+
+
+def _on_turn(engine: Engine) -> None:
+    """Once a run has ended, its idle pools are free for real threads, though it is not closed."""
+    world, stop = engine.host.world, engine.stop
+    if world is not None and stop is not None and stop.status != "paused":
+        for pool in [pool for pool in world.pools if len(pool.idle) == len(pool.workers)]:
+            pool.close()
+
+
+_LOGGER = logging.getLogger("concurrent.futures")
+patches.add_switch(lambda on: (_LOGGER.addFilter if on else _LOGGER.removeFilter)(_is_news))
+patches.replace(vars(_base)["_AcquireFutures"], "__init__", lambda real: _lock_in_order)
+patches.TURNS.append(_on_turn)

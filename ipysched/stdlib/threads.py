@@ -1,156 +1,146 @@
-"""`threading.Thread`, as a tasklet with a worker of its own."""
+"""A simulated thread is a real one, which runs only while it holds the baton."""
 
 import _thread
-import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import Context, copy_context
-from functools import partial
-from importlib import import_module
-from itertools import count
+from collections.abc import Callable
+from functools import partial, wraps
+from threading import Thread
+from time import monotonic
 from typing import Any
 
 from ..host import patches
-from ..host.output import CELL_VARIABLES
+from ..host.baton import ThreadStack, real_acquire, real_release
+from ..host.output import rejoin_cell
+from ..host.patches import await_turn, for_real, inside, is_programs, unsimulated
+from ..kernel import api
 from ..kernel.actor import BASES
-from ..kernel.dispatch import Dispatch
-from ..kernel.engine import Engine
+from ..kernel.engine import Engine, here
 from ..kernel.errors import TaskletExit
-from ..kernel.running import Runner
-from ..kernel.waiting import WaitQueue
 from ..policies.bands import Strict
 from ..tasklets import code_of
-from ..trace import kinds
 from ..trace.places import is_users, without_scheduler
-from ..trace.text import error_text
-from .names import callers
-from .waiting import after, before, join, simulate, watch_of, world_of
+from . import outsiders, stalls
+from .main_thread import joins_late, running_task
+from .names import callers, library_at_work
+from .waiting import TIMED_OUT, after, before, simulate, wait, watch_of
+from .world import Gate, World, gate_of, world_of
 
-_idents = count(1 << 20)  # a real one is an address, and far above these
-_active: dict[int, Any] = vars(threading)["_active"]
-_HANDLES = ("_tstate_lock", "_handle", "_os_thread_handle")  # in Python 3.11, 3.13 and 3.14
-_LIFE = (*_HANDLES, "_is_stopped")
-
-
-class Strand(Runner):
-    """The tasklet under a thread, or under a call in a pool."""
-
-    __slots__ = ()
-    is_thread = True
-
-    def prepare(self, body: Callable[[], Any], function: Any, daemon: bool) -> None:
-        """Join the run, without becoming ready. It is shown as being at `function`."""
-        engine = self.engine
-        if world_of(engine).stalls is None:  # a model with no thread does not pay for this
-            import_module(f"{__package__}.stalls").watch(engine)
-        if watch := watch_of(engine):
-            watch.started(self, function)
-        self.call, self.face, self.weight = (body, (), {}), None, int(not daemon)
-        self.context, self.started_by = Context(), callers()[:2]
-        for variable, value in copy_context().items():
-            if variable.name in CELL_VARIABLES:
-                self.context.run(variable.set, value)
-        code = code_of(function, "a thread") if callable(function) else None
-        site = engine.recorder.base_of(code)
-        self.register(site or engine.current.whereabouts())
-        self.joiners = WaitQueue(self, self.word + kinds.JOIN)
-
-    def _end_with(self, error: BaseException) -> None:
-        if not isinstance(error, Survived):
-            super()._end_with(error)
-        else:
-            self.record_failure(error.args[0])
+EXIT_TIME = 2.0  # real seconds that the threads of a closed run have to go
 
 
-class Survived(BaseException):
-    """Ends a strand as failed, with an error that does not end the run."""
+def new_task(engine: Engine, dispatch: Any, name: str, function: Any, daemon: bool) -> Any:
+    """Return the task for a thread or for a pool's call. It is shown as being at `function`."""
+    code = code_of(function, "a thread") if callable(function) else None
+    site = engine.recorder.base_of(code) or engine.current.whereabouts()
+    return api.new_task(engine, dispatch, name, site, daemon, callers()[:2])
 
 
-def ends_strand(task: Strand, error: BaseException) -> bool:
-    """Say whether an exception is the scheduler's business, and not the program's."""
-    return isinstance(error, TaskletExit | KeyboardInterrupt) or task.engine.host.is_unwinding(
-        error
-    )
+class SimulatedThread:
+    """A `Thread`'s side in a run. Python's own code starts it, runs it and reports its errors."""
 
+    def __init__(self, world: World, thread: Any) -> None:
+        self.world, self.engine, self.thread = world, world.engine, thread
+        self.stack = ThreadStack(world.baton)
+        self.task: Any = None  # that it runs as
+        self.error: BaseException | None = None  # with which it ends
 
-def own_workers(engine: Engine, name: str, workers: int, calls: bool = False) -> Dispatch:
-    dispatch = engine.new_dispatch(name, Strict(), workers)
-    infos = engine.recorder.dispatchers
-    infos[dispatch.id] = infos[dispatch.id]._replace(calls=calls, thread=not calls)
-    engine.roster.dispatches[dispatch] = dispatch
-    return dispatch
+    def start(self, real_start: Callable[[Any], None]) -> None:
+        """Start the real thread, and return once that waits for its first turn."""
+        thread, own, arrived = self.thread, vars(self.thread), _thread.allocate_lock()
+        kept = {name: own[name] for name in ("_daemonic", "run") if name in own}
+        real_acquire(arrived)
+        own["_bootstrap"] = partial(self._live, thread._bootstrap)
+        own["run"] = partial(self._run, thread.run, arrived)
+        own["_daemonic"] = True  # so that Python's exit never waits for a run that is paused
+        outsiders.simulated.add(thread)
+        try:
+            with unsimulated():
+                real_start(thread)
+            real_acquire(arrived)
+        finally:
+            del own["_bootstrap"], own["run"]
+            own.update(kept)
+        if type(thread).join is Thread.join:
+            own.setdefault("join", self._join_from_anywhere)
+        self.world.threads[thread] = self
+        stalls.watch(self.world)
 
+    def take_on(self, task: Any, function: Any) -> None:
+        self.task = task
+        api.give_stack(task, self.stack, self.thread)
+        if watch := watch_of(self.engine):
+            watch.started(task, function)
 
-class Handle:
-    """Through this a `Thread`'s own `join` and `is_alive` ask whether it has ended."""
-
-    def __init__(self, thread: Any, task: Any) -> None:
-        self.task, self.ident = task, thread.ident
-        setattr(thread, next(name for name in _HANDLES if name in vars(thread)), self)
-
-    def join(self, timeout: float | None = None) -> bool:
-        task = self.task
-        if task is None or task.ended:
-            return True
-        if patches.inside.engine is task.engine:
-            me = task.engine.current
-            before(me, task)
-            if not task.ended:
-                join(me, task, timeout)
-        elif timeout is None:
+    def _join_from_anywhere(self, timeout: float | None = None) -> None:
+        if timeout is None and not self.engine.running and inside.engine is not self.engine:
             raise RuntimeError(
-                f"{task.name} is a simulated thread, and its run is not going on: "
+                f"{self.thread.name} is a simulated thread, and its run is not going on: "
                 "join it from a tasklet, or continue the run"
             )
-        return bool(task.ended)
+        Thread.join(self.thread, timeout)
 
-    def is_done(self) -> bool:
-        return self.join(0)
+    # On the thread itself.
 
-    def acquire(self, block: bool = True, timeout: float = -1) -> bool:
-        return self.join((None if timeout == -1 else timeout) if block else 0)
+    def _live(self, bootstrap: Callable[[], None]) -> None:
+        self.stack.adopt()
+        try:
+            bootstrap()
+        finally:
+            self._end()
 
-    def locked(self) -> bool:
-        return False
+    def _run(self, run: Callable[[], None], arrived: Any) -> None:
+        real_release(arrived)
+        try:
+            self.stack.enter_run(self.engine)
+            if not self.stack.dismissed:
+                if watch := watch_of(self.engine):
+                    watch.listen_here()
+                self.begin()
+            run()
+            await_turn()
+        except BaseException as error:
+            if self._is_for_python(error):
+                error.__traceback__ = without_scheduler(error.__traceback__)
+                self.thread._invoke_excepthook(self.thread)
 
-    def release(self) -> None: ...
+    def begin(self) -> None:
+        """Its task has its first turn."""
+        rejoin_cell(self.engine.host.context)
+        api.raise_pending(self.task)
 
-    def _at_fork_reinit(self) -> None:
-        self.task = None  # the new process is no part of the run
+    def _is_for_python(self, error: BaseException) -> bool:
+        """Note the exception that ends it, and say whether `threading.excepthook` is to hear."""
+        if isinstance(error, TaskletExit) or not isinstance(error, SystemExit):
+            self.error = error
+        return not (isinstance(error, TaskletExit) or self._fails_run())
+
+    def _fails_run(self) -> bool:
+        """Say whether its exception has ended the run, or is what `explore` looks for."""
+        error, engine = self.error, self.engine
+        return error is not None and (engine.failure is error or engine.choices is not None)
+
+    def _end(self) -> None:
+        vars(self.thread).pop("join", None)
+        try:
+            await_turn()
+        except TaskletExit as error:  # it was absent
+            self.error = error
+        if inside.engine is self.engine:
+            del self.world.threads[self.thread]
+            self.world.ended[self.thread] = self.task
+            self.stack.baton.hand_to(self.finish_task().greenlet)
+        self.stack.leave_run()
+        self.task = self.thread = self.error = None
+
+    def finish_task(self) -> Any:
+        """End its task, and return the job that is next."""
+        if self.error is None or isinstance(self.error, TaskletExit) or self._fails_run():
+            return api.finish(self.task, self.error)
+        return api.finish_failed(self.task, self.error, reported=True)
 
 
-def bring_to_life(engine: Engine, thread: Any, task: Any) -> None:
-    """Make a `Thread` one that has started. It ends with `task`, unless that is None."""
-    import_module(f"{__package__}.locals")  # a model with no thread does not pay for its patches
-    thread._locals = {}
-    thread._ident = thread._native_id = ident = next(_idents)
-    thread._started._flag = thread._simulated = True
-    Handle(thread, task)
-    _active[ident] = thread
-    world_of(engine).on_close.append(partial(_forget, ident))
-
-
-@contextmanager
-def as_main_thread(task: Any) -> Iterator[None]:
-    """Have a tasklet be the main thread, which the others can then see end."""
-    task.thread = thread = threading.main_thread()
-    task.joiners = WaitQueue(task, task.word + kinds.JOIN)
-    real = {name: value for name, value in vars(thread).items() if name in _LIFE}
-    restore = partial(vars(thread).update, real)
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=restore)
-    Handle(thread, task)
-    try:
-        yield
-    finally:
-        restore()
-
-
-def _forget(ident: int) -> None:
-    if thread := _active.pop(ident, None):
-        del thread._locals
+BASES.update(id(each.__code__) for each in (SimulatedThread._run, Thread.run, threading.Timer.run))
 
 
 def _is_for_import() -> bool:
@@ -163,70 +153,148 @@ def _is_for_import() -> bool:
     return False
 
 
-@simulate(threading.Thread, "start")
-def start(engine: Engine, real: Any, self: Any) -> None:
-    if not self._initialized or self._started._flag or _is_for_import():
-        with patches.unsimulated():
-            real(self)
-        return
-    me = engine.current
-    before(me, self)
-    task = Strand(engine, own_workers(engine, self.name, 1), self.name, 0, True)
-    task.thread = self
-    function = self.run if self._target is None else self._target
-    task.prepare(partial(_run, task), function, self.daemon)
-    bring_to_life(engine, self, task)
-    if getattr(self, "_context", None) is not None:  # Python 3.14
-        task.context = self._context
-    task.wake()
-    after(me, self)
+def prepare_for_threads(engine: Engine) -> Any:
+    """The calling code is about to start a thread. Return the actor that it is."""
+    if watch := watch_of(engine):
+        watch.expect_threads()
+    world = world_of(engine)
+    if not world.has_threads:
+        world.has_threads = True
+        world.on_close.append(partial(_await_exits, world))
+    return engine.current if joins_late(engine) else running_task(engine)
 
 
-def _run(task: Strand) -> None:
-    thread, engine = task.thread, task.engine
+def _starting(real: Any) -> Any:
+    @wraps(real)
+    def start(thread: Any) -> None:
+        engine = inside.engine
+        if engine is None or engine.host.real_threads or not is_programs(sys._getframe().f_back):
+            _start_really(real, thread)
+        elif (
+            not getattr(thread, "_initialized", False) or thread._started._flag or _is_for_import()
+        ):
+            with unsimulated():
+                real(thread)
+        elif world_of(engine).adopt is not None:
+            world_of(engine).adopt(thread, real)
+        else:
+            _start(engine, real, thread)
+
+    return start
+
+
+def _start_really(real: Any, thread: Any) -> None:
+    """A real thread that the program starts inside a run may share anything with that."""
+    with unsimulated():
+        real(thread)
+    engine = vars(here).get("engine")
+    if engine and not engine.implicit and not engine.host.real_threads and engine.host.has_turn():
+        if is_programs(sys._getframe(1).f_back):
+            world_of(engine).pace.share()
+
+
+def _start(engine: Engine, real: Any, thread: Any) -> None:
+    me = prepare_for_threads(engine)
+    before(me, thread)
+    simulated = SimulatedThread(world_of(engine), thread)
+    function = getattr(thread, "_target", None) or thread.run
+    # The thread on which asyncio shuts its pool down is no job of the program's.
+    daemon = thread.daemon or getattr(function, "__name__", "") == "_do_shutdown"
+    task = new_task(
+        engine, api.new_workers(engine, thread.name, Strict()), thread.name, function, daemon
+    )
     try:
-        thread.run()
-    except BaseException as error:
-        if ends_strand(task, error):
-            raise
-        exits = isinstance(error, SystemExit)
-        if engine.failure is error or (engine.choices is not None and not exits):
-            raise  # it has ended the run, or `explore` is looking for it
-        frames, error.__traceback__ = error.__traceback__, without_scheduler(error.__traceback__)
-        thread._invoke_excepthook(thread)
-        if not exits:
-            engine.recorder.failures.append((task.id, error_text(error)))
-            raise Survived(error.with_traceback(frames)) from None
-    finally:
-        _forget(thread.ident)
-        task.thread, task.started_by = None, ()
+        simulated.start(real)
+    except BaseException:
+        task.dismiss()
+        raise
+    simulated.take_on(task, function)
+    if thread.daemon and (library := library_at_work()):
+        world_of(engine).services[task] = library
+    task.wake()
+    after(me)
 
 
-BASES.update(id(each.__code__) for each in (_run, threading.Thread.run, threading.Timer.run))
+def _await_exits(world: World) -> None:
+    """The run has been closed. Leave none of its real threads behind."""
+    end = monotonic() + EXIT_TIME
+    with unsimulated():
+        for thread in [*world.ended]:
+            Thread.join(thread, max(0.0, end - monotonic()))
+
+
+def await_thread(world: World, thread: Any, timeout: float | None) -> None:
+    """Wait until a simulated thread has ended, or for so long."""
+    engine = world.engine
+    end = None if timeout is None else engine.clock.now + timeout
+    while (simulated := world.threads.get(thread)) is not None and not simulated.stack.dismissed:
+        if simulated.task is not None:  # a pool's thread may go on to another call after this one
+            queue = api.end_of(simulated.task)
+        else:
+            queue = (gate_of(engine, thread) or Gate(engine, thread, "event", 0, thread.name)).queue
+        if wait(world, queue, timeout) is TIMED_OUT:
+            return
+        timeout = None if end is None else max(0.0, end - engine.clock.now)
+
+
+def _has_ended(world: World, thread: Any, timeout: float | None) -> bool | None:
+    """Wait for a thread's end, and say whether that has come. None: it is not one of this run's."""
+    me, main = world.engine.current, world.main_task
+    if (
+        main is not None
+        and thread is world.main_thread
+        and thread is not threading.current_thread()
+    ):
+        before(me, main)
+        while not main.ended and wait(world, api.end_of(main), timeout) is not TIMED_OUT:
+            pass
+        return bool(main.ended)
+    simulated = world.threads.get(thread)
+    if (simulated is None and thread not in world.ended) or thread is threading.current_thread():
+        return None
+    if task := simulated.task if simulated else world.ended[thread]:
+        before(me, task)
+    await_thread(world, thread, timeout)
+    if thread in world.threads and not world.threads[thread].stack.dismissed:
+        return False
+    world.ended[thread] = None  # from here on, there is nothing to race with
+    with unsimulated():  # Python has a few last things to do on it
+        Thread.join(thread, EXIT_TIME)
+    return True
+
+
+@simulate(Thread, "join")
+def join(engine: Engine, real: Any, thread: Any, timeout: float | None = None) -> None:
+    seconds = None if timeout is None else max(timeout, 0)
+    if _has_ended(world_of(engine), thread, seconds) is None:
+        for_real(real, thread, timeout)
+
+
+@simulate(Thread, "is_alive")
+def is_alive(engine: Engine, real: Any, thread: Any) -> bool:
+    has_ended = _has_ended(world_of(engine), thread, 0)
+    return bool(for_real(real, thread)) if has_ended is None else not has_ended
 
 
 @simulate(_thread, "start_new_thread", "start_new")
 def start_bare(engine: Engine, real: Any, function: Any, args: Any, kwargs: Any = None, /) -> Any:
-    if not callable(function) or type(args) is not tuple:
-        return real(function, args)  # for its error
-    thread = threading.Thread(target=function, args=args, kwargs=kwargs, daemon=True)
+    if not callable(function) or type(args) is not tuple or not isinstance(kwargs, dict | None):
+        return real(function, args, kwargs)  # for its error
+    thread = Thread(target=function, args=args, kwargs=kwargs, daemon=True)
     thread.start()
     return thread.ident
 
 
 @simulate(_thread, "_count")
-def _count(engine: Engine, real: Any) -> int:
-    """The real count lacks simulated threads, and has the run's timer, which comes and goes."""
-    return len(_active) - 1  # all but the main one
-
-
-@simulate(threading, "get_ident", "get_native_id")
-def get_ident(engine: Engine, real: Any) -> Any:
-    thread = engine.current.thread
-    return real() if thread is None else thread._ident
+def count_threads(engine: Engine, real: Any) -> int:
+    """The real count has the run's own helpers in it, which come and go."""
+    return threading.active_count() - 1
 
 
 @simulate(threading, "_newname")
-def _new_name(engine: Engine, real: Any, template: str) -> str:
+def new_name(engine: Engine, real: Any, template: str) -> str:
     """Each run numbers its threads from 1, so that it can be repeated."""
-    return template % next(world_of(engine).threads)
+    return template % next(world_of(engine).thread_numbers)
+
+
+patches.replace(Thread, "start", _starting)

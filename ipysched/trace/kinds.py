@@ -61,6 +61,7 @@ HELD = _add("held", event=False)  # the next demand waits outside the bands, unt
 NOTE = _add("note", "text", event=False)  # what a policy shows beside an actor from here on
 FIGURE = _add("figure", event=False, valued=True)  # that actor, and then each slot of the text
 ASK = _add("ask", event=False, valued=True)  # what the next WAIT or ACQUIRE is for: see `asks`
+AGAIN = _add("again", event=False)  # the next WAIT or ACQUIRE goes on with the last wait's request
 SKIP = _add("skip", "number", event=False)  # the next value taken passes so many older ones
 AWAY = _add("away", event=False, placed=True)  # it switches, for the reason recorded just before
 
@@ -73,6 +74,7 @@ YIELD = _add("yield", state="ready", ends="yielded", placed=True)
 HAND_OVER = _add("hand_over", state="ready", ends="handed over", placed=True)
 DISPLACED = _add("displaced", state="ready", ends="displaced", placed=True, front=True)
 QUANTUM = _add("quantum", state="ready", ends="quantum", placed=True)
+AWOKE = _add("awoke", state="ready", ends="slept", placed=True, front=True)  # from time.sleep
 SLEEP = _add("sleep", state="asleep", ends="slept", placed=True)
 WAIT_SEND = _add(
     "wait_send", "resource", state="blocked", ends="blocked", placed=True, carries=True

@@ -19,6 +19,7 @@ REASONS = {
     "events": "the trace has reached its limit of {:,} events",
     "backlog": "the backlog has passed its limit of {:,} demands and timers",
     "patience": "only daemons ({}) have moved for {:,} steps, which is the limit on patience",
+    "real threads": "only a real thread ({}) could end the waits, and it has not moved for long",
     "error": "{}, {}",  # where, and the exception
     "check": "{}",  # one of `explore`'s
     "unchecked": "the check {} failed on this schedule, and a replay does not call it",

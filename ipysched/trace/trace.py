@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from .places import Place
 
-# An actor's facts are packed: dispatcher << 6 | its flags | the priority it was made with.
-DAEMON, AGENT, DISPATCHER_SHIFT = 8, 16, 6
+# An actor's facts are packed: dispatcher << 7 | its flags | the priority it was made with.
+DAEMON, AGENT, DISPATCHER_SHIFT = 8, 16, 7
 ARRIVAL = 32  # the flag of a tasklet that `arrivals` or `periodic` has started
+MAIN = 64  # the flag of a program's main thread
 RECORD = "record"  # the role of a level that a model records
 OWN_KINDS = ("on_start", "on_finish", "time limit")  # of the demands that nobody sends
 SCHEDULE_ALL = 2  # beside the preferences -1, 0 and 1

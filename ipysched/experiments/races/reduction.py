@@ -213,7 +213,9 @@ class Guide(Follower, Observer):
         actors += engine.resuming
         for dispatch in engine.agenda:
             actors += (job for queue in dispatch.queues for job in queue)
-        ready = dict.fromkeys([*actors, *engine.roster.queued()])
+        actors += engine.roster.queued()
+        may_begin = engine.choices.may_begin  # type: ignore[union-attr]
+        ready = dict.fromkeys(job for job in actors if may_begin(job.actor.dispatch))
         if self.step is not None:
             self._close(running or engine.leaving, ready)
         if ready and not self.lost:
@@ -263,15 +265,13 @@ class Guide(Follower, Observer):
         self.touch(None, self.watch.under_way(target) if self.seen[target] else ANYTHING)
 
     def _admit(self, actor: Any) -> bool:
-        call = getattr(actor, "call", None)  # an agent's message has none
-        if call is None or actor.stepped:
+        if actor.actor is not actor or actor.stepped:  # an agent's message, or async code
             return False
         # The watch itself knows of threads whose function it cannot see.
-        self.seen[actor] = (
-            actor.thread is not None
-            or actor in self.watch.threads
-            or self.watch.footprints.sees(call[0])
-        )
+        is_thread = actor.thread is not None or actor in self.watch.threads
+        if not is_thread and actor.call is None:
+            return False
+        self.seen[actor] = is_thread or self.watch.footprints.sees(actor.call[0])
         return True
 
     def _extend(self, ready: list[int]) -> int:

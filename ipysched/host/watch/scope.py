@@ -18,10 +18,7 @@ _LAYERS = "kernel", "sync", "trace", "stdlib", "host", "policies", "agents"
 _DELICATE = (*(PACKAGE + layer for layer in _LAYERS), "<frozen importlib")
 _RECORDING = PACKAGE + "trace", PACKAGE + "policies"
 # These only lead to a thread's own code.
-_STARTERS = {
-    "start.<locals>.<lambda>", "submit.<locals>.<lambda>", "Future._invoke_callbacks",
-    "Pool.take_thread",
-}  # fmt: skip
+_STARTERS = {"Future._invoke_callbacks", "for_real"}
 
 
 def names_of(packages: Any) -> tuple[str, ...]:

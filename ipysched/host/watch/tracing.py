@@ -50,15 +50,37 @@ class Tracer:
     def reporting(self, hear: Callable[[FrameType, Instruction], None]) -> Iterator[None]:
         """Report this thread's instructions, each just before it runs."""
         with self.held():
-            earlier, self.listener.hear = sys.gettrace(), hear
+            earlier = sys.gettrace()
             try:
-                if DISPLACES:
-                    sys.settrace(self._on_call)
+                self.listen(hear)
                 yield
             finally:
                 self.listener.hear = None
                 if DISPLACES:
                     sys.settrace(earlier)
+
+    def listen(self, hear: Callable[[FrameType, Instruction], None]) -> None:
+        self.listener.hear = hear
+        if DISPLACES:
+            sys.settrace(self._on_call)
+
+    def follow_stack(self, frame: FrameType | None) -> Callable[[], None]:
+        """Report the frames that have begun already too. Return what undoes that."""
+        earlier: dict[FrameType, tuple[Any, bool, bool]] = {}
+        while frame is not None:
+            if not DISPLACES:
+                self._on_start(frame.f_code, 0)
+            elif self.follows(frame.f_code.co_filename):
+                earlier[frame] = frame.f_trace, frame.f_trace_opcodes, frame.f_trace_lines
+                frame.f_trace = self._on_call(frame, "call", None)
+            frame = frame.f_back
+
+        def undo() -> None:
+            while earlier:
+                frame, settings = earlier.popitem()
+                frame.f_trace, frame.f_trace_opcodes, frame.f_trace_lines = settings
+
+        return undo
 
     def switch(self, frame: FrameType, function: Callable[..., Any], *args: Any) -> None:
         """From inside a report, call what lets other greenlets run. They are traced too."""

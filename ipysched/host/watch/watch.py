@@ -10,6 +10,7 @@ from typing import Any
 
 from ...kernel.engine import Engine
 from ...trace import kinds
+from ..patches import inside
 from .bytecode import KNOWN, Instruction, operands
 from .calls import Calls, Join
 from .footprints import ANYTHING, SHAPE, WORLD, Touches
@@ -64,6 +65,7 @@ class Watch:
         self.calls: dict[Any, list[Call]] = {}
         self.laps: Counter[Any] = Counter()
         self.points = 0
+        self.unfollow: Callable[[], object] = tuple  # undoes `follow`
         self.gap = "" if KNOWN else "this version of Python cannot be watched"
 
     @contextmanager
@@ -82,13 +84,26 @@ class Watch:
 
     # What the simulated library reports.
 
-    def started(self, task: Any, function: Any) -> None:
+    def expect_threads(self) -> None:
         if self.scope is None:
             self.wanted = True
             raise Threaded
+
+    def started(self, task: Any, function: Any) -> None:
         self.threads[task] = task.thread
         if not self.footprints.sees(function):
             self.unseen.add(task)
+
+    def listen_here(self) -> None:
+        """Watch the calling thread too, until it ends."""
+        if self.scope is not None:
+            self.scope.tracer.listen(self.hear)
+
+    def follow(self, model: Any, frame: FrameType) -> None:
+        """The model's own code has become a thread. Watch the calls that it is in the middle of."""
+        if self.scope is not None:
+            self.threads[model] = model.thread
+            self.unfollow = self.scope.tracer.follow_stack(frame)
 
     def lose_sight(self, me: Any) -> None:
         """From here on, an actor may run code that is not watched."""
@@ -123,6 +138,8 @@ class Watch:
     def hear(self, frame: FrameType, instruction: Instruction) -> None:
         if self.points > MOST_POINTS and "loop" not in instruction.action:
             return
+        if inside.engine is not self.engine:  # an absent thread waits for its turn here
+            return
         me = self.engine.current
         if not me.id or self.engine.choices is None:
             return
@@ -139,6 +156,8 @@ class Watch:
             self._review(me, calls, frame)
         if action == "leave":
             caller = frame.f_back
+            if caller is not None and caller.f_code.co_qualname == "Build._call":
+                return  # the model's end, which a replay in a `with` block could not tell
             if calls or caller is None or not self.footprints.follows(caller.f_code.co_filename):
                 self._offer(me, frame)
             return

@@ -144,7 +144,7 @@ class Ledger:
     def gate_of(self, thing: Any) -> Any:
         """Return the simulated side of a thread pool or of one of its futures, if it has one."""
         world = self.engine.host.world
-        return None if world is None else world.gates.get(id(thing))
+        return None if world is None else world.calls.get(id(thing))
 
     def note_eagerly(self, word: int) -> None:
         """Do as `note` does, though the running task be an eager one in another's step."""

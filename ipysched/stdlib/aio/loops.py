@@ -16,7 +16,7 @@ from ...kernel.engine import Engine, here
 from ...trace import kinds
 from ...trace.kinds import GRANT, MASK, RUN, SLEEP, SPAWN, WAKE
 from ...trace.places import describe_place
-from ..waiting import world_of
+from ..world import world_of
 from .handles import Call, Nap, Timer
 from .lane import OPAQUE, Lane, is_given
 from .rounds import Rounds
@@ -61,7 +61,7 @@ class Loop(Rounds):
         self.stand_ins["shutdown_default_executor"] = self._end_executor
         self.stand_ins["call_exception_handler"] = self._hear
         if not engine.wall:
-            world_of(engine).has_loop = True
+            world_of(engine).pace.has_loop = True
             self.stand_ins |= {name: partial(self._refuse, name) for name in _REAL_WORLD}
             self.stand_ins["run_in_executor"] = self._run_in_executor
         # What a test has set on the loop, such as a mock, stays.
@@ -181,7 +181,7 @@ class Loop(Rounds):
         if here.engine is not engine or engine.current is engine.outside:
             handle = type(loop).call_soon_threadsafe(loop, callback, *args, context=context)
             if not engine.wall:  # where nothing watches the loop's own socket
-                engine.host.world.mail.put(self.nudge)
+                engine.host.world.pace.post(self.nudge)
             return handle
         loop._check_closed()
         if loop._debug:

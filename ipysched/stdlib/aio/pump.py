@@ -240,7 +240,7 @@ class Pump(Lane):
             self.sleepers = [(e.until, e.id, e) for e in self.lanes.values() if e.is_asleep()]
             heapify(self.sleepers)
         stepped, lane.stepped, lane.blocked = lane.stepped, False, True
-        lane.greenlet = engine.host.stacks.getcurrent()
+        lane.greenlet = engine.host.current_stack()
         self._reveille()
         began = engine.clock.read()
         try:
@@ -268,10 +268,10 @@ class Pump(Lane):
         if engine.wall:
             engine.review()
         following = engine.choose(dispatch).greenlet
-        if following is not host.stacks.getcurrent():
+        if following is not host.current_stack():
             state = swap(NO_LOOP)
             try:
-                host.start() if following is None else following.switch()
+                host.switch_to(following)
             finally:
                 swap(state)
         boss = self.owner or self

@@ -1,0 +1,127 @@
+"""Real threads that take turns. Only the one that holds the baton runs, and it runs the kernel too.
+
+Tasklets are greenlets of the thread that made the scheduler, which is called *home*.
+"""
+
+import sys
+from _queue import SimpleQueue
+from _thread import LockType, get_ident, get_native_id
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from ..kernel import api
+from ..kernel.engine import Engine, here
+from .patches import inside
+
+# These are taken before any patch can stand in for them.
+real_put, real_get = SimpleQueue.put, SimpleQueue.get
+real_acquire, real_release = LockType.acquire, LockType.release
+
+
+class ThreadStack:
+    """A real thread, as a stack that the kernel can switch to."""
+
+    def __init__(self, baton: "Baton") -> None:
+        self.baton = baton
+        self.bell: SimpleQueue[None] = SimpleQueue()  # rung when it is given the baton
+        self.ident = self.native_id = 0
+        self.variables: list[dict[str, Any]] = []  # its own sides of `inside` and `here`
+        self.stand_in: ThreadStack | None = None  # takes its turns while it is in a real call
+        self.dismissed = False  # it is to go on as a real thread, with no turn
+        self.lost = False  # the run has been closed without it
+
+    def adopt(self) -> None:
+        """Be the calling thread."""
+        self.ident, self.native_id = get_ident(), get_native_id()
+        self.variables = [vars(inside), vars(here)]
+
+    def enter_run(self, engine: Engine) -> None:
+        """On the thread itself: wait for the baton, and be inside the run unless dismissed."""
+        self.await_turn()
+        if self.dismissed:
+            self.leave_run()
+        else:
+            inside.engine = here.engine = engine
+
+    def leave_run(self) -> None:
+        inside.engine = None
+        vars(here).pop("engine", None)
+
+    def await_turn(self) -> None:
+        while self.baton.holder is not self and not self.dismissed:
+            real_get(self.bell)
+
+    def dismiss(self) -> None:
+        """Let a thread that waits for the baton go on without it. Any thread may call this."""
+        self.dismissed = True
+        real_put(self.bell, None)
+
+    def switch(self) -> Any:
+        return self.baton.switch_to(self)
+
+    @property
+    def gr_frame(self) -> FrameType | None:
+        """Its innermost frame, under the name that a greenlet has for that."""
+        return sys._current_frames().get(self.ident)
+
+
+class Baton:
+    """One run's. `on_signal` is given what a signal's handler raises while home is waiting."""
+
+    def __init__(self, engine: Engine, on_signal: Callable[[BaseException], None]) -> None:
+        self.engine, self.on_signal = engine, on_signal
+        self.holder = self.home = ThreadStack(self)
+        self.home.adopt()
+        self.wanted: Any = None  # the greenlet that home is to run; None for a spare one
+        self.held_back: list[Any] = []  # jobs that need home while it is in a real call
+
+    def switch_to(self, stack: Any) -> Any:
+        """Go on on another stack, and return once the calling one is switched to."""
+        mine = self.holder
+        if mine is not self.home:
+            self.hand_to(stack)
+            return mine.await_turn()
+        if type(stack) is not ThreadStack:
+            return self.engine.host.switch_at_home(stack)
+        self.hand_to(stack)
+        return self.serve()
+
+    def hand_to(self, stack: Any) -> None:
+        """Pass the baton on. The calling thread must then leave the kernel alone."""
+        if type(stack) is not ThreadStack and self.home.stand_in is not None:
+            stack = self._without_home(stack)
+        if type(stack) is ThreadStack:
+            taker = stack.stand_in or stack
+        else:
+            taker, self.wanted = self.home, stack
+        self.holder = taker
+        real_put(taker.bell, None)
+
+    def serve(self) -> Any:
+        """On the home thread: wait for the baton, and switch to the greenlet that is wanted."""
+        engine, inside.engine = inside.engine, None  # a signal's handler runs as a real thread
+        try:
+            while self.holder is not self.home:
+                try:
+                    self.home.await_turn()
+                except BaseException as error:
+                    self.on_signal(error)
+        finally:
+            inside.engine = engine
+        self.engine.host.world.raise_signalled()
+        wanted, self.wanted = self.wanted, None
+        return self.engine.host.switch_at_home(wanted)
+
+    def _without_home(self, stack: Any) -> Any:
+        """Home is in a real call. Return the next stack that can do without it, if there is one."""
+        engine = self.engine
+        while type(stack) is not ThreadStack:
+            if engine.current is not engine.outside:
+                self.held_back.append(engine.current)
+                stack = api.hold_back(engine.current).greenlet
+            elif engine.stop is not None and engine.stop.cause in ("real time", "interrupt"):
+                stack = api.withdraw_pause(engine).greenlet  # the call may need the others
+            else:
+                break
+        return stack

@@ -1,0 +1,314 @@
+"""The few functions through which real threads use the kernel.
+
+A thread is a task like any other, except that it brings a stack of its own: the kernel does not
+call its code, but only says when that may go on.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+from ..trace import kinds
+from ..trace.stops import Stop
+from ..trace.text import error_text
+from ..trace.trace import MAIN
+from .checks import TICKS
+from .clock import NEVER
+from .dispatch import Dispatch, Job
+from .engine import Engine
+from .errors import TaskletExit, WouldBlock
+from .policy import Policy
+from .running import Runner
+from .waiting import WaitQueue
+
+TIMED_OUT: Any = object()
+_NOT_BEGUN: Any = (int, (), {})  # in place of the call that a tasklet has until it begins
+
+
+# Making and ending tasks.
+
+
+def new_workers(engine: Engine, name: str, policy: Policy, pool_size: int = 0) -> Dispatch:
+    """Return a dispatcher for one thread, or with a size, for the calls of a thread pool."""
+    dispatch = engine.new_dispatch(name, policy, pool_size or 1)
+    infos = engine.recorder.dispatchers
+    infos[dispatch.id] = infos[dispatch.id]._replace(calls=pool_size > 0, thread=not pool_size)
+    engine.roster.dispatches[dispatch] = dispatch
+    return dispatch
+
+
+def new_task(
+    engine: Engine, dispatch: Dispatch, name: str, site: int, daemon: bool, started_by: Any = ()
+) -> Runner:
+    """Return a task that has no stack yet, and is not ready."""
+    task = Runner(engine, dispatch, name, 0, True)
+    task.call, task.context, task.face = _NOT_BEGUN, None, None
+    task.weight, task.started_by = int(not daemon), started_by
+    task.register(site)
+    return task
+
+
+def give_stack(task: Runner, stack: Any, thread: Any) -> None:
+    """Have a task go on on this stack, as this `threading.Thread`."""
+    task.call, task.greenlet, task.thread = None, stack, thread
+
+
+def mark_as_main(task: Runner, thread: Any) -> None:
+    """Make a task the program's main thread, which is no job."""
+    task.thread = thread
+    task.engine.recorder.facts[task.id] |= MAIN
+
+
+def finish(task: Runner, error: BaseException | None = None) -> Job:
+    """End the running task, and return the job that is next. An exception fails the run."""
+    if error is None:
+        task.engine.log.append(kinds.END)
+    else:
+        task._end_with(error)
+    return _leave(task)
+
+
+def finish_failed(task: Runner, error: BaseException, reported: bool) -> Job:
+    """Do as `finish` does, for an exception that the run survives. `reported` is a finding."""
+    task.record_failure(error)
+    if reported:
+        task.engine.recorder.failures.append((task.id, error_text(error)))
+    return _leave(task)
+
+
+def _leave(task: Runner) -> Job:
+    task.thread, task.started_by = None, ()
+    task.retire()
+    return task.engine.choose(task.dispatch)
+
+
+def raise_pending(task: Runner) -> None:
+    """As a task begins, raise the exception of a kill that came before its first step."""
+    if task.error is not None:
+        task.raise_error()
+
+
+# Waiting and waking.
+
+
+def end_of(task: Any) -> WaitQueue:
+    """Return the queue in which to wait for a task's end."""
+    if task.joiners is None:
+        task.joiners = WaitQueue(task, task.word + kinds.JOIN)
+    queue: WaitQueue = task.joiners
+    return queue
+
+
+def blocking(me: Any, operation: Callable[..., Any], *args: Any) -> Any:
+    """Do an operation that can wait, in a call that is not awaited, on the calling stack."""
+    host, stepped, stack = me.engine.host, me.stepped, me.greenlet
+    if host.stacks is None:
+        raise WouldBlock(f"{me.name} is async, and needs the package greenlet to wait in this call")
+    if stepped:
+        me.check_awaited()
+    me.stepped, me.greenlet = False, host.current_stack()
+    try:
+        return operation(*args)
+    finally:
+        me.stepped, me.greenlet = stepped, stack
+
+
+def wait(me: Any, queue: WaitQueue, timeout: float | None) -> Any:
+    """Wait in a queue. Return the waker's answer, or TIMED_OUT."""
+    if me.engine.host.closing:
+        raise TaskletExit
+    if me.alerts:
+        me.hear(True, ())
+    try:
+        return blocking(me, me.wait, queue, timeout)
+    except TimeoutError as error:
+        if timeout is None or type(error) is not TimeoutError or me.alerts:
+            raise
+        return TIMED_OUT
+
+
+@contextmanager
+def shielded(me: Any) -> Iterator[None]:
+    """Keep interrupts and `with timeout` blocks from cutting short the waits of a block."""
+    before, me.shielded = me.shielded, True
+    try:
+        yield
+    finally:
+        me.shielded = before
+
+
+def wake(task: Any, queue: WaitQueue) -> None:
+    """End a task's wait in a queue, if it still waits there."""
+    if task.waiting is queue:
+        task.value = None
+        task.interrupt(None)
+
+
+def put_in_queue(task: Runner, queue: WaitQueue, site: int) -> None:
+    """Have a task that has not begun wait in a queue."""
+    engine = task.engine
+    task.record(kinds.ACTOR)
+    engine.recorder.placed(queue.word, site)
+    queue.waiters.append(task)
+    task.waiting = queue
+    engine.current.record(kinds.ACTOR)
+
+
+def begin_another_step(me: Any) -> None:
+    """End the running task's step, and begin its next with nobody else in between."""
+    engine = me.engine
+    if engine.host.closing:
+        raise TaskletExit
+    engine.recorder.placed(kinds.AWOKE, me.whereabouts())
+    while not engine.fuel and engine._checkpoint():
+        engine.host.freeze(engine.stop)
+    engine.fuel -= 1
+    if me.dispatch.pool:
+        engine.log.append(me.worker << kinds.BITS | kinds.WORKER)
+    engine.log.append(me.run_word)
+
+
+# The code outside the tasklets, while it is a task.
+
+
+def call_in(task: Runner, first: bool) -> None:
+    """Make a resting task ready, and have the run wait for it. It may go `first` of all."""
+    engine = task.engine
+    engine.roster.awaited += 1 - task.weight
+    task.weight, task.parked = 1, False
+    task.wake()
+    if first:
+        if task.dispatch in engine.agenda:
+            engine.agenda.remove(task.dispatch)
+        if engine.turn is not None and engine.turn is not task.dispatch:
+            engine.agenda.appendleft(engine.turn)
+        engine.turn = task.dispatch
+        if engine.choices is not None:
+            engine.choices.settled = True
+
+
+def rest(me: Runner) -> None:
+    """Pause the run. It does not wait for the running task until that is called in again."""
+    _excuse(me)
+    me.engine.halt(Stop("paused"))
+    me.suspend(kinds.PARK, me.dispatch, 1, None)
+
+
+def call_out(task: Runner, error: BaseException) -> None:
+    """The run has stopped. Have a task leave its wait with an exception, and rest."""
+    task.drop_out()
+    task.record(kinds.REMOVE)
+    if task.engine.frozen is task:
+        task.engine.frozen = None
+    _excuse(task)
+    task.error = error
+
+
+def _excuse(task: Runner) -> None:
+    task.engine.roster.awaited -= task.weight
+    task.weight, task.parked = 0, True
+
+
+def begin_without(task: Runner) -> None:
+    """The model is made. It is a model of daemons if the run waits for no other task than this."""
+    engine = task.engine
+    engine.patience.began_alone = engine.roster.awaited == task.weight
+
+
+# Real time.
+
+
+@contextmanager
+def acting_for(me: Any) -> Iterator[None]:
+    """Keep the running actor's own code from the kernel, while another thread acts for it."""
+    probe, me.stack = me.stack, None
+    try:
+        yield
+    finally:
+        me.stack = probe
+
+
+def wait_as(frame: FrameType | None, me: Any, operation: Callable[..., Any], *args: Any) -> Any:
+    """Do as `blocking` does, and record the wait at a frame of another thread."""
+    me.engine.host.absent_frame = frame  # until the host next switches stacks
+    try:
+        return blocking(me, operation, *args)
+    finally:
+        me.engine.host.absent_frame = None
+
+
+class _PickedDemand:
+    """Stands among those whose work is done for an agent's demand that has yet to begin."""
+
+    has_worker = stepped = False
+    greenlet, todo = None, 0
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.name = job, job.name
+        self.dispatch, self.word = job.actor.dispatch, job.actor.word
+
+    def main(self, carrier: Any) -> Job:
+        self.dispatch.vacate(self.job.actor)
+        return self.job
+
+
+def hold_back(job: Job) -> Job:
+    """A job has been picked and cannot go on yet. Leave it its worker, and return the next job."""
+    actor = getattr(job, "actor", job)
+    if not actor.has_worker:
+        actor.dispatch.occupy(actor)
+    actor.engine.current = actor.engine.outside
+    return actor.engine.choose(actor.dispatch)
+
+
+def let_go_on(job: Job) -> None:
+    """Undo `hold_back`."""
+    actor = getattr(job, "actor", job)
+    if not actor.ended:
+        actor.engine.resuming.append(job if actor is job else _PickedDemand(job))
+
+
+def withdraw_pause(engine: Engine) -> Job:
+    """Go on as if nobody had asked for the pause that the run has come to. Return the next job."""
+    engine.request = engine.stop = None
+    turn, engine.turn = engine.turn, None
+    return engine.choose(turn)
+
+
+def has_rivals(me: Any) -> bool:
+    """Say whether the running actor keeps a task or a timer waiting. Any thread may ask."""
+    engine = me.engine
+    return bool(engine.agenda or engine.resuming or engine.clock.buckets or any(me.dispatch.queues))
+
+
+def is_pending(engine: Engine) -> bool:
+    """Say whether the run waits for anything that is not proven never to happen."""
+    roster = engine.roster
+    if engine.clock.live or (engine.clock.buckets and engine.patience.runs_to_until()):
+        return True
+    return sum(task.weight for task in roster.stuck()) < roster.awaited
+
+
+def seconds_to_next(engine: Engine) -> float:
+    """Return how far the clock can move before a timer is due or the run is to pause."""
+    tick = min(engine.clock.next_due(), engine.budget.until)
+    return float("inf") if tick == NEVER else (tick - engine.clock.tick) / TICKS
+
+
+def pass_time(engine: Engine, seconds: float) -> None:
+    """Move the clock on, no further than the next timer, and fire what is due then."""
+    clock, until = engine.clock, engine.budget.until
+    engine.patience.moves = None  # the daemons are not going on by themselves
+    if engine.wall:
+        engine.read_wall(kinds.TIME)
+    else:
+        engine.move_to(min(clock.tick + round(seconds * TICKS), clock.next_due(), until))
+        engine.fire_due()
+    if clock.tick >= until and not (engine.agenda or engine.resuming):
+        engine.halt(engine.budget.at_until())
+
+
+def ask_before_time_moves(engine: Engine) -> None:
+    """Have the engine call `world.hear` before each move of the clock, until it next stops."""
+    engine.clock.horizon = -1
