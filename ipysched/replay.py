@@ -107,16 +107,14 @@ class Token:
     until: float | None
     policy: str  # from `policy_text`
     marks: tuple[Mark, ...]
-    version: int = 2
+    version: int = 2  # the lowest whose rules give its schedule
     steps: int = 0  # at which an endless run stops, if it must
     patience: int = 0  # the limit on it; 0 leaves that as it is
     overtime: bool = False  # daemons went on past `until`
     check: str = ""  # the name of the one that failed
     watched: str | None = None  # if accesses were switch points, the packages that were traced
     preempt: bool = False
-    # If the model's own code ran as a thread, at how many points it could be interrupted. Only a
-    # token that has this is of version 3.
-    model_points: int | None = None
+    model_points: int | None = None  # at which the model's own code, as a thread, could be stopped
 
     def __str__(self) -> str:
         until = 0 if self.until is None else ticks_of(self.until, "until") + 1
@@ -125,14 +123,13 @@ class Token:
             flags = self.overtime | (self.watched is not None) << 1 | self.preempt << 2
             numbers += self.steps, self.patience, flags, *_counted(self.check)
             numbers += () if self.watched is None else _counted(self.watched)
-        if self.model_points is not None:
-            numbers.append(self.model_points)
+        if self.version > 2:
+            numbers.append(0 if self.model_points is None else self.model_points + 1)
         for mark in self.marks:
             numbers += mark.position - last, *mark[1:]
             last = mark.position
         data = _pack(numbers)
-        version = self.version if self.model_points is None else 3
-        return f"s{version}-{b32encode(data + _checksum(data)).decode().rstrip('=').lower()}"
+        return f"s{self.version}-{b32encode(data + _checksum(data)).decode().rstrip('=').lower()}"
 
     @classmethod
     def parse(cls, token: object) -> Token:
@@ -164,8 +161,8 @@ class Token:
                     preempt=bool(flags & 4),
                 )  # fmt: skip
             if int(match[1]) > 2:
-                (model_points,) = islice(numbers, 1)
-                found = replace(found, version=3, model_points=model_points)
+                (points,) = islice(numbers, 1)
+                found = replace(found, version=3, model_points=points - 1 if points else None)
             marks, position = [], 0
             for gap in numbers:
                 option, name, history = islice(numbers, 3)
@@ -205,7 +202,7 @@ class Replayer:
         """Give a new run the settings that the token was found under."""
         assert engine.choices is not None
         engine.choices.ranks_hide_preference = engine.roster.first_rules = self.token.version == 1
-        engine.choices.model_joins_late = self.token.model_points is None
+        engine.choices.model_joins_late = engine.choices.retries_at_once = self.token.version < 3
         engine.choices.most_model_points = self.token.model_points or 0
         engine.patience.overtime = self.token.overtime
         if self.token.watched is not None:

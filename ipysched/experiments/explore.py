@@ -50,6 +50,7 @@ class Outcome:
     run: Run | None = None
     check: Any = None  # the one that failed
     overtime: bool = False  # it failed after `until`
+    version: int = 2  # the lowest of a token that can hold it
     model_points: int | None = None  # at which the model's own code could have been interrupted
     laps: int = 0  # of the loops of the thread that made the most
 
@@ -114,6 +115,8 @@ class Search:
             self.result.gap = self.result.gap or _REAL * ("real time" in engine.recorder.remarks)
             if engine.choices.model is not None:
                 outcome.model_points = engine.choices.model_points
+            if engine.choices.model is not None or engine.choices.has_retried:
+                outcome.version = 3
             if self.watching:
                 self.result.gap = self.result.gap or watch.gap
                 outcome.laps = max(watch.laps.values(), default=0)
@@ -298,7 +301,7 @@ class Search:
             steps=run.steps if outcome.cut else 0, patience=self.patience,
             overtime=outcome.overtime, check=function_name(outcome.check) if outcome.check else "",
             watched=" ".join(self.scope.packages) if self.watching else None,
-            preempt=self.scope.preempt, model_points=outcome.model_points,
+            preempt=self.scope.preempt, model_points=outcome.model_points, version=outcome.version,
         )  # fmt: skip
         run.token = str(token)
         if outcome.fault == "check":

@@ -4,7 +4,7 @@ Tasklets are greenlets of the thread that made the scheduler, which is called *h
 """
 
 import sys
-from _queue import SimpleQueue
+from _queue import Empty, SimpleQueue
 from _thread import LockType, get_ident, get_native_id
 from collections.abc import Callable
 from types import FrameType
@@ -14,6 +14,8 @@ from ..kernel import api
 from ..kernel.engine import Engine, here
 from .patches import inside
 
+# Real seconds. Home wakes this often, to handle a signal that the system gave another thread.
+HEARTBEAT = 0.05
 # These are taken before any patch can stand in for them.
 real_put, real_get = SimpleQueue.put, SimpleQueue.get
 real_acquire, real_release = LockType.acquire, LockType.release
@@ -104,7 +106,9 @@ class Baton:
         try:
             while self.holder is not self.home:
                 try:
-                    self.home.await_turn()
+                    real_get(self.home.bell, True, HEARTBEAT)
+                except Empty:
+                    pass
                 except BaseException as error:
                     self.on_signal(error)
         finally:

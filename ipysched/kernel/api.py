@@ -145,6 +145,13 @@ def wake(task: Any, queue: WaitQueue) -> None:
         task.interrupt(None)
 
 
+def switch_out_of_turn(actor: Any, stack: Any) -> None:
+    """Go on as another actor, with no step and no change to any queue."""
+    actor.engine.current = actor
+    actor.record(kinds.ACTOR)
+    actor.engine.host.switch_to(stack)
+
+
 def put_in_queue(task: Runner, queue: WaitQueue, site: int) -> None:
     """Have a task that has not begun wait in a queue."""
     engine = task.engine

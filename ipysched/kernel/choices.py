@@ -64,6 +64,8 @@ class Choices:
         self.model_points = 0  # at which it could have been interrupted so far
         self.most_model_points: float = inf  # a replay makes no more than its token did
         self.model_joins_late = False  # only at its first wait, as for tokens before version 3
+        self.has_retried = False  # a waiter has been woken to try a queue or a semaphore again
+        self.retries_at_once = False  # as for tokens before version 3
         self.building = False  # it has yet to wait or return, so no tasklet may begin
         self.ranks_hide_preference = False  # as they did when version 1 tokens were made
 

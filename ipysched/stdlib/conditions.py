@@ -4,6 +4,7 @@ Each wait of theirs comes down to a bare lock that `Condition.wait` makes, and `
 """
 
 import threading
+from contextlib import suppress
 from sys import _getframe
 from threading import Barrier, BoundedSemaphore, Condition, Event, Semaphore
 from types import BuiltinMethodType, FrameType
@@ -16,7 +17,7 @@ from ..kernel.engine import Engine
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from .locks import FUTURES
-from .waiting import TIMED_OUT, Operation, after, before, poll, simulate, wait
+from .waiting import TIMED_OUT, Operation, after, before, poll, simulate, wait, wake_to_retry
 from .world import Gate, World, gate_of, world_of
 
 _WAIT = Condition.wait.__code__
@@ -39,16 +40,20 @@ class Waiter:
         seconds = (None if timeout == -1 else timeout) if blocking else 0
         if seconds is not None and not seconds <= threading.TIMEOUT_MAX:
             threading.Lock().acquire(True, seconds)  # for its error
+        if self.held and seconds == 0 and world.operation is not None:
+            return False  # its observer counts that as a poll, once the operation is over
         while self.held:
             if (operation := world.operation) is None or operation.queue is None:
                 self.queue = _queue_for(world, _getframe(1))
             else:
                 self.queue = operation.queue
-                if operation.is_request and operation.waited:
+                if operation.waited and operation.queue.owner.role == "semaphore":
                     world.engine.log.append(kinds.AGAIN)
                 operation.waited = True
             self.task = world.engine.current
             if wait(world, self.queue, seconds) is TIMED_OUT:
+                if operation is not None:
+                    operation.time_out()
                 return False
         self.held = True
         return True
@@ -69,10 +74,13 @@ class Waiter:
             world.operation.woken.append(self._wake)
 
     def _wake(self) -> None:
-        if self.task is not None and self.task.waiting is self.queue:
+        if self.task is not None and self.task.id and self.task.waiting is self.queue:
             if isinstance(gate := self.queue.owner, Gate):
                 _note_notification(gate)
-            api.wake(self.task, self.queue)
+            if getattr(gate, "role", "") in ("channel", "semaphore"):
+                wake_to_retry(self.world, self.task, self.queue)
+            else:
+                api.wake(self.task, self.queue)
 
 
 def _note_notification(gate: Gate) -> None:
@@ -179,6 +187,10 @@ def is_set(engine: Engine, real: Any, event: Any) -> Any:
     return real(event)
 
 
+class _GaveUp(Exception):
+    """Ends a wait for a semaphore with no last try."""
+
+
 def _permits(engine: Engine, semaphore: Any) -> Any:
     size = getattr(semaphore, "_initial_value", semaphore._value)
     return open_gate(engine, semaphore, semaphore._cond, "semaphore", size=size)
@@ -192,7 +204,8 @@ def acquire(engine: Engine, real: Any, semaphore: Any, *args: Any, **options: An
             return real(semaphore, *args, **options)
     gate = _permits(engine, semaphore)
     before(engine.current, semaphore)
-    with Operation(world, gate.queue, is_request=True) as operation:
+    is_acquired = False
+    with suppress(_GaveUp), Operation(world, gate.queue, _GaveUp) as operation:
         if is_acquired := real(semaphore, *args, **options):
             engine.log.extend([kinds.AGAIN] * operation.waited)
             gate.note(kinds.ACQUIRE)

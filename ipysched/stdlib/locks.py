@@ -24,6 +24,7 @@ from .waiting import TIMED_OUT, after, before, poll, wait, watch_of
 from .world import Gate, World, world_of
 
 FUTURES = "concurrent.futures._base"
+_HOUSEKEEPERS = "importlib._bootstrap", "concurrent.futures.thread"
 GRACE = 0.05  # real seconds for which a real thread may hold a lock, unnoticed by the run
 Lock, RLock = _thread.LockType, _thread.RLock
 ACQUIRE: dict[type, Any] = {kind: kind.acquire for kind in (Lock, RLock)}
@@ -197,8 +198,7 @@ def _seen_from(frame: FrameType, me: Any, scoped: bool) -> int:
     if role_of(frame) == patches.GO_BETWEEN:
         # `wait` and `as_completed` take the locks of many futures, in the order of their addresses.
         several = module == FUTURES and not function.startswith("Future.")
-        housekeeping = module == "importlib._bootstrap" or function.startswith("Thread.")
-        return HIDDEN if several or housekeeping else INNER
+        return HIDDEN if several or module in _HOUSEKEEPERS else INNER
     if scoped and not _is_at_with(frame):
         return HIDDEN
     for_thread = me.thread is not None and module != "logging"

@@ -54,6 +54,8 @@ def _may_help(thread: Any, innermost: FrameType) -> bool:
             return bool(frame.f_locals["self"].pending_work_items)
         if (module, function) == ("threading", "_shutdown"):
             return False  # the main thread only waits for the others to end
+        if (module, function) == ("ipysched.stdlib.threads", "_live"):
+            return False  # it is a simulated one
         doer = doer if module == "threading" else frame
     if thread is None or not thread.daemon or doer is None or role_of(doer) != TOOL:
         return True

@@ -164,6 +164,7 @@ class Worker(SimulatedThread):
             pool.release(task, future)
         if self.thread not in self.world.threads:
             del pool.workers[self.stack.ident]
+            self.world.ended[self.thread] = None
         elif self.item is None:
             pool.idle.append(self)
         else:
@@ -366,13 +367,11 @@ def shutdown(engine: Engine, real: Any, executor: Any, wait: Any = True, **optio
     before(engine.current, executor)
     if (pool := gate_of(engine, executor)) is None:
         return for_real(real, executor, wait, **options)  # type: ignore[no-any-return]
-    with Operation(pool.world, None):
-        real(executor, False, **options)
-    if wait and engine.current not in pool.holders:
-        _await_calls(pool)
+    real(executor, False, **options)
     if wait:
-        with Operation(pool.world, None):
-            real(executor, True)
+        if engine.current not in pool.holders:
+            _await_calls(pool)
+        real(executor, True)
 
 
 def _await_calls(pool: Pool) -> None:

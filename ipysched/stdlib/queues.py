@@ -9,13 +9,12 @@ from typing import Any
 
 from ..host import patches
 from ..host.patches import for_real, inside, is_programs
-from ..kernel import api
 from ..kernel.engine import Engine
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from .ages import ages_of
 from .conditions import note_use
-from .waiting import TIMED_OUT, Operation, after, before, poll, simulate, wait
+from .waiting import TIMED_OUT, Operation, after, before, end_retry, poll, simulate, wait, wake_to_retry
 from .world import Gate, gate_of, world_of
 
 _AWAITED: dict[int, "QueueGate"] = {}  # simple queues by id, so that a real thread's put is heard
@@ -66,7 +65,7 @@ class QueueGate(Gate):
         """For a simple queue: have the first who waits look again, if there is an item."""
         if self.getters and not self.thing().empty():  # type: ignore[union-attr]
             self._engine.current.record(kinds.ACTOR)  # it has been handed nothing
-            api.wake(next(iter(self.getters)), self.getters)
+            wake_to_retry(self.world, next(iter(self.getters)), self.getters)
 
 
 def _begin(engine: Engine, items: Any) -> QueueGate:
@@ -79,12 +78,12 @@ def put(engine: Engine, real: Any, items: Any, item: Any, *args: Any, **options:
     gate = _begin(engine, items)
     gate.catch_up(items._qsize())
     try:
-        with Operation(gate.world, gate.queue) as operation:
+        with Operation(gate.world, gate.queue, full := real.__globals__["Full"]) as operation:
             real(items, item, *args, **options)
             if operation.waited:
                 gate.catch_up(items._qsize() - 1)
             gate.note_put(item)
-    except real.__globals__["Full"]:
+    except full:
         if operation.waited:
             gate.note(kinds.BALK)
         else:
@@ -98,12 +97,12 @@ def get(engine: Engine, real: Any, items: Any, *args: Any, **options: Any) -> An
     gate = _begin(engine, items)
     gate.catch_up(items._qsize())
     try:
-        with Operation(gate.world, gate.getters) as operation:
+        with Operation(gate.world, gate.getters, empty := real.__globals__["Empty"]) as operation:
             item = real(items, *args, **options)
             if operation.waited:
                 gate.catch_up(items._qsize() + 1, (item,))
             gate.note_get(id(item))
-    except real.__globals__["Empty"]:
+    except empty:
         if not operation.waited:
             poll(gate.world, gate)
         raise
@@ -148,8 +147,7 @@ def get_simply(
     item = real(items, block, timeout)
     gate.note_get(id(item))
     gate.wake_getter()
-    if not waited:
-        after(engine.current)
+    end_retry(gate.world) if waited else after(engine.current)
     return item
 
 

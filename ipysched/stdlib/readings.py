@@ -7,6 +7,7 @@ equal, and no wait seems to have ended early. So a reading runs ahead by a littl
 from collections.abc import Callable
 from math import ceil, ulp
 
+from ..host.wall import perf_counter
 from ..kernel.engine import Engine
 
 NANOSECONDS = 10**9  # in a second; the run's clock counts them
@@ -41,10 +42,22 @@ class Readings:
         self.passed = 0  # nanoseconds that have passed for the program, and not on the run's clock
         self.latest: Series | None = None  # that has been read since anybody waited
         self.count = 0  # of the readings since then
+        self.real_wait: tuple[float, int] | None = None  # its start: by a real clock, and by these
+
+    @property
+    def moment(self) -> int:
+        return self.engine.clock.tick + self.passed
+
+    def catch_up(self) -> None:
+        """Have all the time of a real wait pass for the program, if it has not yet."""
+        if self.real_wait is not None:
+            (began, moment), self.real_wait = self.real_wait, None
+            self.let_pass(max(0.0, perf_counter() - began - (self.moment - moment) / NANOSECONDS))
 
     def read(self, name: str, real: Callable[[], float], rebase: bool = False) -> float:
         """Return a clock's reading. With `rebase`, catch up with the real one first."""
-        moment, series = self.engine.clock.tick + self.passed, self.series.get(name)
+        self.catch_up()
+        moment, series = self.moment, self.series.get(name)
         if series is None or (rebase and real() > series.value):
             series = self.series[name] = Series(real(), moment)
         self.latest = series
@@ -61,6 +74,7 @@ class Readings:
         `deadline - time.monotonic()` is a hair short of the timeout that the program was given,
         because of the drift. That is put right, so that a timeout of 30 ends at 30.
         """
+        self.catch_up()
         series, self.latest, self.count = self.latest, None, 0
         exact = seconds
         if series is not None and seconds % ulp(series.value) == 0:  # a difference of readings

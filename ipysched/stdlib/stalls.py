@@ -97,7 +97,8 @@ class Lookout:
             return
         grace = PATIENCE if _is_tools_wait(frame) else GRACE if self.calm >= 1 else 0
         if self.asleep >= grace and is_outside_scheduler(frame) and not self.baton.holder.stand_in:
-            world.clocks.let_pass(self.asleep)
+            began = self.last - self.asleep - 2 * SLOW  # at the earliest
+            world.clocks.real_wait = world.clocks.real_wait or (began, world.clocks.moment)
             self.asleep = self.calm = 0.0
             if engine.current.id and world.threads:
                 self._take_baton(False)
@@ -148,6 +149,7 @@ class StandIn:
         absence.stand_in.adopt()
         absence.stand_in.enter_run(engine)
         operation, world.operation = world.operation, None
+        real_wait, world.clocks.real_wait = world.clocks.real_wait, None
         deed = (
             f"computed for {PATIENCE:g} real seconds" if self.computing else "waited in a real call"
         )
@@ -163,7 +165,7 @@ class StandIn:
             self._wait(self.me.wait, lookout.gate.queue, None)
         if engine.host.closing:
             self._end_thread()
-        world.operation = operation
+        world.operation, world.clocks.real_wait = operation, real_wait
         absence.end()
 
     def _wait(self, operation: Any, *args: Any) -> None:

@@ -3,6 +3,7 @@
 import _thread
 import sys
 import threading
+import weakref
 from collections.abc import Callable
 from functools import partial, wraps
 from threading import Thread
@@ -18,7 +19,7 @@ from ..kernel.actor import BASES
 from ..kernel.engine import Engine, here
 from ..kernel.errors import TaskletExit
 from ..policies.bands import Strict
-from ..tasklets import code_of
+from ..tasklets import code_of, function_name
 from ..trace.places import is_users, without_scheduler
 from . import outsiders, stalls
 from .main_thread import joins_late, running_task
@@ -44,6 +45,7 @@ class SimulatedThread:
         self.stack = ThreadStack(world.baton)
         self.task: Any = None  # that it runs as
         self.error: BaseException | None = None  # with which it ends
+        self.has_turn = False  # as its own code ends
 
     def start(self, real_start: Callable[[Any], None]) -> None:
         """Start the real thread, and return once that waits for its first turn."""
@@ -61,9 +63,10 @@ class SimulatedThread:
         finally:
             del own["_bootstrap"], own["run"]
             own.update(kept)
-        if type(thread).join is Thread.join:
-            own.setdefault("join", self._join_from_anywhere)
-        self.world.threads[thread] = self
+        self.enlist()
+
+    def enlist(self) -> None:
+        self.world.threads[self.thread] = self
         stalls.watch(self.world)
 
     def take_on(self, task: Any, function: Any) -> None:
@@ -71,14 +74,6 @@ class SimulatedThread:
         api.give_stack(task, self.stack, self.thread)
         if watch := watch_of(self.engine):
             watch.started(task, function)
-
-    def _join_from_anywhere(self, timeout: float | None = None) -> None:
-        if timeout is None and not self.engine.running and inside.engine is not self.engine:
-            raise RuntimeError(
-                f"{self.thread.name} is a simulated thread, and its run is not going on: "
-                "join it from a tasklet, or continue the run"
-            )
-        Thread.join(self.thread, timeout)
 
     # On the thread itself.
 
@@ -98,11 +93,22 @@ class SimulatedThread:
                     watch.listen_here()
                 self.begin()
             run()
-            await_turn()
         except BaseException as error:
             if self._is_for_python(error):
-                error.__traceback__ = without_scheduler(error.__traceback__)
-                self.thread._invoke_excepthook(self.thread)
+                self.report(error.with_traceback(without_scheduler(error.__traceback__)))
+        finally:
+            self._step_out()
+
+    def _step_out(self) -> None:
+        """What Python still does on the thread, such as taking it off its lists, is not watched."""
+        try:
+            await_turn()
+        except TaskletExit as error:  # it was absent as its run was closed
+            self.error = error
+        self.has_turn, inside.engine = inside.engine is self.engine, None
+
+    def report(self, error: BaseException) -> None:
+        self.thread._invoke_excepthook(self.thread)
 
     def begin(self) -> None:
         """Its task has its first turn."""
@@ -121,12 +127,8 @@ class SimulatedThread:
         return error is not None and (engine.failure is error or engine.choices is not None)
 
     def _end(self) -> None:
-        vars(self.thread).pop("join", None)
-        try:
-            await_turn()
-        except TaskletExit as error:  # it was absent
-            self.error = error
-        if inside.engine is self.engine:
+        if self.has_turn:
+            inside.engine = self.engine
             del self.world.threads[self.thread]
             self.world.ended[self.thread] = self.task
             self.stack.baton.hand_to(self.finish_task().greenlet)
@@ -138,6 +140,28 @@ class SimulatedThread:
         if self.error is None or isinstance(self.error, TaskletExit) or self._fails_run():
             return api.finish(self.task, self.error)
         return api.finish_failed(self.task, self.error, reported=True)
+
+
+class BareThread(SimulatedThread):
+    """One that `_thread` starts. Its `Thread` only gives it a name, and is never started."""
+
+    def start(self, real_start: Callable[[Any], None]) -> None:
+        arrived = _thread.allocate_lock()
+        real_acquire(arrived)
+        real_start(partial(self._live, partial(self._run, self.thread.run, arrived)))
+        real_acquire(arrived)
+        self.enlist()
+
+    def report(self, error: BaseException) -> None:
+        """Python has no call for `sys.unraisablehook`, but it gives that what a finaliser raises."""
+
+        def raise_it(gone: object) -> None:
+            raise error
+
+        if not isinstance(error, SystemExit):
+            token = set[None]()
+            watcher = weakref.ref(token, raise_it)
+            del token, watcher
 
 
 BASES.update(id(each.__code__) for each in (SimulatedThread._run, Thread.run, threading.Timer.run))
@@ -178,7 +202,7 @@ def _starting(real: Any) -> Any:
         elif world_of(engine).adopt is not None:
             world_of(engine).adopt(thread, real)
         else:
-            _start(engine, real, thread)
+            _start(engine, real, thread, SimulatedThread)
 
     return start
 
@@ -193,10 +217,10 @@ def _start_really(real: Any, thread: Any) -> None:
             world_of(engine).pace.share()
 
 
-def _start(engine: Engine, real: Any, thread: Any) -> None:
+def _start(engine: Engine, real: Any, thread: Any, kind: type[SimulatedThread]) -> int:
     me = prepare_for_threads(engine)
     before(me, thread)
-    simulated = SimulatedThread(world_of(engine), thread)
+    simulated = kind(world_of(engine), thread)
     function = getattr(thread, "_target", None) or thread.run
     # The thread on which asyncio shuts its pool down is no job of the program's.
     daemon = thread.daemon or getattr(function, "__name__", "") == "_do_shutdown"
@@ -213,13 +237,14 @@ def _start(engine: Engine, real: Any, thread: Any) -> None:
         world_of(engine).services[task] = library
     task.wake()
     after(me)
+    return simulated.stack.ident
 
 
 def _await_exits(world: World) -> None:
     """The run has been closed. Leave none of its real threads behind."""
     end = monotonic() + EXIT_TIME
     with unsimulated():
-        for thread in [*world.ended]:
+        for thread in [thread for thread in world.ended if thread.ident is not None]:
             Thread.join(thread, max(0.0, end - monotonic()))
 
 
@@ -280,15 +305,15 @@ def is_alive(engine: Engine, real: Any, thread: Any) -> bool:
 def start_bare(engine: Engine, real: Any, function: Any, args: Any, kwargs: Any = None, /) -> Any:
     if not callable(function) or type(args) is not tuple or not isinstance(kwargs, dict | None):
         return real(function, args, kwargs)  # for its error
-    thread = Thread(target=function, args=args, kwargs=kwargs, daemon=True)
-    thread.start()
-    return thread.ident
+    thread = Thread(None, function, function_name(function), args, kwargs, daemon=True)
+    return _start(engine, lambda life: real(life, ()), thread, BareThread)
 
 
 @simulate(_thread, "_count")
 def count_threads(engine: Engine, real: Any) -> int:
     """The real count has the run's own helpers in it, which come and go."""
-    return threading.active_count() - 1
+    others = {*threading.enumerate(), *world_of(engine).threads} - {threading.main_thread()}
+    return sum(type(thread).__name__ != "_DummyThread" for thread in others)
 
 
 @simulate(threading, "_newname")
@@ -297,4 +322,25 @@ def new_name(engine: Engine, real: Any, template: str) -> str:
     return template % next(world_of(engine).thread_numbers)
 
 
+def _refuse_join(thread: Thread, timeout: float | None = None) -> None:
+    if timeout is None:
+        raise RuntimeError(
+            f"{thread.name} is a simulated thread, and its run is not going on: "
+            "join it from a tasklet, or continue the run"
+        )
+    Thread.join(thread, timeout)
+
+
+def _follow_scope(engine: Engine, on: bool) -> None:
+    """Outside its scheduler, as in a later cell, a join of a simulated thread could only hang."""
+    world = engine.host.world
+    for thread in [*world.threads] if world is not None and not engine.running else ():
+        own = vars(thread)
+        if not on and type(thread).join is Thread.join:
+            own.setdefault("join", partial(_refuse_join, thread))
+        elif getattr(own.get("join"), "func", None) is _refuse_join:
+            del own["join"]
+
+
+patches.SCOPES.append(_follow_scope)
 patches.replace(Thread, "start", _starting)

@@ -49,11 +49,13 @@ class Operation:
     it has done.
     """
 
-    __slots__ = ("is_request", "outer", "queue", "waited", "woken", "world")
+    __slots__ = ("outer", "queue", "refusal", "waited", "woken", "world")
 
-    def __init__(self, world: World, queue: WaitQueue | None, is_request: bool = False) -> None:
+    def __init__(
+        self, world: World, queue: WaitQueue | None, refusal: type[Exception] | None = None
+    ) -> None:
         self.world, self.queue = world, queue
-        self.is_request = is_request  # if it waits twice, that is one request in the tables
+        self.refusal = refusal  # with which it gives up
         self.waited = False
         self.woken: list[Callable[[], None]] = []
 
@@ -61,12 +63,41 @@ class Operation:
         self.outer, self.world.operation = self.world.operation, self
         return self
 
+    def time_out(self) -> None:
+        """The real code now makes one last try. Under a token before version 3, it made none."""
+        if (choices := self.world.engine.choices) is not None and self.refusal is not None:
+            choices.has_retried = True
+            if choices.retries_at_once:
+                raise self.refusal
+
     def __exit__(self, *exception: object) -> None:
         self.world.operation = self.outer
         for wake in self.woken:
             # The one who is woken has been handed nothing, and another may get there first.
             self.world.engine.current.record(kinds.ACTOR)
             wake()
+        if self.waited:
+            end_retry(self.world)
+
+
+def wake_to_retry(world: World, task: Any, queue: WaitQueue) -> None:
+    """Wake one that waits for an item, for room or for a permit, so that it tries again.
+
+    A token before version 3 was made when that was handed straight to the waiter. To replay one,
+    the waiter makes its try at once, and only then waits for its turn.
+    """
+    api.wake(task, queue)
+    if (choices := world.engine.choices) is not None:
+        choices.has_retried = True
+        if choices.retries_at_once and world.engine.current.id:
+            world.lenders[task] = world.engine.current, world.engine.host.current_stack()
+            _suspended(world, api.switch_out_of_turn, task, task.greenlet)
+
+
+def end_retry(world: World) -> None:
+    if world.lenders and (lender := world.lenders.pop(me := world.engine.current, None)):
+        _suspended(world, api.blocking, me, api.switch_out_of_turn, *lender)
+        api.raise_pending(me)
 
 
 def _suspended(world: World, operation: Callable[..., Any], *args: Any) -> Any:

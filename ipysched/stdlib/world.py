@@ -39,6 +39,7 @@ class World:
         self.unseen: set[int] = set()  # the calls whose exception nobody has asked for
         self.conditions: weakref.WeakSet[Any] = weakref.WeakSet()  # that the run has made
         self.operation: Any = None  # the call of a queue or the like that is under way
+        self.lenders: dict[Any, Any] = {}  # see `wake_to_retry`
         self.unheard: dict[Callable[[], None], None] = {}  # see `look_again`
         self.thread_numbers, self.pool_numbers = count(1), count()
         self.main: Any = None  # the code outside the tasklets, once it has joined the run

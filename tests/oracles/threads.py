@@ -204,8 +204,10 @@ class Judge:
         if wait.role == "pool":
             return claim.period == (self.life(claim.name)[0], self.turn(claim.name)[0])
         (deed,) = own
+        # One who is woken for an item or a permit may find it gone, and then waits again.
+        in_parts = deed.what in ("as_completed", "get", "put") or deed.target == "the.seats"
         return (deed.target, deed.line) == (wait.target.partition("#")[0], line) and (
-            deed.what == "as_completed" or (deed.start, deed.end) == claim.period
+            deed.start <= start < end <= deed.end if in_parts else (deed.start, deed.end) == (start, end)
         )
 
     def held(self, claim):

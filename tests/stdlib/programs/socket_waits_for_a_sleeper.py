@@ -7,13 +7,13 @@ import time
 
 near, far = socket.socketpair()
 with near, far:
-    near.settimeout(0.03)
+    near.settimeout(0.3)
     start = time.monotonic()
     try:
         near.recv(1)
     except TimeoutError:
-        print("timed out", time.monotonic() - start >= 0.03)
-    sender = threading.Timer(0.03, far.sendall, [b"late"])
+        print("timed out", time.monotonic() - start >= 0.3)
+    sender = threading.Timer(0.3, far.sendall, [b"late"])
     sender.start()
     print(select.select([near], [], [], 30)[0] == [near], near.recv(4))
     sender.join()

@@ -7,8 +7,8 @@ import time
 with subprocess.Popen([sys.executable, "-S", "-c", "input()"], stdin=subprocess.PIPE) as child:
     start = time.monotonic()
     try:
-        child.wait(0.05)
+        child.wait(0.3)
     except subprocess.TimeoutExpired:
-        print("timed out", time.monotonic() - start >= 0.05, child.poll())
+        print("timed out", time.monotonic() - start >= 0.3, child.poll())
     child.kill()
 print(child.returncode)
