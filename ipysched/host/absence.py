@@ -43,7 +43,7 @@ class Absence:
         self.deciding = allocate_lock()
         self.cleanup = ExitStack()
 
-    def begin(self) -> bool:
+    def begin(self, asleep: bool) -> bool:
         """From another thread: take the baton if that is safe, and say whether it was.
 
         The thread is shut out first and looked at afterwards, so it cannot slip in between.
@@ -57,7 +57,7 @@ class Absence:
         if is_safe := (
             self.kept == [self.engine, self.engine]
             and self.frame is not None
-            and id(self.frame.f_code) not in BASES
+            and (asleep or not self.frame.f_code.co_filename.startswith(PACKAGE))
             and is_outside_scheduler(self.frame)
             and "engine" not in own
             and self.baton.holder is thread
@@ -104,7 +104,4 @@ class Absence:
         """On the stand-in, once the thread is back or lost: pass the baton on."""
         self.cleanup.close()
         self.frame, self.over = None, True
-        if self.thread is self.baton.home:
-            while self.baton.held_back:
-                api.let_go_on(self.baton.held_back.pop(0))
         self.baton.hand_to(self.engine.outside.greenlet if self.thread.lost else self.resumes_on)

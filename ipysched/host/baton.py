@@ -117,6 +117,11 @@ class Baton:
         wanted, self.wanted = self.wanted, None
         return self.engine.host.switch_at_home(wanted)
 
+    def catch_up(self) -> None:
+        """If home is back from its real call, let the jobs go on that have waited for it."""
+        while self.held_back and self.home.stand_in is None:
+            api.let_go_on(self.held_back.pop(0))
+
     def _without_home(self, stack: Any) -> Any:
         """Home is in a real call. Return the next stack that can do without it, if there is one."""
         engine = self.engine

@@ -23,6 +23,7 @@ from ..trace.places import PACKAGE, is_users
 from ..trace.stops import INTERRUPTED, OUT_OF_TIME
 from .absence import is_outside_scheduler
 from .lookout import Helper, on_main_thread
+from .patches import await_turn
 
 RETRY = 0.01  # seconds between looks at which tasklet is running
 GRACE = 0.05  # seconds that a slice gets to end by itself, once the time is up
@@ -150,6 +151,8 @@ class Guard:
             Guard.presses += 1
             if engine is not None:
                 engine.request = INTERRUPTED
+                if is_outside_scheduler(frame):
+                    await_turn()  # if this thread is absent, the run can now pause
         if engine is not None and not self.over:
             if self.helper is None:
                 self._start_helper(RETRY)

@@ -15,7 +15,7 @@ from importlib import import_module
 from inspect import CO_GENERATOR
 from opcode import opmap
 from sys import _getframe
-from types import BuiltinFunctionType, FrameType
+from types import BuiltinFunctionType, FrameType, FunctionType
 from typing import Any
 
 from ..kernel.engine import Engine
@@ -168,6 +168,34 @@ class Attribute:
                 self.set(self.owner, self.name, self.real)
 
 
+def _relay(*args: Any, _stand_in: Any, **kwargs: Any) -> Any:
+    return _stand_in(*args, **kwargs)
+
+
+@cache
+def _copy_of(function: FunctionType) -> FunctionType:
+    copy = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy
+
+
+def replace_method(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
+    """Do as `replace` does. A method that was bound earlier, as in `put = jobs.put`, follows too."""
+    function = vars(owner)[name]
+    if type(function) is not FunctionType or function.__closure__:
+        return replace(owner, name, make)
+    stand_in = make(real := _copy_of(function))
+
+    def switch(on: bool) -> None:
+        # Another thread may call it between these lines, so the keywords suit both codes.
+        function.__kwdefaults__ = (real.__kwdefaults__ or {}) | {"_stand_in": stand_in}
+        function.__code__ = (_relay if on else real).__code__
+        function.__kwdefaults__ = function.__kwdefaults__ if on else real.__kwdefaults__
+
+    replace(owner, name, lambda present: stand_in if present is function else make(present))
+    add_switch(switch)
+
+
 def simulate(
     owner: Any, *names: str, threads: bool = False
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -191,7 +219,7 @@ def simulate(
 
         for name in names:
             if name in vars(owner):  # some are only in some versions of Python
-                replace(owner, name, make)
+                replace_method(owner, name, make)
         return function
 
     return register

@@ -128,7 +128,7 @@ def _queue_for(world: World, frame: Any) -> WaitQueue:
             return open_gate(engine, thing, condition, "future", name="futures").queue  # type: ignore[no-any-return]
     if (call := world.calls.get(id(thing))) is not None and not call.ended:
         return api.end_of(call)
-    if thing is not condition and hasattr(thing, "all_tasks_done"):
+    if getattr(thing, "all_tasks_done", None) is condition:
         name = f"{open_gate(engine, thing, condition, 'queue').name}.join()"
         return open_gate(engine, condition, condition, "event", name=name).queue  # type: ignore[no-any-return]
     role = next((_ROLES[k.__name__] for k in type(thing).__mro__ if k.__name__ in _ROLES), None)

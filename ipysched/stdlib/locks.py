@@ -201,7 +201,8 @@ def _seen_from(frame: FrameType, me: Any, scoped: bool) -> int:
         return HIDDEN if several or module in _HOUSEKEEPERS else INNER
     if scoped and not _is_at_with(frame):
         return HIDDEN
-    for_thread = me.thread is not None and module != "logging"
+    is_ours = module == "functools" and not is_programs(frame.f_back)  # a `cached_property`'s
+    for_thread = me.thread is not None and module != "logging" and not is_ours
     return SHOWN if for_thread or is_users(frame.f_code.co_filename) else HIDDEN
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from gc import get_referents
 from inspect import CO_OPTIMIZED
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from sys import _getframe, getrefcount
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
@@ -34,10 +34,10 @@ def where(frame: FrameType | None = None) -> str:
 
 
 def library_at_work() -> str | None:
-    """Return the module of the calling code, unless that is the user's own outermost one."""
+    """Return the module of the calling code, if that is a library's or serves another module."""
     frames = [*_programs(_getframe(1))]
-    users = [each.f_globals for each in frames if is_users(each.f_code.co_filename)]
-    if not frames or (users and frames[0].f_globals is users[-1]):
+    users = [*takewhile(lambda frame: is_users(frame.f_code.co_filename), frames)]
+    if not frames or (users and users[0].f_globals is users[-1].f_globals):
         return None
     return str(frames[0].f_globals.get("__name__"))
 

@@ -1,7 +1,6 @@
 """`queue`'s queues show as channels. Of them, only `SimpleQueue`'s wait is simulated."""
 
 import queue
-from _queue import Empty
 from functools import wraps
 from math import inf
 from sys import _getframe
@@ -141,7 +140,7 @@ def get_simply(
     while items.empty():
         waited = True
         if _await_item(gate, items, seconds) is TIMED_OUT:
-            raise Empty
+            return real(items, False)  # for its error
         seconds = None if end is None else max(0.0, end - engine.clock.now)
     gate.catch_up(items.qsize())
     item = real(items, block, timeout)
@@ -162,19 +161,23 @@ def _await_item(gate: QueueGate, items: Any, timeout: float | None) -> Any:
 
 
 def _get_at_once(engine: Engine, real: Any, items: Any) -> Any:
-    return _simple_kind.get(items, False)
+    return items.get(False) if type(items) in _simple_kinds else real(items)
+
+
+_simple_kinds: set[type] = set()
 
 
 def install(module: Any) -> None:
-    """Patch the module `queue`. If it is imported afresh, it has a `Queue` of its own."""
+    """Patch the module `queue`. If it is imported afresh, it has classes of its own."""
     simulate(module.Queue, "put")(put)
     simulate(module.Queue, "get")(get)
+    if (kind := module.SimpleQueue) not in _simple_kinds and kind.__module__ == "_queue":
+        _simple_kinds.add(kind)
+        patches.replace(kind, "put", _putting_simply)
+        patches.replace(kind, "put_nowait", _putting_simply)
+        simulate(kind, "get")(get_simply)
+        simulate(kind, "get_nowait")(_get_at_once)
 
 
-_simple_kind: Any = queue.SimpleQueue
-patches.replace(_simple_kind, "put", _putting_simply)
-patches.replace(_simple_kind, "put_nowait", _putting_simply)
-simulate(_simple_kind, "get")(get_simply)
-simulate(_simple_kind, "get_nowait")(_get_at_once)
 install(queue)
 patches.AFRESH["queue"] = install

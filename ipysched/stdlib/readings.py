@@ -18,7 +18,7 @@ class Series:
     """The readings of one clock. Each is a multiple of `unit`, so their differences are exact."""
 
     def __init__(self, first: float, moment: int) -> None:
-        self.unit = max(ulp(2 * first), 2.0**-30)
+        self.unit = max(ulp(2 * first), 2.0**-29)
         self.first = self.value = ceil(first / self.unit) * self.unit
         self.began = self.moment = moment  # in nanoseconds
 

@@ -87,7 +87,7 @@ class Lookout:
         if slept and (in_run or thread.stand_in):
             self._look_at_sleeper(thread.gr_frame, seconds)
         elif in_run and engine.current.id and self._must_give_way():
-            self._take_baton(self.busy >= PATIENCE)
+            self._take_baton(asleep=False)
         return QUICK if self.calm < 1 or self.busy >= PATIENCE else SLOW
 
     def _look_at_sleeper(self, frame: FrameType | None, seconds: float) -> None:
@@ -101,7 +101,7 @@ class Lookout:
             world.clocks.real_wait = world.clocks.real_wait or (began, world.clocks.moment)
             self.asleep = self.calm = 0.0
             if engine.current.id and world.threads:
-                self._take_baton(False)
+                self._take_baton(asleep=True)
             elif engine.current.id and not engine.wall:
                 remark(engine, f"{engine.current.name} waited in a real call ({where(frame)})")
         elif self.asleep >= LONG and world.threads and not self.told and engine.current.id:
@@ -124,9 +124,9 @@ class Lookout:
         hinders = api.has_rivals(me) or world.has_mail() or not engine.roster.awaited
         return bool(hinders and self.busy >= PATIENCE and engine.choices is None)
 
-    def _take_baton(self, computing: bool) -> None:
-        stand_in = StandIn(self, computing)
-        if self.engine.current.can_wait and stand_in.absence.begin():
+    def _take_baton(self, asleep: bool) -> None:
+        stand_in = StandIn(self, computing=self.busy >= PATIENCE)
+        if stand_in.me.can_wait and stand_in.absence.begin(asleep):
             self.asleep = self.busy = 0.0
             start_new_thread(stand_in.run, ())
 
@@ -141,6 +141,7 @@ class StandIn:
         self.me = self.absence.actor
 
     def _wake(self) -> None:
+        self.lookout.baton.catch_up()
         if self.lookout.gate is not None:
             api.wake(self.me, self.lookout.gate.queue)
 

@@ -142,8 +142,17 @@ class SimulatedThread:
         return api.finish_failed(self.task, self.error, reported=True)
 
 
+class _Unlisted:
+    """Takes the place of a `Thread`, for one that `_thread` has started."""
+
+    daemon, ident = True, None
+
+    def __init__(self, run: Callable[[], object]) -> None:
+        self.run, self.name = run, function_name(run)
+
+
 class BareThread(SimulatedThread):
-    """One that `_thread` starts. Its `Thread` only gives it a name, and is never started."""
+    """One that `_thread` starts."""
 
     def start(self, real_start: Callable[[Any], None]) -> None:
         arrived = _thread.allocate_lock()
@@ -305,7 +314,7 @@ def is_alive(engine: Engine, real: Any, thread: Any) -> bool:
 def start_bare(engine: Engine, real: Any, function: Any, args: Any, kwargs: Any = None, /) -> Any:
     if not callable(function) or type(args) is not tuple or not isinstance(kwargs, dict | None):
         return real(function, args, kwargs)  # for its error
-    thread = Thread(None, function, function_name(function), args, kwargs, daemon=True)
+    thread = _Unlisted(partial(function, *args, **kwargs or {}))
     return _start(engine, lambda life: real(life, ()), thread, BareThread)
 
 
@@ -336,11 +345,11 @@ def _follow_scope(engine: Engine, on: bool) -> None:
     world = engine.host.world
     for thread in [*world.threads] if world is not None and not engine.running else ():
         own = vars(thread)
-        if not on and type(thread).join is Thread.join:
+        if not on and getattr(type(thread), "join", None) is Thread.join:
             own.setdefault("join", partial(_refuse_join, thread))
         elif getattr(own.get("join"), "func", None) is _refuse_join:
             del own["join"]
 
 
 patches.SCOPES.append(_follow_scope)
-patches.replace(Thread, "start", _starting)
+patches.replace_method(Thread, "start", _starting)

@@ -89,12 +89,25 @@ class World:
         else:
             main.interrupt(error)
 
+    def note_services(self) -> None:
+        """The run has stopped. Say which daemon threads of libraries will not go on without it."""
+        engine, alive = self.engine, [task for task in self.services if not task.ended]
+        self.complaints = [
+            f"The thread {task.name}, which {self.services[task]} started, is ended with its run, "
+            "and will do nothing that it is given afterwards. To keep it, use that library once "
+            "before the run, or in an `ipysched.unsimulated()` block."
+            for task in alive[:3]
+        ]
+        if self.complaints and engine.stop and engine.stop.status == "finished":
+            engine.recorder.remarks.setdefault("ended thread", self.complaints[0])
+
     def close(self) -> None:
         while self.on_close:
             self.on_close.pop()()
         while self.locks:
             self.locks.popitem()[1].free()
         self.gates.clear()
+        self.threads.clear()  # those that are stuck in real calls
 
 
 def world_of(engine: Engine) -> World:
@@ -140,6 +153,8 @@ def _on_turn(engine: Engine) -> None:
         if engine.stop is None:
             world.look_again()
             world.pace.deliver()
+        elif not engine.host.is_script:
+            world.note_services()
 
 
 class _Finalisers:

@@ -210,7 +210,7 @@ def test_a_run_with_more_accesses_than_are_watched_is_not_exhausted():
     assert not result.exhausted and "first 5,000 accesses" in result.gap
 
 
-def test_a_model_that_joins_its_threads_is_searched_and_never_called_exhausted():
+def test_a_model_that_joins_its_threads_races_with_them_and_can_be_proven():
     def joined(*functions, itself=lambda: None):
         threads = [threading.Thread(target=function) for function in functions]
         for thread in threads:
@@ -220,8 +220,21 @@ def test_a_model_that_joins_its_threads_is_searched_and_never_called_exhausted()
             thread.join()
 
     assert explore(partial(counter, joined)).race.variable == "n"
-    result = explore(partial(counter, lambda first, second: joined(first, itself=second)))
-    assert not result.exhausted and "spawn" in result.gap
+    model = partial(counter, lambda first, second: joined(first, itself=second))
+    found = explore(model)
+    assert "MainThread" in (found.race.first.thread, found.race.second.thread)
+    assert found.failure.token.startswith("s3-") and not replay(model, found.failure.token)
+    assert explore(partial(counter, lambda first, second: joined(first) or second())).exhausted
+
+
+def test_no_schedule_begins_a_tasklet_before_the_model_has_returned():
+    def model():
+        box = []
+        spawn(lambda: box.pop())
+        start(int)
+        box.append(1)
+
+    assert explore(model).exhausted
 
 
 def test_async_code_beside_a_thread_is_not_called_exhausted():

@@ -3,6 +3,7 @@
 import _thread
 import asyncio
 import heapq
+import io
 import multiprocessing
 import os
 import pickle
@@ -21,8 +22,9 @@ from concurrent.futures import (
     as_completed,
     wait,
 )
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from datetime import UTC, datetime
+from logging.handlers import QueueListener
 from threading import Thread
 from time import monotonic
 from time import sleep as nap
@@ -30,7 +32,7 @@ from time import sleep as nap
 import numpy as np
 import pytest
 
-from ipysched import Channel, Scheduler, WouldBlock, compare, explore, now, spawn, unsimulated
+from ipysched import Scheduler, WouldBlock, compare, explore, now, smallest, spawn, unsimulated
 from ipysched.host.patches import inside
 from ipysched.stdlib import outsiders
 
@@ -54,7 +56,7 @@ def library():
     owners = [time, threading, queue, ThreadPoolExecutor, type(threading.Lock())]
     owners += [type(threading.RLock()), threading.local, sys.modules["importlib._bootstrap"]]
     owners += [each for m in (threading, queue) for each in vars(m).values() if type(each) is type]
-    return [dict(vars(owner)) for owner in owners], time.sleep.__self__, time.time.__self__
+    return [dict(vars(owner)) for owner in owners], type(time.sleep), type(time.time)
 
 
 # Time.
@@ -70,7 +72,7 @@ def test_clocks_follow_the_run_however_they_were_imported():
         seen.extend(np.subtract(after, before))
 
     assert run_of(main).now == 3600
-    assert seen == [3600, 3600, 3600, 3600e9]
+    assert seen == pytest.approx([3600, 3600, 3600, 3600e9], rel=1e-9)
 
 
 def test_sleep_holds_the_worker_of_a_tasklet_but_each_thread_has_its_own():
@@ -88,14 +90,57 @@ def test_loop_that_sleeps_for_what_is_left_ends():
     assert run_of(main).now == pytest.approx(0.8 + 1 / 3, abs=1e-7)
 
 
-def test_loop_that_only_watches_the_clock_is_refused_with_its_line():
+def test_loop_that_only_watches_the_clock_moves_it_on():
     def main():
-        deadline = monotonic() + 1
+        deadline = monotonic() + 0.05
         while monotonic() < deadline:
             pass
 
-    with pytest.raises(RuntimeError, match=r"test_threads.py, line \d+.*time.sleep"):
-        run_of(main)
+    assert run_of(main).now == 0.05
+
+
+@pytest.mark.parametrize("clock", [time.time, monotonic, time.perf_counter, time.monotonic_ns])
+@pytest.mark.parametrize("seed", range(5))
+def test_readings_differ_and_no_wait_ends_early_while_the_runs_time_stays_exact(clock, seed):
+    dice, unit = random.Random(seed), 1e9 if clock is time.monotonic_ns else 1
+    lengths = [dice.choice([dice.random(), 0.3, 1 / 3, 2]) for _ in range(200)]
+
+    def main():
+        for length in lengths:
+            first, second = clock(), clock()
+            dice.choice([nap, threading.Event().wait])(length)
+            assert first < second and clock() - second >= length * unit
+
+    assert run_of(main).now == pytest.approx(sum(lengths), abs=2e-9)
+
+
+@pytest.mark.parametrize("clock", [time.time, monotonic])
+def test_timeout_that_is_worked_out_from_a_deadline_ends_exactly_on_time(clock):
+    def main():
+        deadline = clock() + 30
+        nap(1 / 7)
+        threading.Event().wait(deadline - clock())
+        with suppress(queue.Empty):
+            queue.Queue().get(timeout=0.1)
+
+    assert run_of(main).now == 30.1
+
+
+def test_each_sleep_of_a_thread_is_a_step():
+    def beat():
+        while True:
+            nap(1)
+
+    with Scheduler() as scheduler:
+        spawn(Thread(target=beat, name="beat").start, name="main")
+        assert scheduler.run(steps=4).order == ["main", "beat", "beat", "beat"]
+        assert scheduler.run(steps=2).now == 5
+
+
+def test_module_of_the_users_is_simulated_whatever_its_name():
+    scope = {"__name__": "comm"}
+    exec(compile("import time\ndef rest(): time.sleep(3600)", "comm.py", "exec"), scope)
+    assert run_of(scope["rest"]).now == 3600
 
 
 def test_code_around_a_run_can_time_it():
@@ -223,30 +268,6 @@ def test_real_thread_can_wake_a_simulated_one():
     assert run_of(main).status == "finished"
 
 
-def test_model_that_no_real_thread_can_wake_ends_without_waiting_for_one(monkeypatch):
-    waits = []
-    monkeypatch.setattr("ipysched.stdlib.outsiders.give_time", waits.append)
-    with Scheduler() as scheduler:
-        spawn(lambda: (time.monotonic(), Channel().receive()))
-        assert (scheduler.run().status, waits) == ("blocked", [])
-        spawn(threading.Event().wait)
-        assert (scheduler.run().status, len(waits)) == ("blocked", 1)
-
-
-def test_real_threads_are_not_waited_for_at_each_beat_of_a_daemon(monkeypatch):
-    def beat():
-        while True:
-            time.sleep(1)
-
-    waits = []
-    monkeypatch.setattr("ipysched.stdlib.outsiders.give_time", waits.append)
-    with Scheduler() as scheduler:
-        spawn(threading.Event().wait)
-        Thread(target=beat, daemon=True).start()
-        assert scheduler.run().status == "blocked"
-    assert len(waits) == 2
-
-
 def test_real_pool_is_waited_for_only_while_it_has_a_call():
     go, before = threading.Event(), outsiders.helpers().keys()
     with ThreadPoolExecutor(1) as pool:
@@ -264,13 +285,6 @@ def test_real_timer_can_wake_a_simulated_thread():
     rung = threading.Event()
     threading.Timer(0.05, rung.set).start()
     assert run_of(rung.wait).status == "finished"
-
-
-def test_call_from_before_the_run_has_as_long_as_its_timeout_says():
-    with ProcessPoolExecutor(1) as pool:
-        call = pool.submit(nap, 0.3)
-        run = run_of(call.result, 60)
-    assert (run.status, run.now) == ("finished", 0)
 
 
 def _is_simulated():
@@ -404,17 +418,63 @@ def test_code_outside_the_tasklets_waits_for_its_threads_by_running_them():
             assert list(pool.map(lambda x: nap(10) or x * x, range(4), timeout=25)) == [0, 1, 4, 9]
             with pytest.raises(TimeoutError):
                 pool.submit(nap, 20).result(timeout=5)
-            assert monotonic() - began == 85
+            assert now() == 85 == pytest.approx(monotonic() - began)
         spawn(nap, 1)
         assert scheduler.run().now == 101
 
 
-def test_wait_outside_the_tasklets_starts_no_tasklet_and_never_hangs():
-    with Scheduler(), pytest.raises(WouldBlock, match="outside a tasklet"):
-        spawn(int)
-        together(int)
-    with Scheduler(), pytest.raises(WouldBlock, match="blocked"):
-        together(threading.Event().wait)
+def test_tasklets_begin_only_when_the_code_that_starts_threads_waits():
+    order = []
+    with Scheduler() as scheduler:
+        spawn(order.append, "tasklet")
+        Thread(target=order.append, args=["thread"]).start()
+        order.append("main")
+        nap(1)
+        order.append("main again")
+        run = scheduler.run()
+    assert order == ["main", "tasklet", "thread", "main again"]
+    assert (run.status, run.now) == ("finished", 1) and "MainThread" not in {*run.jobs.name}
+
+
+def test_wait_outside_the_tasklets_never_hangs_and_names_who_waits_for_what():
+    never = threading.Event()
+    with Scheduler() as scheduler, pytest.raises(WouldBlock, match="T0 waits for event never"):
+        together(lambda: never.wait())
+    assert scheduler.last_run.status == "blocked"
+
+
+def test_model_that_waits_can_be_stopped_at_a_time_and_is_then_unwound():
+    def model():
+        try:
+            while True:
+                nap(1)
+        finally:
+            ends.append(now())
+
+    ends = []
+    assert compare(model, until=5, seeds=1).table["end"].tolist() == [5]
+    assert {*ends} == {5}
+
+
+def test_model_of_daemon_threads_goes_on_until_it_is_told():
+    def beat():
+        while True:
+            nap(1)
+
+    with Scheduler() as scheduler:
+        Thread(target=beat, daemon=True).start()
+        assert scheduler.run(until=7).now == 7
+
+
+def test_smallest_sizes_a_model_function_that_sleeps():
+    def service(workers):
+        with ThreadPoolExecutor(workers) as pool:
+            for _ in range(6):
+                pool.submit(nap, 0.25)
+                nap(0.1)
+
+    found = smallest(service, workers=range(1, 9), where=lambda row: row.latency_p99 < 0.3, seeds=1)
+    assert found.value == 3
 
 
 def test_explore_finds_the_race_of_a_model_that_joins_its_threads():
@@ -429,16 +489,6 @@ def test_explore_finds_the_race_of_a_model_that_joins_its_threads():
         assert seen == ["a", "b"]
 
     assert explore(model).failure is not None
-
-
-def test_process_pool_has_as_long_as_its_timeout_says():
-    with Scheduler() as scheduler, ProcessPoolExecutor(1) as pool:
-        patient = spawn(lambda: pool.submit(nap, 0.05).result(timeout=60) or "done")
-        assert pool.submit(abs, -1).result() == 1
-        assert scheduler.run().now == 0 and patient.result == "done"
-        spawn(lambda: pool.submit(nap, 0.5).result(timeout=0.01))
-        with pytest.raises(TimeoutError):
-            scheduler.run()
 
 
 # Threads.
@@ -526,12 +576,125 @@ def test_daemon_thread_does_not_hold_up_the_end():
 
 @pytest.mark.parametrize("start", [together, lambda f: ThreadPoolExecutor(1).submit(f)])
 def test_one_interrupt_pauses_a_thread_that_never_waits(start):
-    def spin():
-        signal.raise_signal(signal.SIGINT)
-        while True:
-            pass
-
     assert run_of(start, spin).reason == "interrupted"
+
+
+def threads_alive():
+    """A thread is listed until just after its last line."""
+    for _ in range(2500):
+        yield {*sys._current_frames()}
+        time.sleep(0.002)
+
+
+def spin():
+    signal.raise_signal(signal.SIGINT)
+    while True:
+        pass
+
+
+@pytest.mark.parametrize("ending", [int, lambda: 1 / 0, lambda: together(spin)])
+def test_no_thread_is_left_after_a_run_an_error_or_an_interrupt(ending):
+    def main():
+        never, pool = threading.Event(), ThreadPoolExecutor(3)
+        pools.append(pool)
+        for daemon in False, True:
+            Thread(target=never.wait, daemon=daemon).start()
+        pool.submit(never.wait), pool.submit(int)
+        nap(1)
+        ending()
+        Thread(target=int).start()
+
+    before, pools = {*sys._current_frames()}, []
+    with warnings.catch_warnings(action="error"), suppress(ZeroDivisionError):
+        run_of(main)
+    assert any(alive <= before for alive in threads_alive())
+
+
+def test_two_thousand_threads():
+    gate = threading.Barrier(2000)
+    assert run_of(together, *[lambda: nap(gate.wait())] * 2000).now == 1999
+
+
+def test_redirection_that_threads_are_in_the_middle_of_is_set_aside_during_a_pause():
+    def report():
+        with redirect_stdout(text):
+            nap(2)
+            print("late")
+            nap(2)
+
+    text, stdout = io.StringIO(), sys.stdout
+    with Scheduler() as scheduler:
+        spawn(together, report, report)
+        for until in 1, 3:
+            scheduler.run(until=until)
+            assert sys.stdout is stdout
+    assert (sys.stdout, text.getvalue()) == (stdout, "late\nlate\n")
+
+
+def test_run_says_that_it_ends_a_daemon_thread_which_a_library_has_started():
+    listener = QueueListener(queue.Queue())
+    with pytest.warns(RuntimeWarning, match="logging.handlers started, is ended with its run"):
+        (finding,) = run_of(listener.start).findings
+    assert finding.kind == "ended thread"
+
+
+def test_join_of_a_thread_whose_run_is_paused_is_refused():
+    scheduler, thread = Scheduler(), Thread(target=nap, args=[9])
+    scheduler.spawn(thread.start)
+    scheduler.run(until=1)
+    with pytest.raises(RuntimeError, match="its run is not going on"):
+        thread.join()
+    assert scheduler.run().now == 9 and thread.join() is None
+
+
+def test_threads_draw_from_the_runs_seeded_generator():
+    def draws():
+        seen = []
+        run_of(together, *[lambda: seen.append(random.random())] * 2, seed=5)
+        return seen
+
+    over = threading.Event()
+    Thread(target=over.wait).start()  # beside a real thread, each has a generator of its own
+    dice, first = random.Random(5), draws()
+    over.set()
+    assert first == draws() == [dice.random(), dice.random()]
+
+
+@pytest.mark.parametrize(
+    ("make", "give", "take"),
+    [
+        (queue.Queue, lambda q: q.put(1), lambda q: q.get_nowait()),
+        (queue.SimpleQueue, lambda q: q.put(1), lambda q: q.get_nowait()),
+        (lambda: threading.Semaphore(0), lambda s: s.release(), lambda s: s.acquire(False)),
+    ],
+)
+def test_nothing_is_handed_to_a_waiter_so_explore_sees_both_get_it(make, give, take):
+    def model():
+        shared = make()
+        Thread(target=getattr(shared, "get", None) or shared.acquire, daemon=True).start()
+        nap(1)
+        give(shared)
+        with suppress(queue.Empty):
+            return outcomes.add(bool(take(shared)))
+        outcomes.add(False)
+
+    outcomes = set()
+    assert explore(model).exhausted and outcomes == {True, False}
+
+
+def test_tries_of_one_who_is_passed_at_a_semaphore_are_one_request():
+    def main():
+        seat = threading.Semaphore()
+
+        def sit(times):
+            for _ in range(times):
+                with seat:
+                    nap(1)
+
+        together(lambda: sit(3), lambda: sit(1))
+
+    row = run_of(main).resources.loc["seat"]
+    assert row[["served", "mean_wait"]].tolist() == [4, 0.75]
 
 
 def test_semaphore_has_its_row():
@@ -716,3 +879,22 @@ def test_exception_of_a_call_is_a_finding_unless_somebody_asks_for_it(asked):
         findings = scheduler.run().findings
     assert [each.kind for each in findings] == ["unseen exception"] * (not asked)
     assert asked or "save raised OSError: the disk is full" in findings[0].text
+
+
+def test_calls_that_a_shutdown_has_cancelled_never_complete_as_in_python():
+    def main():
+        pool = ThreadPoolExecutor(1)
+        calls = [pool.submit(nap, 1) for _ in range(3)]
+        pool.shutdown(cancel_futures=True)
+        list(as_completed(calls))
+
+    run = run_of(main)
+    assert run.status == "blocked" and "main waits for futures" in run.findings[0].text
+
+
+def test_idle_pool_works_on_real_threads_once_its_run_has_ended_though_that_is_open():
+    scheduler, pool = Scheduler(), ThreadPoolExecutor(1)
+    scheduler.spawn(pool.submit, nap, 3600)
+    assert scheduler.run().now == 3600
+    with pool:
+        assert pool.submit(int, "7").result(60) == 7

@@ -1,6 +1,5 @@
-"""Simulated threads that really wait, or never wait at all."""
+"""Runs that meet real things: blocking calls, real threads, processes and long computing."""
 
-import _thread
 import asyncio
 import fcntl
 import multiprocessing
@@ -15,17 +14,14 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
-from io import BufferedReader
 from multiprocessing.pool import ThreadPool
 from threading import Thread, Timer
 
 import pytest
 
-from ipysched import Scheduler, explore, now, spawn, unsimulated
-from ipysched.host.lookout import Lookout
-from ipysched.stdlib import retries
+from ipysched import Agent, Dispatcher, Scheduler, explore, now, spawn, unsimulated
 
 BIG = 2_000_000  # bytes; more than a pipe or a socket holds
 
@@ -53,6 +49,10 @@ def run_of(function, **options):
         return scheduler.run(), main.result
 
 
+def kinds(run):
+    return [finding.kind for finding in run.findings]
+
+
 def released(wait, release, after=0.02, **options):
     """Run a wait that only another simulated thread can end."""
     return run_of(lambda: Timer(after, release).start() or wait(), **options)
@@ -78,9 +78,9 @@ def test_wait_for_a_pipe_ends_when_a_simulated_thread_writes(pipe, wait):
     run, got = released(lambda: PIPE_WAITS[wait](pipe[0]), lambda: pipe[1].write(b"hi\n"))
     assert (run.status, run.now, got) == ("finished", 0.02, b"hi\n")
     (finding,) = run.findings
-    assert finding.kind == "real time" and "test_stalls.py, line" in finding.text
+    assert finding.kind == "real time" and "test_real_time.py, line" in finding.text
     assert "main waited for a real call" in run.why("main")
-    assert "when it went back to that call" in run.why("main")
+    assert "when that call had returned" in run.why("main")
 
 
 @pytest.mark.parametrize("clock", ["virtual", "wall"])
@@ -116,17 +116,6 @@ def test_write_into_a_full_buffer_is_whole(pipe, pair, keep, how):
         return write(data)
 
     assert (run_of(main)[1], got) == (BIG, [data])
-
-
-def test_write_that_does_not_block_says_how_much_went_out_though_a_knock_comes(pipe, monkeypatch):
-    def write(target, data):
-        monkeypatch.setattr(Lookout, "knocks", Lookout.knocks + 1)
-        return os.write(target, data)
-
-    os.set_blocking(pipe[1].fileno(), False)
-    count = retries._whole(write)(pipe[1].fileno(), bytes(BIG))
-    pipe[1].close()
-    assert 0 < count == len(pipe[0].read()) < BIG
 
 
 def test_two_threads_can_open_the_ends_of_a_fifo(tmp_path):
@@ -209,31 +198,54 @@ def test_call_that_ends_by_itself_has_as_long_as_a_timeout_says():
     assert run_of(main)[1] == 0
 
 
-def test_call_that_keeps_nobody_waiting_takes_no_time_and_is_no_finding():
+def test_real_call_shows_on_the_programs_clocks_and_moves_the_runs_only_for_a_timer():
     def main():
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(subprocess.call, ["sleep", "0.15"]).result()
+        began = time.monotonic()
+        select.select([], [], [], 0.3)
+        return time.monotonic() - began
 
-    run, status = run_of(main)
-    assert (status, run.now, run.findings) == (0, 0, [])
-
-
-def test_long_sleep_is_not_waited_out(pipe, monkeypatch):
-    monkeypatch.setattr("ipysched.stdlib.stalls.LONGEST", 0.1)
-    run, _ = released(pipe[0].readline, lambda: (time.sleep(3600), pipe[1].write(b"hi\n")), 0)
-    assert run.now == 3600
+    run, lasted = run_of(main)
+    assert (run.now, kinds(run)) == (0, ["real time"]) and lasted >= 0.3
 
 
-def test_daemon_in_a_real_wait_hides_neither_the_end_nor_a_deadlock(pipe):
+def test_clock_goes_no_faster_than_a_real_one_while_a_thread_really_waits(pipe):
+    began = time.monotonic()
+    run, _ = released(pipe[0].readline, lambda: pipe[1].write(b"hi\n"), after=0.3)
+    assert run.now == 0.3 <= time.monotonic() - began
+
+
+def test_daemon_in_a_real_wait_hides_neither_the_end_nor_a_deadlock_and_is_reported(pipe):
     def listen():
-        Thread(target=os.read, args=[pipe[0].fileno(), 1], daemon=True).start()
+        threads.append(Thread(target=os.read, args=[pipe[0].fileno(), 1], daemon=True, name="ear"))
+        threads[-1].start()
 
     def stick():
         listen()
         with (lock := threading.Lock()), lock:
             pass
 
-    assert [run_of(each)[0].status for each in (listen, stick)] == ["finished", "blocked"]
+    threads = []
+    for main, status in (listen, "finished"), (stick, "blocked"):
+        with pytest.warns(RuntimeWarning, match="ear is stuck in a real call"):
+            assert run_of(main)[0].status == status
+    pipe[1].close()
+    for thread in threads:
+        thread.join()
+
+
+def test_tasklets_and_handlers_go_on_once_their_thread_is_back_from_a_real_call(pipe):
+    def main():
+        Timer(0.02, lambda: agent.mailbox.send(7) or pipe[1].write(b"hi\n")).start()
+        order.append(pipe[0].readline())
+
+    order = []
+    with Scheduler() as scheduler:
+        agent = Agent(dispatcher=Dispatcher())
+        agent.subscribe(int, order.append)
+        spawn(main)
+        spawn(order.append, "tasklet")
+        assert scheduler.run().status == "finished"
+    assert sorted(order, key=str) == [7, b"hi\n", "tasklet"]
 
 
 def test_pause_for_a_signal_is_not_ended_by_the_scheduler():
@@ -255,7 +267,7 @@ def test_pause_for_a_signal_is_not_ended_by_the_scheduler():
         signal.signal(signal.SIGUSR1, before)
 
 
-def test_user_is_told_of_a_call_that_takes_no_notice(pipe, monkeypatch):
+def test_user_is_told_what_a_run_has_long_waited_for(pipe, monkeypatch):
     class Listener:
         def write(self, text):
             told.append(text)
@@ -264,12 +276,11 @@ def test_user_is_told_of_a_call_that_takes_no_notice(pipe, monkeypatch):
         def flush(self): ...
 
     told = []
-    monkeypatch.setattr("ipysched.stdlib.stalls.PATIENCE", 0.1)
+    monkeypatch.setattr("ipysched.stdlib.pace.LONG", 0.1)
     monkeypatch.setattr(sys, "stderr", Listener())
     os.set_inheritable(pipe[0].fileno(), True)
     released(lambda: os.system(f"read line < /dev/fd/{pipe[0].fileno()}"), int)
-    assert "main waits" in told[0] and "test_stalls.py, line" in told[0]
-    assert "unsimulated()" in told[0]
+    assert "waits for main" in told[0] and "test_real_time.py, line" in told[0]
 
 
 def test_no_other_thread_runs_in_an_unsimulated_block():
@@ -286,11 +297,14 @@ def test_no_other_thread_runs_in_an_unsimulated_block():
 def test_interrupt_pauses_a_real_wait_and_everything_is_as_it_was(pipe):
     def world():
         handlers = [*map(signal.getsignal, signal.valid_signals())]
-        return handlers, threading.enumerate(), dict(vars(BufferedReader)), os.write.__self__
+        return handlers, threading.enumerate(), type(time.sleep)
+
+    def interrupt():
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     before, earlier = world(), {*sys._current_frames()}
     with Scheduler() as scheduler:
-        main = spawn(lambda: Timer(0.02, _thread.interrupt_main).start() or pipe[0].readline())
+        main = spawn(lambda: Timer(0.02, interrupt).start() or pipe[0].readline())
         assert scheduler.run().reason == "interrupted"
         pipe[1].write(b"hi\n")
         assert (scheduler.run().status, main.result) == ("finished", b"hi\n")
@@ -340,7 +354,7 @@ def test_daemon_that_never_waits_does_not_hold_up_the_end(monkeypatch):
 )
 def test_what_stays_real_is_a_finding_with_its_line(use, advice):
     (finding,) = run_of(use)[0].findings
-    assert "test_stalls.py, line" in finding.text and advice in finding.text
+    assert "test_real_time.py, line" in finding.text and advice in finding.text
 
 
 def test_clock_follows_threads_that_all_really_wait_and_stops_where_asked(pipe):
@@ -348,5 +362,82 @@ def test_clock_follows_threads_that_all_really_wait_and_stops_where_asked(pipe):
         for _ in range(2):
             Thread(target=os.read, args=[pipe[0].fileno(), 1]).start()
         run = scheduler.run(until=0.12)
-    assert (run.status, run.now) == ("paused", 0.12)
-    assert [finding.kind for finding in run.findings] == ["real time"]
+        pipe[1].write(b"ab")
+        assert scheduler.run().status == "finished"
+    assert (run.status, run.now, kinds(run)) == ("paused", 0.12, ["real time"])
+
+
+# Real threads and processes.
+
+
+def later(seconds, function, *args, **options):
+    """Start a real thread that calls a function after so many real seconds."""
+    with unsimulated():
+        Thread(target=lambda: time.sleep(seconds) or function(*args), **options).start()
+
+
+@pytest.mark.parametrize("timeout", [None, 30])
+@pytest.mark.parametrize("daemon", [False, True])
+@pytest.mark.parametrize("kind", [queue.Queue, queue.SimpleQueue])
+def test_run_waits_for_a_real_producer(kind, daemon, timeout, monkeypatch):
+    monkeypatch.setattr("ipysched.stdlib.pace.LAST_CHANCE", 0)
+    items = kind()
+    later(0.3, items.put, "made", daemon=daemon)
+    run, got = run_of(lambda: items.get(timeout=timeout))
+    assert (run.status, got, kinds(run)) == ("finished", "made", ["real time"])
+
+
+def test_run_waits_for_a_real_thread_that_it_has_started():
+    def main():
+        later(0.2, (rung := threading.Event()).set)
+        return rung.wait(30)
+
+    assert run_of(main)[1] is True
+
+
+@pytest.mark.parametrize("kind", [ThreadPoolExecutor, ProcessPoolExecutor])
+@pytest.mark.parametrize("before_the_run", [False, True])
+def test_real_pools_call_has_as_long_as_a_timeout_says(kind, before_the_run):
+    def main():
+        call = early or pool.submit(time.sleep, 0.5)
+        with pytest.raises(TimeoutError):
+            call.result(0.01)
+        return call.result(30)
+
+    with kind(1) as pool:
+        pool.submit(int).result()  # from here on, it has a real worker
+        early = before_the_run and pool.submit(time.sleep, 0.5)
+        run, _ = run_of(main)
+    assert (run.status, kinds(run)) == ("finished", ["real time"]) and run.now < 30
+
+
+def test_real_thread_that_does_not_move_is_given_up_on_and_no_deadlock_is_claimed(monkeypatch):
+    monkeypatch.setattr("ipysched.stdlib.outsiders.PATIENCE", 0.1)
+    stuck, items = threading.Lock(), queue.Queue()
+    with stuck:
+        Thread(target=lambda: stuck.acquire(), name="idler").start()
+        run, _ = run_of(items.get)
+    assert run.status == "blocked" and "idler" in run.reason
+    assert kinds(run) == ["left waiting", "real time"]
+
+
+def test_real_thread_that_shares_nothing_with_a_run_does_not_slow_it():
+    def main():
+        done = threading.Event()
+        Timer(3600, done.set).start()
+        done.wait()
+
+    over = threading.Event()
+    Thread(target=lambda: over.wait(60)).start()
+    run, _ = run_of(main)
+    over.set()
+    assert (run.now, run.findings) == (3600, [])
+
+
+def test_search_that_waited_for_something_real_is_no_proof(pipe):
+    def main():
+        Timer(0.01, pipe[1].write, [b"hi\n"]).start()
+        pipe[0].readline()
+
+    search = explore(lambda: spawn(main), runs=20)
+    assert (search.failure, search.exhausted) == (None, False) and "real" in search.gap
