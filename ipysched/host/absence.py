@@ -100,8 +100,8 @@ class Absence:
         self.thread.lost = not self.back
         real_release(self.deciding)
 
-    def end(self) -> None:
-        """On the stand-in, once the thread is back or lost: pass the baton on."""
+    def end(self) -> Any:
+        """On the stand-in, once the thread is back or lost: return the stack that is next."""
         self.cleanup.close()
         self.frame, self.over = None, True
-        self.baton.hand_to(self.engine.outside.greenlet if self.thread.lost else self.resumes_on)
+        return self.engine.outside.greenlet if self.thread.lost else self.resumes_on

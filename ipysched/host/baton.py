@@ -91,7 +91,7 @@ class Baton:
 
     def hand_to(self, stack: Any) -> None:
         """Pass the baton on. The calling thread must then leave the kernel alone."""
-        if type(stack) is not ThreadStack and self.home.stand_in is not None:
+        if self.home.stand_in is not None:
             stack = self._without_home(stack)
         if type(stack) is ThreadStack:
             taker = stack.stand_in or stack
@@ -99,6 +99,15 @@ class Baton:
             taker, self.wanted = self.home, stack
         self.holder = taker
         real_put(taker.bell, None)
+
+    def hand_on(self, last_deed: Callable[[], Any]) -> None:
+        """Do the calling thread's last work in the run, which returns the stack that is next."""
+        try:
+            self.hand_to(last_deed())
+        except BaseException as error:  # the baton must not go down with the thread
+            self.engine.abort(error, "inside the scheduler")
+            self.engine.current = self.engine.outside
+            self.hand_to(self.engine.outside.greenlet)
 
     def serve(self) -> Any:
         """On the home thread: wait for the baton, and switch to the greenlet that is wanted."""
@@ -125,7 +134,7 @@ class Baton:
     def _without_home(self, stack: Any) -> Any:
         """Home is in a real call. Return the next stack that can do without it, if there is one."""
         engine = self.engine
-        while type(stack) is not ThreadStack:
+        while type(stack) is not ThreadStack and self.home.stand_in is not None:
             if engine.current is not engine.outside:
                 self.held_back.append(engine.current)
                 stack = api.hold_back(engine.current).greenlet

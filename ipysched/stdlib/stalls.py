@@ -83,37 +83,43 @@ class Lookout:
         self.asleep = self.asleep + seconds if slept else 0.0
         self.busy = self.busy + seconds if progress == self.progress and not slept else 0.0
         self.moment, self.progress = moment, progress
-        in_run = thread.variables and thread.variables[0].get("engine") is engine
-        if slept and (in_run or thread.stand_in):
-            self._look_at_sleeper(thread.gr_frame, seconds)
-        elif in_run and engine.current.id and self._must_give_way():
+        in_run = bool(thread.variables) and thread.variables[0].get("engine") is engine
+        me = engine.current  # for a moment, this may be a job that is about to begin
+        if slept and in_run:
+            self._look_at_sleeper(me, thread.gr_frame)
+        elif slept and thread.stand_in is not None:  # the run has stopped, and cannot return yet
+            self._tell_if_long(thread.gr_frame)
+        elif in_run and getattr(me, "can_wait", False) and self._must_give_way(me):
             self._take_baton(asleep=False)
         return QUICK if self.calm < 1 or self.busy >= PATIENCE else SLOW
 
-    def _look_at_sleeper(self, frame: FrameType | None, seconds: float) -> None:
-        engine, world = self.engine, self.world
+    def _look_at_sleeper(self, me: Any, frame: FrameType | None) -> None:
+        engine, world, clocks = self.engine, self.world, self.world.clocks
+        grace = PATIENCE if _is_tools_wait(frame) else GRACE if self.calm >= 1 else 0
         if _is_at_prompt(frame):
             self.asleep = 0.0
-            return
-        grace = PATIENCE if _is_tools_wait(frame) else GRACE if self.calm >= 1 else 0
-        if self.asleep >= grace and is_outside_scheduler(frame) and not self.baton.holder.stand_in:
+        elif self.asleep >= grace and is_outside_scheduler(frame):
             began = self.last - self.asleep - 2 * SLOW  # at the earliest
-            world.clocks.real_wait = world.clocks.real_wait or (began, world.clocks.moment)
-            self.asleep = self.calm = 0.0
-            if engine.current.id and world.threads:
+            clocks.real_wait = clocks.real_wait or (began, clocks.moment)
+            if world.threads and me.can_wait:
+                self.calm = 0.0
                 self._take_baton(asleep=True)
-            elif engine.current.id and not engine.wall:
-                remark(engine, f"{engine.current.name} waited in a real call ({where(frame)})")
-        elif self.asleep >= LONG and world.threads and not self.told and engine.current.id:
+            elif me.id and not engine.wall:
+                remark(engine, f"{me.name} waited in a real call ({where(frame)})")
+        if world.threads and getattr(me, "id", 0):
+            self._tell_if_long(frame)
+
+    def _tell_if_long(self, frame: FrameType | None) -> None:
+        if self.asleep >= LONG and not self.told:
             self.told = True
             tell(
-                f"no other thread can run until a real call returns ({where(frame)}). "
-                "To stop the run, interrupt it twice."
+                f"the run cannot go on until a real call returns ({where(frame)}). "
+                "To stop it, interrupt it twice."
             )
 
-    def _must_give_way(self) -> bool:
+    def _must_give_way(self, me: Any) -> bool:
         """Say whether the running thread has computed for longer than the others can wait."""
-        engine, world, me = self.engine, self.world, self.engine.current
+        engine, world = self.engine, self.world
         if not world.threads:
             return False
         is_home = self.baton.holder is self.baton.home
@@ -126,7 +132,7 @@ class Lookout:
 
     def _take_baton(self, asleep: bool) -> None:
         stand_in = StandIn(self, computing=self.busy >= PATIENCE)
-        if stand_in.me.can_wait and stand_in.absence.begin(asleep):
+        if getattr(stand_in.me, "can_wait", False) and stand_in.absence.begin(asleep):
             self.asleep = self.busy = 0.0
             start_new_thread(stand_in.run, ())
 
@@ -146,9 +152,12 @@ class StandIn:
             api.wake(self.me, self.lookout.gate.queue)
 
     def run(self) -> None:
+        self.absence.stand_in.adopt()
+        self.absence.stand_in.enter_run(self.engine)
+        self.absence.baton.hand_on(self._stand_in)
+
+    def _stand_in(self) -> Any:
         absence, engine, world = self.absence, self.engine, self.world
-        absence.stand_in.adopt()
-        absence.stand_in.enter_run(engine)
         operation, world.operation = world.operation, None
         real_wait, world.clocks.real_wait = world.clocks.real_wait, None
         deed = (
@@ -167,7 +176,7 @@ class StandIn:
         if engine.host.closing:
             self._end_thread()
         world.operation, world.clocks.real_wait = operation, real_wait
-        absence.end()
+        return absence.end()
 
     def _wait(self, operation: Any, *args: Any) -> None:
         try:

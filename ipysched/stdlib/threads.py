@@ -131,7 +131,7 @@ class SimulatedThread:
             inside.engine = self.engine
             del self.world.threads[self.thread]
             self.world.ended[self.thread] = self.task
-            self.stack.baton.hand_to(self.finish_task().greenlet)
+            self.stack.baton.hand_on(lambda: self.finish_task().greenlet)
         self.stack.leave_run()
         self.task = self.thread = self.error = None
 
