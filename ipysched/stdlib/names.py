@@ -1,12 +1,13 @@
 """Finds what a program calls one of its locks, queues or pools."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from gc import get_referents
 from inspect import CO_OPTIMIZED
 from itertools import chain, islice, takewhile
 from sys import _getframe, getrefcount
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
+from weakref import ref
 
 from ..trace.places import PLUMBING, describe_place, is_users
 
@@ -17,6 +18,33 @@ _OURS = 3  # references to a frame's variables: its own, ours, and the count's
 def callers() -> list[FrameType]:
     """Return the program's innermost frames."""
     return [*islice(_programs(_getframe(1)), FRAMES)]
+
+
+class PastFrame:
+    """What a frame's variables hold now, kept for their names. It keeps none of that alive."""
+
+    f_trace = None
+
+    def __init__(self, frame: FrameType, strongly: bool) -> None:
+        self.f_code, self.f_globals = frame.f_code, frame.f_globals
+        variables = locals_of(frame)
+        self.recall = variables.copy if strongly else _weakly(variables, depth=2)
+
+    @property
+    def f_locals(self) -> Any:
+        return self.recall()
+
+
+def _weakly(value: Any, depth: int) -> Callable[[], Any]:
+    """Return what gives a value back while it lives. A container has to be copied for that."""
+    kind = type(value)
+    if kind.__weakrefoffset__:
+        return ref(value)
+    if not depth or kind not in (list, tuple, dict):
+        return type(None)
+    items = islice(value.items() if kind is dict else enumerate(value), ITEMS)
+    parts = {key: _weakly(each, depth - 1) for key, each in items if type(key) in (int, str)}
+    return lambda: {key: part() for key, part in parts.items()}
 
 
 def _programs(frame: FrameType | None) -> Iterator[FrameType]:

@@ -30,7 +30,7 @@ from ..trace import kinds
 from .names import name_for
 from .outsiders import simulated
 from .processes import expect_result
-from .threads import EXIT_TIME, SimulatedThread, new_task, prepare_for_threads
+from .threads import EXIT_TIME, SimulatedThread, new_task, prepare_for_threads, starters
 from .waiting import Operation, after, before, simulate, wait, watch_of
 from .world import Gate, gate_of, world_of
 
@@ -189,6 +189,7 @@ class Pool(Gate):
         super().__init__(engine, executor, "pool", self.size, name or prefix, owned=self.size == 1)
         self.dispatch = api.new_workers(engine, f"{self.name}'s threads", Strict(), self.size)
         self.items = executor._work_queue = WorkQueue(self)
+        self.started_by = starters(engine)
         self.workers: dict[int, Worker] = {}  # by ident
         self.idle: deque[Worker] = deque()
         self.calls: dict[Any, Any] = {}  # by its future, the task of each that has not ended
@@ -223,7 +224,7 @@ class Pool(Gate):
 
     def add(self, future: Any, function: Any) -> Any:
         """Return the task for a call."""
-        task = new_task(self._engine, self.dispatch, function_name(function), function, False)
+        task = new_task(self._engine, self.dispatch, function_name(function), function, False, self.started_by)
         if type(future) is futures.Future and self.submitted is not None:  # nobody has it yet
             future.__class__, future._number, future._unseen = Future, task.id, self.world.unseen
         self.calls[future], self.world.calls[id(future)] = task, task

@@ -23,18 +23,26 @@ from ..tasklets import code_of, function_name
 from ..trace.places import is_users, without_scheduler
 from . import outsiders, stalls
 from .main_thread import joins_late, running_task
-from .names import callers, library_at_work
+from .names import PastFrame, callers, library_at_work
 from .waiting import TIMED_OUT, after, before, simulate, wait, watch_of
 from .world import Gate, World, gate_of, world_of
 
 EXIT_TIME = 2.0  # real seconds that the threads of a closed run have to go
 
 
-def new_task(engine: Engine, dispatch: Any, name: str, function: Any, daemon: bool) -> Any:
+def starters(engine: Engine) -> list[PastFrame]:
+    """Return the frames that are starting a thread, in which what it shares has its names."""
+    # `explore` also names the lists and dicts that threads race on, which it must then keep.
+    return [PastFrame(frame, strongly=engine.choices is not None) for frame in callers()[:2]]
+
+
+def new_task(
+    engine: Engine, dispatch: Any, name: str, function: Any, daemon: bool, started_by: Any = None
+) -> Any:
     """Return the task for a thread or for a pool's call. It is shown as being at `function`."""
     code = code_of(function, "a thread") if callable(function) else None
     site = engine.recorder.base_of(code) or engine.current.whereabouts()
-    return api.new_task(engine, dispatch, name, site, daemon, callers()[:2])
+    return api.new_task(engine, dispatch, name, site, daemon, started_by or starters(engine))
 
 
 class SimulatedThread:
