@@ -41,7 +41,6 @@ class Host:
         self.seed = None if engine.dice.seed is None else Seed(engine.dice.seed)
         self.world: Any = None  # what stdlib/ keeps of its threads, locks and clocks
         self.asyncio: Any = None  # and of its event loops
-        self.queues: dict[Any, Any] = {}  # the part of that which each put and get reads
         self.other_loop: Any = None  # the running loop of whichever side is not running
         self.real_threads = False  # `threading` and `time` stay as they are
         self.exiting = False  # the process is, so a daemon thread's loop is not to go on
@@ -117,7 +116,7 @@ class Host:
     def allow_for(self, tasklets: int) -> None:
         collector.allow_for(tasklets)
 
-    def admit(self, task: Any, foreign: Any = ...) -> bool:
+    def admit(self, task: Any, foreign: Any) -> bool:
         return patches.Inside.admit is not None and patches.Inside.admit(task, foreign)
 
     def run_at_once(self, task: Any) -> None:
@@ -277,7 +276,7 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
     """Return the trace so far, or the piece of it since a mark."""
     tasks, recorder = engine.roster.tasks, engine.recorder
     if (loops := engine.host.asyncio) is not None:
-        tasks = tasks | dict.fromkeys(loops.lanes())
+        tasks = tasks | dict.fromkeys(loops.actors())
     frozen, world = engine.frozen, engine.host.world
     place = recorder.place_of(frozen.frozen_site()) if frozen in tasks else None
     return engine.recorder.snapshot(

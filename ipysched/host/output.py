@@ -82,11 +82,13 @@ def follow_cell(engine: Engine) -> None:
             moved = before.get(variable) is not value
             host.context.run(variable.set, value)
             for task in roster.tasks if moved else roster.newcomers:
-                if task in roster.tasks and task is not engine.frozen and not task.borrows:
+                if task not in roster.tasks or task is engine.frozen:
+                    continue
+                if not task.borrows and task.external is None:
                     task.context.run(variable.set, value)
-            for lane in host.asyncio.lanes() if moved and host.asyncio else ():
+            for each in host.asyncio.contexts() if moved and host.asyncio else ():
                 with suppress(RuntimeError):  # it is in the middle of a step, and will rejoin
-                    lane.context.run(variable.set, value)
+                    each.run(variable.set, value)
 
 
 def rejoin_cell(context: Context | None) -> None:

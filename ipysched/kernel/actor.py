@@ -2,25 +2,26 @@
 
 An operation does its part, and ends in `suspend` or `proceed`; whoever wakes the actor does the
 rest. A plain tasklet or a handler has a stack, so those calls return the operation's result. An
-async tasklet is *stepped*: they return something to await, which gives the result.
+async tasklet is *stepped*: they return something to await, which gives the result. Its operations
+start only when they are awaited, so until then it can hand one to another task.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Coroutine, Generator, Iterable
 from functools import partial
 from sys import _getframe
 from types import CodeType, FunctionType, TracebackType, coroutine
-from typing import Any
+from typing import Any, Protocol
 
 from ..trace import kinds
 from ..trace.kinds import DISPLACED, ELAPSED, SPAWN
-from ..trace.places import describe_place, is_users, place_of
+from ..trace.places import describe_place, is_users
 from ..trace.recorder import NOWHERE
 from ..trace.text import error_text
 from ..trace.trace import numbered
 from .dispatch import Dispatch
-from .engine import Engine
+from .engine import Engine, here
 from .errors import WouldBlock
 from .policy import TICKETS
 
@@ -45,10 +46,64 @@ def _answer() -> Steps:
 
 
 @coroutine
-def _done(actor: Actor, value: Any) -> Steps:
-    actor.wary = actor.careful
+def at_once(value: Any) -> Steps:
+    """Return something to await that gives a value, and does not suspend."""
     return value
     yield
+
+
+class Operation(Coroutine[Any, Any, Any]):
+    """A call of async code that has yet to be awaited. To drop one is to leave out the `await`."""
+
+    __slots__ = ("args", "caller", "function", "site", "steps", "within")
+
+    def __init__(
+        self, caller: Actor, site: int, within: bool | None, function: Callable[..., Any], args: Any
+    ) -> None:
+        self.caller, self.site, self.within = caller, site, within
+        self.function, self.args = function, args
+        self.steps: Steps | None = None
+
+    @property
+    def __name__(self) -> str:
+        return getattr(self.function, "__name__", "select")
+
+    def __await__(self) -> Steps:
+        if self.steps is None:
+            self.caller.unawaited_call = None
+            self.steps = here.engine.current.carry_out(self.within, self.function, self.args)
+        return self.steps
+
+    __iter__ = __await__
+
+    def send(self, value: Any) -> Any:
+        return self.__await__().send(value)
+
+    def throw(self, *error: Any) -> Any:
+        return self.__await__().throw(*error)
+
+    def close(self) -> None:
+        self.__await__().close()
+
+    def __del__(self) -> None:
+        if self.steps is None:
+            caller = self.caller
+            if caller.engine.current is caller and not caller.ended:
+                site = caller._locate(_getframe()) if self.site == NOWHERE else self.site
+                caller.missing_await = caller.fail_for_missing_await(site)
+
+
+class External(Protocol):
+    """What stands between an actor and another scheduler, which gives it its turns."""
+
+    def suspend(self, word: int, queue: Any) -> Any:
+        """Do in that scheduler's way what `Actor.suspend` does."""
+
+    def cancel(self) -> None:
+        """Have that scheduler end the actor."""
+
+    def end_first_step(self, yielded: Any, raised: BaseException | None) -> Dispatch:
+        """End the step in which a tasklet moved there. Return who has the next pick."""
 
 
 class Actor:
@@ -56,10 +111,39 @@ class Actor:
 
     # What every step reads has a slot. The rest has a default here, and costs nothing until set.
     __slots__ = (
-        "__dict__", "armed", "band", "base", "can_wait", "careful", "code", "dispatch", "due",
-        "ended", "engine", "error", "grant", "greenlet", "has_worker", "holding", "id", "level",
-        "number", "rest", "stack", "stem", "stepped", "todo", "turn", "value", "waiting", "wary",
-        "weight", "word",
+        "__dict__",
+        "armed",
+        "band",
+        "base",
+        "can_wait",
+        "careful",
+        "cleared",
+        "code",
+        "dispatch",
+        "due",
+        "ended",
+        "engine",
+        "error",
+        "external",
+        "grant",
+        "greenlet",
+        "has_worker",
+        "holding",
+        "id",
+        "level",
+        "number",
+        "rest",
+        "stack",
+        "stem",
+        "stepped",
+        "todo",
+        "turn",
+        "unawaited_call",
+        "value",
+        "waiting",
+        "wary",
+        "weight",
+        "word",
     )  # fmt: skip
 
     busy = False  # an agent, in the middle of a handler
@@ -77,7 +161,7 @@ class Actor:
     borrows = False  # it is async, and waits on a stack inside a call that is not awaited
     alerts: Any = ()  # that it has yet to hear of, oldest first
     shielded = False  # from alerts
-    cleared = False  # `before` has been through the operation that comes next
+    missing_await: RuntimeError | None = None  # for an operation that it has dropped
 
     rest: float
     wary: int
@@ -113,8 +197,11 @@ class Actor:
         self.value: Any = None  # on offer while it waits to send; then its operation's result
         self.error: BaseException | None = None  # raised in it when it next runs
         self.grant: Any = None  # a lock that it was let into meanwhile; `value` is then True
-        # `wary`: each operation must begin with `before`. It is the site of a call that has yet
-        # to be awaited, or else equal to `careful`.
+        self.external: External | None = None
+        self.cleared = False  # `before` has been through the operation that comes next
+        self.unawaited_call: int | None = None  # the site of its last operation, until that starts
+        # `wary`: each operation must begin with `before`, as async code's always must. It is the
+        # site at which a stepped one has just suspended, or else equal to `careful`.
         self.wary = self.careful = engine.choices is not None
 
     def enlist(self, flags: int, site: int = NOWHERE, code: CodeType | None = None) -> None:
@@ -151,6 +238,8 @@ class Actor:
         if queue is not None:
             queue.waiters.append(self)
             self.waiting = queue
+        if self.external is not None:
+            return self.external.suspend(word, queue)
         engine = self.engine
         engine.log.append(word)
         if engine.sites is not None:
@@ -210,10 +299,8 @@ class Actor:
         return self.owe(value) if self.stepped else value
 
     def owe(self, value: Any) -> Any:
-        """Return a stepped one's result as something that it must await."""
-        # A missing `await` nearly always shows at once, and finding the line is half of the cost.
-        self.wary = self._locate(_getframe(2)) if self.engine.recorder.flushed < EARLY else NOWHERE
-        return _done(self, value)
+        """Return a stepped one's result as something to await."""
+        return at_once(value)
 
     def before(self, within: bool | None, operation: Callable[..., Any], *args: Any) -> Any:
         """Make the switches that are due before an operation. With None, `explore` adds none.
@@ -228,18 +315,21 @@ class Actor:
                 self.hear(within, args)
         else:
             self.check_awaited()
-            self.wary = self._locate(_getframe(2))
-            return self._later(within, operation, args)
+            # A missing `await` nearly always shows early in a run, and finding the line is slow.
+            early = self.engine.recorder.flushed < EARLY
+            site = self.unawaited_call = self._locate(_getframe(2)) if early else NOWHERE
+            return Operation(self, site, within, operation, args)
         return None
 
-    @coroutine
-    def _later(self, within: bool | None, operation: Callable[..., Any], args: Any) -> Steps:
-        yield from self._catch_up()
-        if departure := self._depart(within):
+    def carry_out(self, within: bool | None, operation: Callable[..., Any], args: Any) -> Steps:
+        """Do an operation that is being awaited, after the switches that are due."""
+        if self.put_off:
+            yield from self._catch_up()
+        if self.engine.choices is not None and (departure := self._depart(within)):
             yield from self.suspend(*departure, 1, None)
         if self.alerts:
             self.hear(within, args)
-        self.cleared = self.careful
+        self.cleared = True
         try:
             return (yield from operation(*args))
         except Exception:
@@ -247,10 +337,8 @@ class Actor:
                 yield from self._catch_up()  # with `fall_short`
             raise
 
-    @coroutine
     def _catch_up(self) -> Steps:
         switches, self.put_off = self.put_off, ()
-        self.wary = self.careful = self.engine.choices is not None or bool(self.alerts)
         for switch in switches:
             yield from switch()
 
@@ -284,7 +372,6 @@ class Actor:
         """Make a switch now, or if it is stepped, at its next `await`."""
         if self.stepped:
             self.put_off = (*self.put_off[-8:], switch)
-            self.wary = self.careful = True
         else:
             switch()
 
@@ -292,13 +379,13 @@ class Actor:
         engine = self.engine
         if engine.choices is None or within is None or engine.stop or not self.id:
             return None
+        if self.external is not None:  # the order of its turns is not the engine's to vary
+            return None
         return engine.choices.at_operation(self, within)
 
     def perform(self, steps: Steps) -> Any:
         """Run an operation of several steps, written as `result = yield operation()`."""
         if self.stepped:
-            self.check_awaited()
-            self.wary = self._locate(_getframe(2))
             return self._await_each(steps)
         try:
             result = next(steps)
@@ -309,7 +396,6 @@ class Actor:
 
     @coroutine
     def _await_each(self, steps: Steps) -> Steps:
-        self.wary = self.careful
         try:
             awaitable = next(steps)
             while True:
@@ -360,20 +446,21 @@ class Actor:
             del error
 
     def check_awaited(self) -> None:
-        """End the run if its last operation was not awaited."""
-        if type(self.wary) is int:
-            place = self.engine.recorder.place_of(self.wary)
-            self.wary, where = self.careful, ""
-            if place is not None:
-                where = f" ({describe_place(place)})"
-            elif place := place_of(_getframe(1)):
-                where = f" (its last before {describe_place(place)})"
-            error = RuntimeError(
-                f"{self.name} is async, and did not await a call that can wait{where}: "
-                "put `await` before the call, or `async` before the `with` or `for`"
-            )
-            self.engine.abort(error, f"in tasklet {self.name!r}")  # so that none can swallow it
+        """Raise the error for an operation that it has dropped, so that a loop of them ends."""
+        if self.missing_await is not None:
+            error, self.missing_await = self.missing_await, None
             raise error
+
+    def fail_for_missing_await(self, site: int) -> RuntimeError:
+        """End the run, so that nobody can swallow the error, and return that."""
+        place = self.engine.recorder.place_of(site)
+        where = "" if place is None else f" ({describe_place(place)})"
+        error = RuntimeError(
+            f"{self.name} is async, and did not await a call that can wait{where}: "
+            "put `await` before the call, or `async` before the `with` or `for`"
+        )
+        self.engine.abort(error, f"in tasklet {self.name!r}")
+        return error
 
     def record_failure(self, error: BaseException) -> None:
         """End a slice with an exception's text, and the last line of the user's that it passed."""

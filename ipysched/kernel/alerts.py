@@ -71,6 +71,8 @@ def _ticks_left(task: Any) -> int:
 
 def _rouse(task: Any) -> None:
     """Send its operations through `before`, for as long as there is anything to do there."""
-    task.careful = bool(task.alerts or task.put_off) or task.engine.choices is not None
+    task.careful = (
+        bool(task.alerts or task.stepped or task.borrows) or task.engine.choices is not None
+    )
     if type(task.wary) is not int:
         task.wary = task.careful

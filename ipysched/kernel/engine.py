@@ -53,8 +53,8 @@ class Host(Protocol):
     def allow_for(self, tasklets: int) -> None:
         """The run is growing, and may soon have so many tasklets."""
 
-    def admit(self, task: Any, foreign: Any = ...) -> bool:
-        """Give an async tasklet to asyncio, if its code or what it has awaited calls for that."""
+    def admit(self, task: Any, foreign: Any) -> bool:
+        """Give an async tasklet to asyncio, if what it has awaited is asyncio's."""
 
     def run_at_once(self, task: Any) -> None:
         """From outside a run, give a ready tasklet one turn."""

@@ -20,7 +20,6 @@ class Roster:
         self.awaited = 0  # of those, the ones that are not daemons
         self.stepped = 0  # and the async ones
         self.codes: dict[int, Any] = {}  # by its id, what `spawn` has read from some code
-        self.native: dict[int, Any] = {}  # by its id, async code that the host leaves to the kernel
         # What was made since the last run, and the function of it and an engine that moves it.
         self.newcomers: dict[Any, Callable[[Any, Any], None]] = {}
         self.shelf: dict[Any, list[Any]] = {}  # contents of resources that another run has used

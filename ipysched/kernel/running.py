@@ -1,6 +1,7 @@
 """Runs a tasklet's function: on a stack to its end, or as a coroutine one step at a time."""
 
-from types import CoroutineType, FunctionType, GeneratorType
+from collections.abc import Iterable
+from types import CoroutineType, GeneratorType
 from typing import Any
 
 from ..trace import kinds
@@ -20,6 +21,9 @@ class Runner(Task):
     __slots__ = ()
 
     def main(self, carrier: Any) -> Job:
+        if self.external is not None:  # the run is being torn down, and its scheduler will end it
+            self.retire()
+            return self.engine.choose(None)
         if self.stepped:
             return self._step(carrier or self.engine)
         self.greenlet = self.stack = carrier
@@ -65,24 +69,30 @@ class Runner(Task):
         quick = not engine.wall
         while True:
             try:
-                if (me.stack is stack and me.error is None) or me._prepare(stack):
+                me.stack = stack
+                if me.call is None and me.error is None:
                     value = me.value
                     if value is not None:
                         me.value = me.grant = None
                     value = me.context.run(_send, me.body, value)
                 else:
                     value = me.context.run(me._begin_or_throw)
-                while type(me.wary) is not int:
-                    value = me.hear_foreign(value)
+                while type(me.wary) is not int and me.external is None:
+                    value = me._hear_foreign(value)
             except BaseException as error:
                 if engine.current is not me and engine.host.is_unwinding(error):
                     raise
-                me._end_with(error)
-                me.retire()
-                dispatch: Any = me.dispatch
+                if me.external is None:
+                    me._end_with(error)
+                    me.retire()
+                    dispatch: Any = me.dispatch
+                else:
+                    dispatch = me.external.end_first_step(None, error)
             else:
                 me.wary = me.careful
-                dispatch = me.turn
+                dispatch = (
+                    me.turn if me.external is None else me.external.end_first_step(value, None)
+                )
             if quick and dispatch is not None and dispatch.express and engine.fuel:
                 engine.fuel -= 1  # as in `suspend`
                 engine.current = me = dispatch.express.popleft()
@@ -92,25 +102,12 @@ class Runner(Task):
             if not me.stepped or me.greenlet is not None:
                 return me
 
-    def _prepare(self, stack: Any) -> bool:
-        """Say whether its next step is a bare `send`, as most first steps can be."""
-        self.stack = stack
-        if self.error is not None or self.call is None:
-            return self.error is None
-        function, args, kwargs = self.call
-        if type(function) is FunctionType and id(function.__code__) in self.engine.roster.native:
-            self.call = None
-            self.body = function(*args, **kwargs)
-        return self.call is None
-
     def _begin_or_throw(self) -> Any:
         if self.call is not None:
             function, args, kwargs = self.call
             self.call = None
             self.body = function if type(function) is CoroutineType else function(*args, **kwargs)
-            native, code = self.engine.roster.native, self.body.cr_code
-            if id(code) not in native and not self.engine.host.admit(self):
-                native[id(code)] = code
+            self.wary = self.careful = True
         if self.error is None:
             return self.body.send(None)
         try:
@@ -119,7 +116,7 @@ class Runner(Task):
             thrown = error.with_traceback(None)
         return self.body.throw(thrown)
 
-    def hear_foreign(self, yielded: Any) -> Any:
+    def _hear_foreign(self, yielded: Any) -> Any:
         """It has awaited something that is not the scheduler's. Return what it yields next."""
         if self.engine.host.admit(self, yielded):
             return yielded
@@ -136,6 +133,22 @@ class Runner(Task):
             )
         )
 
+    def kill(self) -> None:
+        if self.external is None:
+            super().kill()
+        else:
+            self.external.cancel()
+
+    def dismiss(self, with_slice: bool = False) -> bool:
+        if self.external is None:
+            return super().dismiss(with_slice)
+        self.external.cancel()
+        return False
+
+    def needs(self) -> Iterable[Any]:
+        """Another scheduler can cancel any wait that is awaited, so such a wait proves nothing."""
+        return () if self.external is not None and self.stepped else super().needs()
+
     def is_guarded(self, error: BaseException) -> bool:
         """Offer the exception that ends it to its guardian, and say whether that has taken it."""
         if not (self.guardian and isinstance(error, Exception) and self.guardian(error)):
@@ -147,16 +160,17 @@ class Runner(Task):
     def _end_with(self, error: BaseException) -> None:
         """Record how it has ended. An exception can strike half-way into a wait."""
         engine = self.engine
-        if type(error) is StopIteration and self.stepped:
-            try:
-                if self.wary:
-                    self.check_awaited()
-            except RuntimeError as missing:
-                error = missing
-            else:
-                self.result = error.value
-                engine.log.append(kinds.END)
-                return
+        returned = type(error) is StopIteration and self.stepped
+        missing = self.missing_await
+        if self.unawaited_call is not None and isinstance(error, Exception):
+            missing = missing or self.fail_for_missing_await(self.unawaited_call)
+        if missing is not None and missing is not error:  # the likely cause of any other error
+            missing.__context__ = None if returned else error
+            error = missing.with_traceback(without_scheduler(error.__traceback__))
+        elif returned and isinstance(error, StopIteration):
+            self.result = error.value
+            engine.log.append(kinds.END)
+            return
         if isinstance(error, TaskletExit):
             if type(self.wary) is int:
                 self.drop_out()
@@ -165,12 +179,6 @@ class Runner(Task):
         if engine.current not in (self, engine.outside):
             engine.current.actor.band.appendleft(engine.current)
         engine.current = self
-        if type(self.wary) is int:
-            try:
-                self.check_awaited()  # the likely cause of the error
-            except RuntimeError as missing:
-                missing.__context__ = error
-                error = missing.with_traceback(error.__traceback__)
         self.drop_out()
         guarded = self.is_guarded(error)
         self.record_failure(error)

@@ -129,6 +129,10 @@ class Task(Participant, Owner):
         roster.awaited -= self.weight
         if self.stepped:
             roster.stepped -= 1
+        if self.joiners is not None:
+            self.wake_joiners()
+
+    def wake_joiners(self) -> None:
         while self.joiners is not None and self.joiners.waiters:
             joiner = self.joiners.take()
             joiner.value = self.result

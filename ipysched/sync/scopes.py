@@ -171,7 +171,7 @@ class TaskGroup:
         return True
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> Any:
-        me = self._parent.engine.current  # the parent, or the asyncio task that it has become
+        me = self._parent.engine.current
         return me.perform(self._end(me, error))
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> Any:

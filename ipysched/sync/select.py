@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from ..kernel.actor import Steps
 from ..kernel.engine import here
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
@@ -81,5 +82,5 @@ def select(
     return me.suspend(kinds.SELECT, me.dispatch, 2, None)
 
 
-async def _paired(channel: Channel, value: Any) -> tuple[Channel, Any]:
-    return channel, await value
+def _paired(channel: Channel, value: Any) -> Steps:
+    return channel, (yield from value)

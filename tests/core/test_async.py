@@ -166,14 +166,14 @@ def test_a_missing_await_is_an_error_that_names_its_line(body, mark):
             assert scheduler.last_run.status == "failed"
 
 
-def test_a_missing_await_late_in_a_run_is_placed_by_the_call_after_it():
+def test_a_missing_await_late_in_a_run_names_its_line_too():
     async def body():
         for _ in range(10_000):
             await schedule()
-        Channel(capacity=1).send(1)
-        await schedule()  # after
+        Channel(capacity=1).send(1)  # late
+        await schedule()
 
-    with pytest.raises(RuntimeError, match=rf"not await.*last before.*line {line_of('after')}\)"):
+    with pytest.raises(RuntimeError, match=rf"not await.*line {line_of('late')}\)"):
         run_model(lambda: spawn(body))
 
 

@@ -1,9 +1,10 @@
 """The ways by which a program's loops and async tasklets come into a run."""
 
+import _thread
 import asyncio
 import signal
 import sys
-from asyncio import BaseEventLoop, Handle, Task, coroutines, events, selector_events
+from asyncio import BaseEventLoop, Handle, events, proactor_events, selector_events
 from functools import partial, wraps
 from sys import _getframe
 from threading import Event, main_thread
@@ -11,18 +12,19 @@ from types import BuiltinFunctionType
 from typing import Any
 
 from ...host import driver, patches
+from ...host.cpython import twin
 from ...host.patches import inside, replace
-from ...kernel.engine import Engine
-from ...kernel.running import Runner
+from ...kernel.engine import Engine, here
 from ...trace.stops import Stop
 from ..names import where
-from . import primitives, queues
-from .guests import admit, admit_if_due
-from .ledger import ledger_of
-from .loops import TASKS, Loop
-from .pump import RUN_FOREVER
-from .state import NO_LOOP, running_loop, swap
+from . import primitives
+from .loop import TASKS, TracedLoop, traced
+from .records import records_of
+from .shared import close_generator, move_if_asyncios, move_to_loop
+from .state import running_loop, swap
+from .tasks import is_given
 
+_real_ident = twin(_thread.get_ident)
 _POLICY = vars(events).get("_BaseDefaultEventLoopPolicy") or events.BaseDefaultEventLoopPolicy
 _STARTERS = ("run", "_check_running")  # asyncio's functions that insist on no loop running
 
@@ -34,42 +36,39 @@ def _is_programs(frame: Any) -> bool:
     return patches.is_programs(frame)
 
 
-def _adopt(engine: Engine, loop: Any) -> Loop:
-    pump = Loop(engine, loop)
-    # On the loop itself, so that it is heard of even when the patches are not in place.
-    pump.stand_ins["run_forever"] = loop.run_forever = partial(_run_forever, loop)
-    return pump
+def _running_forever(real: Any) -> Any:
+    @wraps(real)
+    def run_forever(loop: Any) -> None:
+        engine, observer = inside.engine, traced(loop)
+        if engine is None and patches.Inside.witness is not None:
+            engine = patches.Inside.witness()
+        if engine is not None and (engine.closed or not _is_programs(_getframe(1))):
+            engine = None
+        if observer is not None and observer.engine is not engine and not loop.is_running():
+            observer.close()
+        if engine is None or not hasattr(loop, "_selector"):
+            real(loop)
+            return
+        loop._check_closed()
+        loop._check_running()
+        me, observer = engine.current, traced(loop) or TracedLoop(engine, loop)
+        if me.can_wait:
+            observer.run_for(me, _getframe(1))
+        elif engine.running:
+            raise me.refusal("run an event loop")
+        else:
+            _run_from_outside(observer)
+
+    return run_forever
 
 
-def _run_forever(loop: Any) -> None:
-    engine, pump = inside.engine, vars(loop).get("_pump")
-    if engine is None and patches.Inside.witness is not None:
-        engine = patches.Inside.witness()
-    if engine is not None and (engine.closed or not _is_programs(_getframe(1))):
-        engine = None
-    if pump is not None and pump.engine is not engine and not loop.is_running():
-        pump = pump.close()
-    if engine is None or not hasattr(loop, "_selector"):
-        RUN_FOREVER(loop)
-        return
-    loop._check_closed()
-    loop._check_running()
-    me, pump = engine.current, pump or _adopt(engine, loop)
-    if me.can_wait:
-        pump.run_for(me, _getframe(1))
-    elif engine.running:
-        raise me.refusal("run an event loop")
-    else:
-        _run_from_outside(pump)
-
-
-def _run_from_outside(pump: Loop) -> None:
+def _run_from_outside(observer: TracedLoop) -> None:
     """Drive the run until a loop stops, for code that is no tasklet, such as a model's function."""
-    engine, ends = pump.engine, list[BaseException | None]()
+    engine, ends = observer.engine, list[BaseException | None]()
 
     def body() -> None:
         try:
-            pump.run_loop()
+            observer.run_forever()
         except BaseException as error:
             if engine.host.is_unwinding(error):
                 raise
@@ -79,8 +78,8 @@ def _run_from_outside(pump: Loop) -> None:
         engine.roster.awaited -= 1
         engine.halt(Stop("paused", "loop") if engine.roster.awaited else Stop("finished"))
 
-    pump.start(body)
-    pump.nudge()
+    observer.start(body, weight=1)
+    observer.wake()
     engine.roster.awaited += 1
     while not ends:
         driver.drive(engine)
@@ -95,7 +94,8 @@ def _run_from_outside(pump: Loop) -> None:
             try:
                 signal.raise_signal(signal.SIGINT)  # asyncio's handler cancels the main task
             except KeyboardInterrupt as interrupt:
-                pump.error, engine.frozen = interrupt, engine.frozen or pump
+                observer.own_actor.error = interrupt
+                engine.frozen = engine.frozen or observer.own_actor
         elif not engine.host.real_threads or stop.cause not in ("events", "program"):
             raise _abandoned(engine, stop) from None
         else:  # the program matters more than its trace
@@ -123,15 +123,18 @@ def _made(real: Any) -> Any:
         real(self, *args, **options)
         engine = inside.engine
         if engine is not None and not engine.wall and _is_programs(_getframe(1)):
-            _adopt(engine, self).epoch = 0.0  # so that its timers round alike in every run
+            TracedLoop(engine, self).epoch = 0.0  # so that its timers round alike in every run
 
     return init
 
 
 def _handled(real: Any) -> Any:
     def run(self: Any) -> None:
-        pump = getattr(self._loop, "__dict__", {}).get("_pump")
-        real(self) if pump is None else pump.run_handle(self)
+        observer = traced(self._loop)
+        if observer is None:
+            real(self)
+        else:
+            observer.run_handle(self, real)
 
     return run
 
@@ -140,9 +143,10 @@ def _naming(real: Any) -> Any:
     @wraps(real)
     def set_name(self: Any, value: Any, /) -> None:
         real(self, value)
-        pump = getattr(self._loop, "__dict__", {}).get("_pump")
-        if pump is not None and self in pump.lanes:
-            pump.lanes[self].rename(self.get_name())
+        observer, name = traced(self._loop), self.get_name()
+        task = None if observer is None else observer.tasks.get(id(self))
+        if task is not None and name != task.actor.stem and is_given(name):
+            task.rename(name)
 
     return set_name
 
@@ -171,9 +175,8 @@ def _asks_for_loop(real: Any) -> Any:
     def ask(*args: Any, **options: Any) -> Any:
         engine = inside.engine
         if engine is not None and running_loop() is None:
-            me = engine.current
-            if me.stepped and isinstance(me, Runner) and _is_programs(_getframe(1)):
-                admit(me)
+            if engine.current.stepped and _is_programs(_getframe(1)):
+                move_to_loop(engine)
         elif engine is not None and not engine.running and real is running_loop:
             code = _getframe(1).f_code  # a kernel's own loop does not count against a model's
             if code.co_name in _STARTERS and code.co_filename.startswith(asyncio.__path__[0]):
@@ -183,31 +186,27 @@ def _asks_for_loop(real: Any) -> Any:
     return ask
 
 
-def _asks_quickly(real: Any) -> Any:
-    """asyncio's own calls are many, and nearly all come while a loop is running."""
-    return lambda: running_loop() or real()
-
-
-def _by_simulated_thread(function: Any) -> Any:
-    """The policy keeps a loop for each real thread, and the kernel's must stay as it is."""
+def _on_home_thread(function: Any) -> Any:
+    """The policy keeps a loop for each real thread, and a notebook kernel's must stay as it is."""
 
     def stand_in(real: Any, *args: Any) -> Any:
         engine = inside.engine
-        if engine is None or engine.host.real_threads or not _is_programs(_getframe(2)):
+        if engine is None or engine.host.real_threads or _real_ident() != engine.thread:
             return real(*args)
-        return function(engine, *args)
+        return function(engine, *args) if _is_programs(_getframe(2)) else real(*args)
 
     return lambda real: lambda *args: stand_in(real, *args)
 
 
 def _set_loop(engine: Engine, self: Any, loop: Any) -> None:
-    ledger_of(engine).current_loops[engine.current.thread or main_thread()] = loop
+    records_of(engine).current_loops[engine.current.thread or main_thread()] = loop
 
 
 def _get_loop(engine: Engine, self: Any) -> Any:
-    me, loops = engine.current, ledger_of(engine).current_loops
-    if me.stepped and isinstance(me, Runner):
-        return admit(me).pump.loop
+    me, loops = engine.current, records_of(engine).current_loops
+    if me.stepped:
+        move_to_loop(engine)
+        return running_loop()
     thread = me.thread or main_thread()
     if thread is main_thread() and thread not in loops and sys.version_info < (3, 14):
         loops[thread] = self.new_event_loop()
@@ -218,14 +217,20 @@ def _get_loop(engine: Engine, self: Any) -> Any:
 
 def _change_hands(engine: Engine) -> None:
     """A run starts or stops. Each side keeps the running loop that it had."""
-    engine.host.other_loop = swap(engine.host.other_loop or NO_LOOP)
+    hooks = None, partial(close_generator, engine)
+    engine.host.other_loop = swap(engine.host.other_loop or (None, None, hooks))
 
 
+# asyncio makes its policy on first use, under a lock, which would make the first run differ.
+vars(events)["_init_event_loop_policy"]()
 patches.TURNS.append(_change_hands)
-replace(BaseEventLoop, "run_forever", lambda real: wraps(real)(_run_forever))
+if here.engine.running and not here.engine.host.standing:  # a tasklet has imported asyncio
+    _change_hands(here.engine)
+replace(BaseEventLoop, "run_forever", _running_forever)
 replace(selector_events.BaseSelectorEventLoop, "__init__", _made)
-replace(_POLICY, "set_event_loop", _by_simulated_thread(_set_loop))
-replace(_POLICY, "get_event_loop", _by_simulated_thread(_get_loop))
+replace(proactor_events.BaseProactorEventLoop, "__init__", _made)
+replace(_POLICY, "set_event_loop", _on_home_thread(_set_loop))
+replace(_POLICY, "get_event_loop", _on_home_thread(_get_loop))
 replace(Handle, "_run", _handled)
 for _kind in TASKS:
     replace(_kind, "set_name", _naming)
@@ -233,9 +238,5 @@ for _name in "get_running_loop", "_get_running_loop", "get_event_loop", "current
     if type(vars(asyncio)[_name]) is BuiltinFunctionType:
         replace(asyncio, _name, _asks_for_loop)
 replace(asyncio, "_set_running_loop", _starting)
-replace(events, "get_running_loop", _asks_quickly, in_place=False)
-# `wait` asks this of each task, and the real one takes long to say no.
-replace(coroutines, "iscoroutine", lambda real: lambda obj: type(obj) is not Task and real(obj))
-patches.Inside.admit = admit_if_due
+patches.Inside.admit = move_if_asyncios
 primitives.patch()
-queues.patch()

@@ -29,10 +29,10 @@ def name_of(thing: object, role: str, me: Any) -> str:
 
 def _variable(thing: object, me: Any) -> str | None:
     """A task such as `queue.get()` has no variables, but the task that made it has."""
-    body = getattr(me, "body", None)
+    body = getattr(me.external, "body", None)
     if type(body) is CoroutineType and body.cr_code.co_filename.startswith(PLUMBING):
-        lanes = islice(reversed(me.pump.lanes.values()), NEIGHBOURS)
-        return name_for(thing, me, [frame for lane in lanes for frame in _frames(lane.body)])
+        tasks = islice(reversed(me.external.scheduler.tasks.values()), NEIGHBOURS)
+        return name_for(thing, me, [frame for task in tasks for frame in _frames(task.body)])
     return name_for(thing, me)
 
 

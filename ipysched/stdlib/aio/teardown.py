@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 
-def untangle(tasks: dict[Any, Any]) -> None:
+def untangle(tasks: set[Any]) -> None:
     """Cut each ring of them. asyncio would pass a cancellation round it until the stack is full."""
     awaited = {task: _passes_cancel_to(task._fut_waiter, tasks) for task in tasks}
     while True:
@@ -17,7 +17,7 @@ def untangle(tasks: dict[Any, Any]) -> None:
         _wake_cancelled(task)
 
 
-def _passes_cancel_to(future: Any, tasks: dict[Any, Any]) -> list[Any]:
+def _passes_cancel_to(future: Any, tasks: set[Any]) -> list[Any]:
     if future in tasks:
         return [future]
     children = getattr(future, "_children", ())  # of a `gather`

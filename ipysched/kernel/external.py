@@ -1,0 +1,468 @@
+"""Lets another scheduler, such as an event loop, run its own tasks on one worker of a run.
+
+That scheduler keeps its own queue. It asks the engine for a turn before each step, so that the
+run can pause or let another worker go first, and it says when it has nothing to do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import copy_context
+from sys import _getframe
+from typing import Any
+
+from ..trace import kinds
+from ..trace.kinds import ACTOR, ELAPSED, RUN, WAKE, YIELD
+from ..trace.text import error_text
+from ..trace.trace import DAEMON, DISPATCHER_SHIFT
+from .actor import ONE_ACTOR, PAUSE, Actor, Steps, at_once
+from .clock import Reminder
+from .dispatch import Dispatch, Job
+from .engine import Engine
+from .errors import TaskletExit
+from .policy import Policy
+from .running import Runner
+
+BRIEF = 0.002  # real seconds for which a call may hold the worker unremarked
+
+
+class EventLoop(Policy):
+    banded = False
+    picks_front = True
+    grounds = "it was next in the event loop's queue"
+
+
+class ExternalDispatch(Dispatch):
+    """Its band holds only the task that asks for a turn, or one whose blocking call has ended."""
+
+    __slots__ = ()
+
+    def __init__(self, engine: Engine) -> None:
+        infos = engine.recorder.dispatchers
+        loops = sum(info.loop for info in infos)
+        name = f"loop#{loops + 1}" if loops else "loop"
+        super().__init__(name, engine.clock, engine.recorder, engine.agenda, None)
+        engine.configure(self, EventLoop(), 1)
+        self.plain = False  # so that every wake comes through `add`
+        self.queue_of(0)
+        infos[self.id] = infos[self.id]._replace(loop=True)
+        engine.roster.dispatches[self] = self
+
+    def add(self, job: Job) -> None:
+        if job.external.blocked:
+            super().add(job)
+        else:
+            job.external.resume()
+
+    def can_start(self) -> bool:
+        return bool(self.queues[0])
+
+    def take(self) -> Job:
+        return self.queues[0].popleft()
+
+    def are_peers(self, me: Job, partner: Job) -> bool:
+        return False
+
+    def must_give_way(self, me: Job, ask: bool = True) -> bool:
+        return False
+
+
+class ExternalTask:
+    """One task of the other scheduler's. Channels, locks and the trace know it as its `actor`."""
+
+    __slots__ = ("actor", "blocked", "scheduler")
+
+    def __init__(self, scheduler: ExternalScheduler, actor: Runner) -> None:
+        self.scheduler, self.actor = scheduler, actor
+        self.blocked = False  # it waits in the middle of a step, and so holds up all the others
+        actor.external = self
+        actor.wary = actor.careful = True
+
+    # What the other scheduler fills in.
+
+    def wait_for_resume(self, word: int) -> Steps:
+        """Let the other tasks run until `resume` is called. The word records this wait."""
+        raise NotImplementedError
+
+    def resume(self) -> None:
+        """End that wait, if the task is in it. The kernel records the wake."""
+
+    def cancel(self) -> None:
+        """End the task."""
+
+    def end_first_step(self, yielded: Any, raised: BaseException | None) -> Dispatch:
+        """End the step in which a tasklet was adopted. Return the dispatcher that it left."""
+        raise NotImplementedError
+
+    # The kernel's waits.
+
+    def suspend(self, word: int, queue: Any) -> Any:
+        """A wait that is awaited lets the other tasks run. Work and any other wait do not."""
+        actor = self.actor
+        if actor.stepped and word != kinds.WORK:
+            return PAUSE if word == YIELD else self._wait(word)
+        if word == YIELD:  # it lets other workers go, and keeps its own
+            actor.engine.resuming.append(actor)
+            word = kinds.STAND
+        self.scheduler.block(self, word, actor._locate(_getframe(1)))
+        return at_once(self._result()) if actor.stepped else self._result()
+
+    def _wait(self, word: int) -> Steps:
+        try:
+            yield from self.wait_for_resume(word)
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            self.actor.error = error  # so that a lock that it was let into meanwhile is given back
+        return self._result()
+
+    def _result(self) -> Any:
+        actor = self.actor
+        if actor.error is not None:
+            actor.raise_error()
+        value, actor.value, actor.grant = actor.value, None, None
+        return value
+
+    def abandon_wait(self) -> None:
+        """The other scheduler has cut short a wait of the kernel's."""
+        self.actor.leave_queues()
+        self.actor.engine.clock.cancel(self.actor)
+
+    def rename(self, name: str) -> None:
+        """Go by another name, in the whole trace."""
+        actor, recorder = self.actor, self.actor.engine.recorder
+        if recorder.actor_names.uses.get(actor.stem) == actor.number:
+            recorder.actor_names.uses[actor.stem] -= 1  # the next of that name leaves no gap
+        recorder.names[actor.id] = actor.stem = name
+        recorder.numbers[actor.id] = actor.number = recorder.actor_names.next(name)
+
+
+class _Timer(Reminder):
+    """Unlike a plain reminder, this moves the clock for daemons."""
+
+
+class _OwnActor(Runner):
+    """The other scheduler's own code, and its callbacks. It can have a stack of its own."""
+
+    __slots__ = ()
+
+    def main(self, carrier: Any) -> Job:
+        engine = self.engine
+        self.greenlet, carrier.gr_context = carrier, self.context
+        try:
+            self.body()
+        finally:
+            self.retire()
+            carrier.gr_context = None
+        return engine.choose(None)
+
+    def retire(self) -> None:
+        self.engine.roster.tasks.pop(self, None)
+        self.greenlet = self.body = self.error = None
+        self.ended = self.engine.host.closing
+
+
+class ExternalScheduler:
+    """All that another scheduler asks of the engine.
+
+    It runs on the stack of the tasklet that calls it, between `enter` and `leave`, or else on one
+    of its own, after `start`.
+    """
+
+    refusal = ""  # why its tasks cannot be sent alerts
+
+    def __init__(self, engine: Engine, dispatch: ExternalDispatch) -> None:
+        self.engine, self.dispatch = engine, dispatch
+        self.band = dispatch.queues[0]
+        self.weight = 1  # of what it waits for: 0 while it runs for daemons alone
+        self.is_idle = False
+        self.is_lent = False  # a tasklet that it has just adopted is using its worker
+        self.stepping: ExternalTask | None = None
+        self.thread: Any = None  # the `threading.Thread` that it runs in, as an actor has it
+        self._started_by: Any = ()
+        self._caller: Runner | None = None
+        self._callers_wait: Callable[[], tuple[int, int]] | None = None  # until it is recorded
+        self._adopted: set[Actor] = set()  # those that are not daemons
+        self._displaced: list[Actor] = []
+        self._others_first = False
+        self._timer = _Timer("loop", self.wake)
+        own = self.own_actor = self._blank(_OwnActor, "callbacks")
+        own.id, own.word, own.band, own.context = -1, 0, self.band, copy_context()
+        self.callbacks = ExternalTask(self, own)
+
+    # What the other scheduler may fill in.
+
+    def switch_to(self, stack: Any) -> None:
+        """Leave this stack for another, and return when it is this one's turn again."""
+        self.engine.host.switch_to(stack)
+
+    def hold(self) -> None:
+        """Let the rest of the run go on, while a task waits in the middle of its step."""
+        self._switch(self.dispatch)  # which must fall idle, or it would miss the wake
+
+    # Tasks.
+
+    def _blank(self, kind: type[Runner], name: str) -> Runner:
+        actor = kind(self.engine, self.dispatch, name, 0, True)
+        actor.waiting = actor.cases = actor.joiners = actor.result = actor.call = actor.face = None
+        actor.deaf = self.refusal
+        if self.thread is not None:
+            actor.thread, actor.started_by = self.thread, self._started_by
+        return actor
+
+    def new_actor(self, name: str, site: int) -> Runner:
+        """Return the actor of a new task, which the trace has as ready."""
+        actor = self._blank(Runner, name)
+        actor.stepped, actor.body = True, None
+        actor.enlist(0, site)
+        actor.run_word, actor.wake_word = actor.word + RUN, actor.word + WAKE
+        self.engine.log.append(actor.wake_word)
+        return actor
+
+    def retire(self, task: ExternalTask, result: Any = None, error: Any = None) -> None:
+        """A task has ended. The exception of an adopted tasklet ends the run, as any tasklet's."""
+        engine, actor = self.engine, task.actor
+        actor.result = result
+        if actor not in engine.roster.tasks:
+            actor.ended, actor.external = True, None
+            actor.wake_joiners()
+            return
+        if error is not None and not actor.is_guarded(error):
+            engine.recorder.failures.append((actor.id, error_text(error)))
+            engine.abort(error, f"in tasklet {actor.name!r}")
+        self._adopted.discard(actor)
+        self.weight = int(bool(self._adopted))
+        actor.retire()
+
+    # Steps.
+
+    def begin_step(self, task: ExternalTask) -> None:
+        """Wait for a ready task's turn. An error that was sent to the caller is raised here."""
+        engine, actor = self.engine, task.actor
+        if not engine.host.closing:
+            first: Dispatch | None = self.dispatch
+            if self._others_first:
+                self._others_first, first = False, None
+                engine.agenda.append(self.dispatch)
+            actor.greenlet = self.own_actor.greenlet
+            if actor not in engine.roster.tasks or task is self.callbacks:
+                actor.weight = self.weight
+            self.band.append(actor)
+            try:
+                self._switch(first)
+            except BaseException:
+                self.band.clear()
+                raise
+            finally:
+                if task is not self.callbacks:
+                    actor.greenlet = None
+        engine.current, self.stepping = actor, task
+
+    def begin_callback(self) -> None:
+        """Begin a step of the daemon `callbacks`."""
+        self._enlist_callbacks()
+        self.engine.log += ACTOR, self.own_actor.wake_word
+        self.begin_step(self.callbacks)
+
+    def _enlist_callbacks(self) -> None:
+        """It joins the trace when it is first needed."""
+        own = self.own_actor
+        if own.id < 0:
+            own.enlist(DAEMON)
+            own.run_word, own.wake_word = own.word + RUN, own.word + WAKE
+        own.word = own.id * ONE_ACTOR
+
+    def add_step(self, task: ExternalTask) -> None:
+        """Record the beginning of a step that did not wait for its turn."""
+        self.engine.granted += 1
+        self.engine.log.append(task.actor.run_word)
+
+    def end_step(self, word: int, site: int | None = None) -> None:
+        """Record how a step has ended, and where, if the word has a site."""
+        engine = self.engine
+        engine.log.append(word)
+        if site is not None and engine.sites is not None:
+            engine.sites.append(site)
+        if engine.wall:
+            engine.log.append(ELAPSED)
+            engine.times.append(engine.clock.glance())
+
+    def act_for(self, word: int) -> None:
+        """Begin bookkeeping that is no step. The trace has it as done by the actor of a word."""
+        own = self.engine.current = self.own_actor
+        own.word, own.weight = word, self.weight
+        self.engine.log.append(word + ACTOR)
+
+    def block(self, task: ExternalTask, word: int, site: int) -> None:
+        """Suspend a task in the middle of its step."""
+        engine, actor, recorder = self.engine, task.actor, self.engine.recorder
+        if engine.host.closing:
+            actor.drop_out()
+            raise TaskletExit
+        if self.stepping is None:  # bookkeeping, which turns out to need a step
+            self._enlist_callbacks()
+            self._record_callers_wait()
+            engine.log.append(actor.wake_word)
+            self.add_step(task)
+            self.stepping = task
+        stepped, stack = actor.stepped, actor.greenlet
+        if not stepped:
+            engine.log.append(kinds.STALLING)
+        recorder.placed(word, site)
+        actor.stepped, actor.greenlet, task.blocked = False, engine.host.current_stack(), True
+        began = engine.clock.read()
+        try:
+            self.hold()
+        except BaseException:
+            actor.drop_out()
+            raise
+        finally:
+            actor.stepped, actor.greenlet, task.blocked = stepped, stack, False
+        if not stepped and (took := engine.clock.read() - began) > BRIEF * engine.wall:
+            recorder.valued(kinds.STALL, round(took, 9))
+            recorder.sites.append(site)
+
+    # Between steps.
+
+    def idle(self, ticks: int | None) -> None:
+        """Let the rest of the run go on until `wake` is called, or for so long."""
+        clock = self.engine.clock
+        if ticks is not None:
+            self._timer.weight = self.weight
+            clock.set(self._timer, max(1, ticks))
+        try:
+            while True:
+                self.is_idle = True
+                self._switch(None)
+                if not self.is_lent:
+                    break
+        finally:
+            self.is_idle = False
+            clock.cancel(self._timer)
+
+    def wake(self) -> None:
+        if self.is_idle:
+            self.is_idle = False
+            self.engine.resuming.append(self.own_actor)
+
+    def give_way(self) -> None:
+        """Let other workers go before the next step. A task may be spinning until they have."""
+        if self.engine.agenda or self.engine.resuming:
+            self._others_first = True
+
+    def _switch(self, first: Dispatch | None) -> None:
+        """Let the engine pick, from `first` if it can, until an actor on this stack is next."""
+        engine, own, caller = self.engine, self.own_actor, self._caller
+        if self._callers_wait is not None and caller is not None:
+            self._record_callers_wait()
+            engine.agenda.extend(filter(None, [first]))
+            first = caller.dispatch
+        if engine.current is own:
+            own.weight = self.weight
+            if own.id < 0:  # patience must not count its moves
+                engine.current = engine.outside
+        stack = engine.choose(first).greenlet
+        if stack is not engine.host.current_stack():
+            self.switch_to(stack)
+        me = engine.current
+        if me.error is not None and not (me.external is not None and me.external.blocked):
+            if me is (caller or own) or engine.host.closing:
+                self.before_error()
+                me.raise_error()
+
+    def before_error(self) -> None:
+        """An error that was sent to the caller, or the end of the run, is about to unwind it."""
+
+    # On a tasklet's stack.
+
+    def enter(self, caller: Runner, wait: Callable[[], tuple[int, int]]) -> None:
+        """Take over the running tasklet's stack. `wait` gives the word and site of its wait.
+
+        That is recorded only if there is a step or a switch before `leave`.
+        """
+        self._caller, self._callers_wait, self.weight = caller, wait, caller.weight
+        self.own_actor.greenlet = caller.greenlet
+        self.thread, self._started_by = caller.thread, caller.started_by
+        self.share_thread(self.own_actor)
+
+    def share_thread(self, actor: Actor) -> None:
+        """Have an actor that is older than the last `enter` run in the caller's thread."""
+        actor.thread, actor.started_by = self.thread, self._started_by
+
+    def _record_callers_wait(self) -> None:
+        caller, wait, self._callers_wait = self._caller, self._callers_wait, None
+        if caller is not None and wait is not None:
+            caller.record(ACTOR)
+            self.engine.recorder.placed(*wait())
+            self.engine.current, caller.parked = caller, True
+
+    def leave(self) -> None:
+        """Give the caller its stack back, in its own turn."""
+        engine, caller = self.engine, self._caller
+        assert caller is not None
+        self._callers_wait = None
+        try:
+            if caller.parked and not engine.host.closing:
+                caller.parked = False
+                caller.wake()
+                self._switch(None)
+            elif engine.current is not caller and caller in caller.band:  # it has been killed
+                self._switch(None)
+        finally:
+            self._caller = self.own_actor.greenlet = None
+            engine.current = caller
+            caller.record(ACTOR)
+
+    # On a stack of its own, where it can adopt async tasklets.
+
+    def start(self, body: Callable[[], None], weight: int) -> None:
+        """Have a function called on a new stack, after the next `wake`."""
+        own = self.own_actor
+        self.engine.host.load_stacks()
+        own.body, own.weight, own.ended = body, 0, False
+        self.engine.roster.tasks[own] = None
+        self.is_idle, self.weight = True, weight
+
+    def adopt(self, task: ExternalTask) -> Dispatch:
+        """Move the running tasklet here, in the middle of its step. Return its old dispatcher."""
+        actor, home = task.actor, task.actor.dispatch
+        if home.listens:
+            home.policy.on_stop(actor)
+        self.engine.recorder.facts[actor.id] += (self.dispatch.id - home.id) << DISPATCHER_SHIFT
+        actor.dispatch, actor.band, actor.put_off = self.dispatch, self.band, ()
+        actor.deaf = self.refusal
+        if actor.weight:
+            self._adopted.add(actor)
+            self.weight = 1
+        return home
+
+    def wait_to_borrow(self, task: ExternalTask, home: Dispatch) -> None:
+        """Suspend a tasklet that was adopted while the worker was in use, until `lend`."""
+        engine, actor = self.engine, task.actor
+        engine.recorder.placed(YIELD, actor._locate(_getframe(1)))
+        task.blocked, actor.greenlet = True, engine.host.current_stack()
+        try:
+            engine.host.switch_to(engine.choose(home).greenlet)
+        finally:
+            task.blocked, actor.greenlet = False, None
+
+    def lend(self, task: ExternalTask) -> None:
+        """Let such a tasklet go on, and return when its step has ended."""
+        if not self.engine.host.closing:
+            self.is_lent = True
+            self.dispatch.add(task.actor)
+            self.idle(None)
+
+    def borrow(self, task: ExternalTask) -> None:
+        """Give the worker to an adopted tasklet, for the rest of its step."""
+        self._displaced = [*self.band]
+        self.band.clear()
+        self.is_lent, self.stepping = True, task
+
+    def give_back(self) -> None:
+        """That step has ended."""
+        self.is_lent, self.stepping = False, None
+        while self._displaced:
+            self.band.append(self._displaced.pop(0))
+            self.engine.agenda.append(self.dispatch)
+        self.wake()
