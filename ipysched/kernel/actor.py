@@ -243,7 +243,7 @@ class Actor:
         engine = self.engine
         engine.log.append(word)
         if engine.sites is not None:
-            frame = _getframe(depth)
+            frame = _getframe(depth + self.stepped)  # `carry_out` stands in between
             site = self.base + frame.f_lasti if frame.f_code is self.code else self._locate(frame)
             engine.sites.append(site)
         else:
@@ -314,7 +314,8 @@ class Actor:
             if self.alerts:
                 self.hear(within, args)
         else:
-            self.check_awaited()
+            if self.missing_await is not None:
+                self.check_awaited()
             # A missing `await` nearly always shows early in a run, and finding the line is slow.
             early = self.engine.recorder.flushed < EARLY
             site = self.unawaited_call = self._locate(_getframe(2)) if early else NOWHERE
@@ -329,9 +330,14 @@ class Actor:
             yield from self.suspend(*departure, 1, None)
         if self.alerts:
             self.hear(within, args)
-        self.cleared = True
         try:
-            return (yield from operation(*args))
+            # Now it begins as a plain tasklet's does, and that need not go through `before`.
+            self.wary = self.cleared = self.engine.choices is not None
+            try:
+                awaitable = operation(*args)
+            finally:
+                self.wary = self.wary or self.careful
+            return (yield from awaitable)
         except Exception:
             if type(self.wary) is not int:
                 yield from self._catch_up()  # with `fall_short`

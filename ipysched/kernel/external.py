@@ -365,10 +365,11 @@ class ExternalScheduler:
         if stack is not engine.host.current_stack():
             self.switch_to(stack)
         me = engine.current
-        if me.error is not None and not (me.external is not None and me.external.blocked):
-            if me is (caller or own) or engine.host.closing:
-                self.before_error()
-                me.raise_error()
+        if me.error is None or (me.external is not None and me.external.blocked):
+            return
+        if me is (caller or own) or engine.host.closing:
+            self.before_error()
+            me.raise_error()
 
     def before_error(self) -> None:
         """An error that was sent to the caller, or the end of the run, is about to unwind it."""

@@ -81,3 +81,14 @@ def test_other_cells_and_the_kernels_loop_go_on_during_a_live_run(kernel):
     kernel.run("while run.steps < 5:\n    await asyncio.sleep(0.01)")
     assert is_as_it_was(kernel)
     assert kernel.value("run.resources.capacity['loop'].item()") == 1
+
+
+def test_a_semaphore_of_the_notebooks_serves_one_run_after_another(kernel, run):
+    kernel.run(
+        "import asyncio\npermits = asyncio.Semaphore(1)\n"
+        "async def hold():\n    async with permits:\n        await asyncio.sleep(1)"
+    )
+    kernel.run("%%tasklet service\nawait asyncio.gather(hold(), hold())")
+    for _ in range(2):
+        run()
+        assert kernel.value("(run.status, run.now)") == ("finished", 2)

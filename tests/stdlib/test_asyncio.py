@@ -15,6 +15,7 @@ import time
 import warnings
 import weakref
 from asyncio import get_running_loop
+from asyncio.proactor_events import BaseProactorEventLoop
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -547,7 +548,8 @@ def test_to_thread_runs_on_simulated_threads_beside_the_loop(play):
     run = play(main)
     assert (run.status, run.now, seen, kinds(run)) == ("finished", 100, [False, False], [])
     assert "for slow#2 to end from 0 to 100" in run.why("to_thread")
-    assert {*run.jobs.name} - {"caller"} == {"main", "to_thread", "slow", "slow#2"}
+    jobs = {name for name in run.jobs.name if "_do_shutdown" not in name}
+    assert jobs - {"caller"} == {"main", "to_thread", "slow", "slow#2"}
 
 
 def test_a_thread_can_have_a_loop_of_its_own_and_be_sent_work(play):
@@ -835,7 +837,7 @@ async def a_generator_that_is_left_is_closed(log):
         await PAUSE()
 
 
-PAUSE = partial(asyncio.sleep, 0)  # so that only the generator names asyncio
+PAUSE = partial(asyncio.sleep, 0)
 
 
 @pytest.mark.parametrize(
@@ -971,3 +973,163 @@ def test_task_can_block_again_and_again_in_one_step():
         spawn(lambda: asyncio.run(main()))
         run = scheduler.run()
     assert (run.status, run.now) == ("finished", 3)
+
+
+def test_the_name_asyncio_in_a_tasklet_does_not_change_its_schedule():
+    async def job():
+        with suppress(asyncio.CancelledError):
+            await work(1)
+
+    with Scheduler(workers=3) as scheduler:
+        for _ in range(3):
+            spawn(job)
+        run = scheduler.run()
+    assert run.now == 1
+    assert "loop" not in run.resources.index
+
+
+def test_a_tasklet_keeps_our_lock_when_it_moves_to_the_loop():
+    lock, entered = Lock("ours"), []
+
+    async def hold():
+        async with lock:
+            entered.append(now())
+            await asyncio.sleep(1)
+
+    with Scheduler() as scheduler:
+        spawn(hold), spawn(hold)
+        assert scheduler.run().status == "finished"
+    assert entered == [0, 1]
+
+
+def test_our_operation_can_be_a_task_in_a_tasklets_first_statement(play):
+    async def main():
+        await asyncio.create_task(sleep(2))
+
+    assert play(main).now == 2
+
+
+def test_the_loop_is_asyncios_own(play):
+    seen = []
+
+    async def main():
+        loop = get_running_loop()
+        await asyncio.sleep(1)
+        seen.extend([type(loop.call_soon(int)), type(loop.call_later(1, int))])
+        frame = sys._getframe()
+        while frame.f_code.co_name != "_run_once":
+            frame = frame.f_back
+        seen.append(frame.f_code)
+
+    play(main)
+    assert seen == [asyncio.Handle, asyncio.TimerHandle, asyncio.BaseEventLoop._run_once.__code__]
+
+
+@pytest.mark.parametrize("timeout", [float("inf"), 1e300])
+def test_an_endless_timeout_never_fires(play, timeout):
+    async def main():
+        rung = asyncio.Event()
+        threading.Timer(1, get_running_loop().call_soon_threadsafe, [rung.set]).start()
+        await asyncio.wait_for(rung.wait(), timeout)
+
+    run = play(main)
+    assert (run.status, run.now) == ("finished", 1)
+
+
+def test_a_sleep_for_nan_does_as_on_the_standard_loop(play):
+    async def main():
+        try:
+            outcomes.append(await asyncio.sleep(float("nan"), "returned"))
+        except ValueError:
+            outcomes.append("refused")
+
+    outcomes = []
+    asyncio.run(main())
+    assert play(main).now == 0
+    assert outcomes[1:] == outcomes[:1]
+
+
+@pytest.mark.parametrize(
+    ("set_later", "heard_at"),
+    [(lambda call: threading.Timer(1, call).start(), 5), (lambda call: spawn(call, at=1), 1)],
+    ids=["thread", "tasklet"],
+)
+def test_a_call_that_is_not_threadsafe_wakes_the_loop_only_from_a_tasklet(
+    play, set_later, heard_at
+):
+    async def main():
+        rung = asyncio.Event()
+        get_running_loop().call_later(5, int)
+        set_later(rung.set)
+        await rung.wait()
+
+    assert play(main).now == heard_at
+
+
+@pytest.mark.parametrize("until", [None, 0.5])
+def test_locks_and_queues_can_be_used_in_one_run_after_another(start, until):
+    permits, lock, jobs = asyncio.Semaphore(1), asyncio.Lock(), asyncio.Queue()
+
+    async def hold(thing):
+        async with thing:
+            await asyncio.sleep(1)
+
+    async def main():
+        get_running_loop().call_later(1, jobs.put_nowait, "job")
+        await asyncio.gather(jobs.get(), *map(hold, [permits, permits, lock, lock]))
+
+    for end in until, None:
+        with Scheduler() as scheduler:
+            start(main)
+            run = scheduler.run(until=end)
+    assert (run.status, run.now) == ("finished", 2)
+
+
+def test_within_one_run_a_lock_still_belongs_to_its_first_loop():
+    lock = asyncio.Lock()
+
+    async def hold():
+        async with lock:
+            await asyncio.sleep(1)
+
+    async def main():
+        await asyncio.gather(hold(), hold())
+
+    with Scheduler() as scheduler, pytest.raises(RuntimeError, match="different event loop"):
+        spawn(lambda: [asyncio.run(main()) for _ in range(2)])
+        scheduler.run()
+
+
+class Proactor:
+    """As much of Windows' proactor as a loop with no sockets needs."""
+
+    def set_loop(self, loop):
+        self.loop = loop
+
+    def select(self, timeout):
+        return []
+
+    def recv(self, connection, size):
+        return self.loop.create_future()
+
+    def close(self):
+        self.loop = None
+
+
+class ProactorLoop(BaseProactorEventLoop):
+    def run_forever(self):
+        self.call_soon(self._loop_self_reading)
+        super().run_forever()
+
+
+@pytest.mark.parametrize("clock", ["virtual", "wall"])
+def test_a_proactor_loop_runs(clock):
+    def caller():
+        with asyncio.Runner(loop_factory=lambda: ProactorLoop(Proactor())) as runner:
+            return runner.run(asyncio.sleep(0.001, "rested"))
+
+    with Scheduler(clock=clock) as scheduler:
+        tasklet = spawn(caller)
+        run = scheduler.run()
+    assert tasklet.result == "rested"
+    assert "caller waited for sleep to end" in run.why("caller")

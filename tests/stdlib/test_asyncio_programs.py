@@ -227,3 +227,12 @@ def test_a_step_that_computes_for_long_on_the_wall_clock_blocks_its_loop():
     run = play(main, clock="wall")[1]
     assert ("blocked loop", ("crunch",)) in [(each.kind, each.names) for each in run.findings]
     assert run.jobs.set_index("name").wait["sleep"] > 0
+
+
+def test_explore_takes_the_simplest_program_in_a_new_process(tmp_path):
+    file = tmp_path / "program.py"
+    file.write_text("import asyncio\nasyncio.run(asyncio.sleep(1))\n")
+    line = [sys.executable, "-m", "ipysched", "explore", file]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "exhausted after 1 schedule" in done.stdout

@@ -1,6 +1,5 @@
 """The ways by which a program's loops and async tasklets come into a run."""
 
-import _thread
 import asyncio
 import signal
 import sys
@@ -12,7 +11,6 @@ from types import BuiltinFunctionType
 from typing import Any
 
 from ...host import driver, patches
-from ...host.cpython import twin
 from ...host.patches import inside, replace
 from ...kernel.engine import Engine, here
 from ...trace.stops import Stop
@@ -21,10 +19,9 @@ from . import primitives
 from .loop import TASKS, TracedLoop, traced
 from .records import records_of
 from .shared import close_generator, move_if_asyncios, move_to_loop
-from .state import running_loop, swap
+from .state import real_ident, running_loop, swap
 from .tasks import is_given
 
-_real_ident = twin(_thread.get_ident)
 _POLICY = vars(events).get("_BaseDefaultEventLoopPolicy") or events.BaseDefaultEventLoopPolicy
 _STARTERS = ("run", "_check_running")  # asyncio's functions that insist on no loop running
 
@@ -191,7 +188,7 @@ def _on_home_thread(function: Any) -> Any:
 
     def stand_in(real: Any, *args: Any) -> Any:
         engine = inside.engine
-        if engine is None or engine.host.real_threads or _real_ident() != engine.thread:
+        if engine is None or engine.host.real_threads or real_ident() != engine.thread:
             return real(*args)
         return function(engine, *args) if _is_programs(_getframe(2)) else real(*args)
 

@@ -21,8 +21,7 @@ from ...trace.recorder import NOWHERE
 from ..names import locals_of
 from ..waiting import world_of
 from .clock import ClockedLoop
-from .records import EVER_TRACED
-from .state import current_task
+from .state import current_task, real_ident
 from .tasks import TracedTask, is_given
 from .ties import Ties
 
@@ -93,8 +92,8 @@ class TracedLoop(ClockedLoop):
         _replace_queue(loop, queue)
         for handle in [*queue]:
             self._observe_queued(handle)
-        EVER_TRACED.add(loop)
-        engine.roster.on_close[self] = self.records.loops[self] = None
+        self.records.add_loop(self)
+        engine.roster.on_close[self] = None
 
     def close(self) -> None:
         """Leave the loop as a standard one again."""
@@ -157,7 +156,9 @@ class TracedLoop(ClockedLoop):
     def run_handle(self, handle: Any, run: Callable[[Handle], None]) -> None:
         """Run a handle as a step of its task, as a step of `callbacks`, or as bookkeeping."""
         task = self.tasks.get(id(getattr(handle._callback, "__self__", None)))
-        if task is not None and task.next_step is handle:
+        if task is None or task.next_step is not handle:
+            task = self._trace_late(handle)
+        if task is not None:
             try:
                 self.begin_step(task)
             except BaseException:
@@ -165,7 +166,6 @@ class TracedLoop(ClockedLoop):
                 raise
             task.next_step = None
         else:
-            task = None
             self._begin_other(handle)
         try:
             if not handle._cancelled:  # as it may have been while it waited for its turn
@@ -179,6 +179,13 @@ class TracedLoop(ClockedLoop):
             self.stepping, self.timing_out = None, False
             if self._eager:
                 self.record_eager_steps()
+
+    def _trace_late(self, handle: Any) -> TracedTask | None:
+        """Record the wake for a step that a thread outside the run has queued."""
+        if not _is_step(handle._callback) or _is_housekeeping(handle._callback.__self__):
+            return None
+        self.act_for(0)
+        return self._observe_step(handle)
 
     def _begin_other(self, handle: Any) -> None:
         callback, by = handle._callback, self._queued_by.pop(id(handle), 0)
@@ -198,23 +205,27 @@ class TracedLoop(ClockedLoop):
     # What joins the queue.
 
     def _observe_queued(self, handle: Any) -> None:
-        engine = self.engine
-        if type(handle) is TimerHandle or here.engine is not engine:
+        if type(handle) is TimerHandle or not self._is_in_run():
             return
         if self.is_idle:
             self._wake_from_own_thread()
-        callback = handle._callback
-        owner = getattr(callback, "__self__", None)
-        if isinstance(owner, TASKS) and getattr(callback, "__name__", "") in _STEPS:
-            task = self.tasks.get(id(owner))
-            if task is None:
-                task = self._trace(owner)
-            elif task is not self.stepping:
-                task.record_wake()
-            if task is not None:
-                task.next_step, task.context = handle, handle._context
-                return
-        self._queued_by[id(handle)] = engine.current.word
+        if not _is_step(handle._callback) or self._observe_step(handle) is None:
+            self._queued_by[id(handle)] = self.engine.current.word
+
+    def _observe_step(self, handle: Any) -> TracedTask | None:
+        owner = handle._callback.__self__
+        task = self.tasks.get(id(owner))
+        if task is None:
+            task = self._trace(owner)
+        elif task is not self.stepping:
+            task.record_wake()
+        if task is not None:
+            task.next_step, task.context = handle, handle._context
+        return task
+
+    def _is_in_run(self) -> bool:
+        """Say whether the calling thread may touch the engine."""
+        return here.engine is self.engine or real_ident() == self.engine.thread
 
     def _wake_from_own_thread(self) -> None:
         """As under Python, another thread must use `call_soon_threadsafe`. A tasklet need not."""
@@ -234,10 +245,9 @@ class TracedLoop(ClockedLoop):
 
     def _trace(self, task: Any) -> TracedTask | None:
         """Begin to record a task, unless it is asyncio's own housekeeping."""
-        body = task.get_coro()
-        if getattr(body, "__qualname__", "") in _HOUSEKEEPING:
+        if _is_housekeeping(task):
             return None
-        name = task.get_name()
+        body, name = task.get_coro(), task.get_name()
         if not is_given(name):
             name = getattr(body, "__name__", None) or type(body).__name__
         site = abs(self.records.base_of(body.cr_code)) if type(body) is CoroutineType else 0
@@ -289,7 +299,7 @@ class TracedLoop(ClockedLoop):
         timer = type(self.loop).call_at(self.loop, when, callback, *args, context=context)
         if timer._source_traceback:
             del timer._source_traceback[-1]
-        if self.is_idle and here.engine is self.engine:
+        if self.is_idle and self._is_in_run():
             self._wake_from_own_thread()
         if (task := self.running_task()) is not None:
             task.due = when
@@ -329,6 +339,16 @@ class TracedLoop(ClockedLoop):
         if engine.running:
             engine.abort(error, f"in task {engine.current.name!r}")  # so that no retry hides it
         raise error
+
+
+def _is_step(callback: object) -> bool:
+    """Say whether a callback is a task's own."""
+    owner = getattr(callback, "__self__", None)
+    return isinstance(owner, TASKS) and getattr(callback, "__name__", "") in _STEPS
+
+
+def _is_housekeeping(task: Any) -> bool:
+    return getattr(task.get_coro(), "__qualname__", "") in _HOUSEKEEPING
 
 
 def _replace_queue(loop: Any, queue: deque[Handle]) -> None:

@@ -18,7 +18,7 @@ from ...trace.trace import ResourceInfo
 from ..ages import Ages, ages_of
 from .naming import name_of
 
-EVER_TRACED: weakref.WeakSet[AbstractEventLoop] = weakref.WeakSet()
+_EVER_TRACED: weakref.WeakSet[AbstractEventLoop] = weakref.WeakSet()  # by any run
 _ROLES = {
     locks.Lock: "lock",
     locks.Semaphore: "semaphore",
@@ -54,6 +54,7 @@ class Records:
     def __init__(self, engine: Engine) -> None:
         self.engine, self.recorder = engine, engine.recorder
         self.loops: dict[Any, None] = {}  # each `TracedLoop` that is open
+        self._own_loops: weakref.WeakSet[AbstractEventLoop] = weakref.WeakSet()  # closed ones too
         self.shared_loop: Any = None  # the one that async tasklets move to
         self.spare_dispatches: list[ExternalDispatch] = []  # of loops that have closed
         self.current_loops: dict[Any, Any] = {}  # as `set_event_loop` has them, by thread
@@ -66,6 +67,11 @@ class Records:
         self._references: dict[int, weakref.ref[Any]] = {}
         self._futures: dict[str, int] = {}  # futures count as one resource for each name
         self._makers: dict[int, tuple[int, str | None]] = {}
+
+    def add_loop(self, observer: Any) -> None:
+        self.loops[observer] = None
+        self._own_loops.add(observer.loop)
+        _EVER_TRACED.add(observer.loop)
 
     def base_of(self, code: CodeType) -> int:
         """Return the site at which some code begins: negated for a library's, 0 for asyncio's."""
@@ -88,7 +94,7 @@ class Records:
 
     def _add(self, thing: Any) -> int:
         loop = thing._loop
-        if loop is not None and loop in EVER_TRACED and not loop.is_running():
+        if loop in _EVER_TRACED and loop not in self._own_loops and not loop.is_running():
             thing._loop = None  # an earlier run has bound it, and each run starts afresh
         role, key = _role_of(thing.__class__), id(thing)
         size: float = 1 if role == "lock" else thing._value if role == "semaphore" else 0

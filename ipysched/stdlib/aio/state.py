@@ -1,5 +1,6 @@
 """What asyncio keeps for each real thread, and so must change hands between simulated ones."""
 
+import _thread
 import asyncio
 import sys
 from asyncio import _enter_task, _leave_task
@@ -11,6 +12,7 @@ from ...host.cpython import twin
 State = tuple[Any, Any, Any]  # the running loop, its current task, the hooks of async generators
 NO_LOOP: State = None, None, (None, None)
 
+real_ident = twin(_thread.get_ident)
 running_loop = twin(asyncio._get_running_loop)
 _set_running_loop = twin(asyncio._set_running_loop)
 current_task: Any = asyncio.current_task

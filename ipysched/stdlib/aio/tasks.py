@@ -81,10 +81,10 @@ class TracedTask(ExternalTask):
     def _find_site(self) -> None:
         """Look for the innermost coroutine of the user's, or else of a library's."""
         records, best, body = self.scheduler.records, 0, self.body
-        while type(body) is CoroutineType:
+        while type(body) is CoroutineType and (frame := body.cr_frame) is not None:
             base = records.base_of(body.cr_code)
             if base > 0 or (base < 0 and best <= 0):
-                best, self.site = base, abs(base) + body.cr_frame.f_lasti
+                best, self.site = base, abs(base) + frame.f_lasti
             body = body.cr_await
 
     def _word_for(self, awaited: Future[Any]) -> int:
