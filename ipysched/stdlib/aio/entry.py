@@ -128,10 +128,11 @@ def _made(real: Any) -> Any:
 def _handled(real: Any) -> Any:
     def run(self: Any) -> None:
         observer = traced(self._loop)
-        if observer is None:
+        if observer is None or observer.handle is self:
             real(self)
         else:
             observer.run_handle(self, real)
+        del self  # a traceback may keep this frame, and must not keep the handle's task
 
     return run
 
@@ -229,6 +230,8 @@ replace(proactor_events.BaseProactorEventLoop, "__init__", _made)
 replace(_POLICY, "set_event_loop", _on_home_thread(_set_loop))
 replace(_POLICY, "get_event_loop", _on_home_thread(_get_loop))
 replace(Handle, "_run", _handled)
+if hasattr(events, "_ThreadSafeHandle"):  # from Python 3.14. It takes a lock, as part of its step.
+    replace(events._ThreadSafeHandle, "_run", _handled)
 for _kind in TASKS:
     replace(_kind, "set_name", _naming)
 for _name in "get_running_loop", "_get_running_loop", "get_event_loop", "current_task":

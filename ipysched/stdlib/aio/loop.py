@@ -64,7 +64,8 @@ class TracedLoop(ClockedLoop):
     def __init__(self, engine: Engine, loop: Any) -> None:
         super().__init__(engine, loop)
         self.is_running = False
-        self.timing_out = False  # the handle that is running is the timer of a timeout
+        self.handle: Handle | None = None  # the one that is running
+        self.timing_out = False  # that is the timer of a timeout
         self.next_wait = 0  # the word for a wait on the lock that is about to make a future
         self._queued_by: dict[int, int] = {}  # by the id of a callback's handle, an actor's word
         self._eager: list[TracedTask] = []  # the tasks that began inside this step
@@ -167,16 +168,18 @@ class TracedLoop(ClockedLoop):
             task.next_step = None
         else:
             self._begin_other(handle)
+        self.handle = handle
         try:
             if not handle._cancelled:  # as it may have been while it waited for its turn
                 run(handle)
         finally:
+            del handle  # a traceback may keep this frame, and must not keep the handle's task
             _ = inside.engine  # a thread that lost its turn in a real call waits for it here
             if task is not None:
                 task.record_stop()
             elif self.stepping is self.callbacks:
                 self.end_step(kinds.PARK, NOWHERE)
-            self.stepping, self.timing_out = None, False
+            self.stepping, self.handle, self.timing_out = None, None, False
             if self._eager:
                 self.record_eager_steps()
 
