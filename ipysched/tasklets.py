@@ -77,10 +77,10 @@ class Tasklet:
     def kill(self) -> None:
         """Raise `TaskletExit` in it, so that its `finally` blocks run and it ends."""
         task = self._task
-        me = task.engine.current
         if task.ended:
             return
         task.engine.check_thread()
+        me = task.engine.current
         if me is task:
             raise TaskletExit
         if me.wary:
@@ -110,6 +110,7 @@ class Tasklet:
                 me = here.engine.current
             else:
                 task.engine.check_thread()
+                me = task.engine.current
             if me.wary and (later := me.before(True, self.join, timeout)):
                 return later
         if task.ended:

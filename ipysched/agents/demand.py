@@ -9,7 +9,7 @@ from typing import Any
 from ..kernel.actor import BASES
 from ..kernel.checks import TICKS
 from ..kernel.dispatch import Job
-from ..kernel.engine import Engine
+from ..kernel.engine import Engine, await_turn
 from ..kernel.errors import TaskletExit
 from ..kernel.queues import withdraw
 from ..trace import kinds
@@ -143,7 +143,10 @@ class Demand:
         else:
             carrier.gr_context = engine.host.context
             try:
-                handler(self.message)
+                try:
+                    handler(self.message)
+                finally:
+                    await_turn()
                 engine.log.append(DONE)
             except TaskletExit:
                 engine.log.append(kinds.KILLED)

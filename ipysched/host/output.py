@@ -126,9 +126,9 @@ def follow_cell(engine: Engine) -> None:
                 if task in roster.tasks and task is not engine.frozen and task.context is not None:
                     with suppress(RuntimeError):  # it is in the middle of a step, and will rejoin
                         task.context.run(variable.set, value)
-            for lane in host.asyncio.lanes() if moved and host.asyncio else ():
+            for each in host.asyncio.contexts() if moved and host.asyncio else ():
                 with suppress(RuntimeError):  # it is in the middle of a step, and will rejoin
-                    lane.context.run(variable.set, value)
+                    each.run(variable.set, value)
 
 
 def rejoin_cell(context: Context | None) -> None:

@@ -71,6 +71,7 @@ def _ticks_left(task: Any) -> int:
 
 def _rouse(task: Any) -> None:
     """Send its operations through `before`, for as long as there is anything to do there."""
-    task.careful = bool(task.alerts or task.put_off) or task.engine.choices is not None
+    is_async = task.stepped or task.external or getattr(task, "body", None)
+    task.careful = bool(task.alerts or is_async) or task.engine.choices is not None
     if type(task.wary) is not int:
         task.wary = task.careful

@@ -224,7 +224,9 @@ class Pool(Gate):
 
     def add(self, future: Any, function: Any) -> Any:
         """Return the task for a call."""
-        task = new_task(self._engine, self.dispatch, function_name(function), function, False, self.started_by)
+        task = new_task(
+            self._engine, self.dispatch, function_name(function), function, False, self.started_by
+        )
         if type(future) is futures.Future and self.submitted is not None:  # nobody has it yet
             future.__class__, future._number, future._unseen = Future, task.id, self.world.unseen
         self.calls[future], self.world.calls[id(future)] = task, task

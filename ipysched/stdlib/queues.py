@@ -13,7 +13,17 @@ from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from .ages import ages_of
 from .conditions import note_use
-from .waiting import TIMED_OUT, Operation, after, before, end_retry, poll, simulate, wait, wake_to_retry
+from .waiting import (
+    TIMED_OUT,
+    Operation,
+    after,
+    before,
+    end_retry,
+    poll,
+    simulate,
+    wait,
+    wake_to_retry,
+)
 from .world import Gate, gate_of, world_of
 
 _AWAITED: dict[int, "QueueGate"] = {}  # simple queues by id, so that a real thread's put is heard

@@ -207,7 +207,9 @@ class Judge:
         # One who is woken for an item or a permit may find it gone, and then waits again.
         in_parts = deed.what in ("as_completed", "get", "put") or deed.target == "the.seats"
         return (deed.target, deed.line) == (wait.target.partition("#")[0], line) and (
-            deed.start <= start < end <= deed.end if in_parts else (deed.start, deed.end) == (start, end)
+            deed.start <= start < end <= deed.end
+            if in_parts
+            else (deed.start, deed.end) == (start, end)
         )
 
     def held(self, claim):

@@ -1,8 +1,9 @@
 """What asyncio keeps for each real thread, and so must change hands between simulated ones."""
 
+import _thread
 import asyncio
 import sys
-from asyncio import _enter_task, _leave_task
+from asyncio import _enter_task, _leave_task, _set_running_loop
 from types import BuiltinFunctionType
 from typing import Any
 
@@ -11,8 +12,9 @@ from ...host.cpython import twin
 State = tuple[Any, Any, Any]  # the running loop, its current task, the hooks of async generators
 NO_LOOP: State = None, None, (None, None)
 
+real_ident = twin(_thread.get_ident)
 running_loop = twin(asyncio._get_running_loop)
-_set_running_loop = twin(asyncio._set_running_loop)
+_set_hooks = twin(sys.set_asyncgen_hooks)
 current_task: Any = asyncio.current_task
 if type(current_task) is BuiltinFunctionType:  # from Python 3.12
     current_task = twin(current_task)
@@ -28,5 +30,5 @@ def swap(state: State) -> State:
     _set_running_loop(state[0])
     if state[1] is not None:
         _enter_task(state[0], state[1])
-    sys.set_asyncgen_hooks(*state[2])
+    _set_hooks(*state[2])
     return old
