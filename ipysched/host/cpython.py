@@ -63,7 +63,7 @@ def redirection(function: Any, target: Callable[..., Any]) -> Callable[[bool], N
     members = {"__slots__": (), "__call__": staticmethod(target)}
     members |= {"__module__": function.__module__, "__doc__": function.__doc__}
     with _flipped(BuiltinFunctionType, _SUBCLASSABLE):
-        redirected = type(BuiltinFunctionType.__name__, (BuiltinFunctionType,), members)
+        redirected = type(str(BuiltinFunctionType.__name__), (BuiltinFunctionType,), members)
     for each in function, redirected:  # neither may ever be freed
         _api.Py_IncRef(py_object(each))
     fields = _fields(function)

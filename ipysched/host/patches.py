@@ -180,7 +180,7 @@ def _copy_of(function: FunctionType) -> FunctionType:
 
 
 def replace_method(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
-    """Do as `replace` does. A method that was bound earlier, as in `put = jobs.put`, follows too."""
+    """Do as `replace` does. A method bound earlier, as in `put = jobs.put`, follows too."""
     function = vars(owner)[name]
     if type(function) is not FunctionType or function.__closure__:
         return replace(owner, name, make)

@@ -262,7 +262,7 @@ class _PickedDemand:
 
 def hold_back(job: Job) -> Job:
     """A job has been picked and cannot go on yet. Leave it its worker, and return the next job."""
-    actor = getattr(job, "actor", job)
+    actor: Any = getattr(job, "actor", job)
     if not actor.has_worker:
         actor.dispatch.occupy(actor)
     actor.engine.current = actor.engine.outside
@@ -271,7 +271,7 @@ def hold_back(job: Job) -> Job:
 
 def let_go_on(job: Job) -> None:
     """Undo `hold_back`."""
-    actor = getattr(job, "actor", job)
+    actor: Any = getattr(job, "actor", job)
     if not actor.ended:
         actor.engine.resuming.append(job if actor is job else _PickedDemand(job))
 

@@ -236,10 +236,10 @@ def _acquiring(scoped: bool) -> Any:
             if engine is None:
                 return real(lock, blocking, timeout)
             world = engine.host.world
-            if world is not None and world.operation is not None and lock not in world.locks:
-                # Nobody can run before it is released again, so the run need not know of it.
-                if (is_taken := real(lock, False)) or not blocking:
-                    return is_taken
+            # Nobody can run before an inner lock is released, so the run need not know of it.
+            is_inner = world is not None and world.operation is not None and lock not in world.locks
+            if is_inner and ((is_taken := real(lock, False)) or not blocking):
+                return is_taken
             frame = _getframe().f_back
             if engine.host.real_threads or frame is None or not is_programs(frame):
                 return for_real(real, lock, blocking, timeout)

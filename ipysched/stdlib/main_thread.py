@@ -35,7 +35,7 @@ class MainThread:
 
     def join(self) -> None:
         """Become the running task."""
-        engine, host, task, choices = self.engine, self.engine.host, self.task, self.engine.choices
+        host, task, choices = self.engine.host, self.task, self.engine.choices
         host.load_stacks()
         mine = host.stacks.getcurrent()
         api.give_stack(task, mine, task.thread)

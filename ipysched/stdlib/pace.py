@@ -88,7 +88,7 @@ class Pace:
         engine.current.record(kinds.ACTOR)
 
     def hear(self) -> bool:
-        """Nothing is ready. Wait for real things, if any. Say whether the engine must look again."""
+        """Nothing is ready. Wait for any real things. Say whether the engine must look again."""
         if self.deliver():
             return True
         at_end = not self.engine.clock.live
@@ -153,7 +153,8 @@ class Pace:
             if self.paced >= LONG and not self.told:
                 self.told = True
                 tell(
-                    f"the run waits for {words}, so its clock goes at real speed. To stop it, interrupt it."
+                    f"the run waits for {words}, so its clock goes at real speed. "
+                    "To stop it, interrupt it."
                 )
         return None
 

@@ -200,7 +200,7 @@ class Pool(Gate):
 
     def is_shut_down(self) -> bool:
         executor = self.thing()
-        return executor is None or executor._shutdown or vars(thread)["_shutdown"]  # type: ignore[no-any-return]
+        return executor is None or executor._shutdown or vars(thread)["_shutdown"]
 
     # What the queue reports.
 
@@ -228,7 +228,8 @@ class Pool(Gate):
             self._engine, self.dispatch, function_name(function), function, False, self.started_by
         )
         if type(future) is futures.Future and self.submitted is not None:  # nobody has it yet
-            future.__class__, future._number, future._unseen = Future, task.id, self.world.unseen
+            future.__class__ = Future
+            vars(future).update(_number=task.id, _unseen=self.world.unseen)
         self.calls[future], self.world.calls[id(future)] = task, task
         if watch := watch_of(self._engine):
             watch.started(task, function)

@@ -106,7 +106,7 @@ class Lookout:
                 self._take_baton(asleep=True)
             elif me.id and not engine.wall:
                 remark(engine, f"{me.name} waited in a real call ({where(frame)})")
-        if world.threads and getattr(me, "id", 0):
+        if world.threads and hasattr(me, "id") and me.id:
             self._tell_if_long(frame)
 
     def _tell_if_long(self, frame: FrameType | None) -> None:

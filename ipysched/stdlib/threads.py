@@ -170,7 +170,7 @@ class BareThread(SimulatedThread):
         self.enlist()
 
     def report(self, error: BaseException) -> None:
-        """Python has no call for `sys.unraisablehook`, but it gives that what a finaliser raises."""
+        """Python has no call for `sys.unraisablehook`, but gives it what a finaliser raises."""
 
         def raise_it(gone: object) -> None:
             raise error
@@ -229,9 +229,10 @@ def _start_really(real: Any, thread: Any) -> None:
     with unsimulated():
         real(thread)
     engine = vars(here).get("engine")
-    if engine and not engine.implicit and not engine.host.real_threads and engine.host.has_turn():
-        if is_programs(sys._getframe(1).f_back):
-            world_of(engine).pace.share()
+    if engine is None or engine.implicit or engine.host.real_threads:
+        return
+    if engine.host.has_turn() and is_programs(sys._getframe(1).f_back):
+        world_of(engine).pace.share()
 
 
 def _start(engine: Engine, real: Any, thread: Any, kind: type[SimulatedThread]) -> int:

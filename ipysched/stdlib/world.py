@@ -167,9 +167,10 @@ class _Finalisers:
         own = vars(patches.inside)
         if phase == "stop" and self.engine is not None:
             own["engine"], self.engine = self.engine, None
-        elif phase == "start" and own.get("engine") and own["engine"].host.world:
-            if not is_outside_scheduler(sys._getframe().f_back):
-                own["engine"], self.engine = None, own["engine"]
+            return
+        is_watched = phase == "start" and own.get("engine") and own["engine"].host.world
+        if is_watched and not is_outside_scheduler(sys._getframe().f_back):
+            own["engine"], self.engine = None, own["engine"]
 
     def switch(self, on: bool) -> None:
         if on != (self in gc.callbacks):
