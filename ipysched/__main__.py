@@ -14,9 +14,9 @@ from types import CodeType
 from . import __version__, stackless
 from .experiments.program import become_main
 from .host.output import overheard
-from .kernel.actor import BASES
 from .kernel.errors import TaskletExit
 from .kernel.limits import Limits
+from .kernel.sites import BASES
 from .run import Run
 from .scheduler import CLOCKS, Scheduler
 from .stackless.ring import thread_ring

@@ -1,5 +1,7 @@
 """Simulated threads, as users make them."""
 
+from typing import Any
+
 from .kernel.checks import count_of, name_of, ticks_of, time_of
 from .kernel.dispatch import Dispatch
 from .kernel.engine import Engine, here
@@ -71,13 +73,13 @@ class Dispatcher:
         if name == "main":
             if roster.main.bands:
                 raise ValueError("the dispatcher 'main' is in use: make it before any tasklet")
-            engine.configure(roster.main, self.policy, self.workers)
+            roster.main.configure(self.policy, self.workers)
             roster.dispatches[self] = self._tune(roster.main)
         roster.declared[name] = self
         dispatch_of(engine, self)
 
 
-def dispatch_of(engine: Engine, dispatcher: Dispatcher | str | None) -> Dispatch:
+def dispatch_of(engine: Engine, dispatcher: Any) -> Dispatch:
     """Return a dispatcher's side in a run, from itself or its name."""
     roster = engine.roster
     if isinstance(dispatcher, str):
@@ -92,6 +94,6 @@ def dispatch_of(engine: Engine, dispatcher: Dispatcher | str | None) -> Dispatch
     if dispatcher is not None and dispatcher not in roster.dispatches:
         name = dispatcher.name or f"private {len(roster.dispatches)}"
         roster.dispatches[dispatcher] = dispatcher._tune(
-            engine.new_dispatch(name, dispatcher.policy, dispatcher.workers)
+            Dispatch(engine, name, dispatcher.policy, dispatcher.workers)
         )
     return roster.dispatches[dispatcher]

@@ -13,13 +13,13 @@ from typing import Any, ClassVar
 from .host import driver
 from .kernel.checks import count_of
 from .kernel.choices import Chooser
+from .kernel.clock import Alarm
 from .kernel.engine import Engine, here
-from .kernel.letters import keep_letters
 from .kernel.limits import Limits
 from .policies.names import policy_of
 from .run import Run
 from .showing import showing
-from .tasklets import Tasklet, face_of, spawn
+from .tasklets import Tasklet, handle_of, spawn
 from .trace.stops import ASKED
 
 CLOCKS = ("virtual", "wall")
@@ -104,7 +104,7 @@ class Scheduler:
             near = ", ".join(get_close_matches(str(name), living, 8, cutoff=0))
             hint = f"the nearest names are {near}" if living else "none is, so start a run first"
             raise KeyError(f"no tasklet named {name!r} is alive: {hint}")
-        return face_of(living[name])
+        return handle_of(living[name])
 
     def __enter__(self) -> Scheduler:
         if self.engine.closed:
@@ -208,7 +208,8 @@ class Scheduler:
         newcomers = {actor: join for actor, join in old.roster.newcomers.items() if not actor.ended}
         for actor in newcomers:
             old.roster.tasks.pop(actor, None)
-            old.clock.cancel(actor)
+            if isinstance(actor, Alarm):
+                old.clock.cancel(actor)
         with redirect_stdout(io.StringIO()):
             complaints = driver.close(old)
         engine.host.facade, old.host.facade = self, None
@@ -219,8 +220,7 @@ class Scheduler:
             try:
                 yield complaints
             finally:
-                if old.implicit:
-                    keep_letters(engine)
+                engine.implicit = engine.implicit or old.implicit
                 engine.roster.newcomers.clear()
                 for name, dispatcher in old.roster.declared.items() if newcomers else ():
                     if name != "main":

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from ..dispatcher import Dispatcher, dispatch_of
+from ..functions import check_plain
 from ..kernel.checks import count_of, name_of, priority_of, span_of
 from ..kernel.engine import here
-from ..tasklets import check_plain
 from ..trace.text import brief
 from .cooperation import Cooperation, open_cooperation, reaction_of
 from .limits import Limit, Reaction, drop
@@ -79,7 +79,7 @@ class Agent:
         member = self._member = Member(engine, dispatch_of(engine, dispatcher), stem, level, self)
         member.cooperation = cooperation
         if tickets is not None:
-            member.tickets = count_of(tickets, "the number of tickets", 1)
+            member.actor.shares = count_of(tickets, "the number of tickets", 1)
         methods = {
             key: value for cls in type(self).__mro__[::-1] for key, value in vars(cls).items()
         }
@@ -129,7 +129,7 @@ class Agent:
     @priority.setter
     def priority(self, value: int | str) -> None:
         self._member.engine.check_thread()
-        self._member.rerank(priority_of(value))
+        self._member.actor.rerank(priority_of(value))
 
     @property
     def state(self) -> State:

@@ -111,14 +111,14 @@ class Cooperation:
     def __enter__(self) -> Cooperation:
         self._check_open()
         self._block = []
-        here.engine.current.blocks = (*getattr(here.engine.current, "blocks", ()), self)
+        here.engine.current.cooperations = (*here.engine.current.cooperations, self)
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
     ) -> None:
         maker = here.engine.current
-        maker.blocks = tuple(each for each in getattr(maker, "blocks", ()) if each is not self)
+        maker.cooperations = tuple(each for each in maker.cooperations if each is not self)
         members, self._block = self._block or [], None
         if kind is not None:
             for member in members:
@@ -162,5 +162,5 @@ class Cooperation:
 
 def open_cooperation() -> Cooperation | None:
     """Return the one whose `with` block the running code is in."""
-    blocks: tuple[Cooperation, ...] = getattr(here.engine.current, "blocks", ())
+    blocks: tuple[Cooperation, ...] = here.engine.current.cooperations
     return blocks[-1] if blocks else None

@@ -1,22 +1,24 @@
-"""One message for one agent, and the route that it takes."""
+"""A message for an agent, the route that it takes, and the actor that handles it."""
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from math import inf
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..kernel.actor import BASES
-from ..kernel.checks import TICKS
-from ..kernel.dispatch import Job
-from ..kernel.engine import Engine, await_turn
+from ..kernel.actor import Actor
+from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit
-from ..kernel.queues import withdraw
+from ..kernel.jobs import Job, JobQueue
+from ..kernel.sites import mark_bases
 from ..trace import kinds
-from ..trace.kinds import DONE
 from ..trace.recorder import NOWHERE
 from ..trace.trace import RouteInfo
 from .limits import Limit
+
+if TYPE_CHECKING:
+    from .lanes import Lane
 
 
 class Route:
@@ -25,141 +27,149 @@ class Route:
     Its demands leave the queue in the order they came, so the trace need not name them.
     """
 
-    __slots__ = (
-        "guarded",
-        "kind",
-        "limit",
-        "mailbox",
-        "member",
-        "post_word",
-        "run_word",
-        "where",
-        "word",
-    )
-
     def __init__(
         self,
         engine: Engine,
         mailbox: Any,
         kind: type,
-        member: Any,
+        agent: AgentActor | None,
         where: Callable[[Any], object] | None = None,
         limit: Limit | None = None,
     ) -> None:
         self.mailbox, self.kind, self.where, self.limit = mailbox, kind, where, limit
-        self.member = member  # the agent, or None where nobody subscribes
-        special = member is None or member.stopping or member.lane is not None
-        self.guarded = special or where is not None or limit is not None
+        self.agent = agent  # None where nobody subscribes
+        self.may_refuse = agent is None or agent.stopping or where is not None or limit is not None
         routes = engine.recorder.routes
         self.word = len(routes) << kinds.BITS
-        self.post_word, self.run_word = self.word | kinds.POST, self.word | kinds.HANDLE
-        agent = 0 if member is None else member.id
-        routes.append(
-            RouteInfo(mailbox._id, kind.__name__, agent, -1 if limit is None else limit.id)
-        )
+        agent_id, limit_id = 0 if agent is None else agent.id, -1 if limit is None else limit.id
+        routes.append(RouteInfo(mailbox._id, kind.__name__, agent_id, limit_id))
 
-
-class Demand:
-    """A queued message. Making one puts it in its agent's band."""
-
-    __slots__ = ("account", "actor", "message", "rank", "ready_since", "route", "run_word")
-
-    ready_since: float  # set by a dispatcher whose policy may ask
-    rank: float
-    greenlet = thread = None
-    stepped = False
-    todo = 0
-    remaining = inf
-    deadline = period = None
-
-    def __init__(self, route: Route, message: Any) -> None:
-        self.route = route
-        self.message = message
-        self.run_word = route.run_word
-        self.actor = member = route.member
-        self.account: Any = None
-        member.pending += 1
-        if member.dispatch.alert:
-            member.dispatch.add(self)
+    def post(self, message: Any) -> Demand:
+        """Queue a message for the agent."""
+        agent = self.agent
+        assert agent is not None
+        agent.pending += 1
+        if agent.lane is None:
+            demand = Demand(self, agent, message)
+            agent.dispatch.add(demand)
         else:
-            member.band.append(self)
-        engine = member.engine
-        if engine.messages is None:
-            engine.log.append(route.post_word)
-        else:
-            engine.recorder.carry(route.post_word, message)
+            demand = agent.lane.add(self, agent, message)
+        agent.engine.recorder.carry(self.word | kinds.POST, message)
+        return demand
+
+
+class Demand(Job):
+    """A queued message."""
+
+    def __init__(self, route: Route, agent: AgentActor, message: Any) -> None:
+        self.route, self.agent, self.message = route, agent, message
+        self.run_word = route.word | kinds.HANDLE
 
     def __repr__(self) -> str:
         return f"<demand {self.route.kind.__name__} for {self.name}>"
 
     @property
-    def name(self) -> str:
-        return str(self.actor.name)
+    def actor(self) -> Actor:
+        return self.agent
 
-    @property
-    def priority(self) -> int:
-        return int(self.actor.level)
+    def begin(self) -> Actor:
+        self.agent.demand, self.agent.busy = self, True
+        return self.agent
 
-    @property
-    def tickets(self) -> int:
-        return int(self.actor.tickets)
+    def take_rank(self, rank: float) -> None:
+        """An agent's demands keep their order, so this one ranks no better than its others."""
+        agent = self.agent
+        self.rank = agent.last_rank = max(rank, agent.last_rank) if agent.pending > 1 else rank
 
-    @property
-    def waited(self) -> float:
-        return round(float(self.actor.engine.clock.now) - self.ready_since, 9)
+    def step_aside(self) -> None:
+        self.leave_queue()
+        if self.agent.aside is None:
+            self.agent.aside = deque()
+        self.agent.aside.append(self)
 
-    @property
-    def worked(self) -> float:
-        return int(self.actor.spent) / TICKS
-
-    def evict(self, limit: Limit) -> None:
+    def evict(self) -> None:
         """Leave the queue unhandled, as the oldest under a limit."""
-        member = self.actor
-        if member.aside and self in member.aside:
-            member.aside.remove(self)
+        agent = self.agent
+        if self.queue is None and agent.aside:
+            agent.aside.remove(self)
         else:
-            own = (job for job in member.band if job.actor is member)
-            returned = member.aside and not member.busy and next(own) is self
-            limit.position = withdraw(member.band, self, limit.position) or 0
-            if returned:
-                member.return_demand()
-        member.pending -= 1
-        member.engine.log.append(self.route.word | kinds.EVICTED)
+            had_returned = bool(agent.aside) and agent.band.first_of(agent) is self
+            self.leave_queue()
+            if had_returned and not agent.busy:
+                agent.return_demand()
+        agent.pending -= 1
+        agent.engine.log.append(self.route.word | kinds.EVICTED)
 
-    def main(self, carrier: Any) -> Job:
-        route, member = self.route, self.actor
-        engine = member.engine
-        engine.current = member
-        member.greenlet = carrier
-        member.busy = member.exclusive
-        member.pending -= 1
+
+class AgentActor(Actor):
+    """An agent as the engine sees it. It runs one handler at a time, each to its end."""
+
+    member: Any = None  # the agent's `Member`, which knows its subscriptions and its state
+    pending: int = 0  # how many of its demands are queued
+    demand: Demand | None = None  # the one that has been picked, until its handler is called
+    aside: deque[Demand] | None = None  # those that came up while it was busy
+    lane: Lane | None = None  # in which they wait, if only one at a time stands in a band
+    last_rank: float = -inf  # of its last demand to join a band
+    stopping: bool = False
+
+    def run(self, carrier: Any) -> Actor:
+        engine, demand = self.engine, self.demand
+        assert demand is not None
+        route, agent = demand.route, demand.agent
+        self.demand, self.stack = None, carrier
+        if agent.lane is not None:
+            agent.lane.offer()  # the next may be thread-safe too
+        agent.pending -= 1
         if route.limit is not None:
             route.limit.waiting.popleft()
-        handler, site = member.handlers.get(route) or member.find_handler(route) or (None, NOWHERE)
-        if engine.sites is not None:
-            engine.sites.append(site)
-        if handler is None:
-            engine.log.append(kinds.UNHANDLED)
-        else:
-            carrier.gr_context = engine.host.context
-            try:
-                try:
-                    handler(self.message)
-                finally:
-                    await_turn()
-                engine.log.append(DONE)
-            except TaskletExit:
-                engine.log.append(kinds.KILLED)
-            except BaseException as error:
-                if engine.current is not member and engine.host.is_unwinding(error):
-                    raise
-                member.handler_failed(route, error)
+        found = self.member.handlers.get(route) or self.member.find_handler(route)
+        engine.recorder.sites.append(found[1] if found else NOWHERE)
+        if found:
+            carrier.gr_context = engine.context
+            self._call(found[0], demand)
             carrier.gr_context = None
-        member.greenlet = None
-        member.busy = False
-        if member.follows_up:
-            member.after_handler()
-        return engine.choose(member.dispatch)
+        else:
+            engine.log.append(kinds.UNHANDLED)
+        self.stack, self.busy = None, False
+        self.return_demand()
+        if agent.lane is not None:
+            agent.lane.finish(self)
+        if agent.stopping:
+            self.member.finish_after_handler()
+        return engine.choose(self.dispatch)
+
+    def _call(self, handler: Any, demand: Demand) -> None:
+        engine = self.engine
+        try:
+            handler(demand.message)
+            engine.await_turn()
+            engine.log.append(kinds.DONE)
+        except BaseException as error:
+            engine.await_turn()
+            if isinstance(error, TaskletExit):
+                engine.log.append(kinds.KILLED)
+            elif engine.current is not self and engine.host.is_unwinding(error):
+                raise
+            else:
+                self.record_failure(error)
+                self.member.react(demand.route, error)
+
+    def return_demand(self) -> None:
+        """Put back the first of the demands that were set aside while it was busy."""
+        if self.aside:
+            self.band.appendleft(self.aside.popleft())
+
+    def is_held_up(self) -> bool:
+        return self.busy if self.lane is None else self.lane.is_blocked()
+
+    def move_from(self, old: JobQueue) -> None:
+        if self.lane is not None:
+            self.lane.move(self, old)
+        elif old is not self.band:
+            for job in [job for job in old if job.actor is self]:
+                self.band.append(job)
+        if self.member.actor is self:
+            self.member.forget_routes()
 
 
-BASES.add(id(Demand.main.__code__))
+mark_bases(AgentActor.run, AgentActor._call)

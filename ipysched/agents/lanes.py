@@ -9,104 +9,78 @@ from collections import deque
 from collections.abc import Collection
 from typing import Any
 
+from ..kernel.actor import Actor
 from ..kernel.checks import TICKS
 from ..kernel.dispatch import Dispatch
-from ..kernel.participant import Participant
-from ..kernel.queues import withdraw
+from ..kernel.jobs import JobQueue
 from ..trace import kinds
 from ..trace.trace import AGENT
-from .demand import Demand, Route
-from .limits import Limit
+from .demand import AgentActor, Demand, Route
 
 
 class LaneDemand(Demand):
-    """Making one puts it in its agent's lane. The policy's account is the agent's."""
+    """A demand in a lane. The policy's account of it is its agent's."""
 
-    __slots__ = ()
-
-    def __init__(self, route: Route, message: Any) -> None:
-        self.route, self.message, self.run_word = route, message, route.run_word
-        self.actor = member = route.member
-        member.pending += 1
-        member.lane.add(self)
-        member.engine.recorder.carry(route.post_word, message)
+    def __init__(self, lane: Lane, route: Route, agent: AgentActor, message: Any) -> None:
+        super().__init__(route, agent, message)
+        self.lane = lane
 
     @property
     def account(self) -> Any:
-        return self.route.member.account
+        return self.agent.account
 
     @account.setter
     def account(self, value: Any) -> None:
-        self.route.member.account = value
+        self.agent.account = value
 
     @property
     def worked(self) -> float:
-        member = self.route.member
-        now, running = member.engine.clock.tick, member.lane.running.values()
-        in_hand = (now - began for demand, began in running if demand.route.member is member)
-        return int(member.spent + sum(in_hand)) / TICKS
+        now, running = self.agent.engine.clock.tick, self.lane.running.values()
+        in_hand = [now - began for demand, began in running if demand.agent is self.agent]
+        return (self.agent.ticks_worked + sum(in_hand)) / TICKS
 
-    def evict(self, limit: Limit) -> None:
-        lane = self.actor.lane
-        if lane.head is self:
-            lane.recall()
-        lane.waiting.remove(self)
-        self.actor.pending -= 1
-        self.actor.engine.log.append(self.route.word | kinds.EVICTED)
-        lane.offer()
+    def begin(self) -> Actor:
+        return self.lane.start(self)
 
-    def main(self, carrier: Any) -> Any:
-        self.route.member.lane.offer()  # the next may be thread-safe too
-        return super().main(carrier)
+    def take_rank(self, rank: float) -> None:
+        self.rank = rank
 
+    def step_aside(self) -> None:
+        self.lane.recall()
 
-class StandIn(Participant):
-    """Runs a thread-safe handler, for an agent that is in the middle of another."""
-
-    __slots__ = ("busy", "handlers", "member", "pending")
-    follows_up = exclusive = True
-
-    def __init__(self, member: Any) -> None:
-        super().__init__(member.engine, member.dispatch, member.stem, member.level, False)
-        self.member, self.handlers, self.busy, self.pending = member, member.handlers, False, 0
-        self.enlist(AGENT)
-
-    def find_handler(self, route: Route) -> Any:
-        return self.member.find_handler(route)
-
-    def handler_failed(self, route: Route, error: BaseException) -> None:
-        self.record_failure(error)
-        self.member.react(route, error)
-
-    def after_handler(self) -> None:
-        self.member.lane.spare.setdefault(self.member, []).append(self)
-        self.member.lane.finish(self)
-        self.member.finish_if_stopping()
+    def evict(self) -> None:
+        if self.lane.head is self:
+            self.lane.recall()
+        self.lane.waiting.remove(self)
+        self.agent.pending -= 1
+        self.agent.engine.log.append(self.route.word | kinds.EVICTED)
+        self.lane.offer()
 
 
 class Lane:
     """The demands of one agent, or of a cooperation's agents on one dispatcher."""
 
     def __init__(self, dispatch: Dispatch) -> None:
-        self.dispatch = dispatch
-        dispatch.take_every_job()
-        self.waiting: deque[Any] = deque()  # oldest first
-        self.head: Any = None  # the first of them, while it stands in a band
-        self.running: dict[Any, tuple[Any, int]] = {}  # by actor, its demand and the tick it began
+        self.dispatch, self.log = dispatch, dispatch.recorder.log
+        dispatch.is_serial = False
+        self.waiting: deque[Demand] = deque()  # oldest first
+        self.head: Demand | None = None  # the first of them, while it stands in a band
+        # By actor, the demand that it is handling, and the tick at which it began.
+        self.running: dict[AgentActor, tuple[Demand, int]] = {}
         self.sharing = False  # those handlers are thread-safe
         self.served = 0  # in this batch
-        self.spare: dict[Any, list[StandIn]] = {}  # by agent
+        # By agent, idle actors that run its thread-safe handlers while it is in another.
+        self.stand_ins: dict[AgentActor, list[AgentActor]] = {}
 
-    def serves(self, member: Any) -> bool:
-        return any(demand.route.member is member for demand, _ in self.running.values())
+    def serves(self, agent: AgentActor) -> bool:
+        return any(demand.agent is agent for demand, _ in self.running.values())
 
-    def is_sharing(self, actor: Any, member: Any) -> bool:
+    def is_sharing(self, actor: Any, agent: AgentActor) -> bool:
         """Say whether an actor is in a thread-safe handler of an agent's."""
-        job = self.running.get(actor)
-        return self.sharing and job is not None and job[0].route.member is member
+        return self.sharing and actor in self.running and self.running[actor][0].agent is agent
 
-    def _is_safe(self, demand: Any) -> bool:
-        member, route = demand.route.member, demand.route
+    def _is_safe(self, demand: Demand) -> bool:
+        member, route = demand.agent.member, demand.route
         found = member.thread_safe and (member.handlers.get(route) or member.find_handler(route))
         return bool(found) and found[0] in member.thread_safe
 
@@ -119,80 +93,98 @@ class Lane:
 
         That takes a policy which only ever looks at the fronts of its bands.
         """
-        keeps_place = self.sharing and not (self.dispatch.timed or self.dispatch.seats)
-        return keeps_place or not self.is_blocked()
+        only_fronts = self.dispatch.hooks.is_passive and self.dispatch.seats is None
+        return (self.sharing and only_fronts) or not self.is_blocked()
 
-    def add(self, demand: Any) -> None:
+    def add(self, route: Route, agent: AgentActor, message: Any) -> Demand:
+        demand = LaneDemand(self, route, agent, message)
         self.waiting.append(demand)
         if len(self.waiting) == 1 and self._may_join():
             self.head = demand
             self.dispatch.add(demand)
         else:
-            self.dispatch.recorder.log.append(kinds.HELD)
+            self.log.append(kinds.HELD)
+        return demand
 
     def offer(self, front: bool = False) -> None:
         """Put the oldest demand in its band, if it is not there and could be handled."""
         if self.head is None and self.waiting and self._may_join():
             self.head = head = self.waiting[0]
-            (self.dispatch.add_front if front else self.dispatch.add)(head)
-            kind = kinds.OFFER_FRONT if front else kinds.OFFER
-            self.dispatch.recorder.log.append(head.route.word | kind)
+            if front:
+                self.dispatch.add_front(head)
+            else:
+                self.dispatch.add(head)
+            self.log.append(head.route.word | (kinds.OFFER_FRONT if front else kinds.OFFER))
 
     def recall(self) -> None:
         """Take the oldest demand out of its band again."""
-        withdraw(self.head.actor.band, self.head)
-        self.dispatch.recorder.log.append(self.head.route.word | kinds.RECALL)
+        assert self.head is not None
+        self.head.leave_queue()
+        self.log.append(self.head.route.word | kinds.RECALL)
         self.head, self.served = None, 0
 
-    def start(self, demand: Any) -> Any:
+    def start(self, demand: Demand) -> AgentActor:
         """The demand in the band has been picked. Return the actor that is to handle it."""
         self.waiting.popleft()
-        member, log = demand.actor, self.dispatch.recorder.log
         self.head, self.sharing = None, self._is_safe(demand)
-        if member in self.running:
-            demand.actor = (self.spare.get(member) or [StandIn(member)]).pop()
-            demand.actor.rerank(member.level)
-            demand.actor.pending += 1
-            member.pending -= 1
-            log += demand.actor.word + kinds.ACTOR, demand.route.word | kinds.LEND
-        self.running[demand.actor] = demand, self.dispatch.clock.tick
-        return demand.actor
+        actor = demand.agent
+        if actor in self.running:
+            actor = self._stand_in(demand.agent)
+            actor.record(kinds.ACTOR)
+            self.log.append(demand.route.word | kinds.LEND)
+        actor.demand = demand
+        self.running[actor] = demand, self.dispatch.clock.tick
+        return actor
 
-    def finish(self, actor: Any) -> None:
+    def _stand_in(self, agent: AgentActor) -> AgentActor:
+        if self.stand_ins.get(agent):
+            actor = self.stand_ins[agent].pop()
+        else:
+            actor = AgentActor(agent.engine, agent.dispatch, agent.stem, agent.level)
+            actor.member = agent.member
+            actor.enlist(AGENT)
+        actor.rerank(agent.level)
+        return actor
+
+    def finish(self, actor: AgentActor) -> None:
         """A handler has ended."""
         dispatch = self.dispatch
         demand, began = self.running.pop(actor)
-        demand.actor = demand.route.member
+        if actor is not demand.agent:
+            self.stand_ins.setdefault(demand.agent, []).append(actor)
         takes_turns = dispatch.policy.agents_take_turns
         if takes_turns:
             dispatch.charge(demand, dispatch.clock.tick - began)
         self.served = (self.served + 1) % dispatch.batch if self.waiting else 0
         self.offer(front=self.served > 0)
         if takes_turns:
-            dispatch.policy.on_stop(demand)
+            dispatch.tell_stop(demand)
 
-    def move(self, member: Any, old: Any) -> None:
+    def move(self, agent: AgentActor, old: JobQueue) -> None:
         """An agent has a new priority."""
-        if self.head is not None and self.head.actor is member and old is not member.band:
-            withdraw(old, self.head)
+        if self.head is not None and self.head.agent is agent and old is not agent.band:
+            self.head.leave_queue()
             self.head = None
             self.offer()
 
-    def pull_out(self, members: Collection[Any], kept: tuple[type, ...]) -> list[Any]:
+    def pull_out(self, agents: Collection[AgentActor], kept: tuple[type, ...]) -> list[Demand]:
         """Take out agents' demands, but for some kinds. `offer` must follow."""
-        stay, gone = deque[Any](), list[Any]()
+        stay: deque[Demand] = deque()
+        gone = []
         for demand in self.waiting:
-            goes = demand.actor in members and demand.route.kind not in kept
-            (gone if goes else stay).append(demand)
+            if demand.agent in agents and demand.route.kind not in kept:
+                gone.append(demand)
+            else:
+                stay.append(demand)
         if gone and gone[0] is self.head:
             self.recall()
         self.waiting = stay
         return gone
 
-    def put_last_first(self, member: Any) -> None:
+    def put_last_first(self, agent: AgentActor) -> None:
         """Bring an agent's newest demand ahead of its others."""
-        if member.pending > 1:
-            first = next(at for at, each in enumerate(self.waiting) if each.actor is member)
+        if agent.pending > 1:
+            first = [each.agent for each in self.waiting].index(agent)
             if not first and self.head is not None:
                 self.recall()
             self.waiting.insert(first, self.waiting.pop())
@@ -201,7 +193,7 @@ class Lane:
 
 def lane_for(member: Any) -> Lane | None:
     """Return the lane of an agent that joins a run, or None if its demands go straight to bands."""
-    dispatch, cooperation = member.dispatch, member.cooperation
+    dispatch, cooperation = member.actor.dispatch, member.cooperation
     if dispatch.fifo == "cooperation" and cooperation is not None:
         lane: Lane = cooperation._lanes.setdefault(dispatch, Lane(dispatch))
         return lane

@@ -47,10 +47,9 @@ def transform(function: Callable[[Any], tuple[Any, Any]]) -> Reaction:
 class Limit:
     """One counter: an agent's waiting demands of a kind, from every mailbox."""
 
-    __slots__ = ("id", "kind", "most", "position", "reaction", "waiting")
+    __slots__ = ("id", "kind", "most", "reaction", "waiting")
 
     def __init__(self, kind: type, most: int, reaction: Reaction) -> None:
         self.kind, self.most, self.reaction = kind, most, reaction
         self.id = -1
-        self.position = 0  # in the band, of the last one evicted; the next stands near it
         self.waiting: deque[Any] = deque()  # its demands

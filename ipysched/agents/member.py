@@ -1,23 +1,21 @@
-"""An agent as the engine sees it: subscriptions, limits, state and life cycle."""
+"""The inside of an agent: subscriptions, limits, state and life cycle."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
-from math import inf
 from typing import Any, NamedTuple
 
 from ..dispatcher import Dispatcher, dispatch_of
 from ..kernel.dispatch import Dispatch
 from ..kernel.engine import Engine
-from ..kernel.participant import Participant
 from ..trace import kinds
 from ..trace.recorder import NOWHERE
 from ..trace.text import error_text
 from ..trace.trace import AGENT, OWN_KINDS, LimitInfo
-from .demand import Demand, Route
-from .lanes import Lane, LaneDemand, lane_for
+from .demand import AgentActor, Demand, Route
+from .lanes import Lane, lane_for
 from .limits import Limit
 from .mailbox import Mailbox
 from .matching import matches
@@ -54,23 +52,14 @@ class TimeLimit:
 Start.__name__, Finish.__name__, TimeLimit.__name__ = OWN_KINDS
 
 
-class Member(Participant):
+class Member:
     """The inside of an `Agent`, kept apart so that a subclass may use any attribute name."""
-
-    __slots__ = (
-        "agent", "busy", "cooperation", "exclusive", "follows_up", "handlers", "has_finish", "lane",
-        "limits", "mailbox", "pending", "routes", "state", "stopping", "subscriptions", "switching",
-        "time_limits",
-    )  # fmt: skip
-
-    rank = -inf  # of its last demand to join a band
-    account: Any = None  # the policy's, where agents take turns
 
     def __init__(
         self, engine: Engine, dispatch: Dispatch, name: str, priority: int, agent: Any
     ) -> None:
-        super().__init__(engine, dispatch, name, priority, False)
-        self.agent, self.busy = agent, False
+        self.agent, self.actor = agent, AgentActor(engine, dispatch, name, priority)
+        self.actor.member = self
         self.cooperation: Any = None
         self.mailbox = Mailbox()
         self.mailbox._owner = self
@@ -81,19 +70,36 @@ class Member(Participant):
         self.state = DEFAULT
         self.has_finish = hasattr(agent, "on_finish")
         self.time_limits: dict[State, TimeLimit] = {}
-        self.switching = self.stopping = False
-        self.follows_up = False  # there is more to do after each handler
-        self.lane: Lane | None = None
+        self.switching = False  # it is in an enter or exit hook
         self.thread_safe: set[Handler] = set()
+
+    @property
+    def engine(self) -> Engine:
+        return self.actor.engine
+
+    @property
+    def name(self) -> str:
+        return self.actor.name
+
+    @property
+    def level(self) -> int:
+        return self.actor.level
+
+    @property
+    def stopping(self) -> bool:
+        return self.actor.stopping
+
+    @property
+    def ended(self) -> bool:
+        return self.actor.ended
 
     def start(self, engine: Engine, dispatcher: Dispatcher | str | None) -> None:
         """Join a run."""
-        self.engine, self.dispatch = engine, dispatch_of(engine, dispatcher)
-        self.wary = self.careful = engine.choices is not None
-        self.dispatch.expect_agents()
-        self.enlist(AGENT)
-        self.pending = 0  # its queued demands
-        self._join(lane_for(self))
+        actor = self.actor
+        actor.engine, actor.dispatch = engine, dispatch_of(engine, dispatcher)
+        actor.dispatch.has_agents = True
+        actor.enlist(AGENT)
+        actor.pending, actor.lane = 0, lane_for(self)
         self.mailbox._name = self.name
         for mailbox in self.mailbox, *self.subscriptions:
             mailbox._attach()
@@ -106,32 +112,20 @@ class Member(Participant):
         if self.cooperation is None or not self.cooperation._admit(self):
             begin([self])
 
-    def _join(self, lane: Lane | None) -> None:
-        self.lane = lane
-        self.exclusive = lane is None  # a handler makes it `busy`; a lane sees to that itself
-        self.follows_up |= lane is not None
-
     def post(self, message: object) -> None:
         """Queue one of its own messages, which no limit or stop holds back."""
-        self.demand(Route(self.engine, self.mailbox, type(message), self), message)
-
-    def demand(self, route: Route, message: object) -> Demand:
-        return (Demand if self.lane is None else LaneDemand)(route, message)
-
-    def rank_to_follow(self) -> float:
-        """Return the least rank that keeps a new demand behind its others."""
-        return self.rank if self.pending > 1 else -inf
+        Route(self.engine, self.mailbox, type(message), self.actor).post(message)
 
     def share(self, handler: Handler) -> None:
         """Let a handler overlap others like it."""
-        if self.lane is None and hasattr(self, "pending"):
-            if self.pending or self.busy:
+        actor = self.actor
+        if actor.lane is None and actor.id:
+            if actor.pending or actor.busy:
                 raise RuntimeError(
                     f"{self.name} is at work, so it cannot take its first thread-safe handler: "
                     "subscribe in __init__, before any message is sent, or use @on"
                 )
-            self._join(Lane(self.dispatch))
-            self.forget_routes()
+            actor.lane = Lane(actor.dispatch)
         self.thread_safe.add(handler)
 
     # Subscriptions
@@ -146,10 +140,10 @@ class Member(Participant):
 
     def set_limit(self, limit: Limit) -> None:
         infos = self.engine.recorder.limits
-        if self.pending and limit.kind in self.limits:
+        if self.actor.pending and limit.kind in self.limits:
             limit.waiting = self.limits[limit.kind].waiting
         limit.id = len(infos)
-        infos.append(LimitInfo(self.id, limit.kind.__name__, limit.most, limit.reaction.name))
+        infos.append(LimitInfo(self.actor.id, limit.kind.__name__, limit.most, limit.reaction.name))
         self.limits[limit.kind] = limit
         self.forget_routes()
 
@@ -159,11 +153,11 @@ class Member(Participant):
             subscriptions = self.subscriptions.get(mailbox, {})
             route = None
             if kind is TimeLimit:
-                route = Route(self.engine, mailbox, kind, self)
+                route = Route(self.engine, mailbox, kind, self.actor)
             elif found := matches(kind, subscriptions):
                 limit = next((self.limits[each] for each in matches(kind, self.limits)), None)
                 where = subscriptions[found[0]].where
-                route = Route(self.engine, mailbox, kind, self, where, limit)
+                route = Route(self.engine, mailbox, kind, self.actor, where, limit)
             self.routes[mailbox, kind] = route
         return self.routes[mailbox, kind]
 
@@ -192,13 +186,6 @@ class Member(Participant):
             assert message.state.time_limit is not None
             self.agent.state = message.state.time_limit[1]
 
-    def move(self, old: Any) -> None:
-        if self.lane is None:
-            super().move(old)
-        else:
-            self.lane.move(self, old)
-        self.forget_routes()
-
     # States
 
     def switch_to(self, target: State) -> None:
@@ -219,7 +206,7 @@ class Member(Participant):
                     hook(self.agent)
         self.state = target
         self.handlers.clear()
-        self.engine.recorder.write(self.id << kinds.BITS | kinds.STATE, sys.intern(target.name))
+        self.engine.recorder.write(self.actor.word + kinds.STATE, sys.intern(target.name))
         for state in reversed(new):
             if state not in old:
                 if state.time_limit is not None:
@@ -239,7 +226,8 @@ class Member(Participant):
 
     def check_exclusive(self, action: str) -> None:
         """Refuse a change to the agent from one of its thread-safe handlers."""
-        if self.lane is not None and self.lane.is_sharing(self.engine.current, self):
+        lane = self.actor.lane
+        if lane is not None and lane.is_sharing(self.engine.current, self.actor):
             raise RuntimeError(
                 f"{self.name} cannot {action} in a thread-safe handler, since others may be "
                 "running: send it a message, and do so in an ordinary handler"
@@ -247,16 +235,12 @@ class Member(Participant):
 
     # The end of a handler, and of the agent
 
-    def handler_failed(self, route: Route, error: BaseException) -> None:
-        self.record_failure(error)
-        self.react(route, error)
-
     def react(self, route: Route, error: BaseException) -> None:
         cooperation = self.cooperation
         reaction = self.agent.on_error or (cooperation._reaction if cooperation else "raise")
         if reaction == "raise" or self.switching or not isinstance(error, Exception):
             self.switching = False
-            self.engine.recorder.failures.append((self.id, error_text(error)))
+            self.engine.recorder.failures.append((self.actor.id, error_text(error)))
             self.engine.abort(error, f"in agent {self.name!r}, handling {route.kind.__name__}")
         elif reaction != "ignore":
             discard_backlogs([self])
@@ -265,17 +249,12 @@ class Member(Participant):
             else:
                 (cooperation._root if reaction == "stop_all" else cooperation).stop()
 
-    def return_demand(self) -> None:
-        """Put back the first of the demands that were set aside while it was busy."""
-        if self.aside:
-            self.band.appendleft(self.aside.popleft())
-
     def stop(self, discard: bool = False) -> None:
         """Take no more messages, and finish once the queued ones are handled."""
         if discard:
             discard_backlogs([self])
         if not self.stopping:
-            self.stopping = self.follows_up = True
+            self.actor.stopping = True
             self.forget_routes()
             for limit in self.time_limits.values():
                 limit.timer._withdraw()
@@ -283,36 +262,31 @@ class Member(Participant):
                 self.post(Finish())
         self._finish_if_idle()
 
-    def after_handler(self) -> None:
-        self.return_demand()
-        if self.lane is not None:
-            self.lane.finish(self)
-        self.finish_if_stopping()
-
-    def finish_if_stopping(self) -> None:
-        if self.stopping:
-            try:
-                self._finish_if_idle()
-            except Exception as error:
-                self.engine.abort(error, f"while agent {self.name!r} was finishing")
+    def finish_after_handler(self) -> None:
+        try:
+            self._finish_if_idle()
+        except Exception as error:
+            self.engine.abort(error, f"while agent {self.name!r} was finishing")
 
     def _finish_if_idle(self) -> None:
-        if self.ended or self.busy or self.pending or (self.lane and self.lane.serves(self)):
+        actor = self.actor
+        if actor.ended or actor.busy or actor.pending or (actor.lane and actor.lane.serves(actor)):
             return
-        self.ended = True
+        actor.ended = True
         self.switch_to(DEFAULT)
-        self.record(kinds.RETIRE)
+        self.actor.record(kinds.RETIRE)
         if self.cooperation is not None:
             self.cooperation._member_finished(self)
 
 
-def _pull_out(members: Iterable[Member], kept: tuple[type, ...]) -> list[Any]:
+def _pull_out(agents: Iterable[AgentActor], kept: tuple[type, ...]) -> list[Demand]:
     """Take agents' demands out of the queues, but for some kinds, in one pass over each."""
-    owners = {member: None for member in members if member.pending and member.lane is None}
+    owners = {agent: None for agent in agents if agent.pending and agent.lane is None}
     queues = {id(queue): queue for each in owners for queue in (each.band, each.aside) if queue}
-    pulled: list[Any] = []
+    pulled: list[Demand] = []
+    queue: Any
     for queue in queues.values():
-        jobs: list[Any] = [*queue]
+        jobs = [*queue]
         queue.clear()
         for job in jobs:
             goes = job.actor in owners and job.route.kind not in kept
@@ -322,27 +296,28 @@ def _pull_out(members: Iterable[Member], kept: tuple[type, ...]) -> list[Any]:
 
 def begin(members: Iterable[Member]) -> None:
     """Queue each `on_start`, ahead of what was sent to the agent while it was being made."""
-    starters = [member for member in members if hasattr(member.agent, "on_start")]
+    starters = [member.actor for member in members if hasattr(member.agent, "on_start")]
     early = _pull_out(starters, ())
-    for member in starters:
-        member.post(Start())
-        if member.lane is not None:
-            member.lane.put_last_first(member)
+    for agent in starters:
+        agent.member.post(Start())
+        if agent.lane is not None:
+            agent.lane.put_last_first(agent)
     for demand in early:
-        demand.actor.band.append(demand)
+        demand.agent.band.append(demand)
 
 
 def discard_backlogs(members: Collection[Member]) -> None:
     """Throw away agents' queued messages, but for those that start and finish them."""
-    lanes = {member.lane: None for member in members if member.lane is not None}
-    pulled = [each for lane in lanes for each in lane.pull_out(members, (Start, Finish))]
-    for demand in *_pull_out(members, (Start, Finish)), *pulled:
-        demand.actor.pending -= 1
-        demand.actor.engine.log.append(demand.route.word | kinds.DISCARDED)
+    agents = {member.actor: None for member in members}
+    lanes = {agent.lane: None for agent in agents if agent.lane is not None}
+    pulled = [each for lane in lanes for each in lane.pull_out(agents, (Start, Finish))]
+    for demand in *_pull_out(agents, (Start, Finish)), *pulled:
+        demand.agent.pending -= 1
+        demand.agent.engine.log.append(demand.route.word | kinds.DISCARDED)
         if demand.route.limit is not None:
             demand.route.limit.waiting.clear()
-    for member in members:
-        if not member.busy:
-            member.return_demand()
+    for agent in agents:
+        if not agent.busy:
+            agent.return_demand()
     for lane in lanes:
         lane.offer()

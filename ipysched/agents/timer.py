@@ -2,26 +2,27 @@
 
 from typing import Any
 
+from mypy_extensions import mypyc_attr
+
 from ..kernel.checks import TICKS
-from ..kernel.clock import EXACT
+from ..kernel.clock import Alarm
 from ..kernel.engine import Engine
 from ..kernel.letters import Letter
+from ..kernel.operations import OTHER_WORKERS
 from ..trace import kinds
 
 Span = tuple[int, float]  # as `Clock.measure` gives it
 
 
-class Sending:
+class Sending(Alarm):
     """The alarm behind a `Timer`. One that a daemon sets does not keep the run going."""
-
-    armed, rest = True, EXACT
 
     def __init__(self, engine: Engine, mailbox: Any, message: Any, period: Span) -> None:
         self.engine, self.mailbox, self.message, self.period = engine, mailbox, message, period
-        self.weight: int = engine.current.weight
+        self.weight = engine.current.weight
         self.sender = engine.current.word + kinds.ACTOR
         self.word = mailbox._route_to_nobody(type(message)).word | kinds.ARM
-        self.due: int | None = None
+        self.ordinal = 0  # among the run's delayed sends
         self.planned = engine.clock.tick  # ticks follow from this, so that they do not drift
 
     @property
@@ -31,7 +32,6 @@ class Sending:
     def arm(self, span: Span) -> None:
         clock, recorder = self.engine.clock, self.engine.recorder
         clock.set(self, self.planned + span[0] - clock.tick, span[1])
-        assert self.due is not None
         self.planned = self.planned + span[0] if clock.wall else self.due
         self.ordinal = recorder.armed
         recorder.armed += 1
@@ -56,12 +56,13 @@ class Sending:
             log.append(kinds.ACTOR)
 
 
+@mypyc_attr(weakrefs=True)
 class Timer:
     """A send that is still to come. Only `cancel` stops it; dropping the handle does not."""
 
-    __slots__ = ("_alarm", "_letter")
-
-    def __init__(self, engine: Engine, mailbox: Any, message: Any, delay: Span, period: Span):
+    def __init__(
+        self, engine: Engine, mailbox: Any, message: Any, delay: Span, period: Span
+    ) -> None:
         self._alarm = Sending(engine, mailbox, message, period)
         self._letter: Letter | None = None  # if it was set between runs
         if delay[0]:
@@ -75,16 +76,14 @@ class Timer:
     @property
     def active(self) -> bool:
         """True while it has a send to come."""
-        return self._alarm.due is not None and not self._alarm.engine.closed
+        return self._alarm.is_set and not self._alarm.engine.closed
 
     def cancel(self) -> None:
         """Send no more. What it has sent already stays queued."""
         me = self._alarm.engine.current
-        if me.wary:
-            me.approach(False)
+        me.before_call(OTHER_WORKERS)
         self._withdraw()
-        if me.wary:
-            me.settle(False, False)
+        me.offer_switch(OTHER_WORKERS)
 
     def _take_over(self, other: "Timer") -> None:
         self._alarm, self._letter = other._alarm, other._letter

@@ -60,7 +60,7 @@ def scene_after(history: History) -> Trace:
         *map(np.ndarray.tolist, (*columns, asks)), strict=True
     ):
         scene.log += k.TIME, who << k.BITS | k.ACTOR
-        scene.clock.append(when)
+        scene.times.append(when)
         if at in workers:
             scene.log.append(int(workers[at]) << k.BITS | k.WORKER)
         if at in ranks:
@@ -78,7 +78,7 @@ def scene_after(history: History) -> Trace:
             scene.notes[len(scene)] = events.notes.written[text_at]
         scene.log.append(argument << k.BITS | what)
     scene.log.append(k.TIME)
-    scene.clock.append(now)
+    scene.times.append(now)
     return scene.snapshot(Stop("paused"), now=now, steps=0, wall=False)
 
 

@@ -9,6 +9,7 @@ from random import Random
 from traceback import walk_tb
 from typing import Any
 
+from ..functions import function_name
 from ..host import patches
 from ..host.seeds import set_aside
 from ..host.watch.scope import Scope
@@ -19,7 +20,6 @@ from ..kernel.limits import Limits
 from ..policies.names import policy_of
 from ..replay import Token, policy_text
 from ..run import Run
-from ..tasklets import function_name
 from ..trace.places import describe_place, is_users, source_line
 from ..trace.text import clock_text, error_text
 from ..views.progress import Progress
@@ -145,7 +145,7 @@ class Search:
         """If only daemons move at `until`, see whether one ever wakes a tasklet that waits."""
         engine = ended.scheduler.engine
         engine.patience.overtime = True
-        if ended.status == "paused" and engine.patience.overrides and engine.choices is not None:
+        if ended.status == "paused" and engine.choices and engine.patience.overrides_until():
             engine.choices.chooser = lambda what, options: 0
             ended.advance(self.until)
             if ended.status in ("blocked", "failed"):

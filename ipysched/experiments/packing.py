@@ -8,9 +8,14 @@ from ..kernel.resource import Resource
 
 
 def _unused(kind: type[Resource]) -> Resource:
-    resource = object.__new__(kind)
+    resource = kind.__new__(kind)
     Resource.__init__(resource, None)
     return resource
+
+
+def _restore(resource: Resource, state: dict[str, Any]) -> None:
+    for name, value in state.items():
+        setattr(resource, name, value)
 
 
 def dumps(value: object) -> bytes:
@@ -26,9 +31,9 @@ def dumps(value: object) -> bytes:
             if not isinstance(value, Resource):
                 return super().reducer_override(value)
             # A channel, lock or mailbox travels empty, as every run finds it.
-            of_a_run = {"_engine", "_id", *value._contents}
-            state = {name: each for name, each in vars(value).items() if name not in of_a_run}
-            return _unused, (type(value),), state
+            of_a_run = {"_engine", *value._of_a_run()}
+            state = {key: each for key, each in value._attributes().items() if key not in of_a_run}
+            return _unused, (type(value),), state, None, None, _restore
 
     file = io.BytesIO()
     Pickler(file).dump(value)

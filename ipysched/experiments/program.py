@@ -6,7 +6,7 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
-from ..kernel.actor import BASES
+from ..kernel.sites import BASES
 from ..stdlib.main_thread import as_main_thread
 from ..tasklets import spawn
 from ..trace.places import is_users

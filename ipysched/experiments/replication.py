@@ -11,10 +11,10 @@ from statistics import fmean
 from typing import Any
 
 from ..dispatcher import Dispatcher
+from ..functions import function_name
 from ..kernel.limits import Limits
 from ..kernel.resource import Resource
 from ..run import Run
-from ..tasklets import function_name
 from ..trace.text import brief, error_text
 from .outside import reachable
 from .repeats import fingerprint

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
-from ..kernel.actor import BASES
 from ..kernel.engine import here
+from ..kernel.sites import BASES
 from ..replay import Mark, digest, mark_of
 from ..stdlib.names import callers
 from ..trace.places import PACKAGE, describe_place
@@ -146,7 +146,7 @@ class Ambush(Walk):
         steps, self.steps = self.steps, engine.steps
         if self.steps > steps + 1 or engine.resuming:
             known.clear()
-        known.pop(engine.current if what == "switch" else engine.leaving, None)
+        known.pop(engine.current if what == "switch" else engine.previous, None)
         for actor in options:
             if actor not in known:
                 known[actor] = self.ranks[_site(actor, actor is engine.current)]
@@ -161,14 +161,14 @@ class Ambush(Walk):
 
 def _site(actor: Any, running: bool) -> object:
     """Return what tells apart the places where actors stand: the calls that led there."""
-    carrier, calls = actor.greenlet, list[object]()
+    carrier, calls = actor.stack, list[object]()
     if carrier is not None:
-        frame: Any = sys._getframe(3) if running else carrier.gr_frame
+        frame: Any = sys._getframe() if running else carrier.gr_frame
         while frame is not None:
             if not (code := frame.f_code).co_filename.startswith(PACKAGE):
                 calls += code.co_name, frame.f_lasti
             frame = None if id(code) in BASES else frame.f_back
-    elif actor.stepped and actor.call is None:
+    elif actor.is_async and actor.call is None:
         awaited = actor.body
         while frame := getattr(awaited, "cr_frame", None):
             calls += frame.f_code.co_name, frame.f_lasti

@@ -10,6 +10,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
+from ..functions import function_name
 from ..host import driver
 from ..host.interrupts import Guard
 from ..kernel.policy import Policy
@@ -17,7 +18,6 @@ from ..policies.names import BUILT_IN
 from ..run import Run
 from ..scheduler import Scheduler
 from ..stdlib.main_thread import Build
-from ..tasklets import function_name
 from ..trace.places import without_scheduler
 from ..trace.stops import ASKED, INTERRUPTED
 from ..trace.text import brief, error_text

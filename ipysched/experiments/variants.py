@@ -9,10 +9,10 @@ from math import prod
 from numbers import Real
 from typing import Any
 
+from ..functions import function_name
 from ..kernel.checks import count_of
 from ..kernel.policy import Policy
 from ..policies.names import policy_of
-from ..tasklets import function_name
 from ..trace.text import brief
 from ..trace.trace import numbered
 from .trial import Model

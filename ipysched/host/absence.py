@@ -6,12 +6,10 @@ scheduler. Then it finds its `inside.engine` gone, and waits for its turn.
 
 from _thread import allocate_lock
 from collections.abc import Callable
-from contextlib import ExitStack
 from types import FrameType
 from typing import Any
 
-from ..kernel import api
-from ..kernel.actor import BASES
+from ..kernel.sites import BASES
 from ..trace.places import PACKAGE
 from .baton import Baton, ThreadStack, real_acquire, real_release
 from .patches import for_real
@@ -41,7 +39,6 @@ class Absence:
         self.error: BaseException | None = None  # to be raised in the thread
         self.back = self.over = False
         self.deciding = allocate_lock()
-        self.cleanup = ExitStack()
 
     def begin(self, asleep: bool) -> bool:
         """From another thread: take the baton if that is safe, and say whether it was.
@@ -52,7 +49,6 @@ class Absence:
         real_acquire(self.deciding)
         own["come_back"] = self._come_back
         self.kept = [each.pop("engine", None) for each in thread.variables]
-        self.cleanup.enter_context(api.acting_for(self.actor))
         self.frame = thread.gr_frame
         if is_safe := (
             self.kept == [self.engine, self.engine]
@@ -65,7 +61,6 @@ class Absence:
         ):
             thread.stand_in = self.baton.holder = self.stand_in
         else:
-            self.cleanup.close()
             self._let_in()
             self.over = True
         real_release(self.deciding)
@@ -102,6 +97,5 @@ class Absence:
 
     def end(self) -> Any:
         """On the stand-in, once the thread is back or lost: return the stack that is next."""
-        self.cleanup.close()
         self.frame, self.over = None, True
-        return self.engine.outside.greenlet if self.thread.lost else self.resumes_on
+        return self.engine.outside.stack if self.thread.lost else self.resumes_on

@@ -75,6 +75,7 @@ class Baton:
         self.engine, self.on_signal = engine, on_signal
         self.holder = self.home = ThreadStack(self)
         self.home.adopt()
+        engine.has_threads = True
         self.wanted: Any = None  # the greenlet that home is to run; None for a spare one
         self.held_back: list[Any] = []  # jobs that need home while it is in a real call
 
@@ -107,7 +108,7 @@ class Baton:
         except BaseException as error:  # the baton must not go down with the thread
             self.engine.abort(error, "inside the scheduler")
             self.engine.current = self.engine.outside
-            self.hand_to(self.engine.outside.greenlet)
+            self.hand_to(self.engine.outside.stack)
 
     def serve(self) -> Any:
         """On the home thread: wait for the baton, and switch to the greenlet that is wanted."""
@@ -137,9 +138,9 @@ class Baton:
         while type(stack) is not ThreadStack and self.home.stand_in is not None:
             if engine.current is not engine.outside:
                 self.held_back.append(engine.current)
-                stack = api.hold_back(engine.current).greenlet
+                stack = api.hold_back(engine.current).stack
             elif engine.stop is not None and engine.stop.cause in ("real time", "interrupt"):
-                stack = api.withdraw_pause(engine).greenlet  # the call may need the others
+                stack = api.withdraw_pause(engine).stack  # the call may need the others
             else:
                 break
         return stack

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
+from ..kernel.actor import Wakeup
 from ..kernel.checks import TICKS, count_of, span_of, ticks_of
 from ..kernel.choices import Chooser
 from ..kernel.clock import NEVER, Clock
-from ..kernel.engine import Engine, Here, here
+from ..kernel.engine import Engine, here
 from ..kernel.errors import LimitExceeded, TaskletExit
-from ..kernel.letters import keep_letters
+from ..kernel.here import Here
 from ..kernel.limits import Limits
-from ..kernel.participant import nobody
 from ..kernel.policy import Policy
+from ..kernel.sites import locate, mark_bases
 from ..policies.bands import Strict
 from ..trace import kinds
 from ..trace.recorder import Mark, Recorder
@@ -35,8 +36,7 @@ class Host:
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self.context: Any = None
-        self.closing = self.standing = False
+        self.standing = False
         self.facade: Any = None  # the public Scheduler
         self.ring: Any = None  # if it is standing, the Stackless scheduler that drives it
         self.seed = None if engine.dice.seed is None else Seed(engine.dice.seed)
@@ -55,7 +55,6 @@ class Host:
         self.cell = 0  # counts the cells that the run's output has gone to
         self.is_script = False  # it runs a whole program, which is the process's own
         self.redirected: Redirected | None = None
-        self.absent_frame: Any = None
 
     def current_stack(self) -> Any:
         baton = self.baton
@@ -66,7 +65,7 @@ class Host:
         )
 
     def switch_to(self, stack: Any) -> None:
-        self.absent_frame = None
+        self.engine.absent_frame = None
         if self.baton is not None:
             self.baton.switch_to(stack)
         elif stack is None:
@@ -91,7 +90,6 @@ class Host:
         from . import stacks
 
         self.stacks, self.start = stacks, stacks.mine.carriers.start
-        self.engine.probes[0] = stacks.getcurrent
 
     def enter(self, job: Any) -> None:
         """From outside the loop, run from a job on, until the loop stops."""
@@ -101,13 +99,13 @@ class Host:
             with suppress(ImportError):  # async tasklets can do without
                 self.load_stacks()
         if self.stacks is None:
-            while job.stepped:
-                job = job.main(None)
+            while job.is_async:
+                job = job.run(None)
         if job is not engine.outside:
             if self.stacks is None:
                 self.load_stacks()
-            engine.outside.greenlet = self.stacks.getcurrent()
-            self.switch_to(job.greenlet)
+            engine.outside.stack = self.stacks.getcurrent()
+            self.switch_to(job.stack)
 
     def can_freeze(self) -> bool:
         """Say whether the calling code is the current job's, on a stack of its own."""
@@ -115,8 +113,8 @@ class Host:
         if self.stacks is None or engine.current is engine.outside or not self.has_turn():
             return False
         stack = self.current_stack()
-        stepped = engine.current.stepped and stack is not engine.outside.greenlet
-        return bool(stepped or stack is engine.current.greenlet)
+        stepped = engine.current.is_async and stack is not engine.outside.stack
+        return bool(stepped or stack is engine.current.stack)
 
     def freeze(self, stop: Stop) -> None:
         engine = self.engine
@@ -125,13 +123,15 @@ class Host:
                 raise LimitExceeded(f"{engine.current.name} cannot go on: {stop.reason}")
         elif not self.standing:
             me = engine.frozen = engine.current
-            own, me.greenlet = me.greenlet, self.current_stack()
+            own, me.stack = me.stack, self.current_stack()
             engine.halt(stop)
-            self.switch_to(engine.outside.greenlet)
-            me.greenlet = own
-            rejoin_cell(self.context)
-            if me.error is not None:
-                me.raise_error()
+            self.switch_to(engine.outside.stack)
+            me.stack = own
+            rejoin_cell(engine.context)
+            me.raise_error()
+
+    def handle_signals(self) -> None:
+        """Python does that on the way into any function that is not compiled."""
 
     def is_unwinding(self, error: BaseException) -> bool:
         return self.stacks is not None and isinstance(error, self.stacks.GreenletExit)
@@ -146,19 +146,22 @@ class Host:
         engine, dispatch, roster = self.engine, task.dispatch, self.engine.roster
         if engine.frozen is not None or engine.resuming or not dispatch.free or engine.closed:
             return
-        stop, newcomers, plain = engine.stop, dict(roster.newcomers), dispatch.plain
+        stop, newcomers = engine.stop, dict(roster.newcomers)
         if engine.turn is not None:
             engine.agenda.appendleft(engine.turn)
-        dispatch.plain, dispatch.chosen, engine.turn = False, task, dispatch
+        dispatch.chosen, engine.turn = task, dispatch
         if engine.choices is not None:
             engine.choices.settled = True
         try:
             drive(engine, until=None if engine.wall else engine.clock.now, steps=1)
         finally:
-            dispatch.plain, roster.newcomers = plain, newcomers
+            roster.newcomers = newcomers
         if engine.failure is not None:
             raise engine.failure
         engine.stop = stop
+
+
+mark_bases(Host.enter)
 
 
 def new_engine(
@@ -176,7 +179,6 @@ def new_engine(
     recorder = Recorder(trace, limits.detail) if recorder is None else recorder
     engine = Engine(policy or Strict(), workers, clock, recorder, limits, seed, chooser)
     engine.host = Host(engine)
-    engine.current = engine.leaving = engine.outside = nobody(engine)
     return engine
 
 
@@ -190,7 +192,7 @@ def _threads_own() -> Engine:
     if patches.inside.engine is not None and "engine" in vars(here):
         return here.engine  # the thread was absent from a run, and has now had its turn back
     engine = new_engine()
-    keep_letters(engine)
+    engine.implicit = True
     return engine
 
 
@@ -238,6 +240,7 @@ def drive(
     guard = Guard(engine, None if seconds is None else span_of(seconds, "seconds"))
     engine.budget.allow(engine.steps, last_tick, last_step)
     engine.request = engine.stop = engine.failure = None
+    engine.waits_for_real = False
     if engine.patience.began_alone is None and len(engine.recorder.names) > 1:
         engine.patience.began_alone = not engine.roster.awaited
     if engine.host.end[0] not in (-1, len(engine.recorder)):  # it has been given more since its end
@@ -291,8 +294,8 @@ def _driving(engine: Engine) -> Iterator[None]:
             engine.clock.read()
             engine.stamp(kinds.ELAPSED)
         engine.clock.stop()
-        engine.running, engine.outside.greenlet = False, None
-        engine.current = engine.leaving = engine.outside
+        engine.running, engine.outside.stack = False, None
+        engine.current = engine.previous = engine.outside
         engine.log.append(kinds.ACTOR)
 
 
@@ -309,7 +312,11 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
     if (loops := engine.host.asyncio) is not None:
         tasks = tasks | dict.fromkeys(loops.actors())
     frozen, world = engine.frozen, engine.host.world
-    place = recorder.place_of(frozen.frozen_site()) if frozen in tasks else None
+    place = (
+        recorder.place_of(locate(frozen, frozen.stack.gr_frame))
+        if frozen and frozen in tasks
+        else None
+    )
     return engine.recorder.snapshot(
         stop or engine.stop or Stop("paused", "not started"),
         since=since,
@@ -318,7 +325,7 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
         wall=engine.wall,
         rounded=engine.clock.rounded,
         stuck=frozenset(task.id for task in engine.roster.stuck()),
-        last_places={frozen.id: place} if place and recorder.recording else {},
+        last_places={frozen.id: place} if frozen and place and recorder.recording else {},
         unseen=[*(world.unseen if world else ()), *(loops.unseen() if loops else ())],
         dues={task.id: due / TICKS for task in tasks if (due := task.gives_up) is not None}
         | ({} if loops is None else loops.dues()),
@@ -342,13 +349,14 @@ def close(engine: Engine) -> list[str]:
     if host.world is not None and host.world.main is not None:
         host.world.main.retire()
     engine.recorder.flush()
-    engine.recorder.recording, engine.choices, host.closing = False, None, True
+    engine.recorder.recording, engine.choices, engine.closing = False, None, True
     complaints = []
-    holders = [alarm for alarm in engine.clock.alarms() if getattr(alarm, "holding", False)]
+    wakeups = [alarm for alarm in engine.clock.alarms() if isinstance(alarm, Wakeup)]
+    holders = [alarm.actor for alarm in wakeups if alarm.actor.is_working]
     actors = [*roster.tasks, *holders, *engine.resuming, *filter(None, [engine.frozen])]
     started = [actor for actor in dict.fromkeys(actors) if getattr(actor, "call", None) is None]
     for task in roster.tasks:
-        for queue in task.cases or filter(lambda queue: queue is not None, [task.waiting]):
+        for queue in task.wait_queues():
             queue.owner._preserve()
     with entered(engine) if started or roster.on_close else nullcontext():
         if started:
@@ -364,12 +372,13 @@ def close(engine: Engine) -> list[str]:
         task.joiners = None
         task.retire()
     for dispatch in roster.dispatches.values():
-        for queue in dispatch.queues:
-            queue.clear()
-    engine.clock.buckets.clear()
+        for band in dispatch.queues:
+            band.clear()
+    for alarm in engine.clock.alarms():
+        engine.clock.cancel(alarm)
     roster.shelf.clear()
     roster.newcomers.clear()
-    engine.frozen = engine.failure = host.context = None
+    engine.frozen = engine.failure = engine.context = None
     if host.world is not None:
         complaints += host.world.complaints
     if host.baton is not None:
@@ -381,18 +390,17 @@ def _unwind(engine: Engine, actor: Any) -> str | None:
     # One that was caught in the middle of its code may swallow the kill and spin on.
     spins = actor is engine.frozen
     for _ in range(KILL_TRIES):
-        if actor.ended or not (actor.can_wait or actor.greenlet is not None):
+        if actor.ended or not (actor.can_wait or actor.stack is not None):
             return None
-        if getattr(actor.greenlet, "lost", False):
+        if getattr(actor.stack, "lost", False):
             return Abandoned(
                 f"{actor.name} is stuck in a real call, and could not be ended. "
                 "Its thread will end if the call returns."
             )
         if actor.can_wait:
-            actor.leave_queues()
-        engine.clock.cancel(actor)
+            actor.abandon_wait()
+        actor.cancel_alarm()
         actor.dispatch.vacate(actor)
-        actor.wary = actor.careful = True  # so that what it uses is preserved first
         actor.error, engine.failure, engine.request, engine.frozen = TaskletExit(), None, None, None
         engine.halt(Stop("paused", "closed"))
         with Guard(engine, SECONDS_TO_DIE / KILL_TRIES) if spins else nullcontext():
@@ -404,7 +412,7 @@ def _unwind(engine: Engine, actor: Any) -> str | None:
     import ctypes
 
     # If this were finalised, it would swallow that too, and hang Python's exit.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(actor.greenlet or actor.body))
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(actor.stack or actor.body))
     return Abandoned(
         f"{actor.name} would not end, and was abandoned: it swallows TaskletExit. "
         "Write `except Exception:` in place of a bare `except:`."

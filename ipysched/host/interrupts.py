@@ -17,8 +17,8 @@ from opcode import EXTENDED_ARG, opmap
 from types import FrameType
 from typing import Any, ClassVar
 
-from ..kernel.actor import BASES
 from ..kernel.engine import Engine
+from ..kernel.sites import BASES
 from ..trace.places import PACKAGE, is_users
 from ..trace.stops import INTERRUPTED, OUT_OF_TIME
 from .absence import is_outside_scheduler
@@ -30,13 +30,6 @@ GRACE = 0.05  # seconds that a slice gets to end by itself, once the time is up
 
 # It is only simulated. It is not SIGINT, because two signals of one kind can arrive as one.
 _NUDGE = signal.Signals["SIGBREAK" if os.name == "nt" else "SIGVTALRM"]
-_BASE = (
-    "_carry",
-    "carry",
-    "main",
-    "_step",
-    "_begin_or_throw",
-)  # the scheduler's frames under every job
 # A statement or a round of a loop ends at these. A new line can be half-way out of a `with`.
 _RESTS = {code for name, code in opmap.items() if name == "POP_TOP" or "JUMP_BACKWARD" in name}
 _DELICATE = tuple(
@@ -53,9 +46,8 @@ def job_frames(frame: FrameType | None) -> list[FrameType]:
         frame = frame.f_back
     while frames:
         code = frames[-1].f_code
-        if id(code) not in BASES and not (
-            code.co_name in _BASE and code.co_filename.startswith(PACKAGE)
-        ):
+        is_carrier = code.co_name == "_carry" and code.co_filename.startswith(PACKAGE)
+        if id(code) not in BASES and not is_carrier:
             break
         frames.pop()
     return frames[::-1]

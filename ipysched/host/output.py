@@ -40,7 +40,7 @@ class Tee:
             self.printed += len(text)
             if self.printed > engine.budget.limits.printed:
                 engine.request = Stop("paused", "printed", (engine.budget.limits.printed,))
-                engine.tend()
+                engine.check_limits()
         return written
 
     def __getattr__(self, name: str) -> Any:
@@ -113,15 +113,15 @@ def unwinding_streams(engine: Engine) -> Iterator[None]:
 def follow_cell(engine: Engine) -> None:
     """Point every tasklet's output at the running cell, and leave its other variables."""
     context, host, roster = copy_context(), engine.host, engine.roster
-    if host.context is None:
-        host.context, before = context, Context()
+    if engine.context is None:
+        engine.context, before = context, Context()
     else:
-        before = host.context
+        before = engine.context
     for variable, value in context.items():
         if variable.name in CELL_VARIABLES:
             moved = before.get(variable) is not value
             host.cell += moved
-            host.context.run(variable.set, value)
+            engine.context.run(variable.set, value)
             for task in roster.tasks if moved else roster.newcomers:
                 if task in roster.tasks and task is not engine.frozen and task.context is not None:
                     with suppress(RuntimeError):  # it is in the middle of a step, and will rejoin

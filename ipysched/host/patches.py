@@ -34,7 +34,12 @@ TOOLS = (
 )  # fmt: skip
 # So have these, which deal with other processes on the program's behalf.
 PROCESSES = ("asyncio.unix_events", "concurrent.futures.process", "multiprocessing", "subprocess")
-_CALL_PROGRAMS = ("ipysched.kernel.running", "ipysched.stdlib", "tqdm.contrib.concurrent")
+_CALL_PROGRAMS = (
+    "ipysched.host.stacks",
+    "ipysched.kernel.running",
+    "ipysched.stdlib",
+    "tqdm.contrib.concurrent",
+)
 _GO_BETWEENS = (
     "threading", "queue", "concurrent.futures._base", "concurrent.futures.thread",
     "importlib._bootstrap",

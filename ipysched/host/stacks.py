@@ -6,8 +6,9 @@ from typing import Any
 
 from greenlet import GreenletExit, getcurrent, greenlet
 
-from ..kernel.engine import here
+from ..kernel.engine import Engine, here
 from ..kernel.errors import LimitExceeded
+from ..kernel.sites import mark_bases
 
 __all__ = ["GreenletExit", "getcurrent", "greenlet", "mine"]
 
@@ -57,7 +58,7 @@ def _hub(following: greenlet) -> None:
             raise
         except BaseException as error:
             here.engine.abort(error, "inside the scheduler")
-            following = here.engine.outside.greenlet
+            following = here.engine.outside.stack
 
 
 def _carry() -> greenlet:
@@ -73,11 +74,10 @@ def _carry() -> greenlet:
 
 def carry(carrier: greenlet) -> greenlet:
     """Run jobs on this greenlet while they have none. Return the greenlet that must run next."""
-    job: Any = here.engine.current
-    while job.greenlet is None:
-        job = job.main(carrier)
-    following: greenlet = job.greenlet
-    return following
+    return here.engine.run_on(carrier)  # type: ignore[no-any-return]
+
+
+mark_bases(carry, Engine.run_on)
 
 
 class _Mine(threading.local):

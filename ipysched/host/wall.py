@@ -2,20 +2,19 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 from ..kernel.checks import TICKS
 from ..kernel.clock import Alarm, Clock
 from .cpython import twin
 
-perf_counter, sleep = twin(time.perf_counter), twin(time.sleep)
-NAP = 0.005  # seconds; only the scheduler's own code may notice a request to pause
+perf_counter: Final = twin(time.perf_counter)
+sleep: Final = twin(time.sleep)
+NAP: Final = 0.005  # seconds; only the scheduler's own code may notice a request to pause
 
 
 class WallClock(Clock):
     """Stands still during a pause."""
-
-    __slots__ = ("origin", "pollers")
 
     def __init__(self) -> None:
         super().__init__()
@@ -28,7 +27,7 @@ class WallClock(Clock):
         self.read()
         super().set(alarm, ticks)
 
-    def set_after(self, alarm: Alarm, duration: Any, what: str) -> bool:
+    def set_after(self, alarm: Alarm, duration: object, what: str) -> bool:
         self.read()
         return super().set_after(alarm, duration, what)
 

@@ -1,457 +1,423 @@
 """What takes turns on a worker, and the one way in which it suspends.
 
-An operation does its part, and ends in `suspend` or `proceed`; whoever wakes the actor does the
-rest. A plain tasklet or a handler has a stack, so those calls return the operation's result. An
-async tasklet is *stepped*: they return something to await, which gives the result. Its operations
-start only when they are awaited, so until then it can hand one to another task.
+An operation, such as a send, does its part and ends in `suspend` or `proceed`. Whoever wakes the
+actor does the rest. A plain tasklet, a thread or a handler has a stack, so those two calls return
+the operation's result. For an async tasklet they return an iterator, which its `await` runs.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine, Generator, Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
-from sys import _getframe
-from types import CodeType, FunctionType, TracebackType, coroutine
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Final, Protocol
 
 from ..trace import kinds
-from ..trace.kinds import DISPLACED, ELAPSED, SPAWN
-from ..trace.places import describe_place, is_users
+from ..trace.places import describe_place
 from ..trace.recorder import NOWHERE
 from ..trace.text import error_text
 from ..trace.trace import numbered
-from .dispatch import Dispatch
-from .engine import Engine, here
+from .awaitables import at_once, when_woken
+from .checks import ticks_of
+from .clock import Alarm
 from .errors import WouldBlock
+from .jobs import Job, JobQueue
+from .operations import ANYONE, NOBODY, Call
 from .policy import TICKETS
+from .sites import locate, site_of_error
+from .waiting import Case, Owner, WaitQueue, names_of
 
-Steps = Generator[Any, Any, Any]
-EARLY = 8192  # words
-ONE_ACTOR = 1 << kinds.BITS  # Python multiplies faster than it shifts
-BASES: set[int] = set()  # the ids of the code from which a job's own function is called
+if TYPE_CHECKING:
+    from .alerts import Alert
+    from .dispatch import Dispatch
+    from .engine import Engine
 
-
-class _Pause:
-    """The cheapest thing to await that suspends once, and gives None."""
-
-    __await__ = __iter__ = (None,).__iter__
-
-
-PAUSE = _Pause()
-
-
-@coroutine
-def _answer() -> Steps:
-    return (yield)
-
-
-@coroutine
-def at_once(value: Any) -> Steps:
-    """Return something to await that gives a value, and does not suspend."""
-    return value
-    yield
-
-
-class Operation(Coroutine[Any, Any, Any]):
-    """A call of async code that has yet to be awaited. To drop one is to leave out the `await`."""
-
-    __slots__ = ("args", "caller", "function", "site", "steps", "within")
-
-    def __init__(
-        self, caller: Actor, site: int, within: bool | None, function: Callable[..., Any], args: Any
-    ) -> None:
-        self.caller, self.site, self.within = caller, site, within
-        self.function, self.args = function, args
-        self.steps: Steps | None = None
-
-    @property
-    def __name__(self) -> str:
-        return getattr(self.function, "__name__", "select")
-
-    def __await__(self) -> Steps:
-        if self.steps is None:
-            self.caller.unawaited_call = None
-            self.steps = here.engine.current.carry_out(self.within, self.function, self.args)
-        return self.steps
-
-    __iter__ = __await__
-
-    def send(self, value: Any) -> Any:
-        return self.__await__().send(value)
-
-    def throw(self, *error: Any) -> Any:
-        return self.__await__().throw(*error)
-
-    def close(self) -> None:
-        self.__await__().close()
-
-    def __del__(self) -> None:
-        if self.steps is None:
-            caller = self.caller
-            if caller.engine.current is caller and not caller.ended:
-                site = caller._locate(_getframe()) if self.site == NOWHERE else self.site
-                caller.missing_await = caller.fail_for_missing_await(site)
+_NO_BAND: Final = JobQueue()
+ONE_PAUSE: Final[Any] = (None,)  # its iterator suspends an `await` once, and gives None
+_NO_PAUSE: Final[Any] = ()
 
 
 class External(Protocol):
-    """What stands between an actor and another scheduler, which gives it its turns."""
+    """What stands between a tasklet and another scheduler, such as an event loop."""
 
-    def suspend(self, word: int, queue: Any) -> Any:
+    scheduler: Any
+    blocked: bool  # it waits in the middle of a step
+
+    def suspend(self, word: int) -> Any:
         """Do in that scheduler's way what `Actor.suspend` does."""
 
+    def resume(self) -> None:
+        """End that wait."""
+
     def cancel(self) -> None:
-        """Have that scheduler end the actor."""
+        """Have that scheduler end the tasklet."""
 
     def end_first_step(self, yielded: Any, raised: BaseException | None) -> Dispatch:
         """End the step in which a tasklet moved there. Return who has the next pick."""
 
 
-class Actor:
-    """A tasklet, an agent's side in the engine, or nobody: the code outside them."""
+class Wakeup(Alarm):
+    """An actor's own alarm, for the end of a sleep, of work, or of a wait with a timeout."""
 
-    # What every step reads has a slot. The rest has a default here, and costs nothing until set.
-    __slots__ = (
-        "__dict__",
-        "armed",
-        "band",
-        "base",
-        "can_wait",
-        "careful",
-        "cleared",
-        "code",
-        "dispatch",
-        "due",
-        "ended",
-        "engine",
-        "error",
-        "external",
-        "grant",
-        "greenlet",
-        "has_worker",
-        "holding",
-        "id",
-        "level",
-        "number",
-        "rest",
-        "stack",
-        "stem",
-        "stepped",
-        "todo",
-        "turn",
-        "unawaited_call",
-        "value",
-        "waiting",
-        "wary",
-        "weight",
-        "word",
-    )  # fmt: skip
+    def __init__(self, actor: Actor) -> None:
+        self.actor = actor
 
-    busy = False  # an agent, in the middle of a handler
-    aside: Any = None  # its demands that came up meanwhile
-    lane: Any = None  # in which they wait, if only one at a time stands in a band
-    worker = 0
-    affinity: tuple[int, ...] | None = None  # the workers that it may use
-    tickets = TICKETS
-    spent = 0  # ticks of work in all, where a policy may ask
-    own_level: int | None = None  # while it inherits a higher one
-    locks: tuple[Any, ...] = ()  # those that lend it their waiters' urgency
-    put_off: tuple[Callable[[], Any], ...] = ()  # switches that wait for its next `await`
+    @property
+    def name(self) -> str:
+        return self.actor.name
+
+    def fire(self) -> None:
+        self.actor.on_alarm()
+
+
+class Actor(Job):
+    """A tasklet, an agent, or the code outside them. Only a tasklet can wait."""
+
+    # Who it is. The code outside has the id 0.
+    id: int = 0
+    word: int = 0  # the id as the trace has it, to which a kind of event is added
+    number: int = 1  # among those that have its name
+    weight: int = 1  # 1 if the run waits for it, and 0 for a daemon
+    can_wait: bool = False
+    ended: bool = False
     thread: Any = None  # the `threading.Thread` that it runs as
     started_by: Any = ()  # the frames that started that, in which shared things have their names
-    alerts: Any = ()  # that it has yet to hear of, oldest first
-    shielded = False  # from alerts
-    missing_await: RuntimeError | None = None  # for an operation that it has dropped
 
-    rest: float
-    wary: int
-    waiting: Any  # the queue that a tasklet is on, or None
-    code: CodeType | None  # the user's, in which it last stopped
-    base: int  # the site at which `code` begins
-    turn: Dispatch | None  # which has the next pick, once a stepped one has reached its `await`
+    # How it runs.
+    cooperations: tuple[Any, ...] = ()  # whose `with` blocks it is in
+    stack: Any = None  # the greenlet or thread that holds its frames, while it has one
+    is_async: bool = False
+    external: External | None = None
+    last_code: object = None  # the user's code in which it last stopped
+    last_base: int = 0  # the site at which that code begins
 
-    def __init_subclass__(cls) -> None:
-        """Python tunes code to the one class that it meets there, so each class gets a copy."""
-        for name in "suspend", "proceed", "_locate":
-            shared = getattr(cls, name)
-            rest = shared.__globals__, name, shared.__defaults__, shared.__closure__
-            setattr(cls, name, FunctionType(shared.__code__.replace(), *rest))
+    # Its place on its dispatcher.
+    own_level: int | None = None  # its own priority, while it inherits a higher one
+    locks: tuple[Any, ...] = ()  # those that it holds, and that lend it their waiters' urgency
+    shares: int = TICKETS
+    affinity: tuple[int, ...] = ()  # the workers that it may use, if not all
+    worker: int = 0
+    has_worker: bool = False  # it is at work, or its work is done and it has yet to go on
+    is_working: bool = False
+    busy: bool = False  # it is an agent, in the middle of a handler
+    ticks_worked: int = 0
+    work_left: int = 0  # ticks, of work that a policy may cut short
+    quantum_left: int | None = None
 
-    def __init__(
-        self, engine: Engine, dispatch: Dispatch, stem: str, priority: int, can_wait: bool
-    ) -> None:
-        self.engine = engine
-        self.dispatch = dispatch
-        self.stem = stem
-        self.level = priority
-        self.can_wait = can_wait
-        self.weight = self.number = 1  # the weight is 0 for a daemon
-        self.ended = self.stepped = False
-        self.armed = False  # it waits with a timeout or in `select`
-        self.holding = False  # it is in `work`
-        self.has_worker = False  # the same, or its work is done and it has yet to go on
-        self.due: int | None = None
-        self.todo = 0  # ticks of work that the engine has still to give it, in parts
-        self.greenlet: Any = None  # on which it is suspended
-        self.stack: Any = None  # what `engine.probes[0]()` returns in a tasklet's code alone
-        self.value: Any = None  # on offer while it waits to send; then its operation's result
-        self.error: BaseException | None = None  # raised in it when it next runs
-        self.grant: Any = None  # a lock that it was let into meanwhile; `value` is then True
-        self.external: External | None = None
-        self.cleared = False  # `before` has been through the operation that comes next
-        self.unawaited_call: int | None = None  # the site of its last operation, until that starts
-        # `wary`: each operation must begin with `before`, as async code's always must. It is the
-        # site at which a stepped one has just suspended, or else equal to `careful`.
-        self.wary = self.careful = engine.choices is not None
+    # What it waits for, and what it gets.
+    wakeup: Wakeup | None = None
+    waiting: WaitQueue | None = None
+    cases: list[Case] | None = None  # while it is in `select`
+    value: Any = None  # what it offers while it waits to send, and then its operation's result
+    error: BaseException | None = None  # is raised in it when it next runs
+    granted: Owner | None = None  # a lock that it has been let into, and does not know of yet
+    alerts: tuple[Alert, ...] = ()  # that it has yet to hear of, oldest first
+    shielded: bool = False  # from alerts
 
-    def enlist(self, flags: int, site: int = NOWHERE, code: CodeType | None = None) -> None:
-        """Take a place on its dispatcher and in the trace. Any `code` begins at the site."""
-        self.code, self.base = code, site
-        dispatch, recorder = self.dispatch, self.engine.recorder
-        self.band: Any = dispatch.entrances[self.level]
-        if self.band is None:
-            self.band = dispatch.admit(self)
-        self.id, self.number = recorder.add_actor(self.stem, dispatch.facts + flags + self.level)
-        self.word = word = self.id * ONE_ACTOR
-        recorder.log.append(word + SPAWN)
-        recorder.sites.append(site)
+    # Only for an async tasklet.
+    suspended: bool = False  # it has called `suspend` in this step
+    next_turn: Dispatch | None = None  # what it gave that call
+    deferred: tuple[Callable[[], Any], ...] = ()  # switches that wait for its next `await`
+    unawaited_call: int | None = None  # the site of its last call, until that is awaited
+    missing_await: RuntimeError | None = None  # the error for a call that it has dropped
+
+    def __init__(self, engine: Engine, dispatch: Dispatch, stem: str, priority: int) -> None:
+        self.engine, self.dispatch = engine, dispatch
+        self.stem = stem  # its name, without the number
+        self.level = priority  # with any that it inherits
+        self.band = _NO_BAND
+
+    @property
+    def actor(self) -> Actor:
+        return self
 
     @property
     def name(self) -> str:
         return numbered(self.stem, self.number)
 
+    def enlist(self, flags: int, site: int = NOWHERE) -> None:
+        """Take a place on its dispatcher and in the trace."""
+        recorder = self.engine.recorder
+        self.dispatch.admit(self)
+        self.number = recorder.actor_names.next(self.stem)
+        self.id = recorder.add_actor(
+            self.stem, self.number, self.dispatch.facts + flags + self.level
+        )
+        self.word = self.id << kinds.BITS
+        self.run_word = self.word + kinds.RUN
+        self.last_code = None
+        recorder.placed(self.word + kinds.SPAWN, site)
+
     def record(self, kind: int) -> None:
         """Record that something was done to this actor."""
         self.engine.log.append(self.word + kind)
+
+    def record_failure(self, error: BaseException) -> None:
+        """End a slice with an exception's text, and the last line of the user's that it passed."""
+        recorder = self.engine.recorder
+        self.record(kinds.ACTOR)
+        recorder.write(kinds.FAILED, error_text(error))
+        recorder.sites.append(site_of_error(recorder, error))
+
+    def site(self) -> int:
+        """Return the site at which it is running, if the trace keeps sites."""
+        return locate(self) if self.engine.recorder.site_room else NOWHERE
+
+    # What a tasklet or an agent fills in.
+
+    def run(self, carrier: Any) -> Actor:
+        """It is current, and has no stack. Run it on a spare one, and return who is next."""
+        raise NotImplementedError
+
+    def work_on(self) -> None:
+        """Go on with work that was cut short."""
+        raise NotImplementedError
+
+    def preempt(self) -> None:
+        """Lose its worker in the middle of work."""
+        raise NotImplementedError
+
+    def move_from(self, old: JobQueue) -> None:
+        """Its priority has changed. Carry what it has queued over from its old band."""
+
+    def is_held_up(self) -> bool:
+        """Say whether its handlers on other workers keep its next message from starting."""
+        return False
 
     def needs(self) -> Iterable[Actor]:
         """Return those without each of whom its wait can never end."""
         return ()
 
-    # Suspending.
+    # Beginning an operation.
 
-    def suspend(self, word: int, dispatch: Dispatch | None, depth: int, queue: Any) -> Any:
-        """Record why it stops, and let others run until its turn. `dispatch` has the first pick.
+    def do(self, rivals: int, function: Callable[..., Any], *args: Any) -> Any:
+        """Do an operation that can wait, as `function(self, *args)`. If async, only prepare it."""
+        if self.is_async:
+            return Call(self, rivals, function, args)
+        self.before_wait(rivals)
+        return function(self, *args)
 
-        It waits on the `queue`, unless that is None. The user's code is likely `depth` calls up.
-        """
-        if queue is not None:
-            queue.waiters.append(self)
-            self.waiting = queue
-        if self.external is not None:
-            return self.external.suspend(word, queue)
-        engine = self.engine
-        engine.log.append(word)
-        if engine.sites is not None:
-            frame = _getframe(depth + self.stepped)  # `carry_out` stands in between
-            site = self.base + frame.f_lasti if frame.f_code is self.code else self._locate(frame)
-            engine.sites.append(site)
-        else:
-            site = NOWHERE
-        if self.stepped:
-            self.wary = site
-            self.turn = dispatch
-            if queue is None:
-                return PAUSE if self.value is None else _answer()
-            return PAUSE if queue.mute else _answer()
-        job: Any
-        if dispatch is not None and dispatch.express and engine.fuel:
-            # What `choose` would come to, in the most common case.
-            engine.fuel -= 1
-            engine.current = job = dispatch.express.popleft()
-            if engine.wall:
-                engine.log.append(ELAPSED)
-                engine.times.append(engine.clock.glance())
-            engine.log.append(job.run_word)
-        else:
-            job = engine.choose(dispatch)
-        if job is not self:
-            job = job.greenlet  # a parked stack must not keep another's result alive
-            engine.host.switch_to(job)
-        if self.error is not None:
-            self.raise_error()
-        if self.value is None:
-            return None
-        value = self.value
-        self.value = self.grant = None
-        return value
+    def before_wait(self, rivals: int, duration: Any = None) -> None:
+        """Begin an operation that can wait, on its own stack. `duration` is of a sleep or work."""
+        self.before_call(rivals)
+        self.check_alerts(duration)
 
-    def proceed(
-        self, value: Any, point: bool, within: bool | None = True, grant: Any = None, depth: int = 3
-    ) -> Any:
-        """End an operation that need not wait. At a scheduling `point`, it may have to give way.
+    def before_call(self, rivals: int) -> None:
+        """Begin a call that is never awaited. `explore` may let a rival go first."""
+        if self.is_async:
+            self.raise_missing_await()
+        elif self.engine.choices is not None and (departure := self.departure(rivals)):
+            self.suspend(departure[0], departure[1])
 
-        With `within`, `explore` may switch to another of its band. A `grant` is what it has just
-        got into, and must give back if it is killed meanwhile.
-        """
-        engine = self.engine
-        engine.credit -= 1
-        if not engine.credit:
-            engine.tend()
-        if self.band is not self.dispatch.express:  # where nobody is ahead, and nothing is varied
-            if point and self.can_wait and self.dispatch.must_give_way(self):
-                self.dispatch.add_front(self)
-                self.value = value
-                return self.suspend(DISPLACED, self.dispatch, depth, None)
-            if self.wary and (departure := self._depart(within)):
-                self.value, self.grant = value, grant
-                return self.suspend(*departure, depth, None)
-        return self.owe(value) if self.stepped else value
-
-    def owe(self, value: Any) -> Any:
-        """Return a stepped one's result as something to await."""
-        return at_once(value)
-
-    def before(self, within: bool | None, operation: Callable[..., Any], *args: Any) -> Any:
-        """Make the switches that are due before an operation. With None, `explore` adds none.
-
-        Return None if the operation can go ahead, or else an awaitable that will do it afterwards.
-        """
-        if self.cleared:
-            self.cleared = False
-        elif not self.stepped:
-            self.approach(within)
-            if self.alerts:
-                self.hear(within, args)
-        else:
-            if self.missing_await is not None:
-                self.check_awaited()
-            # A missing `await` nearly always shows early in a run, and finding the line is slow.
-            early = self.engine.recorder.flushed < EARLY
-            site = self.unawaited_call = self._locate(_getframe(2)) if early else NOWHERE
-            return Operation(self, site, within, operation, args)
-        return None
-
-    def carry_out(self, within: bool | None, operation: Callable[..., Any], args: Any) -> Steps:
-        """Do an operation that is being awaited, after the switches that are due."""
-        if self.put_off:
-            yield from self._catch_up()
-        if self.engine.choices is not None and (departure := self._depart(within)):
-            yield from self.suspend(*departure, 1, None)
+    def check_alerts(self, duration: Any) -> None:
         if self.alerts:
-            self.hear(within, args)
-        try:
-            # Now it begins as a plain tasklet's does, and that need not go through `before`.
-            self.wary = self.cleared = self.engine.choices is not None
-            try:
-                awaitable = operation(*args)
-            finally:
-                self.wary = self.wary or self.careful
-            return (yield from awaitable)
-        except Exception:
-            if type(self.wary) is not int:
-                yield from self._catch_up()  # with `fall_short`
-            raise
+            self.alerts[0].raise_in(self, duration)
 
-    def _catch_up(self) -> Steps:
-        switches, self.put_off = self.put_off, ()
-        for switch in switches:
-            yield from switch()
-
-    def hear(self, within: bool | None, args: Any) -> None:
-        """Raise its first alert. Only `sleep` and `work` have an argument and no `within`."""
-        next(iter(self.alerts)).strike(self, args[0] if within is None and args else None)
-
-    def approach(self, within: bool | None) -> None:
-        """Do as `before` does, for a call that is never awaited."""
-        if self.stepped:
-            self.check_awaited()
-        elif departure := self._depart(within):
-            self.suspend(*departure, 1, None)
-
-    def settle(self, point: bool, within: bool = True) -> None:
-        """Do as `proceed` does, for a call that is never awaited."""
-        if not self.stepped:
-            self.proceed(None, point, within)
-            return
-        dispatch = self.dispatch
-        due = point and self.band is not dispatch.express and dispatch.must_give_way(self, False)
-        if due or self.engine.choices is not None:
-            self.defer(partial(self.proceed, None, due, within))
-
-    def fall_short(self) -> None:
-        """End an operation that has done nothing, before it raises."""
-        if self.engine.choices is not None:
-            self.settle(False)
-
-    def defer(self, switch: Callable[[], Any]) -> None:
-        """Make a switch now, or if it is stepped, at its next `await`."""
-        if self.stepped:
-            self.put_off = (*self.put_off[-8:], switch)
-        else:
-            switch()
-
-    def _depart(self, within: bool | None) -> tuple[int, Dispatch | None] | None:
+    def departure(self, rivals: int) -> tuple[int, Dispatch | None] | None:
+        """Ask `explore` whether a rival goes on now. If so, return the arguments for `suspend`."""
         engine = self.engine
-        if engine.choices is None or within is None or engine.stop or not self.id:
+        if engine.choices is None or rivals == NOBODY or engine.stop is not None or not self.id:
             return None
         if self.external is not None:  # the order of its turns is not the engine's to vary
             return None
-        return engine.choices.at_operation(self, within)
+        return engine.choices.at_operation(self, rivals == ANYONE)
 
-    def perform(self, steps: Steps) -> Any:
-        """Run an operation of several steps, written as `result = yield operation()`."""
-        if self.stepped:
-            return self._await_each(steps)
-        try:
-            result = next(steps)
-            while True:
-                result = steps.send(result)
-        except StopIteration as end:
-            return end.value
+    # Ending an operation.
 
-    @coroutine
-    def _await_each(self, steps: Steps) -> Steps:
-        try:
-            awaitable = next(steps)
-            while True:
-                try:
-                    result = yield from awaitable
-                except BaseException as error:
-                    awaitable = steps.throw(error)
-                else:
-                    awaitable = steps.send(result)
-        except StopIteration as end:
-            return end.value
+    def suspend(self, word: int, turn: Dispatch | None) -> Any:
+        """Record why it stops, and let others run until it is picked. `turn` picks first."""
+        if self.external is not None:
+            return self.external.suspend(word)
+        engine = self.engine
+        engine.recorder.placed(word, self.site())
+        if self.is_async:
+            self.suspended, self.next_turn = True, turn
+            has_result = self.value is not None or self.is_waiting()
+            return when_woken(self) if has_result else iter(ONE_PAUSE)
+        stack = engine.choose(turn).stack
+        if engine.current is not self:
+            engine.switch_to(stack)
+        self.raise_error()
+        return self.take_value()
 
-    def whereabouts(self) -> int:
-        """Return the site at which it is running, while the trace keeps sites."""
-        return NOWHERE if self.engine.sites is None else self._locate(_getframe(2))
+    def proceed(
+        self, value: Any, may_yield: bool, rivals: int = ANYONE, granted: Owner | None = None
+    ) -> Any:
+        """End an operation that need not wait. With `may_yield`, a higher band can displace it.
 
-    def frozen_site(self) -> int:
-        """Return the site at which a pause has caught it."""
-        return self._locate(self.greenlet.gr_frame)
+        `granted` is what it has just got into, and must give back if it is killed meanwhile.
+        """
+        engine, dispatch = self.engine, self.dispatch
+        engine.count_operation()
+        if may_yield and self.can_wait and dispatch.must_give_way(self):
+            dispatch.add_front(self)
+            self.value = value
+            return self.suspend(kinds.DISPLACED, dispatch)
+        if engine.choices is not None and (departure := self.departure(rivals)):
+            self.value, self.granted = value, granted
+            return self.suspend(departure[0], departure[1])
+        if not self.is_async:
+            return value
+        return iter(_NO_PAUSE) if value is None else at_once(value)
 
-    def _locate(self, frame: Any) -> int:
-        """Return the innermost site of the user's on a stack, or else of a library's."""
-        recorder, site = self.engine.recorder, NOWHERE
-        frame = self.engine.host.absent_frame or frame
-        while frame is not None:
-            code = frame.f_code
-            base = recorder.bases.get(id(code))
-            if base or (base is None and (base := recorder.base_of(code))):
-                if (own := is_users(code.co_filename)) or site == NOWHERE:
-                    self.code, self.base, site = code, base, base + frame.f_lasti
-                if own:
-                    break
-            frame = None if id(code) in BASES else frame.f_back
-        return site
+    def after_call(self, may_yield: bool, rivals: int = ANYONE) -> None:
+        """Do as `proceed` does, for a call that is never awaited."""
+        if not self.is_async:
+            self.proceed(None, may_yield, rivals)
+            return
+        yields = may_yield and self.dispatch.must_give_way(self, False)
+        if yields or self.engine.choices is not None:
+            self.defer(partial(self.proceed, None, yields, rivals))
+
+    def offer_switch(self, rivals: int = ANYONE) -> None:
+        """End a call that wakes nobody, or that is about to raise. Only `explore` switches here."""
+        if self.engine.choices is not None:
+            self.after_call(False, rivals)
+
+    def defer(self, switch: Callable[[], Any]) -> None:
+        """Make a switch now, or if it is async, at its next `await`."""
+        if self.is_async:
+            self.deferred = (*self.deferred[-8:], switch)
+        else:
+            switch()
+
+    # Waiting and waking.
+
+    def wait(self, queue: WaitQueue, timeout: object) -> Any:
+        """Wait in a queue, and return the waker's answer."""
+        self.prepare_wait(queue, timeout)
+        queue.join(self)
+        return self.suspend(queue.word, self.dispatch)
+
+    def prepare_wait(self, queue: WaitQueue, timeout: object) -> None:
+        """Check that it may wait, and set any timeout. Nothing has changed if this raises."""
+        if timeout is not None or not self.can_wait:
+            self.prepare_waits([queue], timeout)
+
+    def prepare_waits(self, queues: list[WaitQueue], timeout: object) -> None:
+        if timeout is True:  # as in threading's acquire(True), which would give up after 1
+            raise TypeError("a timeout is a number, not True: to wait with no limit, leave it out")
+        if timeout is not None and not (
+            self.engine.clock.set_after(self.alarm(), timeout, "a timeout")
+            if self.can_wait
+            else ticks_of(timeout, "a timeout") > 0
+        ):
+            self.look_at(queues[0].owner, len(queues) == 1 and queues[0].is_entrance())
+            self.offer_switch()
+            raise TimeoutError(f"{names_of(queues)} is not ready, and the timeout is 0")
+        if not self.can_wait:
+            raise self.refusal(f"wait for {names_of(queues)}")
+
+    def look_at(self, owner: Owner, refused: bool = False) -> None:
+        """Record a look that does not wait, so that a loop of them meets the limits."""
+        if self.engine.running and self.id:
+            word = owner._poll_word()
+            self.engine.log.append(word - kinds.POLL + kinds.BALK if refused else word)
+            self.engine.count_operation()
+
+    def is_waiting(self) -> bool:
+        return self.waiting is not None or self.cases is not None
+
+    def wait_queues(self) -> list[WaitQueue]:
+        if self.cases is not None:
+            return [case.wait_queue for case in self.cases]
+        return [] if self.waiting is None else [self.waiting]
+
+    def end_wait(self) -> None:
+        """Leave every wait queue, and cancel the timeout."""
+        if self.cases is not None:
+            for case in self.cases:
+                case.leave_queue()
+        elif self.waiting is not None:
+            self.leave_queue()
+        self.waiting = self.cases = None
+        self.cancel_alarm()
+
+    def wake(self, kind: int = kinds.WAKE) -> None:
+        """Join the back of its band."""
+        self.dispatch.add(self)
+        self.record(kind)
+
+    def admit(self, resource: Owner | None) -> None:
+        """Wake as a holder of what it waited for."""
+        self.value, self.granted = True, resource
+        self.wake(kinds.GRANT)
+
+    def take_value(self) -> Any:
+        value = self.value
+        self.value = self.granted = None
+        return value
+
+    # The clock.
+
+    def alarm(self) -> Wakeup:
+        """Return its alarm, to be set."""
+        if self.wakeup is None:
+            self.wakeup = Wakeup(self)
+        if not self.wakeup.is_set:
+            self.wakeup.weight = self.weight
+        return self.wakeup
+
+    @property
+    def due(self) -> int | None:
+        """The tick for which its alarm is set."""
+        return self.wakeup.due if self.wakeup is not None and self.wakeup.is_set else None
+
+    def cancel_alarm(self) -> None:
+        if self.wakeup is not None:
+            self.engine.clock.cancel(self.wakeup)
+
+    def on_alarm(self) -> None:
+        """Its work is done. It keeps its worker until the engine comes to it."""
+        self.stop_working()
+        self.engine.resuming.append(self)
+
+    def start_working(self) -> None:
+        """Keep its worker until the alarm that has just been set."""
+        self.is_working = True
+        self.dispatch.occupy(self)
+        if not self.dispatch.hooks.is_passive:
+            self.dispatch.working[self] = None
+
+    def stop_working(self) -> None:
+        self.is_working = False
+        if self.dispatch.working:
+            self.dispatch.working.pop(self, None)
+
+    # Priority.
+
+    def rerank(self, own: int | None = None) -> None:
+        """Take a new priority of its own, or a higher one that the locks which it holds lend it."""
+        if own is None:
+            own = self.level if self.own_level is None else self.own_level
+        level = own
+        for lock in self.locks:
+            level = max(level, lock._lent_priority())
+        self.own_level = own if level > own else None
+        if level != self.level:
+            self.level = level
+            detail = self.id << 4 | int(level > own) << 3 | level
+            self.engine.log.append(detail << kinds.BITS | kinds.PRIORITY)
+            old, self.band = self.band, self.dispatch.queue_of(level)
+            self.move_from(old)
+            self.dispatch.reconsider()
 
     # Errors.
 
     def raise_error(self) -> None:
-        """Raise what was sent to it while it was not running."""
-        error, grant = self.error, self.grant
-        self.error = self.grant = self.value = None
-        assert error is not None
+        """Raise the error that was sent to it while it was not running, if there is one."""
+        error, granted = self.error, self.granted
+        if error is None:
+            return
+        self.error = self.granted = self.value = None
         try:
-            if grant is not None:
-                grant._take_back()
+            if granted is not None:
+                granted._take_back()
             raise error
         finally:
-            del error
+            error = None  # or the traceback would refer to the exception, through this frame
 
-    def check_awaited(self) -> None:
-        """Raise the error for an operation that it has dropped, so that a loop of them ends."""
+    def raise_missing_await(self) -> None:
+        """Raise the error for a call that it has dropped, so that a loop of them ends."""
         if self.missing_await is not None:
             error, self.missing_await = self.missing_await, None
             raise error
@@ -466,18 +432,6 @@ class Actor:
         )
         self.engine.abort(error, f"in tasklet {self.name!r}")
         return error
-
-    def record_failure(self, error: BaseException) -> None:
-        """End a slice with an exception's text, and the last line of the user's that it passed."""
-        recorder, site = self.engine.recorder, NOWHERE
-        entry: TracebackType | None = error.__traceback__
-        while entry is not None:
-            if is_users((code := entry.tb_frame.f_code).co_filename):
-                site = recorder.base_of(code) + entry.tb_lasti
-            entry = entry.tb_next
-        self.record(kinds.ACTOR)
-        recorder.write(kinds.FAILED, error_text(error))
-        recorder.sites.append(site)
 
     def refusal(self, action: str) -> WouldBlock:
         """Return the error for something that only a tasklet can do."""

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from .actor import Actor
 from .checks import TICKS, time_of
+from .task import Task
 
 
 class Alert:
@@ -18,60 +20,45 @@ class Alert:
     ) -> None:
         self.kind, self.make, self.lasting = kind, make, lasting
 
-    def send(self, task: Any) -> None:
+    def send(self, task: Task) -> None:
         ticks = _ticks_left(task)
-        waits = task.waiting is not None or task.armed or task.parked
-        cuts = (waits or ticks) and not task.shielded and task.error is None
+        waits = task.is_waiting() or task.parked
+        cuts = (waits or ticks > 0) and not task.shielded and task.error is None
         if cuts or not self.lasting:
             task.record(self.kind)
         if cuts:
             task.interrupt(self.make(None if waits else ticks / TICKS))
-        if self.lasting or not cuts:
-            task.alerts = task.alerts or {}
-            task.alerts[self] = None
-            _rouse(task)
+        if (self.lasting or not cuts) and self not in task.alerts:
+            task.alerts += (self,)
 
-    def withdraw(self, task: Any) -> None:
-        if self in task.alerts:
-            del task.alerts[self]
-            _rouse(task)
+    def withdraw(self, task: Actor) -> None:
+        task.alerts = tuple([alert for alert in task.alerts if alert is not self])
 
-    def strike(self, task: Any, duration: Any) -> None:
+    def raise_in(self, task: Actor, duration: Any) -> None:
         """Raise it in the running tasklet, which was about to wait, or to spend a duration."""
-        engine = task.engine
-        if task.shielded or engine.host.closing:
+        if task.shielded or task.engine.closing:
             return
         error = self.make(None if duration is None else time_of(duration, "a time"))
         if self.lasting:  # a loop that swallows it must meet the limits
             task.record(self.kind)
-            engine.credit -= 1
-            if not engine.credit:
-                engine.tend()
+            task.engine.count_operation()
         else:
             self.withdraw(task)
         raise error
 
 
-def listener(actor: Any, action: str) -> Any:
+def listener(actor: Actor, action: str) -> Task:
     """Return an actor, if it is a tasklet that can be sent alerts."""
-    if not actor.can_wait:
+    if not isinstance(actor, Task):
         raise actor.refusal(action)
-    if actor.deaf:
-        raise RuntimeError(f"{actor.name} cannot {action}: {actor.deaf}")
+    if actor.alert_refusal:
+        raise RuntimeError(f"{actor.name} cannot {action}: {actor.alert_refusal}")
     return actor
 
 
-def _ticks_left(task: Any) -> int:
+def _ticks_left(task: Task) -> int:
     """Return how much it has still to sleep or work."""
-    tick = task.engine.clock.tick
-    if task.todo:
-        return int(task.todo - (min(tick - task.began, task.part) if task.holding else 0))
-    return 0 if task.due is None or task.call is not None else max(0, int(task.due - tick))
-
-
-def _rouse(task: Any) -> None:
-    """Send its operations through `before`, for as long as there is anything to do there."""
-    is_async = task.stepped or task.external or getattr(task, "body", None)
-    task.careful = bool(task.alerts or is_async) or task.engine.choices is not None
-    if type(task.wary) is not int:
-        task.wary = task.careful
+    if task.work_left:
+        return task.work_left - (task.done_of_part() if task.is_working else 0)
+    due = task.due
+    return 0 if due is None or task.call is not None else max(0, due - task.engine.clock.tick)

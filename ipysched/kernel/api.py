@@ -13,13 +13,15 @@ from ..trace import kinds
 from ..trace.stops import Stop
 from ..trace.text import error_text
 from ..trace.trace import MAIN
+from .actor import Actor
 from .checks import TICKS
 from .clock import NEVER
-from .dispatch import Dispatch, Job
+from .dispatch import Dispatch
 from .engine import Engine
 from .errors import TaskletExit, WouldBlock
 from .policy import Policy
-from .running import Runner
+from .running import record_end
+from .task import Task
 from .waiting import WaitQueue
 
 TIMED_OUT: Any = object()
@@ -31,7 +33,7 @@ _NOT_BEGUN: Any = (int, (), {})  # in place of the call that a tasklet has until
 
 def new_workers(engine: Engine, name: str, policy: Policy, pool_size: int = 0) -> Dispatch:
     """Return a dispatcher for one thread, or with a size, for the calls of a thread pool."""
-    dispatch = engine.new_dispatch(name, policy, pool_size or 1)
+    dispatch = Dispatch(engine, name, policy, pool_size or 1)
     infos = engine.recorder.dispatchers
     infos[dispatch.id] = infos[dispatch.id]._replace(calls=pool_size > 0, thread=not pool_size)
     engine.roster.dispatches[dispatch] = dispatch
@@ -40,36 +42,33 @@ def new_workers(engine: Engine, name: str, policy: Policy, pool_size: int = 0) -
 
 def new_task(
     engine: Engine, dispatch: Dispatch, name: str, site: int, daemon: bool, started_by: Any = ()
-) -> Runner:
+) -> Task:
     """Return a task that has no stack yet, and is not ready."""
-    task = Runner(engine, dispatch, name, 0, True)
-    task.call, task.context, task.face = _NOT_BEGUN, None, None
+    task = Task(engine, dispatch, name, 0)
+    task.call = _NOT_BEGUN
     task.weight, task.started_by = int(not daemon), started_by
     task.register(site)
     return task
 
 
-def give_stack(task: Runner, stack: Any, thread: Any) -> None:
+def give_stack(task: Task, stack: Any, thread: Any) -> None:
     """Have a task go on on this stack, as this `threading.Thread`."""
-    task.call, task.greenlet, task.thread = None, stack, thread
+    task.call, task.stack, task.thread = None, stack, thread
 
 
-def mark_as_main(task: Runner, thread: Any) -> None:
+def mark_as_main(task: Task, thread: Any) -> None:
     """Make a task the program's main thread, which is no job."""
     task.thread = thread
     task.engine.recorder.facts[task.id] |= MAIN
 
 
-def finish(task: Runner, error: BaseException | None = None) -> Job:
-    """End the running task, and return the job that is next. An exception fails the run."""
-    if error is None:
-        task.engine.log.append(kinds.END)
-    else:
-        task._end_with(error)
+def finish(task: Task, error: BaseException | None = None) -> Actor:
+    """End the running task, and return who is next. An exception fails the run."""
+    record_end(task, error)
     return _leave(task)
 
 
-def finish_failed(task: Runner, error: BaseException, reported: bool) -> Job:
+def finish_failed(task: Task, error: BaseException, reported: bool) -> Actor:
     """Do as `finish` does, for an exception that the run survives. `reported` is a finding."""
     task.record_failure(error)
     if reported:
@@ -77,16 +76,15 @@ def finish_failed(task: Runner, error: BaseException, reported: bool) -> Job:
     return _leave(task)
 
 
-def _leave(task: Runner) -> Job:
+def _leave(task: Task) -> Actor:
     task.thread, task.started_by = None, ()
     task.retire()
     return task.engine.choose(task.dispatch)
 
 
-def raise_pending(task: Runner) -> None:
+def raise_pending(task: Actor) -> None:
     """As a task begins, raise the exception of a kill that came before its first step."""
-    if task.error is not None:
-        task.raise_error()
+    task.raise_error()
 
 
 # Waiting and waking.
@@ -94,32 +92,29 @@ def raise_pending(task: Runner) -> None:
 
 def end_of(task: Any) -> WaitQueue:
     """Return the queue in which to wait for a task's end."""
-    if task.joiners is None:
-        task.joiners = WaitQueue(task, task.word + kinds.JOIN)
-    queue: WaitQueue = task.joiners
+    queue: WaitQueue = task.end_queue()
     return queue
 
 
 def blocking(me: Any, operation: Callable[..., Any], *args: Any) -> Any:
     """Do an operation that can wait, in a call that is not awaited, on the calling stack."""
-    host, stepped, stack = me.engine.host, me.stepped, me.greenlet
+    host, stepped, stack = me.engine.host, me.is_async, me.stack
     if host.stacks is None:
         raise WouldBlock(f"{me.name} is async, and needs the package greenlet to wait in this call")
     if stepped:
-        me.check_awaited()
-    me.stepped, me.greenlet = False, host.current_stack()
+        me.raise_missing_await()
+    me.is_async, me.stack = False, host.current_stack()
     try:
         return operation(*args)
     finally:
-        me.stepped, me.greenlet = stepped, stack
+        me.is_async, me.stack = stepped, stack
 
 
 def wait(me: Any, queue: WaitQueue, timeout: float | None) -> Any:
     """Wait in a queue. Return the waker's answer, or TIMED_OUT."""
-    if me.engine.host.closing:
+    if me.engine.closing:
         raise TaskletExit
-    if me.alerts:
-        me.hear(True, ())
+    me.check_alerts(None)
     try:
         return blocking(me, me.wait, queue, timeout)
     except TimeoutError as error:
@@ -152,34 +147,32 @@ def switch_out_of_turn(actor: Any, stack: Any) -> None:
     actor.engine.host.switch_to(stack)
 
 
-def put_in_queue(task: Runner, queue: WaitQueue, site: int) -> None:
+def put_in_queue(task: Task, queue: WaitQueue, site: int) -> None:
     """Have a task that has not begun wait in a queue."""
     engine = task.engine
     task.record(kinds.ACTOR)
     engine.recorder.placed(queue.word, site)
-    queue.waiters.append(task)
-    task.waiting = queue
+    queue.join(task)
     engine.current.record(kinds.ACTOR)
 
 
 def begin_another_step(me: Any) -> None:
     """End the running task's step, and begin its next with nobody else in between."""
     engine = me.engine
-    if engine.host.closing:
+    if engine.closing:
         raise TaskletExit
-    engine.recorder.placed(kinds.AWOKE, me.whereabouts())
-    while not engine.fuel and engine._checkpoint():
+    engine.recorder.placed(kinds.AWOKE, me.site())
+    while engine.must_stop():
         engine.host.freeze(engine.stop)
-    engine.fuel -= 1
-    if me.dispatch.pool:
+    if me.dispatch.is_pool:
         engine.log.append(me.worker << kinds.BITS | kinds.WORKER)
-    engine.log.append(me.run_word)
+    engine.start_step(me.run_word)
 
 
 # The code outside the tasklets, while it is a task.
 
 
-def call_in(task: Runner, first: bool) -> None:
+def call_in(task: Task, first: bool) -> None:
     """Make a resting task ready, and have the run wait for it. It may go `first` of all."""
     engine = task.engine
     engine.roster.awaited += 1 - task.weight
@@ -195,14 +188,14 @@ def call_in(task: Runner, first: bool) -> None:
             engine.choices.settled = True
 
 
-def rest(me: Runner) -> None:
+def rest(me: Task) -> None:
     """Pause the run. It does not wait for the running task until that is called in again."""
     _excuse(me)
     me.engine.halt(Stop("paused"))
-    me.suspend(kinds.PARK, me.dispatch, 1, None)
+    me.suspend(kinds.PARK, me.dispatch)
 
 
-def call_out(task: Runner, error: BaseException) -> None:
+def call_out(task: Task, error: BaseException) -> None:
     """The run has stopped. Have a task leave its wait with an exception, and rest."""
     task.drop_out()
     task.record(kinds.REMOVE)
@@ -212,12 +205,12 @@ def call_out(task: Runner, error: BaseException) -> None:
     task.error = error
 
 
-def _excuse(task: Runner) -> None:
+def _excuse(task: Task) -> None:
     task.engine.roster.awaited -= task.weight
     task.weight, task.parked = 0, True
 
 
-def begin_without(task: Runner) -> None:
+def begin_without(task: Task) -> None:
     """The model is made. It is a model of daemons if the run waits for no other task than this."""
     engine = task.engine
     engine.patience.began_alone = engine.roster.awaited == task.weight
@@ -226,58 +219,31 @@ def begin_without(task: Runner) -> None:
 # Real time.
 
 
-@contextmanager
-def acting_for(me: Any) -> Iterator[None]:
-    """Keep the running actor's own code from the kernel, while another thread acts for it."""
-    probe, me.stack = me.stack, None
-    try:
-        yield
-    finally:
-        me.stack = probe
-
-
 def wait_as(frame: FrameType | None, me: Any, operation: Callable[..., Any], *args: Any) -> Any:
     """Do as `blocking` does, and record the wait at a frame of another thread."""
-    me.engine.host.absent_frame = frame  # until the host next switches stacks
+    me.engine.absent_frame = frame  # until the host next switches stacks
     try:
         return blocking(me, operation, *args)
     finally:
-        me.engine.host.absent_frame = None
+        me.engine.absent_frame = None
 
 
-class _PickedDemand:
-    """Stands among those whose work is done for an agent's demand that has yet to begin."""
-
-    has_worker = stepped = False
-    greenlet, todo = None, 0
-
-    def __init__(self, job: Job) -> None:
-        self.job, self.name = job, job.name
-        self.dispatch, self.word = job.actor.dispatch, job.actor.word
-
-    def main(self, carrier: Any) -> Job:
-        self.dispatch.vacate(self.job.actor)
-        return self.job
-
-
-def hold_back(job: Job) -> Job:
-    """A job has been picked and cannot go on yet. Leave it its worker, and return the next job."""
-    actor: Any = getattr(job, "actor", job)
+def hold_back(actor: Actor) -> Actor:
+    """An actor has been picked and cannot go on yet. Leave it its worker, and return the next."""
     if not actor.has_worker:
         actor.dispatch.occupy(actor)
     actor.engine.current = actor.engine.outside
     return actor.engine.choose(actor.dispatch)
 
 
-def let_go_on(job: Job) -> None:
+def let_go_on(actor: Actor) -> None:
     """Undo `hold_back`."""
-    actor: Any = getattr(job, "actor", job)
     if not actor.ended:
-        actor.engine.resuming.append(job if actor is job else _PickedDemand(job))
+        actor.engine.resuming.append(actor)
 
 
-def withdraw_pause(engine: Engine) -> Job:
-    """Go on as if nobody had asked for the pause that the run has come to. Return the next job."""
+def withdraw_pause(engine: Engine) -> Actor:
+    """Go on as if nobody had asked for the pause that the run has come to. Return who is next."""
     engine.request = engine.stop = None
     turn, engine.turn = engine.turn, None
     return engine.choose(turn)
@@ -286,13 +252,13 @@ def withdraw_pause(engine: Engine) -> Job:
 def has_rivals(me: Any) -> bool:
     """Say whether the running actor keeps a task or a timer waiting. Any thread may ask."""
     engine = me.engine
-    return bool(engine.agenda or engine.resuming or engine.clock.buckets or any(me.dispatch.queues))
+    return bool(engine.agenda or engine.resuming or engine.clock.latest or me.dispatch.any_ready())
 
 
 def is_pending(engine: Engine) -> bool:
     """Say whether the run waits for anything that is not proven never to happen."""
     roster = engine.roster
-    if engine.clock.live or (engine.clock.buckets and engine.patience.runs_to_until()):
+    if engine.clock.awaited or (engine.clock.latest and engine.patience.runs_to_until()):
         return True
     return sum(task.weight for task in roster.stuck()) < roster.awaited
 
@@ -318,4 +284,4 @@ def pass_time(engine: Engine, seconds: float) -> None:
 
 def ask_before_time_moves(engine: Engine) -> None:
     """Have the engine call `world.hear` before each move of the clock, until it next stops."""
-    engine.clock.horizon = -1
+    engine.waits_for_real = True

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from math import floor, inf
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Final
 
-BANDS = 8
-TICKS = 1e9  # to one unit of time
+BANDS: Final = 8
+TICKS: Final = 1e9  # to one unit of time
 
 
 def priority_of(value: object) -> int:
@@ -57,7 +57,9 @@ def rate_of(value: Any) -> float:
 
 def count_of(value: object, what: str, least: int = 0) -> int:
     """Return a whole number that is at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:
+    if type(value) is int and value >= least:
+        return value
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{what} cannot be {value!r}: use a whole number, {least} or more")
     return int(value)
 

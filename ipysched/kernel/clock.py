@@ -1,46 +1,54 @@
 """Time and timers."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from heapq import heappop, heappush
 from math import floor
-from typing import Any, Protocol
+from typing import Any, Final
 
 from .checks import TICKS, ticks_of
 
-NEVER = 1 << 1100  # later than any float; an int compares faster with ticks than infinity does
-WHOLE_TICKS = int(TICKS)
-EXACT = 0.5  # the `rest` of a time that is a whole number of ticks
+NEVER: Final = 1 << 1100  # a tick that is later than any float
+WHOLE_TICKS: Final = 1_000_000_000  # `TICKS`, as an int
+EXACT: Final = 0.5  # the `rest` of a time that is a whole number of ticks
 
 
-class Alarm(Protocol):
+class Alarm:
     """Something that the clock calls at a set tick. It needs no worker."""
 
-    armed: bool  # False for the plain end of a sleep or of work
-    due: int | None
-    rest: float  # see `Clock`
-    weight: int  # 1 if the run must go on until it has fired, 0 for a daemon's
+    is_set: bool = False
+    due: int = 0  # the tick, while it is set
+    rest: float = EXACT  # see `Clock`
+    weight: int = 0  # 1 if the run must go on until it has fired, and 0 for a daemon's
+    # The scheduler's own alarms never move the clock by themselves, and `explore` delays none.
+    is_models: bool = True
+    earlier: Alarm | None = None  # its neighbours among the alarms that are due at the same tick
+    later: Alarm | None = None
+    offered_at: int = -1  # if `explore` has put it off: the trace's length when it last looked
 
-    def fire(self) -> None: ...
+    @property
+    def name(self) -> str:
+        raise NotImplementedError
+
+    def fire(self) -> None:
+        raise NotImplementedError
 
 
-class Reminder:
-    """An alarm that calls a function. With no weight, it does not keep a run going."""
+class Reminder(Alarm):
+    """An alarm that calls a function."""
 
-    armed, rest = True, EXACT
+    def __init__(
+        self, name: str, action: Callable[[], object], weight: int = 0, is_models: bool = False
+    ) -> None:
+        self.label, self.action, self.weight, self.is_models = name, action, weight, is_models
 
-    def __init__(self, name: str, action: Callable[[], None], weight: int = 0) -> None:
-        self.name, self.action, self.weight = name, action, weight
-        self.due: int | None = None
+    @property
+    def name(self) -> str:
+        return self.label
 
     def fire(self) -> None:
         self.action()
-
-
-class Bucket(dict[Any, None]):
-    """Alarms that are due together, in the order set."""
-
-    __slots__ = ()
-    armed = True
 
 
 class Clock:
@@ -48,39 +56,32 @@ class Clock:
 
     What rounding takes off a time such as 1/3 is kept in `rest`, plus half a tick, and passed
     from the clock to an alarm and back. So rounding never adds up: three thirds end at 1.
-
-    Alarms that are due together share a bucket; one alone is its own bucket. The heap holds bare
-    ticks, which compare fastest; one with no bucket is stale.
     """
 
-    __slots__ = ("buckets", "heap", "horizon", "live", "now", "rest", "rounded", "tick", "wall")
-
     def __init__(self) -> None:
-        self.wall = False
+        self.wall = False  # it follows real time
         self.tick = 0
         self.now = 0.0
         self.rest = EXACT
-        self.heap: list[int] = []
-        self.buckets: dict[int, Any] = {}
-        self.live = 0  # the weight of all the alarms
-        self.horizon = -1  # the engine may jump to any tick up to this, with no further thought
-        self.rounded = 0  # durations above 0 that came to no tick
+        # By tick, the alarm that was last set for it. The others for that tick are linked to it.
+        self.latest: dict[int, Alarm] = {}
+        self.heap: list[int] = []  # of those ticks. One that is no longer in `latest` is skipped.
+        self.awaited = 0  # how many alarms the run must wait for: the sum of their weights
+        self.rounded = 0  # how many durations above 0 came to no tick at all
 
     def measure(self, duration: Any, what: str) -> tuple[int, float]:
         """Return a user's duration in ticks, and the part of a tick that rounding took off."""
         ticks = ticks_of(duration, what)
-        self.rounded += not ticks and bool(duration)
-        whole = not ticks or ticks / TICKS == duration
-        return ticks, 0.0 if whole else float(duration) * TICKS - ticks
+        if not ticks and duration:
+            self.rounded += 1
+        is_whole = not ticks or ticks / TICKS == duration
+        return ticks, 0.0 if is_whole else float(duration) * TICKS - ticks
 
     def set(self, alarm: Alarm, ticks: int, fraction: float = 0.0) -> None:
-        """Have an alarm fire after so many ticks."""
+        """Have an alarm fire after so many ticks, and a fraction of one."""
         rest = self.rest + fraction
         carry = floor(rest) if ticks > 1 else 0
         alarm.rest = rest - carry if ticks > 1 else self.rest
-        if not ticks and self.tick not in self.buckets:  # `Choices` marks these in their bucket
-            self.buckets[self.tick] = Bucket()
-            heappush(self.heap, self.tick)
         self._place(alarm, self.tick + ticks + carry)
 
     def set_at(self, alarm: Alarm, due: int) -> None:
@@ -88,13 +89,12 @@ class Clock:
         alarm.rest = EXACT
         self._place(alarm, due)
 
-    def set_after(self, alarm: Alarm, duration: Any, what: str) -> bool:
-        """Do as `measure` and `set` do, unless the duration rounds to 0. Say whether it did."""
+    def set_after(self, alarm: Alarm, duration: object, what: str) -> bool:
+        """Set an alarm for a user's duration. If that rounds to 0, return False instead."""
         if type(duration) is float and 1e-8 < duration < 1e6:
             scaled = duration * TICKS + self.rest
             ticks = floor(scaled)
-            whole = ticks / 1  # the quickest way to a float
-            alarm.rest = self.rest if whole / TICKS == duration else scaled - whole
+            alarm.rest = self.rest if ticks / TICKS == duration else scaled - ticks
         elif type(duration) is int and 0 < duration < 1_000_000:
             ticks, alarm.rest = duration * WHOLE_TICKS, self.rest
         else:  # numpy's numbers, for one, may be too coarse for ticks
@@ -106,42 +106,66 @@ class Clock:
         return True
 
     def _place(self, alarm: Alarm, due: int) -> None:
-        alarm.due = due
-        self.live += alarm.weight
-        if (first := self.buckets.setdefault(due, alarm)) is alarm:
-            heappush(self.heap, due)
+        self.cancel(alarm)
+        alarm.is_set, alarm.due, alarm.offered_at = True, due, -1
+        self.awaited += alarm.weight
+        key: Any = due  # made into an object once, for the dict and the heap
+        earlier = alarm.earlier = self.latest.get(key)
+        self.latest[key] = alarm
+        if earlier is None:
+            heappush(self.heap, key)
         else:
-            self._share(alarm, first)
-
-    def _share(self, alarm: Any, bucket: Any) -> None:
-        """Put an alarm behind what is due at its tick: a bucket, or one alarm."""
-        if type(bucket) is not Bucket:
-            bucket = self.buckets[alarm.due] = Bucket.fromkeys((bucket,))
-        bucket[alarm] = None
+            earlier.later = alarm
 
     def cancel(self, alarm: Alarm) -> None:
-        due, alarm.due = alarm.due, None
-        if due is None:
+        if not alarm.is_set:
             return
-        self.live -= alarm.weight
-        # The bucket is missing while it fires; the engine then skips alarms that are not due.
-        bucket = self.buckets.get(due)
-        if bucket is alarm:
-            del self.buckets[due]
-        elif type(bucket) is Bucket:
-            bucket.pop(alarm, None)
-            if not bucket:
-                del self.buckets[due]
+        earlier, later = alarm.earlier, alarm.later
+        alarm.is_set, alarm.earlier, alarm.later = False, None, None
+        self.awaited -= alarm.weight
+        if earlier is not None:
+            earlier.later = later
+        if later is not None:
+            later.earlier = earlier
+        elif self.latest.get(alarm.due) is alarm:  # `take_next` may have taken its tick already
+            if earlier is None:
+                del self.latest[alarm.due]
+            else:
+                self.latest[alarm.due] = earlier
 
     def next_due(self) -> int:
         """Return the tick of the first alarm, or NEVER."""
-        while self.heap and self.heap[0] not in self.buckets:
-            heappop(self.heap)
-        return self.heap[0] if self.heap else NEVER
+        heap: list[Any] = self.heap
+        while heap:
+            if heap[0] in self.latest:
+                return self.heap[0]
+            heappop(heap)
+        return NEVER
 
-    def alarms(self) -> list[Any]:
-        buckets = self.buckets.values()
-        return [alarm for each in buckets for alarm in (each if type(each) is Bucket else [each])]
+    def take_next(self) -> list[Alarm]:
+        """Return the alarms at the tick that `next_due` has just given, in the order set.
+
+        Each stays set until it is cancelled, so that one which fires can still cancel the next.
+        """
+        alarms = _chain(self.latest.pop(heappop(self.heap)))
+        self.rest = alarms[0].rest
+        return alarms
+
+    def due_now(self) -> list[Alarm]:
+        """Return the alarms that are set for the present tick."""
+        return _chain(self.latest.get(self.tick))
+
+    def alarms(self) -> list[Alarm]:
+        return [alarm for latest in self.latest.values() for alarm in _chain(latest)]
+
+    def has_models_alarm(self) -> bool:
+        for latest in reversed(self.latest.values()):
+            alarm: Alarm | None = latest
+            while alarm is not None:
+                if alarm.is_models:
+                    return True
+                alarm = alarm.earlier
+        return False
 
     def jump(self, tick: int) -> None:
         """Move on to a tick. Alarms that were due before it are due then."""
@@ -149,17 +173,16 @@ class Clock:
         if self.next_due() < tick:
             overdue = [alarm for alarm in self.alarms() if alarm.due <= tick]
             for alarm in sorted(overdue, key=lambda alarm: alarm.due):
-                self.cancel(alarm)
                 self.set(alarm, 0)
 
-    # The host's wall clock fills in the rest.
+    # A clock that follows real time overrides the rest.
 
     def read(self) -> float:
-        """Return the time."""
+        """Bring the clock up to date, and return the time."""
         return self.now
 
     def glance(self) -> float:
-        """Return the time, quickly, and leave the clock as it is."""
+        """Return the time, and leave the clock as it is."""
         return self.now
 
     def start(self) -> None:
@@ -170,3 +193,14 @@ class Clock:
 
     def wait(self, tick: int, impatient: Callable[[], object]) -> None:
         """Let real time pass until a tick, or until `impatient()` is true."""
+
+
+def _chain(latest: Alarm | None) -> list[Alarm]:
+    """Return an alarm and those that were set earlier for its tick, oldest first."""
+    if latest is None or latest.earlier is None:
+        return [] if latest is None else [latest]
+    alarms = []
+    while latest is not None:
+        alarms.append(latest)
+        latest = latest.earlier
+    return alarms[::-1]

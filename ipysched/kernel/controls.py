@@ -1,79 +1,83 @@
 """What a policy may see of its dispatcher, and ask of it."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .checks import priority_of, ticks_of
-from .clock import Clock, Reminder
-from .policy import Band, Entry
-from .queues import WeightedQueue
+from .clock import Reminder
+from .queues import Band, WeightedQueue, weight_of
 from .reasons import record_note
+
+if TYPE_CHECKING:
+    from .dispatch import Dispatch
 
 
 class Controls:
     """`self.dispatcher` of a policy that has a method `on_begin`."""
 
-    def __init__(self, dispatch: Any, random: Callable[[], Random]) -> None:
-        self._dispatch, self._random = dispatch, random
-        self._clock: Clock = dispatch.clock
+    def __init__(self, dispatch: Dispatch) -> None:
+        self._dispatch = dispatch
         self._alarm = Reminder("the policy's timer", self._ring)
 
     @property
     def now(self) -> float:
-        return self._clock.now
+        return self._dispatch.clock.now
 
     @property
     def workers(self) -> int:
-        return int(self._dispatch.workers)
+        return self._dispatch.workers
 
     @property
     def bands(self) -> list[Band]:
         """Those that are not empty, highest first."""
-        return [band for band in self._dispatch.bands if band._queue]
+        return [band for band in self._dispatch.bands if band._queue.size]
 
     @property
     def random(self) -> Random:
         """The policies' own random numbers, from the run's seed."""
-        return self._random()
+        return self._dispatch.engine.dice.stream(None)
 
-    def draw(self, band: Band) -> Band | Entry:
+    def draw(self, band: Band) -> Any:
         """Return what `pick` should, to serve a band at random, in proportion to weight."""
-        if self._dispatch.vary is not None:
+        if self._dispatch.engine.choices is not None:
             return band  # `explore` tries every entry
-        ticket = self._random().randrange(band.weight)
+        ticket = self.random.randrange(band.weight)
         if isinstance(band._queue, WeightedQueue):
-            winner: Entry = band._queue.past(ticket)
-            return winner
-        return next(each for each in band if (ticket := ticket - band._weight_of(each)) < 0)
+            return band._queue.past(ticket)
+        for job in band:
+            ticket -= weight_of(band._weigh, job)
+            if ticket < 0:
+                return job
+        return band
 
-    def set_timer(self, time: float) -> None:
+    def set_timer(self, time: object) -> None:
         """Have `on_timer` called at a time, before the pick. This replaces any earlier timer."""
-        clock = self._clock
+        clock = self._dispatch.clock
         clock.cancel(self._alarm)
-        if (ticks := ticks_of(time, "a policy's timer") - clock.tick) > 0:
+        ticks = ticks_of(time, "a policy's timer") - clock.tick
+        if ticks > 0:
             clock.set(self._alarm, ticks)
         else:
             self._ring()
 
     def _ring(self) -> None:
-        self._dispatch.rung = True
-        self._dispatch.attend(always=True)
+        self._dispatch.timer_rang = True
+        self._dispatch.reconsider(always=True)
 
-    def move(self, entry: Entry, priority: int) -> None:
+    def move(self, entry: Any, priority: object) -> None:
         """Change an entry's priority. If it is ready, it joins the back of its new band."""
-        if self._dispatch.joining:
+        if self._dispatch.is_joining:
             raise RuntimeError(
                 f"{entry.name} cannot be moved while an entry joins a band: "
                 "call move() from on_work, on_stop or on_timer"
             )
-        job: Any = entry
-        if not job.actor.ended:
-            job.actor.rerank(priority_of(priority))
+        if not entry.actor.ended:
+            entry.actor.rerank(priority_of(priority))
 
-    def update(self, entry: Entry) -> None:
+    def update(self, entry: Any) -> None:
         """Ask again for an entry's `note_for`, and if it is running, for its quantum."""
-        job: Any = entry
-        if job.actor is job and not job.ended:
-            job.renew_quantum()
-        record_note(self._dispatch, job)
+        if entry.actor is entry and not entry.ended:
+            entry.renew_quantum()
+        record_note(self._dispatch, entry)

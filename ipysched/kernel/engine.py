@@ -1,51 +1,54 @@
 """The scheduling loop.
 
-There is no loop on a stack of its own. Whoever gives up a worker calls `choose`, and goes straight
-to the job that it returns.
+The loop has no stack of its own. Whoever gives up a worker calls `choose`, and switches straight
+to the actor that it returns.
 """
 
 from __future__ import annotations
 
-import threading
+from _thread import get_ident
 from collections import deque
-from collections.abc import Callable
-from functools import partial
-from heapq import heappop
-from typing import Any, ClassVar, Protocol
+from typing import Any, Final, Protocol
+
+from mypy_extensions import mypyc_attr
 
 from ..trace.kinds import ACTOR, ELAPSED, TIME
 from ..trace.places import without_scheduler
-from ..trace.recorder import CHUNK, Recorder
+from ..trace.recorder import Recorder
 from ..trace.stops import Stop
 from ..trace.text import clock_text, error_text
+from .actor import Actor
 from .checks import TICKS
 from .choices import Choices, Chooser
-from .clock import Bucket, Clock
-from .dispatch import Dispatch, Job
+from .clock import Clock
+from .dice import Dice
+from .dispatch import Dispatch
 from .ends import STRIDE, Budget, Patience
+from .here import here as _here
 from .limits import Limits
 from .policy import Policy
-from .roster import Dice, Roster
+from .roster import Roster
+
+here: Final = _here
 
 
 class Host(Protocol):
     """All that the kernel asks of the real world."""
 
-    context: Any  # the context variables that handlers run with
-    world: Any  # if the standard library is in use, it hears from real threads
-    closing: bool  # the run is being torn down
+    world: Any  # if the run uses the standard library, this hears from real threads
     standing: bool  # the run never stops, and the thread's own code is one of its tasklets
-
-    absent_frame: Any  # where the current actor really is, while another thread acts for it
 
     def current_stack(self) -> Any:
         """Return the greenlet or the thread on which the calling code runs."""
 
     def switch_to(self, stack: Any) -> None:
-        """Go on on another stack. For None, a spare one calls `main` of the current job."""
+        """Go on on another stack. For None, a spare one calls `Engine.run_on`."""
 
     def freeze(self, stop: Stop) -> None:
-        """Pause the run in the middle of the current job's code."""
+        """Pause the run in the middle of the current actor's code."""
+
+    def handle_signals(self) -> None:
+        """Let Python handle signals and run other threads, which it cannot in compiled code."""
 
     def is_unwinding(self, error: BaseException) -> bool:
         """Say whether an exception is Python's own way to dispose of a stack."""
@@ -60,20 +63,9 @@ class Host(Protocol):
         """From outside a run, give a ready tasklet one turn."""
 
 
+@mypyc_attr(weakrefs=True)
 class Engine:
-    """One run. Steps are granted a stride at a time, as `fuel`, so that each costs little."""
-
-    __slots__ = (
-        "__weakref__", "agenda", "budget", "choices", "clock", "closed", "credit", "current",
-        "dice", "failure", "frozen", "fuel", "granted", "host", "implicit", "leaving", "listening",
-        "log", "messages", "noting", "outside", "patience", "probes", "recorder", "request",
-        "resuming", "roster", "running", "sites", "stop", "thread", "times", "turn", "wall",
-    )  # fmt: skip
-
-    host: Any  # a Host
-    outside: Any  # the actor that stands for code outside any tasklet
-    current: Any
-    leaving: Any  # who was current before the last call of `choose`
+    """One run: its clock, its trace, its dispatchers, and who is running now."""
 
     def __init__(
         self,
@@ -85,58 +77,128 @@ class Engine:
         seed: int | None = None,
         chooser: Chooser | None = None,
     ) -> None:
-        self.thread = threading.get_ident()
-        self.implicit = False  # a thread's default, which nobody asked for
         self.clock, self.wall = clock, clock.wall
-        self.recorder, self.log, self.times = recorder, recorder.log, recorder.clock
-        self.follow_recorder()
-        # The host may put a quicker one in its place. From a list, Python calls it fastest.
-        self.probes: list[Callable[[], object]] = [lambda: here.engine]
-        self.agenda: deque[Dispatch] = deque()  # those that may have something to start
-        self.resuming: deque[Any] = deque()  # actors whose work is done
-        self.choices = None
-        if chooser is not None:
-            self.choices = Choices(chooser, clock, recorder, self.agenda, self.resuming)
-        self.listening = False  # a policy wants to hear of slices that end
-        self.noting = self.wall  # that, or the clock or patience must hear of each stop
+        self.recorder, self.log = recorder, recorder.log
         self.dice = Dice(seed)
-        self.roster = Roster(self.new_dispatch("main", policy, workers))
+        self.agenda: deque[Dispatch] = deque()  # the dispatchers that may have a job to start
+        self.resuming: deque[Actor] = deque()  # actors that hold a worker, and can now go on
+        self.choices = None if chooser is None else Choices(self, chooser)
+        self.roster = Roster(Dispatch(self, "main", policy, workers))
         self.budget = Budget(limits, recorder, clock, self.roster)
         self.patience = Patience(self.budget)
 
-        self.fuel = self.granted = 0  # steps until the next checkpoint, and up to it
-        self.credit = STRIDE  # other operations until the limits are looked at
-        self.request: Stop | None = None  # to pause soon; any thread may set it
-        self.stop: Stop | None = None
+        # `outside` stands for code outside any tasklet. It is current while nobody else is.
+        self.outside = Actor(self, self.roster.main, "", 0)
+        self.current = self.outside
+        self.previous = self.outside  # who was current before the last call of `choose`
+        self.steps = 0
+        self.next_check = 0  # the step before which the limits are next looked at
+        self.until_check = STRIDE  # operations and moves of the clock that may come before a look
+
+        self.request: Stop | None = None  # asks for a pause soon; any thread may set it
+        self.stop: Stop | None = None  # why the run has stopped, once it has
         self.failure: BaseException | None = None
-        self.turn: Dispatch | None = None  # whose turn it was at a pause
-        self.frozen: Any = None  # the actor that is paused in the middle of its code
-        self.running: bool = False
-        self.closed: bool = False
+        self.turn: Dispatch | None = None  # whose turn it was when the run stopped
+        self.frozen: Actor | None = None  # who has been paused in the middle of its code
+        self.running = False
+        self.closing = False  # its tasklets are being unwound
+        self.closed = False
 
-    def new_dispatch(self, name: str, policy: Policy, workers: int) -> Dispatch:
-        vary = None if self.choices is None else self.choices.within_band
-        dispatch = Dispatch(name, self.clock, self.recorder, self.agenda, vary)
-        self.configure(dispatch, policy, workers)
-        return dispatch
+        # The host fills these in.
+        self.host: Any = None  # a `Host`
+        self.thread: int = get_ident()
+        self.implicit = False  # it is a thread's default, which nobody asked for
+        self.context: Any = None  # the context variables of handlers and arrivals
+        self.has_threads = False  # real threads take part, so every switch goes through the host
+        self.waits_for_real = False  # before time moves, `host.world` must be asked
+        self.absent_frame: Any = None  # where `current` is, while another thread acts for it
 
-    def configure(self, dispatch: Dispatch, policy: Policy, workers: int) -> None:
-        dispatch.configure(policy, workers, partial(self.dice.stream, None))
-        self.listening |= dispatch.listens
-        self.noting |= dispatch.listens
+    # Choosing who runs.
 
-    def follow_recorder(self) -> None:
-        """Keep the recorder's lists of sites and messages at hand, or None once one is full."""
-        recorder = self.recorder
-        self.sites = recorder.sites if recorder.site_room else None
-        self.messages = recorder.messages if recorder.message_room else None
+    def choose(self, dispatch: Dispatch | None) -> Actor:
+        """Make the next actor current, and return it. `outside` means that the run has stopped.
 
-    @property
-    def steps(self) -> int:
-        return self.granted - self.fuel
+        `dispatch` keeps the turn while it has a job to start. Then come the workers whose work is
+        done, then the other dispatchers, and only then does time move.
+        """
+        self.previous, self.current = self.current, self.outside
+        try:
+            self._end_step(self.previous)
+            while self.stop is None:
+                if self.choices is not None:
+                    dispatch = self.choices.order_workers(dispatch)
+                elif dispatch is not None and dispatch.is_pool and self.resuming:
+                    self.agenda.appendleft(dispatch)  # its workers that are done go first
+                    dispatch = None
+
+                if dispatch is not None and dispatch.can_start():
+                    if self.must_stop():
+                        break
+                    job = dispatch.pick()
+                    actor = dispatch.start(job)
+                    self.start_step(job.run_word)
+                elif self.stop is not None:
+                    break
+                else:
+                    if dispatch is not None:
+                        dispatch.is_idle, dispatch = True, None
+                    if not self.resuming:
+                        if self.agenda:
+                            dispatch = self.agenda.popleft()
+                        else:
+                            self._advance()
+                        continue
+                    actor = self.resuming.popleft()
+                    dispatch = actor.dispatch
+                    dispatch.vacate(actor)
+                    actor.record(ACTOR)
+
+                if not actor.work_left:
+                    self.current = actor
+                    return actor
+                actor.work_on()  # which needs none of its code
+                self.patience.moved(actor)
+        except BaseException as error:  # from a user's policy, or a second Ctrl-C
+            self.abort(error, "while the scheduler was picking")
+        self.turn = dispatch
+        return self.outside
+
+    def start_step(self, run_word: int) -> None:
+        """Count a step, and record that it starts."""
+        self.steps += 1
+        self.log.append(run_word)
+
+    def _end_step(self, actor: Actor) -> None:
+        if self.wall and self.stop is None:
+            self.read_wall()
+        if actor is not self.outside:
+            if actor.can_wait and not actor.has_worker:
+                actor.dispatch.tell_stop(actor)
+            self.patience.moved(actor)
+
+    # Stacks.
+
+    def run_on(self, carrier: Any) -> Any:
+        """Run actors on a spare greenlet until one has a stack of its own, and return that."""
+        actor = self.current
+        while actor.stack is None:
+            actor = actor.run(carrier)
+        return actor.stack
+
+    def switch_to(self, stack: Any) -> None:
+        """Go on on another stack, or for None on a spare one."""
+        if stack is None or self.has_threads:
+            self.host.switch_to(stack)
+        else:
+            stack.switch()
+
+    def await_turn(self) -> None:
+        """The user's code has returned. If its thread has lost the turn meanwhile, wait for it."""
+        if self.has_threads:
+            here.engine  # noqa: B018
 
     def check_thread(self) -> None:
-        if here.engine is not self and self.thread != threading.get_ident():
+        if here.engine is not self and self.thread != get_ident():
             raise RuntimeError(
                 "this scheduler belongs to another thread: use it from the thread that made it"
             )
@@ -149,155 +211,62 @@ class Engine:
                 "use schedule() to let others run, or join() to wait for one"
             )
 
-    def choose(self, dispatch: Dispatch | None) -> Job:
-        """Make the next job current and return it. `outside` means that the run has stopped.
-
-        `dispatch` keeps the turn while it has something to start. Then come the workers whose
-        work is done, then the other dispatchers, and only then does time move.
-        """
-        self.leaving = self.current
-        self.current = self.outside
-        log = self.log
-        try:
-            if self.noting:
-                self._take_note(self.leaving)
-            while self.stop is None:
-                if self.choices is not None:
-                    dispatch = self.choices.order_workers(dispatch, self.roster.queued)
-                if dispatch is not None:
-                    if dispatch.plain:
-                        for band in dispatch.queues:
-                            if band and dispatch.free:
-                                if not self.fuel and self._checkpoint():
-                                    self.turn = dispatch
-                                    return self.outside
-                                self.fuel -= 1
-                                self.current = job = band.popleft()
-                                log.append(job.run_word)
-                                return job
-                    elif dispatch.pool and self.resuming and self.choices is None:
-                        self.agenda.appendleft(dispatch)
-                        dispatch = None
-                        continue
-                    elif dispatch.direct and not (dispatch.free and any(dispatch.queues)):
-                        pass
-                    elif (dispatch.direct or dispatch.can_start()) and (
-                        self.fuel or not self._checkpoint()
-                    ):
-                        job = dispatch.take()
-                        self.fuel -= 1
-                        log.append(job.run_word)
-                        if job.todo:
-                            job.work_on()
-                            self.patience.moved(job)
-                            continue
-                        self.current = job
-                        return job
-                    elif self.stop is not None:
-                        break
-                    dispatch.idle = dispatch.alert = True
-                    dispatch = None
-
-                if self.resuming:
-                    job = self.resuming.popleft()
-                    job.dispatch.vacate(job)
-                    log.append(job.word + ACTOR)
-                    if job.todo:
-                        job.work_on()
-                        self.patience.moved(job)
-                        dispatch = job.dispatch
-                        continue
-                    self.current = job
-                    return job
-                if self.agenda:
-                    dispatch = self.agenda.popleft()
-                    continue
-
-                clock = self.clock
-                self.credit -= 1
-                if not (
-                    (self.credit and clock.live and clock.heap[0] <= clock.horizon)
-                    or self._may_advance()
-                ):
-                    continue
-                due = heappop(clock.heap)
-                job = clock.buckets.pop(due, None)
-                if job is None:
-                    continue
-                clock.tick = due
-                clock.now = now = due / 1 / TICKS
-                log.append(TIME)
-                self.times.append(now)
-                if job.armed or self.choices is not None:
-                    self._fire(due, job)
-                    continue
-                # One sleep or work ends alone, so the way through the agenda is often known.
-                job.due = None
-                clock.rest = job.rest
-                clock.live -= job.weight
-                home = job.dispatch
-                if job.holding and home.plain:
-                    job.holding = job.has_worker = False
-                    home.free = 1
-                    log.append(job.word + ACTOR)
-                elif job.holding and home.direct:
-                    home.vacate(job)
-                    log.append(job.word + ACTOR)
-                elif home.plain and home.free and self.fuel:
-                    self.fuel -= 1
-                    log.append(job.wake_word)
-                    log.append(job.run_word)
-                    home.idle = home.alert = False
-                else:
-                    job.fire()
-                    continue
-                self.current = job
-                return job
-        except BaseException as error:  # a user's policy, or a second interrupt
-            self.abort(error, "while the scheduler was picking")
-        self.turn = dispatch
-        return self.outside
-
-    def _take_note(self, leaving: Any) -> None:
-        if self.wall and self.stop is None:
-            self.read_wall()
-        if leaving is self.outside:
-            return
-        if leaving.dispatch.listens and leaving.can_wait and not leaving.has_worker:
-            leaving.dispatch.policy.on_stop(leaving)
-        if self.patience.moves is not None:
-            self.patience.moved(leaving)
-        self.noting = self.listening or self.wall or self.patience.moves is not None
-
     # Time.
 
-    def _may_advance(self) -> bool:
-        """Nothing is ready. Say whether the clock may jump ahead; if not, stop or wait."""
+    def _advance(self) -> None:
+        """Nothing is ready. Move on to the next alarms and fire them, or else stop the run."""
         clock, budget = self.clock, self.budget
-        if self.host.world is not None and self.host.world.hear():
-            self.credit += 1
-            return False
-        if not clock.live:
-            self.review()
-            self.noting = True
+        self.until_check -= 1
+        may_end, is_check_due = not clock.awaited, self.until_check <= 0
+        if may_end or is_check_due or self.waits_for_real or self.wall:
+            world = self.host.world
+            if world is not None and world.hear():
+                return
+        if may_end:
+            self.check_next_step()
             if self.halt(self.patience.before_time_moves()):
-                self.credit += 1
-                return False
-        if not self.credit and self.halt(self._overdue()):
-            return False
+                return
+        if is_check_due and self.halt(self._limit_reached()):
+            return
         due = clock.next_due()
         if self.wall:
-            world = self.host.world
-            clock.wait(min(due, budget.until), lambda: self.request or (world and world.has_mail()))
-            self.read_wall(TIME)
-            self.halt(
-                self.request or (budget.at_until() if clock.tick >= budget.until < due else None)
-            )
-            return False
-        if due <= budget.until or self.patience.overrides:
-            return True
-        self.move_to(budget.until)
-        return not self.halt(self._overdue() or budget.at_until())
+            self._wait_for(due)
+        elif due > budget.until and not self.patience.overrides_until():
+            self.move_to(budget.until)
+            self.halt(self._limit_reached() or budget.at_until())
+        else:
+            clock.tick, clock.now = due, due / TICKS
+            self._fire_next()
+
+    def _wait_for(self, due: int) -> None:
+        clock, budget, world = self.clock, self.budget, self.host.world
+        clock.wait(min(due, budget.until), lambda: self.request or (world and world.has_mail()))
+        self.read_wall(TIME)
+        self.halt(self.request or (budget.at_until() if clock.tick >= budget.until < due else None))
+
+    def _fire_next(self) -> None:
+        self.stamp(TIME)
+        alarms = self.clock.take_next()
+        due = alarms[0].due
+        for alarm in alarms if self.choices is None else self.choices.order_alarms(alarms):
+            if alarm.is_set and alarm.due == due:
+                self.clock.cancel(alarm)
+                try:
+                    alarm.fire()
+                except Exception as error:
+                    self.abort(error, "while a timer was delivering a message")
+
+    def fire_due(self) -> None:
+        """Fire the alarms that the clock has reached, though others may be ready."""
+        clock = self.clock
+        while clock.heap and clock.next_due() <= min(clock.tick, self.budget.until):
+            self._fire_next()
+
+    def read_wall(self, word: int = ELAPSED) -> None:
+        """Catch up with real time, and fire what has come due."""
+        self.clock.read()
+        self.stamp(word)
+        self.fire_due()
 
     def move_to(self, tick: int) -> None:
         """Move the clock on, though nothing happens then."""
@@ -306,41 +275,52 @@ class Engine:
             self.stamp(TIME)
 
     def stamp(self, word: int) -> None:
+        """Record a word that has the present time."""
         self.log.append(word)
-        self.times.append(self.clock.now)
+        self.recorder.times.append(self.clock.now)
 
-    def _fire(self, due: int, bucket: Any) -> None:
-        alarms = [*bucket] if type(bucket) is Bucket else (bucket,)
-        clock = self.clock
-        clock.rest = alarms[0].rest
-        for alarm in alarms if self.choices is None else self.choices.order_alarms(alarms):
-            if alarm.due == due:
-                alarm.due = None
-                clock.live -= alarm.weight
-                try:
-                    alarm.fire()
-                except Exception as error:
-                    self.abort(error, "while a timer was delivering a message")
+    # Stopping. The limits are looked at only now and then, so that a step costs little.
 
-    def read_wall(self, word: int = ELAPSED) -> None:
-        """Catch up with real time, and fire what has come due."""
-        self.clock.read()
-        self.stamp(word)
-        self.fire_due()
+    def must_stop(self) -> bool:
+        """A step is about to start. Say whether the run stops instead."""
+        if self.steps < self.next_check:
+            return False
+        steps, budget, patience = self.steps, self.budget, self.patience
+        has_daemons = len(self.roster.tasks) > self.roster.awaited
+        stop = None
+        if steps >= budget.last_step:
+            stop = Stop("paused", "steps", (f"{steps:,} step{'s' * (steps != 1)}",))
+        elif self.clock.tick > budget.until and not patience.overrides_until():
+            stop = budget.at_until()
+        elif has_daemons and not self.clock.awaited and not steps % STRIDE:
+            stop = patience.watch()  # daemons may be spinning, so that time never moves
+        if self.halt(stop or self._limit_reached()):
+            if self.choices is not None:
+                self.choices.settled = True
+            return True
+        self.next_check = steps + (budget.steps_to_check(steps) if patience.moves is None else 1)
+        return False
 
-    def fire_due(self) -> None:
-        """Fire the alarms that the clock has reached, though others may be ready."""
-        clock = self.clock
-        while (due := clock.next_due()) <= min(clock.tick, self.budget.until):
-            self.stamp(TIME)
-            self._fire(due, clock.buckets.pop(due))
+    def count_operation(self) -> None:
+        """Count an operation that ends no step, so that an endless loop of them can be paused."""
+        self.until_check -= 1
+        if self.until_check <= 0:
+            self.check_limits()
 
-    # Stopping.
+    def check_limits(self) -> None:
+        """Pause the run in the middle of a step, if it is asked to or has met a limit."""
+        stop = self._limit_reached()
+        if stop is not None and self.running and self.current is not self.outside:
+            self.host.freeze(stop)
 
-    def review(self) -> None:
-        """Send the next step through a checkpoint."""
-        self.granted -= self.fuel
-        self.fuel = 0
+    def _limit_reached(self) -> Stop | None:
+        self.until_check = STRIDE
+        self.host.handle_signals()
+        return self.request or self.budget.limit_reached(self.steps)
+
+    def check_next_step(self) -> None:
+        """Look at the limits before the very next step."""
+        self.next_check = self.steps
 
     def halt(self, stop: Stop | None) -> bool:
         """Stop before the next step, if there is a reason to, and say whether there is."""
@@ -348,7 +328,7 @@ class Engine:
             return False
         if self.stop is None or stop.status == "failed":
             self.stop = stop
-        self.review()
+        self.check_next_step()
         return True
 
     def abort(self, error: BaseException, where: str) -> None:
@@ -357,61 +337,3 @@ class Engine:
             self.failure = error.with_traceback(without_scheduler(error.__traceback__))
             facts = where, error_text(error), clock_text(self.clock.now)
             self.halt(Stop("failed", "error", facts))
-
-    def tend(self) -> None:
-        """See to the limits from inside a slice that goes on and on."""
-        stop = self._overdue()
-        if stop and self.running and self.current is not self.outside:
-            self.host.freeze(stop)
-
-    def _overdue(self) -> Stop | None:
-        self.credit = STRIDE
-        if len(self.log) >= CHUNK:
-            self.follow_recorder()
-        return self.request or self.budget.spent(self.granted - self.fuel)
-
-    def _checkpoint(self) -> bool:
-        """Grant more steps, or stop and return True."""
-        done, budget, patience = self.granted, self.budget, self.patience
-        stop = None
-        if done >= budget.last_step:
-            stop = Stop("paused", "steps", (f"{done:,} step{'s' * (done != 1)}",))
-        elif self.clock.tick > budget.until and not patience.overrides:
-            stop = budget.at_until()
-        elif (
-            not done % STRIDE
-            and not self.clock.live
-            and len(self.roster.tasks) > self.roster.awaited
-        ):
-            stop = patience.watch()  # daemons may be spinning, so that time never moves
-            self.noting = True
-        if self.halt(stop or self._overdue()):
-            if self.choices is not None:
-                self.choices.settled = True
-            return True
-        self.fuel = budget.grant(done) if patience.moves is None else 1
-        self.granted += self.fuel
-        return False
-
-
-class _ThreadsOwn:
-    """Gives `here.engine` on a thread that has none. Unlike `cached_property`, it takes no lock."""
-
-    def __get__(self, local: Any, kind: type) -> Engine:
-        engine: Engine = vars(local).setdefault("engine", Here.default())
-        return engine
-
-
-class Here(threading.local):
-    """`engine` is the one that `spawn`, `sleep` and channels refer to on this thread."""
-
-    default: ClassVar[Callable[[], Engine]]  # the host says how to make a thread's own
-    engine: Engine = _ThreadsOwn()  # type: ignore[assignment]
-
-
-here = Here()
-
-
-def await_turn() -> None:
-    """If the calling thread has lost its turn during a real call, wait until it has that back."""
-    here.engine  # noqa: B018

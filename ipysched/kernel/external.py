@@ -8,63 +8,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextvars import copy_context
-from sys import _getframe
 from typing import Any
 
 from ..trace import kinds
-from ..trace.kinds import ACTOR, ELAPSED, RUN, WAKE, YIELD
+from ..trace.kinds import ACTOR, ELAPSED, WAKE, YIELD
 from ..trace.text import error_text
 from ..trace.trace import DAEMON, DISPATCHER_SHIFT
-from .actor import ONE_ACTOR, PAUSE, Actor, Steps, at_once
+from .actor import ONE_PAUSE, Actor
+from .awaitables import Steps, at_once
 from .clock import Reminder
-from .dispatch import Dispatch, Job
+from .dispatch import Dispatch
 from .engine import Engine
 from .errors import TaskletExit
-from .policy import Policy
-from .running import Runner
+from .external_worker import ExternalDispatch, OwnActor
+from .running import is_guarded
+from .sites import locate
+from .task import Task
 
 BRIEF = 0.002  # real seconds for which a call may hold the worker unremarked
-
-
-class EventLoop(Policy):
-    banded = False
-    picks_front = True
-    grounds = "it was next in the event loop's queue"
-
-
-class ExternalDispatch(Dispatch):
-    """Its band holds only the task that asks for a turn, or one whose blocking call has ended."""
-
-    __slots__ = ()
-
-    def __init__(self, engine: Engine) -> None:
-        infos = engine.recorder.dispatchers
-        loops = sum(info.loop for info in infos)
-        name = f"loop#{loops + 1}" if loops else "loop"
-        super().__init__(name, engine.clock, engine.recorder, engine.agenda, None)
-        engine.configure(self, EventLoop(), 1)
-        self.plain = False  # so that every wake comes through `add`
-        self.queue_of(0)
-        infos[self.id] = infos[self.id]._replace(loop=True)
-        engine.roster.dispatches[self] = self
-
-    def add(self, job: Job) -> None:
-        if job.external.blocked:
-            super().add(job)
-        else:
-            job.external.resume()
-
-    def can_start(self) -> bool:
-        return bool(self.queues[0])
-
-    def take(self) -> Job:
-        return self.queues[0].popleft()
-
-    def are_peers(self, me: Job, partner: Job) -> bool:
-        return False
-
-    def must_give_way(self, me: Job, ask: bool = True) -> bool:
-        return False
 
 
 class ExternalTask:
@@ -72,11 +33,10 @@ class ExternalTask:
 
     __slots__ = ("actor", "blocked", "scheduler")
 
-    def __init__(self, scheduler: ExternalScheduler, actor: Runner) -> None:
+    def __init__(self, scheduler: ExternalScheduler, actor: Task) -> None:
         self.scheduler, self.actor = scheduler, actor
         self.blocked = False  # it waits in the middle of a step, and so holds up all the others
         actor.external = self
-        actor.wary = actor.careful = True
 
     # What the other scheduler fills in.
 
@@ -96,16 +56,16 @@ class ExternalTask:
 
     # The kernel's waits.
 
-    def suspend(self, word: int, queue: Any) -> Any:
+    def suspend(self, word: int) -> Any:
         """A wait that is awaited lets the other tasks run. Work and any other wait do not."""
         actor = self.actor
-        if actor.stepped and word != kinds.WORK:
-            return PAUSE if word == YIELD else self._wait(word)
+        if actor.is_async and word != kinds.WORK:
+            return iter(ONE_PAUSE) if word == YIELD else self._wait(word)
         if word == YIELD:  # it lets other workers go, and keeps its own
             actor.engine.resuming.append(actor)
             word = kinds.STAND
-        self.scheduler.block(self, word, actor._locate(_getframe(1)))
-        return at_once(self._result()) if actor.stepped else self._result()
+        self.scheduler.block(self, word, locate(actor))
+        return at_once(self._result()) if actor.is_async else self._result()
 
     def _wait(self, word: int) -> Steps:
         try:
@@ -117,16 +77,12 @@ class ExternalTask:
         return self._result()
 
     def _result(self) -> Any:
-        actor = self.actor
-        if actor.error is not None:
-            actor.raise_error()
-        value, actor.value, actor.grant = actor.value, None, None
-        return value
+        self.actor.raise_error()
+        return self.actor.take_value()
 
     def abandon_wait(self) -> None:
         """The other scheduler has cut short a wait of the kernel's."""
-        self.actor.leave_queues()
-        self.actor.engine.clock.cancel(self.actor)
+        self.actor.abandon_wait()
 
     def rename(self, name: str) -> None:
         """Go by another name, in the whole trace."""
@@ -135,31 +91,6 @@ class ExternalTask:
             recorder.actor_names.uses[actor.stem] -= 1  # the next of that name leaves no gap
         recorder.names[actor.id] = actor.stem = name
         recorder.numbers[actor.id] = actor.number = recorder.actor_names.next(name)
-
-
-class _Timer(Reminder):
-    """Unlike a plain reminder, this moves the clock for daemons."""
-
-
-class _OwnActor(Runner):
-    """The other scheduler's own code, and its callbacks. It can have a stack of its own."""
-
-    __slots__ = ()
-
-    def main(self, carrier: Any) -> Job:
-        engine = self.engine
-        self.greenlet, carrier.gr_context = carrier, self.context
-        try:
-            self.body()
-        finally:
-            self.retire()
-            carrier.gr_context = None
-        return engine.choose(None)
-
-    def retire(self) -> None:
-        self.engine.roster.tasks.pop(self, None)
-        self.greenlet = self.body = self.error = None
-        self.ended = self.engine.host.closing
 
 
 class ExternalScheduler:
@@ -173,20 +104,20 @@ class ExternalScheduler:
 
     def __init__(self, engine: Engine, dispatch: ExternalDispatch) -> None:
         self.engine, self.dispatch = engine, dispatch
-        self.band = dispatch.queues[0]
+        self.band = dispatch.band
         self.weight = 1  # of what it waits for: 0 while it runs for daemons alone
         self.is_idle = False
         self.is_lent = False  # a tasklet that it has just adopted is using its worker
         self.stepping: ExternalTask | None = None
         self.thread: Any = None  # the `threading.Thread` that it runs in, as an actor has it
         self._started_by: Any = ()
-        self._caller: Runner | None = None
+        self._caller: Task | None = None
         self._callers_wait: Callable[[], tuple[int, int]] | None = None  # until it is recorded
         self._adopted: set[Actor] = set()  # those that are not daemons
-        self._displaced: list[Actor] = []
+        self._displaced: list[Any] = []
         self._others_first = False
-        self._timer = _Timer("loop", self.wake)
-        own = self.own_actor = self._blank(_OwnActor, "callbacks")
+        self._timer = Reminder("loop", self.wake, is_models=True)
+        own = self.own_actor = self._blank(OwnActor, "callbacks")
         own.id, own.word, own.band, own.context = -1, 0, self.band, copy_context()
         self.callbacks = ExternalTask(self, own)
 
@@ -194,7 +125,7 @@ class ExternalScheduler:
 
     def switch_to(self, stack: Any) -> None:
         """Leave this stack for another, and return when it is this one's turn again."""
-        self.engine.host.switch_to(stack)
+        self.engine.switch_to(stack)
 
     def hold(self) -> None:
         """Let the rest of the run go on, while a task waits in the middle of its step."""
@@ -202,21 +133,19 @@ class ExternalScheduler:
 
     # Tasks.
 
-    def _blank(self, kind: type[Runner], name: str) -> Runner:
-        actor = kind(self.engine, self.dispatch, name, 0, True)
-        actor.waiting = actor.cases = actor.joiners = actor.result = actor.call = actor.face = None
-        actor.deaf = self.refusal
+    def _blank(self, kind: type[Task], name: str) -> Task:
+        actor = kind(self.engine, self.dispatch, name, 0)
+        actor.alert_refusal = self.refusal
         if self.thread is not None:
             actor.thread, actor.started_by = self.thread, self._started_by
         return actor
 
-    def new_actor(self, name: str, site: int) -> Runner:
+    def new_actor(self, name: str, site: int) -> Task:
         """Return the actor of a new task, which the trace has as ready."""
-        actor = self._blank(Runner, name)
-        actor.stepped, actor.body = True, None
+        actor = self._blank(Task, name)
+        actor.is_async = True
         actor.enlist(0, site)
-        actor.run_word, actor.wake_word = actor.word + RUN, actor.word + WAKE
-        self.engine.log.append(actor.wake_word)
+        actor.record(WAKE)
         return actor
 
     def retire(self, task: ExternalTask, result: Any = None, error: Any = None) -> None:
@@ -227,7 +156,7 @@ class ExternalScheduler:
             actor.ended, actor.external = True, None
             actor.wake_joiners()
             return
-        if error is not None and not actor.is_guarded(error):
+        if error is not None and not is_guarded(actor, error):
             engine.recorder.failures.append((actor.id, error_text(error)))
             engine.abort(error, f"in tasklet {actor.name!r}")
         self._adopted.discard(actor)
@@ -239,12 +168,12 @@ class ExternalScheduler:
     def begin_step(self, task: ExternalTask) -> None:
         """Wait for a ready task's turn. An error that was sent to the caller is raised here."""
         engine, actor = self.engine, task.actor
-        if not engine.host.closing:
+        if not engine.closing:
             first: Dispatch | None = self.dispatch
             if self._others_first:
                 self._others_first, first = False, None
                 engine.agenda.append(self.dispatch)
-            actor.greenlet = self.own_actor.greenlet
+            actor.stack = self.own_actor.stack
             if actor not in engine.roster.tasks or task is self.callbacks:
                 actor.weight = self.weight
             self.band.append(actor)
@@ -255,13 +184,13 @@ class ExternalScheduler:
                 raise
             finally:
                 if task is not self.callbacks:
-                    actor.greenlet = None
+                    actor.stack = None
         engine.current, self.stepping = actor, task
 
     def begin_callback(self) -> None:
         """Begin a step of the daemon `callbacks`."""
         self._enlist_callbacks()
-        self.engine.log += ACTOR, self.own_actor.wake_word
+        self.engine.log += ACTOR, self.own_actor.word + WAKE
         self.begin_step(self.callbacks)
 
     def _enlist_callbacks(self) -> None:
@@ -269,23 +198,21 @@ class ExternalScheduler:
         own = self.own_actor
         if own.id < 0:
             own.enlist(DAEMON)
-            own.run_word, own.wake_word = own.word + RUN, own.word + WAKE
-        own.word = own.id * ONE_ACTOR
+        own.word = own.id << kinds.BITS
 
     def add_step(self, task: ExternalTask) -> None:
         """Record the beginning of a step that did not wait for its turn."""
-        self.engine.granted += 1
-        self.engine.log.append(task.actor.run_word)
+        self.engine.start_step(task.actor.run_word)
 
     def end_step(self, word: int, site: int | None = None) -> None:
         """Record how a step has ended, and where, if the word has a site."""
         engine = self.engine
         engine.log.append(word)
-        if site is not None and engine.sites is not None:
-            engine.sites.append(site)
+        if site is not None:
+            engine.recorder.sites.append(site)
         if engine.wall:
             engine.log.append(ELAPSED)
-            engine.times.append(engine.clock.glance())
+            engine.recorder.times.append(engine.clock.glance())
 
     def act_for(self, word: int) -> None:
         """Begin bookkeeping that is no step. The trace has it as done by the actor of a word."""
@@ -296,20 +223,20 @@ class ExternalScheduler:
     def block(self, task: ExternalTask, word: int, site: int) -> None:
         """Suspend a task in the middle of its step."""
         engine, actor, recorder = self.engine, task.actor, self.engine.recorder
-        if engine.host.closing:
+        if engine.closing:
             actor.drop_out()
             raise TaskletExit
         if self.stepping is None:  # bookkeeping, which turns out to need a step
             self._enlist_callbacks()
             self._record_callers_wait()
-            engine.log.append(actor.wake_word)
+            actor.record(WAKE)
             self.add_step(task)
             self.stepping = task
-        stepped, stack = actor.stepped, actor.greenlet
+        stepped, stack = actor.is_async, actor.stack
         if not stepped:
             engine.log.append(kinds.STALLING)
         recorder.placed(word, site)
-        actor.stepped, actor.greenlet, task.blocked = False, engine.host.current_stack(), True
+        actor.is_async, actor.stack, task.blocked = False, engine.host.current_stack(), True
         began = engine.clock.read()
         try:
             self.hold()
@@ -317,7 +244,7 @@ class ExternalScheduler:
             actor.drop_out()
             raise
         finally:
-            actor.stepped, actor.greenlet, task.blocked = stepped, stack, False
+            actor.is_async, actor.stack, task.blocked = stepped, stack, False
         if not stepped and (took := engine.clock.read() - began) > BRIEF * engine.wall:
             recorder.valued(kinds.STALL, round(took, 9))
             recorder.sites.append(site)
@@ -361,13 +288,13 @@ class ExternalScheduler:
             own.weight = self.weight
             if own.id < 0:  # patience must not count its moves
                 engine.current = engine.outside
-        stack = engine.choose(first).greenlet
+        stack = engine.choose(first).stack
         if stack is not engine.host.current_stack():
             self.switch_to(stack)
         me = engine.current
         if me.error is None or (me.external is not None and me.external.blocked):
             return
-        if me is (caller or own) or engine.host.closing:
+        if me is (caller or own) or engine.closing:
             self.before_error()
             me.raise_error()
 
@@ -376,13 +303,13 @@ class ExternalScheduler:
 
     # On a tasklet's stack.
 
-    def enter(self, caller: Runner, wait: Callable[[], tuple[int, int]]) -> None:
+    def enter(self, caller: Task, wait: Callable[[], tuple[int, int]]) -> None:
         """Take over the running tasklet's stack. `wait` gives the word and site of its wait.
 
         That is recorded only if there is a step or a switch before `leave`.
         """
         self._caller, self._callers_wait, self.weight = caller, wait, caller.weight
-        self.own_actor.greenlet = caller.greenlet
+        self.own_actor.stack = caller.stack
         self.thread, self._started_by = caller.thread, caller.started_by
         self.share_thread(self.own_actor)
 
@@ -403,14 +330,14 @@ class ExternalScheduler:
         assert caller is not None
         self._callers_wait = None
         try:
-            if caller.parked and not engine.host.closing:
+            if caller.parked and not engine.closing:
                 caller.parked = False
                 caller.wake()
                 self._switch(None)
             elif engine.current is not caller and caller in caller.band:  # it has been killed
                 self._switch(None)
         finally:
-            self._caller = self.own_actor.greenlet = None
+            self._caller = self.own_actor.stack = None
             engine.current = caller
             caller.record(ACTOR)
 
@@ -427,11 +354,10 @@ class ExternalScheduler:
     def adopt(self, task: ExternalTask) -> Dispatch:
         """Move the running tasklet here, in the middle of its step. Return its old dispatcher."""
         actor, home = task.actor, task.actor.dispatch
-        if home.listens:
-            home.policy.on_stop(actor)
+        home.tell_stop(actor)
         self.engine.recorder.facts[actor.id] += (self.dispatch.id - home.id) << DISPATCHER_SHIFT
-        actor.dispatch, actor.band, actor.put_off = self.dispatch, self.band, ()
-        actor.deaf = self.refusal
+        actor.dispatch, actor.band, actor.deferred = self.dispatch, self.band, ()
+        actor.alert_refusal = self.refusal
         if actor.weight:
             self._adopted.add(actor)
             self.weight = 1
@@ -440,16 +366,16 @@ class ExternalScheduler:
     def wait_to_borrow(self, task: ExternalTask, home: Dispatch) -> None:
         """Suspend a tasklet that was adopted while the worker was in use, until `lend`."""
         engine, actor = self.engine, task.actor
-        engine.recorder.placed(YIELD, actor._locate(_getframe(1)))
-        task.blocked, actor.greenlet = True, engine.host.current_stack()
+        engine.recorder.placed(YIELD, locate(actor))
+        task.blocked, actor.stack = True, engine.host.current_stack()
         try:
-            engine.host.switch_to(engine.choose(home).greenlet)
+            engine.host.switch_to(engine.choose(home).stack)
         finally:
-            task.blocked, actor.greenlet = False, None
+            task.blocked, actor.stack = False, None
 
     def lend(self, task: ExternalTask) -> None:
         """Let such a tasklet go on, and return when its step has ended."""
-        if not self.engine.host.closing:
+        if not self.engine.closing:
             self.is_lent = True
             self.dispatch.add(task.actor)
             self.idle(None)

@@ -11,8 +11,6 @@ from .errors import ChannelClosed, WouldBlock
 class Letter:
     """One of a roster's newcomers. If a new run replaces the old, `send` is called again in it."""
 
-    due = None
-
     def __init__(self, target: Any, message: Any, send: Callable[[], Any]) -> None:
         self.target, self.message, self.send = target, message, send
         self.ended = False  # it was taken back
@@ -36,11 +34,6 @@ class Letter:
             "%%setup or a tasklet, or use --continue to go on with the run that it was sent to."
         )
         engine.recorder.remarks.setdefault("sent too early", text)
-
-
-def keep_letters(engine: Engine) -> None:
-    """Make an engine its thread's own, whose outside code then takes each operation's slow way."""
-    engine.implicit = engine.outside.wary = True
 
 
 def between_runs(engine: Engine) -> bool:

@@ -1,10 +1,13 @@
 """How far a run may go before it stops by itself."""
 
 from dataclasses import dataclass, fields
+from typing import Final
 
 from .checks import count_of
 
-MOST_PLAIN, MOST_ASYNC = 150_000, 2_000_000  # tasklets alive at once; a stack takes 8 KB
+# Tasklets alive at once. A plain one has a stack, which takes 8 KB.
+MOST_PLAIN: Final = 150_000
+MOST_ASYNC: Final = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -28,4 +31,6 @@ class Limits:
         for field in fields(self):
             value = getattr(self, field.name)
             if value is not None or field.default is not None:
-                count_of(value, f"the limit on {field.name}", 0 if field.name == "detail" else 1)
+                least = 0 if field.name == "detail" else 1
+                count = count_of(value, f"the limit on {field.name}", least)
+                object.__setattr__(self, field.name, count)

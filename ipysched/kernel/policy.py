@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, Final, Protocol
 
-from .queues import RankedQueue, Weigh, WeightedQueue
+from .queues import Band
 
-TICKETS = 100  # of one that is given none
+__all__ = ["TICKETS", "Band", "Entry", "EventLoop", "Policy", "Reason"]
+
+TICKETS: Final = 100  # of one that is given none
 Reason = tuple[str, *tuple[float, ...]]  # a clause with a `{}` for each number, and the numbers
 
 
@@ -35,44 +36,6 @@ class Entry(Protocol):
     def waited(self) -> float: ...  # since it became ready
     @property
     def worked(self) -> float: ...  # in all, up to now
-
-
-class Band:
-    """What a policy sees of one priority's queue, from the front."""
-
-    __slots__ = ("_queue", "_weigh", "priority")
-
-    def __init__(self, priority: int, queue: Any, weigh: Weigh | None) -> None:
-        self.priority = priority
-        self._queue, self._weigh = queue, weigh
-
-    @property
-    def weight(self) -> int:
-        """The sum of the weights that the policy gives its entries, or else their number."""
-        total: int | None = getattr(self._queue, "weight", None)
-        return sum(map(self._weight_of, self)) if total is None else total
-
-    def _weight_of(self, entry: Entry) -> int:
-        return 1 if self._weigh is None else self._weigh(entry)
-
-    @property
-    def front(self) -> Entry:
-        return self._queue[0]  # type: ignore[no-any-return]
-
-    def __len__(self) -> int:
-        return len(self._queue)
-
-    def __bool__(self) -> bool:
-        return bool(self._queue)
-
-    def __iter__(self) -> Iterator[Entry]:
-        return iter(self._queue)  # type: ignore[no-any-return]
-
-    def __getitem__(self, index: int) -> Entry:
-        return self._queue[index]  # type: ignore[no-any-return]
-
-    def __repr__(self) -> str:
-        return f"<band p{self.priority} of {len(self)}>"
 
 
 class Policy:
@@ -187,22 +150,17 @@ class Policy:
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-def queue_for(policy: Policy) -> Any:
-    """Return an empty queue for one of a policy's bands."""
-    if policy.rank is not None:
-        return RankedQueue(policy.weight_for)
-    return deque() if policy.weight_for is None else WeightedQueue(policy.weight_for)
+def call_users(method: Callable[..., Any], /, *args: Any) -> Any:
+    """Call a user's function, such as a policy's method, from a frame of the scheduler's own.
+
+    Such a frame shows that the run must not be paused or switched there. Compiled code has none.
+    """
+    return method(*args)
 
 
-def hooks_of(policy: Policy) -> list[str]:
-    """Return the methods that a policy has, and that a dispatcher's short cuts would not call."""
-    kind = type(policy)
-    hooks = ("on_begin", "on_ready", "on_work", "on_stop", "quantum_for", "note_for")
-    # A class that says `picks_front` knows that these two may go unasked. Its subclass does not.
-    knowing = next(base for base in kind.__mro__ if "picks_front" in vars(base))
-    usual = dict.fromkeys(hooks, Policy) | dict.fromkeys(("on_start", "reason"), knowing)
-    return [
-        name
-        for name, base in usual.items()
-        if getattr(kind, name) not in (getattr(base, name), getattr(Policy, name))
-    ]
+class EventLoop(Policy):
+    """Stands for another scheduler, which keeps its own queue."""
+
+    banded = False
+    picks_front = True
+    grounds = "it was next in the event loop's queue"

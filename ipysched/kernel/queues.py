@@ -1,81 +1,70 @@
-"""The queues in which ready jobs stand. Each has the methods of a deque that a band needs."""
+"""Queues for policies that rank their jobs or draw among them, and what a policy sees of one."""
+
+from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from heapq import heappop, heappush
-from itertools import count, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .checks import count_of
+from .jobs import Job, JobQueue
 
-Weigh = Callable[[Any], int]
+if TYPE_CHECKING:
+    from .actor import Actor
 
-
-def _weight(weigh: Weigh, job: Any) -> int:
-    weight = weigh(job)
-    return weight if type(weight) is int and weight > 0 else count_of(weight, "a weight", 1)
-
-
-SHORT = 32  # jobs in a band that is quickest searched from end to end
+Weigh = Callable[[Any], Any]  # a policy's `weight_for`
 
 
-class _Queue(dict[Any, Any]):
-    """Maps each job to its place, so that `len`, `in` and truth call no Python."""
-
-    __slots__ = ()
-
-    def popleft(self) -> Any:
-        job = self[0]
-        self.remove(job)
-        return job
-
-    def remove(self, job: Any) -> None:
-        raise NotImplementedError
+def weight_of(weigh: Weigh | None, job: Job) -> int:
+    return 1 if weigh is None else count_of(weigh(job), "a weight", 1)
 
 
-class RankedQueue(_Queue):
-    """In order of each job's `rank`. Front and back break ties."""
-
-    __slots__ = ("_heap", "_tickets", "_weigh", "weight")
+class RankedQueue(JobQueue):
+    """In order of each job's `rank`. Among equals, `appendleft` goes first and `append` last."""
 
     def __init__(self, weigh: Weigh | None) -> None:
-        self._heap: list[list[Any]] = []  # [rank, ticket, job or None, weight]; the top has a job
-        self._tickets = count(1)
-        self._weigh, self.weight = weigh, 0
+        self.weigh, self.weight = weigh, 0
+        # An item is [rank, tie-breaker, job, weight]. A job that leaves is replaced by None, and
+        # its item is dropped when it reaches the top of the heap.
+        self.heap: list[list[Any]] = []
+        self.items: dict[Job, list[Any]] = {}
+        self.pushes = 0
 
-    def _push(self, job: Any, ticket: int) -> None:
-        weight = 1 if self._weigh is None else _weight(self._weigh, job)
-        item = self[job] = [job.rank, ticket, job, weight]
+    def append(self, job: Job) -> None:
+        self._push(job, 1)
+
+    def appendleft(self, job: Job) -> None:
+        self._push(job, -1)
+
+    def _push(self, job: Job, side: int) -> None:
+        weight = weight_of(self.weigh, job)
+        super().append(job)
+        self.pushes += 1
         self.weight += weight
-        heappush(self._heap, item)
+        item = self.items[job] = [job.rank, side * self.pushes, job, weight]
+        heappush(self.heap, item)
 
-    def append(self, job: Any) -> None:
-        self._push(job, next(self._tickets))
-
-    def appendleft(self, job: Any) -> None:
-        self._push(job, -next(self._tickets))
-
-    def remove(self, job: Any) -> None:
-        item, heap = self.pop(job), self._heap
+    def remove(self, job: Job) -> None:
+        super().remove(job)
+        item, heap = self.items.pop(job), self.heap
         item[2] = None
         self.weight -= item[3]
         while heap and heap[0][2] is None:
             heappop(heap)
-        if len(heap) > 2 * len(self) + 64:
-            heap[:] = sorted(self.values())
+        if len(heap) > 2 * self.size + 64:
+            heap[:] = sorted(self.items.values())
 
-    def clear(self) -> None:
-        self._heap.clear()
-        super().clear()
-        self.weight = 0
+    def first(self) -> Job:
+        job: Job = self.heap[0][2]
+        return job
 
-    def __getitem__(self, index: int) -> Any:
-        return self._heap[0][2] if index == 0 else [*self][index]
+    def total_weight(self) -> int | None:
+        return self.weight
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Job]:
         """Walk down the heap, so that a look at the first few does not sort them all."""
-        heap = self._heap
+        heap = self.heap
         edge = [(heap[0], 0)] if heap else []
         while edge:
             item, index = heappop(edge)
@@ -85,142 +74,136 @@ class RankedQueue(_Queue):
                 heappush(edge, (heap[child], child))
 
 
-class WeightedQueue(_Queue):
+class WeightedQueue(JobQueue):
     """In order of arrival, and able to find a job by the weight ahead of it, in logarithmic time.
 
-    A place is a slot and a weight. The slots have room at both ends.
-    A Fenwick tree holds the sums of their weights.
+    Each job has a numbered slot, and the slots have room at both ends. A Fenwick tree holds the
+    sums of their weights.
     """
 
-    __slots__ = ("_demands", "_first", "_slots", "_stop", "_sums", "_weigh", "weight")
-
     def __init__(self, weigh: Weigh) -> None:
-        self._weigh = weigh
-        self.clear()
-
-    def clear(self) -> None:
-        super().clear()
-        self._demands: dict[Any, deque[Any]] = {}  # by agent
-        self._slots: list[Any] = []
-        self.weight = 0
+        self.weigh, self.weight = weigh, 0
+        self.places: dict[Job, tuple[int, int]] = {}  # each job's slot and weight
+        self.messages: dict[Actor, deque[Job]] = {}  # each agent's, in order
         self._lay_out()
 
     def _lay_out(self) -> None:
-        jobs = [job for job in self._slots if job is not None]
-        size = 32 << (len(jobs) // 12).bit_length()
-        self._first = start = size // 8
-        self._stop = start + len(jobs)
-        self._slots = [None] * start + jobs + [None] * (size - self._stop)
-        self._sums = sums = [0] * (size + 1)
-        for slot, job in enumerate(jobs, start):
-            sums[slot + 1] = weight = self.pop(job)[1]
-            self[job] = slot, weight
-        for node in range(1, size):
+        count = 32 << (self.size // 12).bit_length()
+        self.start = self.stop = count // 8  # the slots between these have been used
+        self.slots: list[Job | None] = [None] * count
+        self.sums = sums = [0] * (count + 1)
+        for job in self:
+            weight = sums[self.stop + 1] = self.places[job][1]
+            self.slots[self.stop], self.places[job] = job, (self.stop, weight)
+            self.stop += 1
+        for node in range(1, count):
             sums[node + (node & -node)] += sums[node]
 
-    def _add(self, slot: int, weight: int) -> None:
-        sums, node = self._sums, slot + 1
-        size = len(sums)
+    def _add_weight(self, slot: int, weight: int) -> None:
+        sums, node = self.sums, slot + 1
         self.weight += weight
-        while node < size:
+        while node < len(sums):
             sums[node] += weight
             node += node & -node
 
-    def _put(self, job: Any, slot: int, join: Callable[[deque[Any], Any], None]) -> None:
-        weight = _weight(self._weigh, job)
-        self._slots[slot], self[job] = job, (slot, weight)
-        self._add(slot, weight)
+    def append(self, job: Job) -> None:
+        self._put(job, False)
+
+    def appendleft(self, job: Job) -> None:
+        self._put(job, True)
+
+    def _put(self, job: Job, front: bool) -> None:
+        weight = weight_of(self.weigh, job)
+        job.leave_queue()
+        if self.start == 0 or self.stop == len(self.slots):
+            self._lay_out()
+        if front:
+            super().appendleft(job)
+            slot = self.start = self.start - 1
+        else:
+            super().append(job)
+            slot, self.stop = self.stop, self.stop + 1
+        self.slots[slot], self.places[job] = job, (slot, weight)
+        self._add_weight(slot, weight)
         if job.actor is not job:
-            join(self._demands.setdefault(job.actor, deque()), job)
+            own = self.messages.setdefault(job.actor, deque())
+            own.insert(0 if front else len(own), job)
 
-    def append(self, job: Any) -> None:
-        if self._stop == len(self._slots):
-            self._lay_out()
-        self._stop += 1
-        self._put(job, self._stop - 1, deque.append)
-
-    def appendleft(self, job: Any) -> None:
-        if not self._first:
-            self._lay_out()
-        self._first -= 1
-        self._put(job, self._first, deque.appendleft)
-
-    def remove(self, job: Any) -> None:
-        slot, weight = self.pop(job)
-        self._slots[slot] = None
-        self._add(slot, -weight)
+    def remove(self, job: Job) -> None:
+        super().remove(job)
+        slot, weight = self.places.pop(job)
+        self.slots[slot] = None
+        self._add_weight(slot, -weight)
         if job.actor is not job:
-            self._demands[job.actor].remove(job)
-            if not self._demands[job.actor]:
-                del self._demands[job.actor]
-        if len(self._slots) > 32 * (len(self) + 1):
+            self.messages[job.actor].remove(job)
+            if not self.messages[job.actor]:
+                del self.messages[job.actor]
+        if len(self.slots) > 32 * (self.size + 1):
             self._lay_out()
 
-    def past(self, weight: int) -> Any:
+    def first_of(self, actor: Actor) -> Job | None:
+        return self.messages[actor][0] if actor in self.messages else None
+
+    def total_weight(self) -> int | None:
+        return self.weight
+
+    def past(self, weight: int) -> Job:
         """Return the first job that takes the total from the front above a weight."""
-        sums, slot, stride = self._sums, 0, len(self._slots) >> 1
+        sums, slot, stride = self.sums, 0, len(self.slots) >> 1
         while stride:
             if sums[slot + stride] <= weight:
                 slot += stride
                 weight -= sums[slot]
             stride >>= 1
-        return self._slots[slot]
-
-    def __getitem__(self, index: int) -> Any:
-        if index or not self:
-            return [*self][index]
-        job = self._slots[self._first]
-        return self.past(0) if job is None else job
-
-    def __iter__(self) -> Iterator[Any]:
-        return (job for job in self._slots if job is not None)
+        job = self.slots[slot]
+        assert job is not None
+        return job
 
 
-class Eligible:
-    """Those of a queue that pass a test. It cannot be changed."""
+class Filtered(JobQueue):
+    """A view of those jobs of another queue that pass a test. It is only for reading."""
 
-    def __init__(self, queue: Any, test: Callable[[Any], bool]) -> None:
-        self._queue, self._test = queue, test
+    def __init__(self, whole: JobQueue, test: Callable[[Job], bool]) -> None:
+        self.whole, self.test = whole, test
 
-    def __getitem__(self, index: int) -> Any:
-        return next(iter(self)) if index == 0 else [*self][index]
-
-    def __bool__(self) -> bool:
-        return any(True for _ in islice(self, 1))
+    def __iter__(self) -> Iterator[Job]:
+        return filter(self.test, self.whole)
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return len([*self])
 
-    def __iter__(self) -> Iterator[Any]:
-        return filter(self._test, self._queue)
-
-
-def first_of(band: Any, agent: Any) -> Any:
-    """Return the first of an agent's demands in a band, or None."""
-    demands = band._demands.get(agent, ()) if isinstance(band, WeightedQueue) else band
-    return next((job for job in demands if job.actor is agent), None)
+    def first(self) -> Job:
+        return next(iter(self))
 
 
-def withdraw(band: Any, job: Any, near: int = 0) -> int | None:
-    """Take a job out of a band, and return where it stood, or None if it was not there.
+class Band:
+    """What a policy sees of one priority's queue, from the front."""
 
-    The search spreads from the back and from the position `near`, so that it is usually short.
-    """
-    if not isinstance(band, deque):
-        if job not in band:
-            return None
-        band.remove(job)
-        return 0
-    if len(band) <= SHORT and job in band:
-        del band[index := band.index(job)]
-        return index
-    reach = 1
-    while True:
-        for start, stop in (near - reach, near + reach), (len(band) - reach, len(band)):
-            with suppress(ValueError):
-                index = band.index(job, max(0, start), stop)
-                del band[index]
-                return index
-        if reach >= len(band):
-            return None
-        reach *= 8
+    def __init__(self, priority: int, queue: JobQueue, weigh: Weigh | None) -> None:
+        self.priority = priority
+        self._queue, self._weigh = queue, weigh
+
+    @property
+    def weight(self) -> int:
+        """The sum of the weights that the policy gives its entries, or else their number."""
+        total = self._queue.total_weight()
+        return sum(weight_of(self._weigh, job) for job in self._queue) if total is None else total
+
+    @property
+    def front(self) -> Job:
+        return self._queue.first()
+
+    def __len__(self) -> int:
+        return len(self._queue)
+
+    def __bool__(self) -> bool:
+        return self._queue.size > 0 or next(iter(self._queue), None) is not None
+
+    def __iter__(self) -> Iterator[Job]:
+        return iter(self._queue)
+
+    def __getitem__(self, index: int) -> Job:
+        return self.front if index == 0 else [*self._queue][index]
+
+    def __repr__(self) -> str:
+        return f"<band p{self.priority} of {len(self)}>"

@@ -1,44 +1,55 @@
 """Puts a policy's own words in the trace: why it picked a job, and what it shows beside one."""
 
-from array import array
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Final
 
 from ..trace import kinds
 from ..trace.text import brief
+from .jobs import Job
 
-_HANDED_OVER = "the one before it handed over the worker"
+if TYPE_CHECKING:
+    from .dispatch import Dispatch
+
+_HANDED_OVER: Final = "the one before it handed over the worker"
 
 
-def record_note(dispatch: Any, job: Any) -> None:
+def record_note(dispatch: Dispatch, job: Job) -> None:
     """Record what the policy shows beside a job."""
-    if dispatch.noting and not job.actor.ended and (note := dispatch.policy.note_for(job)):
+    note_for = dispatch.hooks.note_for
+    if note_for is None or job.actor.ended or not dispatch.recorder.recording:
+        return
+    if note := note_for(job):
         text, numbers = _checked(note, dispatch.policy, "note_for")
-        numbers.insert(0, job.actor.id)
-        dispatch.recorder.phrase(kinds.NOTE, text, numbers, kinds.FIGURE)
+        dispatch.recorder.phrase(kinds.NOTE, text, [job.actor.id, *numbers], kinds.FIGURE)
 
 
-def record_reason(dispatch: Any, job: Any, favoured: bool) -> None:
+def record_reason(dispatch: Dispatch, job: Job, was_favoured: bool) -> None:
     """Record why a job's slice begins, unless the policy's `grounds` say it all."""
-    policy = dispatch.policy
-    if dispatch.noting and job.ready_since != dispatch.clock.now:
+    policy, hooks, recorder = dispatch.policy, dispatch.hooks, dispatch.recorder
+    if not recorder.recording:
+        return
+    if job.ready_since != dispatch.clock.now:
         record_note(dispatch, job)
-    reason = policy.reason(job)
-    if favoured and not dispatch.fronts:
+    reason = None if hooks.reason is None else hooks.reason(job)
+    if was_favoured and not hooks.picks_front:
         reason = _HANDED_OVER
     if dispatch.seats is not None:
         text, numbers = _checked(reason or policy.grounds, policy, "reason")
-        reason = dispatch.seats.qualify((text, *numbers))
-    if reason:
+        text, numbers = dispatch.seats.qualify(text, numbers)
+    elif reason:
         text, numbers = _checked(reason, policy, "reason")
-        dispatch.recorder.phrase(kinds.GROUNDS, text, numbers)
+    else:
+        return
+    recorder.phrase(kinds.GROUNDS, text, numbers)
 
 
-def _checked(said: Any, policy: object, method: str) -> tuple[str, "array[float]"]:
+def _checked(said: Any, policy: object, method: str) -> tuple[str, list[float]]:
     """Return the text and the numbers of a policy's note or reason."""
     try:
         text, numbers = (said, ()) if type(said) is str else (said[0], said[1:])
         if text.count("{}") == len(numbers):
-            return text, array("d", numbers)
+            return text, [float(number + 0) for number in numbers]
     except (TypeError, AttributeError):
         pass
     raise TypeError(

@@ -1,21 +1,31 @@
 """The seam on which channels, locks, events and mailboxes are built."""
 
+from _thread import get_ident
 from collections.abc import Callable
-from threading import get_ident
-from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Final
+
+from mypy_extensions import mypyc_attr
 
 from ..trace import kinds
+from ..trace.recorder import Recorder
 from ..trace.trace import ResourceInfo
+from .actor import Actor
 from .checks import name_of
+from .clock import Clock
 from .engine import Engine, here
+from .limits import Limits
+from .objects import PythonObject
+from .operations import ANYONE
+from .policy import Policy
 from .waiting import Owner
 
 # Stands in for the engine of a resource that no run has used yet.
-UNUSED = SimpleNamespace(closed=True, current=SimpleNamespace(wary=True))
+UNUSED: Final = Engine(Policy(), 1, Clock(), Recorder(False), Limits())
+UNUSED.closed = True
 
 
-class Resource(Owner):
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Resource(PythonObject, Owner):
     """Something that actors use, and may wait for.
 
     It keeps its identity from run to run, and each scheduler that uses it has contents of its
@@ -29,9 +39,9 @@ class Resource(Owner):
     _contents: ClassVar[tuple[str, ...]]  # the attributes that `_reset` sets
     _left: dict[str, Any] | None = None  # its readings before a run's tasklets were unwound
 
-    def __init__(self, name: str | None) -> None:
+    def __init__(self, name: object) -> None:
         self._name = self._role if name is None else name_of(name, f"a {self._role}")
-        self._engine: Any = UNUSED
+        self._engine = UNUSED
         self._id = -1
         if name is not None:
             self._attach()  # so that the dashboard shows it even if nobody uses it
@@ -39,8 +49,7 @@ class Resource(Owner):
     @property
     def name(self) -> str:
         """As given, or else its role. Within a run, a name that repeats is numbered."""
-        name: str = self._engine.recorder.resources[self._id].name if self._id >= 0 else self._name
-        return name
+        return self._engine.recorder.resources[self._id].name if self._id >= 0 else self._name
 
     def __repr__(self) -> str:
         return f"<{self._role} {self.name}>"
@@ -63,25 +72,30 @@ class Resource(Owner):
     def _word(self, kind: int) -> int:
         return self._id << kinds.BITS | kind
 
-    def _polled(self) -> int:
+    def _record(self, kind: int) -> None:
+        self._engine.log.append(self._word(kind))
+
+    def _title(self) -> str:
+        return self.name
+
+    def _poll_word(self) -> int:
         return self._word(kinds.POLL)
 
-    def _begin(self, operation: Callable[..., Any], *args: Any) -> Any:
-        """Begin an operation that can wait. If this returns an awaitable, return that at once.
+    def _caller(self) -> Actor:
+        """Return the running actor, with the contents that belong to its run in place."""
+        engine = here.engine
+        if engine is not self._engine or engine.closing:
+            self._attach()
+        return engine.current
 
-        It can be skipped if the current actor of `_engine` is not wary, and is a tasklet and the
-        caller, which `me.stack is engine.probes[0]()` shows.
-        """
-        me = self._attach().current
-        return me.before(True, operation, *args) if me.wary else None
+    def _do(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Do an operation that can wait, as `function(caller, *args)`."""
+        return self._caller().do(ANYONE, function, *args)
 
-    def _begin_call(self) -> Any:
+    def _begin_call(self) -> Actor:
         """Begin an operation that is never awaited, and return the running actor."""
-        me = self._engine.current
-        if me.wary or me.stack is not self._engine.probes[0]():
-            me = self._attach().current
-            if me.wary:
-                me.approach(True)
+        me = self._caller()
+        me.before_call(ANYONE)
         return me
 
     def _attach(self) -> Engine:
@@ -90,17 +104,20 @@ class Resource(Owner):
         if old is not engine:
             if not old.closed:
                 self._check_free(old, engine)
-                old.roster.shelf[self] = [getattr(self, name) for name in ("_id", *self._contents)]
+                old.roster.shelf[self] = [getattr(self, name) for name in self._of_a_run()]
             self._engine, self._left = engine, None
             if kept := engine.roster.shelf.pop(self, None):
-                for name, value in zip(("_id", *self._contents), kept, strict=True):
+                for name, value in zip(self._of_a_run(), kept, strict=True):
                     setattr(self, name, value)
             else:
                 self._id = engine.recorder.add_resource(self._describe())
                 self._reset()
-        if engine.host.closing:
+        if engine.closing:
             self._preserve()
         return engine
+
+    def _of_a_run(self) -> list[str]:
+        return ["_id", *self._contents]
 
     def _check_free(self, old: Engine, engine: Engine) -> None:
         if old.thread != get_ident() and (old.steps or not old.implicit):

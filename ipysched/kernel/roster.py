@@ -1,10 +1,15 @@
 """Who and what takes part in a run."""
 
-from collections.abc import Callable, Iterator
-from random import Random
-from typing import Any
+from __future__ import annotations
 
-from .dispatch import Dispatch
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .actor import Actor
+    from .dispatch import Dispatch
+    from .jobs import Job
+    from .task import Task
 
 
 class Roster:
@@ -12,36 +17,39 @@ class Roster:
 
     def __init__(self, main: Dispatch) -> None:
         self.main = main
-        self.dispatches: dict[Any, Dispatch] = {None: main}  # by the user's `Dispatcher`
-        self.declared: dict[str, Any] = {}  # those that have a name
-        self.tasks: dict[Any, None] = {}  # alive, oldest first
-        self.foreseen = 0  # the host has been told to expect so many
+        self.dispatches: dict[object, Dispatch] = {None: main}  # by the user's `Dispatcher`
+        self.declared: dict[str, Any] = {}  # each `Dispatcher` that has a name
+        self.tasks: dict[Task, None] = {}  # those that are alive, oldest first
+        self.awaited = 0  # how many of those are not daemons
+        self.async_tasks = 0  # and how many are async
+        self.foreseen = 0  # the host has been told to expect so many tasks
         self.room = 0  # so many are within that, and within the limit
-        self.awaited = 0  # of those, the ones that are not daemons
-        self.stepped = 0  # and the async ones
         self.codes: dict[int, Any] = {}  # by its id, what `spawn` has read from some code
-        # What was made since the last run, and the function of it and an engine that moves it.
+        # What was made since the last run. Its function, given it and an engine, moves it there.
         self.newcomers: dict[Any, Callable[[Any, Any], None]] = {}
         self.shelf: dict[Any, list[Any]] = {}  # contents of resources that another run has used
         self.first_rules = False  # jobs are ranked as they were when version 1 tokens were made
-        self.on_close: dict[Any, None] = {}
+        self.on_close: dict[Any, None] = {}  # each has a method `close`
 
-    def queued(self) -> Iterator[Any]:
+    def queued(self) -> Iterator[Job]:
         """Yield every job that is ready."""
         for dispatch in self.dispatches.values():
             for queue in dispatch.queues:
                 yield from queue
 
+    def any_ready(self) -> bool:
+        return any(dispatch.any_ready() for dispatch in self.dispatches.values())
+
     def only_daemons_ready(self) -> bool:
         return not any(job.actor.weight for job in self.queued())
 
-    def stuck(self) -> list[Any]:
+    def stuck(self) -> list[Task]:
         """Return the tasklets that are proven never to go on, unless one is killed."""
-        proofs: dict[Any, bool] = {}
+        proofs: dict[Actor, bool] = {}
         return [task for task in self.tasks if is_stuck(task, proofs)]
 
 
-def is_stuck(task: Any, proofs: dict[Any, bool]) -> bool:
+def is_stuck(task: Actor, proofs: dict[Actor, bool]) -> bool:
     """Say whether a tasklet needs one that has ended, or that needs it in turn, however far on.
 
     `proofs` keeps what is known, so that asking about every tasklet takes linear time.
@@ -59,18 +67,3 @@ def is_stuck(task: Any, proofs: dict[Any, bool]) -> bool:
             proofs[needed] = True
             path.append((needed, iter(needed.needs())))
     return False
-
-
-class Dice:
-    """A run's sources of random numbers."""
-
-    def __init__(self, seed: int | None) -> None:
-        self.seed = seed
-        self.streams: dict[str | None, Random] = {}
-        self.sources: dict[str, int] = {}  # how many of each name have had a stream for arrivals
-
-    def stream(self, name: str | None) -> Random:
-        """Return the source of this name. None is the policies' own."""
-        if name not in self.streams:
-            self.streams[name] = Random(None if self.seed is None else repr((self.seed, name)))
-        return self.streams[name]

@@ -1,102 +1,102 @@
 """Which worker a job may have and gets, where that matters: under affinity, or a switch cost."""
 
+from __future__ import annotations
+
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import chain, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..trace import kinds
 from .checks import TICKS
-from .clock import Reminder
-from .policy import Band, Reason
-from .queues import Eligible, first_of
+from .clock import Alarm
+from .jobs import Job
+from .queues import Band, Filtered
 
-Job = Any
-
-
-def must_wait(actor: Any) -> bool:
-    """Say whether handlers on other workers keep an agent's queued demand from starting."""
-    return bool(actor.busy if actor.lane is None else actor.lane.is_blocked())
+if TYPE_CHECKING:
+    from .actor import Actor
+    from .dispatch import Dispatch
 
 
-class _Switch(Reminder):
+class Switch(Alarm):
     """A worker on its way to an actor, whose job stays in its band meanwhile."""
 
-    def __init__(self, seats: "Seats", job: Job, worker: int) -> None:
-        super().__init__(f"the switch to {job.name}", self._arrive, job.actor.weight)
-        self.seats, self.job, self.worker = seats, job, worker
-        self.since, self.joined = seats.dispatch.clock.now, seats.dispatch.joined
+    def __init__(self, seats: Seats, job: Job, worker: int) -> None:
+        self.seats, self.job, self.worker, self.weight = seats, job, worker, job.actor.weight
+        self.since, self.arrivals = seats.dispatch.clock.now, seats.dispatch.arrivals
 
-    def _arrive(self) -> None:
+    @property
+    def name(self) -> str:
+        return f"the switch to {self.job.name}"
+
+    def fire(self) -> None:
         self.seats.arrived.append(self)
-        self.seats.dispatch.attend(always=True)
+        self.seats.dispatch.reconsider(always=True)
 
 
 class Seats:
     """A dispatcher has one only if it needs one."""
 
-    def __init__(self, dispatch: Any) -> None:
+    def __init__(self, dispatch: Dispatch) -> None:
         self.dispatch = dispatch
         self.cost = 0  # of a switch, in ticks
-        self.pinned = False  # some tasklet has an affinity
-        self.last: dict[int, Any] = {}  # by worker, the actor that it ran last
-        self.awaited: set[Any] = set()  # the actors to which a worker is switching
-        self.arrived: deque[_Switch] = deque()
-        self.reserved: int | None = None  # the worker for the dispatcher's `chosen`
-        self.switch: _Switch | None = None  # and the switch that brought it
+        self.has_pinned = False  # some tasklet has an affinity
+        self.last: dict[int, Actor] = {}  # by worker, the actor that it ran last
+        self.switching_to: set[Actor] = set()
+        self.arrived: deque[Switch] = deque()  # switches that have ended
+        self.reserved: int | None = None  # the worker for the dispatcher's `chosen` job
+        self.switch: Switch | None = None  # the switch that brought it, if any
 
     # Who can run.
 
-    def _free_for(self, actor: Any) -> Iterable[int]:
-        return (worker for worker in actor.affinity if worker not in self.dispatch.taken)
+    def _free_for(self, actor: Actor) -> list[int]:
+        """Return the free workers among those that an actor is pinned to."""
+        return [worker for worker in actor.affinity if worker not in self.dispatch.taken]
 
-    def _only(self, bands: list[Band], fits: Callable[[Any], bool]) -> list[Band]:
+    def _only(self, bands: list[Band], fits: Callable[[Actor], bool]) -> list[Band]:
         def test(job: Job) -> bool:
-            return not (job.actor in self.awaited or must_wait(job.actor)) and fits(job.actor)
+            actor = job.actor
+            return actor not in self.switching_to and not actor.is_held_up() and fits(actor)
 
-        views = (Band(each.priority, Eligible(each._queue, test), each._weigh) for each in bands)
-        return [band for band in views if band._queue]
+        views = [Band(each.priority, Filtered(each._queue, test), each._weigh) for each in bands]
+        return [band for band in views if band]
 
-    def suits(self, actor: Any, running: Any) -> bool:
+    def suits(self, actor: Actor, running: Actor) -> bool:
         """Say whether an actor could have a running one's worker."""
-        return actor not in self.awaited and running.worker in (actor.affinity or [running.worker])
+        may_use = not actor.affinity or running.worker in actor.affinity
+        return may_use and actor not in self.switching_to
 
-    def eligible(self, bands: list[Band], instead_of: Any) -> list[Band]:
+    def eligible(self, bands: list[Band], instead_of: Actor | None) -> list[Band]:
         """Return of each band those who could have a free worker, or a running tasklet's."""
-        if not (self.awaited or self.pinned):
+        if not (self.switching_to or self.has_pinned):
             return bands
         if instead_of is not None:
-            return self._only(bands, lambda each: self.suits(each, instead_of))
+            running = instead_of
+            return self._only(bands, lambda each: self.suits(each, running))
         if not self.dispatch.free:
             return []
-        return self._only(
-            bands, lambda each: each.affinity is None or any(True for _ in self._free_for(each))
-        )
+        return self._only(bands, lambda each: not each.affinity or bool(self._free_for(each)))
 
-    def rivals(self, bands: list[Band], me: Any) -> list[Band]:
+    def rivals(self, bands: list[Band], me: Actor) -> list[Band]:
         """Of those who could have a running tasklet's worker, leave out any with another free."""
         free = self.dispatch.free
         if len([*islice(chain.from_iterable(bands), free)]) == free:
             return bands
-        return self._only(
-            bands, lambda each: bool(each.affinity) and [*self._free_for(each)] == [me.worker]
-        )
+        return self._only(bands, lambda each: self._free_for(each) == [me.worker])
 
-    def worker_for(self, actor: Any) -> int:
+    def worker_for(self, actor: Actor) -> int:
         """Return the lowest free worker that it may use, unless another saves a switch."""
-        own: int = actor.worker
-        if own not in self.dispatch.taken and actor == self.last.get(own):
+        own = actor.worker
+        if own not in self.dispatch.taken and actor is self.last.get(own):
             return own
-        return int(
-            self.dispatch.lowest_free() if actor.affinity is None else min(self._free_for(actor))
-        )
+        return min(self._free_for(actor)) if actor.affinity else self.dispatch.lowest_free()
 
     # Switching.
 
     def can_start(self) -> bool:
         """Have a job `chosen` that can start now, and begin the switches to those that cannot."""
-        dispatch = self.dispatch
-        if self.reserved is not None and dispatch.chosen in dispatch.chosen.actor.band:
+        dispatch, chosen = self.dispatch, self.dispatch.chosen
+        if self.reserved is not None and chosen is not None and chosen.queue is chosen.actor.band:
             return True
         self.reserved = self.switch = None
         while self.arrived:
@@ -113,19 +113,18 @@ class Seats:
 
     def _begin_switch(self, job: Job, worker: int) -> None:
         dispatch = self.dispatch
-        dispatch.free -= 1
-        dispatch.taken.add(worker)
-        self.awaited.add(job.actor)
+        dispatch.take_worker(worker)
+        self.switching_to.add(job.actor)
         self.last[worker] = job.actor
-        dispatch.clock.set(_Switch(self, job, worker), self.cost)
+        dispatch.clock.set(Switch(self, job, worker), self.cost)
         dispatch.recorder.valued(job.actor.word + kinds.SWITCH, self.cost / TICKS)
 
-    def _end_switch(self, switch: _Switch) -> bool:
-        """Its job may have gone meanwhile: a tasklet killed, or a demand dropped."""
+    def _end_switch(self, switch: Switch) -> bool:
+        """Its job may have gone meanwhile: a tasklet killed, or a message dropped."""
         dispatch, actor = self.dispatch, switch.job.actor
-        dispatch.release(switch.worker)
-        self.awaited.remove(actor)
-        job = switch.job if actor.can_wait else first_of(actor.band, actor)
+        dispatch.release_worker(switch.worker)
+        self.switching_to.remove(actor)
+        job = switch.job if actor.can_wait else actor.band.first_of(actor)
         if job is None or actor.ended:
             return False
         dispatch.chosen, self.reserved, self.switch = job, switch.worker, switch
@@ -137,10 +136,10 @@ class Seats:
         assert worker is not None
         return worker
 
-    def qualify(self, reason: Reason) -> Reason:
+    def qualify(self, text: str, numbers: Any) -> tuple[str, Any]:
         """Return a policy's reason for the job that is starting, so that it is still true."""
-        if self.switch is not None and self.switch.joined != self.dispatch.joined:
-            return "it was picked at {}, and the switch to it has now ended", self.switch.since
-        if self.pinned:
-            return f"{reason[0]}, counting only those that may use a free worker", *reason[1:]
-        return reason
+        if self.switch is not None and self.switch.arrivals != self.dispatch.arrivals:
+            return "it was picked at {}, and the switch to it has now ended", [self.switch.since]
+        if self.has_pinned:
+            return f"{text}, counting only those that may use a free worker", numbers
+        return text, numbers

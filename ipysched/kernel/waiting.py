@@ -1,28 +1,43 @@
 """The one wait queue, which lies under channels, `select`, locks, joins and timeouts."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from mypy_extensions import mypyc_attr, trait
 
 from ..trace.kinds import MASK, WAIT, WAIT_SEND
+from .jobs import Job, JobQueue
+
+if TYPE_CHECKING:
+    from .actor import Actor
 
 
+@trait
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Owner:
     """What tasklets wait for: a resource, or another tasklet's end."""
 
-    __slots__ = ()
+    def _title(self) -> str:
+        """Return its name, for an error."""
+        raise NotImplementedError
 
-    def _needs(self, waiter: Any) -> Iterable[Any]:
+    def _poll_word(self) -> int:
+        """Return the word that records a look at it, by someone who would not wait."""
+        raise NotImplementedError
+
+    def _needs(self, waiter: Actor) -> Iterable[Actor]:
         """Return the actors without each of whom a waiter can never get in."""
         return ()
 
     def _abandoned(self) -> None:
         """A waiter has given up."""
 
-    def _make_way(self, leaver: Any) -> None:
+    def _make_way(self, leaver: Actor) -> None:
         """One that gave up is ready again, and those who waited behind it may now go on."""
 
-    def _reranked(self, waiter: Any) -> None:
+    def _reranked(self, waiter: Actor) -> None:
         """A waiter's priority has changed."""
 
     def _pass_urgency(self) -> None:
@@ -31,81 +46,59 @@ class Owner:
     def _preserve(self) -> None:
         """The run is being torn down, which must not change what it is seen to have left."""
 
+    def _take_back(self) -> None:
+        """The running tasklet was let in, but has been killed before it could know that."""
 
-class WaitQueue:
-    """Tasklets that wait for one thing, first in, first out. Any wait can be undone at once.
 
-    An undone wait stays in `waiters` and is counted in `gone` until it reaches the front, so that
-    neither leaving nor waking ever searches. The front is always a real waiter.
-    """
+class Case(Job):
+    """One of the waits of a `select`. It stands in the queue in its tasklet's place."""
 
-    __slots__ = ("gone", "irregular", "mute", "owner", "stale", "waiters", "word")
-
-    def __init__(self, owner: Any, word: int, mute: bool = False) -> None:
-        self.owner = owner
-        self.mute = mute  # a wait here always ends with None
-        self.word = word  # records a wait here
-        self.waiters: deque[Any] = deque()
-        self.gone: dict[Any, int] = {}
-        self.stale = 0
-        self.irregular = False  # it may hold undone or armed waits, which only `take` deals with
-
-    def __len__(self) -> int:
-        return len(self.waiters) - self.stale
-
-    def __iter__(self) -> Iterator[Any]:
-        gone = dict(self.gone)
-        return (tasklet for tasklet in self.waiters if not _strike(gone, tasklet))
+    def __init__(self, waiter: Actor, wait_queue: WaitQueue, offer: Any) -> None:
+        self.waiter, self.wait_queue = waiter, wait_queue
+        self.offer = offer  # the value that it would send
 
     @property
+    def actor(self) -> Actor:
+        return self.waiter
+
+
+class WaitQueue(JobQueue):
+    """Tasklets that wait for one thing, first in, first out."""
+
+    def __init__(self, owner: Owner, word: int) -> None:
+        self.owner = owner
+        self.word = word  # records a wait here
+
     def is_entrance(self) -> bool:
-        """True if a waiter here asks to get in or to send, and not for a value or an end."""
+        """Say whether a waiter here asks to get in or to send, and not for a value or an end."""
         return self.word & MASK in (WAIT, WAIT_SEND)
+
+    def join(self, actor: Actor) -> None:
+        """Have an actor wait at the back. It has yet to suspend."""
+        self.append(actor)
+        actor.waiting = self
+
+    def first_waiter(self) -> Actor:
+        return self.first().actor
 
     def swap_offer(self, value: Any) -> Any:
         """Return what the first waiter offers, and have it offer another value instead."""
-        tasklet = self.waiters[0]
-        if tasklet.cases is None:
-            value, tasklet.value = tasklet.value, value
+        first = self.first()
+        if isinstance(first, Case):
+            value, first.offer = first.offer, value
         else:
-            value, tasklet.cases[self] = tasklet.cases[self], value
+            value, first.actor.value = first.actor.value, value
         return value
 
-    def take(self) -> Any:
-        """End the first wait, and return the tasklet, which is not ready yet."""
-        tasklet = self.waiters.popleft()
-        if self.stale:
-            self._skim()
-        if tasklet.armed:
-            tasklet.disarm(self)
-        tasklet.waiting = None
-        if not self.waiters:
-            self.irregular = False
-        return tasklet
-
-    def undo(self, tasklet: Any) -> None:
-        if self.waiters[-1] is tasklet:
-            self.waiters.pop()
-            return
-        self.gone[tasklet] = self.gone.get(tasklet, 0) + 1
-        self.stale += 1
-        self.irregular = True
-        self._skim()
-        if 2 * self.stale > len(self.waiters):
-            remaining = [*self]
-            self.waiters.clear()
-            self.waiters.extend(remaining)
-            self.gone, self.stale = {}, 0
-
-    def _skim(self) -> None:
-        while self.stale and _strike(self.gone, self.waiters[0]):
-            self.waiters.popleft()
-            self.stale -= 1
+    def take(self) -> Actor:
+        """End the first wait, and return the tasklet. It is not ready yet."""
+        first = self.first()
+        if isinstance(first, Case):
+            first.waiter.value = first.offer
+        actor = first.actor
+        actor.end_wait()
+        return actor
 
 
-def _strike(gone: dict[Any, int], tasklet: Any) -> bool:
-    """Count off one of a tasklet's undone waits, which all come before its real one."""
-    count = gone.pop(tasklet, 0)
-    if count > 1:
-        gone[tasklet] = count - 1
-    return count > 0
+def names_of(queues: list[WaitQueue]) -> str:
+    return " or ".join([repr(queue.owner._title()) for queue in queues])

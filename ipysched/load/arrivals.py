@@ -2,124 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from inspect import CO_COROUTINE
 from itertools import accumulate, chain, count, islice, repeat
 from types import CoroutineType, FunctionType
 from typing import Any
 
-from ..dispatcher import dispatch_of
-from ..kernel.checks import (
-    TICKS,
-    affinity_of,
-    count_of,
-    name_of,
-    priority_of,
-    rate_of,
-    ticks_of,
-    time_of,
-)
-from ..kernel.clock import EXACT
-from ..kernel.engine import Engine, here
-from ..kernel.running import Runner
-from ..tasklets import KEPT, NO_KEYWORDS, check_kept, check_tasklet, code_of, function_name, spawn
-from ..trace.recorder import NOWHERE
+from ..functions import KEPT, check_kept, check_tasklet, function_name
+from ..kernel.checks import TICKS, count_of, name_of, rate_of, ticks_of
+from ..kernel.engine import Engine
 from ..trace.text import brief
-from ..trace.trace import ARRIVAL
-
-# For each arrival: its tick, the function's arguments, and its row's label.
-Plan = Iterator[tuple[int, tuple[Any, ...], Any]]
-# The keywords that may be functions of a row, and how each is checked where it is not.
-OF_THE_ROW: dict[str, Callable[[Any], object]] = {
-    "priority": priority_of,
-    "estimate": partial(time_of, what="an estimate"),
-    "deadline": partial(time_of, what="a deadline"),
-    "tickets": partial(count_of, what="the number of tickets", least=1),
-    "affinity": affinity_of,
-}
-ORDINARY = {"name", "priority", "dispatcher", "daemon"}  # the same for every arrival
-
-
-class Source:
-    """The alarm behind `arrivals`. `plan` is called for the run that it joins."""
-
-    armed, rest = True, EXACT
-
-    def __init__(
-        self, function: Any, plan: Callable[[Engine], Plan], most: int | None, /, **keywords: Any
-    ) -> None:
-        self.function, self.plan, self.most = function, plan, most
-        self.name: str = keywords["name"]
-        self.weight = 0 if keywords.get("daemon") else 1
-        self.varying = {key: keywords.pop(key) for key in OF_THE_ROW if callable(keywords.get(key))}
-        self.keywords = keywords
-        self.due: int | None = None
-        self.started = 0
-        self.join(here.engine, here.engine.current.whereabouts())
-        if not self.engine.running:
-            self.engine.roster.newcomers[self] = type(self).join
-
-    @property
-    def ended(self) -> bool:
-        return self.coming is None
-
-    def join(self, engine: Engine, site: int = NOWHERE) -> None:
-        """Begin in a run, or move to another before that has begun."""
-        self.engine, keywords = engine, self.keywords
-        self.dispatch = dispatch_of(engine, keywords.get("dispatcher"))
-        # A tasklet with no code of the user's is placed at the call of `arrivals`.
-        self.code = code = code_of(self.function, "a tasklet")
-        own = engine.recorder.base_of(code)
-        self.site = own or site
-        self.level = priority_of(keywords.get("priority", 0))
-        self.stepped = bool(code and code.co_flags & CO_COROUTINE)
-        self.ordinary = own and not self.varying and keywords.keys() <= ORDINARY
-        if not self.started:
-            self.rest_of_plan = islice(self.plan(engine), self.most)
-            self.coming = next(self.rest_of_plan, None)
-        self._start_due(by_alarm=False)
-
-    def fire(self) -> None:
-        try:
-            self._start_due(by_alarm=True)
-        except Exception as error:
-            self.engine.abort(error, f"at an arrival of {self.name!r}")
-
-    def _start_due(self, by_alarm: bool) -> None:
-        """Start the tasklets whose time has come, and set the alarm for the next."""
-        engine = self.engine
-        while self.coming is not None:
-            tick, args, label = self.coming
-            if tick > engine.clock.tick:
-                engine.clock.set_at(self, tick)
-                return
-            if by_alarm and self.ordinary:  # what `spawn` would come to, without its checks
-                task = Runner(engine, self.dispatch, self.name, self.level, True)
-                task.call = self.function, args, NO_KEYWORDS
-                task.face, task.stepped, task.weight = None, self.stepped, self.weight
-                task.register(self.site, self.code)
-                task.wake()
-            else:
-                keywords = self._keywords_for(args, label)
-                task = spawn(self.function, *args, _site=self.site, **keywords)._task
-            if by_alarm:  # which runs on whichever stack gave up a worker last
-                task.context = engine.host.context.copy()
-            task.row = label
-            engine.recorder.facts[task.id] |= ARRIVAL
-            self.started += 1
-            self.coming = next(self.rest_of_plan, None)
-
-    def _keywords_for(self, args: tuple[Any, ...], label: Any) -> dict[str, Any]:
-        keywords = self.keywords.copy()
-        for key, of_row in self.varying.items():
-            try:
-                keywords[key] = value = of_row(args[0])
-                if value is not None:
-                    OF_THE_ROW[key](value)
-            except ValueError as error:
-                raise ValueError(f"in row {label} of the log, {error}") from None
-        if keywords.get("deadline") is not None:
-            keywords["deadline"] += self.engine.clock.now
-        return keywords
+from .source import OF_THE_ROW, Plan, Source
 
 
 class Arrivals:
@@ -241,7 +132,7 @@ def arrivals(
         def plan(engine: Engine) -> Plan:
             return rows.plan(engine.clock.tick, args)
 
-    return Arrivals(Source(function, plan, most, **keywords))
+    return Arrivals(Source(function, plan, most, keywords))
 
 
 def numbered_arrivals(
@@ -254,4 +145,4 @@ def numbered_arrivals(
         wanted = function.__code__.co_argcount
         return ((start + tick, (number,) * wanted, None) for number, tick in enumerate(ticks))
 
-    Source(function, plan, most, **keywords)
+    Source(function, plan, most, keywords)

@@ -22,6 +22,4 @@ def record(name: str, value: float) -> None:
         recorder.records[name] = len(recorder.resources) << kinds.BITS | kinds.LEVEL
         recorder.resources.append(ResourceInfo(RECORD, name))
     recorder.valued(recorder.records[name], value)
-    engine.credit -= 1
-    if not engine.credit:
-        engine.tend()
+    engine.count_operation()

@@ -3,10 +3,11 @@
 from itertools import count as numbers
 from typing import Any
 
+from ..functions import KEPT, check_kept
 from ..kernel.checks import TICKS, count_of, span_of, ticks_of
 from ..kernel.engine import Engine
-from ..tasklets import KEPT, check_kept
-from .arrivals import Arrivals, Plan, Source, checked_keywords
+from .arrivals import Arrivals, checked_keywords
+from .source import Plan, Source
 
 
 def periodic(
@@ -35,4 +36,4 @@ def periodic(
         origin = max(start, engine.clock.tick)
         return ((origin + round(n * float(period) * TICKS), args, None) for n in numbers())
 
-    return Arrivals(Source(function, plan, most, _period=rounded, **keywords))
+    return Arrivals(Source(function, plan, most, keywords | {"_period": rounded}))

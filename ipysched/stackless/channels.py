@@ -8,13 +8,14 @@ from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from ..host.driver import new_engine
-from ..kernel.engine import Engine
-from ..kernel.task import Task
+from ..kernel.engine import Engine, here
+from ..kernel.operations import ANYONE
+from ..kernel.resource import UNUSED
+from ..kernel.turns import meet, meet_with
 from ..kernel.waiting import WaitQueue
 from ..sync.channel import Meeting
 from ..trace import kinds
-from ..trace.text import ATOMS, keep
+from ..trace.text import keep
 from .arity import counted
 from .hooks import hooks
 from .inner import exception_of, own_name
@@ -22,9 +23,6 @@ from .ring import active_engine, ring_of, switching
 from .slots import Roomy
 from .tasklets import face_of, tasklet
 from .threads import LOCK
-
-NO_ENGINE = new_engine()  # of a channel that has not been used yet
-NO_ENGINE.closed = NO_ENGINE.outside.wary = True
 
 
 class Bomb:
@@ -58,12 +56,11 @@ class Crossing(Meeting):
 
     def __init__(self) -> None:
         super().__init__(None, 0, -1, False)
-        self._engine = NO_ENGINE
         self._senders = WaitQueue(self, kinds.WAIT_SEND)
         self._receivers = WaitQueue(self, kinds.WAIT_RECEIVE)
         self.closing = False
         self.mixed = self.shared = False  # several schedulers, or several threads, have used it
-        self.quick = NO_ENGINE
+        self.quick = UNUSED
         self.numbers: WeakKeyDictionary[Engine, int] | None = None  # in earlier schedulers' traces
 
     def enter(self, engine: Engine) -> None:
@@ -80,14 +77,14 @@ class Crossing(Meeting):
             if ring := ring_of(engine):
                 ring.channels[self._id] = self
                 ring.registered.add(self._id)
-        self.quick = NO_ENGINE if self.closing or self.mixed or self.shared else engine
+        self.quick = UNUSED if self.closing or self.mixed or self.shared else engine
 
     def forget(self, engine: Engine) -> None:
         """That scheduler has begun a new trace."""
         if self.numbers is not None:
             self.numbers.pop(engine, None)
         if self._engine is engine:
-            self._engine = self.quick = NO_ENGINE
+            self._engine = self.quick = UNUSED
             self._id = -1
 
     def take_hold(self, face: channel) -> Engine:
@@ -96,7 +93,7 @@ class Crossing(Meeting):
         if self._id < 0:
             self._name = own_name(face) or self._name
         if owner.thread != engine.thread and not owner.closed and not self.shared:
-            self.quick, self.shared = NO_ENGINE, True
+            self.quick, self.shared = UNUSED, True
             with LOCK:
                 while _is_unlocked(owner):
                     time.sleep(0.0001)
@@ -106,22 +103,21 @@ class Crossing(Meeting):
         """Send or receive, with every check."""
         engine = self.take_hold(face)
         me = engine.current
-        if me.wary:
-            me.approach(True)
+        me.before_call(ANYONE)
         own, partners = (self._senders, self._receivers)[:: 1 if sending else -1]
         favour = self._to_receiver if sending else self._to_sender
         if hooks.channel is not None:
-            hooks.channel(face, face_of(me), sending, not partners.waiters)
-        if getattr(ring_of(engine), "trap", 0) and partners.waiters and favour <= 0:
+            hooks.channel(face, face_of(me), sending, not partners.size)
+        if getattr(ring_of(engine), "trap", 0) and partners.size and favour <= 0:
             return self._complete(face, engine, own, partners, value, 0)
-        if not partners.waiters:
+        if not partners.size:
             self._check_wait(me)
         return switching(engine, self._complete, face, engine, own, partners, value, favour)
 
-    def _check_wait(self, me: Task) -> None:
+    def _check_wait(self, me: Any) -> None:
         if not me.can_wait:
             raise me.refusal(f"wait for {self.name!r}")
-        if me.guise is not None and me.guise.block_trap:
+        if me.stackless_tasklet is not None and me.stackless_tasklet.block_trap:
             raise RuntimeError("this tasklet does not like to be blocked.")
         if self.closing:
             raise ValueError("Send/receive operation on a closed channel")
@@ -140,27 +136,25 @@ class Crossing(Meeting):
             if self._engine.thread != engine.thread and not self._engine.closed:
                 self.take_hold(face)
             self.enter(engine)
-            if not partners.waiters:
+            if not partners.size:
                 self._check_wait(me)
             if sending:
                 engine.recorder.messages.append(keep(value))
-            if not partners.waiters:
-                own.waiters.append(me)
-                me.waiting, me.value, word, met = own, value, own.word, None
-            elif partners.waiters[0].engine is not engine:
+            if not partners.size:
+                own.join(me)
+                me.value, word, partner = value, own.word, None
+            elif partners.first_waiter().engine is not engine:
                 return self._cross(engine, partners, value)
             else:
-                # Nobody may switch with the lock held, so the partner moves to a queue of its own.
-                word, met = self._sent if sending else self._received, WaitQueue(self, 0)
-                met.waiters.append(partners.take())
-        if met is not None:
+                word, partner = self._sent if sending else self._received, partners.take()
+        if partner is not None:  # nobody may switch with the lock held
             engine.log.append(word)
-            return me.meet(met, value, favour)
-        return me.suspend(word, me.dispatch, 1, None)
+            return meet_with(me, partner, value, favour)
+        return me.suspend(word, me.dispatch)
 
     def _cross(self, engine: Engine, partners: WaitQueue, value: Any) -> Any:
         """Meet a tasklet of another scheduler. In each trace, the other party is nobody."""
-        home, sending = partners.waiters[0].engine, partners is self._receivers
+        home, sending = partners.first_waiter().engine, partners is self._receivers
         if (ring := ring_of(home)) is None:
             home.check_thread()
         partner = partners.take()
@@ -235,31 +229,30 @@ class channel(metaclass=Roomy):
         """Give a value to a receiver, waiting for one if need be."""
         inner = self._inner_
         engine = inner.quick
-        me = engine.current
-        if me.wary or hooks.careful or me.stack is not engine.probes[0]():
+        if engine is not here.engine or hooks.careful or engine.choices is not None:
             inner.exchange(self, value, True)
-            return
-        if engine.messages is not None:
-            engine.messages.append(value if type(value) in ATOMS else keep(value))
-        if inner._receivers.waiters:
-            engine.log.append(inner._sent)
-            me.meet(inner._receivers, value, inner._to_receiver)
+        elif inner._receivers.size:
+            engine.recorder.carry(inner._sent, value)
+            meet(engine.current, inner._receivers, value, inner._to_receiver)
         else:
+            me = engine.current
+            inner._check_wait(me)
+            engine.recorder.keep_message(value)
             me.value = value
-            me.suspend(inner._senders.word, me.dispatch, 2, inner._senders)
+            me.wait(inner._senders, None)
 
     def receive(self) -> Any:
         """Return a sender's value, waiting for one if need be."""
         inner = self._inner_
         engine = inner.quick
-        me = engine.current
-        if me.wary or hooks.careful or me.stack is not engine.probes[0]():
+        if engine is not here.engine or hooks.careful or engine.choices is not None:
             value = inner.exchange(self, None, False)
-        elif inner._senders.waiters:
+        elif inner._senders.size:
             engine.log.append(inner._received)
-            value = me.meet(inner._senders, None, inner._to_sender)
+            value = meet(engine.current, inner._senders, None, inner._to_sender)
         else:
-            value = me.suspend(inner._receivers.word, me.dispatch, 2, inner._receivers)
+            inner._check_wait(engine.current)
+            value = engine.current.wait(inner._receivers, None)
         if type(value) is Bomb:
             raise value.error
         return value
@@ -289,7 +282,7 @@ class channel(metaclass=Roomy):
 
     @counted
     def __next__(self) -> Any:
-        if self._inner_.closing and not self._inner_._senders.waiters:
+        if self._inner_.closing and not self._inner_._senders.size:
             raise StopIteration
         return channel.receive(self)
 
@@ -312,8 +305,8 @@ class channel(metaclass=Roomy):
     def queue(self) -> tasklet | None:
         """The first waiter."""
         with LOCK:
-            waiters = self._inner_._senders.waiters or self._inner_._receivers.waiters
-            return face_of(waiters[0]) if waiters else None
+            waiters = self._inner_._senders or self._inner_._receivers
+            return face_of(waiters.first_waiter()) if waiters else None
 
     @property
     def closing(self) -> bool:

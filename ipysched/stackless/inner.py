@@ -8,10 +8,10 @@ from contextvars import copy_context
 from types import FrameType, TracebackType
 from typing import Any
 
+from ..functions import function_name
 from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit
-from ..kernel.running import Runner
-from ..tasklets import function_name
+from ..kernel.task import Task
 from ..trace import kinds
 from ..trace.places import PACKAGE
 from ..trace.recorder import NOWHERE
@@ -45,15 +45,10 @@ def own_name(owner: object) -> str | None:
     return name if isinstance(name, str) and name else None
 
 
-class Core(Runner):
-    """A tasklet that was made through this API."""
-
-    __slots__ = ("guise",)
-
-    def retire(self) -> None:
-        super().retire()
-        if hooks.schedule is None and hooks.error is None:  # or the ring does this, after them
-            self.guise = None  # no cycle, so that it goes with its last reference
+def _forget_tasklet(core: Task) -> None:
+    """Leave no cycle, so that a tasklet that has ended goes with its last reference."""
+    if hooks.schedule is None and hooks.error is None:  # or the ring does this, after them
+        core.stackless_tasklet = None
 
 
 class Inner:
@@ -68,8 +63,8 @@ class Inner:
         self.tempval: Any = None  # while it has no core
         self.atomic = self.block_trap = self.ignore_nesting = False
 
-    def living(self) -> Runner | None:
-        core: Runner | None = self.core
+    def living(self) -> Task | None:
+        core: Task | None = self.core
         return None if core is None or core.ended else core
 
     def at_home(self, action: Callable[[], None]) -> None:
@@ -82,15 +77,15 @@ class Inner:
             action()
 
 
-def park(me: Runner, target: Runner | None = None) -> Any:
+def park(me: Task, target: Task | None = None) -> Any:
     """Leave the ring, for the next tasklet or for a given one."""
     me.parked = True
     if target is not None:
-        me.dispatch.turn_to(target, me.band[-1] is target)
-    return me.suspend(kinds.PARK, me.dispatch, 1, None)
+        me.dispatch.turn_to(target, me.dispatch.is_last(target))
+    return me.suspend(kinds.PARK, me.dispatch)
 
 
-def claim(core: Runner) -> Any:
+def claim(core: Task) -> Any:
     """Return and clear a tasklet's tempval."""
     value, core.value = core.value, None
     return value
@@ -126,7 +121,7 @@ def _drop(inner: Inner) -> None:
         core.record(kinds.RETIRE)
         core.retire()
 
-    core.guise = None
+    core.stackless_tasklet = None
     inner.at_home(retire)
 
 
@@ -141,10 +136,9 @@ def enlist(face: Guise, call: Any, ready: bool) -> None:
     if hasattr(type(owner), "_inner_"):  # as in tasklet(channel.send): a channel's name is its own
         owner = None
     name = own_name(face) or own_name(owner) or function_name(function)
-    core = inner.core = Core(engine, engine.roster.main, name, 0, True)
-    core.call, core.context, core.face, core.guise = call, copy_context(), None, face
-    core.waiting, core.parked = None, not ready
-    core.wary = core.careful or inner.block_trap
+    core = inner.core = Task(engine, engine.roster.main, name, 0)
+    core.call, core.context, core.stackless_tasklet = call, copy_context(), face
+    core.parked, core.on_end = not ready, _forget_tasklet
     inner.function = inner.tempval = None
 
     def join() -> None:
@@ -167,8 +161,8 @@ def move(face: Guise, engine: Engine, ready: bool) -> None:
         enlist(face, call, ready)
 
 
-def runnable(face: Guise, action: str) -> Runner:
-    core: Runner | None = face._inner_.living()
+def runnable(face: Guise, action: str) -> Task:
+    core: Task | None = face._inner_.living()
     if core is None:
         raise RuntimeError(f"You cannot {action} an unbound or dead tasklet.")
     if core.waiting is not None or core.due is not None:
@@ -176,17 +170,17 @@ def runnable(face: Guise, action: str) -> Runner:
     return core
 
 
-def _rouse(core: Runner, error: BaseException | None) -> None:
+def _rouse(core: Task, error: BaseException | None) -> None:
     """Make a living tasklet ready, to raise this error or any that it was to raise already."""
     with LOCK:
         if not core.ended:
             core.interrupt(core.error if error is None else error)
 
 
-def hand_to(face: Guise, core: Runner, stay: bool, error: BaseException | None = None) -> Any:
+def hand_to(face: Guise, core: Task, stay: bool, error: BaseException | None = None) -> Any:
     """Run a tasklet now, or as soon as its thread or its band allows."""
     engine = active_engine()
-    me = engine.current
+    me: Any = engine.current
     if core is me:
         return claim(core)
 
@@ -223,9 +217,9 @@ def throw(face: Guise, error: BaseException, pending: bool) -> None:
 
 def frames_of(face: Guise) -> list[FrameType]:
     core, frames = face._inner_.living(), []
-    if core is None or core.greenlet is None:
+    if core is None or core.stack is None:
         return []
-    frame = sys._current_frames().get(face.thread_id) if face.is_current else core.greenlet.gr_frame
+    frame = sys._current_frames().get(face.thread_id) if face.is_current else core.stack.gr_frame
     while frame is not None:
         if not frame.f_code.co_filename.startswith(PACKAGE):
             frames.append(frame)

@@ -107,9 +107,9 @@ def uninstall() -> None:
 def join_run() -> None:
     """Move this thread's tasklets that have not started into the current scheduler."""
     ring = thread_ring()
-    ready = [job.actor for job in ring.main.band]
+    ready: list[Any] = [*ring.main.band]
     for core in dict.fromkeys([*ready, *ring.engine.roster.tasks]):
-        face = getattr(core, "guise", None)
+        face = core.stackless_tasklet
         if face is not None and core.call is not None:
             move(face, here.engine, ready=face.scheduled)
     ring.drain()

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..host.driver import KILL_TRIES
 from ..kernel.errors import TaskletExit
-from ..kernel.running import Runner
+from ..kernel.task import Task
 from .channels import channel
 from .inner import frames_of
 from .ring import Ring
@@ -29,7 +29,7 @@ def channels_in(namespace: dict[str, Any]) -> Iterator[tuple[str, str, channel]]
 class Program:
     """The tasklets that one cell made and that outlive it, and the variables that they rest on."""
 
-    def __init__(self, tasks: list[Runner]) -> None:
+    def __init__(self, tasks: list[Task]) -> None:
         self.tasks = tasks
         self.variables: dict[str, object] = {}
 
@@ -46,27 +46,27 @@ class Program:
         return any(namespace.get(name, old) is not old for name, old in self.variables.items())
 
 
-def _outermost_name(task: Runner) -> str:
+def _outermost_name(task: Task) -> str:
     if task.call is not None:
         name: str = getattr(task.call[0], "__qualname__", "")
     else:
-        frames = frames_of(task.guise) if task.guise is not None else []
+        frames = frames_of(task.stackless_tasklet) if task.stackless_tasklet is not None else []
         name = frames[-1].f_code.co_qualname if frames else ""
     return name.partition(".")[0]
 
 
-def end(ring: Ring, tasks: list[Runner]) -> None:
+def end(ring: Ring, tasks: list[Task]) -> None:
     """Kill some tasklets in silence, and let no other run meanwhile."""
     band, doomed = ring.main.band, {*tasks}
     spared = [job for job in band if job not in doomed]
-    ready = [job for job in band if job in doomed]
-    band.clear()
-    band.extend(ready)
+    for job in spared:
+        band.remove(job)
     for task in tasks:  # all at once, so that none goes on when another has ended
         task.interrupt(TaskletExit())
     with redirect_stdout(io.StringIO()):
         for task in tasks * KILL_TRIES:
-            if not task.ended and task.guise is not None:
+            if not task.ended and task.stackless_tasklet is not None:
                 with suppress(Exception):
-                    task.guise.kill()
-    band.extendleft(reversed(spared))
+                    task.stackless_tasklet.kill()
+    for job in reversed(spared):
+        band.appendleft(job)

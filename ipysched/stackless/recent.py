@@ -24,8 +24,8 @@ class Cut(NamedTuple):
 class RecentRecorder(Recorder):
     """At each cut, drops the older of two stretches, and reuses the numbers that only it had."""
 
-    def __init__(self) -> None:
-        super().__init__(True)
+    def _begin(self, detail: int | None) -> None:
+        super()._begin(detail)
         self.first: Cut | None = None  # where the kept trace begins
         self.last: Cut | None = None
         self.free_actors: set[int] = set()
@@ -36,16 +36,14 @@ class RecentRecorder(Recorder):
     def begin_again(self) -> None:
         """Forget everything but the dispatchers. The lists that others hold keep their identity."""
         self.flush()
-        kept = ("log", "clock", "sites", "messages", "dispatchers")
-        vars(self).update(vars(RecentRecorder()) | {name: getattr(self, name) for name in kept})
+        self._begin(None)
 
-    def add_actor(self, name: str, facts: int) -> tuple[int, int]:
-        index, number = super().add_actor(name, facts)
-        if self.free_actors:
-            index = self.free_actors.pop()
-            self.names[index] = self.names.pop()
-            self.numbers[index], self.facts[index] = self.numbers.pop(), self.facts.pop()
-        return index, number
+    def add_actor(self, name: str, number: int, facts: int) -> int:
+        if not self.free_actors:
+            return super().add_actor(name, number, facts)
+        index = self.free_actors.pop()
+        self.names[index], self.numbers[index], self.facts[index] = name, number, facts
+        return index
 
     def add_resource(self, info: ResourceInfo) -> int:
         index = super().add_resource(info)

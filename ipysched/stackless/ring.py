@@ -23,7 +23,7 @@ from ..kernel.clock import NEVER
 from ..kernel.ends import STRIDE
 from ..kernel.engine import Engine, here
 from ..kernel.limits import Limits
-from ..kernel.running import Runner
+from ..kernel.task import Task
 from ..trace import kinds
 from ..trace.recorder import NOWHERE, Recorder
 from ..trace.stops import INTERRUPTED, Stop
@@ -40,27 +40,27 @@ ROUND = 4096  # steps between the steward's own looks
 
 class Ring:
     def __init__(self) -> None:
-        self.recent = RecentRecorder()
+        self.recent = RecentRecorder(True)
         self.engine = engine = driver.new_engine(wall=True, limits=_NO_LIMITS, recorder=self.recent)
         engine.running = engine.host.standing = True
         engine.host.ring = self
         engine.host.load_stacks()
-        engine.outside.greenlet = greenlet(_steward, stacks.mine.carriers.hub)
+        engine.outside.stack = greenlet(_steward, stacks.mine.carriers.hub)
         self.inbox: deque[Callable[[], None]] = deque()  # what other threads ask of this one
         self.stalled = False  # it waits for that
-        self.watchdogs: list[Runner] = []  # those inside run(), outermost first
+        self.watchdogs: list[Task] = []  # those inside run(), outermost first
         self.threadblock = False
-        self.summons: Runner | None = None  # the watchdog that takes the next switch
+        self.summons: Task | None = None  # the watchdog that takes the next switch
         self.timed = False  # a watchdog is counting
         self.trap = 0
         self.new_cell = True
         self.on_first_switch: Callable[[], None] | None = None  # of a cell
         self.channels: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.registered: set[int] = set()  # the numbers given to those, gone or not
-        self.main = main = Runner(engine, engine.roster.main, "main", 0, True)
-        main.call, main.face, main.context = None, None, copy_context()
-        main.greenlet, main.wary = getcurrent(), True
-        engine.current = self.leaving = main
+        self.main = main = Task(engine, engine.roster.main, "main", 0)
+        main.context, main.stack = copy_context(), getcurrent()
+        engine.current = main
+        self.leaving: Any = main
         self.begin_again()
 
     def is_spent(self) -> bool:
@@ -72,7 +72,7 @@ class Ring:
         """Start a new trace, at time 0. No living tasklet but the main one may have started."""
         engine, main = self.engine, self.main
         self.recent.begin_again()
-        engine.clock.tick, engine.clock.now, engine.granted, engine.fuel = 0, 0.0, 1, 0
+        engine.clock.tick, engine.clock.now, engine.steps, engine.next_check = 0, 0.0, 0, 0
         engine.clock.start()
         with LOCK:
             for channel in [*self.channels.values()]:
@@ -82,13 +82,14 @@ class Ring:
         engine.roster.awaited = 0
         main.register(NOWHERE)
         self.recent.facts[main.id] |= DAEMON  # no finding is about its waits
-        engine.log += main.wake_word, main.run_word
+        main.record(kinds.WAKE)
+        engine.start_step(main.run_word)
         ready = dict.fromkeys(main.band)
         for task in [*engine.roster.tasks][1:]:
             task.register(NOWHERE)
             if task not in ready:
                 task.record(kinds.REMOVE)
-        engine.log += [task.wake_word for task in ready]
+        engine.log += [job.actor.word + kinds.WAKE for job in ready]
         self._set_out()
 
     def leave_out(self, seconds: float) -> None:
@@ -124,7 +125,7 @@ class Ring:
         if self._interrupted():
             raise KeyboardInterrupt
         previous, here.engine = here.engine, self.engine
-        self.main.greenlet = getcurrent()
+        self.main.stack = getcurrent()
         try:
             return action(*args)
         finally:
@@ -136,16 +137,16 @@ class Ring:
         self.engine.request = None
         return True
 
-    def bring_forward(self, tasklet: Runner, error: BaseException | None = None) -> None:
+    def bring_forward(self, tasklet: Task, error: BaseException | None = None) -> None:
         """Make a tasklet the next to run, wherever it is."""
         with LOCK:
             tasklet.interrupt(error or tasklet.error)
         if tasklet not in tasklet.band:
             tasklet.wake()
-        tasklet.dispatch.turn_to(tasklet, tasklet.band[-1] is tasklet)
+        tasklet.dispatch.turn_to(tasklet, tasklet.dispatch.is_last(tasklet))
 
     @property
-    def keeper(self) -> Runner:
+    def keeper(self) -> Task:
         """Who runs when nobody else can, and hears of errors."""
         return self.watchdogs[-1] if self.watchdogs else self.main
 
@@ -153,7 +154,7 @@ class Ring:
         """The engine has stopped. Deal with the cause, and return the job that is next."""
         engine = self.engine
         job = engine.outside
-        self.leaving = engine.leaving
+        self.leaving = engine.previous
         while job is engine.outside:
             try:
                 self._see_to(engine.stop)
@@ -164,15 +165,15 @@ class Ring:
         if hooks.schedule is not None and job is not self.leaving:
             self._call_back(hooks.schedule, hooks.face_of(self.leaving), hooks.face_of(job))
         if self.leaving.ended:
-            self.leaving.guise = None  # no cycle, so that it goes with its last reference
+            self.leaving.stackless_tasklet = None  # so that no cycle keeps it alive
         return job
 
     def _set_out(self) -> None:
         engine = self.engine
-        engine.review()
+        engine.check_next_step()
         engine.stop = None
         engine.budget.allow(engine.steps, NEVER, engine.steps + (1 if hooks.schedule else ROUND))
-        engine.budget.stride = 1 if engine.clock.live or len(RINGS) > 1 else STRIDE
+        engine.budget.stride = 1 if engine.clock.awaited or len(RINGS) > 1 else STRIDE
 
     def _see_to(self, stop: Stop | None) -> None:
         engine = self.engine
@@ -189,7 +190,7 @@ class Ring:
         if self.summons is not None:
             self.bring_forward(self.summons)
             self.summons = None
-        elif stop and stop.status != "paused" and not any(engine.roster.queued()):
+        elif stop and stop.status != "paused" and not engine.roster.any_ready():
             self._find_someone()
         if self.recent.is_due(len(engine.roster.tasks)):
             self._cut()
@@ -211,7 +212,7 @@ class Ring:
     def _find_someone(self) -> None:
         """Nothing is ready."""
         keeper = self.keeper
-        if self.engine.clock.live:
+        if self.engine.clock.awaited:
             return
         if (self.threadblock or not keeper.parked) and self._wait_for_threads():
             self.drain()
@@ -245,11 +246,11 @@ class Ring:
         engine, scene = self.engine, Recorder(True)
         tasks, channels = engine.roster.tasks, dict(self.channels)
         scene.log.append(kinds.TIME)
-        scene.clock.append(engine.clock.now)
+        scene.times.append(engine.clock.now)
         for task in tasks:
             scene.placed(task.word + kinds.SPAWN)
             scene.log.append(task.word + kinds.REMOVE)
-        scene.log += [job.wake_word for job in engine.roster.queued()]
+        scene.log += [job.actor.word + kinds.WAKE for job in engine.roster.queued()]
         with LOCK:
             for index, channel in channels.items():
                 scene.valued(index << kinds.BITS | kinds.PREFER, channel._describe().setting)
@@ -261,7 +262,7 @@ class Ring:
                     for task in (waiter for waiter in queue if waiter.engine is engine):
                         _set_waiting(scene, task, index << kinds.BITS | kind)
         for task in tasks:  # those in a native wait
-            if task.waiting is None and task.due is not None and not task.armed:
+            if task.due is not None and not task.is_waiting():
                 _set_waiting(scene, task, kinds.SLEEP)
             elif task.waiting is not None and not hasattr(task.waiting.owner, "closing"):
                 _set_waiting(scene, task, task.waiting.word)
@@ -279,12 +280,12 @@ class Ring:
                 del RINGS[engine.thread]
             hooks.count_traps(-bool(self.trap))
             for task in [*engine.roster.tasks]:
-                task.leave_queues()
+                task.abandon_wait()
                 task.retire()
             LOCK.notify_all()
 
 
-def _set_waiting(scene: Recorder, task: Runner, word: int) -> None:
+def _set_waiting(scene: Recorder, task: Task, word: int) -> None:
     scene.log.append(task.word + kinds.ACTOR)
     scene.placed(word)
     if kinds.TABLE[word & kinds.MASK].carries:
@@ -294,7 +295,7 @@ def _set_waiting(scene: Recorder, task: Runner, word: int) -> None:
 def _steward() -> None:
     while True:
         # It keeps no reference between turns, so that a ring goes with its thread.
-        following = [here.engine.host.ring.restart().greenlet]
+        following = [here.engine.host.ring.restart().stack]
         (here.engine.host.start if following[0] is None else following.pop().switch)()
 
 

@@ -10,10 +10,9 @@ from typing import Any
 
 from .. import tasklets
 from ..host.output import overheard
-from ..kernel.engine import Engine, here
-from ..kernel.running import Runner
+from ..kernel.engine import Engine
+from ..kernel.task import Task
 from ..scheduler import Scheduler
-from ..trace.kinds import YIELD
 from .arity import counted
 from .hooks import hooks
 from .inner import park
@@ -72,24 +71,14 @@ def thread_ids() -> list[int]:
 
 def schedule(retval: Any = _CURRENT) -> Any:
     """Go to the back of the ring. Return `retval`, by default the current tasklet."""
-    engine = here.engine
+    engine = active_engine()
     me = engine.current
-    if careful := me.wary or hooks.careful or not engine.host.standing or len(RINGS) > 1:
-        engine = active_engine()
-        me = engine.current
-        if not me.can_wait:
-            raise me.refusal("call schedule()")
-    if retval is _CURRENT and (retval := me.guise) is None:
-        retval = face_of(me)
-    me.value = retval
-    if not careful:
-        if me.dispatch.alert:
-            me.dispatch.add(me)
-        else:
-            me.band.append(me)
-        return me.suspend(YIELD, me.dispatch, 2, None)
-    if any(me.dispatch.queues) or engine.clock.live or ring_of(engine) is None:
+    if not isinstance(me, Task):
+        raise me.refusal("call schedule()")
+    me.value = face_of(me) if retval is _CURRENT else retval
+    if me.dispatch.any_ready() or engine.clock.awaited or ring_of(engine) is None:
         return switching(engine, tasklets.schedule)
+    engine.count_operation()
     value, me.value = me.value, None
     return value
 
@@ -124,7 +113,7 @@ def run(
         _run_natively(engine, timeout)
         return None
     me = engine.current
-    if not (any(engine.roster.queued()) or threadblock or engine.clock.live):
+    if not (engine.roster.any_ready() or threadblock or engine.clock.awaited):
         return None
     with ExitStack() as stack:
         if me is ring.main and threading.current_thread() is threading.main_thread():
@@ -138,7 +127,7 @@ def run(
     return face_of(watchdog.victim) if watchdog and watchdog.victim else None
 
 
-def _keep_watch(ring: Ring, me: Runner, threadblock: bool) -> None:
+def _keep_watch(ring: Ring, me: Task, threadblock: bool) -> None:
     ring.watchdogs.append(me)
     before, ring.threadblock = ring.threadblock, threadblock
     try:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from types import FrameType
 from typing import Any
 
 from ..kernel.errors import TaskletExit
-from ..kernel.queues import withdraw
 from ..kernel.task import Task
 from ..trace import kinds
 from .arity import counted
@@ -50,10 +48,13 @@ def face_of(core: Any) -> tasklet:
         raise RuntimeError(
             "no tasklet is running here: this is a handler, or code outside a Scheduler's run"
         )
-    if core.guise is None:
-        core.guise = tasklet.__new__(tasklet)
-        core.guise._inner_.engine, core.guise._inner_.core = core.engine, core
-    face: tasklet = core.guise
+    if core.stackless_tasklet is None:
+        core.stackless_tasklet = tasklet.__new__(tasklet)
+        core.stackless_tasklet._inner_.engine, core.stackless_tasklet._inner_.core = (
+            core.engine,
+            core,
+        )
+    face: tasklet = core.stackless_tasklet
     return face
 
 
@@ -140,7 +141,7 @@ class tasklet(metaclass=Roomy):
         core.parked = True
 
         def leave() -> None:
-            if withdraw(core.band, core) is not None:
+            if core.band.discard(core):
                 core.record(kinds.REMOVE)
 
         self._inner_.at_home(leave)
@@ -254,8 +255,6 @@ class tasklet(metaclass=Roomy):
     @block_trap.setter
     def block_trap(self, value: Any) -> None:
         self._inner_.block_trap = bool(value)
-        if core := self._inner_.living():
-            core.wary = bool(value) or self.is_main or core.careful
 
     @property
     def tempval(self) -> Any:
@@ -294,15 +293,12 @@ def _neighbour(face: tasklet, step: int) -> tasklet | None:
     core = face._inner_.living()
     if core is None or core.parked:
         return None
-    if core.waiting is not None:
-        line = [None, *core.waiting, None]
-        found: Any = line[line.index(core) + step]
-    else:
-        current, band = core.engine.current, core.band
-        with suppress(ValueError):
-            index = (0 if core is current else band.index(core) + 1) + step
-            index %= len(band) + 1
-            found = band[index - 1] if index else current
-            return face_of(found) if isinstance(found, Task) else None
-        return None
-    return None if found is None else face_of(found)
+    current: Any = core.engine.current
+    found: Any = core.after if step > 0 else core.before
+    if core.waiting is None:  # the ring is the current tasklet, and then its band
+        if core is current:
+            found = core.band.head if step > 0 else core.band.tail
+        elif core.queue is None:
+            return None
+        found = found or current
+    return face_of(found) if isinstance(found, Task) else None

@@ -14,7 +14,7 @@ from typing import Any
 import greenlet
 
 from ..host.interrupts import in_users_code
-from ..kernel.running import Runner
+from ..kernel.task import Task
 from ..trace.places import PACKAGE
 from .inner import park
 from .ring import Ring, switching
@@ -36,11 +36,12 @@ class Watchdog:
     def __init__(
         self, ring: Ring, timeout: int, soft: bool, ignore_nesting: bool, total: bool
     ) -> None:
-        self.ring, self.owner = ring, ring.engine.current
+        self.ring = ring
+        self.owner: Any = ring.engine.current
         self.soft, self.ignore_nesting, self.total = soft, ignore_nesting, total
         self.left = self.timeout = max(timeout, SHORTEST)
         self.step = ring.engine.steps
-        self.victim: Runner | None = None
+        self.victim: Task | None = None
 
     def __enter__(self) -> Watchdog:
         self.ring.timed = True
@@ -71,7 +72,7 @@ class Watchdog:
 
     def count(self, frame: FrameType) -> None:
         ring = self.ring
-        me = ring.engine.current
+        me: Any = ring.engine.current
         if not self.total and ring.engine.steps != self.step:
             self.left, self.step = self.timeout, ring.engine.steps
         self.left -= INSTRUCTIONS_A_LINE
@@ -79,11 +80,11 @@ class Watchdog:
             self.left > 0
             or me is self.owner
             or not me.can_wait
-            or me.greenlet is not greenlet.getcurrent()
+            or me.stack is not greenlet.getcurrent()
             or ring.trap
         ):
             return
-        inner = None if me.guise is None else me.guise._inner_
+        inner = None if me.stackless_tasklet is None else me.stackless_tasklet._inner_
         if self.soft:
             ring.summons = self.owner
             ring.look_closely()
@@ -93,7 +94,7 @@ class Watchdog:
             # A switch inside a trace function would leave tracing off for every other greenlet.
             sys.call_tracing(self._interrupt, (me,))
 
-    def _interrupt(self, me: Runner) -> None:
+    def _interrupt(self, me: Task) -> None:
         sys.settrace(self._on_call)
         self.victim, self.ring.summons = me, self.owner
         self.ring.look_closely()

@@ -89,7 +89,7 @@ class Mutex:
     def take(self, timeout: float | None) -> bool:
         world, lock, acquire = self.world, self.lock, ACQUIRE[self.kind]
         me = world.engine.current
-        if me.wary and (watch := watch_of(world.engine)):
+        if me.id and (watch := watch_of(world.engine)):
             watch.observer.lock(lock, self.owner is None or None)
         if self.kind is RLock and self.is_held_by(me):
             self.count += acquire(lock)
@@ -149,7 +149,7 @@ class Mutex:
         self.owner.admit(self.gate)
 
     def give(self, me: Any) -> None:
-        if me.wary and (watch := watch_of(self.world.engine)):
+        if me.id and (watch := watch_of(self.world.engine)):
             watch.observer.lock(self.lock, False)
         if self.kind is RLock and self.owner and not self.is_held_by(me):
             raise RuntimeError("cannot release un-acquired lock")
@@ -258,7 +258,7 @@ def _acquire(
 ) -> bool:
     me, locks, may_switch = world.engine.current, world.locks, _may_switch(world, frame)
     mutex = locks.get(lock) or _first_use(world, lock, frame, scoped)
-    if me.wary and may_switch and mutex.seen != HIDDEN:
+    if me.engine.choices is not None and may_switch and mutex.seen != HIDDEN:
         before(me, lock, partial(_is_barred, locks, lock, me) if timeout is None else None)
         mutex = locks.setdefault(lock, mutex)
     resumes = frame.f_code is _TAKE_AGAIN  # a condition's wait always ends with its lock held
@@ -299,13 +299,13 @@ def _releasing(real: Any) -> Any:
             try:
                 real(lock, *exception)
             except RuntimeError:
-                if engine is None or not engine.host.closing:  # see below
+                if engine is None or not engine.closing:  # see below
                     raise
             if _AWAITED:
                 _tell_waiters(lock)
             return
         me, may_switch = engine.current, _may_switch(world, _getframe().f_back or _getframe())
-        if engine.host.closing and (mutex.owner is not me or not mutex.count):
+        if engine.closing and (mutex.owner is not me or not mutex.count):
             return  # it is being unwound from a wait, and did not get the lock back
         if may_switch and mutex.seen == SHOWN:
             before(me, lock)

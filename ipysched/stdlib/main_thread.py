@@ -13,9 +13,9 @@ from typing import Any
 
 from ..host import patches
 from ..kernel import api
-from ..kernel.actor import BASES
 from ..kernel.engine import Engine
 from ..kernel.errors import WouldBlock
+from ..kernel.sites import BASES
 from ..policies.bands import Strict
 from .world import World, world_of
 
@@ -24,9 +24,7 @@ class MainThread:
     def __init__(self, world: World) -> None:
         engine = self.engine = world.engine
         dispatch = api.new_workers(engine, "MainThread", Strict())
-        self.task = api.new_task(
-            engine, dispatch, "MainThread", engine.outside.whereabouts(), False
-        )
+        self.task = api.new_task(engine, dispatch, "MainThread", engine.outside.site(), False)
         api.mark_as_main(self.task, threading.current_thread())
         self.makes_model = engine.patience.began_alone is None
         self.is_block = False  # its code is on the stack of the scheduler's caller
@@ -89,7 +87,7 @@ class MainThread:
         """A model has returned or raised. Return the stack that is next."""
         self._made()
         carriers = self.engine.host.stacks.mine.carriers
-        following = api.finish(self.task, error).greenlet
+        following = api.finish(self.task, error).stack
         return following or (carriers.spare.pop() if carriers.spare else carriers.make())
 
     def _made(self) -> None:
@@ -117,7 +115,7 @@ def as_main_thread(task: Any) -> None:
 
 def can_join(engine: Engine) -> bool:
     """Say whether the calling code is outside the tasklets, and could be the run's main thread."""
-    return not (engine.running or engine.closed or engine.host.closing)
+    return not (engine.running or engine.closed or engine.closing)
 
 
 def running_task(engine: Engine) -> Any:

@@ -91,7 +91,7 @@ class Pace:
         """Nothing is ready. Wait for any real things. Say whether the engine must look again."""
         if self.deliver():
             return True
-        at_end = not self.engine.clock.live
+        at_end = not self.engine.clock.awaited
         if not (self.under_way or (self.shares and self.waiting) or (at_end and self._is_open())):
             return False
         with patches.unsimulated():
@@ -165,7 +165,7 @@ class Pace:
         if self.deliver():
             return True
         daemons_go_on = (
-            engine.clock.buckets and (patience.moves or 0) < engine.budget.limits.patience
+            engine.clock.latest and (patience.moves or 0) < engine.budget.limits.patience
         )
         if daemons_go_on or not self._is_open() or not api.is_pending(engine):
             return False

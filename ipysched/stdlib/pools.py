@@ -17,6 +17,7 @@ from functools import partial
 from sys import _getframe
 from typing import Any
 
+from ..functions import function_name
 from ..host import patches
 from ..host.baton import real_get, real_put
 from ..host.output import rejoin_cell
@@ -25,7 +26,6 @@ from ..kernel import api
 from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit
 from ..policies.bands import Strict
-from ..tasklets import function_name
 from ..trace import kinds
 from .names import name_for
 from .outsiders import simulated
@@ -125,7 +125,7 @@ class Worker(SimulatedThread):
     def next_item(self) -> Any:
         """End the call that it has made, and return the next when that has its turn."""
         await_turn()
-        if self.item is None and not self.stack.dismissed and not self.engine.host.closing:
+        if self.item is None and not self.stack.dismissed and not self.engine.closing:
             with suppress(Empty):
                 self.item = real_get(self.pool.items, False)
                 if (
@@ -135,9 +135,9 @@ class Worker(SimulatedThread):
             self._change_task()
         if self.stack.dismissed and self.pool.is_shut_down():
             return None
-        if self.stack.dismissed or self.engine.host.closing:
+        if self.stack.dismissed or self.engine.closing:
             raise TaskletExit
-        rejoin_cell(self.engine.host.context)
+        rejoin_cell(self.engine.context)
         if watch := watch_of(self.engine):
             watch.changes(self.task, self.pool)
         try:
@@ -154,7 +154,7 @@ class Worker(SimulatedThread):
 
     def _change_task(self) -> None:
         following = self.finish_task()
-        self.stack.baton.hand_to(following.greenlet)
+        self.stack.baton.hand_to(following.stack)
         self.stack.enter_run(self.engine)
 
     def finish_task(self) -> Any:
@@ -253,7 +253,7 @@ class Pool(Gate):
         api.give_stack(task, worker.stack, worker.thread)
         self.holders[task] = None
         if task.waiting is not None:
-            task.leave_queues()
+            task.abandon_wait()
             task.admit(None)
         else:
             task.wake()
@@ -361,7 +361,7 @@ def submit(engine: Engine, real: Any, executor: Any, fn: Any, /, *args: Any, **k
                 vars(thread)["_threads_queues"].pop(each, None)
     pool.hand_out()
     if task not in pool.holders:
-        api.put_in_queue(task, pool.queue, me.whereabouts())
+        api.put_in_queue(task, pool.queue, me.site())
     after(me)
     return future
 

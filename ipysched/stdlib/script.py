@@ -7,9 +7,9 @@ from typing import Any
 
 from ..host import driver
 from ..host.patches import await_turn
-from ..kernel.actor import BASES
 from ..kernel.checks import ticks_of
 from ..kernel.engine import Engine
+from ..kernel.sites import BASES
 from ..tasklets import spawn
 from ..trace.places import describe_place
 from . import stalls

@@ -123,10 +123,8 @@ class Lookout:
         if not world.threads:
             return False
         is_home = self.baton.holder is self.baton.home
-        if not is_home and (
-            engine.request is INTERRUPTED or world.signalled or engine.host.closing
-        ):
-            return self.busy >= (LAST_GRACE if engine.host.closing else GRACE)
+        if not is_home and (engine.request is INTERRUPTED or world.signalled or engine.closing):
+            return self.busy >= (LAST_GRACE if engine.closing else GRACE)
         hinders = api.has_rivals(me) or world.has_mail() or not engine.roster.awaited
         return bool(hinders and self.busy >= PATIENCE and engine.choices is None)
 
@@ -169,11 +167,11 @@ class StandIn:
         world.pace.expect(lambda: not absence.back, f"{name}, which is in real code ({place})")
         if self.computing and not engine.wall:
             self._wait(work, PATIENCE)
-        while not absence.back and not engine.host.closing:
+        while not absence.back and not engine.closing:
             lookout = self.lookout
             lookout.gate = lookout.gate or Gate(engine, lookout, "call", name="a real call")
             self._wait(self.me.wait, lookout.gate.queue, None)
-        if engine.host.closing:
+        if engine.closing:
             self._end_thread()
         world.operation, world.clocks.real_wait = operation, real_wait
         return absence.end()

@@ -10,16 +10,16 @@ from threading import Thread
 from time import monotonic
 from typing import Any
 
+from ..functions import code_of, function_name
 from ..host import patches
 from ..host.baton import ThreadStack, real_acquire, real_release
 from ..host.output import rejoin_cell
 from ..host.patches import await_turn, for_real, inside, is_programs, unsimulated
 from ..kernel import api
-from ..kernel.actor import BASES
 from ..kernel.engine import Engine, here
 from ..kernel.errors import TaskletExit
+from ..kernel.sites import BASES
 from ..policies.bands import Strict
-from ..tasklets import code_of, function_name
 from ..trace.places import is_users, without_scheduler
 from . import outsiders, stalls
 from .main_thread import joins_late, running_task
@@ -41,7 +41,7 @@ def new_task(
 ) -> Any:
     """Return the task for a thread or for a pool's call. It is shown as being at `function`."""
     code = code_of(function, "a thread") if callable(function) else None
-    site = engine.recorder.base_of(code) or engine.current.whereabouts()
+    site = engine.recorder.base_of(code) or engine.current.site()
     return api.new_task(engine, dispatch, name, site, daemon, started_by or starters(engine))
 
 
@@ -120,7 +120,7 @@ class SimulatedThread:
 
     def begin(self) -> None:
         """Its task has its first turn."""
-        rejoin_cell(self.engine.host.context)
+        rejoin_cell(self.engine.context)
         api.raise_pending(self.task)
 
     def _is_for_python(self, error: BaseException) -> bool:
@@ -139,7 +139,7 @@ class SimulatedThread:
             inside.engine = self.engine
             del self.world.threads[self.thread]
             self.world.ended[self.thread] = self.task
-            self.stack.baton.hand_on(lambda: self.finish_task().greenlet)
+            self.stack.baton.hand_on(lambda: self.finish_task().stack)
         self.stack.leave_run()
         self.task = self.thread = self.error = None
 

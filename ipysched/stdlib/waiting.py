@@ -9,6 +9,7 @@ from ..host.output import rejoin_cell
 from ..kernel import api
 from ..kernel.checks import TICKS
 from ..kernel.engine import Engine
+from ..kernel.operations import ANYONE, NOBODY
 from ..kernel.waiting import WaitQueue
 from ..tasklets import schedule, work
 from ..trace import kinds
@@ -28,18 +29,18 @@ def before(me: Any, thing: Any, held: Callable[[], bool] | None = None) -> None:
 
     While `held()`, the operation could only wait, with no timeout.
     """
-    if me.wary and not me.stepped:
+    if me.id and not me.is_async:
         if watch := watch_of(me.engine):
             watch.operation(me, thing, held)
         else:
-            me.approach(True)
+            me.before_call(ANYONE)
 
 
 def after(me: Any) -> None:
     """End an operation that did not wait. `explore` may switch here, and limits are seen to."""
-    if me.id and not me.stepped:
-        watch = me.wary and watch_of(me.engine)
-        me.proceed(None, False, None if watch and watch.sees_all_of(me) else True)
+    if me.id and not me.is_async:
+        watch = watch_of(me.engine)
+        me.proceed(None, False, NOBODY if watch and watch.sees_all_of(me) else ANYONE)
 
 
 class Operation:
@@ -91,7 +92,7 @@ def wake_to_retry(world: World, task: Any, queue: WaitQueue) -> None:
         choices.has_retried = True
         if choices.retries_at_once and world.engine.current.id:
             world.lenders[task] = world.engine.current, world.engine.host.current_stack()
-            _suspended(world, api.switch_out_of_turn, task, task.greenlet)
+            _suspended(world, api.switch_out_of_turn, task, task.stack)
 
 
 def end_retry(world: World) -> None:
@@ -110,7 +111,7 @@ def _suspended(world: World, operation: Callable[..., Any], *args: Any) -> Any:
     finally:
         world.operation = own
         if host.cell is not cell:
-            rejoin_cell(host.context)
+            rejoin_cell(world.engine.context)
 
 
 def wait(world: World, queue: WaitQueue, timeout: float | None, refused: bool = False) -> Any:
@@ -136,7 +137,7 @@ def sleep(world: World, seconds: float) -> None:
     _suspended(world, api.blocking, me, work, seconds)
     if (
         me.can_wait
-        and not me.stepped
+        and not me.is_async
         and not world.engine.recorder.dispatchers[me.dispatch.id].loop
     ):
         _suspended(world, api.begin_another_step, me)
@@ -151,7 +152,7 @@ def poll(world: World, owner: Any, refused: bool = False) -> None:
 def give_way(world: World) -> None:
     me, choices = world.engine.current, world.engine.choices
     is_late_model = choices is not None and choices.model_joins_late and me is choices.model
-    if me.thread is not None and not me.stepped and not is_late_model:
+    if me.thread is not None and not me.is_async and not is_late_model:
         world.polls += 1
         world.pace.deliver()
         _suspended(world, api.blocking, me, schedule)

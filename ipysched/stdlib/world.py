@@ -148,7 +148,7 @@ def gate_of(engine: Engine, thing: Any) -> Any:
 
 def _on_turn(engine: Engine) -> None:
     """A run starts or stops. While it was paused, the patches may not have been in place."""
-    if (world := engine.host.world) is not None and not engine.host.closing:
+    if (world := engine.host.world) is not None and not engine.closing:
         world.pace.resume()
         if engine.stop is None:
             world.look_again()

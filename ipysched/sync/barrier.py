@@ -35,12 +35,12 @@ class Barrier(Resource):
 
     def wait(self, timeout: float | None = None) -> Any:
         """Wait for the others, and return how many came earlier, from 0 to `parties - 1`."""
-        if later := self._begin(self.wait, timeout):
-            return later
-        me = self._engine.current
+        return self._do(self._wait, timeout)
+
+    def _wait(self, me: Any, timeout: float | None) -> Any:
         if self._broken:
             me.look_at(self)
-            me.fall_short()
+            me.offer_switch()
             raise self._error()
         if len(self._queue) + 1 < self._parties:
             return me.wait(self._queue, timeout)
@@ -55,7 +55,7 @@ class Barrier(Resource):
         """Break it: those who wait, and those who come, get `BrokenBarrierError`."""
         me = self._begin_call()
         self._break("it was aborted")
-        me.settle(True)
+        me.after_call(True)
 
     def reset(self) -> None:
         """Make it as new. Those who wait get `BrokenBarrierError`."""
@@ -63,7 +63,7 @@ class Barrier(Resource):
         self._break("it was reset")
         self._broken = ""
         me.engine.log.append(self._word(kinds.CLEAR))
-        me.settle(True)
+        me.after_call(True)
 
     def _make_way(self, leaver: Any) -> None:
         self._break(f"{leaver.name} gave up waiting there", kinds.DESERT)
@@ -72,7 +72,7 @@ class Barrier(Resource):
         self._broken = why
         for _ in range(len(self._queue) or 1):
             self._engine.log.append(self._word(kind))
-            if self._queue.waiters:
+            if self._queue.size:
                 waiter = self._queue.take()
                 waiter.error = self._error()
                 waiter.wake()

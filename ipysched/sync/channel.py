@@ -1,23 +1,27 @@
 """Channels between tasklets."""
 
 from collections import deque
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Final, SupportsFloat, SupportsIndex
 
+from mypy_extensions import mypyc_attr
+
+from ..kernel.actor import Actor
+from ..kernel.awaitables import next_value
 from ..kernel.checks import count_of
 from ..kernel.engine import here
 from ..kernel.errors import ChannelClosed
 from ..kernel.letters import Letter, between_runs
-from ..kernel.participant import OTHERS
+from ..kernel.operations import ANYONE, Operation
 from ..kernel.resource import Resource
+from ..kernel.turns import OTHERS, meet
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
-from ..trace.text import ATOMS, keep
 from ..trace.trace import SCHEDULE_ALL, ResourceInfo
 
-PREFERENCES = {"receiver": -1, "sender": 1, "none": 0}
-_LOOPING: Any = object()  # the timeout of `for … in channel`, which is none
+PREFERENCES: Final = {"receiver": -1, "sender": 1, "none": 0}
+LOOPING: Final = object()  # the timeout of `for … in channel`, which is none
 
 
 def preference_of(value: object) -> int:
@@ -29,15 +33,14 @@ def preference_of(value: object) -> int:
     raise ValueError(f"there is no preference {value!r}: use receiver (-1), sender (1) or none (0)")
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Meeting(Resource):
     """Where senders and receivers wait for each other: what both kinds of channel share."""
 
-    _role = "channel"
+    _role: ClassVar[str] = "channel"
     _contents: ClassVar[tuple[str, ...]] = ("_senders", "_receivers", "_sent", "_received")
 
-    def __init__(
-        self, name: str | None, capacity: int, preference: int, schedule_all: bool
-    ) -> None:
+    def __init__(self, name: object, capacity: int, preference: int, schedule_all: bool) -> None:
         self._capacity = capacity
         self._favour(preference, schedule_all)
         super().__init__(name)
@@ -47,7 +50,7 @@ class Meeting(Resource):
         return ResourceInfo(self._role, self._name, self._capacity, setting)
 
     def _reset(self) -> None:
-        self._senders, self._receivers = WaitQueue(self, 0, mute=True), WaitQueue(self, 0)
+        self._senders, self._receivers = WaitQueue(self, 0), WaitQueue(self, 0)
         self._number()
 
     def _number(self) -> None:
@@ -67,6 +70,7 @@ class Meeting(Resource):
             self._engine.recorder.valued(self._word(kinds.PREFER), self._describe().setting)
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Channel(Meeting):
     """Passes values from one tasklet to another, in order.
 
@@ -75,15 +79,17 @@ class Channel(Meeting):
     with "none" whichever was running. Under `schedule_all`, both go to the back of the band.
     """
 
-    _contents = (*Meeting._contents, "_buffer", "_closed")
+    _contents: ClassVar[tuple[str, ...]] = (
+        "_senders", "_receivers", "_sent", "_received", "_buffer", "_closed",
+    )  # fmt: skip
     _letters: Any = ()  # for the latest values that were buffered between runs
 
     def __init__(
         self,
-        name: str | None = None,
-        preference: str | int | None = "receiver",
-        capacity: int = 0,
-        schedule_all: bool = False,
+        name: object = None,
+        preference: object = "receiver",
+        capacity: SupportsIndex = 0,
+        schedule_all: object = False,
     ) -> None:
         number = -1 if preference == "receiver" else preference_of(preference)
         super().__init__(
@@ -92,121 +98,126 @@ class Channel(Meeting):
 
     def _reset(self) -> None:
         super()._reset()
-        self._buffer: Any = deque() if self._capacity else ()
+        self._buffer: Any = deque() if self._capacity else ()  # an empty deque takes 700 bytes
         self._closed = False
 
     def _readings(self) -> dict[str, Any]:
         balance = len(self._senders) - len(self._receivers)
         return {"closed": self._closed, "balance": balance, "buffered": len(self._buffer)}
 
-    def send(self, value: Any = None, timeout: float | None = None) -> Any:
+    def send(self, value: Any = None, timeout: SupportsFloat | None = None) -> Any:
         """Give a value to a receiver or the buffer, waiting if need be."""
-        engine = self._engine
-        me = engine.current
-        if me.wary or me.stack is not engine.probes[0]() or self._closed:
-            if later := self._begin(self.send, value, timeout):
-                return later
-            if self._closed:
-                me.fall_short()
-                raise ChannelClosed(f"cannot send on {self.name!r}: it is closed", self)
-            engine = self._engine
-            me = engine.current
-            if between_runs(engine):
-                self._keep_letter(value)
-            if not me.can_wait and self._is_full():
-                me.arm(timeout, [self._senders])
-        if timeout is not None and self._is_full():
-            me.arm(timeout, [self._senders])
-        if engine.messages is not None:
-            engine.messages.append(value if type(value) in ATOMS else keep(value))
-        if self._receivers.waiters:
-            engine.log.append(self._sent)
-            return me.meet(self._receivers, value, self._to_receiver)
-        if self._capacity and len(self._buffer) < self._capacity:
-            engine.log.append(self._sent)
-            self._buffer.append(value)
-            return me.proceed(None, True)
-        me.value = value
-        return me.suspend(self._senders.word, me.dispatch, 2, self._senders)
+        me = self._caller()
+        if me.is_async:
+            return _Send(me, self, value, timeout)
+        me.before_wait(ANYONE)
+        return self._send(me, value, timeout)
+
+    def _send(self, me: Actor, value: Any, timeout: object) -> Any:
+        if self._closed:
+            me.offer_switch()
+            raise ChannelClosed(f"cannot send on {self.name!r}: it is closed", self)
+        recorder = me.engine.recorder
+        if not self._can_send():
+            me.prepare_wait(self._senders, timeout)
+            recorder.keep_message(value)
+            me.value = value
+            return me.wait(self._senders, None)
+        if between_runs(me.engine):
+            self._keep_letter(value)
+        recorder.carry(self._sent, value)
+        if self._receivers.size:
+            return meet(me, self._receivers, value, self._to_receiver)
+        self._buffer.append(value)
+        return me.proceed(None, True)
 
     def _keep_letter(self, value: Any) -> None:
-        if not self._is_full():
-            letter = Letter(self, value, partial(self.send, value))
-            if not self._receivers.waiters:
-                self._letters = self._letters or deque(maxlen=self._capacity)
-                self._letters.append(letter)
+        letter = Letter(self, value, partial(self.send, value))
+        if not self._receivers.size:
+            self._letters = self._letters or deque(maxlen=self._capacity)
+            self._letters.append(letter)
 
-    def _is_full(self) -> bool:
-        return not self._receivers.waiters and len(self._buffer) >= self._capacity
+    def _can_send(self) -> bool:
+        return self._receivers.size > 0 or (0 < self._capacity > len(self._buffer))
 
-    def receive(self, timeout: float | None = None) -> Any:
+    def _can_receive(self) -> bool:
+        return self._senders.size > 0 or self._has_buffered()
+
+    def _has_buffered(self) -> bool:
+        return self._capacity > 0 and len(self._buffer) > 0
+
+    def receive(self, timeout: SupportsFloat | None = None) -> Any:
         """Return the next value, waiting if need be."""
-        engine = self._engine
-        me = engine.current
-        if me.wary or me.stack is not engine.probes[0]():
-            if later := self._begin(self.receive, timeout):
-                return later
-            engine = self._engine
-            me = engine.current
-            if 0 < len(self._buffer) <= len(self._letters) and between_runs(engine):
+        me = self._caller()
+        if me.is_async:
+            return _Receive(me, self, timeout)
+        me.before_wait(ANYONE)
+        return self._receive(me, timeout)
+
+    def _receive(self, me: Actor, timeout: object) -> Any:
+        if not self._can_receive():
+            return self._wait_for_sender(me, timeout)
+        me.engine.log.append(self._received)
+        if self._has_buffered():
+            if between_runs(me.engine) and len(self._buffer) <= len(self._letters):
                 self._letters[-len(self._buffer)].ended = True
-        if self._buffer:
-            engine.log.append(self._received)
             value = self._buffer.popleft()
-            if not self._senders.waiters:
+            if not self._senders.size:
                 return me.proceed(value, True)
+            # The first sender's value goes into the buffer, and it hands over the oldest instead.
             self._buffer.append(self._senders.swap_offer(value))
-        elif self._senders.waiters:
-            engine.log.append(self._received)
-        elif self._closed:
-            me.fall_short()
+        return meet(me, self._senders, None, self._to_sender)
+
+    def _wait_for_sender(self, me: Actor, timeout: object) -> Any:
+        if self._closed:
+            me.offer_switch()
             raise self._drained()
-        else:
-            if timeout is not None or not me.can_wait:
-                if timeout is _LOOPING and me.can_wait:
-                    engine.log.append(kinds.LOOPING)
-                    return me.suspend(self._receivers.word, me.dispatch, 3, self._receivers)
-                me.arm(None if timeout is _LOOPING else timeout, [self._receivers])
-            return me.suspend(self._receivers.word, me.dispatch, 2, self._receivers)
-        return me.meet(self._senders, None, self._to_sender)
+        if timeout is not LOOPING:
+            return me.wait(self._receivers, timeout)
+        me.prepare_wait(self._receivers, None)
+        me.engine.log.append(kinds.LOOPING)
+        return me.wait(self._receivers, None)
 
     def _drained(self) -> ChannelClosed:
         return ChannelClosed(f"cannot receive from {self.name!r}: it is closed and empty", self)
 
     def __iter__(self) -> Iterator[Any]:
         """Receive until the channel is closed."""
-        if (me := here.engine.current).stepped:
+        me = here.engine.current
+        if me.is_async:
             raise TypeError(f"{me.name} is async: write `async for` to receive from {self.name!r}")
         while True:
             try:
-                yield self.receive(_LOOPING)
+                value = self._receive_in_loop()
             except ChannelClosed:
                 return
+            yield value
 
-    def __aiter__(self) -> AsyncIterator[Any]:
+    def __aiter__(self) -> Any:
         return self
 
-    async def __anext__(self) -> Any:
-        try:
-            return await self.receive(_LOOPING)
-        except ChannelClosed:
-            raise StopAsyncIteration from None
+    def __anext__(self) -> Any:
+        return next_value(self._receive_in_loop)
+
+    def _receive_in_loop(self) -> Any:
+        timeout: Any = LOOPING
+        return self.receive(timeout)
 
     def close(self) -> None:
         """Refuse new values. Those buffered or waiting still get through."""
         me = self._begin_call()
         if self._closed:
-            me.fall_short()
+            me.offer_switch()
             return
         self._closed = True
         if between_runs(me.engine):
             Letter(self, "close", self.close)
         me.engine.log.append(self._word(kinds.CLOSE))
-        while self._receivers.waiters:
+        while self._receivers.size:
             receiver = self._receivers.take()
-            receiver.error, receiver.cases = self._drained(), None
+            receiver.error = self._drained()
             receiver.wake()
-        me.settle(True)
+        me.after_call(True)
 
     @property
     def closed(self) -> bool:
@@ -227,18 +238,44 @@ class Channel(Meeting):
         return self._capacity
 
     @property
-    def preference(self) -> str:
+    def preference(self) -> Any:
         """ "receiver", "sender" or "none". It can be set during a run."""
         return next(word for word, number in PREFERENCES.items() if number == self._preference)
 
     @preference.setter
-    def preference(self, value: str | int | None) -> None:
+    def preference(self, value: Any) -> None:
         self._prefer(preference_of(value), self._schedule_all)
 
     @property
-    def schedule_all(self) -> bool:
+    def schedule_all(self) -> Any:
         return self._schedule_all
 
     @schedule_all.setter
-    def schedule_all(self, value: bool) -> None:
+    def schedule_all(self, value: Any) -> None:
         self._prefer(self._preference, bool(value))
+
+
+class _Send(Operation):
+    def __init__(self, caller: Actor, channel: Channel, value: Any, timeout: object) -> None:
+        super().__init__(caller, ANYONE)
+        self.channel, self.value, self.timeout = channel, value, timeout
+
+    @property
+    def __name__(self) -> str:
+        return "send"
+
+    def run(self, me: Actor) -> Any:
+        return self.channel._send(me, self.value, self.timeout)
+
+
+class _Receive(Operation):
+    def __init__(self, caller: Actor, channel: Channel, timeout: object) -> None:
+        super().__init__(caller, ANYONE)
+        self.channel, self.timeout = channel, timeout
+
+    @property
+    def __name__(self) -> str:
+        return "receive"
+
+    def run(self, me: Actor) -> Any:
+        return self.channel._receive(me, self.timeout)

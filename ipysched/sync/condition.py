@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..kernel.actor import Steps
+from ..kernel.awaitables import Steps, in_turn
 from ..kernel.checks import TICKS, count_of, ticks_of
 from ..kernel.errors import TaskletExit
 from ..kernel.resource import Resource
@@ -60,7 +60,7 @@ class Condition(Resource):
     def _holder(self, action: str) -> Any:
         lock, me = self._lock, self._engine.current
         if lock._holder is not me:
-            me.fall_short()
+            me.offer_switch()
             raise RuntimeError(
                 f"{me.name or 'code outside a tasklet'} cannot {action} {self.name!r} without "
                 f"holding {lock.name!r}: put the call inside a `with` block of the condition"
@@ -72,15 +72,15 @@ class Condition(Resource):
 
         However the wait ends, the caller holds the lock again first.
         """
-        if later := self._begin(self.wait, timeout):
-            return later
-        me = self._holder("wait on")
-        return me.perform(self._waiting(me, timeout))
+        return self._do(self._wait, timeout)
+
+    def _wait(self, me: Any, timeout: float | None) -> Any:
+        self._holder("wait on")
+        return in_turn(me, self._waiting(me, timeout))
 
     def _waiting(self, me: Any, timeout: float | None) -> Steps:
         lock, error = self._lock, None
-        if timeout is not None or not me.can_wait:
-            me.arm(timeout, [self._queue])
+        me.prepare_wait(self._queue, timeout)
         depth, lock._depth = lock._depth, 0
         lock._leave(me)
         try:
@@ -90,7 +90,7 @@ class Condition(Resource):
                 raise
             error = cut
         killed = yield from regardless(me, lock.acquire)
-        if me.engine.host.closing:
+        if me.engine.closing:
             raise TaskletExit
         lock._depth = depth
         if killed and error is None:
@@ -103,10 +103,11 @@ class Condition(Resource):
         """Wait until `predicate()` is true, and return its value. The timeout is for all of it."""
         if not callable(predicate):
             raise TypeError(f"wait_for needs a function, not {brief(predicate)}: add `lambda:`")
-        if later := self._begin(self.wait_for, predicate, timeout):
-            return later
-        me = self._holder("wait on")
-        return me.perform(self._waiting_for(me, predicate, timeout))
+        return self._do(self._wait_for, predicate, timeout)
+
+    def _wait_for(self, me: Any, predicate: Callable[[], Any], timeout: float | None) -> Any:
+        self._holder("wait on")
+        return in_turn(me, self._waiting_for(me, predicate, timeout))
 
     def _waiting_for(self, me: Any, predicate: Callable[[], Any], timeout: float | None) -> Steps:
         clock = me.engine.clock
@@ -131,16 +132,16 @@ class Condition(Resource):
         self._begin_call()
         me = self._holder("notify")
         self._wake(len(self._queue) if most is None else most)
-        me.settle(True)
+        me.after_call(True)
 
     def _wake(self, most: int) -> None:
         self._engine.log.append(self._word(kinds.NOTIFY))
         for _ in range(min(most, len(self._queue))):
             waiter = self._queue.take()
-            waiter.value, waiter.grant = True, self
+            waiter.value, waiter.granted = True, self
             waiter.wake()
 
     def _take_back(self) -> None:
         """One that was notified has been killed, so the next is notified in its place."""
-        if self._queue.waiters:
+        if self._queue.size:
             self._wake(1)

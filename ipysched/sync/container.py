@@ -50,7 +50,7 @@ class Container(Resource):
         word = self._word(kinds.WAIT)
         # A waiter's `value` is the change that it would make.
         self._putters, self._getters = WaitQueue(self, word), WaitQueue(self, word)
-        self._record()
+        self._record_level()
 
     def _readings(self) -> dict[str, Any]:
         return {"level": self._level}
@@ -67,23 +67,26 @@ class Container(Resource):
 
     def put(self, amount: float, timeout: float | None = None) -> Any:
         """Add an amount, once there is room for all of it. A timeout raises `TimeoutError`."""
-        return self._change(self._fitting(amount, "the amount to put"), kinds.PUT, timeout)
+        return self._do(self._put, self._fitting(amount, "the amount to put"), timeout)
 
     def get(self, amount: float, timeout: float | None = None) -> Any:
         """Take an amount, once all of it is there. A timeout raises `TimeoutError`."""
-        return self._change(-self._fitting(amount, "the amount to get"), kinds.GET, timeout)
+        return self._do(self._get, self._fitting(amount, "the amount to get"), timeout)
 
-    def _change(self, change: float, kind: int, timeout: float | None) -> Any:
-        if later := self._begin(self._change, change, kind, timeout):
-            return later
-        me, queue = self._engine.current, self._putters if kind == kinds.PUT else self._getters
-        if not (change and queue.waiters) and self._apply(change):
+    def _put(self, me: Any, amount: float, timeout: float | None) -> Any:
+        return self._change(me, amount, kinds.PUT, timeout)
+
+    def _get(self, me: Any, amount: float, timeout: float | None) -> Any:
+        return self._change(me, -amount, kinds.GET, timeout)
+
+    def _change(self, me: Any, change: float, kind: int, timeout: float | None) -> Any:
+        queue = self._putters if kind == kinds.PUT else self._getters
+        if not (change and queue.size) and self._apply(change):
             me.engine.log.append(self._word(kind))
             self._serve()
-            self._record()
+            self._record_level()
             return me.proceed(None, True)
-        if timeout is not None or not me.can_wait:
-            me.arm(timeout, [queue])
+        me.prepare_wait(queue, timeout)
         me.engine.recorder.valued(kinds.ASK, change)
         me.value = change
         return me.wait(queue, None)
@@ -108,11 +111,11 @@ class Container(Resource):
         return served
 
     def _next(self, queue: WaitQueue) -> Any:
-        return queue.take() if queue.waiters and self._apply(queue.waiters[0].value) else None
+        return queue.take() if queue.size and self._apply(queue.first_waiter().value) else None
 
     def _make_way(self, leaver: Any) -> None:
         if self._serve(self._word(kinds.ADVANCE)):
-            self._record()
+            self._record_level()
 
-    def _record(self) -> None:
+    def _record_level(self) -> None:
         self._engine.recorder.valued(self._word(kinds.LEVEL), self._level)

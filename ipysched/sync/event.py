@@ -31,23 +31,23 @@ class Event(Resource):
         me = self._begin_call()
         self._set = True
         me.engine.log.append(self._word(kinds.SET))
-        while self._queue.waiters:
+        while self._queue.size:
             waiter = self._queue.take()
             waiter.value = True
             waiter.wake()
-        me.settle(True)
+        me.after_call(True)
 
     def clear(self) -> None:
         me = self._begin_call()
         self._set = False
         me.engine.log.append(self._word(kinds.CLEAR))
-        me.settle(False)
+        me.after_call(False)
 
     def wait(self, timeout: float | None = None) -> Any:
         """Return True once the flag is up. A timeout raises `TimeoutError`."""
-        if later := self._begin(self.wait, timeout):
-            return later
-        me = self._engine.current
+        return self._do(self._wait, timeout)
+
+    def _wait(self, me: Any, timeout: float | None) -> Any:
         if not self._set:
             return me.wait(self._queue, timeout)
         me.look_at(self)

@@ -2,21 +2,26 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, SupportsFloat, SupportsIndex
 
+from mypy_extensions import mypyc_attr
+
+from ..kernel.actor import Actor
 from ..kernel.checks import BANDS, count_of, priority_of
 from ..kernel.engine import here
 from ..kernel.errors import TaskletExit
+from ..kernel.operations import ANYONE, Operation
 from ..kernel.resource import Resource
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from ..trace.trace import ResourceInfo
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Held(Resource):
     """What is got into and out of: every way out, with the switches that go with it."""
 
-    def _leave(self, me: Any) -> None:
+    def _leave(self, me: Actor) -> None:
         """Get out, and let waiters in, with no switch."""
         raise NotImplementedError
 
@@ -28,177 +33,146 @@ class Held(Resource):
             self._leave_killed()
             raise
         self._leave(me)
-        me.settle(True)
+        me.after_call(True)
 
     def _leave_killed(self) -> None:
         """A switch just before the release has let a kill in, which must not leave it held."""
         with suppress(RuntimeError):
             self._leave(here.engine.current)
 
-    _take_back = release
+    def _take_back(self) -> None:
+        self.release()
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        engine = self._engine
-        me = engine.current
-        if me.wary or me.stepped or me.stack is not engine.probes[0]():
-            self.release()
-        else:
-            self._leave(me)
-            me.proceed(None, True)
+        self.release()
 
     def __aexit__(self, kind: object, error: object, traceback: object) -> Any:
-        engine = self._engine
-        me = engine.current
-        if me.wary or me.stack is not engine.probes[0]():
-            me = self._attach().current
-            if later := self._begin(tuple):
-                return self._leave_after(later, me)
-        self._leave(me)
+        return _Release(self._caller(), self)
+
+
+class _Release(Operation):
+    """The end of an `async with` block."""
+
+    def __init__(self, caller: Actor, held: Held) -> None:
+        super().__init__(caller, ANYONE)
+        self.held = held
+
+    def check_alerts(self, me: Actor) -> None:
+        """A release is no wait, so it raises no alert."""
+
+    def killed_before_start(self) -> None:
+        self.held._leave_killed()
+
+    def run(self, me: Actor) -> Any:
+        self.held._leave(me)
         return me.proceed(None, True)
 
-    async def _leave_after(self, switches: Any, me: Any) -> None:
-        shielded, me.shielded = me.shielded, True  # a release is no wait, so it raises no alert
-        try:
-            await switches
-        except TaskletExit:
-            self._leave_killed()
-            raise
-        finally:
-            me.shielded = shielded
-        me.cleared = False
-        self._leave(me)
-        await me.proceed(None, True)
 
-
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Semaphore(Held):
     """Lets at most `permits` holders in at once. Waiters get in by priority, then by arrival."""
 
-    _role = "semaphore"
-    _contents: ClassVar[tuple[str, ...]] = (
-        "_free",
-        "_queues",
-        "_used",
-        "_waiting",
-        "_acquired",
-        "_released",
-        "_holder",
-    )
-    _inherit = False
-    _ceiling: int | None = None
+    _role: ClassVar[str] = "semaphore"
+    _contents: ClassVar[tuple[str, ...]] = ("_free", "_queues", "_waiting")
 
-    def __init__(self, permits: int = 1, name: str | None = None) -> None:
+    def __init__(self, permits: SupportsIndex = 1, name: object = None) -> None:
         self._permits = count_of(permits, "a semaphore's permits")
-        self._owned = isinstance(self, Lock)
-        self._lends = self._inherit or self._ceiling is not None  # urgency, to its holder
         super().__init__(name)
 
     def _describe(self) -> ResourceInfo:
-        settings = int(self._inherit), self._owned, True, self._ceiling
-        return ResourceInfo(self._role, self._name, self._permits, *settings)
+        return ResourceInfo(self._role, self._name, self._permits, 0, False, True, None)
 
     def _reset(self) -> None:
         self._free = self._permits
-        self._queues: list[WaitQueue | None] = [None] * BANDS  # highest first
-        self._used: list[WaitQueue] = []  # those that are not None
+        self._queues: list[WaitQueue | None] = [None] * BANDS  # by priority
         self._waiting = 0
-        self._holder: Any = None
-        self._acquired, self._released = self._word(kinds.ACQUIRE), self._word(kinds.RELEASE)
 
     def _readings(self) -> dict[str, Any]:
         return {"available": self._free}
-
-    def _queue(self, priority: int) -> WaitQueue:
-        queue = self._queues[~priority]
-        if queue is None:
-            queue = self._queues[~priority] = WaitQueue(self, self._word(kinds.WAIT))
-            self._used = [each for each in self._queues if each is not None]
-        return queue
-
-    def acquire(self, timeout: float | None = None) -> Any:
-        """Get in, waiting if need be, and return True. A timeout raises `TimeoutError`."""
-        engine = self._engine
-        me = engine.current
-        if me.wary or me.stack is not engine.probes[0]():
-            if later := self._begin(self.acquire, timeout):
-                return later
-            engine = self._engine
-            me = engine.current
-        if self._free:
-            if self._owned:
-                self._admit(me)
-            self._free -= 1
-            engine.log.append(self._acquired)
-            return me.proceed(True, False, True, self)
-        queue = self._queues[~me.level]
-        if queue is None:
-            queue = self._queue(me.level)
-        if self._lends:
-            return self._wait_lending(me, queue, timeout)
-        if timeout is not None or not me.can_wait:
-            me.arm(timeout, [queue])
-        self._waiting += 1
-        return me.suspend(queue.word, me.dispatch, 2, queue)
-
-    def _wait_lending(self, me: Any, queue: WaitQueue, timeout: float | None) -> Any:
-        self._check_ceiling(me)
-        if timeout is not None or not me.can_wait:
-            me.arm(timeout, [queue])
-        self._waiting += 1
-        queue.waiters.append(me)  # before it suspends, because the holder's urgency follows from it
-        me.waiting, me.value = queue, False
-        self._pass_urgency()
-        return me.suspend(queue.word, me.dispatch, 3, None)
-
-    def _check_ceiling(self, me: Any) -> None:
-        own = me.level if me.own_level is None else me.own_level
-        if self._ceiling is not None and own > self._ceiling and not me.shielded:
-            me.fall_short()
-            raise RuntimeError(
-                f"{me.name} (p{own}) cannot acquire {self.name!r}, whose ceiling is "
-                f"p{self._ceiling}: make the ceiling the highest priority among its users"
-            )
-
-    def _leave(self, me: Any) -> None:
-        if self._owned:
-            self._dismiss(me)
-        me.engine.log.append(self._released)
-        if not self._waiting:
-            self._free += 1
-            return
-        self._waiting -= 1
-        for queue in self._used:
-            if queue.waiters:
-                waiter = queue.take()
-                waiter.admit(self)
-                if self._owned:
-                    self._admit(waiter)
-                return
-
-    __enter__ = __aenter__ = acquire
 
     @property
     def available(self) -> int:
         """How many could get in now."""
         return int(self._read("available"))
 
-    def _admit(self, holder: Any) -> None:
-        """Someone has got into an owned one."""
+    def _queue(self, priority: int) -> WaitQueue:
+        queue = self._queues[priority]
+        if queue is None:
+            queue = self._queues[priority] = WaitQueue(self, self._word(kinds.WAIT))
+        return queue
 
-    def _dismiss(self, holder: Any) -> None:
-        """Someone is getting out of an owned one."""
+    def _first_queue(self) -> WaitQueue | None:
+        """Return the queue of the highest priority at which anyone waits."""
+        for priority in range(BANDS - 1 if self._waiting else -1, -1, -1):
+            queue = self._queues[priority]
+            if queue is not None and queue.size:
+                return queue
+        return None
+
+    def acquire(self, timeout: SupportsFloat | None = None) -> Any:
+        """Get in, waiting if need be, and return True. A timeout raises `TimeoutError`."""
+        me = self._caller()
+        if me.is_async:
+            return _Acquire(me, self, timeout)
+        me.before_wait(ANYONE)
+        return self._acquire(me, timeout)
+
+    def __enter__(self) -> Any:
+        return self.acquire()
+
+    def __aenter__(self) -> Any:
+        return self.acquire()
+
+    def _acquire(self, me: Actor, timeout: object) -> Any:
+        if self._free:
+            self._admit(me)
+            self._free -= 1
+            self._record(kinds.ACQUIRE)
+            return me.proceed(True, False, ANYONE, self)
+        queue = self._queue(me.level)
+        me.prepare_wait(queue, timeout)
+        self._waiting += 1
+        queue.join(me)
+        self._pass_urgency()
+        return me.suspend(queue.word, me.dispatch)
+
+    def _admit(self, holder: Actor) -> None:
+        """Someone has got in."""
+
+    def _leave(self, me: Actor) -> None:
+        self._record(kinds.RELEASE)
+        queue = self._first_queue()
+        if queue is None:
+            self._free += 1
+            return
+        self._waiting -= 1
+        waiter = queue.take()
+        waiter.admit(self)
+        self._admit(waiter)
 
     def _abandoned(self) -> None:
         self._waiting -= 1
         self._pass_urgency()
 
-    def _reranked(self, waiter: Any) -> None:
-        waiter.waiting.undo(waiter)
-        waiter.waiting = self._queue(waiter.level)
-        waiter.waiting.waiters.append(waiter)
-        waiter.waiting.irregular = True
+    def _reranked(self, waiter: Actor) -> None:
+        self._queue(waiter.level).join(waiter)
         self._pass_urgency()
 
 
+class _Acquire(Operation):
+    def __init__(self, caller: Actor, semaphore: Semaphore, timeout: object) -> None:
+        super().__init__(caller, ANYONE)
+        self.semaphore, self.timeout = semaphore, timeout
+
+    @property
+    def __name__(self) -> str:
+        return "acquire"
+
+    def run(self, me: Actor) -> Any:
+        return self.semaphore._acquire(me, self.timeout)
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Lock(Semaphore):
     """Lets one holder in at a time. Waiters get in by priority, then by arrival.
 
@@ -207,62 +181,84 @@ class Lock(Semaphore):
     priority at least, from the moment that it gets in.
     """
 
-    _role = "lock"
-    _depth = 0  # how many more times its holder has got in
+    _role: ClassVar[str] = "lock"
+    _contents: ClassVar[tuple[str, ...]] = ("_free", "_queues", "_waiting", "_holder", "_depth")
 
     def __init__(
-        self, name: str | None = None, inherit: bool = False, ceiling: int | str | None = None
+        self,
+        name: object = None,
+        inherit: object = False,
+        ceiling: SupportsIndex | str | None = None,
     ) -> None:
         if isinstance(name, bool):
             name, inherit = None, name
         self._inherit = bool(inherit)
         self._ceiling = None if ceiling is None else priority_of(ceiling)
+        self._lends = self._inherit or self._ceiling is not None  # urgency, to its holder
         super().__init__(1, name)
+
+    def _describe(self) -> ResourceInfo:
+        inherits = int(self._inherit)
+        return ResourceInfo(self._role, self._name, 1, inherits, True, True, self._ceiling)
+
+    def _reset(self) -> None:
+        super()._reset()
+        self._holder: Actor | None = None
+        self._depth = 0  # how many more times the holder of an `RLock` has got in
 
     @property
     def locked(self) -> bool:
         return not self.available
 
-    def _needs(self, waiter: Any) -> Iterable[Any]:
-        return (self._holder,)
+    def _acquire(self, me: Actor, timeout: object) -> Any:
+        own = me.level if me.own_level is None else me.own_level
+        if self._ceiling is not None and own > self._ceiling and not me.shielded:
+            me.offer_switch()
+            raise RuntimeError(
+                f"{me.name} (p{own}) cannot acquire {self.name!r}, whose ceiling is "
+                f"p{self._ceiling}: make the ceiling the highest priority among its users"
+            )
+        return super()._acquire(me, timeout)
 
-    def _lent_priority(self) -> int:
-        if not (self._inherit and self._waiting):
-            return self._ceiling or 0
-        levels = (queue.waiters[0].level for queue in self._used if queue.waiters)
-        return max(self._ceiling or 0, next(levels, 0))
-
-    def _lent(self, what: str) -> float | None:
-        """Return the least "deadline" or "period" of its waiters."""
-        queues = self._queues if self._inherit else ()
-        values = (getattr(waiter, what) for queue in queues for waiter in queue or ())
-        return min((each for each in values if each is not None), default=None)
-
-    def _admit(self, holder: Any) -> None:
+    def _admit(self, holder: Actor) -> None:
         if self._lends and holder.id:
-            if self._free:
-                self._check_ceiling(holder)
             holder.locks += (self,)
             holder.rerank()
         self._holder = holder
 
-    def _dismiss(self, holder: Any) -> None:
-        if holder is not self._holder:
-            if holder.engine.host.closing:
-                raise TaskletExit  # it is being unwound from a condition's wait, without the lock
-            state = (
-                "free"
-                if self._holder is None
-                else f"held by {self._holder.name or 'the caller of run()'}"
-            )
-            raise RuntimeError(
-                f"{holder.name or 'code outside a tasklet'} cannot release {self.name!r}: it is "
-                f"{state}. Only its holder can; a Semaphore can be released by anyone."
-            )
+    def _leave(self, me: Actor) -> None:
+        if me is not self._holder:
+            raise self._not_holder(me)
         self._holder = None
-        if self._lends and holder.id:
-            holder.locks = tuple(lock for lock in holder.locks if lock is not self)
-            holder.rerank()
+        if self._lends and me.id:
+            me.locks = tuple([lock for lock in me.locks if lock is not self])
+            me.rerank()
+        super()._leave(me)
+
+    def _not_holder(self, me: Actor) -> BaseException:
+        if me.engine.closing:
+            return TaskletExit()  # it is being unwound from a condition's wait, without the lock
+        holder = self._holder
+        state = "free" if holder is None else f"held by {holder.name or 'the caller of run()'}"
+        return RuntimeError(
+            f"{me.name or 'code outside a tasklet'} cannot release {self.name!r}: it is "
+            f"{state}. Only its holder can; a Semaphore can be released by anyone."
+        )
+
+    def _needs(self, waiter: Actor) -> Iterable[Actor]:
+        return () if self._holder is None else (self._holder,)
+
+    # Lending urgency to the holder.
+
+    def _lent_priority(self) -> int:
+        queue = self._first_queue() if self._inherit else None
+        return max(self._ceiling or 0, 0 if queue is None else queue.first_waiter().level)
+
+    def _lent(self, what: str) -> Any:
+        """Return the least "deadline" or "period" of its waiters, or None."""
+        queues = [queue for queue in self._queues if queue is not None and self._inherit]
+        values = [getattr(waiter, what) for queue in queues for waiter in queue]
+        return min([each for each in values if each is not None], default=None)
 
     def _pass_urgency(self) -> None:
         holder = self._holder
@@ -270,27 +266,17 @@ class Lock(Semaphore):
             holder.rerank()
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class RLock(Lock):
     """A lock that its holder can acquire again. It is free after as many releases."""
 
-    _contents = (*Lock._contents, "_depth")
-
-    def _reset(self) -> None:
-        super()._reset()
-        self._depth = 0
-
-    def acquire(self, timeout: float | None = None) -> Any:
-        me = self._attach().current
+    def _acquire(self, me: Actor, timeout: object) -> Any:
         if self._holder is not me:
-            return super().acquire(timeout)
-        if later := self._begin(self.acquire, timeout):
-            return later
+            return super()._acquire(me, timeout)
         self._depth += 1
-        return me.proceed(True, False, True, self)
+        return me.proceed(True, False, ANYONE, self)
 
-    __enter__ = __aenter__ = acquire
-
-    def _leave(self, me: Any) -> None:
+    def _leave(self, me: Actor) -> None:
         if self._depth and me is self._holder:
             self._depth -= 1
         else:

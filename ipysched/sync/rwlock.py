@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from ..kernel.operations import ANYONE
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from ..trace.trace import ResourceInfo
@@ -26,7 +27,7 @@ class Side:
 
     def acquire(self, timeout: float | None = None) -> Any:
         """Get in, waiting if need be, and return True. A timeout raises `TimeoutError`."""
-        return self._lock._acquire(self._mode, timeout)
+        return self._lock._do(self._lock._acquire, self._mode, timeout)
 
     def _held(self) -> Held:
         lock = self._lock
@@ -105,18 +106,15 @@ class RWLock(Held):
 
     __enter__ = __aenter__ = acquire
 
-    def _acquire(self, mode: int, timeout: float | None) -> Any:
-        if later := self._begin(self._acquire, mode, timeout):
-            return later
-        me, recorder, queue = self._engine.current, self._engine.recorder, self._queues[mode]
+    def _acquire(self, me: Any, mode: int, timeout: float | None) -> Any:
+        recorder, queue = me.engine.recorder, self._queues[mode]
         self._tickets += 1
-        if not queue.waiters and self._may_enter(mode, self._tickets):
+        if not queue.size and self._may_enter(mode, self._tickets):
             recorder.valued(kinds.ASK, mode)
             me.engine.log.append(self._word(kinds.ACQUIRE))
             self._admit(me, mode)
-            return me.proceed(True, False, True, self)
-        if timeout is not None or not me.can_wait:
-            me.arm(timeout, [queue])
+            return me.proceed(True, False, ANYONE, self)
+        me.prepare_wait(queue, timeout)
         recorder.valued(kinds.ASK, mode)
         me.value = self._tickets
         return me.wait(queue, None)
@@ -124,8 +122,8 @@ class RWLock(Held):
     def _may_enter(self, mode: int, ticket: int) -> bool:
         if self._writer is not None or (mode == WRITE and self._readers):
             return False
-        rivals = self._queues[-mode].waiters
-        return not (rivals and self._yields(mode, ticket, rivals[0]))
+        rivals = self._queues[-mode]
+        return not (rivals and self._yields(mode, ticket, rivals.first_waiter()))
 
     def _yields(self, mode: int, ticket: int, rival: Any) -> bool:
         """Say whether a waiter of the other kind goes first."""
@@ -154,7 +152,7 @@ class RWLock(Held):
 
     def _let_in(self, *cause: int) -> None:
         for mode, queue in self._queues.items():
-            while queue.waiters and self._may_enter(mode, queue.waiters[0].value):
+            while queue.size and self._may_enter(mode, queue.first_waiter().value):
                 waiter = queue.take()
                 self._admit(waiter, mode)
                 self._engine.log.extend(cause)
@@ -166,5 +164,6 @@ class RWLock(Held):
         if waiter.waiting is self._queues[WRITE]:
             return self._readers
         # Every waiting writer needs the same readers, so one that will not give up stands for all.
-        writers = (each for each in self._queues[WRITE] if each.gives_up is None)
+        waiting: Iterable[Any] = self._queues[WRITE]
+        writers = (each for each in waiting if each.gives_up is None)
         return [each for each in islice(writers, 1) if self._yields(READ, waiter.value, each)]

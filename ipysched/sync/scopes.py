@@ -2,12 +2,13 @@
 
 from typing import Any, Self
 
-from ..kernel.actor import Steps
 from ..kernel.alerts import Alert, listener
+from ..kernel.awaitables import Steps, awaitable, in_turn
 from ..kernel.checks import time_of
 from ..kernel.clock import Reminder
 from ..kernel.engine import here
 from ..kernel.errors import Cancelled
+from ..kernel.operations import OTHER_WORKERS
 from ..tasklets import Tasklet, spawn
 from ..trace import kinds
 from ..trace.text import clock_text
@@ -22,10 +23,6 @@ def is_final(me: Any, error: BaseException | None) -> bool:
     )
 
 
-class Cutoff(Reminder):
-    """Unlike a plain reminder it is the model's own, so `explore` and the run's end heed it."""
-
-
 class timeout:
     """A block in which, once so much time has passed, whatever can wait raises `TimeoutError`.
 
@@ -35,7 +32,7 @@ class timeout:
     def __init__(self, duration: float | None) -> None:
         self._duration = duration
         self._text = "" if duration is None else clock_text(time_of(duration, "a timeout"))
-        self._open: dict[int, list[tuple[Any, Cutoff, Alert]]] = {}  # by the id of the tasklet
+        self._open: dict[int, list[tuple[Any, Reminder, Alert]]] = {}  # by the id of the tasklet
 
     def __repr__(self) -> str:
         return f"timeout({self._text or None})"
@@ -46,7 +43,8 @@ class timeout:
             return self
         text = f"{me.name} has run out of time, in `with {self!r}`"
         alert = Alert(kinds.TIMEOUT, lambda _: TimeoutError(text), lasting=True)
-        alarm = Cutoff(f"{me.name}'s {self!r}", lambda: alert.send(listener(me, _LIMIT)), me.weight)
+        name = f"{me.name}'s {self!r}"
+        alarm = Reminder(name, lambda: alert.send(listener(me, _LIMIT)), me.weight, is_models=True)
         self._open.setdefault(me.id, []).append((me, alarm, alert))
         me.cutoffs += (alarm,)
         if not me.engine.clock.set_after(alarm, self._duration, "a timeout"):
@@ -73,7 +71,7 @@ def regardless(me: Any, operation: Any) -> Steps:
     """Carry a wait through to its end, and return the last kill that came meanwhile, or None."""
     killed, shielded, me.shielded = None, me.shielded, True
     try:
-        while not me.engine.host.closing:
+        while not me.engine.closing:
             try:
                 yield operation()
                 break
@@ -111,7 +109,7 @@ class TaskGroup:
         return self
 
     def __enter__(self) -> Self:
-        if (me := here.engine.current).stepped:
+        if (me := here.engine.current).is_async:
             raise TypeError(f"{me.name} is async: write `async with TaskGroup()`")
         return self._begin()
 
@@ -121,15 +119,11 @@ class TaskGroup:
     def spawn(self, function: Any, /, *args: Any, **keywords: Any) -> Tasklet:
         """Do as `spawn` does. A daemon is killed once the block and the other children are done."""
         me = here.engine.current
-        if me.wary:
-            me.approach(False)
+        me.before_call(OTHER_WORKERS)
         if self._parent is None or self._parent.engine is not me.engine:
             raise RuntimeError("this TaskGroup is not open: spawn inside `with TaskGroup() as …`")
-        wary, me.wary = me.wary, False  # no switch, until the child is known to be the group's
-        try:
-            child = spawn(function, *args, **keywords)
-        finally:
-            me.wary = wary
+        # No switch may come until the child is known to be the group's.
+        child = spawn(function, *args, _may_switch=False, **keywords)
         if len(self._children) >= self._room:
             self._children = {
                 c: killed for c, killed in self._children.items() if not c._task.ended
@@ -139,19 +133,17 @@ class TaskGroup:
         child._task.guardian = self._failed
         if self._ending:
             child._task.dismiss()
-        if wary:
-            me.settle(False, False)
+        me.offer_switch(OTHER_WORKERS)
         return child
 
     def cancel(self) -> None:
         """Kill the children, other than the caller, and any that are spawned from now on."""
         me = here.engine.current
-        if me.wary:
-            me.approach(False)
+        me.before_call(OTHER_WORKERS)
         if self._parent is not None:
             self._parent.engine.check_thread()
             self._kill_children()
-        me.settle(True, False)
+        me.after_call(True, OTHER_WORKERS)
 
     def _kill_children(self) -> None:
         self._ending = True
@@ -162,20 +154,22 @@ class TaskGroup:
 
     def _failed(self, error: BaseException) -> bool:
         """Take a child's exception, if the group can still raise it."""
-        if self._parent is None or self._parent.engine.host.closing:
+        if self._parent is None or self._parent.engine.closing:
             return False
         self._errors.append(error)
         self._kill_children()
-        if self._in_block and len(self._errors) == 1 and not self._parent.deaf:
+        if self._in_block and len(self._errors) == 1 and not self._parent.alert_refusal:
             self._alert.send(self._parent)
         return True
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> Any:
         me = self._parent.engine.current
-        return me.perform(self._end(me, error))
+        return in_turn(me, self._end(me, error))
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> Any:
-        return not is_final(self._parent, error) and await self.__exit__(kind, error, traceback)
+        if is_final(self._parent, error):
+            return False
+        return await awaitable(self.__exit__(kind, error, traceback))
 
     def _end(self, me: Any, error: BaseException | None) -> Steps:
         if is_final(me, error):
@@ -191,7 +185,7 @@ class TaskGroup:
             if is_final(me, cut):
                 raise
             error = cut
-        while not me.engine.host.closing and (left := self._left(daemons=True)):
+        while not me.engine.closing and (left := self._left(daemons=True)):
             self._kill_children()
             for child in left:
                 if not child._task.ended:

@@ -1,17 +1,17 @@
 """Waiting for the first of several channel operations."""
 
-from functools import partial
 from typing import Any
 
-from ..kernel.actor import Steps
+from ..kernel.actor import Actor
+from ..kernel.awaitables import Steps
 from ..kernel.engine import here
-from ..kernel.waiting import WaitQueue
+from ..kernel.operations import ANYONE
+from ..kernel.waiting import Case, WaitQueue
 from ..trace import kinds
 from ..trace.text import brief
 from .channel import Channel
 
 FAIR = ""  # the name of its stream of random numbers, which no user's can have
-_TO_CASE = kinds.CASE_RECEIVE - kinds.WAIT_RECEIVE
 
 
 def select(
@@ -25,10 +25,11 @@ def select(
     result is None. Of cases that are ready together, the first listed is taken, or with `fair` one
     at random. A closed channel is ready, and raises `ChannelClosed`. None is never ready.
     """
-    engine = here.engine
-    me = engine.current
-    if me.wary and (later := me.before(True, partial(select, timeout=timeout, fair=fair), *cases)):
-        return later
+    return here.engine.current.do(ANYONE, _select, cases, timeout, fair)
+
+
+def _select(me: Actor, cases: Any, timeout: object, fair: object) -> Any:
+    engine = me.engine
     offers: dict[WaitQueue, Any] = {}
     ready = []
     case: Any
@@ -46,10 +47,10 @@ def select(
             channel._attach()
         if channel is not case:
             queue = channel._senders
-            able = channel._receivers.waiters or len(channel._buffer) < channel._capacity
+            able = channel._can_send()
         else:
             queue = channel._receivers
-            able = channel._senders.waiters or channel._buffer
+            able = channel._can_receive()
         if queue not in offers:
             offers[queue] = value
             if able or channel._closed:
@@ -61,25 +62,30 @@ def select(
             ready.insert(0, ready.pop(engine.dice.stream(FAIR).randrange(len(ready))))
         choices = engine.choices
         queue = ready[choices.decide("select", [each.owner for each in ready]) if choices else 0]
-        channel = queue.owner
-        if me.wary:
-            me.cleared = True
-        value = channel.receive() if queue is channel._receivers else channel.send(offers[queue])
-        return _paired(channel, value) if me.stepped else (channel, value)
+        return _do_case(me, queue, offers[queue])
     if not offers:
         if not cases:
             raise TypeError("select needs at least one case")
         offers[Channel("None")._receivers] = None  # so that the trace says what it waits for
 
-    me.arm(timeout, offers)
-    me.cases = me.value = offers  # a value that is not None says that a result will come
-    for queue, value in offers.items():
-        queue.waiters.append(me)
-        if queue is queue.owner._senders:
-            engine.recorder.carry(queue.owner._word(kinds.CASE_SEND), value)
+    me.prepare_waits([*offers], timeout)
+    me.cases = [Case(me, queue, value) for queue, value in offers.items()]
+    for case in me.cases:
+        queue = case.wait_queue
+        queue.append(case)
+        if queue.word & kinds.MASK == kinds.WAIT_SEND:
+            engine.recorder.carry(queue.word - kinds.WAIT_SEND + kinds.CASE_SEND, case.offer)
         else:
-            engine.log.append(queue.word + _TO_CASE)
-    return me.suspend(kinds.SELECT, me.dispatch, 2, None)
+            engine.log.append(queue.word - kinds.WAIT_RECEIVE + kinds.CASE_RECEIVE)
+    return me.suspend(kinds.SELECT, me.dispatch)
+
+
+def _do_case(me: Actor, queue: WaitQueue, offer: Any) -> Any:
+    channel = queue.owner
+    assert isinstance(channel, Channel)
+    receives = queue is channel._receivers
+    value = channel._receive(me, None) if receives else channel._send(me, offer, None)
+    return _paired(channel, value) if me.is_async else (channel, value)
 
 
 def _paired(channel: Channel, value: Any) -> Steps:

@@ -9,10 +9,12 @@ from functools import cache, lru_cache
 from types import CodeType, FrameType, TracebackType
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# In a traceback, the files of compiled code go by a relative path.
+OURS = PACKAGE, "ipysched/", "ipysched" + os.sep
 _STANDARD = os.path.dirname(linecache.__file__) + os.sep
 # A wait inside these is shown at the line that called them.
 _PRIMITIVES = "threading.py", "queue.py", "concurrent", "asyncio"
-PLUMBING = (PACKAGE, *(_STANDARD + each for each in _PRIMITIVES))
+PLUMBING = (*OURS, *(_STANDARD + each for each in _PRIMITIVES))
 
 Place = tuple[str, int]  # a file or cell, and a line
 
@@ -22,7 +24,7 @@ _INSTALLED = {"site-packages", "dist-packages"}
 @lru_cache(maxsize=4096)
 def is_users(filename: str) -> bool:
     """Say whether code is the user's own: not the scheduler's, Python's or a library's."""
-    if filename.startswith((PACKAGE, "<frozen ")):
+    if filename.startswith((*OURS, "<frozen ")):
         return False
     if filename.startswith("<"):
         return True
@@ -92,7 +94,7 @@ def without_scheduler(traceback: TracebackType | None) -> TracebackType | None:
     """Return a copy of a traceback that holds the user's frames alone."""
     kept = []
     while traceback is not None:
-        if not traceback.tb_frame.f_code.co_filename.startswith(PACKAGE):
+        if not traceback.tb_frame.f_code.co_filename.startswith(OURS):
             kept.append(traceback)
         traceback = traceback.tb_next
     for entry in reversed(kept):

@@ -1,13 +1,12 @@
 """Writes the trace."""
 
-import sys
 from array import array
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import takewhile
 from struct import Struct
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from . import kinds
 from .places import PLUMBING, Place
@@ -25,9 +24,9 @@ from .trace import (
     place_at,
 )
 
-CHUNK = 8192  # words
-PRINTS_KEPT = 200_000  # characters
-NOWHERE = -1  # the site of what has no code of the user's
+CHUNK: Final = 8192  # words
+PRINTS_KEPT: Final = 200_000  # characters
+NOWHERE: Final = -1  # the site of what has no code of the user's
 
 
 class Mark(NamedTuple):
@@ -61,18 +60,23 @@ class Numbering:
 class Recorder:
     """Collects in lists, which is fastest, and packs them a chunk at a time.
 
-    Others append straight to `log`, `clock`, `sites` and `messages`, as `kinds` lays down.
+    Others append straight to `log`, `times`, `sites` and `messages`, as `kinds` lays down.
     """
 
     def __init__(self, recording: bool, detail: int | None = None) -> None:
         self.recording = recording
-        room = sys.maxsize if detail is None else detail
-        self.site_room = self.message_room = room if recording else 0  # how many more are kept
         self.log: list[int] = []
-        self.clock: list[float] = []
+        self.times: list[float] = []
         self.sites: list[int] = []
         self.messages: list[object] = []
-        self.chunks: list[tuple[bytes, bytes, bytes, Messages]] = []  # of those four
+        self.dispatchers: list[DispatcherInfo] = []
+        self._begin(detail)
+
+    def _begin(self, detail: int | None) -> None:
+        recording = self.recording
+        room = 1 << 60 if detail is None else min(detail, 1 << 60)
+        self.site_room = self.message_room = room if recording else 0  # how many more are kept
+        self.chunks: list[tuple[bytes, bytes, bytes, Messages]] = []  # of the four lists
         self.flushed = self.printed = self.armed = 0
         self.last_print = -1
         self.values = array("d")
@@ -81,7 +85,6 @@ class Recorder:
         self.records: dict[str, int] = {}  # the word for each name given to `record`
         self.routes: list[RouteInfo] = []
         self.limits: list[LimitInfo] = []
-        self.dispatchers: list[DispatcherInfo] = []
         self.notes: dict[int, str] = {}
         self.texts: dict[str, int] = {}
         self.codes: list[tuple[int, CodeType]] = []  # with their bases, and kept so that ids hold
@@ -96,17 +99,12 @@ class Recorder:
     def __len__(self) -> int:
         return self.flushed + len(self.log)
 
-    def add_actor(self, name: str, facts: int) -> tuple[int, int]:
-        """Return a new actor's id, and its number among those of its name."""
-        numbering = self.actor_names
-        if name in numbering.uses and not numbering.odd:
-            number = numbering.uses[name] = numbering.uses[name] + 1
-        else:
-            number = numbering.next(name)
+    def add_actor(self, name: str, number: int, facts: int) -> int:
+        """Return a new actor's id. Its number among those of its name is from `actor_names`."""
         self.names.append(name)
         self.numbers.append(number)
         self.facts.append(facts)
-        return len(self.names) - 1, number
+        return len(self.names) - 1
 
     def add_resource(self, info: ResourceInfo) -> int:
         """Return a new resource's id. A name that repeats is numbered."""
@@ -138,7 +136,7 @@ class Recorder:
         self.log.append(word)
         self.sites.append(site)
 
-    def valued(self, word: int, value: float) -> None:
+    def valued(self, word: int, value: Any) -> None:
         """Record a word that has a number."""
         self.log.append(word)
         if self.recording:
@@ -146,16 +144,20 @@ class Recorder:
 
     def carry(self, word: int, message: object) -> None:
         """Record a word that has a message."""
+        self.keep_message(message)
+        self.log.append(word)
+
+    def keep_message(self, message: object) -> None:
+        """Record the message of the next word that has one."""
         if self.message_room:
             self.messages.append(message if type(message) in ATOMS else keep(message))
-        self.log.append(word)
 
     def phrase(
         self, kind: int, text: str, numbers: Sequence[float], slot: int = kinds.NUMBER
     ) -> None:
         """Record a text with a slot for each number."""
         self.log.append(self.texts.setdefault(text, len(self.texts)) << kinds.BITS | kind)
-        self.log += [slot] * len(numbers)
+        self.log.extend([slot] * len(numbers))
         if self.recording:
             self.values.extend(numbers)
 
@@ -182,15 +184,15 @@ class Recorder:
 
     def flush(self) -> None:
         """Pack what has come so far. The lists keep their identity."""
-        log, clock, sites = self.log, self.clock, self.sites
+        log, times, sites = self.log, self.times, self.sites
         if self.recording and log:
             del sites[self.site_room :], self.messages[self.message_room :]
             messages = Messages(self.messages)
             self.message_room -= len(messages)
             self.site_room -= len(sites)
-            self.chunks.append((_pack(log, "q"), _pack(clock, "d"), _pack(sites, "i"), messages))
+            self.chunks.append((_pack(log, "q"), _pack(times, "d"), _pack(sites, "i"), messages))
         self.flushed += len(log)
-        for each in log, clock, sites, self.messages:
+        for each in log, times, sites, self.messages:
             each.clear()
 
     def mark(self) -> Mark:

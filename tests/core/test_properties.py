@@ -110,10 +110,10 @@ def test_state_at_a_step_is_the_schedulers_own_when_paused_there(policy):
                     aside = [
                         job.name
                         for a in program.agents
-                        if a._member.dispatch is dispatch
-                        for job in a._member.aside or ()
+                        if a._member.actor.dispatch is dispatch
+                        for job in a._member.actor.aside or ()
                     ]
-                    if isinstance(policy, Shuffle) or (dispatch.pool and program.agents):
+                    if isinstance(policy, Shuffle) or (dispatch.is_pool and program.agents):
                         assert sorted(shown) == sorted(queued + aside), (seed, step)
                     else:
                         assert shown == queued, (seed, step)

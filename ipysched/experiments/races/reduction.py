@@ -217,7 +217,7 @@ class Guide(Follower, Observer):
         may_begin = engine.choices.may_begin  # type: ignore[union-attr]
         ready = dict.fromkeys(job for job in actors if may_begin(job.actor.dispatch))
         if self.step is not None:
-            self._close(running or engine.leaving, ready)
+            self._close(running or engine.previous, ready)
         if ready and not self.lost:
             self._open(ready)
 
@@ -265,7 +265,7 @@ class Guide(Follower, Observer):
         self.touch(None, self.watch.under_way(target) if self.seen[target] else ANYTHING)
 
     def _admit(self, actor: Any) -> bool:
-        if actor.actor is not actor or actor.stepped:  # an agent's message, or async code
+        if actor.actor is not actor or actor.is_async:  # an agent's message, or async code
             return False
         # The watch itself knows of threads whose function it cannot see.
         is_thread = actor.thread is not None or actor in self.watch.threads

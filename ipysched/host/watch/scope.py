@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from ...kernel.actor import BASES
+from ...kernel.sites import BASES
 from ...trace.places import PACKAGE, PLUMBING, is_users
 from ...trace.text import brief
 from .bytecode import KNOWN

@@ -9,6 +9,8 @@ from types import FrameType
 from typing import Any
 
 from ...kernel.engine import Engine
+from ...kernel.operations import ANYONE
+from ...kernel.turns import give_up_turn
 from ...trace import kinds
 from ..patches import inside
 from .bytecode import KNOWN, Instruction, operands
@@ -119,7 +121,7 @@ class Watch:
         if hasattr(type(thing), "_qsize") and hasattr(thing, "queue"):
             touches.append((thing.queue, SHAPE, True))
         self.observer.expect(me, touches, held)
-        me.approach(True)
+        me.before_call(ANYONE)
         self.observer.touch(me, touches)
 
     def sees_all_of(self, me: Any) -> bool:
@@ -190,7 +192,7 @@ class Watch:
 
     def _is_free(self, me: Any, frame: FrameType) -> bool:
         engine = self.engine
-        if me.stepped:
+        if me.is_async:
             if any(not task.ended for task in self.threads):
                 self.gap = "async code ran beside a thread, and is switched only where it awaits"
             return False
@@ -226,13 +228,14 @@ class Watch:
         tasks = self.engine.roster.tasks
         if len(tasks) > 1 and (self._is_preempted(me) or len(tasks.keys() - self.threads) == 1):
             me.dispatch.add(me)
-            self._suspend(me, frame, kinds.YIELD, me.give_up_turn())
+            give_up_turn(me.dispatch)
+            self._suspend(me, frame, kinds.YIELD, None)
 
     def _suspend(self, me: Any, frame: FrameType, word: int, dispatch: Any) -> None:
         assert self.scope is not None
         try:
-            self.scope.tracer.switch(frame, me.suspend, word, dispatch, 1, None)
+            self.scope.tracer.switch(frame, me.suspend, word, dispatch)
         except BaseException:
-            if sys.version_info < (3, 12) and not self.engine.host.closing:
+            if sys.version_info < (3, 12) and not self.engine.closing:
                 self.gap = "a kill came between two accesses, and Python 3.11 then stops tracing"
             raise

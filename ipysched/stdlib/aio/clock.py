@@ -9,7 +9,8 @@ from ...kernel.checks import TICKS
 from ...kernel.clock import Reminder
 from ...kernel.engine import Engine
 from ...kernel.errors import TaskletExit
-from ...kernel.external import ExternalDispatch, ExternalScheduler
+from ...kernel.external import ExternalScheduler
+from ...kernel.external_worker import ExternalDispatch
 from ...trace import kinds
 from .records import records_of
 from .state import NO_LOOP, swap
@@ -62,7 +63,7 @@ class ClockedLoop(ExternalScheduler):
         when = inf if timeout is None else loop._scheduled[0].when()
         if not isfinite(when * TICKS):
             when = inf
-        if engine.host.closing:
+        if engine.closing:
             self._skip_to(when)
         elif engine.wall:
             return self._wait_in_real_time(when)
@@ -111,7 +112,7 @@ class ClockedLoop(ExternalScheduler):
             swap(state)
 
     def before_error(self) -> None:
-        if self.engine.host.closing:
+        if self.engine.closing:
             untangle({traced.task for traced in self.tasks.values()})
 
     # A sleep can end while a step holds the loop. From then the trace has its task as ready.
@@ -125,22 +126,22 @@ class ClockedLoop(ExternalScheduler):
             super().hold()
         finally:
             self.engine.clock.cancel(self._sleepers_alarm)
-        rejoin_cell(self.engine.host.context)
+        rejoin_cell(self.engine.context)
 
     def end_step(self, word: int, site: int | None = None) -> None:
         engine = self.engine
         if engine.wall and self._sleepers:
             for task in self._overdue_sleepers():
                 # Between two readings, or else it would be dated at the end of the step.
-                engine.log.extend([kinds.TIME, task.actor.wake_word, kinds.TIME])
-                engine.times.extend([task.due - self.epoch] * 2)
+                engine.log.extend([kinds.TIME, task.actor.word + kinds.WAKE, kinds.TIME])
+                engine.recorder.times.extend([task.due - self.epoch] * 2)
                 engine.current.record(kinds.ACTOR)
         super().end_step(word, site)
 
     def _watch_sleepers(self) -> None:
         engine = self.engine
         for task in self._overdue_sleepers():
-            engine.log.extend([kinds.ACTOR, task.actor.wake_word])
+            engine.log.extend([kinds.ACTOR, task.actor.word + kinds.WAKE])
         if self._sleepers and isfinite((due := self._sleepers[0][0]) * TICKS):
             engine.clock.set(self._sleepers_alarm, max(1, self.tick_of(due) - engine.clock.tick))
 

@@ -180,7 +180,7 @@ def _asks_for_loop(real: Any) -> Any:
     def ask(*args: Any, **options: Any) -> Any:
         engine = inside.engine
         if engine is not None and running_loop() is None:
-            if engine.current.stepped and _is_programs(_getframe(1)):
+            if engine.current.is_async and _is_programs(_getframe(1)):
                 move_to_loop(engine)
         elif engine is not None and not engine.running and real is running_loop:
             code = _getframe(1).f_code  # a kernel's own loop does not count against a model's
@@ -209,7 +209,7 @@ def _set_loop(engine: Engine, self: Any, loop: Any) -> None:
 
 def _get_loop(engine: Engine, self: Any) -> Any:
     me, loops = engine.current, records_of(engine).current_loops
-    if me.stepped:
+    if me.is_async:
         move_to_loop(engine)
         return running_loop()
     thread = me.thread or main_thread()

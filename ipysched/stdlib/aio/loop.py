@@ -12,9 +12,9 @@ from types import CoroutineType, FrameType
 from typing import Any
 
 from ...host.patches import inside
-from ...kernel.actor import BASES
 from ...kernel.engine import Engine
-from ...kernel.running import Runner
+from ...kernel.sites import BASES
+from ...kernel.task import Task
 from ...trace import kinds
 from ...trace.places import describe_place
 from ...trace.recorder import NOWHERE
@@ -122,7 +122,7 @@ class TracedLoop(ClockedLoop):
         finally:
             self.is_running = False
 
-    def run_for(self, caller: Runner, frame: FrameType) -> None:
+    def run_for(self, caller: Task, frame: FrameType) -> None:
         """Run the loop on a tasklet's stack. In the trace, that one waits for what it asked for."""
 
         def wait() -> tuple[int, int]:

@@ -6,7 +6,7 @@ from sys import _getframe
 from types import CoroutineType, FrameType
 from typing import Any
 
-from ...kernel.actor import BASES
+from ...kernel.sites import BASES
 from ...trace.places import PACKAGE, PLUMBING
 from ..names import name_for
 

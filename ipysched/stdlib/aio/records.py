@@ -11,7 +11,8 @@ from typing import Any
 
 from ...kernel.actor import Actor
 from ...kernel.engine import Engine
-from ...kernel.external import ExternalDispatch
+from ...kernel.external_worker import ExternalDispatch
+from ...kernel.sites import locate
 from ...trace import kinds
 from ...trace.places import is_users
 from ...trace.trace import ResourceInfo
@@ -83,7 +84,7 @@ class Records:
 
     def locate(self, frame: FrameType) -> int:
         """Return the innermost site of the user's on a job's stack, or else of a library's."""
-        return self.engine.outside._locate(frame)  # type: ignore[no-any-return]
+        return locate(self.engine.outside, frame)
 
     # Resources.
 

@@ -14,7 +14,7 @@ from ...host.patches import unsimulated
 from ...kernel.dispatch import Dispatch
 from ...kernel.engine import Engine
 from ...kernel.errors import TaskletExit
-from ...kernel.running import Runner
+from ...kernel.task import Task
 from ...trace.recorder import NOWHERE
 from .loop import TracedLoop
 from .records import records_of
@@ -68,7 +68,7 @@ class SharedLoop(TracedLoop):
 
     def _serve(self) -> None:
         loop, engine = self.loop, self.engine
-        while not engine.host.closing:
+        while not engine.closing:
             try:
                 if self.is_lent:
                     self.idle(None)
@@ -93,7 +93,7 @@ class _MovedTasklet(TracedTask):
 
     __slots__ = ("first_step", "home", "state")
 
-    def __init__(self, shared: SharedLoop, tasklet: Runner) -> None:
+    def __init__(self, shared: SharedLoop, tasklet: Task) -> None:
         loop, steps = shared.loop, list[Any]()
         loop.call_soon = lambda step, context: steps.append(step)  # that step is under way already
         try:
@@ -144,11 +144,11 @@ def shared_loop(engine: Engine) -> SharedLoop:
 def move_to_loop(engine: Engine) -> None:
     """If an async tasklet is running, make a task of it, in the middle of its step."""
     me = engine.current
-    if me.stepped and me.external is None and isinstance(me, Runner):
+    if me.is_async and me.external is None and isinstance(me, Task):
         _MovedTasklet(shared_loop(engine), me)
 
 
-def move_if_asyncios(tasklet: Runner, yielded: object) -> bool:
+def move_if_asyncios(tasklet: Task, yielded: object) -> bool:
     """A tasklet has awaited something that is not the scheduler's. Say whether it has moved."""
     if yielded is None or asyncio.isfuture(yielded):
         move_to_loop(tasklet.engine)

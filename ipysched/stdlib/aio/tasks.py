@@ -7,10 +7,10 @@ from contextvars import Context
 from types import CoroutineType, FrameType
 from typing import Any
 
-from ...kernel.actor import Steps
+from ...kernel.awaitables import Steps
 from ...kernel.errors import TaskletExit
 from ...kernel.external import ExternalTask
-from ...kernel.running import Runner
+from ...kernel.task import Task
 from ...trace import kinds
 from ...trace.kinds import ACTOR, GRANT, JOIN, MASK, SLEEP, WAIT, WAKE, YIELD
 from ..names import locals_of
@@ -24,7 +24,7 @@ class TracedTask(ExternalTask):
 
     scheduler: Any  # its `TracedLoop`
 
-    def __init__(self, loop: Any, actor: Runner, task: Any, body: Any, site: int) -> None:
+    def __init__(self, loop: Any, actor: Task, task: Any, body: Any, site: int) -> None:
         super().__init__(loop, actor)
         self.task = task  # None once it has ended
         self.body = body  # its coroutine
