@@ -30,6 +30,8 @@ NO_KEYWORDS: Final[dict[str, Any]] = {}  # shared, to save memory
 class Tasklet:
     """A running function, as `spawn` returns it."""
 
+    __slots__ = ("__weakref__", "_task")
+
     def __init__(self, task: Task) -> None:
         self._task = task
 

@@ -312,11 +312,10 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
     if (loops := engine.host.asyncio) is not None:
         tasks = tasks | dict.fromkeys(loops.actors())
     frozen, world = engine.frozen, engine.host.world
-    place = (
-        recorder.place_of(locate(frozen, frozen.stack.gr_frame))
-        if frozen and frozen in tasks
-        else None
-    )
+    last_places = {}
+    if frozen is not None and frozen in tasks and recorder.recording:
+        place = recorder.place_of(locate(frozen, frozen.stack.gr_frame))
+        last_places = {frozen.id: place} if place else {}
     return engine.recorder.snapshot(
         stop or engine.stop or Stop("paused", "not started"),
         since=since,
@@ -325,7 +324,7 @@ def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None
         wall=engine.wall,
         rounded=engine.clock.rounded,
         stuck=frozenset(task.id for task in engine.roster.stuck()),
-        last_places={frozen.id: place} if frozen and place and recorder.recording else {},
+        last_places=last_places,
         unseen=[*(world.unseen if world else ()), *(loops.unseen() if loops else ())],
         dues={task.id: due / TICKS for task in tasks if (due := task.gives_up) is not None}
         | ({} if loops is None else loops.dues()),

@@ -32,6 +32,12 @@ from .roster import Roster
 here: Final = _here
 
 
+def _need_frames(count: int) -> None:
+    """Raise any `RecursionError` now, and not half-way through waking somebody."""
+    if count:
+        _need_frames(count - 1)
+
+
 class Host(Protocol):
     """All that the kernel asks of the real world."""
 
@@ -159,6 +165,11 @@ class Engine:
                 actor.work_on()  # which needs none of its code
                 self.patience.moved(actor)
         except BaseException as error:  # from a user's policy, or a second Ctrl-C
+            is_tasklets_stack = self.previous.can_wait and self.previous.stack is not None
+            if isinstance(error, RecursionError) and is_tasklets_stack:
+                if dispatch is not None:
+                    self.agenda.appendleft(dispatch)
+                raise  # the tasklet has used up its stack, so it alone fails
             self.abort(error, "while the scheduler was picking")
         self.turn = dispatch
         return self.outside
@@ -245,6 +256,7 @@ class Engine:
         self.halt(self.request or (budget.at_until() if clock.tick >= budget.until < due else None))
 
     def _fire_next(self) -> None:
+        _need_frames(10)
         self.stamp(TIME)
         alarms = self.clock.take_next()
         due = alarms[0].due

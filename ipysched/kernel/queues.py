@@ -170,7 +170,7 @@ class Filtered(JobQueue):
         return filter(self.test, self.whole)
 
     def __len__(self) -> int:
-        return len([*self])
+        return sum([1 for _ in self])
 
     def first(self) -> Job:
         return next(iter(self))

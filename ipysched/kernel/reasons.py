@@ -41,7 +41,7 @@ def record_reason(dispatch: Dispatch, job: Job, was_favoured: bool) -> None:
         text, numbers = _checked(reason, policy, "reason")
     else:
         return
-    recorder.phrase(kinds.GROUNDS, text, numbers)
+    recorder.phrase(kinds.GROUNDS, text, numbers, kinds.NUMBER)
 
 
 def _checked(said: Any, policy: object, method: str) -> tuple[str, list[float]]:

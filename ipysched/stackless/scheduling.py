@@ -76,9 +76,10 @@ def schedule(retval: Any = _CURRENT) -> Any:
     if not isinstance(me, Task):
         raise me.refusal("call schedule()")
     me.value = face_of(me) if retval is _CURRENT else retval
-    if me.dispatch.any_ready() or engine.clock.awaited or ring_of(engine) is None:
+    # A tasklet that is alone still takes a step, which a watchdog can count.
+    ring, is_alone = ring_of(engine), not (me.dispatch.any_ready() or engine.clock.awaited)
+    if not (ring and is_alone and (me is ring.main or ring.trap)):
         return switching(engine, tasklets.schedule)
-    engine.count_operation()
     value, me.value = me.value, None
     return value
 

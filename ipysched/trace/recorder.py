@@ -153,7 +153,7 @@ class Recorder:
             self.messages.append(message if type(message) in ATOMS else keep(message))
 
     def phrase(
-        self, kind: int, text: str, numbers: Sequence[float], slot: int = kinds.NUMBER
+        self, kind: int, text: str, numbers: Sequence[float], slot: int
     ) -> None:
         """Record a text with a slot for each number."""
         self.log.append(self.texts.setdefault(text, len(self.texts)) << kinds.BITS | kind)
