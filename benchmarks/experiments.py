@@ -6,8 +6,8 @@ import time
 import psutil
 
 from ipysched import Agent, Dispatcher, Lock, schedule, sleep, spawn, stream, work
-from ipysched.experiments.compare import compare
-from ipysched.experiments.explore import explore
+from ipysched.comparing.compare import compare
+from ipysched.exploring.explore import explore
 
 RATES = {2: 0.2, 1: 0.2, 0: 0.3}  # arrivals in a unit of time, by priority; service has mean 1
 

@@ -4,13 +4,13 @@ from importlib import import_module
 from threading import BrokenBarrierError
 from typing import TYPE_CHECKING, Any
 
-from . import live as live
 from . import stdlib as stdlib
 from .dispatcher import Dispatcher
 from .host.patches import unsimulated
 from .kernel.errors import ChannelClosed, Interrupt, LimitExceeded, TaskletExit, WouldBlock
 from .kernel.limits import Limits
 from .kernel.policy import Band, Policy
+from .magics import live as live
 from .policies.bands import Fifo, Quota, Shuffle, Strict
 from .policies.mlfq import Mlfq
 from .policies.ranks import EarliestDeadline, RateMonotonic, ShortestFirst
@@ -27,14 +27,13 @@ if TYPE_CHECKING:
     from .agents.mailbox import Mailbox
     from .agents.states import State
     from .agents.timer import Timer
-    from .experiments.compare import compare
-    from .experiments.explore import assert_no_schedule_fails, explore
-    from .experiments.smallest import smallest
-    from .experiments.trial import NotRepeatable
+    from .comparing.compare import compare
+    from .comparing.smallest import smallest
+    from .exploring.explore import assert_no_schedule_fails, explore
+    from .exploring.replay import ReplayDiverged
     from .load.arrivals import arrivals
     from .load.levels import record
     from .load.periodic import periodic
-    from .replay import ReplayDiverged
     from .sync.barrier import Barrier
     from .sync.condition import Condition
     from .sync.container import Container
@@ -43,10 +42,13 @@ if TYPE_CHECKING:
     from .sync.rwlock import RWLock
     from .sync.scopes import TaskGroup, timeout
     from .sync.select import select
+    from .trials.trial import NotRepeatable
 
 __version__ = "0.2.0"
 
 # Most models need few of these, so each module is imported when one of its names is asked for.
+# No module or folder beside this file may have one of these names: importing it would replace
+# the function. That is why the folders are `comparing` and `exploring`.
 _ON_FIRST_USE = {
     ".agents.agent": "Agent on",
     ".agents.cooperation": "Cooperation",
@@ -54,14 +56,14 @@ _ON_FIRST_USE = {
     ".agents.mailbox": "Mailbox",
     ".agents.states": "State",
     ".agents.timer": "Timer",
-    ".experiments.compare": "compare",
-    ".experiments.explore": "assert_no_schedule_fails explore",
-    ".experiments.smallest": "smallest",
-    ".experiments.trial": "NotRepeatable",
+    ".comparing.compare": "compare",
+    ".exploring.explore": "assert_no_schedule_fails explore",
+    ".comparing.smallest": "smallest",
+    ".trials.trial": "NotRepeatable",
     ".load.arrivals": "arrivals",
     ".load.levels": "record",
     ".load.periodic": "periodic",
-    ".replay": "ReplayDiverged",
+    ".exploring.replay": "ReplayDiverged",
     ".sync.barrier": "Barrier",
     ".sync.condition": "Condition",
     ".sync.container": "Container",

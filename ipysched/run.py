@@ -18,19 +18,19 @@ from .views.source import MOST_WORDS, Recording, Source
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from .analysis.finding import Finding
-    from .analysis.state import Snapshot
-    from .analysis.why import Explanation
+    from .analysis.facts.state import Snapshot
+    from .analysis.findings.finding import Finding
+    from .analysis.why.explain import Explanation
     from .views.dashboard.widget import Dashboard
 
 
 def _table(name: str, doc: str) -> cached_property[DataFrame]:
-    """Return an attribute that holds what the function of this name in `analysis.tables` gives."""
+    """Return an attribute that holds what the function of this name in `frames.py` gives."""
 
     def make(run: Run) -> Any:
-        from .analysis import tables
+        from .analysis.tables import frames
 
-        return getattr(tables, name)(run.history)
+        return getattr(frames, name)(run.history)
 
     make.__doc__ = doc
     return cached_property(make)
@@ -49,7 +49,7 @@ class Run(Recording):
 
     token: str | None = None  # replays a run that `explore` found
     _dashboard: Dashboard | None = None
-    _source: ClassVar[Callable[[Run], Source]] = Source  # `ipysched.live` puts its player here
+    _source: ClassVar[Callable[[Run], Source]] = Source  # `magics.live` puts its player here
 
     def __init__(self, trace: Trace, scheduler: Any = None) -> None:
         self.trace = trace
@@ -116,19 +116,19 @@ class Run(Recording):
     @property
     def findings(self) -> list[Finding]:
         """What looks wrong. A healthy run has none."""
-        from .analysis.findings import findings
+        from .analysis.findings.detect import findings
 
         return findings(self.history)
 
     def state_at(self, step: int) -> Snapshot:
         """Return every queue as it was just before a step began: as `run(steps=step)` leaves it."""
-        from .analysis.state import state_at
+        from .analysis.facts.state import state_at
 
         return state_at(self.history, step)
 
     def why(self, name: Any, at: float | None = None) -> Explanation:
         """Explain what a tasklet or agent waited for at a time; by default, its longest wait."""
-        from .analysis.why import why
+        from .analysis.why.explain import why
 
         return why(self.history, getattr(name, "name", name), at)
 

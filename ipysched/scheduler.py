@@ -52,7 +52,7 @@ class Scheduler:
             raise ValueError(f"there is no clock {clock!r}: use virtual or wall")
         replayer = None
         if replay is not None:
-            from .replay import Replayer, Token
+            from .exploring.replay import Replayer, Token
 
             token = Token.parse(replay)
             # The magics give seed 0 unless told, so that one cannot be taken for a wish.

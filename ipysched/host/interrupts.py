@@ -39,8 +39,9 @@ _BASE = (
 )  # the scheduler's frames under every job
 # A statement or a round of a loop ends at these. A new line can be half-way out of a `with`.
 _RESTS = {code for name, code in opmap.items() if name == "POP_TOP" or "JUMP_BACKWARD" in name}
+_WATCH = os.path.join("exploring", "watch")
 _DELICATE = tuple(
-    PACKAGE + part for part in ("kernel", "sync", "host", "trace", "stackless", "tasklets")
+    PACKAGE + part for part in ("kernel", "sync", "host", "trace", "stackless", "tasklets", _WATCH)
 )
 _HARMLESS = ("output.py", "patches.py")  # they only stand in for `print` and the like
 

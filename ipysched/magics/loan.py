@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..experiments.outside import Outside, Variable, contents_of, fill, key_of, same
+from ..comparing.outside import Outside, Variable, contents_of, fill, key_of, same
 from .definitions import Lasting
 
 

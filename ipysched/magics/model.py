@@ -15,13 +15,13 @@ from weakref import WeakValueDictionary
 
 from IPython.core.error import UsageError
 
-from ..experiments.outside import Outside
-from ..experiments.packing import dumps
-from ..experiments.repeats import blame
-from ..experiments.trial import NotRepeatable
+from ..comparing.outside import Outside
+from ..comparing.packing import dumps
 from ..kernel.engine import here
 from ..trace.places import with_inner
 from ..trace.text import brief
+from ..trials.repeats import blame
+from ..trials.trial import NotRepeatable
 from .building import Builder
 from .definitions import BINDING, Definition, Lasting, check_names
 from .loan import Leftovers, Loan, watch

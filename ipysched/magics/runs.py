@@ -34,7 +34,7 @@ _AT_THE_START = ("policy", "seed", "clock", "replay", "no_trace")
 
 def idle_scheduler() -> Scheduler:
     """Return the notebook's scheduler, once it has stopped playing in the background."""
-    from ..live.player import stop
+    from .live.player import stop
 
     scheduler = Scheduler.current()
     scheduler.engine.check_idle()
@@ -115,7 +115,7 @@ class Runs:
             return self._advance(options)
 
     def _advance(self, options: dict[str, Any]) -> Any:
-        from ..live.run import play
+        from .live.run import play
 
         scheduler = self._resume(options) if options["continue"] else self._start(options)
         until, steps = options["until"], options["steps"]
@@ -138,7 +138,7 @@ class Runs:
 
     def _checked_again(self, run: Run, token: Any) -> Run:
         """At the end of a replay, call the check that had failed, if the notebook has it."""
-        from ..experiments.trial import rechecked
+        from ..trials.trial import rechecked
 
         check = self.notebook.namespace.get(token.check)
         ended = run.status == "finished" or (run.trace.cause == "until" and run.now == token.until)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from IPython.core.error import UsageError
 
-from ..experiments.compare import STEPS, compare
-from ..experiments.explore import explore
+from ..comparing.compare import STEPS, compare
+from ..exploring.explore import explore
 from ..kernel.limits import Limits
 from ..scheduler import Scheduler
 from ..trace.text import brief

@@ -108,10 +108,13 @@ def candidates() -> tuple[list[str], list[str]]:
     return lively, dormant
 
 
+_EXPERIMENTS = tuple(PACKAGE + folder for folder in ("comparing", "exploring", "trials"))
+
+
 def _acts_for_program(thread: threading.Thread, stack: list[FrameType]) -> bool:
     """Not if it is a library's housekeeping, has a run of its own, or waits to be notified."""
     files = [frame.f_code.co_filename for frame in stack]
-    if any(file.startswith(PACKAGE + "experiments") or "driver.py" in file for file in files):
+    if any(file.startswith(_EXPERIMENTS) or "driver.py" in file for file in files):
         return False
     if thread.daemon and not any(map(is_users, files)) and not isinstance(thread, threading.Timer):
         return False

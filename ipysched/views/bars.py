@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..analysis.arrays import Array
-from ..analysis.history import History
-from ..analysis.spans import RUNNING
+from ..analysis.facts.arrays import Array
+from ..analysis.facts.history import History
+from ..analysis.facts.spans import RUNNING
 from .ruler import CHUNK, Ruler
 
 COLUMNS, ROWS = 400, 10  # of the cells in a lane of shares

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..analysis.bands import BandFigures, band_figures, offers
-from ..analysis.history import History
-from ..analysis.levels import outline, records
-from ..analysis.queues import band_depths
+from ..analysis.facts.history import History
+from ..analysis.facts.levels import outline, records
+from ..analysis.facts.queues import band_depths
+from ..analysis.tables.bands import BandFigures, band_figures, offers
 from .figure import Entries, dress, key, label
 from .palette import LIGHT, Palette
 from .ruler import Window, time_title, time_window

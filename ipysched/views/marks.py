@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..analysis.arrays import Array, where
-from ..analysis.history import History
-from ..analysis.messages import demands, left_queue, messages
+from ..analysis.facts.arrays import Array, where
+from ..analysis.facts.history import History
+from ..analysis.facts.messages import demands, left_queue, messages
 
 
 def deliveries(history: History) -> tuple[Array, Array]:

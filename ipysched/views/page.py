@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 
-from ..analysis.history import History
+from ..analysis.facts.history import History
 from .dashboard import assets
 from .dashboard.packing import pack
 from .dashboard.record import record_of

@@ -10,11 +10,11 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from ..analysis.arrays import Array, Changes
-from ..analysis.history import History
-from ..analysis.messages import OUTCOMES, demands, messages
-from ..analysis.queues import band_depths
-from ..analysis.steps import sentence
+from ..analysis.facts.arrays import Array, Changes
+from ..analysis.facts.history import History
+from ..analysis.facts.messages import OUTCOMES, demands, messages
+from ..analysis.facts.queues import band_depths
+from ..analysis.why.steps import sentence
 from .marks import deliveries, losses
 
 Event = dict[str, Any]

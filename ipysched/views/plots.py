@@ -7,8 +7,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..analysis.findings import findings
-from ..analysis.history import History
+from ..analysis.facts.history import History
+from ..analysis.findings.detect import findings
 from .curves import draw_depth, draw_latency, draw_records
 from .figure import AS_TYPED, FONT, Picture, label, one_of, printable, unasked
 from .palette import LIGHT, THEMES

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from ..analysis.arrays import Array, where
-from ..analysis.history import History
+from ..analysis.facts.arrays import Array, where
+from ..analysis.facts.history import History
 from ..trace.text import clock_text
 from .figure import one_of
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..analysis.history import History
+from ..analysis.facts.history import History
 from . import page, perfetto
 
 PICTURES = (".pdf", ".png", ".svg")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from ..trace.trace import Trace
 
 if TYPE_CHECKING:
-    from ..analysis.history import History
-    from ..analysis.tail import Recent
+    from ..analysis.facts.history import History
+    from ..analysis.facts.tail import Recent
 
 TOP_SPEED = 10_000  # steps a second
 MOST_WORDS = 12_000_000  # of a trace that a browser is asked to hold: about ten million events
@@ -24,7 +24,7 @@ class Recording:
     @cached_property
     def history(self) -> History:
         """The trace as numpy columns, from which all the rest is computed."""
-        from ..analysis.history import History
+        from ..analysis.facts.history import History
 
         return History(self.trace)
 
@@ -37,7 +37,7 @@ class Part(Recording):
 
 
 class Source:
-    """Gives a dashboard its run. This one goes no further; `ipysched.live.Player` can.
+    """Gives a dashboard its run. This one goes no further; a live run's `Player` can.
 
     `state` is "playing", "waiting" (for another cell to give it work), "paused" or "over".
     """

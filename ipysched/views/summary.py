@@ -12,8 +12,8 @@ from ..trace.trace import Trace
 from .table import WIDTH, short, text_table
 
 if TYPE_CHECKING:
-    from ..analysis.history import History
-    from ..analysis.sheets import Sheet
+    from ..analysis.facts.history import History
+    from ..analysis.tables.sheets import Sheet
 
 ROWS, BUSIEST, FINDINGS = 12, 3, 8  # the most of each that are shown
 REMEDY = (
@@ -53,7 +53,7 @@ def untraced(trace: Trace) -> str:
 
 
 def summary(history: History) -> str:
-    from ..analysis.findings import findings
+    from ..analysis.findings.detect import findings
 
     lines = [headline(history.trace)]
     if not len(history.actors):
@@ -80,7 +80,7 @@ def _figures(history: History) -> tuple[list[str], list[str]]:
 
     These are of each tasklet if they are few, and else of the bands unless jobs have told more.
     """
-    from ..analysis.sheets import actor_sheet, band_sheet, leading, record_sheet
+    from ..analysis.tables.sheets import actor_sheet, band_sheet, leading, record_sheet
 
     first, last = leading(history, BUSIEST), []
     recorded = record_sheet(history)

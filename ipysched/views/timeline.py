@@ -13,11 +13,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from ..analysis.arrays import Array, where
-from ..analysis.history import History
-from ..analysis.messages import demands, messages
-from ..analysis.queues import deadlines
-from ..analysis.spans import IDLE, RUNNING, STATES
+from ..analysis.facts.arrays import Array, where
+from ..analysis.facts.history import History
+from ..analysis.facts.messages import demands, messages
+from ..analysis.facts.queues import deadlines
+from ..analysis.facts.spans import IDLE, RUNNING, STATES
 from .bars import Bars, bars_of, shares
 from .figure import AS_TYPED, Entries, dress, key, label, say_empty
 from .marks import deliveries, losses

@@ -27,7 +27,7 @@ from ipysched import (
     stream,
     work,
 )  # fmt: skip
-from ipysched.analysis.jobs import PARTS, first_arrival, jobs
+from ipysched.analysis.facts.jobs import PARTS, first_arrival, jobs
 
 run_of = partial(run_model, seed=1)
 

@@ -5,7 +5,7 @@ import pytest
 from support.models import run_model
 
 from ipysched import Agent, Channel, Dispatcher, Scheduler, Semaphore, sleep, spawn, work
-from ipysched.analysis.steps import sentence
+from ipysched.analysis.why.steps import sentence
 
 
 def pipeline():

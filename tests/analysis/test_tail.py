@@ -18,10 +18,10 @@ from ipysched import (
     spawn,
     work,
 )
-from ipysched.analysis.history import History
-from ipysched.analysis.messages import OUTCOMES, demands
-from ipysched.analysis.state import state_at
-from ipysched.analysis.tail import Tail
+from ipysched.analysis.facts.history import History
+from ipysched.analysis.facts.messages import OUTCOMES, demands
+from ipysched.analysis.facts.state import state_at
+from ipysched.analysis.facts.tail import Tail
 from ipysched.host import driver
 from ipysched.trace.recorder import Mark
 

@@ -6,8 +6,8 @@ import pytest
 from support.programs import POLICIES, Program
 
 from ipysched import Limits, Scheduler, Shuffle, Strict
-from ipysched.analysis.steps import sentence
-from ipysched.analysis.why import explain
+from ipysched.analysis.why.explain import explain
+from ipysched.analysis.why.steps import sentence
 
 SEEDS = range(25)
 every_policy = pytest.mark.parametrize("policy", POLICIES, ids=repr)

@@ -183,7 +183,7 @@ def test_a_dashboard_is_live_only_while_its_kernel_plays(jupyter, browser):
 
 def test_a_long_live_run_shows_its_latest_steps_and_all_of_them_at_a_pause(jupyter, browser):
     stuck = "%%tasklet stuck --count 2\nch.receive()"
-    soon = "from ipysched.live import player\nplayer.RECENT = 60"
+    soon = "from ipysched.magics.live import player\nplayer.RECENT = 60"
     cells = [f"{LOAD}\n{soon}", stuck, ENDLESS, "%run_scheduler --live"]
     with jupyter.open(browser, cells) as notebook:
         live = notebook.run(0, 1, 2, 3)

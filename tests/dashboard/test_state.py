@@ -10,7 +10,7 @@ from dashboard.models import run_of
 from support.programs import POLICIES, Program
 
 from ipysched import Barrier, Condition, Container, Lock, RWLock, sleep, spawn
-from ipysched.analysis.steps import sentence
+from ipysched.analysis.why.steps import sentence
 from ipysched.trace.text import clock_text
 
 pytestmark = pytest.mark.browser

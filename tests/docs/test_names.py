@@ -1,7 +1,11 @@
 """What a user finds with `dir()` is in the manual, and is there."""
 
 import inspect
+import pickle
+import pkgutil
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import ipysched as ip
@@ -40,3 +44,19 @@ def test_objects_show_only_documented_names_that_they_have():
         assert undocumented(thing) == [], thing
         for name in dir(thing):
             inspect.getattr_static(thing, name)
+
+
+def test_no_module_has_a_public_name():
+    """Importing such a module would replace the function or class of that name."""
+    assert {module.name for module in pkgutil.iter_modules(ip.__path__)}.isdisjoint(ip.__all__)
+
+
+def test_compare_and_explore_stay_functions_when_their_modules_are_imported_first():
+    code = (
+        "import pickle, sys\n"
+        "functions = pickle.load(sys.stdin.buffer)\n"
+        "from ipysched import compare, explore\n"
+        "assert functions == (compare, explore)"
+    )
+    pickled = pickle.dumps((ip.compare, ip.explore))
+    subprocess.run([sys.executable, "-c", code], input=pickled, check=True)

@@ -21,7 +21,7 @@ from ipysched import (
     spawn,
     work,
 )
-from ipysched.experiments.explore import explore
+from ipysched.exploring.explore import explore
 
 
 def orders(model, **options):

@@ -25,9 +25,9 @@ from ipysched import (
     stream,
     work,
 )  # fmt: skip
-from ipysched.experiments.compare import compare
-from ipysched.experiments.intervals import critical_t
-from ipysched.experiments.trial import NotRepeatable
+from ipysched.comparing.compare import compare
+from ipysched.comparing.intervals import critical_t
+from ipysched.trials.trial import NotRepeatable
 
 
 def test_every_combination_has_a_row():
@@ -416,7 +416,7 @@ def test_interrupt_keeps_what_has_finished():
 
 
 def test_run_that_was_not_kept_is_made_again_or_refused(monkeypatch):
-    monkeypatch.setattr("ipysched.experiments.runs.KEPT", 0)
+    monkeypatch.setattr("ipysched.comparing.runs.KEPT", 0)
     scale = [1]
     result = compare(lambda: spawn(sleep, scale[0] * random.random()), seeds=3)
     assert [run.now for run in result.runs] == result.samples["end"].tolist()

@@ -8,15 +8,15 @@ from experiments.models import handover, server
 from support.kernel import Kernel
 
 from ipysched import spawn, work
-from ipysched.experiments.compare import compare
+from ipysched.comparing.compare import compare
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 MODELS = """
 import time
 from ipysched import *
 from ipysched.views import progress
-from ipysched.experiments.compare import compare
-from ipysched.experiments.explore import explore
+from ipysched.comparing.compare import compare
+from ipysched.exploring.explore import explore
 
 def model(size=1):
     for name in "ABCDEFGHIJKL":

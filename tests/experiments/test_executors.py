@@ -12,7 +12,7 @@ from experiments.models import server
 from pandas.testing import assert_frame_equal
 
 from ipysched import Limits, spawn, work
-from ipysched.experiments.compare import compare
+from ipysched.comparing.compare import compare
 
 # As a notebook defines it: in a `__main__` that no worker can import.
 CELL = """

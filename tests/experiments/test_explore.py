@@ -21,8 +21,8 @@ from ipysched import (
     stackless,
     stream,
 )
-from ipysched.experiments.explore import assert_no_schedule_fails, explore
-from ipysched.experiments.trial import NotRepeatable
+from ipysched.exploring.explore import assert_no_schedule_fails, explore
+from ipysched.trials.trial import NotRepeatable
 
 
 def pair(log=None):
@@ -43,7 +43,7 @@ def endless():
 
 @pytest.mark.parametrize("bug", BUGS)
 def test_classic_bug_is_found_on_every_seed(bug, monkeypatch):
-    monkeypatch.setattr("ipysched.experiments.explore.SHRINK_RUNS", 0)  # only to save time
+    monkeypatch.setattr("ipysched.exploring.explore.SHRINK_RUNS", 0)  # only to save time
     for seed in range(20):
         result = explore(partial(bug, fixed=False), seed=seed)
         assert result.failure is not None, seed

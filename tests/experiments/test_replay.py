@@ -19,8 +19,8 @@ from ipysched import (
     sleep,
     spawn,
 )
-from ipysched.experiments.explore import explore
-from ipysched.replay import Mark, ReplayDiverged, Token
+from ipysched.exploring.explore import explore
+from ipysched.exploring.replay import Mark, ReplayDiverged, Token
 
 # Users keep tokens in their tests, so these must go on working.
 C_FIRST_IN_1 = "s1-aaaaaaace7pbobaabpau3xlt"

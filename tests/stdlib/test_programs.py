@@ -108,7 +108,7 @@ while not done.finished._flag: there.put(1) or back.get()
 @pytest.mark.parametrize("program", NEVER_IDLE)
 def test_program_that_is_never_idle_still_meets_its_timer(tmp_path, program):
     (tmp_path / "program.py").write_text(NEVER_IDLE[program])
-    impatient = "import ipysched.__main__ as command; command.SLICE = 0.1; command.main()"
+    impatient = "import ipysched.cli.command as command; command.SLICE = 0.1; command.main()"
     line = [sys.executable, "-c", impatient, "run", "--clock", "virtual", "program.py"]
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert done.returncode == 0

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...analysis.arrays import Array
+from ...analysis.facts.arrays import Array
 
 
 def pack(record: dict[str, Any]) -> bytes:

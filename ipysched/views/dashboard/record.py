@@ -10,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from ...analysis import steps
-from ...analysis.arrays import among, grouped, pick, where
-from ...analysis.findings import findings
-from ...analysis.history import History
-from ...analysis.jobs import contended
-from ...analysis.levels import outline, records
-from ...analysis.messages import OUTCOMES, demands, left_queue, messages, transfers
-from ...analysis.notes import notes
-from ...analysis.queues import in_queue_order, stays
-from ...analysis.sheets import Sheet, actor_sheet, band_sheet, leading, record_sheet
-from ...analysis.spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, READY, RUNNING, STATES
-from ...analysis.state import PREFERENCE_NAMES, SWITCHES, timers, wake_times
-from ...analysis.waits import asked, holds, waits
-from ...analysis.why import explain
+from ...analysis.facts.arrays import among, grouped, pick, where
+from ...analysis.facts.history import History
+from ...analysis.facts.jobs import contended
+from ...analysis.facts.levels import outline, records
+from ...analysis.facts.messages import OUTCOMES, demands, left_queue, messages, transfers
+from ...analysis.facts.notes import notes
+from ...analysis.facts.queues import in_queue_order, stays
+from ...analysis.facts.spans import ASLEEP, BLOCKED, NOT_ARRIVED, PARKED, READY, RUNNING, STATES
+from ...analysis.facts.state import PREFERENCE_NAMES, SWITCHES, timers, wake_times
+from ...analysis.facts.waits import asked, holds, waits
+from ...analysis.findings.detect import findings
+from ...analysis.tables.sheets import Sheet, actor_sheet, band_sheet, leading, record_sheet
+from ...analysis.why import steps
+from ...analysis.why.explain import explain
 from ...trace import kinds as k
 from ...trace.places import describe_place, source_line
 from ...trace.trace import OWN_KINDS, Trace, joined, place_at

@@ -8,7 +8,7 @@ from typing import Any
 import traitlets
 from anywidget import AnyWidget
 
-from ...analysis.why import explain
+from ...analysis.why.explain import explain
 from ...trace.trace import length_of
 from ..notebook import kernel, metadata_of, view_of
 from ..outputs import Outputs

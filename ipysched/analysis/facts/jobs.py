@@ -1,0 +1,167 @@
+"""The jobs of a run: when each arrived, how it ended, and where its time went.
+
+A job is a tasklet, or one message to one agent. A daemon, a source or a main thread is none.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...trace import kinds as k
+from .arrays import Array, Columns, looked_up, stacked, where
+from .history import History, derived
+from .messages import demands, is_own, left_queue
+from .spans import ASLEEP, BLOCKED, PARKED, READY, RUNNING, STATES
+from .waits import waits
+
+OUTCOMES = ("completed", "abandoned", "unfinished")
+COMPLETED, ABANDONED, UNFINISHED = range(len(OUTCOMES))
+PARTS = ("busy", "ready", "queued", "blocked", "asleep")
+_PART_OF = np.full(len(STATES), -1, np.int8)  # by the state of a span
+_PART_OF[[RUNNING, READY, BLOCKED, PARKED, ASLEEP]] = [
+    *map(PARTS.index, ("busy", "ready", "blocked", "blocked", "asleep"))
+]
+
+
+@dataclass(frozen=True)
+class Jobs(Columns):
+    """In the order of arrival. The five `PARTS` add up to a job's latency, or to its age so far.
+
+    `arrived`, `started` and `ended` are events, and `history.end` where not reached.
+    """
+
+    actor: Array  # the tasklet, or the agent that the message is for
+    demand: Array  # a row of `demands`, or -1 for a tasklet
+    priority: Array  # on arrival
+    arrived: Array
+    started: Array
+    ended: Array
+    outcome: Array  # an index into OUTCOMES
+    busy: Array  # on a worker
+    ready: Array  # queued for a worker, over all its turns
+    queued: Array  # for a lock, a semaphore or a container
+    blocked: Array  # on anything else: a channel, an event, another tasklet
+    asleep: Array
+
+    @property
+    def wait(self) -> Array:
+        waited: Array = (self.ready + self.queued).round(9)
+        return waited
+
+
+def doers(history: History, *kinds: int) -> Array:
+    """Return a mask, by actor, of those who did any of these things in their lives.
+
+    What an event loop does about a task's end is in that task's name too.
+    """
+    rows = history.events.of(*kinds)
+    actors = history.events.actor[rows]
+    return np.bincount(actors[rows < history.ended[actors]], minlength=len(history.names)) > 0
+
+
+@derived
+def sources(history: History) -> Array:
+    """Return a mask, by actor, of the tasklets that spawn or send, and otherwise only sleep.
+
+    A pool's call is none. Nor is an arrival that sleeps: it has no need to pace any load, so that
+    is the time which it takes. One that hands its load on at once would only halve the latency.
+    """
+    makes = doers(history, k.SPAWN, k.SEND, k.WAIT_SEND, k.CASE_SEND, k.ARM)
+    makes[demands(history).sender] = True
+    serves = doers(
+        history, k.WORK, k.ACQUIRE, k.WAIT, k.JOIN, k.RECEIVE, k.WAIT_RECEIVE, k.CASE_RECEIVE
+    )
+    serves |= history.on_dispatcher("calls")
+    serves |= history.is_arrival & doers(history, k.SLEEP)
+    mask: Array = makes & ~serves & ~history.is_agent
+    mask[0] = False
+    return mask
+
+
+@derived
+def contended(history: History) -> Array:
+    """Return a mask, by resource, of those that are taken and given back, as a lock is."""
+    events = history.events
+    infos = history.trace.resources
+    used = np.bincount(events.arg[events.of(k.ACQUIRE, k.RELEASE, k.LEVEL)], minlength=len(infos))
+    mask: Array = (used > 0) & ~history.is_record
+    mask |= np.array([each.by_priority for each in infos], bool)
+    return mask
+
+
+@derived
+def span_parts(history: History) -> Array:
+    """Return, for each span, the index in `PARTS` of what it counts as, or -1."""
+    spans, wait = history.spans, waits(history)
+    parts = looked_up(_PART_OF, spans.state)
+    parts[wait.span[contended(history)[wait.resource]]] = PARTS.index("queued")
+    return parts
+
+
+def _tasklets(history: History) -> Jobs:
+    spans = history.spans
+
+    def total(part: str) -> Array:
+        rows = where(counted & (span_parts(history) == PARTS.index(part)))
+        return spans.totals(history.time, rows)[actor] if len(rows) else np.zeros(len(actor))
+
+    arrived = spans.firsts(history.end, READY, RUNNING, BLOCKED)
+    no_job = history.is_agent | history.is_daemon | history.is_main | sources(history)
+    actor = where((arrived < history.end) & ~no_job)
+    actor = actor[np.argsort(arrived[actor], kind="stable")]
+    since = np.full(len(arrived), history.end, np.int32)
+    since[actor] = arrived[actor]
+    counted = spans.begin >= np.repeat(since, np.diff(spans.offsets))
+    ended = history.ended[actor]
+    outcome = np.where(history.events.kind_at(ended) == k.END, COMPLETED, ABANDONED)
+    return Jobs(
+        actor,
+        np.full(len(actor), -1, np.int32),
+        history.priority_at(actor, arrived[actor]),
+        arrived[actor],
+        spans.firsts(history.end, RUNNING)[actor],
+        ended,
+        np.where(ended < history.end, outcome, UNFINISHED).astype(np.int8),
+        *map(total, PARTS),
+    )
+
+
+def _messages(history: History) -> Jobs:
+    posts, time, end = demands(history), history.time, history.end
+    # One that is passed on is the job of the agent that gets it in the end.
+    elsewhere = posts.ended_as("filtered", "redirected", "transformed")
+    rows = where((posts.receiver > 0) & ~elsewhere & ~is_own(history, posts.route))
+    sent, finished = posts.sent[rows], posts.finished[rows]
+    left = left_queue(history, rows)
+    ran = posts.ended_as("handled", "failed", "unhandled", "in progress")[rows]
+    ended = np.where(ran, finished, left)
+    outcome = np.where(posts.ended_as("handled")[rows], COMPLETED, ABANDONED)
+    none = np.zeros(len(rows))
+    return Jobs(
+        actor=posts.receiver[rows],
+        demand=rows,
+        priority=history.priority_at(posts.receiver[rows], sent),
+        arrived=sent,
+        started=np.where(ran, left, np.int32(end)),
+        ended=ended,
+        outcome=np.where(ended < end, outcome, UNFINISHED).astype(np.int8),
+        busy=(time[ended] - time[left]).round(9),
+        ready=(time[left] - time[sent]).round(9),
+        queued=none,
+        blocked=none,
+        asleep=none,
+    )
+
+
+@derived
+def jobs(history: History) -> Jobs:
+    both = _tasklets(history), _messages(history)
+    return stacked(*both, by="arrived") if all(map(len, both)) else max(both, key=len)
+
+
+@derived
+def first_arrival(history: History) -> float:
+    """Return the time from which rates are measured: when the first job or value arrived."""
+    sends = history.events.of(k.SEND, k.WAIT_SEND)
+    firsts = [*jobs(history).arrived[:1], *sends[:1]]
+    return float(history.time[min(firsts, default=0)])

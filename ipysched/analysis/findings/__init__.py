@@ -1,0 +1,1 @@
+"""What looks wrong in a run, with a file for each kind of trouble."""

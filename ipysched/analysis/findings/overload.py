@@ -1,0 +1,119 @@
+"""Findings about load: a queue that grows, and a source that cannot keep its pace."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...trace import kinds as k
+from ..facts.arrays import Array, groups, where
+from ..facts.history import History
+from ..facts.jobs import contended, sources
+from ..facts.lookups import last_event, lasted, location, names_of
+from ..facts.messages import transfers
+from ..facts.queues import depth_over_time, stays
+from ..facts.spans import ASLEEP, READY
+from ..facts.waits import waits
+from .finding import MOST, Finding, found
+from .symptoms import Growth, LateSource
+
+GROWN, GROWN_AND_GONE = 10, 25  # entries: in a queue that still grows, and in one that has stopped
+BY_CHANCE, STEADY = 3.25, 6.0  # standard deviations; see `_rise`
+LATE, LATE_SHARE = 20, 0.1  # times held up, and for what part of the time asleep
+
+
+def growth(history: History) -> Iterator[Finding]:
+    """A queue rose for as long as work kept coming, by more than chance makes a stable one."""
+    stay, wait, sent = stays(history), waits(history), transfers(history)
+    dispatcher = history.dispatcher[stay.actor]
+    bands = dispatcher * 8 + stay.priority * history.on_dispatcher("banded")[stay.actor]
+    # Idle receivers are spare capacity, and an event's waiters are no queue.
+    waiters = np.where(
+        (wait.side == k.WAIT_SEND) | contended(history)[wait.resource], wait.resource, -1
+    )
+    for queue, keys, enter, leave, actor in (
+        ("band", bands, stay.enter, stay.leave, stay.actor),
+        ("waiters", waiters, wait.enter, wait.leave, wait.actor),
+        ("buffer", sent.via, sent.queued, sent.started, sent.sender),
+    ):
+        for rows in _deep(history, keys, enter, leave):
+            if not (depths := _rise(history, enter[rows], leave[rows])):
+                continue
+            key, event = int(keys[rows[0]]), last_event(history, depths[-1][0])
+            actors = np.unique(actor[rows[(enter[rows] <= event) & (leave[rows] > event)]])
+            if queue == "band":
+                info = history.trace.dispatchers[key // 8]
+                of, priority = info.name, key % 8 if info.banded else None
+            else:
+                of, priority = history.resource_names[key], None
+            claim = Growth(of, queue, priority, depths, names_of(history, actors))
+            yield found(history, "growing queue", claim, actors, event)
+
+
+def _deep(history: History, keys: Array, enter: Array, leave: Array) -> list[Array]:
+    """Return the rows of each of the queues that may have been deepest."""
+    time = history.time
+    stayed = (time[leave] > time[enter]) | ((leave == history.end) & (enter < leave))
+    rows = where((keys >= 0) & stayed)
+    rows = rows[np.lexsort([enter[rows], keys[rows]])]
+    first, last = rows[: max(0, len(rows) - GROWN + 1)], rows[GROWN - 1 :]
+    crowded = np.bincount(keys[first[(keys[first] == keys[last]) & (leave[first] > enter[last])]])
+    deepest = np.argsort(-crowded, kind="stable")[: min(10 * MOST, np.count_nonzero(crowded))]
+    rows = where(np.isin(keys, deepest) & (enter < history.end))
+    return [rows[group] for group in groups(keys[rows])]
+
+
+def _rise(history: History, enter: Array, leave: Array) -> tuple[tuple[float, int], ...]:
+    """Return three points of a queue's climb to its peak, or none if chance may explain it."""
+    times, depth = depth_over_time(history, enter, leave)
+    peak = int(np.argmax(depth))
+    low = where(depth <= depth[peak] // 10)
+    start = int(low[low < peak].max(initial=0))
+    if not depth[start]:
+        start += 1  # time in which it stood empty is no part of the climb
+    over = times[low[low > peak]].min(initial=np.inf)
+    arrivals = history.time[enter]
+    count = int(((arrivals > times[start]) & (arrivals <= times[peak])).sum())
+    marks = np.linspace(times[start], times[peak], 17)
+    marks[8] = times[np.searchsorted(times, marks[8], "right") - 1]
+    levels = depth[np.searchsorted(times, marks, "right") - 1]
+    grown = levels[-1] - levels[0]
+    length, rest = marks[-1] - marks[0], min(over, history.trace.now) - marks[-1]
+    growing = history.trace.status != "finished" and history.trace.now - marks[-1] <= length / 4
+    # One that has stopped was a batch, or a gathering, unless it was served for a while as it rose.
+    overrun = grown >= GROWN_AND_GONE and count > grown and length >= rest / 10
+    # A stable queue wanders as a random walk does, by about the root of its arrivals. It also
+    # recovers while work still comes, and has had other peaks of much the same height.
+    leeway = 1 + np.log(len(enter) / max(count, 1)) / 2  # a short climb is the best of many
+    steady = grown > STEADY * leeway * 4 * np.diff(levels).std(ddof=1)
+    if (
+        not (overrun or (growing and grown >= GROWN))
+        or np.diff(levels[::4]).min() <= 0
+        or not (steady or grown >= BY_CHANCE * leeway * count**0.5)
+        or (arrivals > over).sum() > count / 10
+        or depth[:start].max(initial=0) > depth[peak] / 2
+    ):
+        return ()
+    return tuple(zip(marks[::8].tolist(), levels[::8].tolist(), strict=True))
+
+
+def late_sources(history: History) -> Iterator[Finding]:
+    """A tasklet that paces load with `sleep` had to wait for a worker.
+
+    A wait to send does not count: that a full channel holds a producer back is its purpose.
+    """
+    spans, size = history.spans, len(history.names)
+    rows = where(sources(history)[spans.actor])
+    actor, lengths = spans.actor[rows], lasted(history, spans.begin[rows], spans.finish[rows])
+    held, slept = (spans.state[rows] == READY) & (lengths > 0), spans.state[rows] == ASLEEP
+    times, sleeps = (np.bincount(actor[mask], minlength=size) for mask in (held, slept))
+    delay, asleep = (np.bincount(actor, lengths * mask, size).round(9) for mask in (held, slept))
+    for late in where((np.minimum(times, sleeps) >= LATE) & (delay >= LATE_SHARE * asleep))[:MOST]:
+        span = rows[held & (actor == late)][0]
+        claim = LateSource(
+            history.names[late],
+            int(times[late]),
+            float(delay[late]),
+            float(asleep[late]),
+            location(history, span),
+        )
+        yield found(history, "late source", claim, [late], int(spans.begin[span]))

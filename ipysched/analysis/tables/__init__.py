@@ -1,0 +1,1 @@
+"""The figures of a run: its latencies, waits and utilisation."""

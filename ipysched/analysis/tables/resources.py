@@ -1,0 +1,130 @@
+"""How busy each dispatcher, lock, semaphore and channel was, and how long its queue."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..facts.arrays import Array, grouped, keyed, sum_within, where
+from ..facts.history import History, derived
+from ..facts.jobs import contended, first_arrival
+from ..facts.levels import levels
+from ..facts.visits import FATES, SERVED, Stretches, uses, visits
+from ..facts.waits import holds
+
+COLUMNS = ("capacity", "utilisation", *FATES, "throughput", "mean_queue", "mean_wait", "p99")
+
+
+@dataclass(frozen=True)
+class Resources:
+    """`figures` holds each of `COLUMNS`, with NaN where it does not apply."""
+
+    names: Array
+    kinds: Array
+    figures: dict[str, Array]
+
+    def busiest(self) -> Array:
+        """Return the rows of those that were used: the fullest first, then the longest queue."""
+        figures = self.figures
+        used = sum(figures[name] for name in FATES) > 0
+        keys = [-np.nan_to_num(figures[name]).round(6) for name in ("mean_queue", "utilisation")]
+        order = np.lexsort(keys)
+        rows: Array = order[(used | (figures["utilisation"] > 0))[order]]
+        return rows
+
+
+def _area(history: History, stretches: Stretches, since: float, size: int, depth: Any = 1) -> Array:
+    """Return, for each resource, the total length of its stretches from a time on."""
+    lasted = history.time[stretches.leave].clip(since)
+    lasted -= history.time[stretches.enter].clip(since)
+    return np.bincount(stretches.resource, lasted * depth, size).astype(float)
+
+
+def _excess(history: History, since: float, capacity: Array) -> Array:
+    """Return the area by which holders outnumbered the capacity, as readers that share do."""
+    held = holds(history)
+    resource = np.tile(held.resource, 2) + len(history.trace.dispatchers)
+    event = np.concatenate([held.enter, held.leave])
+    order = np.argsort(keyed(resource, event), kind="stable")
+    resource = resource[order]
+    inside = sum_within(resource, np.where(order < len(held.enter), np.int8(1), np.int8(-1)))
+    rows = where(inside > capacity[resource])
+    event = event[order]
+    excess = Stretches(resource[rows], event[rows], event[rows + 1])
+    return _area(history, excess, since, len(capacity), (inside[rows] - capacity[resource[rows]]))
+
+
+def _p99(keys: Array, values: Array, counts: Array) -> Array:
+    """Return each key's percentile, as `numpy.percentile` has it."""
+    order = np.argsort(values)
+    ordered = np.append(values[order][grouped(keys[order])], np.nan)
+    within = 0.99 * (counts - 1)
+    low = np.where(counts > 0, np.cumsum(counts) - counts + within.astype(int), -1)
+    high = np.where(counts > 1, low + 1, low)
+    percentile: Array = ordered[low] + (ordered[high] - ordered[low]) * (within % 1)
+    return percentile
+
+
+def resources_since(history: History, warmup: float) -> Resources:
+    """Return the figures from a time on, or from the first arrival if that is later."""
+    trace, since = history.trace, max(warmup, first_arrival(history))
+    pools, infos = trace.dispatchers, trace.resources
+    kinds = np.array(["dispatcher"] * len(pools) + [each.role for each in infos], object)
+    capacity = np.array([each.workers for each in pools] + [each.size for each in infos], float)
+    size, lasted = len(kinds), history.time[-1] - since or np.nan
+
+    used = -_excess(history, since, capacity)
+    for stretches in uses(history):
+        used += _area(history, stretches, since, size)
+    sums = {name: np.zeros(size, int) for name in (*FATES, "passed")}
+    queued, waited, p99 = np.zeros(size), np.zeros(size), np.full(size, np.nan)
+    for visit, queues in visits(history):
+        recent, served = history.time[visit.enter] >= since, visit.fate == SERVED
+        masks = {name: recent & (visit.fate == fate) for fate, name in enumerate(FATES)}
+        masks["passed"] = served & (history.time[visit.leave] >= since)
+        for name, mask in masks.items():
+            sums[name] += np.bincount(visit.resource[mask], minlength=size)
+        keys, waits = visit.resource[served & recent], visit.wait[served & recent]
+        queued += _area(history, queues, since, size)
+        waited += np.bincount(keys, waits, size)
+        p99 = np.fmax(p99, _p99(keys, waits, np.bincount(keys, minlength=size)))
+        del visit, queues, keys, waits
+    passed = sums.pop("passed")
+
+    # A semaphore that others release is a signal, which nobody can be said to hold.
+    taken = np.concatenate([np.zeros(len(pools), bool), contended(history)])
+    signal = taken.copy()
+    signal[holds(history).resource + len(pools)] = False
+    for at, level in levels(history).items():  # a container is as full as its level
+        used[at + len(pools)] = level.mean(since, history.time[-1]) * lasted
+        signal[at + len(pools)] = False
+    with np.errstate(invalid="ignore", divide="ignore"):
+        rates = {
+            "utilisation": np.where(
+                signal | (capacity == 0) | np.isinf(capacity), np.nan, used / capacity / lasted
+            ),
+            "throughput": np.where(passed > 0, passed / lasted, np.nan),
+            "mean_queue": queued / lasted,
+            "mean_wait": waited / sums["served"],
+            "p99": p99,
+        }
+    figures = {
+        **sums,
+        "capacity": np.where(np.isinf(capacity), np.nan, capacity),
+        **{name: each.round(12) for name, each in rates.items()},
+    }
+
+    listed = (capacity > 0) | taken | (kinds == "channel")
+    listed[: len(pools)] = [not each.calls for each in pools]  # a thread pool has a row of its own
+    rows = where(listed)
+    pool_names = dict.fromkeys(each.name for each in pools)
+    names = [each.name for each in pools]
+    names += [f"{e.name} ({e.role})" if e.name in pool_names else e.name for e in infos]
+    return Resources(
+        np.array(names, object)[rows], kinds[rows], {name: figures[name][rows] for name in COLUMNS}
+    )
+
+
+@derived
+def resources(history: History) -> Resources:
+    return resources_since(history, 0.0)

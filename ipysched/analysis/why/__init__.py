@@ -1,0 +1,1 @@
+"""Why something waited, and why each step ran."""

@@ -1,0 +1,316 @@
+"""Why a tasklet or agent waited: the claims that the trace supports."""
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+
+import numpy as np
+
+from ...kernel.checks import time_of
+from ...trace import kinds as k
+from ...trace.text import clock_text
+from ..facts import claims as c
+from ..facts.arrays import Array, among, keyed, where
+from ..facts.claims import SHOWN, Claim
+from ..facts.history import History, derived
+from ..facts.jobs import PARTS, jobs, span_parts
+from ..facts.lookups import (
+    holds_against,
+    joined,
+    last_event,
+    lasted,
+    period,
+    site_text,
+    turns_by_dispatcher,
+    was,
+)
+from ..facts.messages import demands, kind_of
+from ..facts.queues import stays
+from ..facts.spans import ASLEEP, BLOCKED, ENDED, NOT_ARRIVED, PARKED, READY, RUNNING
+from ..facts.waits import holds
+from ..findings.deadlocks import cycle_of
+from ..wording import listing
+from .causes import LINKS, chain
+from .steps import grounds
+
+
+class Explanation(str):
+    """Text, with a line for each of its `claims`. It shows in a notebook as it prints."""
+
+    claims: tuple[Claim, ...]
+
+    def __repr__(self) -> str:
+        return str.__str__(self)
+
+
+def _told(history: History, claims: Iterable[Claim]) -> Explanation:
+    cut = history.trace.first_step
+    claims = (*claims, *[c.Forgotten(cut)] * bool(cut))
+    explanation = Explanation("\n".join(map(str, claims)))
+    explanation.claims = claims
+    return explanation
+
+
+def why(history: History, name: str, at: float | None) -> Explanation:
+    found = history.actors[history.names[history.actors] == name]
+    if not len(found):
+        names = history.names[history.actors[:1000]].tolist()
+        close = get_close_matches(str(name), names) or names
+        raise ValueError(
+            f"nothing called {name!r} took part in this run: try {listing(close) or 'spawning it'}"
+        )
+    actor = int(found[0])
+    return _told(
+        history, _overall(history, actor) if at is None else _at(history, actor, time_of(at, "at"))
+    )
+
+
+def explain(history: History, span: int) -> Explanation:
+    """Explain one row of `history.spans`."""
+    return _told(history, _span(history, span))
+
+
+def _overall(history: History, actor: int) -> Iterator[Claim]:
+    """Say where the time went, then explain the longest wait, or the one that never ended."""
+    spans, name = history.spans, history.names[actor]
+    rows = np.arange(*spans.offsets[actor : actor + 2])
+    lengths = lasted(history, spans.begin[rows], spans.finish[rows])
+    if history.is_agent[actor]:
+        job = jobs(history)
+        if len(own := where(job.actor == actor)):
+            row = own[np.argmax(lasted(history, job.arrived[own], job.ended[own]))]
+            kind = kind_of(history, job.demand[row])
+            parts = {part: float(getattr(job, part)[row]) for part in PARTS}
+            yield c.Spent(name, kind, period(history, job.arrived[row], job.ended[row]), parts)
+            if job.ready[row]:
+                yield from _message(history, job.demand[row], 1, None)
+            return
+    elif len(lived := where(span_parts(history)[rows] >= 0)):
+        totals = np.bincount(span_parts(history)[rows[lived]], lengths[lived], len(PARTS))
+        life = period(history, spans.begin[rows[lived[0]]], history.ended[actor])
+        queued = rows[(span_parts(history)[rows] == PARTS.index("queued")) & (lengths > 0)]
+        queues = history.resource_names[np.unique(history.events.arg[spans.begin[queued]])]
+        parts = dict(zip(PARTS, totals.round(9).tolist(), strict=True))
+        yield c.Spent(name, None, life, parts, tuple(queues))
+    waits = among(spans.state[rows], READY, BLOCKED, PARKED)
+    lengths = np.where(spans.state[rows] == ENDED, 0, lengths)
+    if history.dispatcher_of(actor).loop:
+        # Every task is ready for an instant, which says less than the `await` that took its time.
+        waits &= lengths >= lengths[span_parts(history)[rows] >= 0].max(initial=0) / 100
+    elif _is_thread(history, actor):
+        waits &= (spans.state[rows] != READY) & (lengths > 0)
+    if spans.state[rows[-1]] in (BLOCKED, PARKED) and (
+        history.trace.status == "blocked" or actor in history.trace.stuck
+    ):
+        yield from _span(history, int(rows[-1]), history.end - 1)
+    else:
+        longest = np.lexsort([spans.finish[rows] - spans.begin[rows], lengths, waits])[-1]
+        yield from _span(history, int(rows[longest]))
+
+
+def _is_thread(history: History, actor: int) -> bool:
+    """A thread has a worker of its own, so no policy ever chooses between it and another."""
+    info = history.dispatcher_of(actor)
+    return info.thread or info.calls
+
+
+def _at(history: History, actor: int, at: float) -> Iterator[Claim]:
+    """Explain what went on once all that happens at a time had happened."""
+    spans, time, trace = history.spans, history.time, history.trace
+    final = trace.status in ("finished", "blocked") or history.ended[actor] < history.end
+    if at > trace.now and not (final and spans.state[history.last_span[actor]] in (BLOCKED, ENDED)):
+        raise ValueError(f"this run stops at {clock_text(trace.now)}, before {clock_text(at)}")
+    event = last_event(history, at)
+    span, first = spans.at(actor, event), spans.offsets[actor]
+    if span < 0:
+        yield c.Unmade(history.names[actor], float(time[spans.begin[first]]))
+        return
+    if history.is_agent[actor]:
+        posts = demands(history)
+        queued = where(
+            (posts.receiver == actor) & (posts.queued <= event) & (posts.started > event)
+        )
+        if len(queued):
+            longest = np.argmax(lasted(history, posts.queued[queued], posts.started[queued]))
+            yield from _message(history, queued[longest], len(queued), event)
+            return
+    if spans.state[span] in (RUNNING, ENDED):
+        rows = np.arange(first, span)
+        over = among(spans.state[rows], READY, BLOCKED, PARKED) & (time[spans.finish[rows]] == at)
+        if over.any():  # a wait that has just come to an end
+            yield from _span(history, int(rows[over][0]))
+            return
+    yield from _span(history, span, event)
+
+
+def _message(history: History, demand: int, of: int, event: int | None) -> Iterator[Claim]:
+    """Explain a message's wait: behind its agent's other messages, and for a worker."""
+    posts, spans = demands(history), history.spans
+    agent, enter, leave = int(posts.receiver[demand]), posts.queued[demand], posts.started[demand]
+    rows = np.arange(spans.at(agent, enter), spans.at(agent, leave - 1) + 1)
+    if ahead := int((spans.state[rows] == RUNNING).sum()):
+        kind = kind_of(history, demand)
+        yield c.Backlog(history.names[agent], kind, period(history, enter, leave), ahead, of)
+    ready = rows[spans.state[rows] == READY]
+    lengths = lasted(history, np.maximum(spans.begin[ready], enter), spans.finish[ready])
+    if lengths.any() or not ahead:
+        now = ready == spans.at(agent, event or 0)
+        yield from _state(history, int(ready[np.lexsort([lengths, now])[-1]]), event)
+    yield from chain(history, int(enter))
+
+
+def _span(history: History, span: int, event: int | None = None) -> Iterator[Claim]:
+    """Explain a span as a whole, or as things stood after one of its events."""
+    spans = history.spans
+    state, begin, finish = spans.state[span], int(spans.begin[span]), int(spans.finish[span])
+    yield from _state(history, span, event)
+    if state == READY and (
+        history.events.kind[begin] == k.POST
+        or spans.state[span - 1] in (BLOCKED, ASLEEP, PARKED, NOT_ARRIVED)
+    ):
+        yield from chain(history, begin)
+    elif state in (BLOCKED, PARKED):
+        stretch = (begin, finish) if event is None else (event, event + 1)
+        yield from _behind(history, span, *stretch)
+        if finish == history.end:
+            yield c.NotWoken(history.names[spans.actor[span]])
+        elif spans.state[span + 1] == READY:
+            yield from chain(history, finish)
+            yield from _delay(history, span + 1)
+    elif state == RUNNING:
+        yield from _delay(history, span - 1)
+
+
+def _delay(history: History, span: int) -> Iterator[Claim]:
+    if history.time[history.spans.finish[span]] > history.time[history.spans.begin[span]]:
+        yield from _state(history, span, None)
+
+
+def _state(history: History, span: int, event: int | None, stop: int = 0) -> Iterator[Claim]:
+    """Give a span's state, and for one that was ready, who had the workers and why."""
+    claim = was(history, span)
+    spans, turns, names, time = history.spans, history.slices, history.names, history.time
+    begin, finish = spans.begin[span], spans.finish[span]
+    if spans.state[span] == RUNNING:
+        stretch = (begin, finish) if event is None else (event, stop or event + 1)
+        claim = claim._replace(place=_work_place(history, span, *stretch) or claim.place)
+    yield claim
+    if spans.state[span] != READY or _is_thread(history, spans.actor[span]):
+        return
+    kind = k.TABLE[history.events.kind[begin]]
+    if kind.state == "ready" and (how := kind.ends):
+        yield c.GaveWay(claim.name, how, claim.period.start)
+    dispatcher = int(history.dispatcher[spans.actor[span]])
+    steps = turns_by_dispatcher(history).during(dispatcher, begin, finish)
+    since = np.maximum(turns.begin[steps], begin)
+    took = lasted(history, since, np.minimum(turns.finish[steps], finish))
+    # One that gave up its worker in the instant that the wait began kept nobody waiting.
+    counts = (turns.begin[steps] > begin) | (took > 0) | (turns.finish[steps] == history.end)
+    steps, since, took = steps[counts], since[counts], took[counts]
+    keys = turns.actor[steps].astype(np.int64) * 8 + history.priority_at(turns.actor[steps], since)
+    keys, firsts, times = np.unique(keys, return_index=True, return_counts=True)
+    others = [
+        (names[keys[i] // 8], int(keys[i] % 8), int(times[i]))
+        for i in np.argsort(firsts)[: SHOWN + 1]
+    ]
+    if others or not history.trace.wall:  # where other dispatchers take real time too
+        yield c.RanInstead(claim.name, claim.period, tuple(others), len(keys))
+    yield from _restraints(history, span)
+    picked = turns.begin[steps] > begin
+    if not picked.all():
+        step = steps[~picked][np.argmin(turns.finish[steps[~picked]])]
+        actor, until = turns.actor[step], period(history, begin, turns.finish[step]).end
+        yield c.KeptWorker(names[actor], claim.period.start, until, bool(history.is_agent[actor]))
+    if picked.any():
+        then = (since <= (event or 0)) & (turns.finish[steps] > (event or 0))
+        step = steps[np.lexsort([-steps, took, then, picked])[-1]]
+        policy = history.trace.dispatchers[dispatcher].policy
+        when = float(time[turns.begin[step]])
+        yield c.Picked(names[turns.actor[step]], when, policy, grounds(history, int(step)))
+
+
+@derived
+def _works(history: History) -> Array:
+    """Return the events at which work begins, each keyed by its actor, in order."""
+    rows = history.events.of(k.WORK)
+    return np.sort(keyed(history.events.actor[rows], rows))
+
+
+def _work_place(history: History, span: int, first: int, stop: int) -> str:
+    """Return the line of the work that takes most of a stretch of a turn, or "" if it has none."""
+    spans, works = history.spans, _works(history)
+    actor, finish = spans.actor[span], spans.finish[span]
+    base = keyed(actor, 0)
+    enter = works[slice(*np.searchsorted(works, [base + spans.begin[span], base + finish]))] - base
+    begun = int(np.searchsorted(enter, stop))
+    enter = enter[: max(1, begun)]  # if none has begun, it is about to begin the first
+    if not len(enter):
+        return ""
+    row, _, _ = _longest(history, enter, np.append(enter[1:], finish).clip(first), first, stop)
+    return site_text(history, int(history.site_at(actor, enter[row])))
+
+
+def _restraints(history: History, span: int) -> Iterator[Claim]:
+    """Give what can keep a ready one waiting though a worker is free."""
+    spans, events, time = history.spans, history.events, history.time
+    actor, begin, finish = int(spans.actor[span]), spans.begin[span], spans.finish[span]
+    name = history.names[actor]
+    if actor in history.trace.affinities:
+        yield c.Pinned(name, history.trace.affinities[actor])
+    if history.dispatcher_of(actor).shares_queues:
+        stay = stays(history)
+        own = (stay.actor == actor) & (stay.enter < finish) & (stay.leave > begin)
+        offered = stay.enter[own & ~stay.held].min(initial=finish)
+        if time[offered] > time[begin]:
+            yield c.HeldBack(name)
+    rows = begin + where(events.kind[begin:finish] == k.SWITCH)
+    if len(rows := rows[events.arg[rows] == actor]):
+        took = np.minimum(events.values.at(rows), time[finish] - time[rows]).sum()
+        yield c.Switching(name, round(float(took), 9))
+
+
+def _behind(history: History, span: int, first: int, stop: int) -> Iterator[Claim]:
+    """Follow a wait to the holder that kept it longest, and on to what kept that one.
+
+    The stretch of events narrows at each link, so all that is said held at one time.
+    """
+    spans, held, names = history.spans, holds(history), history.names
+    seen = {int(spans.actor[span])}
+    for _ in range(LINKS):
+        other, resource = joined(history, span), None
+        if len(rows := holds_against(history, span, first, stop)):
+            resource = history.resource_names[held.resource[rows[0]]]
+            shown = [
+                (
+                    names[held.actor[row]] or c.OUTSIDE,
+                    period(history, held.enter[row], held.leave[row]),
+                )
+                for row in rows[: SHOWN + 1]
+            ]
+            yield c.Held(resource, tuple(shown), len(rows))
+            row, first, stop = _longest(history, held.enter[rows], held.leave[rows], first, stop)
+            other = int(held.actor[rows[row]])
+        if spans.finish[span] == history.end and (
+            cycle := cycle_of(history).get(int(spans.actor[span]))
+        ):
+            yield cycle
+            return
+        if not other or other in seen:
+            return
+        seen.add(other)
+        rows = np.arange(spans.at(other, first), spans.at(other, stop - 1) + 1)
+        row, first, stop = _longest(history, spans.begin[rows], spans.finish[rows], first, stop)
+        span = int(rows[row])
+        if spans.state[span] == ENDED:
+            if resource:
+                yield c.Orphaned(names[other], resource, float(history.time[spans.begin[span]]))
+            return
+        yield from _state(history, span, first, stop)
+
+
+def _longest(
+    history: History, enter: Array, leave: Array, first: int, stop: int
+) -> tuple[int, int, int]:
+    """Return which interval has most of a stretch of events, and the part of it that it has."""
+    enter, leave = np.maximum(enter, first), np.minimum(leave, stop)
+    row = int(np.lexsort([leave - enter, leave == history.end, lasted(history, enter, leave)])[-1])
+    return row, int(enter[row]), int(leave[row])

@@ -1,0 +1,1 @@
+"""The command line: `ipysched run` and `ipysched explore`."""

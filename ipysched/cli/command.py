@@ -1,0 +1,261 @@
+"""Reads the command's arguments, runs the program, and saves its trace."""
+
+import argparse
+import atexit
+import sys
+from collections import deque
+from collections.abc import Sequence
+from contextlib import ExitStack, nullcontext
+from functools import partial
+from itertools import count, pairwise
+from pathlib import Path
+from types import CodeType
+
+from .. import __version__, stackless
+from ..host.output import overheard
+from ..kernel.actor import BASES
+from ..kernel.errors import TaskletExit
+from ..kernel.limits import Limits
+from ..run import Run
+from ..scheduler import CLOCKS, Scheduler
+from ..stackless.ring import thread_ring
+from ..stdlib import script
+from ..trace.places import without_scheduler
+from .program import become_main
+from .watching import Watcher
+
+Status = int | str | None
+SLICE = 3.0  # real seconds; more than real threads get, whose wait begins again each time
+PACE = 0.02  # the same, while the clock follows a real one
+DAY = 86_400
+_LAST_THINGS = ExitStack()  # done once the trace is saved
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="ipysched", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    run = commands.add_parser(
+        "run",
+        allow_abbrev=False,
+        help="run a program, and trace it",
+        description="Run a Stackless, asyncio or threaded program, with its own output and status.",
+    )
+    run.add_argument(
+        "--clock",
+        type=lambda text: text.strip().lower(),
+        choices=CLOCKS,
+        default="wall",
+        help="with virtual, threads and time are simulated, and sleeps take no real time",
+    )
+    explore = commands.add_parser(
+        "explore",
+        allow_abbrev=False,
+        help="search a program's schedules for one that fails",
+        description="Run a threaded or asyncio program in many orders. Exit with 1 if one fails.",
+    )
+    explore.add_argument("--runs", type=int, metavar="N", help="try at most N schedules")
+    explore.add_argument("--seed", type=int, metavar="N", help="seed the search and `random`")
+    explore.add_argument("--until", type=float, metavar="TIME", help="stop each run at this time")
+    explore.add_argument("--steps", type=int, metavar="N", help="the budget of one run")
+    explore.add_argument(
+        "--trace", action="append", metavar="PACKAGE", help="switch threads inside this package too"
+    )
+    explore.add_argument("--preempt", action="store_true", help="switch tasklets as threads are")
+    explore.add_argument("--replay", metavar="TOKEN", help="run the one schedule that this names")
+    for command in run, explore:
+        command.add_argument(
+            "--save",
+            metavar="FILE",
+            type=Path,
+            action="append",
+            default=[],
+            help="write the trace, in the format of its ending: .html, .json, .svg, .png or .pdf",
+        )
+        command.add_argument("program", type=Path)
+        command.add_argument(
+            "args", nargs=argparse.REMAINDER, help="the program's own; all of those after -- are"
+        )
+    return parser
+
+
+def _split(arguments: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
+    """Return ipysched's options, and the program's arguments."""
+    arguments = [*arguments]
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    options = _parser().parse_args(arguments[:end])
+    late = argparse.ArgumentParser(prog="ipysched run", add_help=False, allow_abbrev=False)
+    late.add_argument("--save", type=Path, action="append")
+    options, rest = late.parse_known_args(options.args, options)
+    if options.command == "run" and options.clock == "wall" and _asks_for_virtual(rest):
+        _say(
+            "--clock virtual comes after the program's name, so it is the program's, and time is "
+            "real. Put it before the name, or after -- to be rid of this note."
+        )
+    return options, rest + arguments[end + 1 :]
+
+
+def _asks_for_virtual(arguments: list[str]) -> bool:
+    return "--clock=virtual" in arguments or ("--clock", "virtual") in pairwise(arguments)
+
+
+def _compile(program: Path) -> CodeType:
+    return compile(program.read_bytes(), program.absolute(), "exec", dont_inherit=True)
+
+
+def _objection(program: Path, saves: list[Path]) -> str | None:
+    """Return why the command cannot work, before anything has run."""
+    try:
+        for path in saves:
+            from ..views.save import destination
+
+            destination(path)
+    except (ValueError, OSError) as error:
+        return str(error)
+    if program.suffix == ".ipynb":
+        return f"{program} is a notebook: open it in Jupyter, or give a .py file"
+    try:
+        _compile(program)
+    except OSError as error:
+        return f"cannot read {program}: {error.strerror}"
+    except SyntaxError as error:
+        if error.lineno is None:
+            return f"{program} is not Python source: {error.msg}"
+        return (
+            f"{program}, line {error.lineno}: {error.msg.rstrip('.?')}. "
+            "If this is Python 2, convert it to Python 3 first."
+        )
+    return None
+
+
+def _report(error: BaseException) -> int:
+    """Print an exception as `python` would, and return the exit status for it."""
+    frames = without_scheduler(error.__traceback__)
+    sys.excepthook(type(error), error.with_traceback(frames), frames)
+    return 130 if isinstance(error, KeyboardInterrupt) else 1
+
+
+def _execute(program: Path, arguments: list[str]) -> Status:
+    """Run a program as `python` would, and return its exit status."""
+    sys.path.insert(0, str(program.resolve().parent))
+    stackless.install()
+    module = become_main(program, arguments)
+    try:
+        exec(_compile(program), vars(module))
+    except TaskletExit:
+        return 0
+    except SystemExit as stop:
+        return stop.code
+    except BaseException as error:
+        return _report(error)
+    return 0
+
+
+BASES.add(id(_execute.__code__))
+
+
+def _say(text: object) -> None:
+    print(f"ipysched: {text}", file=sys.stderr)
+
+
+def _on_wall(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
+    native = Scheduler.witness = deque(maxlen=int(trace))
+    watcher = Watcher()
+    with overheard(thread_ring().engine), watcher.watching() if trace else nullcontext():
+        status = _execute(program, arguments)
+    if not trace:
+        return status, None
+    run = stackless.recent_run() or (native[0] if native else None)
+    if loops := watcher.runs():
+        (thread, busiest), *others = loops.items()
+        run = busiest if run is None or run in loops.values() else run
+        if run is busiest and others:
+            _say(f"the trace is of the loop on {thread}. To see all threads, add --clock virtual.")
+        if run.trace.cause == "events":
+            _say(f"the trace ends early: {run.reason}")
+    if run is None:
+        _say(
+            "the program ran no tasklet, and no event loop of asyncio's own. "
+            "To trace threads, put --clock virtual before the program's name."
+        )
+    return status, run or Scheduler.current().snapshot()
+
+
+def _to_the_end(scheduler: Scheduler) -> tuple[str, str]:
+    """Run it, and every few real seconds see whether it looks endless."""
+    engine, is_long, seconds = scheduler.engine, False, SLICE
+    while True:
+        tick, steps = engine.clock.tick, engine.steps
+        ending, reason = scheduler.advance(seconds=seconds)
+        assert engine.stop is not None
+        cause = engine.stop.cause
+        if cause == "events" and engine.recorder.recording:
+            _say(f"the trace is not kept from here on: {reason}")
+            engine.recorder.recording = False
+        elif cause != "real time":
+            return ending, reason
+        elif engine.clock.tick == tick and engine.steps > steps:
+            script.let_time_pass(engine, SLICE, seconds := PACE)
+        elif engine.clock.tick > tick:
+            seconds = SLICE
+        if engine.clock.now > DAY and not is_long:
+            is_long = True
+            _say(
+                f"the program is still running, at time {engine.clock.now:,.0f}. "
+                "If it is endless, press Ctrl-C: the trace so far is kept."
+            )
+
+
+def _simulated(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
+    """Run it as a tasklet. As in Python, daemons are left where they are at the end."""
+    scheduler = Scheduler(limits=Limits(printed=sys.maxsize))
+    tasklet = script.start(scheduler.engine, partial(_execute, program, arguments))
+    try:
+        ending, reason = _to_the_end(scheduler)
+    except (Exception, KeyboardInterrupt) as error:
+        atexit._clear()
+        return _report(error), scheduler.snapshot() if trace else None
+    if ending == "finished":
+        _LAST_THINGS.callback(script.run_exit_functions, scheduler.engine)
+        if remark := scheduler.engine.recorder.remarks.get("real time"):
+            _say(remark)
+        return tasklet.result, scheduler.snapshot() if trace else None
+    atexit._clear()  # Python would never have come to them, and they may need what is stuck
+    run = scheduler.snapshot()
+    _say("\n".join([f"the program is {ending}: {reason}".rstrip(": "), *map(str, run.findings)]))
+    return 1, run
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
+
+
+def main() -> None:
+    options, arguments = _split(sys.argv[1:])
+    if objection := _objection(options.program, options.save):
+        _say(objection)
+        sys.exit(2)
+    paths = (path.expanduser().absolute() for path in options.save)  # it may change directory
+    saves = {path: _stamp(path) for path in paths}
+    status: Status
+    if options.command == "explore":
+        from .search import search
+
+        status, run = search(options, arguments)
+        if run is None and saves:
+            _say("nothing was saved, because no schedule has failed")
+            saves.clear()
+    else:
+        start = _simulated if options.clock == "virtual" else _on_wall
+        status, run = start(options.program, arguments, bool(saves))
+    if run is not None and run.trace.first_step:
+        _say(f"the trace was cut; it begins at step {run.trace.first_step:,}")
+    for path, stamp in saves.items():
+        if _stamp(path) not in (stamp, None):
+            others = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+            written, path = path, next(other for other in others if not other.exists())
+            _say(f"the program wrote {written.name}, so the trace is in {path.name}")
+        assert run is not None
+        run.save(path)
+    _LAST_THINGS.close()
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""Many runs of one model, to compare designs: `compare` and `smallest`."""

@@ -1,0 +1,89 @@
+"""Which code is watched, and from where a switch is safe."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+from ...kernel.actor import BASES
+from ...trace.places import PACKAGE, PLUMBING, is_users
+from ...trace.text import brief
+from .bytecode import KNOWN
+from .tracing import Tracer
+
+# User code that one of these has called is in the middle of the scheduler's work, or an import's.
+_LAYERS = "kernel", "sync", "trace", "stdlib", "host", "policies", "agents"
+_WATCH = os.path.dirname(__file__)
+_DELICATE = (*(PACKAGE + layer for layer in _LAYERS), _WATCH, "<frozen importlib")
+_RECORDING = PACKAGE + "trace", PACKAGE + "policies"
+# These only lead to a thread's own code.
+_STARTERS = {"Future._invoke_callbacks", "for_real"}
+
+
+def names_of(packages: Any) -> tuple[str, ...]:
+    """Return the names of packages, given one or several, as modules or as text."""
+    if isinstance(packages, str | ModuleType) or not isinstance(packages, Iterable):
+        packages = [packages]
+    names = []
+    for each in packages:
+        if not isinstance(each, str | ModuleType):
+            raise TypeError(f"`trace` takes packages or their names, not {brief(each)}")
+        names += each.replace(",", " ").split() if isinstance(each, str) else [each.__name__]
+    return (*dict.fromkeys(names),)
+
+
+def _paths(name: str) -> list[str]:
+    try:
+        spec = find_spec(name)
+    except (ImportError, ValueError):
+        spec = None
+    if spec is None:
+        raise ValueError(f"cannot trace {name!r}: there is no such package or module")
+    paths = [each + os.sep for each in spec.submodule_search_locations or ()]
+    if not paths and spec.origin == "frozen":
+        return [f"<frozen {name}>"]
+    if not paths and not (spec.origin or "").endswith(".py"):
+        raise ValueError(f"cannot trace {name!r}: it is not written in Python")
+    paths = paths or [spec.origin or ""]
+    if any(path.startswith(PLUMBING) for path in paths):
+        raise ValueError(f"cannot trace {name!r}: the scheduler stands in for it")
+    return paths
+
+
+class Scope:
+    """The user's code, and that of some packages. With `preempt`, tasklets count as threads."""
+
+    def __init__(self, preempt: bool = False, packages: Any = ()) -> None:
+        self.preempt, self.packages = bool(preempt), names_of(packages)
+        paths = tuple(path for name in self.packages for path in _paths(name))
+        self.follows = cache(lambda file: KNOWN and (file.startswith(paths) or is_users(file)))
+        self.tracer = Tracer(self.follows)
+
+
+@cache
+def _is_delicate(file: str) -> bool:
+    return file.startswith(_DELICATE)
+
+
+def obstacle(frame: Any) -> str:
+    """Return the file on a stack in the middle of whose work no switch is safe, or ""."""
+    while frame is not None and id(code := frame.f_code) not in BASES:
+        if _is_delicate(code.co_filename) and code.co_qualname not in _STARTERS:
+            return str(code.co_filename)
+        frame = frame.f_back
+    return ""
+
+
+def is_recording(file: str) -> bool:
+    """Say whether what this file calls, such as a `__repr__`, is no part of the program."""
+    return file.startswith(_RECORDING)
+
+
+def is_librarys(frame: Any, follows: Callable[[str], bool]) -> bool:
+    """Say whether code that has no file, such as a named tuple's, is running for a library."""
+    made = "__create_fn__" in frame.f_code.co_qualname or "_tuple_new" in frame.f_globals
+    while frame is not None and frame.f_code.co_filename == "<string>":
+        frame = frame.f_back
+    return bool(frame and not follows(frame.f_code.co_filename) and (made or obstacle(frame)))
