@@ -7,6 +7,7 @@ import sys
 from _queue import Empty, SimpleQueue
 from _thread import LockType, get_ident, get_native_id
 from collections.abc import Callable
+from contextlib import suppress
 from types import FrameType
 from typing import Any
 
@@ -16,6 +17,7 @@ from .patches import inside
 
 # Real seconds. Home wakes this often, to handle a signal that the system gave another thread.
 HEARTBEAT = 0.05
+HANDLER_GRACE = 1.0  # real seconds for which the sender of a signal waits for its handler
 # These are taken before any patch can stand in for them.
 real_put, real_get = SimpleQueue.put, SimpleQueue.get
 real_acquire, real_release = LockType.acquire, LockType.release
@@ -77,6 +79,7 @@ class Baton:
         self.home.adopt()
         self.wanted: Any = None  # the greenlet that home is to run; None for a spare one
         self.held_back: list[Any] = []  # jobs that need home while it is in a real call
+        self.senders: list[SimpleQueue[None]] = []  # the bells of those in `await_handlers`
 
     def switch_to(self, stack: Any) -> Any:
         """Go on on another stack, and return once the calling one is switched to."""
@@ -115,6 +118,8 @@ class Baton:
         try:
             while self.holder is not self.home:
                 try:
+                    while self.senders:
+                        real_put(self.senders.pop(), None)
                     real_get(self.home.bell, True, HEARTBEAT)
                 except Empty:
                     pass
@@ -125,6 +130,16 @@ class Baton:
         self.engine.host.world.raise_signalled()
         wanted, self.wanted = self.wanted, None
         return self.engine.host.switch_at_home(wanted)
+
+    def await_handlers(self) -> None:
+        """The holder has sent a signal. Wait until home has woken, and so has run its handler."""
+        if self.holder is self.home or self.home.stand_in is not None:
+            return
+        bell: SimpleQueue[None] = SimpleQueue()
+        self.senders.append(bell)
+        real_put(self.home.bell, None)
+        with suppress(Empty):  # the handler may itself be waiting for the sender
+            real_get(bell, True, HANDLER_GRACE)
 
     def catch_up(self) -> None:
         """If home is back from its real call, let the jobs go on that have waited for it."""

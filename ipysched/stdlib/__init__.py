@@ -5,6 +5,7 @@ from ..host import patches
 patches.WANTED.update(
     {
         "time": "ipysched.stdlib.clocks",
+        "_signal": "ipysched.stdlib.signals",
         "datetime": "ipysched.stdlib.dates",
         "threading": "ipysched.stdlib.threads",
         "_thread": "ipysched.stdlib.conditions",

@@ -1,6 +1,5 @@
 """`time.sleep`, and the clocks of `time`."""
 
-import _signal  # type: ignore[import-not-found]
 import time
 from collections.abc import Callable
 from functools import partial
@@ -14,8 +13,6 @@ from ..kernel.checks import TICKS
 from ..kernel.engine import Engine
 from . import stalls, waiting
 from .main_thread import can_join, joins_late
-from .names import where
-from .pace import remark
 from .readings import NANOSECONDS
 from .waiting import simulate
 from .world import world_of
@@ -49,7 +46,7 @@ def sleep(engine: Engine, real: Any, seconds: Any, /) -> None:
         waiting.sleep(world, seconds)
 
 
-def _is_virtual(engine: Engine) -> bool:
+def is_virtual(engine: Engine) -> bool:
     """Once a run has stopped, the code around it has the real clocks, and so can time it."""
     return not engine.wall and (engine.running or engine.stop is None)
 
@@ -77,18 +74,18 @@ def _follow(name: str) -> None:
 
     @simulate(time, name)
     def seconds(engine: Engine, real: Any) -> Any:
-        return _read(engine, name, read) if _is_virtual(engine) and not is_taken_over() else real()
+        return _read(engine, name, read) if is_virtual(engine) and not is_taken_over() else real()
 
     @simulate(time, f"{name}_ns")
     def nanoseconds(engine: Engine, real: Any) -> Any:
-        if _is_virtual(engine) and not is_taken_over():
+        if is_virtual(engine) and not is_taken_over():
             return _in_nanoseconds(_read(engine, name, read))
         return real()
 
 
 @simulate(time, "clock_gettime")
 def system_seconds(engine: Engine, real: Any, clock: int, /) -> Any:
-    if not _is_virtual(engine) or (name := _SYSTEM_CLOCKS.get(clock)) is None:
+    if not is_virtual(engine) or (name := _SYSTEM_CLOCKS.get(clock)) is None:
         return real(clock)
     if name in _SAME_AS.values():
         return getattr(time, name)()
@@ -97,7 +94,7 @@ def system_seconds(engine: Engine, real: Any, clock: int, /) -> Any:
 
 @simulate(time, "clock_gettime_ns")
 def system_nanoseconds(engine: Engine, real: Any, clock: int, /) -> Any:
-    if _is_virtual(engine) and clock in _SYSTEM_CLOCKS:
+    if is_virtual(engine) and clock in _SYSTEM_CLOCKS:
         return _in_nanoseconds(time.clock_gettime(clock))
     return real(clock)
 
@@ -115,17 +112,6 @@ def describe(engine: Engine, real: Any, *moment: Any) -> Any:
 @simulate(time, "strftime")
 def format_time(engine: Engine, real: Any, form: str, /, *moment: Any) -> Any:
     return real(form, *moment or [time.localtime()])
-
-
-@simulate(_signal, "alarm", "setitimer")
-def set_alarm(engine: Engine, real: Any, *args: Any) -> Any:
-    """The system's alarm is a real thing, which the clock must not run ahead of."""
-    answer = real(*args)
-    if _is_virtual(engine):
-        words = f"the system's alarm ({where()})"
-        remark(engine, f"The run used {words}, which unlike a threading.Timer goes by real time")
-        world_of(engine).pace.expect(lambda: _signal.getitimer(_signal.ITIMER_REAL)[0], words)
-    return answer
 
 
 for _name in "time", "monotonic", "perf_counter":

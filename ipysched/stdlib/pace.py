@@ -50,6 +50,8 @@ class Pace:
         self.mail: SimpleQueue[Callable[[], object]] = SimpleQueue()  # from other threads
         # What is real and under way: a test of whether it still is, and the words for it.
         self.under_way: dict[Callable[[], object], str] = {}
+        # Each looks at an idle event loop's socket, wakes the loop if need be, and says whether.
+        self.pollers: dict[Callable[[], bool], None] = {}
         self.shares = False  # the run uses something that a real thread may use too
         self.waiting = 0  # tasks that wait for a lock, a queue or the like
         self.has_loop = False  # an event loop, which a real thread can wake
@@ -70,16 +72,19 @@ class Pace:
         self.resume()
 
     def resume(self) -> None:
-        if self.shares or self.under_way:
+        if self.shares or self.under_way or self.pollers:
             api.ask_before_time_moves(self.engine)
 
     def deliver(self) -> bool:
         """Do what other threads have asked for. Say whether there was anything."""
         if self.mail.empty():
-            return False
+            return self._poll()
         while not self.mail.empty():
             self._act(real_get(self.mail))
         return True
+
+    def _poll(self) -> bool:
+        return bool(self.pollers) and any(poll() for poll in self.pollers)
 
     def _act(self, action: Callable[[], object]) -> None:
         engine = self.engine
@@ -148,7 +153,7 @@ class Pace:
             finally:
                 self.paced += perf_counter() - began
             self.look_again()
-            if engine.agenda or not (words := cause()):
+            if engine.agenda or self._poll() or not (words := cause()):
                 break
             if self.paced >= LONG and not self.told:
                 self.told = True

@@ -11,6 +11,7 @@ from ...kernel.engine import Engine
 from ...kernel.errors import TaskletExit
 from ...kernel.external import ExternalDispatch, ExternalScheduler
 from ...trace import kinds
+from ..world import world_of
 from .records import records_of
 from .state import NO_LOOP, swap
 from .tasks import TracedTask
@@ -67,11 +68,11 @@ class ClockedLoop(ExternalScheduler):
         elif engine.wall:
             return self._wait_in_real_time(when)
         elif when == inf:
-            self.idle(None)
+            self._wait_in_virtual_time(None)
         else:
             due = self.tick_of(when)
             if due > engine.clock.tick:
-                self.idle(due - engine.clock.tick)
+                self._wait_in_virtual_time(due - engine.clock.tick)
             if due <= engine.clock.tick and self.time() < when + 1 / TICKS:
                 self._jump = engine.clock.tick, when
                 loop._clock_resolution = max(1 / TICKS, ulp(when))
@@ -85,6 +86,24 @@ class ClockedLoop(ExternalScheduler):
         self.epoch += when - self.time()
         self._jump = self.engine.clock.tick, when
         self.loop._clock_resolution = max(1 / TICKS, ulp(when))
+
+    def _wait_in_virtual_time(self, ticks: int | None) -> None:
+        """A loop that handles signals has its socket looked at before each move of the clock."""
+        if not getattr(self.loop, "_signal_handlers", None):
+            self.idle(ticks)
+            return
+        pace = world_of(self.engine).pace
+        pace.pollers[self._wake_if_signalled] = None
+        pace.resume()
+        try:
+            self.idle(ticks)
+        finally:
+            del pace.pollers[self._wake_if_signalled]
+
+    def _wake_if_signalled(self) -> bool:
+        if is_signalled := self.is_idle and bool(self._real_select(0)):
+            self.wake()
+        return is_signalled
 
     def _wait_in_real_time(self, when: float) -> list[Any]:
         clock: Any = self.engine.clock
