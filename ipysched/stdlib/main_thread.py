@@ -23,10 +23,10 @@ from .world import World, world_of
 class MainThread:
     def __init__(self, world: World) -> None:
         engine = self.engine = world.engine
-        dispatch = api.new_workers(engine, "MainThread", Strict())
-        self.task = api.new_task(
-            engine, dispatch, "MainThread", engine.outside.whereabouts(), False
-        )
+        # A script is a tasklet, so the only code outside it is that of its `atexit` functions.
+        name = "atexit" if engine.host.is_script else "MainThread"
+        dispatch = api.new_workers(engine, name, Strict())
+        self.task = api.new_task(engine, dispatch, name, engine.outside.whereabouts(), False)
         api.mark_as_main(self.task, threading.current_thread())
         self.makes_model = engine.patience.began_alone is None
         self.is_block = False  # its code is on the stack of the scheduler's caller
@@ -69,7 +69,7 @@ class MainThread:
         self.is_driving = False
         if self.task.weight:
             run = scheduler.snapshot()
-            api.call_out(self.task, error or _stopped(run))
+            api.call_out(self.task, error or _stopped(self.task.stem, run))
 
     def leave(self) -> None:
         """If a block's code is calling, and is the running task, have it rest."""
@@ -100,12 +100,12 @@ class MainThread:
             self.engine.choices.watch.unfollow()
 
 
-def _stopped(run: Any) -> BaseException:
+def _stopped(name: str, run: Any) -> BaseException:
     if run.trace.cause == "interrupt":
         return KeyboardInterrupt()
     findings = [each.text for each in run.findings if each.blocks] if run.trace.recorded else []
     why = " ".join(findings) or run.reason
-    return WouldBlock(f"MainThread cannot go on, because the run is {run.status}: {why}")
+    return WouldBlock(f"{name} cannot go on, because the run is {run.status}: {why}")
 
 
 def as_main_thread(task: Any) -> None:

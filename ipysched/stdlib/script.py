@@ -1,6 +1,7 @@
 """Runs a whole program on the virtual clock, and ends it as Python does."""
 
 import atexit
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -10,11 +11,12 @@ from ..host.patches import await_turn
 from ..kernel.actor import BASES
 from ..kernel.checks import ticks_of
 from ..kernel.engine import Engine
+from ..kernel.errors import WouldBlock
 from ..tasklets import spawn
 from ..trace.places import describe_place
 from . import stalls
 from .main_thread import as_main_thread
-from .pace import remark
+from .pace import remark, tell
 from .world import world_of
 
 
@@ -53,7 +55,25 @@ def let_time_pass(engine: Engine, idle_for: float, seconds: float) -> None:
 
 
 def run_exit_functions(engine: Engine) -> None:
-    """Call those of `atexit` in the run, since they may stop and join its daemon threads."""
-    with driver.entered(engine):
-        atexit._run_exitfuncs()
-        driver.leave(engine)
+    """Call those of `atexit` in the run, since they may stop and join its daemon threads.
+
+    If one of them would hang, say who waits for what, and exit with status 1.
+    """
+    report, hangs = sys.unraisablehook, list[str]()
+
+    def note_hang(failure: Any) -> None:  # `atexit` gives each exception to this hook, and goes on
+        if isinstance(failure.exc_value, WouldBlock):
+            hangs.append(str(failure.exc_value))
+        else:
+            report(failure)
+
+    sys.unraisablehook = note_hang
+    try:
+        with driver.entered(engine):
+            atexit._run_exitfuncs()
+            driver.leave(engine)
+    finally:
+        sys.unraisablehook = report
+    if hangs:
+        tell(hangs[0])
+        sys.exit(1)

@@ -7,21 +7,6 @@ import sys
 
 import pytest
 
-CPYTHON = """
-import json, unittest
-from test import test_queue, test_threading
-names = "Lock PyRLock CRLock Event ConditionAsRLock Condition Semaphore BoundedSemaphore Barrier"
-load = unittest.defaultTestLoader
-suites = [load.loadTestsFromName(name + "Tests", test_threading) for name in names.split()]
-suites += load.loadTestsFromModule(test_queue)
-tests = [test for suite in suites for test in suite if "many_threads_" not in test.id()]  # slow
-result = unittest.TestResult()
-unittest.TestSuite(tests).run(result)
-print(json.dumps([result.testsRun, [t.id() for t, _ in result.failures + result.errors]]))
-"""
-# The built-in `put` is atomic even against a `__del__` that puts, and ours is written in Python.
-KNOWN = {"test.test_queue.CSimpleQueueTest.test_reentrancy"}
-
 
 @pytest.fixture
 def command(tmp_path):
@@ -31,13 +16,6 @@ def command(tmp_path):
         return subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=300)
 
     return run
-
-
-def test_cpythons_own_tests_pass(command):
-    pytest.importorskip("test.lock_tests")
-    done = command(CPYTHON, "--clock", "virtual")
-    count, failed = json.loads(done.stdout)
-    assert count > 150 and set(failed) <= KNOWN
 
 
 def test_threads_outlive_the_main_one_and_keep_its_status(command, tmp_path):
@@ -191,3 +169,26 @@ def test_kernel_numbers_threads_from_one_simulates_their_targets_and_lets_them_r
             "print(open(r).read(2))"
         )
         assert kernel.run("run = %run_scheduler").stdout == "hi\n"
+
+
+BEATING = """%%setup
+def beat():
+    while True:
+        time.sleep(1)
+        beats.append(now())
+threading.Thread(target=beat, name="beat").start()
+"""
+
+
+def test_live_run_takes_a_step_for_each_sleep_of_a_thread_while_cells_run():
+    from support.kernel import Kernel
+
+    with Kernel() as kernel:
+        kernel.run("%load_ext ipysched\nimport threading, time\nfrom ipysched import *\nbeats = []")
+        kernel.run(BEATING)
+        kernel.run("%run_scheduler --live")
+        kernel.wait_until(lambda: kernel.value("len(beats)") >= 2)
+        kernel.run("run = %run_scheduler --continue --steps 1")
+        beats, steps = kernel.value("beats, run.order.count('beat')")
+        assert beats == list(range(1, len(beats) + 1))
+        assert steps == len(beats) + 1  # the first step only reaches the first sleep

@@ -466,15 +466,16 @@ def test_model_of_daemon_threads_goes_on_until_it_is_told():
         assert scheduler.run(until=7).now == 7
 
 
-def test_smallest_sizes_a_model_function_that_sleeps():
+@pytest.mark.parametrize(("gap", "needed"), [(0.1, 3), (0.3, 1)])
+def test_smallest_sizes_a_model_function_that_sleeps(gap, needed):
     def service(workers):
         with ThreadPoolExecutor(workers) as pool:
             for _ in range(6):
                 pool.submit(nap, 0.25)
-                nap(0.1)
+                nap(gap)
 
     found = smallest(service, workers=range(1, 9), where=lambda row: row.latency_p99 < 0.3, seeds=1)
-    assert found.value == 3
+    assert found.value == needed
 
 
 def test_explore_finds_the_race_of_a_model_that_joins_its_threads():
@@ -607,6 +608,16 @@ def test_no_thread_is_left_after_a_run_an_error_or_an_interrupt(ending):
     before, pools = {*sys._current_frames()}, []
     with warnings.catch_warnings(action="error"), suppress(ZeroDivisionError):
         run_of(main)
+    assert any(alive <= before for alive in threads_alive())
+
+
+def test_a_thousand_runs_leave_no_thread():
+    def main():
+        Thread(target=threading.Event().wait, daemon=True).start()
+        together(lambda: nap(1))
+
+    before = {*sys._current_frames()}
+    assert {run_of(main).now for _ in range(1000)} == {1}
     assert any(alive <= before for alive in threads_alive())
 
 
@@ -764,6 +775,20 @@ def nested(size):
 def test_pool_that_waits_for_itself_is_one_named_deadlock():
     (finding,) = run_of(nested, 2).findings
     assert (finding.kind, finding.cycle) == ("deadlock", (("page", "join"), ("sleep", "pool")))
+
+
+def test_thread_that_polls_a_hung_pool_meets_the_limit_on_steps():
+    def main():
+        pool = ThreadPoolExecutor(1)
+        page = pool.submit(lambda: pool.submit(int).result())
+        while not page.done():
+            nap(1)
+
+    with Scheduler() as scheduler:
+        spawn(main)
+        run = scheduler.run(steps=100, until=10_000)
+    assert run.steps == 100 and run.now <= 100
+    assert "deadlock" in [finding.kind for finding in run.findings]
 
 
 def test_the_count_of_threads_follows_simulated_ones():
