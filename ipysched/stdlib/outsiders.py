@@ -16,6 +16,12 @@ from ..trace.places import PACKAGE, is_users
 
 PATIENCE = 10.0  # real seconds after which a thread that has not moved is given up on
 THREADS, PROCESSES = "concurrent.futures.thread", "concurrent.futures.process"
+# The functions in which a simulated thread, a lookout and a stand-in live.
+_OURS = {
+    ("ipysched.stdlib.threads", "_live"),
+    ("ipysched.host.lookout", "_repeat"),
+    ("ipysched.stdlib.stalls", "run"),
+}
 
 simulated: WeakSet[threading.Thread] = WeakSet()  # those of all runs
 _ACTIVE: dict[int, Any] = vars(threading)["_active"]
@@ -54,8 +60,8 @@ def _may_help(thread: Any, innermost: FrameType) -> bool:
             return bool(frame.f_locals["self"].pending_work_items)
         if (module, function) == ("threading", "_shutdown"):
             return False  # the main thread only waits for the others to end
-        if (module, function) == ("ipysched.stdlib.threads", "_live"):
-            return False  # it is a simulated one
+        if (module, function) in _OURS:
+            return False
         doer = doer if module == "threading" else frame
     if thread is None or not thread.daemon or doer is None or role_of(doer) != TOOL:
         return True

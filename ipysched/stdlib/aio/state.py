@@ -26,7 +26,8 @@ def swap(state: State) -> State:
     task = None if loop is None else current_task(loop)
     if task is not None:
         _leave_task(loop, task)
-    old = loop, task, sys.get_asyncgen_hooks()
+    # The collector cannot see into Python's own named tuple, which would keep each run for ever.
+    old = loop, task, tuple(sys.get_asyncgen_hooks())
     _set_running_loop(state[0])
     if state[1] is not None:
         _enter_task(state[0], state[1])
