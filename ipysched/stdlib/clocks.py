@@ -32,9 +32,10 @@ _SYSTEM_CLOCKS = {
 @patches.simulate(time, "sleep")  # among real threads too, where it shows who blocks a loop
 def sleep(engine: Engine, real: Any, seconds: Any, /) -> None:
     world = world_of(engine)
-    if not isinstance(seconds, float):
+    if not isinstance(seconds, float) and hasattr(seconds, "__index__"):
         seconds = index(seconds)
-    if not 0 <= seconds < 2**33 or not (engine.current.id or can_join(engine)):
+    is_valid = isinstance(seconds, int | float) and 0 <= seconds < 2**33
+    if not is_valid or not (engine.current.id or can_join(engine)):
         for_real(real, seconds)  # for its error, or because nothing can run here
     elif engine.host.real_threads and not engine.current.id:
         for_real(real, seconds)

@@ -55,6 +55,7 @@ class Pace:
         self.shares = False  # the run uses something that a real thread may use too
         self.waiting = 0  # tasks that wait for a lock, a queue or the like
         self.has_loop = False  # an event loop, which a real thread can wake
+        self.pools_are_idle = False  # real ones were, and nothing real has run since
         self.paced = 0.0  # real seconds that the run has spent waiting
         self.told = False
 
@@ -112,11 +113,20 @@ class Pace:
                 return words
             del self.under_way[is_under_way]
         if self.shares and (self.waiting or (at_end and self.has_loop)):
-            names = outsiders.candidates()[0]
-            if at_end and not names and outsiders.may_act(bool):
-                names = ["of a pool"]
-            return f"the real thread {names[0]}" if names else ""
+            return self._real_thread(at_end)
         return ""
+
+    def _real_thread(self, at_end: bool) -> str:
+        """Return the words for a real thread that may yet act on the run, or "".
+
+        The search for a call that a pool's thread has not yet begun is slow. So before the end,
+        it is repeated only if something outside the run may have submitted one since.
+        """
+        names = outsiders.candidates()[0]
+        if not names and (at_end or not self.pools_are_idle):
+            names = ["of a pool"] if outsiders.may_act(bool) else outsiders.candidates()[0]
+        self.pools_are_idle = not names
+        return f"the real thread {names[0]}" if names else ""
 
     def _keep_pace(self, at_end: bool) -> bool:
         engine = self.engine

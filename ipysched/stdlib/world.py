@@ -149,6 +149,7 @@ def gate_of(engine: Engine, thing: Any) -> Any:
 def _on_turn(engine: Engine) -> None:
     """A run starts or stops. While it was paused, the patches may not have been in place."""
     if (world := engine.host.world) is not None and not engine.host.closing:
+        world.pace.pools_are_idle = False
         world.pace.resume()
         if engine.stop is None:
             world.look_again()

@@ -162,7 +162,10 @@ def test_kernel_numbers_threads_from_one_simulates_their_targets_and_lets_them_r
         kernel.run("%%setup\nthreading.Thread(target=threading.Event().wait, args=[3]).start()")
         for _ in range(2):
             kernel.run("run = %run_scheduler")
-            assert kernel.value("run.order, run.now") == (["Thread-1 (wait)"] * 2, 3)
+            assert kernel.value("run.order, run.now") == (
+                ["MainThread", *["Thread-1 (wait)"] * 2],
+                3,
+            )
         kernel.run("import os\nr, w = os.pipe()")
         kernel.run(
             "%%tasklet reader\nthreading.Timer(0.1, os.write, [w, b'hi']).start()\n"
