@@ -8,6 +8,7 @@ from ..kernel.checks import TICKS
 from ..kernel.clock import Alarm, Clock
 from .cpython import twin
 
+# These stay real inside a run, so the scheduler's own code must use them, and not those of `time`.
 perf_counter, sleep = twin(time.perf_counter), twin(time.sleep)
 NAP = 0.005  # seconds; only the scheduler's own code may notice a request to pause
 

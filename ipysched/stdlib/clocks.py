@@ -57,7 +57,9 @@ def _read(engine: Engine, name: str, real: Callable[[], float]) -> float:
     clocks = world.clocks
     if world.lookout is None:
         stalls.watch(world)  # a real wait must show on the clocks
-    if clocks.count >= LONG_LOOP and (engine.current.can_wait or can_join(engine)):
+    # A queue or a pool reads the clock while it holds its locks, so it must not be stopped there.
+    is_long_loop = clocks.count >= LONG_LOOP and world.operation is None
+    if is_long_loop and (engine.current.can_wait or can_join(engine)):
         waiting.sleep(world, SECONDS)
         clocks.count = LONG_LOOP - READINGS
     # Before the run, `perf_counter` can time the making of a model. The run goes on from there.

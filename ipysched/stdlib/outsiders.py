@@ -5,13 +5,13 @@ import sys
 import threading
 from _thread import get_ident
 from collections.abc import Callable, Iterator
-from time import monotonic
 from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from ..host.lookout import processor_time
 from ..host.patches import TOOL, role_of
+from ..host.wall import perf_counter
 from ..trace.places import PACKAGE, is_users
 
 PATIENCE = 10.0  # real seconds after which a thread that has not moved is given up on
@@ -133,5 +133,5 @@ def _is_dormant(thread: threading.Thread, stack: list[FrameType]) -> bool:
         return False
     place = id(stack[0]), stack[0].f_lasti, processor_time(thread.native_id or 0)
     if _moves.get(thread, (None, 0.0))[0] != place:
-        _moves[thread] = place, monotonic()
-    return monotonic() - _moves[thread][1] >= PATIENCE
+        _moves[thread] = place, perf_counter()
+    return perf_counter() - _moves[thread][1] >= PATIENCE

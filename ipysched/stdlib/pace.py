@@ -10,11 +10,11 @@ from _queue import Empty, SimpleQueue
 from collections.abc import Callable
 from contextlib import suppress
 from math import inf
-from time import perf_counter
 from typing import Any
 
 from ..host import patches
 from ..host.baton import real_get, real_put
+from ..host.wall import perf_counter
 from ..kernel import api
 from ..kernel.checks import TICKS
 from ..kernel.engine import Engine

@@ -4,7 +4,6 @@ A real thread would lose the processor there. So the baton is taken from it, and
 """
 
 from _thread import start_new_thread
-from time import perf_counter, sleep
 from types import FrameType
 from typing import Any
 
@@ -13,6 +12,7 @@ from ..host.absence import Absence, is_outside_scheduler
 from ..host.cpython import raise_in_thread
 from ..host.lookout import Helper, SleepGauge
 from ..host.patches import PROCESSES, PROGRAM, TOOL, role_of
+from ..host.wall import perf_counter, sleep
 from ..kernel import api
 from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit
@@ -190,9 +190,8 @@ class StandIn:
         absence.error = TaskletExit()
         if not absence.back and absence.thread is not self.lookout.baton.home:
             raise_in_thread(absence.thread.ident, TaskletExit)
-            with patches.unsimulated():
-                while not absence.back and perf_counter() < end:
-                    sleep(QUICK)
+            while not absence.back and perf_counter() < end:
+                sleep(QUICK)
         absence.give_up()
 
 

@@ -7,13 +7,13 @@ import weakref
 from collections.abc import Callable
 from functools import partial, wraps
 from threading import Thread
-from time import monotonic
 from typing import Any
 
 from ..host import patches
 from ..host.baton import ThreadStack, real_acquire, real_release
 from ..host.output import rejoin_cell
 from ..host.patches import await_turn, for_real, inside, is_programs, unsimulated
+from ..host.wall import perf_counter
 from ..kernel import api
 from ..kernel.actor import BASES
 from ..kernel.engine import Engine, here
@@ -260,10 +260,10 @@ def _start(engine: Engine, real: Any, thread: Any, kind: type[SimulatedThread]) 
 
 def _await_exits(world: World) -> None:
     """The run has been closed. Leave none of its real threads behind."""
-    end = monotonic() + EXIT_TIME
+    end = perf_counter() + EXIT_TIME
     with unsimulated():
         for thread in [thread for thread in world.ended if thread.ident is not None]:
-            Thread.join(thread, max(0.0, end - monotonic()))
+            Thread.join(thread, max(0.0, end - perf_counter()))
 
 
 def await_thread(world: World, thread: Any, timeout: float | None) -> None:

@@ -126,6 +126,16 @@ def test_timeout_that_is_worked_out_from_a_deadline_ends_exactly_on_time(clock):
     assert run_of(main).now == 30.1
 
 
+def test_readings_that_a_queue_makes_for_itself_take_no_time():
+    def main():
+        jobs = queue.Queue(2)
+        for job in range(10_100):
+            jobs.put(job, timeout=1)
+            jobs.get()
+
+    assert run_of(main).now == 0
+
+
 def test_each_sleep_of_a_thread_is_a_step():
     def beat():
         while True:
