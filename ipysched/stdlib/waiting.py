@@ -38,6 +38,10 @@ def before(me: Any, thing: Any, held: Callable[[], bool] | None = None) -> None:
 def after(me: Any) -> None:
     """End an operation that did not wait. `explore` may switch here, and limits are seen to."""
     if me.id and not me.stepped:
+        # Threads may keep each other busy for ever, so what real ones have done is heard here too.
+        world = me.engine.host.world
+        if world is not None and world.has_mail() and world.operation is None:
+            world.pace.deliver()
         watch = me.wary and watch_of(me.engine)
         me.proceed(None, False, None if watch and watch.sees_all_of(me) else True)
 

@@ -8,7 +8,9 @@ from importlib.util import find_spec
 import pytest
 
 PROGRAM = """
-import json, sys, unittest
+import json, sys, test.support, unittest
+
+test.support.use_resources = []  # as by default in CPython: leave out what it marks as costly
 
 def flat(suite):
     for each in suite:

@@ -441,3 +441,18 @@ def test_search_that_waited_for_something_real_is_no_proof(pipe):
 
     search = explore(lambda: spawn(main), runs=20)
     assert (search.failure, search.exhausted) == (None, False) and "real" in search.gap
+
+
+def test_pool_that_is_never_idle_lets_a_thread_go_on_after_a_real_wait():
+    def main():
+        def again():
+            if not enough.is_set():
+                pool.submit(again)
+
+        enough, pool = threading.Event(), ThreadPoolExecutor(1)
+        pool.submit(again)
+        select.select([], [], [], 0.3)
+        enough.set()
+
+    run, _ = run_of(main)
+    assert run.status == "finished"
