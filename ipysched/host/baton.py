@@ -13,6 +13,7 @@ from typing import Any
 
 from ..kernel import api
 from ..kernel.engine import Engine, here
+from ..trace.stops import Stop
 from .patches import inside
 
 # Real seconds. Home wakes this often, to handle a signal that the system gave another thread.
@@ -146,15 +147,19 @@ class Baton:
         while self.held_back and self.home.stand_in is None:
             api.let_go_on(self.held_back.pop(0))
 
+    def puts_off(self, stop: Stop) -> bool:
+        """Say whether a pause must wait for home, whose real call may need the other threads."""
+        return self.home.stand_in is not None and stop.cause in ("real time", "interrupt")
+
     def _without_home(self, stack: Any) -> Any:
         """Home is in a real call. Return the next stack that can do without it, if there is one."""
         engine = self.engine
         while type(stack) is not ThreadStack and self.home.stand_in is not None:
-            if engine.current is not engine.outside:
+            if engine.current is not engine.outside and engine.current is not engine.frozen:
                 self.held_back.append(engine.current)
                 stack = api.hold_back(engine.current).greenlet
-            elif engine.stop is not None and engine.stop.cause in ("real time", "interrupt"):
-                stack = api.withdraw_pause(engine).greenlet  # the call may need the others
+            elif engine.stop is not None and self.puts_off(engine.stop):
+                stack = api.withdraw_pause(engine).greenlet
             else:
                 break
         return stack

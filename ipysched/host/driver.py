@@ -123,7 +123,7 @@ class Host:
         if self.stacks is None:
             if stop.cause in LIMITS:
                 raise LimitExceeded(f"{engine.current.name} cannot go on: {stop.reason}")
-        elif not self.standing:
+        elif not (self.standing or (self.baton is not None and self.baton.puts_off(stop))):
             me = engine.frozen = engine.current
             own, me.greenlet = me.greenlet, self.current_stack()
             engine.halt(stop)

@@ -143,8 +143,12 @@ class StandIn:
     def __init__(self, lookout: Lookout, computing: bool) -> None:
         self.lookout, self.world, self.engine = lookout, lookout.world, lookout.engine
         self.computing = computing
-        self.absence = Absence(lookout.baton, lambda: self.world.pace.post(self._wake))
+        self.absence = Absence(lookout.baton, self._on_return)
         self.me = self.absence.actor
+
+    def _on_return(self) -> None:
+        self.world.returning.add(self.absence)
+        self.world.pace.post(self._wake)
 
     def _wake(self) -> None:
         self.lookout.baton.catch_up()

@@ -38,10 +38,10 @@ def before(me: Any, thing: Any, held: Callable[[], bool] | None = None) -> None:
 def after(me: Any) -> None:
     """End an operation that did not wait. `explore` may switch here, and limits are seen to."""
     if me.id and not me.stepped:
-        # Threads may keep each other busy for ever, so what real ones have done is heard here too.
+        # This thread may never be idle, so it gives way to one that is back from a real call.
         world = me.engine.host.world
-        if world is not None and world.has_mail() and world.operation is None:
-            world.pace.deliver()
+        if world is not None and world.returning and world.must_give_way():
+            give_way(world)
         watch = me.wary and watch_of(me.engine)
         me.proceed(None, False, None if watch and watch.sees_all_of(me) else True)
 

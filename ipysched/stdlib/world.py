@@ -48,6 +48,7 @@ class World:
         self.signalled: BaseException | None = None  # raised by a handler, and not yet delivered
         self.polls = 0  # steps in which a thread has only looked at something
         self.lookout: Any = None
+        self.returning: set[Any] = set()  # the absences of threads that are back, and want a turn
         self.on_close: list[Callable[[], object]] = []
         self.complaints: list[str] = []  # about how the run's threads have ended
         engine.host.world = self
@@ -64,6 +65,11 @@ class World:
 
     def has_mail(self) -> bool:
         return not self.pace.mail.empty()
+
+    def must_give_way(self) -> bool:
+        """Say whether a thread that is back from a real call still waits for its turn."""
+        self.returning -= {absence for absence in [*self.returning] if absence.over}
+        return bool(self.returning) and self.operation is None
 
     def look_again(self) -> None:
         """Notice what was done to awaited locks and queues where no patch could hear of it."""

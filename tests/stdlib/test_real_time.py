@@ -22,6 +22,7 @@ from threading import Thread, Timer
 import pytest
 
 from ipysched import Agent, Dispatcher, Scheduler, explore, now, spawn, unsimulated
+from ipysched.trace.stops import OUT_OF_TIME
 
 BIG = 2_000_000  # bytes; more than a pipe or a socket holds
 
@@ -446,13 +447,35 @@ def test_search_that_waited_for_something_real_is_no_proof(pipe):
 def test_pool_that_is_never_idle_lets_a_thread_go_on_after_a_real_wait():
     def main():
         def again():
-            if not enough.is_set():
+            if not enough:
                 pool.submit(again)
 
-        enough, pool = threading.Event(), ThreadPoolExecutor(1)
+        enough, pool = [], ThreadPoolExecutor(1)
         pool.submit(again)
         select.select([], [], [], 0.3)
-        enough.set()
+        threading.Event().set()  # for this it needs its turn back
+        enough.append(True)
 
     run, _ = run_of(main)
     assert run.status == "finished"
+
+
+def test_busy_thread_goes_on_through_a_pause_that_comes_while_a_tasklet_really_waits(pipe):
+    def busy():
+        lock = threading.Lock()
+        scheduler.engine.request = OUT_OF_TIME  # as at the end of a slice of `ipysched run`
+        for _ in range(5000):  # one long step, in the middle of which the run tries to pause
+            with lock:
+                pass
+        pipe[1].write(b"on\n")
+
+    def main():
+        Thread(target=busy).start()
+        line = pipe[0].readline()
+        time.sleep(1)
+        return line
+
+    with Scheduler() as scheduler:
+        tasklet = spawn(main)
+        scheduler.run()
+        assert (scheduler.run().status, tasklet.result) == ("finished", b"on\n")
