@@ -7,15 +7,18 @@ import sys
 from _queue import Empty, SimpleQueue
 from _thread import LockType, get_ident, get_native_id
 from collections.abc import Callable
+from contextlib import suppress
 from types import FrameType
 from typing import Any
 
 from ..kernel import api
 from ..kernel.engine import Engine, here
+from ..trace.stops import Stop
 from .patches import inside
 
 # Real seconds. Home wakes this often, to handle a signal that the system gave another thread.
 HEARTBEAT = 0.05
+HANDLER_GRACE = 1.0  # real seconds for which the sender of a signal waits for its handler
 # These are taken before any patch can stand in for them.
 real_put, real_get = SimpleQueue.put, SimpleQueue.get
 real_acquire, real_release = LockType.acquire, LockType.release
@@ -78,6 +81,7 @@ class Baton:
         engine.has_threads = True
         self.wanted: Any = None  # the greenlet that home is to run; None for a spare one
         self.held_back: list[Any] = []  # jobs that need home while it is in a real call
+        self.senders: list[SimpleQueue[None]] = []  # the bells of those in `await_handlers`
 
     def switch_to(self, stack: Any) -> Any:
         """Go on on another stack, and return once the calling one is switched to."""
@@ -116,6 +120,8 @@ class Baton:
         try:
             while self.holder is not self.home:
                 try:
+                    while self.senders:
+                        real_put(self.senders.pop(), None)
                     real_get(self.home.bell, True, HEARTBEAT)
                 except Empty:
                     pass
@@ -127,20 +133,34 @@ class Baton:
         wanted, self.wanted = self.wanted, None
         return self.engine.host.switch_at_home(wanted)
 
+    def await_handlers(self) -> None:
+        """The holder has sent a signal. Wait until home has woken, and so has run its handler."""
+        if self.holder is self.home or self.home.stand_in is not None:
+            return
+        bell: SimpleQueue[None] = SimpleQueue()
+        self.senders.append(bell)
+        real_put(self.home.bell, None)
+        with suppress(Empty):  # the handler may itself be waiting for the sender
+            real_get(bell, True, HANDLER_GRACE)
+
     def catch_up(self) -> None:
         """If home is back from its real call, let the jobs go on that have waited for it."""
         while self.held_back and self.home.stand_in is None:
             api.let_go_on(self.held_back.pop(0))
 
+    def puts_off(self, stop: Stop) -> bool:
+        """Say whether a pause must wait for home, whose real call may need the other threads."""
+        return self.home.stand_in is not None and stop.cause in ("real time", "interrupt")
+
     def _without_home(self, stack: Any) -> Any:
         """Home is in a real call. Return the next stack that can do without it, if there is one."""
         engine = self.engine
         while type(stack) is not ThreadStack and self.home.stand_in is not None:
-            if engine.current is not engine.outside:
+            if engine.current is not engine.outside and engine.current is not engine.frozen:
                 self.held_back.append(engine.current)
                 stack = api.hold_back(engine.current).stack
-            elif engine.stop is not None and engine.stop.cause in ("real time", "interrupt"):
-                stack = api.withdraw_pause(engine).stack  # the call may need the others
+            elif engine.stop is not None and self.puts_off(engine.stop):
+                stack = api.withdraw_pause(engine).stack
             else:
                 break
         return stack

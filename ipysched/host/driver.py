@@ -121,7 +121,7 @@ class Host:
         if self.stacks is None:
             if stop.cause in LIMITS:
                 raise LimitExceeded(f"{engine.current.name} cannot go on: {stop.reason}")
-        elif not self.standing:
+        elif not (self.standing or (self.baton is not None and self.baton.puts_off(stop))):
             me = engine.frozen = engine.current
             own, me.stack = me.stack, self.current_stack()
             engine.halt(stop)

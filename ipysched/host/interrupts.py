@@ -32,8 +32,9 @@ GRACE = 0.05  # seconds that a slice gets to end by itself, once the time is up
 _NUDGE = signal.Signals["SIGBREAK" if os.name == "nt" else "SIGVTALRM"]
 # A statement or a round of a loop ends at these. A new line can be half-way out of a `with`.
 _RESTS = {code for name, code in opmap.items() if name == "POP_TOP" or "JUMP_BACKWARD" in name}
+_WATCH = os.path.join("exploring", "watch")
 _DELICATE = tuple(
-    PACKAGE + part for part in ("kernel", "sync", "host", "trace", "stackless", "tasklets")
+    PACKAGE + part for part in ("kernel", "sync", "host", "trace", "stackless", "tasklets", _WATCH)
 )
 _HARMLESS = ("output.py", "patches.py")  # they only stand in for `print` and the like
 

@@ -1,6 +1,5 @@
 """`time.sleep`, and the clocks of `time`."""
 
-import _signal  # type: ignore[import-not-found]
 import time
 from collections.abc import Callable
 from functools import partial
@@ -14,8 +13,6 @@ from ..kernel.checks import TICKS
 from ..kernel.engine import Engine
 from . import stalls, waiting
 from .main_thread import can_join, joins_late
-from .names import where
-from .pace import remark
 from .readings import NANOSECONDS
 from .waiting import simulate
 from .world import world_of
@@ -35,9 +32,10 @@ _SYSTEM_CLOCKS = {
 @patches.simulate(time, "sleep")  # among real threads too, where it shows who blocks a loop
 def sleep(engine: Engine, real: Any, seconds: Any, /) -> None:
     world = world_of(engine)
-    if not isinstance(seconds, float):
+    if not isinstance(seconds, float) and hasattr(seconds, "__index__"):
         seconds = index(seconds)
-    if not 0 <= seconds < 2**33 or not (engine.current.id or can_join(engine)):
+    is_valid = isinstance(seconds, int | float) and 0 <= seconds < 2**33
+    if not is_valid or not (engine.current.id or can_join(engine)):
         for_real(real, seconds)  # for its error, or because nothing can run here
     elif engine.host.real_threads and not engine.current.id:
         for_real(real, seconds)
@@ -49,7 +47,7 @@ def sleep(engine: Engine, real: Any, seconds: Any, /) -> None:
         waiting.sleep(world, seconds)
 
 
-def _is_virtual(engine: Engine) -> bool:
+def is_virtual(engine: Engine) -> bool:
     """Once a run has stopped, the code around it has the real clocks, and so can time it."""
     return not engine.wall and (engine.running or engine.stop is None)
 
@@ -59,7 +57,9 @@ def _read(engine: Engine, name: str, real: Callable[[], float]) -> float:
     clocks = world.clocks
     if world.lookout is None:
         stalls.watch(world)  # a real wait must show on the clocks
-    if clocks.count >= LONG_LOOP and (engine.current.can_wait or can_join(engine)):
+    # A queue or a pool reads the clock while it holds its locks, so it must not be stopped there.
+    is_long_loop = clocks.count >= LONG_LOOP and world.operation is None
+    if is_long_loop and (engine.current.can_wait or can_join(engine)):
         waiting.sleep(world, SECONDS)
         clocks.count = LONG_LOOP - READINGS
     # Before the run, `perf_counter` can time the making of a model. The run goes on from there.
@@ -77,18 +77,18 @@ def _follow(name: str) -> None:
 
     @simulate(time, name)
     def seconds(engine: Engine, real: Any) -> Any:
-        return _read(engine, name, read) if _is_virtual(engine) and not is_taken_over() else real()
+        return _read(engine, name, read) if is_virtual(engine) and not is_taken_over() else real()
 
     @simulate(time, f"{name}_ns")
     def nanoseconds(engine: Engine, real: Any) -> Any:
-        if _is_virtual(engine) and not is_taken_over():
+        if is_virtual(engine) and not is_taken_over():
             return _in_nanoseconds(_read(engine, name, read))
         return real()
 
 
 @simulate(time, "clock_gettime")
 def system_seconds(engine: Engine, real: Any, clock: int, /) -> Any:
-    if not _is_virtual(engine) or (name := _SYSTEM_CLOCKS.get(clock)) is None:
+    if not is_virtual(engine) or (name := _SYSTEM_CLOCKS.get(clock)) is None:
         return real(clock)
     if name in _SAME_AS.values():
         return getattr(time, name)()
@@ -97,7 +97,7 @@ def system_seconds(engine: Engine, real: Any, clock: int, /) -> Any:
 
 @simulate(time, "clock_gettime_ns")
 def system_nanoseconds(engine: Engine, real: Any, clock: int, /) -> Any:
-    if _is_virtual(engine) and clock in _SYSTEM_CLOCKS:
+    if is_virtual(engine) and clock in _SYSTEM_CLOCKS:
         return _in_nanoseconds(time.clock_gettime(clock))
     return real(clock)
 
@@ -115,17 +115,6 @@ def describe(engine: Engine, real: Any, *moment: Any) -> Any:
 @simulate(time, "strftime")
 def format_time(engine: Engine, real: Any, form: str, /, *moment: Any) -> Any:
     return real(form, *moment or [time.localtime()])
-
-
-@simulate(_signal, "alarm", "setitimer")
-def set_alarm(engine: Engine, real: Any, *args: Any) -> Any:
-    """The system's alarm is a real thing, which the clock must not run ahead of."""
-    answer = real(*args)
-    if _is_virtual(engine):
-        words = f"the system's alarm ({where()})"
-        remark(engine, f"The run used {words}, which unlike a threading.Timer goes by real time")
-        world_of(engine).pace.expect(lambda: _signal.getitimer(_signal.ITIMER_REAL)[0], words)
-    return answer
 
 
 for _name in "time", "monotonic", "perf_counter":

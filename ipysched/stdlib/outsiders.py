@@ -5,17 +5,23 @@ import sys
 import threading
 from _thread import get_ident
 from collections.abc import Callable, Iterator
-from time import monotonic
 from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from ..host.lookout import processor_time
 from ..host.patches import TOOL, role_of
+from ..host.wall import perf_counter
 from ..trace.places import PACKAGE, is_users
 
 PATIENCE = 10.0  # real seconds after which a thread that has not moved is given up on
 THREADS, PROCESSES = "concurrent.futures.thread", "concurrent.futures.process"
+# The functions in which a simulated thread, a lookout and a stand-in live.
+_OURS = {
+    ("ipysched.stdlib.threads", "_live"),
+    ("ipysched.host.lookout", "_repeat"),
+    ("ipysched.stdlib.stalls", "run"),
+}
 
 simulated: WeakSet[threading.Thread] = WeakSet()  # those of all runs
 _ACTIVE: dict[int, Any] = vars(threading)["_active"]
@@ -54,8 +60,8 @@ def _may_help(thread: Any, innermost: FrameType) -> bool:
             return bool(frame.f_locals["self"].pending_work_items)
         if (module, function) == ("threading", "_shutdown"):
             return False  # the main thread only waits for the others to end
-        if (module, function) == ("ipysched.stdlib.threads", "_live"):
-            return False  # it is a simulated one
+        if (module, function) in _OURS:
+            return False
         doer = doer if module == "threading" else frame
     if thread is None or not thread.daemon or doer is None or role_of(doer) != TOOL:
         return True
@@ -108,10 +114,13 @@ def candidates() -> tuple[list[str], list[str]]:
     return lively, dormant
 
 
+_EXPERIMENTS = tuple(PACKAGE + folder for folder in ("comparing", "exploring", "trials"))
+
+
 def _acts_for_program(thread: threading.Thread, stack: list[FrameType]) -> bool:
     """Not if it is a library's housekeeping, has a run of its own, or waits to be notified."""
     files = [frame.f_code.co_filename for frame in stack]
-    if any(file.startswith(PACKAGE + "experiments") or "driver.py" in file for file in files):
+    if any(file.startswith(_EXPERIMENTS) or "driver.py" in file for file in files):
         return False
     if thread.daemon and not any(map(is_users, files)) and not isinstance(thread, threading.Timer):
         return False
@@ -127,5 +136,5 @@ def _is_dormant(thread: threading.Thread, stack: list[FrameType]) -> bool:
         return False
     place = id(stack[0]), stack[0].f_lasti, processor_time(thread.native_id or 0)
     if _moves.get(thread, (None, 0.0))[0] != place:
-        _moves[thread] = place, monotonic()
-    return monotonic() - _moves[thread][1] >= PATIENCE
+        _moves[thread] = place, perf_counter()
+    return perf_counter() - _moves[thread][1] >= PATIENCE

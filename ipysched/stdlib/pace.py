@@ -10,11 +10,11 @@ from _queue import Empty, SimpleQueue
 from collections.abc import Callable
 from contextlib import suppress
 from math import inf
-from time import perf_counter
 from typing import Any
 
 from ..host import patches
 from ..host.baton import real_get, real_put
+from ..host.wall import perf_counter
 from ..kernel import api
 from ..kernel.checks import TICKS
 from ..kernel.engine import Engine
@@ -50,9 +50,12 @@ class Pace:
         self.mail: SimpleQueue[Callable[[], object]] = SimpleQueue()  # from other threads
         # What is real and under way: a test of whether it still is, and the words for it.
         self.under_way: dict[Callable[[], object], str] = {}
+        # Each looks at an idle event loop's socket, wakes the loop if need be, and says whether.
+        self.pollers: dict[Callable[[], bool], None] = {}
         self.shares = False  # the run uses something that a real thread may use too
         self.waiting = 0  # tasks that wait for a lock, a queue or the like
         self.has_loop = False  # an event loop, which a real thread can wake
+        self.pools_are_idle = False  # real ones were, and nothing real has run since
         self.paced = 0.0  # real seconds that the run has spent waiting
         self.told = False
 
@@ -70,16 +73,19 @@ class Pace:
         self.resume()
 
     def resume(self) -> None:
-        if self.shares or self.under_way:
+        if self.shares or self.under_way or self.pollers:
             api.ask_before_time_moves(self.engine)
 
     def deliver(self) -> bool:
         """Do what other threads have asked for. Say whether there was anything."""
         if self.mail.empty():
-            return False
+            return self._poll()
         while not self.mail.empty():
             self._act(real_get(self.mail))
         return True
+
+    def _poll(self) -> bool:
+        return bool(self.pollers) and any(poll() for poll in self.pollers)
 
     def _act(self, action: Callable[[], object]) -> None:
         engine = self.engine
@@ -107,11 +113,20 @@ class Pace:
                 return words
             del self.under_way[is_under_way]
         if self.shares and (self.waiting or (at_end and self.has_loop)):
-            names = outsiders.candidates()[0]
-            if at_end and not names and outsiders.may_act(bool):
-                names = ["of a pool"]
-            return f"the real thread {names[0]}" if names else ""
+            return self._real_thread(at_end)
         return ""
+
+    def _real_thread(self, at_end: bool) -> str:
+        """Return the words for a real thread that may yet act on the run, or "".
+
+        The search for a call that a pool's thread has not yet begun is slow. So before the end,
+        it is repeated only if something outside the run may have submitted one since.
+        """
+        names = outsiders.candidates()[0]
+        if not names and (at_end or not self.pools_are_idle):
+            names = ["of a pool"] if outsiders.may_act(bool) else outsiders.candidates()[0]
+        self.pools_are_idle = not names
+        return f"the real thread {names[0]}" if names else ""
 
     def _keep_pace(self, at_end: bool) -> bool:
         engine = self.engine
@@ -148,7 +163,7 @@ class Pace:
             finally:
                 self.paced += perf_counter() - began
             self.look_again()
-            if engine.agenda or not (words := cause()):
+            if engine.agenda or self._poll() or not (words := cause()):
                 break
             if self.paced >= LONG and not self.told:
                 self.told = True

@@ -4,7 +4,6 @@ A real thread would lose the processor there. So the baton is taken from it, and
 """
 
 from _thread import start_new_thread
-from time import perf_counter, sleep
 from types import FrameType
 from typing import Any
 
@@ -13,6 +12,7 @@ from ..host.absence import Absence, is_outside_scheduler
 from ..host.cpython import raise_in_thread
 from ..host.lookout import Helper, SleepGauge
 from ..host.patches import PROCESSES, PROGRAM, TOOL, role_of
+from ..host.wall import perf_counter, sleep
 from ..kernel import api
 from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit
@@ -141,8 +141,12 @@ class StandIn:
     def __init__(self, lookout: Lookout, computing: bool) -> None:
         self.lookout, self.world, self.engine = lookout, lookout.world, lookout.engine
         self.computing = computing
-        self.absence = Absence(lookout.baton, lambda: self.world.pace.post(self._wake))
+        self.absence = Absence(lookout.baton, self._on_return)
         self.me = self.absence.actor
+
+    def _on_return(self) -> None:
+        self.world.returning.add(self.absence)
+        self.world.pace.post(self._wake)
 
     def _wake(self) -> None:
         self.lookout.baton.catch_up()
@@ -188,9 +192,8 @@ class StandIn:
         absence.error = TaskletExit()
         if not absence.back and absence.thread is not self.lookout.baton.home:
             raise_in_thread(absence.thread.ident, TaskletExit)
-            with patches.unsimulated():
-                while not absence.back and perf_counter() < end:
-                    sleep(QUICK)
+            while not absence.back and perf_counter() < end:
+                sleep(QUICK)
         absence.give_up()
 
 

@@ -39,6 +39,10 @@ def before(me: Any, thing: Any, held: Callable[[], bool] | None = None) -> None:
 def after(me: Any) -> None:
     """End an operation that did not wait. `explore` may switch here, and limits are seen to."""
     if me.id and not me.is_async:
+        # This thread may never be idle, so it gives way to one that is back from a real call.
+        world = me.engine.host.world
+        if world is not None and world.returning and world.must_give_way():
+            give_way(world)
         watch = watch_of(me.engine)
         me.proceed(None, False, NOBODY if watch and watch.sees_all_of(me) else ANYONE)
 

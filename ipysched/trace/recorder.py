@@ -152,9 +152,7 @@ class Recorder:
         if self.message_room:
             self.messages.append(message if type(message) in ATOMS else keep(message))
 
-    def phrase(
-        self, kind: int, text: str, numbers: Sequence[float], slot: int
-    ) -> None:
+    def phrase(self, kind: int, text: str, numbers: Sequence[float], slot: int) -> None:
         """Record a text with a slot for each number."""
         self.log.append(self.texts.setdefault(text, len(self.texts)) << kinds.BITS | kind)
         self.log.extend([slot] * len(numbers))
