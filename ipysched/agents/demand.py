@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from math import inf
 from typing import TYPE_CHECKING, Any
 
 from ..kernel.actor import Actor
@@ -109,7 +108,7 @@ class AgentActor(Actor):
     demand: Demand | None = None  # the one that has been picked, until its handler is called
     aside: deque[Demand] | None = None  # those that came up while it was busy
     lane: Lane | None = None  # in which they wait, if only one at a time stands in a band
-    last_rank: float = -inf  # of its last demand to join a band
+    last_rank: float = 0.0  # of its last demand to join a band
     stopping: bool = False
 
     def run(self, carrier: Any) -> Actor:

@@ -8,6 +8,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from ..kernel.engine import here
+from ..kernel.sites import BASES
 from ..stdlib.names import callers
 from ..trace.places import PACKAGE, describe_place
 from ..trace.text import clock_text

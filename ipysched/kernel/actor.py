@@ -86,7 +86,7 @@ class Actor(Job):
     cooperations: tuple[Any, ...] = ()  # whose `with` blocks it is in
     stack: Any = None  # the greenlet or thread that holds its frames, while it has one
     is_async: bool = False
-    external: External | None = None
+    external: Any = None  # an `External`, if another scheduler gives it its turns
     last_code: object = None  # the user's code in which it last stopped
     last_base: int = 0  # the site at which that code begins
 

@@ -9,4 +9,5 @@ class PythonObject:
     def _attributes(self) -> dict[str, Any]:
         """Return them all by name. Those of a compiled class are not in `vars`."""
         state: Any = self.__getstate__()
-        return {name: each for name, each in state.items() if name != "__dict__"} | vars(self)
+        own = {name: each for name, each in state.items() if name != "__dict__"}
+        return own | getattr(self, "__dict__", {})
