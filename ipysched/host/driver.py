@@ -123,7 +123,9 @@ class Host:
         if self.stacks is None:
             if stop.cause in LIMITS:
                 raise LimitExceeded(f"{engine.current.name} cannot go on: {stop.reason}")
-        elif not (self.standing or (self.baton is not None and self.baton.puts_off(stop))):
+        elif self.baton is not None and self.baton.puts_off(stop):
+            engine.request = engine.stop = None
+        elif not self.standing:
             me = engine.frozen = engine.current
             own, me.greenlet = me.greenlet, self.current_stack()
             engine.halt(stop)

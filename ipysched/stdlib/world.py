@@ -69,7 +69,7 @@ class World:
     def must_give_way(self) -> bool:
         """Say whether a thread that is back from a real call still waits for its turn."""
         self.returning -= {absence for absence in [*self.returning] if absence.over}
-        return bool(self.returning) and self.operation is None
+        return bool(self.returning) and self.operation is None and self.engine.choices is None
 
     def look_again(self) -> None:
         """Notice what was done to awaited locks and queues where no patch could hear of it."""

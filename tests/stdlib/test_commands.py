@@ -86,8 +86,7 @@ def test_explore_gives_a_token_that_fails_again_and_can_be_saved(command, tmp_pa
 
 
 ENDLESS = """
-import asyncio, signal, threading, time
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
+import asyncio, threading, time
 
 def beat():
     time.sleep(1)
