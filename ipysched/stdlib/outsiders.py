@@ -134,4 +134,4 @@ def _is_dormant(thread: threading.Thread, stack: list[FrameType]) -> bool:
     place = id(stack[0]), stack[0].f_lasti, processor_time(thread.native_id or 0)
     if _moves.get(thread, (None, 0.0))[0] != place:
         _moves[thread] = place, perf_counter()
-    return perf_counter() - _moves[thread][1] >= PATIENCE
+    return bool(perf_counter() - _moves[thread][1] >= PATIENCE)
