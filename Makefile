@@ -10,19 +10,34 @@ RUN = PATH="$(CURDIR)/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1
 PYTEST = $(RUN) PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --nbval -n auto
 # Jupyter refuses root unless told, and a container often has no other user.
 AS_ROOT = $(if $(filter 0,$(shell id -u)),--allow-root)
+EXTENSIONS = $(BIN)/python tools/extensions.py
+# Runs the rest of its line on a compiled build, and then removes that, since it would hide edits.
+COMPILED = trap '$(EXTENSIONS) clean' EXIT; trap 'exit 130' INT TERM; $(EXTENSIONS) build &&
+CORE := tests/core tests/sync tests/agents tests/policies tests/load tests/stackless tests/oracles \
+	$(addprefix tests/experiments/test_,old_tokens.py threads_tokens.py executors.py)
 MATRIX := matrix-lowest matrix-colab matrix-3.11 matrix-3.12 matrix-3.13 matrix-3.14
 
-.PHONY: help lab test lint lint-js notebooks bench package matrix $(MATRIX)
+.PHONY: help lab test test-interpreted compile clean lint lint-js notebooks bench package matrix $(MATRIX)
 .NOTPARALLEL:
 
 help: ## list these targets
-	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 18
 
 lab: $(VENV)/lab.installed ## open the course in JupyterLab
+	$(EXTENSIONS) check
 	$(RUN) $(BIN)/python -m jupyterlab $(AS_ROOT) --LabApp.default_url=/lab/tree/notebooks/index.ipynb $(ARGS)
 
-test: $(VENV)/test.installed ## run the tests and strict nbval, on every core; ARGS=-n0 uses one
-	$(PYTEST) $(ARGS)
+test: $(VENV)/test.installed ## run the tests and strict nbval, compiled; ARGS=-n0 uses one core
+	$(COMPILED) $(PYTEST) $(ARGS)
+
+test-interpreted: $(VENV)/test.installed clean ## run the core's tests, not compiled
+	$(PYTEST) $(CORE) $(ARGS)
+
+compile: $(VENV)/compile.installed ## compile in place; edits then need this again, or `make clean`
+	$(EXTENSIONS) build
+
+clean: | $(VENV)/bin/pip ## remove what was compiled in place
+	$(EXTENSIONS) clean
 
 lint: $(VENV)/lint.installed ## check the Python: style, format, types and imports
 	$(BIN)/ruff check .
@@ -34,10 +49,11 @@ lint-js: ## check the dashboard's JavaScript and CSS; needs Node.js
 	npm ci && npm run check
 
 notebooks: $(VENV)/lab.installed ## run the course and store its outputs
+	$(EXTENSIONS) check
 	$(RUN) $(BIN)/python notebooks/refresh.py $(ARGS)
 
-bench: $(VENV)/bench.installed ## run the benchmarks
-	$(RUN) $(BIN)/python benchmarks/main.py $(ARGS)
+bench: $(VENV)/bench.installed ## run the benchmarks, compiled
+	$(COMPILED) $(RUN) $(BIN)/python benchmarks/main.py $(ARGS)
 
 package: $(VENV)/test.installed ## install a wheel, an sdist, a git URL and binder/, each afresh
 	$(PYTEST) -m install tests/packaging $(ARGS)
@@ -54,7 +70,7 @@ $(MATRIX): BIN = .venv-$*/bin
 $(MATRIX): matrix-%: $(VENV)/matrix.installed
 	$(VENV)/bin/uv venv --clear --python $(or $(filter 3.%,$*),3.11) .venv-$*
 	$(VENV)/bin/uv pip install --python .venv-$* --editable ".[test]" $(CHOICE)
-	$(PYTEST) $(ARGS)
+	$(COMPILED) $(PYTEST) $(ARGS)
 
 # One mark for each extra in pyproject.toml.
 $(VENV)/%.installed: pyproject.toml kernel/kernel.json | $(VENV)/bin/pip

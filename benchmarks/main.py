@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import ipysched
+
 ALL = (
     "peers",
     "scale",
@@ -19,7 +21,11 @@ ALL = (
 )
 
 if __name__ == "__main__":
-    print(f"Python {platform.python_version()} on {platform.machine()}")
+    extensions = Path(__file__).parents[1] / "tools" / "extensions.py"
+    if subprocess.run([sys.executable, extensions, "check"]).returncode:
+        sys.exit(1)
+    build = "compiled" if ipysched.compiled else "interpreted"
+    print(f"Python {platform.python_version()} on {platform.machine()}, {build}")
     for name in sys.argv[1:] or ALL:
         print(f"\n## {name}", flush=True)
         subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -1,12 +1,14 @@
 """A scheduler that you can see: tasklets, channels and agents, in a notebook or a script."""
 
 from importlib import import_module
+from importlib.machinery import EXTENSION_SUFFIXES
 from threading import BrokenBarrierError
 from typing import TYPE_CHECKING, Any
 
 from . import stdlib as stdlib
 from .dispatcher import Dispatcher
 from .host.patches import unsimulated
+from .kernel import clock as _clock
 from .kernel.errors import ChannelClosed, Interrupt, LimitExceeded, TaskletExit, WouldBlock
 from .kernel.limits import Limits
 from .kernel.policy import Band, Policy
@@ -45,6 +47,10 @@ if TYPE_CHECKING:
     from .trials.trial import NotRepeatable
 
 __version__ = "0.2.0"
+
+# False after an editable install, or one with no C compiler. It is not in `__all__`, so that
+# `import *` and the magics leave a variable of that name alone.
+compiled: bool = _clock.__file__.endswith(tuple(EXTENSION_SUFFIXES))
 
 # Most models need few of these, so each module is imported when one of its names is asked for.
 # No module or folder beside this file may have one of these names: importing it would replace

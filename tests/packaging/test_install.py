@@ -66,7 +66,10 @@ def installed(request, call, root, dist, tmp_path):
 
 
 @pytest.mark.usefixtures("installed")
-def test_an_installation_runs_the_command_the_kernel_and_the_first_lesson(call, root, tmp_path):
+def test_an_installation_runs_the_command_the_kernel_and_the_first_lesson(
+    call, root, tmp_path, report, all_compiled
+):
+    assert call("python", "-c", report) == all_compiled
     (tmp_path / "program.py").write_text(PROGRAM)
     assert call("ipysched", "run", "program.py", "--save", "run.html") == "hello\n"
     assert "modules.timeline" in (tmp_path / "run.html").read_text("utf-8")
@@ -77,3 +80,10 @@ def test_an_installation_runs_the_command_the_kernel_and_the_first_lesson(call, 
     call("pip", "install", "nbval")
     call("pytest", "--nbval", LESSON)
     call("pytest", "--nbval", "--nbval-kernel-name=ipysched", "kernel.ipynb")
+
+
+def test_with_no_c_compiler_the_installation_is_interpreted(call, dist, tmp_path, report):
+    call("env", "CC=no-such-compiler", "pip", "install", "--no-cache-dir", *dist.glob("*.tar.gz"))
+    assert call("python", "-c", report) == "False []\n"
+    (tmp_path / "program.py").write_text(PROGRAM)
+    assert call("ipysched", "run", "program.py") == "hello\n"

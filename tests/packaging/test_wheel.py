@@ -1,6 +1,11 @@
 """What the built wheel holds. These need no network."""
 
 import os
+import re
+import subprocess
+import sys
+import tarfile
+from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.metadata import PathDistribution
 from zipfile import ZipFile
 
@@ -23,11 +28,33 @@ def files(folder):
     return {path.relative_to(folder).as_posix() for path in paths if path.is_file()}
 
 
+def sources(folder):
+    return {name for name in files(folder) if not is_extension(name)}
+
+
+def is_extension(name):
+    return name.endswith(tuple(EXTENSION_SUFFIXES))
+
+
 def test_the_wheel_has_every_file_of_the_package_and_no_other_package(root, unpacked):
-    packed = files(unpacked / "ipysched")
-    assert packed == files(root / "ipysched")
+    packed = sources(unpacked / "ipysched")
+    assert packed == sources(root / "ipysched")
     assert {"py.typed", "views/dashboard/js/widget.js", "views/dashboard/css/frame.css"} <= packed
-    assert {path.name.partition("-")[0] for path in unpacked.iterdir()} == {"ipysched"}
+    tops = {re.split("[-.]", path.name)[0] for path in unpacked.iterdir()}
+    assert tops == {"ipysched", "ipysched__mypyc"}
+
+
+def test_the_wheel_is_compiled_and_tagged_for_this_python(dist, unpacked, report, all_compiled):
+    (wheel,) = dist.glob("*.whl")
+    assert f"-cp3{sys.version_info.minor}-" in wheel.name
+    printed = subprocess.check_output([sys.executable, "-c", report], cwd=unpacked, text=True)
+    assert printed == all_compiled
+
+
+def test_the_sdist_has_nothing_compiled(dist):
+    (sdist,) = dist.glob("*.tar.gz")
+    with tarfile.open(sdist) as archive:
+        assert [*filter(is_extension, archive.getnames())] == []
 
 
 def test_the_wheel_declares_the_command(unpacked):
