@@ -15,6 +15,7 @@ ALL = (
     "dashboard",
     "experiments",
     "sizing",
+    "hospital",
     "loops",
     "threads",
     "races",
