@@ -3,9 +3,8 @@
 import inspect
 import sys
 import warnings
-from collections.abc import Callable
 from functools import partial
-from types import CodeType, CoroutineType, FrameType, FunctionType, MethodType
+from types import CoroutineType, FrameType, FunctionType, MethodType
 from typing import Any
 
 from .trace.places import PACKAGE
@@ -19,7 +18,7 @@ KEPT = (
 )  # fmt: skip
 
 
-def read_code(function: Any, code: CodeType) -> tuple[bool, int]:
+def read_code(function: Any, code: Any) -> tuple[bool, int]:
     """Return whether a tasklet's code is async, and up to which position a parameter is `KEPT`."""
     check_tasklet(function)
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
@@ -67,13 +66,13 @@ def _warn(text: str) -> None:
     warnings.warn(text, stacklevel=level)
 
 
-def function_name(function: Callable[..., Any]) -> str:
-    try:
-        return function.__name__ if function.__name__ != "<lambda>" else "lambda"
-    except AttributeError:
-        if isinstance(function, partial):
-            return function_name(function.func)
-        return type(function).__name__
+def function_name(function: Any) -> str:
+    name = getattr(function, "__name__", None)
+    if name is not None:
+        return "lambda" if name == "<lambda>" else str(name)
+    if isinstance(function, partial):
+        return function_name(function.func)
+    return type(function).__name__
 
 
 def code_of(function: Any, what: str) -> Any:

@@ -156,8 +156,8 @@ def spawn(
     code = function.__code__ if type(function) is FunctionType else code_of(function, "a tasklet")
     is_async, site, kept_until = _facts_of(engine, function, code)
     if kept_until > len(args) and not _site:
-        given = name, priority or None, at or None, daemon or None, dispatcher
-        given += estimate, deadline, tickets, affinity  # type: ignore[assignment]
+        given: list[object] = [name, priority or None, at or None, daemon or None, dispatcher]
+        given += [estimate, deadline, tickets, affinity]
         check_kept("spawn", function, len(args), dict(zip(KEPT, given, strict=True)))
     dispatch = engine.roster.main if dispatcher is None else dispatch_of(engine, dispatcher)
     stem = function_name(function) if name is None else name_of(name, "a tasklet")
@@ -176,7 +176,7 @@ def spawn(
     if affinity is not None:
         task.affinity = affinity_of(affinity)
         dispatch.pin(stem, task.affinity)
-    due = ticks_of(at, "the time of arrival") if at != 0 else 0
+    due = 0 if type(at) is int and at == 0 else ticks_of(at, "the time of arrival")
     handle = handle_of(task)
     if _may_switch:
         me.before_call(OTHER_WORKERS)

@@ -54,6 +54,8 @@ def build(work: Path, output: Path) -> bool:
         # A new warning in a newer compiler is no reason for an install to fail.
         flags = extension.extra_compile_args
         extension.extra_compile_args = [flag for flag in flags if flag != "-Werror"]
+        if os.name != "nt":  # so that the modules' functions call each other directly, or inline
+            extension.extra_compile_args.append("-fvisibility=hidden")
     compile_c(extensions, work, output)
     return True
 

@@ -32,7 +32,7 @@ class Mailbox(Resource):
         self._nowhere: dict[type, Route] = {}
 
     def send(
-        self, message: Any, delay: SupportsFloat = 0, period: SupportsFloat | None = None
+        self, message: Any, delay: Any = 0, period: SupportsFloat | None = None
     ) -> Timer | None:
         """Queue a message for each subscriber. This never waits, and works from anywhere.
 
@@ -43,7 +43,7 @@ class Mailbox(Resource):
         me.before_call(OTHER_WORKERS)
         engine.count_operation()
         timer = None
-        if delay == 0 and period is None:
+        if period is None and delay == 0:
             self._deliver(message)
         else:
             first = engine.clock.measure(delay, "a delay")

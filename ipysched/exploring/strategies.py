@@ -4,6 +4,7 @@ import sys
 from array import array
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from opcode import opmap
 from random import Random
 from typing import Any, NamedTuple
 
@@ -159,6 +160,10 @@ class Ambush(Walk):
         return option
 
 
+# Once Python 3.11 has tuned a call of compiled code, it makes the call one instruction earlier.
+_PRECALL = opmap.get("PRECALL")
+
+
 def _site(actor: Any, running: bool) -> object:
     """Return what tells apart the places where actors stand: the calls that led there."""
     carrier, calls = actor.stack, list[object]()
@@ -166,7 +171,8 @@ def _site(actor: Any, running: bool) -> object:
         frame: Any = sys._getframe() if running else carrier.gr_frame
         while frame is not None:
             if not (code := frame.f_code).co_filename.startswith(PACKAGE):
-                calls += code.co_name, frame.f_lasti
+                is_early = code.co_code[frame.f_lasti] == _PRECALL
+                calls += code.co_name, frame.f_lasti + 4 * is_early
             frame = None if id(code) in BASES else frame.f_back
     elif actor.is_async and actor.call is None:
         awaited = actor.body

@@ -1,7 +1,7 @@
 """Makes an engine, enters its loop from outside, and tears it down."""
 
 from _thread import get_ident
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
@@ -49,7 +49,7 @@ class Host:
         self.began_at = 0.0  # the time when run() was last called
         self.on_interrupt: Any = None  # the program's own handler of SIGINT, kept over a pause
         self.stacks: Any = None  # the module, once a stack has been needed
-        self.start: Callable[[], Any] = self._use_stacks
+        engine.start_stack = self._use_stacks
         self.baton: Any = None  # once the run has a thread
         self.builder: Any = None  # the greenlet on which a model is being made, if it has its own
         self.cell = 0  # counts the cells that the run's output has gone to
@@ -66,15 +66,10 @@ class Host:
 
     def switch_to(self, stack: Any) -> None:
         self.engine.absent_frame = None
-        if self.baton is not None:
-            self.baton.switch_to(stack)
-        elif stack is None:
-            self.start()
-        else:
-            stack.switch()
+        (self.switch_at_home if self.baton is None else self.baton.switch_to)(stack)
 
     def switch_at_home(self, stack: Any) -> Any:
-        return self.start() if stack is None else stack.switch()
+        return self.engine.start_stack() if stack is None else stack.switch()
 
     def has_turn(self) -> bool:
         """Say whether the calling thread is the one of the run's that may use the kernel now."""
@@ -84,12 +79,12 @@ class Host:
 
     def _use_stacks(self) -> Any:
         self.load_stacks()
-        return self.start()
+        return self.engine.start_stack()
 
     def load_stacks(self) -> None:
         from . import stacks
 
-        self.stacks, self.start = stacks, stacks.mine.carriers.start
+        self.stacks, self.engine.start_stack = stacks, stacks.mine.carriers.start
 
     def enter(self, job: Any) -> None:
         """From outside the loop, run from a job on, until the loop stops."""

@@ -45,11 +45,7 @@ def job_frames(frame: FrameType | None) -> list[FrameType]:
     while frame is not None:
         frames.append(frame)
         frame = frame.f_back
-    while frames:
-        code = frames[-1].f_code
-        is_carrier = code.co_name == "_carry" and code.co_filename.startswith(PACKAGE)
-        if id(code) not in BASES and not is_carrier:
-            break
+    while frames and id(frames[-1].f_code) in BASES:
         frames.pop()
     return frames[::-1]
 

@@ -35,7 +35,7 @@ TOOLS = (
 # So have these, which deal with other processes on the program's behalf.
 PROCESSES = ("asyncio.unix_events", "concurrent.futures.process", "multiprocessing", "subprocess")
 _CALL_PROGRAMS = (
-    "ipysched.host.stacks",
+    "ipysched.host.base",
     "ipysched.kernel.running",
     "ipysched.stdlib",
     "tqdm.contrib.concurrent",

@@ -2,18 +2,21 @@
 
 import mmap
 import threading
-from typing import Any
+from functools import partial
+from typing import Any, Final
 
 from greenlet import GreenletExit, getcurrent, greenlet
+from mypy_extensions import mypyc_attr
 
 from ..kernel.engine import Engine, here
 from ..kernel.errors import LimitExceeded
 from ..kernel.sites import mark_bases
+from .base import carry
 
 __all__ = ["GreenletExit", "getcurrent", "greenlet", "mine"]
 
-MOST_SPARE = 256
-HEADROOM = 200 << 20  # bytes
+MOST_SPARE: Final = 256
+HEADROOM: Final = 200 << 20  # bytes
 
 
 class Carriers:
@@ -37,7 +40,7 @@ class Carriers:
         self.made += 1
         if not self.made % 1024:
             _check_headroom()
-        return greenlet(_carry, self.hub)
+        return greenlet(partial(carry, _serve), self.hub)
 
 
 def _check_headroom() -> None:
@@ -61,25 +64,23 @@ def _hub(following: greenlet) -> None:
             following = here.engine.outside.stack
 
 
-def _carry() -> greenlet:
-    spare = mine.carriers.spare
+def _serve() -> Any:
+    """Run jobs on this greenlet while they have none, and in between wait as a spare."""
+    carriers: Carriers = mine.carriers
+    carrier = getcurrent()
     while True:
-        # A spare carrier must refer to no engine, or the engine could never be collected.
-        following = [carry(getcurrent())]
-        if len(spare) >= MOST_SPARE:
+        # A spare carrier must refer to no engine and no stack, or they could never be collected.
+        following = [here.engine.run_on(carrier)]
+        if len(carriers.spare) >= MOST_SPARE:
             return following.pop()
-        spare.append(getcurrent())
+        carriers.spare.append(carrier)
         following.pop().switch()
 
 
-def carry(carrier: greenlet) -> greenlet:
-    """Run jobs on this greenlet while they have none. Return the greenlet that must run next."""
-    return here.engine.run_on(carrier)  # type: ignore[no-any-return]
+mark_bases(_serve, Engine.run_on)
 
 
-mark_bases(carry, Engine.run_on)
-
-
+@mypyc_attr(native_class=False)
 class _Mine(threading.local):
     def __init__(self) -> None:
         self.carriers = Carriers()

@@ -74,7 +74,7 @@ class Clock:
         ticks = ticks_of(duration, what)
         if not ticks and duration:
             self.rounded += 1
-        is_whole = not ticks or ticks / TICKS == duration
+        is_whole = not ticks or bool(ticks / TICKS == duration)
         return ticks, 0.0 if is_whole else float(duration) * TICKS - ticks
 
     def set(self, alarm: Alarm, ticks: int, fraction: float = 0.0) -> None:

@@ -53,7 +53,7 @@ class Dispatch:
         self.timer_rang = False  # the policy's own timer has fired, and it has yet to be told
         self.configure(policy, workers)
 
-    def configure(self, policy: Policy, workers: int) -> None:
+    def configure(self, policy: Any, workers: int) -> None:
         """Take a policy and workers, before anything is queued."""
         self.workers = self.free = workers
         self.is_pool = workers > 1
@@ -65,7 +65,7 @@ class Dispatch:
         if policy.on_begin is not None:
             policy = copy(policy)
             policy.dispatcher = Controls(self)
-            policy.on_begin()  # type: ignore[misc]
+            policy.on_begin()
         self.policy, self.hooks = policy, Hooks(policy)
         # One worker that nothing can interrupt. It keeps the turn while its holder works.
         self.is_serial = self.hooks.is_passive and not self.is_pool

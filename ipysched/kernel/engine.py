@@ -112,6 +112,7 @@ class Engine:
 
         # The host fills these in.
         self.host: Any = None  # a `Host`
+        self.start_stack: Any = None  # switches to a spare greenlet, which calls `run_on`
         self.thread: int = get_ident()
         self.implicit = False  # it is a thread's default, which nobody asked for
         self.context: Any = None  # the context variables of handlers and arrivals
@@ -198,8 +199,10 @@ class Engine:
 
     def switch_to(self, stack: Any) -> None:
         """Go on on another stack, or for None on a spare one."""
-        if stack is None or self.has_threads:
+        if self.has_threads:
             self.host.switch_to(stack)
+        elif stack is None:
+            self.start_stack()
         else:
             stack.switch()
 

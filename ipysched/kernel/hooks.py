@@ -11,17 +11,17 @@ from .queues import RankedQueue, WeightedQueue
 Hook = Callable[..., Any]
 
 
-def _overrides(policy: Policy, name: str, base: type = Policy) -> bool:
+def _overrides(policy: Any, name: str, base: type = Policy) -> bool:
     return getattr(type(policy), name) not in (getattr(base, name), getattr(Policy, name))
 
 
-def _method(policy: Policy, name: str) -> Hook:
+def _method(policy: Any, name: str) -> Hook:
     method: Hook = getattr(policy, name)
     is_ours = type(policy).__module__.startswith("ipysched.")
     return method if is_ours else partial(call_users, method)
 
 
-def _optional(policy: Policy, name: str) -> Hook | None:
+def _optional(policy: Any, name: str) -> Hook | None:
     method = getattr(policy, name)
     is_default = method is None or getattr(method, "__func__", method) is getattr(Policy, name)
     return None if is_default else _method(policy, name)
@@ -30,7 +30,7 @@ def _optional(policy: Policy, name: str) -> Hook | None:
 class Hooks:
     """A policy's settings and methods. A method is None if the policy does nothing there."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Any) -> None:  # a user's class, whose settings may be of any type
         self.preemptive = bool(policy.preemptive)
         self.banded = bool(policy.banded)
         self.hands_over = bool(policy.hands_over)

@@ -296,7 +296,7 @@ def _steward() -> None:
     while True:
         # It keeps no reference between turns, so that a ring goes with its thread.
         following = [here.engine.host.ring.restart().stack]
-        (here.engine.host.start if following[0] is None else following.pop().switch)()
+        (here.engine.start_stack if following[0] is None else following.pop().switch)()
 
 
 class _Owner(threading.local):

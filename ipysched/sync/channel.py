@@ -27,9 +27,10 @@ LOOPING: Final = object()  # the timeout of `for … in channel`, which is none
 def preference_of(value: object) -> int:
     """Return -1, 1 or 0, from that number or from "receiver", "sender" or "none"."""
     text = str(value).strip().lower()
-    for word, number in PREFERENCES.items():
-        if text in (word, str(number)):
-            return number
+    if text in PREFERENCES:
+        return PREFERENCES[text]
+    if text in ("-1", "1", "0"):
+        return int(text)
     raise ValueError(f"there is no preference {value!r}: use receiver (-1), sender (1) or none (0)")
 
 
@@ -91,7 +92,7 @@ class Channel(Meeting):
         capacity: SupportsIndex = 0,
         schedule_all: object = False,
     ) -> None:
-        number = -1 if preference == "receiver" else preference_of(preference)
+        number = preference_of(preference)
         super().__init__(
             name, count_of(capacity, "a channel's capacity"), number, bool(schedule_all)
         )

@@ -1,6 +1,6 @@
 """Waiting for the first of several channel operations."""
 
-from typing import Any
+from typing import Any, Final, SupportsFloat
 
 from ..kernel.actor import Actor
 from ..kernel.awaitables import Steps
@@ -11,13 +11,13 @@ from ..trace import kinds
 from ..trace.text import brief
 from .channel import Channel
 
-FAIR = ""  # the name of its stream of random numbers, which no user's can have
+FAIR: Final = ""  # the name of its stream of random numbers, which no user's can have
 
 
 def select(
-    *cases: Channel | tuple[Channel | None, Any] | None,
-    timeout: float | None = None,
-    fair: bool = False,
+    *cases: Any,
+    timeout: SupportsFloat | None = None,
+    fair: object = False,
 ) -> Any:
     """Do the first case that can be done, and return its channel and the value received.
 

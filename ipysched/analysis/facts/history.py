@@ -157,6 +157,16 @@ class History:
         event = np.where(spans.finish[rows] == self.end, self.end, begin)
         return np.where(inside, self.site_at(actor, event), -1)
 
+    def lines_of(self, sites: Array) -> Array:
+        """Return a number for each site, which is the same for sites on one line.
+
+        Python may give one call different sites, before and after it has tuned the code.
+        """
+        distinct, where = np.unique(sites, return_inverse=True)
+        numbers: dict[Place | None, int] = {}
+        places = (place_at(self.trace.sources, site) for site in distinct.tolist())
+        return np.array([numbers.setdefault(place, len(numbers)) for place in places], int)[where]
+
     def place_of(self, span: int) -> Place | None:
         """Return where in the code an actor was during a span, if it was in the user's."""
         actor = int(self.spans.actor[span])

@@ -83,7 +83,7 @@ def _alike(history: History, actors: list[int]) -> list[list[int]]:
     """Group those who wait at the end for the same thing at the same line."""
     events, last = history.events, history.last_span[actors]
     rows = history.spans.begin[last]
-    columns = last, events.kind[rows], events.arg[rows], history.sites_of(last)
+    columns = last, events.kind[rows], events.arg[rows], history.lines_of(history.sites_of(last))
     groups = defaultdict(list)
     for actor, span, kind, arg, site in zip(actors, *(c.tolist() for c in columns), strict=True):
         groups[kind, tuple(awaited(history, span)) if kind == k.SELECT else arg, site].append(actor)

@@ -40,7 +40,7 @@ def unseen_errors(history: History) -> Iterator[Finding]:
         return
     actors = np.array(sorted(history.trace.unseen))
     ends = history.ended[actors]
-    for rows in groups(history.site_at(actors, ends) + 1)[:MOST]:
+    for rows in groups(history.lines_of(history.site_at(actors, ends)))[:MOST]:
         actor, event = int(actors[rows[0]]), int(ends[rows[0]])
         claim = Unseen(
             names_of(history, actors[rows]),
