@@ -15,7 +15,7 @@ from . import stalls, waiting
 from .main_thread import can_join, joins_late
 from .readings import NANOSECONDS
 from .waiting import simulate
-from .world import world_of
+from .world import World, world_of
 
 # A loop that reads a clock this often with no wait is taken to be waiting for that to move.
 # From then on, each `READINGS` take `SECONDS`.
@@ -51,16 +51,22 @@ def is_virtual(engine: Engine) -> bool:
     return not engine.wall and (engine.running or engine.stop is None)
 
 
-def _read(engine: Engine, name: str, real: Callable[[], float]) -> float:
-    world = world_of(engine)
-    clocks = world.clocks
-    if world.lookout is None:
-        stalls.watch(world)  # a real wait must show on the clocks
+def count_reading(world: World) -> None:
+    """The program is about to read a clock. In a long loop of that, let time pass."""
+    engine, clocks = world.engine, world.clocks
     if clocks.count >= LONG_LOOP and (engine.current.can_wait or can_join(engine)):
         waiting.sleep(world, SECONDS)
         clocks.count = LONG_LOOP - READINGS
+    clocks.count += 1
+
+
+def _read(engine: Engine, name: str, real: Callable[[], float]) -> float:
+    world = world_of(engine)
+    if world.lookout is None:
+        stalls.watch(world)  # a real wait must show on the clocks
+    count_reading(world)
     # Before the run, `perf_counter` can time the making of a model. The run goes on from there.
-    return clocks.read(name, real, rebase=name == "perf_counter" and not engine.steps)
+    return world.clocks.read(name, real, rebase=name == "perf_counter" and not engine.steps)
 
 
 def _in_nanoseconds(seconds: float) -> int:

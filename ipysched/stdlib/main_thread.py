@@ -61,15 +61,30 @@ class MainThread:
         from ..scheduler import Scheduler
 
         scheduler = Scheduler.current()
-        self.is_driving, error = True, None
-        try:
-            scheduler.advance()
-        except BaseException as failure:
-            error = failure
-        self.is_driving = False
-        if self.task.weight:
+        self.is_driving = True
+        while True:
+            error = None
+            try:
+                scheduler.advance()
+            except BaseException as failure:
+                error = failure
+            if not self.task.weight:
+                break
             run = scheduler.snapshot()
-            api.call_out(self.task, error or _stopped(self.task.stem, run))
+            error = error or _stopped(self.task.stem, run)
+            if not self.task.parked:
+                api.call_out(self.task, error)
+                break
+            self._stop_loop(error)
+        self.is_driving = False
+
+    def _stop_loop(self, error: BaseException) -> None:
+        """An event loop has the block's stack, and gives it back only while the run goes on."""
+        frozen = self.engine.frozen
+        if frozen is not None and frozen.greenlet is self.task.greenlet:
+            frozen.error = error
+        else:
+            self.task.interrupt(error)
 
     def leave(self) -> None:
         """If a block's code is calling, and is the running task, have it rest."""

@@ -61,7 +61,6 @@ class Readings:
         if series is None or (rebase and real() > series.value):
             series = self.series[name] = Series(real(), moment)
         self.latest = series
-        self.count += 1
         return series.read(moment)
 
     def let_pass(self, seconds: float) -> None:

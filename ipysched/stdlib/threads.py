@@ -12,6 +12,7 @@ from typing import Any
 
 from ..host import patches
 from ..host.baton import ThreadStack, real_acquire, real_release
+from ..host.cutoff import cut_off
 from ..host.output import rejoin_cell
 from ..host.patches import await_turn, for_real, inside, is_programs, unsimulated
 from ..kernel import api
@@ -28,6 +29,7 @@ from .waiting import TIMED_OUT, after, before, simulate, wait, watch_of
 from .world import Gate, World, gate_of, world_of
 
 EXIT_TIME = 2.0  # real seconds that the threads of a closed run have to go
+MOST_EXITS = 3  # that a thread may catch as it tidies up
 
 
 def starters(engine: Engine) -> list[PastFrame]:
@@ -54,6 +56,7 @@ class SimulatedThread:
         self.task: Any = None  # that it runs as
         self.error: BaseException | None = None  # with which it ends
         self.has_turn = False  # as its own code ends
+        self.exits = 0  # see `note_exit`
 
     def start(self, real_start: Callable[[Any], None]) -> None:
         """Start the real thread, and return once that waits for its first turn."""
@@ -114,6 +117,12 @@ class SimulatedThread:
         except TaskletExit as error:  # it was absent as its run was closed
             self.error = error
         self.has_turn, inside.engine = inside.engine is self.engine, None
+
+    def note_exit(self) -> None:
+        """Its run is being closed, and one of its waits is about to raise `TaskletExit`."""
+        self.exits += 1
+        if self.exits > MOST_EXITS:
+            cut_off()
 
     def report(self, error: BaseException) -> None:
         self.thread._invoke_excepthook(self.thread)
@@ -196,6 +205,8 @@ def _is_for_import() -> bool:
 
 def prepare_for_threads(engine: Engine) -> Any:
     """The calling code is about to start a thread. Return the actor that it is."""
+    if engine.host.closing and engine.running:  # a new thread would never have a turn
+        raise TaskletExit
     if watch := watch_of(engine):
         watch.expect_threads()
     world = world_of(engine)

@@ -6,9 +6,11 @@ from typing import Any
 
 from ..host import patches
 from ..host.output import rejoin_cell
+from ..host.recursion import check_room
 from ..kernel import api
 from ..kernel.checks import TICKS
 from ..kernel.engine import Engine
+from ..kernel.errors import TaskletExit
 from ..kernel.waiting import WaitQueue
 from ..tasklets import schedule, work
 from ..trace import kinds
@@ -102,11 +104,16 @@ def end_retry(world: World) -> None:
 
 def _suspended(world: World, operation: Callable[..., Any], *args: Any) -> Any:
     """Let others run. They are not in the middle of this task's operation."""
+    check_room()
     own, world.operation = world.operation, None
     host = world.engine.host
     cell = host.cell
     try:
         return operation(*args)
+    except TaskletExit:
+        if host.closing and (thread := world.threads.get(world.engine.current.thread)):
+            thread.note_exit()
+        raise
     finally:
         world.operation = own
         if host.cell is not cell:

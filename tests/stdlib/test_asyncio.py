@@ -16,7 +16,6 @@ import warnings
 import weakref
 from asyncio import get_running_loop
 from asyncio.proactor_events import BaseProactorEventLoop
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
@@ -749,15 +748,6 @@ def test_a_socket_under_the_virtual_clock_is_refused_though_the_error_is_swallow
     with pytest.raises(RuntimeError, match="Use --clock wall") as raised:
         play(main)
     assert "start_server" in code_at(str(raised.value))
-
-
-def test_a_pool_of_processes_is_refused_under_the_virtual_clock(play):
-    async def main():
-        with ProcessPoolExecutor(1) as pool:
-            await get_running_loop().run_in_executor(pool, abs, -1)
-
-    with pytest.raises(RuntimeError, match="needs a subprocess"):
-        play(main)
 
 
 def test_a_daemons_loop_does_not_keep_a_blocked_run_going():

@@ -138,6 +138,8 @@ class Footprints:
         if not self._is_passive(found):
             slot = type(found) is MemberDescriptorType and found.__objclass__.__flags__ & _HEAP_TYPE
             return [*touches, (owner, name, write)] if slot else ANYTHING
+        if kind.__dictoffset__ and lookup(kind, "__dict__") is NULL:  # hidden, as a Task's is
+            return ANYTHING
         own = object.__getattribute__(owner, "__dict__") if kind.__dictoffset__ else None
         fallback = lookup(kind, "__getattr__") if found is NULL and not write else NULL
         if fallback is not NULL and name not in (own or ()) and not self.sees(fallback):

@@ -21,6 +21,7 @@ from ...host import driver, patches
 from ...host.patches import inside, replace
 from ...kernel.engine import Engine, here
 from ...trace.stops import Stop
+from ..main_thread import joins_late, running_task
 from ..names import where
 from . import primitives
 from .loop import TASKS, TracedLoop, traced
@@ -40,6 +41,24 @@ def _is_programs(frame: Any) -> bool:
     return patches.is_programs(frame)
 
 
+def _loops_caller(engine: Engine) -> Any:
+    """To run a loop is to wait, so code outside the tasklets joins the run if it can."""
+    stays_outside = engine.host.real_threads or joins_late(engine)
+    return engine.current if stays_outside else running_task(engine)
+
+
+def _running_main(real: Any) -> Any:
+    """A runner takes SIGINT over, and could not give it back if the run began meanwhile."""
+
+    @wraps(real)
+    def run(*args: Any, **options: Any) -> Any:
+        if (engine := inside.engine) is not None and _is_programs(_getframe(1)):
+            _loops_caller(engine)
+        return real(*args, **options)
+
+    return run
+
+
 def _running_forever(real: Any) -> Any:
     @wraps(real)
     def run_forever(loop: Any) -> None:
@@ -55,7 +74,7 @@ def _running_forever(real: Any) -> Any:
             return
         loop._check_closed()
         loop._check_running()
-        me, observer = engine.current, traced(loop) or TracedLoop(engine, loop)
+        me, observer = _loops_caller(engine), traced(loop) or TracedLoop(engine, loop)
         if me.can_wait:
             observer.run_for(me, _getframe(1))
         elif engine.running:
@@ -67,7 +86,7 @@ def _running_forever(real: Any) -> Any:
 
 
 def _run_from_outside(observer: TracedLoop) -> None:
-    """Drive the run until a loop stops, for code that is no tasklet, such as a model's function."""
+    """Drive the run until a loop stops, for code that cannot join it as its main thread."""
     engine, ends = observer.engine, list[BaseException | None]()
 
     def body() -> None:
@@ -232,6 +251,7 @@ patches.TURNS.append(_change_hands)
 if here.engine.running and not here.engine.host.standing:  # a tasklet has imported asyncio
     _change_hands(here.engine)
 replace(BaseEventLoop, "run_forever", _running_forever)
+replace(asyncio.Runner, "run", _running_main)
 replace(selector_events.BaseSelectorEventLoop, "__init__", _made)
 replace(proactor_events.BaseProactorEventLoop, "__init__", _made)
 replace(_POLICY, "set_event_loop", _on_home_thread(_set_loop))

@@ -18,6 +18,7 @@ from ...kernel.running import Runner
 from ...trace import kinds
 from ...trace.places import describe_place
 from ...trace.recorder import NOWHERE
+from ..clocks import count_reading
 from ..names import locals_of
 from ..world import world_of
 from .clock import ClockedLoop
@@ -77,12 +78,11 @@ class TracedLoop(ClockedLoop):
             "call_exception_handler": self._call_exception_handler,
             "close": self._close_loop,
             "create_future": self._create_future,
-            "time": self.time,
+            "time": self._time,
         }
         if not engine.wall:
             world_of(engine).pace.has_loop = True
             observers |= {name: partial(self._refuse, name) for name in _REAL_WORLD}
-            observers["run_in_executor"] = self._run_in_executor
         # What a test has set on the loop, such as a mock, stays.
         self._observers = {name: each for name, each in observers.items() if name not in vars(loop)}
         vars(loop).update(self._observers)
@@ -107,6 +107,8 @@ class TracedLoop(ClockedLoop):
         del self._selector.select
         _replace_queue(loop, deque())
         for task in [*self.tasks.values()]:
+            if self.engine.host.closing:  # it is no fault of the program's that this is pending
+                task.task._log_destroy_pending = False
             task.actor.record(kinds.RETIRE)
             task.retire()
         self.engine.roster.on_close.pop(self, None)
@@ -142,6 +144,8 @@ class TracedLoop(ClockedLoop):
             self.run_forever()
         finally:
             self.leave()
+            if self.engine.host.closing:  # it was on the caller's stack, which is unwound
+                self.own_actor.retire()
 
     def _select(self, timeout: float | None) -> list[Any]:
         if not self.is_running:  # it has been started outside the run, where nothing is patched
@@ -175,6 +179,9 @@ class TracedLoop(ClockedLoop):
         finally:
             del handle  # a traceback may keep this frame, and must not keep the handle's task
             _ = inside.engine  # a thread that lost its turn in a real call waits for it here
+            has_yielded = task is not None and task.next_step is not None
+            if not (has_yielded or self.engine.wall):
+                world_of(self.engine).clocks.count = 0
             if task is not None:
                 task.record_stop()
             elif self.stepping is self.callbacks:
@@ -286,6 +293,14 @@ class TracedLoop(ClockedLoop):
 
     # Observers of the loop's methods.
 
+    def _time(self) -> float:
+        """A task may spin on this clock as on any other. asyncio's own readings do not count."""
+        engine = self.engine
+        in_step = self.stepping is not None and not engine.wall and inside.engine is engine
+        if in_step and not _getframe(1).f_code.co_filename.startswith(asyncio.__path__[0]):
+            count_reading(world_of(engine))
+        return self.time()
+
     def _create_future(self) -> Any:
         """The maker of a future is on the stack now, and tells what a wait on it will mean."""
         future = type(self.loop).create_future(self.loop)
@@ -323,17 +338,10 @@ class TracedLoop(ClockedLoop):
 
     # What cannot follow the virtual clock.
 
-    def _run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:
-        if any(kind.__name__ == "ProcessPoolExecutor" for kind in type(executor).__mro__):
-            self._refuse("run_in_executor")
-        return type(self.loop).run_in_executor(self.loop, executor, func, *args)
-
     def _refuse(self, method: str, *args: Any, **options: Any) -> None:
         engine = self.engine
         place = engine.recorder.place_of(self.records.locate(_getframe(1)))
-        what = (
-            "a subprocess" if method.startswith(("subprocess", "run")) else "a real socket or pipe"
-        )
+        what = "a subprocess" if method.startswith("subprocess") else "a real socket or pipe"
         error = RuntimeError(
             f"{engine.current.name or 'the program'} needs {what} (loop.{method}"
             f"{f', {describe_place(place)}' if place else ''}), which cannot follow the virtual "

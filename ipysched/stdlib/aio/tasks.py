@@ -14,6 +14,7 @@ from ...kernel.running import Runner
 from ...trace import kinds
 from ...trace.kinds import ACTOR, GRANT, JOIN, MASK, SLEEP, WAIT, WAKE, YIELD
 from ..names import locals_of
+from ..waiting import watch_of
 
 
 class TracedTask(ExternalTask):
@@ -159,6 +160,8 @@ class TracedTask(ExternalTask):
             loop.end_step(actor.word + ACTOR)
             actor.record_failure(error)
             loop.records.add_failure(task, actor)
+            if (watch := watch_of(loop.engine)) and watch.wanted:  # this run is thrown away
+                task._log_traceback = False
         self.retire(task._result, error)
         for follower in self.followers or ():
             waits_for_this = follower.children and follower.children[-1] is task
