@@ -55,7 +55,9 @@ def is_virtual(engine: Engine) -> bool:
 def count_reading(world: World) -> None:
     """The program is about to read a clock. In a long loop of that, let time pass."""
     engine, clocks = world.engine, world.clocks
-    if clocks.count >= LONG_LOOP and (engine.current.can_wait or can_join(engine)):
+    # A queue or a pool reads the clock while it holds its locks, so it must not be stopped there.
+    is_long_loop = clocks.count >= LONG_LOOP and world.operation is None
+    if is_long_loop and (engine.current.can_wait or can_join(engine)):
         waiting.sleep(world, SECONDS)
         clocks.count = LONG_LOOP - READINGS
     clocks.count += 1
