@@ -66,6 +66,8 @@ class Pace:
     def expect(self, is_under_way: Callable[[], object], words: str) -> None:
         """Something real has begun, and the run may come to depend on it."""
         self.under_way[is_under_way] = words
+        if self.engine.choices is not None:  # it races with the run, even if that never waits
+            remark(self.engine, f"The run went on beside {words}")
         self.resume()
 
     def share(self) -> None:

@@ -27,10 +27,7 @@ def _expect(engine: Engine, child: Any, has_ended: Callable[[Any], bool]) -> Non
         except ChildProcessError:
             return False
 
-    words = f"a child process ({where()})"
-    world_of(engine).pace.expect(is_running, words)
-    if engine.choices is not None:  # it races with the run, however briefly that waits for it
-        remark(engine, f"The run started {words}")
+    world_of(engine).pace.expect(is_running, f"a child process ({where()})")
 
 
 def observe_subprocess(module: ModuleType) -> None:

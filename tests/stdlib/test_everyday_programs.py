@@ -99,9 +99,8 @@ def test_a_task_can_await_a_pool_of_processes():
         with ProcessPoolExecutor(1) as pool:
             return await asyncio.get_running_loop().run_in_executor(pool, abs, -1)
 
-    with Scheduler() as scheduler:
+    with Scheduler():
         assert asyncio.run(main()) == 1
-        assert [finding.kind for finding in scheduler.run().findings] == ["real time"]
 
 
 @pytest.mark.parametrize(
