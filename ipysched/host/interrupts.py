@@ -89,6 +89,12 @@ def _in_scheduler(frame: FrameType | None) -> bool:
     return False
 
 
+def _is_event_loops(frame: FrameType | None) -> bool:
+    """An exception in a loop's own code could lose a task's step, and that task would never end."""
+    module = "" if frame is None else str(frame.f_globals.get("__name__"))
+    return module.startswith(("asyncio.", "ipysched.stdlib.aio."))
+
+
 def _at_rest(frame: FrameType) -> bool:
     operations = frame.f_code.co_code[frame.f_lasti :: 2]
     return next(code for code in operations if code != EXTENDED_ARG) in _RESTS
@@ -160,7 +166,7 @@ class Guard:
 
     def _interrupt_script(self, engine: Engine, frame: FrameType | None) -> None:
         """A whole program gets `KeyboardInterrupt` in its main thread, as under Python."""
-        if is_outside_scheduler(frame):
+        if is_outside_scheduler(frame) and not _is_event_loops(frame):
             raise KeyboardInterrupt
         engine.host.world.on_signal(KeyboardInterrupt())
         engine.request = OUT_OF_TIME  # after which it is delivered, however busy the run is
