@@ -119,11 +119,7 @@ class Baton:
         try:
             while self.holder is not self.home:
                 try:
-                    while self.senders:
-                        real_put(self.senders.pop(), None)
-                    real_get(self.home.bell, True, HEARTBEAT)
-                except Empty:
-                    pass
+                    self._await_baton()
                 except BaseException as error:
                     self.on_signal(error)
         finally:
@@ -132,8 +128,17 @@ class Baton:
         wanted, self.wanted = self.wanted, None
         return self.engine.host.switch_at_home(wanted)
 
+    def _await_baton(self) -> None:
+        while self.holder is not self.home:
+            while self.senders:
+                real_put(self.senders.pop(), None)
+            try:  # noqa: SIM105 - this is on the path of every switch to home
+                real_get(self.home.bell, True, HEARTBEAT)
+            except Empty:
+                pass
+
     def await_handlers(self) -> None:
-        """The holder has sent a signal. Wait until home has woken, and so has run its handler."""
+        """On the holder: wait until home has woken, and so has handled each signal so far."""
         if self.holder is self.home or self.home.stand_in is not None:
             return
         bell: SimpleQueue[None] = SimpleQueue()

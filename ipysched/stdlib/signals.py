@@ -30,7 +30,9 @@ def set_alarm(engine: Engine, real: Any, *args: Any) -> Any:
 @simulate(_thread, "interrupt_main")
 def send(engine: Engine, real: Any, /, *args: Any) -> None:
     """Only the main thread runs handlers. It must have done so before the clock moves."""
-    real(*args)
     if (baton := engine.host.baton) is not None:
+        baton.await_handlers()  # it may not yet have come to where it can take their exceptions
+    real(*args)
+    if baton is not None:
         baton.await_handlers()
         api.ask_before_time_moves(engine)
