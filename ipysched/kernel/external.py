@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextvars import copy_context
-from typing import Any
+from typing import Any, ClassVar, Final
 
 from ..trace import kinds
 from ..trace.kinds import ACTOR, ELAPSED, WAKE, YIELD
@@ -25,13 +25,11 @@ from .running import is_guarded
 from .sites import locate
 from .task import Task
 
-BRIEF = 0.002  # real seconds for which a call may hold the worker unremarked
+BRIEF: Final = 0.002  # real seconds for which a call may hold the worker unremarked
 
 
 class ExternalTask:
     """One task of the other scheduler's. Channels, locks and the trace know it as its `actor`."""
-
-    __slots__ = ("actor", "blocked", "scheduler")
 
     def __init__(self, scheduler: ExternalScheduler, actor: Task) -> None:
         self.scheduler, self.actor = scheduler, actor
@@ -100,7 +98,7 @@ class ExternalScheduler:
     of its own, after `start`.
     """
 
-    refusal = ""  # why its tasks cannot be sent alerts
+    refusal: ClassVar[str] = ""  # why its tasks cannot be sent alerts
 
     def __init__(self, engine: Engine, dispatch: ExternalDispatch) -> None:
         self.engine, self.dispatch = engine, dispatch
@@ -117,7 +115,7 @@ class ExternalScheduler:
         self._displaced: list[Any] = []
         self._others_first = False
         self._timer = Reminder("loop", self.wake, is_models=True)
-        own = self.own_actor = self._blank(OwnActor, "callbacks")
+        own = self.own_actor = self._prepare(OwnActor(engine, dispatch, "callbacks", 0))
         own.id, own.word, own.band, own.context = -1, 0, self.band, copy_context()
         self.callbacks = ExternalTask(self, own)
 
@@ -133,8 +131,7 @@ class ExternalScheduler:
 
     # Tasks.
 
-    def _blank(self, kind: type[Task], name: str) -> Task:
-        actor = kind(self.engine, self.dispatch, name, 0)
+    def _prepare(self, actor: Task) -> Task:
         actor.alert_refusal = self.refusal
         if self.thread is not None:
             actor.thread, actor.started_by = self.thread, self._started_by
@@ -142,7 +139,7 @@ class ExternalScheduler:
 
     def new_actor(self, name: str, site: int) -> Task:
         """Return the actor of a new task, which the trace has as ready."""
-        actor = self._blank(Task, name)
+        actor = self._prepare(Task(self.engine, self.dispatch, name, 0))
         actor.is_async = True
         actor.enlist(0, site)
         actor.record(WAKE)
@@ -190,7 +187,8 @@ class ExternalScheduler:
     def begin_callback(self) -> None:
         """Begin a step of the daemon `callbacks`."""
         self._enlist_callbacks()
-        self.engine.log += ACTOR, self.own_actor.word + WAKE
+        self.engine.log.append(ACTOR)
+        self.own_actor.record(WAKE)
         self.begin_step(self.callbacks)
 
     def _enlist_callbacks(self) -> None:

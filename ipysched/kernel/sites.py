@@ -10,7 +10,7 @@ import sys
 from types import FrameType, TracebackType
 from typing import TYPE_CHECKING, Any, Final
 
-from ..trace.places import is_users
+from ..trace.places import PACKAGE, is_users
 from ..trace.recorder import NOWHERE, Recorder
 
 if TYPE_CHECKING:
@@ -24,6 +24,14 @@ _getframe: Final[Any] = sys._getframe
 def mark_bases(*functions: object) -> None:
     """Add to `BASES`. A compiled function has no frames, and so needs no mark."""
     BASES.update([id(each.__code__) for each in functions if hasattr(each, "__code__")])
+
+
+def callers_frame() -> Any:
+    """Return the innermost frame that is not the package's own."""
+    frame = _getframe()
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(PACKAGE):
+        frame = frame.f_back
+    return frame
 
 
 def locate(actor: Actor, start: FrameType | None = None) -> int:

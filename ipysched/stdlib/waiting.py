@@ -116,7 +116,7 @@ def _suspended(world: World, operation: Callable[..., Any], *args: Any) -> Any:
     try:
         return operation(*args)
     except TaskletExit:
-        if host.closing and (thread := world.threads.get(world.engine.current.thread)):
+        if world.engine.closing and (thread := world.threads.get(world.engine.current.thread)):
             thread.note_exit()
         raise
     finally:

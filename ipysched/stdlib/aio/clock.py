@@ -2,7 +2,7 @@
 
 from heapq import heappop, heappush
 from math import inf, isfinite, ulp
-from typing import Any
+from typing import Any, ClassVar, Final
 
 from ...host.output import rejoin_cell
 from ...kernel.checks import TICKS
@@ -18,14 +18,18 @@ from .state import NO_LOOP, swap
 from .tasks import TracedTask
 from .teardown import untangle
 
-POLL = 0.05  # real seconds after which an idle loop looks at its sockets, however busy others are
-LAST_TIMERS = 1000  # that may fire while a run is torn down
+POLL: Final = (
+    0.05  # real seconds after which an idle loop looks at its sockets, however busy others are
+)
+LAST_TIMERS: Final = 1000  # that may fire while a run is torn down
 
 
 class ClockedLoop(ExternalScheduler):
     """A standard event loop that keeps the run's time, and lets the run go on while it waits."""
 
-    refusal = "it runs on asyncio, so use asyncio's own timeout, TaskGroup and cancel"
+    refusal: ClassVar[str] = (
+        "it runs on asyncio, so use asyncio's own timeout, TaskGroup and cancel"
+    )
 
     def __init__(self, engine: Engine, loop: Any) -> None:
         self.loop, self.records = loop, records_of(engine)
@@ -46,10 +50,10 @@ class ClockedLoop(ExternalScheduler):
         now = clock.read()
         return self._jump[1] if clock.tick == self._jump[0] else self.epoch + now
 
-    def tick_of(self, when: float) -> int:
-        return round((when - self.epoch) * TICKS)
+    def tick_of(self, when: Any) -> int:
+        return int(round((when - self.epoch) * TICKS))  # noqa: RUF046
 
-    def select(self, timeout: float | None) -> list[Any]:
+    def select(self, timeout: Any) -> list[Any]:
         """Stand in for the selector's `select`."""
         engine, loop = self.engine, self.loop
         while self._sleepers and self._sleepers[0][2].future is None:
@@ -61,7 +65,7 @@ class ClockedLoop(ExternalScheduler):
             self.give_way()
             return events
         engine.host.allow_for(2 * len(self.tasks))
-        when = inf if timeout is None else loop._scheduled[0].when()
+        when: Any = inf if timeout is None else loop._scheduled[0].when()
         if not isfinite(when * TICKS):
             when = inf
         if engine.closing:

@@ -7,29 +7,30 @@ from asyncio import BaseEventLoop, Future, Handle, TimerHandle, tasks
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from sys import _getframe
 from types import CoroutineType, FrameType
-from typing import Any
+from typing import Any, Final
 
 from ...host.patches import inside
 from ...kernel.engine import Engine
-from ...kernel.sites import BASES
+from ...kernel.sites import callers_frame, mark_bases
 from ...kernel.task import Task
 from ...trace import kinds
-from ...trace.places import describe_place
+from ...trace.places import PACKAGE, describe_place
 from ...trace.recorder import NOWHERE
 from ..clocks import count_reading
 from ..names import locals_of
 from ..world import world_of
 from .clock import ClockedLoop
-from .state import current_task
+from .state import ObservedQueue, current_task
 from .tasks import TracedTask, is_given
 from .ties import Ties
 
-TASKS = (asyncio.Task, tasks._PyTask)  # type: ignore[attr-defined]
+TASKS: Final = (asyncio.Task, tasks._PyTask)  # type: ignore[attr-defined]
 _RUN_FOREVER = BaseEventLoop.run_forever
 _UNTIL_COMPLETE = BaseEventLoop.run_until_complete.__code__
-_STEPS = frozenset(["", "task_wakeup", "__step", "__wakeup"])  # the names of a task's own callbacks
+_STEPS: Final = frozenset(
+    ["", "task_wakeup", "__step", "__wakeup"]
+)  # the names of a task's own callbacks
 _HOUSEKEEPING = ("BaseEventLoop.shutdown_asyncgens", "BaseEventLoop.shutdown_default_executor")
 _BOOKKEEPERS = frozenset(
     f"asyncio.{name}" for name in ("base_events", "futures", "taskgroups", "tasks", "timeouts")
@@ -42,15 +43,6 @@ _REAL_WORLD = (
     "sock_connect", "sock_recv", "sock_recv_into", "sock_recvfrom", "sock_recvfrom_into",
     "sock_sendall", "sock_sendfile", "sock_sendto", "subprocess_exec", "subprocess_shell",
 )  # fmt: skip
-
-
-class _ObservedQueue(deque[Handle]):
-    __slots__ = ("observe",)
-    observe: Callable[[Handle], None]
-
-    def append(self, handle: Handle) -> None:
-        self.observe(handle)
-        deque.append(self, handle)
 
 
 def traced(loop: object) -> TracedLoop | None:
@@ -88,7 +80,7 @@ class TracedLoop(ClockedLoop):
         vars(loop).update(self._observers)
         self._selector = loop._selector
         self._selector.select = self._select
-        queue = _ObservedQueue()
+        queue = ObservedQueue()
         queue.observe = self._observe_queued
         _replace_queue(loop, queue)
         for handle in [*queue]:
@@ -147,7 +139,7 @@ class TracedLoop(ClockedLoop):
             if self.engine.closing:  # it was on the caller's stack, which is unwound
                 self.own_actor.retire()
 
-    def _select(self, timeout: float | None) -> list[Any]:
+    def _select(self, timeout: Any) -> list[Any]:
         if not self.is_running:  # it has been started outside the run, where nothing is patched
             self.close()
             return []
@@ -262,7 +254,7 @@ class TracedLoop(ClockedLoop):
             name = getattr(body, "__name__", None) or type(body).__name__
         site = abs(self.records.base_of(body.cr_code)) if type(body) is CoroutineType else 0
         # With no code of its own, it is where it was made.
-        site = site or self.records.locate(_getframe(1))
+        site = site or self.records.locate(callers_frame())
         new = self.tasks[id(task)] = TracedTask(self, self.new_actor(name, site), task, body, site)
         return new
 
@@ -297,7 +289,7 @@ class TracedLoop(ClockedLoop):
         """A task may spin on this clock as on any other. asyncio's own readings do not count."""
         engine = self.engine
         in_step = self.stepping is not None and not engine.wall and inside.engine is engine
-        if in_step and not _getframe(1).f_code.co_filename.startswith(asyncio.__path__[0]):
+        if in_step and not callers_frame().f_code.co_filename.startswith(asyncio.__path__[0]):
             count_reading(world_of(engine))
         return self.time()
 
@@ -308,14 +300,14 @@ class TracedLoop(ClockedLoop):
         if (task := self.running_task()) is not None:
             task.future, task.wait_word, task.maker = future, word, None
             if not word:
-                task.wait_word, variable = self.records.meaning_of(_getframe(1))
+                task.wait_word, variable = self.records.meaning_of(callers_frame())
                 if variable is not None:
-                    task.maker = _getframe(1), variable
+                    task.maker = callers_frame(), variable
         return future
 
-    def _call_at(self, when: float, callback: Any, *args: Any, context: Any = None) -> Any:
+    def _call_at(self, when: Any, callback: Any, *args: Any, context: Any = None) -> Any:
         timer = type(self.loop).call_at(self.loop, when, callback, *args, context=context)
-        if timer._source_traceback:
+        if timer._source_traceback and timer._source_traceback[-1].filename.startswith(PACKAGE):
             del timer._source_traceback[-1]
         if self.is_idle and self._is_in_run():
             self._wake_from_own_thread()
@@ -340,7 +332,7 @@ class TracedLoop(ClockedLoop):
 
     def _refuse(self, method: str, *args: Any, **options: Any) -> None:
         engine = self.engine
-        place = engine.recorder.place_of(self.records.locate(_getframe(1)))
+        place = engine.recorder.place_of(self.records.locate(callers_frame()))
         what = "a subprocess" if method.startswith("subprocess") else "a real socket or pipe"
         error = RuntimeError(
             f"{engine.current.name or 'the program'} needs {what} (loop.{method}"
@@ -369,4 +361,4 @@ def _replace_queue(loop: Any, queue: deque[Handle]) -> None:
         queue.appendleft(old.pop())
 
 
-BASES.update(id(each.__code__) for each in (TracedLoop.run_handle, Handle._run))
+mark_bases(TracedLoop.run_handle, Handle._run)

@@ -2,7 +2,6 @@
 
 import weakref
 from asyncio import AbstractEventLoop, locks, queues
-from collections.abc import Iterator
 from contextvars import Context
 from functools import lru_cache
 from math import inf
@@ -156,8 +155,8 @@ class Records:
 
     # What the host asks.
 
-    def _tasks(self) -> Iterator[Any]:
-        return (task for loop in self.loops for task in loop.tasks.values())
+    def _tasks(self) -> list[Any]:
+        return [task for loop in self.loops for task in loop.tasks.values()]
 
     def actors(self) -> list[Actor]:
         return [task.actor for task in self._tasks()]
@@ -167,8 +166,8 @@ class Records:
 
     def dues(self) -> dict[int, float]:
         """Return the time at which each task in `asyncio.sleep` is due."""
-        asleep = (task for task in self._tasks() if task.is_asleep() and task.due < inf)
-        return {task.actor.id: round(task.due - task.scheduler.epoch, 9) for task in asleep}
+        asleep = [task for task in self._tasks() if task.is_asleep() and task.due < inf]
+        return {task.actor.id: round(task.due - task.loop.epoch, 9) for task in asleep}
 
     def unseen(self) -> list[int]:
         """Return the tasks that have failed, and whose exception nobody has asked for."""

@@ -6,7 +6,7 @@ import asyncio
 import sys
 from asyncio import Handle, runners
 from collections import deque
-from collections.abc import AsyncGenerator, Coroutine
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 from typing import Any
 
@@ -16,41 +16,11 @@ from ...kernel.engine import Engine
 from ...kernel.errors import TaskletExit
 from ...kernel.task import Task
 from ...trace.recorder import NOWHERE
+from .begun import Begun
 from .loop import TracedLoop
 from .records import records_of
 from .state import State, running_loop, swap
 from .tasks import TracedTask
-
-
-class _Begun(Coroutine[Any, Any, Any]):
-    """A coroutine that has taken one step already. Its first `send` tells how that step ended."""
-
-    def __init__(self, body: Any, yielded: Any = None) -> None:
-        self.body, self.yielded = body, yielded
-        self.raised: BaseException | None = None
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.body, name)
-
-    def __await__(self) -> Any:
-        raise RuntimeError("a tasklet's coroutine belongs to its task: await the task")
-
-    def send(self, value: Any) -> Any:
-        self.send, self.throw = self.body.send, self.body.throw  # type: ignore[method-assign]
-        yielded, self.yielded = self.yielded, None  # the task outlives what it first awaits
-        if self.raised is not None:
-            raise self.raised
-        return yielded
-
-    def throw(self, *error: Any) -> Any:
-        if self.raised is None and asyncio.isfuture(self.yielded):
-            self.yielded._asyncio_future_blocking = False
-            self.yielded.cancel()
-        self.send(None)
-        return self.body.throw(*error)
-
-    def close(self) -> None:
-        self.body.close()
 
 
 class SharedLoop(TracedLoop):
@@ -91,20 +61,19 @@ class SharedLoop(TracedLoop):
 class _MovedTasklet(TracedTask):
     """The running tasklet, as a task. The kernel finishes its step, and the loop takes the rest."""
 
-    __slots__ = ("first_step", "home", "state")
-
     def __init__(self, shared: SharedLoop, tasklet: Task) -> None:
         loop, steps = shared.loop, list[Any]()
         loop.call_soon = lambda step, context: steps.append(step)  # that step is under way already
         try:
             task = asyncio.Task(
-                _Begun(tasklet.body), loop=loop, name=tasklet.name, context=tasklet.context
+                Begun(tasklet.body), loop=loop, name=tasklet.name, context=tasklet.context
             )
         finally:
             del loop.call_soon
         super().__init__(shared, tasklet, task, tasklet.body, NOWHERE)
         shared.tasks[id(task)] = self
         self.context, self.first_step = tasklet.context, steps[0]
+        self.steps = tasklet.steps  # to drop this before the end would close the coroutine
         self.home = shared.adopt(self)
         if shared.stepping is not None or shared.is_lent:
             deque.append(loop._ready, Handle(shared.lend, (self,), loop))
@@ -114,7 +83,7 @@ class _MovedTasklet(TracedTask):
         self.state: State = swap((loop, task, hooks))
 
     def end_first_step(self, yielded: Any, raised: BaseException | None) -> Dispatch:
-        shared, step, self.first_step = self.scheduler, self.first_step, None
+        shared, step, self.first_step = self.loop, self.first_step, None
         begun = self.task.get_coro()
         begun.yielded, begun.raised = yielded, raised
         asyncio._leave_task(shared.loop, self.task)
@@ -167,4 +136,4 @@ def close_generator(engine: Engine, generator: AsyncGenerator[Any, Any]) -> None
         return
     if not engine.running or not (yielded is None or asyncio.isfuture(yielded)):
         raise RuntimeError("async generator ignored GeneratorExit")
-    shared_loop(engine).loop.create_task(_Begun(closing, yielded))
+    shared_loop(engine).loop.create_task(Begun(closing, yielded))

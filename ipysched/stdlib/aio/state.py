@@ -3,7 +3,9 @@
 import _thread
 import asyncio
 import sys
-from asyncio import _enter_task, _leave_task, _set_running_loop
+from asyncio import Handle, _enter_task, _leave_task, _set_running_loop
+from collections import deque
+from collections.abc import Callable
 from types import BuiltinFunctionType
 from typing import Any
 
@@ -33,3 +35,14 @@ def swap(state: State) -> State:
         _enter_task(state[0], state[1])
     _set_hooks(*state[2])
     return old
+
+
+class ObservedQueue(deque[Handle]):
+    """Takes the place of a loop's queue of ready handles."""
+
+    __slots__ = ("observe",)
+    observe: Callable[[Handle], None]
+
+    def append(self, handle: Handle) -> None:
+        self.observe(handle)
+        deque.append(self, handle)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from asyncio import ALL_COMPLETED, Future, Handle, TaskGroup
 from contextvars import Context
 from types import CoroutineType, FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...kernel.awaitables import Steps
 from ...kernel.errors import TaskletExit
@@ -16,17 +16,14 @@ from ...trace.kinds import ACTOR, GRANT, JOIN, MASK, SLEEP, WAIT, WAKE, YIELD
 from ..names import locals_of
 from ..waiting import watch_of
 
+if TYPE_CHECKING:
+    from .loop import TracedLoop
+
 
 class TracedTask(ExternalTask):
-    __slots__ = (
-        "body", "children", "context", "due", "followers", "future", "granted", "in_kernel",
-        "maker", "next_step", "site", "task", "wait_word", "wake_recorded",
-    )  # fmt: skip
-
-    scheduler: Any  # its `TracedLoop`
-
-    def __init__(self, loop: Any, actor: Task, task: Any, body: Any, site: int) -> None:
+    def __init__(self, loop: TracedLoop, actor: Task, task: Any, body: Any, site: int) -> None:
         super().__init__(loop, actor)
+        self.loop = loop
         self.task = task  # None once it has ended
         self.body = body  # its coroutine
         self.site = site  # at which it last stopped
@@ -40,12 +37,12 @@ class TracedTask(ExternalTask):
         self.followers: list[TracedTask] | None = None  # those that wait for it as such a child
         self.granted = False  # the trace says that it holds the lock that it waited for
         self.in_kernel = False  # it awaits one of the scheduler's own operations
-        self.due = 0.0  # when its last timer is, by its loop's clock
+        self.due: Any = 0.0  # when its last timer is, by its loop's clock
 
     # The scheduler's own operations.
 
     def wait_for_resume(self, word: int) -> Steps:
-        future: Future[None] = Future(loop=self.scheduler.loop)
+        future: Future[None] = Future(loop=self.loop.loop)
         self.future, self.wait_word, self.maker, self.in_kernel = future, word, None, True
         try:
             yield from future
@@ -56,12 +53,12 @@ class TracedTask(ExternalTask):
         if self.in_kernel and self.future is not None:
             future, self.future, self.wake_recorded = self.future, None, True
             future.set_result(None)
-            self.scheduler.wake()
+            self.loop.wake()
 
     def cancel(self) -> None:
         if self.task is not None:
             self.task.cancel()
-            self.scheduler.wake()
+            self.loop.wake()
 
     # The end of a step.
 
@@ -77,11 +74,11 @@ class TracedTask(ExternalTask):
             return
         self.maker = None
         self._find_site()
-        self.scheduler.end_step(word, self.site)
+        self.loop.end_step(word, self.site)
 
     def _find_site(self) -> None:
         """Look for the innermost coroutine of the user's, or else of a library's."""
-        records, best, body = self.scheduler.records, 0, self.body
+        records, best, body = self.loop.records, 0, self.body
         while type(body) is CoroutineType and (frame := body.cr_frame) is not None:
             base = records.base_of(body.cr_code)
             if base > 0 or (base < 0 and best <= 0):
@@ -89,7 +86,7 @@ class TracedTask(ExternalTask):
             body = body.cr_await
 
     def _word_for(self, awaited: Future[Any]) -> int:
-        loop = self.scheduler
+        loop = self.loop
         if awaited is not self.future:
             self.future = awaited
             if (other := loop.tasks.get(id(awaited))) is not None:
@@ -107,7 +104,7 @@ class TracedTask(ExternalTask):
 
     def _follow_child(self) -> int:
         """Follow the last made of the tasks that it needs. Return the word for that, or 0."""
-        loop = self.scheduler
+        loop = self.loop
         while self.children:
             if (child := loop.tasks.get(id(self.children[-1]))) is not None:
                 child.followers = child.followers or []
@@ -120,13 +117,13 @@ class TracedTask(ExternalTask):
 
     def is_asleep(self) -> bool:
         waits = self.future is not None and self.next_step is None and not self.in_kernel
-        return waits and self.wait_word == SLEEP and self is not self.scheduler.stepping
+        return waits and self.wait_word == SLEEP and self is not self.loop.stepping
 
     # Waking.
 
     def record_wake(self) -> None:
         """Its next step has been queued. Record that, and why."""
-        loop, actor, future, kind = self.scheduler, self.actor, self.future, WAKE
+        loop, actor, future, kind = self.loop, self.actor, self.future, WAKE
         self.future = self.children = None
         if self.wake_recorded:
             self.wake_recorded = False
@@ -149,7 +146,7 @@ class TracedTask(ExternalTask):
 
     def finish(self) -> None:
         """Its task is done. To ask that for its exception would count as having seen it."""
-        loop, actor, task = self.scheduler, self.actor, self.task
+        loop, actor, task = self.loop, self.actor, self.task
         error = task._exception
         if error is None and not task.cancelled():
             loop.end_step(kinds.END)
@@ -172,9 +169,9 @@ class TracedTask(ExternalTask):
         self.followers = None
 
     def retire(self, result: object = None, error: BaseException | None = None) -> None:
-        del self.scheduler.tasks[id(self.task)]
+        del self.loop.tasks[id(self.task)]
         self.task = self.body = self.future = self.context = self.maker = None
-        self.scheduler.retire(self, result, error)
+        self.loop.retire(self, result, error)
 
 
 def _children(frame: FrameType, variable: str) -> list[Any]:
