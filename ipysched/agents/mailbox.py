@@ -9,6 +9,7 @@ from mypy_extensions import mypyc_attr
 from ..kernel.engine import here
 from ..kernel.letters import Letter, between_runs
 from ..kernel.operations import OTHER_WORKERS
+from ..kernel.policy import call_users
 from ..kernel.resource import Resource
 from .admission import admit
 from .demand import Route
@@ -21,6 +22,7 @@ class Mailbox(Resource):
 
     _role: ClassVar[str] = "mailbox"
     _contents: ClassVar[tuple[str, ...]] = ("_subscribers", "_routes", "_nowhere")
+    _before_send: Any = None  # while the magics build a model, this makes the agents still to come
 
     def __init__(self, name: object = None) -> None:
         self._owner: Any = None  # the member, if this is an agent's own mailbox
@@ -66,6 +68,8 @@ class Mailbox(Resource):
             timer._letter = letter
 
     def _deliver(self, message: Any, hops: list[int] | None = None, depth: int = 1) -> None:
+        if self._before_send is not None:
+            call_users(self._before_send)
         for route in self._routes.get(type(message)) or self._find_routes(type(message)):
             if route.may_refuse:
                 hops = hops or [0]

@@ -4,6 +4,7 @@ import io
 from typing import Any
 
 from ..host.seeds import generator
+from ..kernel.objects import attributes_of, restore_attributes
 from ..kernel.resource import Resource
 
 
@@ -14,8 +15,7 @@ def _unused(kind: type[Resource]) -> Resource:
 
 
 def _restore(resource: Resource, state: dict[str, Any]) -> None:
-    for name, value in state.items():
-        setattr(resource, name, value)
+    restore_attributes(resource, attributes_of(resource) | state)
 
 
 def dumps(value: object) -> bytes:
@@ -32,7 +32,7 @@ def dumps(value: object) -> bytes:
                 return super().reducer_override(value)
             # A channel, lock or mailbox travels empty, as every run finds it.
             of_a_run = {"_engine", *value._of_a_run()}
-            state = {key: each for key, each in value._attributes().items() if key not in of_a_run}
+            state = {key: each for key, each in attributes_of(value).items() if key not in of_a_run}
             return _unused, (type(value),), state, None, None, _restore
 
     file = io.BytesIO()

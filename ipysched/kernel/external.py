@@ -332,7 +332,7 @@ class ExternalScheduler:
                 caller.parked = False
                 caller.wake()
                 self._switch(None)
-            elif engine.current is not caller and caller in caller.band:  # it has been killed
+            elif engine.current is not caller and caller.queue is caller.band:  # it has been killed
                 self._switch(None)
         finally:
             self._caller = self.own_actor.stack = None

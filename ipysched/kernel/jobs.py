@@ -91,7 +91,11 @@ class Job:
 
 
 class JobQueue:
-    """A linked list of jobs, so that any of them can leave at once."""
+    """A linked list of jobs, so that any of them can leave at once.
+
+    To ask whether a job is in it, write `job.queue is queue`. It has no `__contains__`, which mypyc
+    would wrongly call for `queue in queues`.
+    """
 
     size: int = 0
     head: Job | None = None
@@ -99,9 +103,6 @@ class JobQueue:
 
     def __len__(self) -> int:
         return self.size
-
-    def __contains__(self, job: object) -> bool:
-        return isinstance(job, Job) and job.queue is self
 
     def __iter__(self) -> Iterator[Job]:
         job = self.head

@@ -40,6 +40,7 @@ class Resource(PythonObject, Owner):
     _left: dict[str, Any] | None = None  # its readings before a run's tasklets were unwound
 
     def __init__(self, name: object) -> None:
+        super().__init__()
         self._name = self._role if name is None else name_of(name, f"a {self._role}")
         self._engine = UNUSED
         self._id = -1

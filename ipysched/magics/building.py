@@ -46,16 +46,6 @@ class _Pinned:
         del self.namespace[name]
 
 
-class _FirstSend(dict[type, Any]):
-    """Stands in for a mailbox's table of routes, and tells of the first message that needs it."""
-
-    def __init__(self, tell: Callable[[], None]) -> None:
-        self.tell = tell
-
-    def get(self, *kind: Any) -> None:
-        self.tell()
-
-
 class Builder:
     """Builds one run: what lasts, then each `%%setup`, then the agents and tasklets, in order."""
 
@@ -83,7 +73,7 @@ class Builder:
             namespace[definition.name] = stand_ins(definition, partial(self._agents, definition))
         scope: Any = _Pinned(namespace, pinned) if pinned else namespace
         # A message that is sent meanwhile must not miss an agent that is still to be made.
-        self._give_routes(lambda: _FirstSend(self._make_all_agents))
+        self._on_first_send(self._make_all_agents)
         try:
             self._name_after_variables()
             for definition in self._of_kind("setup"):
@@ -93,7 +83,7 @@ class Builder:
             for definition in self._of_kind("agent", "tasklet"):
                 (self._agents if definition.kind == "agent" else self._spawn)(definition)
         finally:
-            self._give_routes(dict)
+            self._on_first_send(None)
 
     def _name_after_variables(self) -> None:
         """Let `door = Lock()` go by "door", and those in a list `forks` by "forks0" and so on."""
@@ -107,14 +97,14 @@ class Builder:
                     if resource := _nameless(each):
                         resource._name = f"{name}{index}"
 
-    def _give_routes(self, table: Callable[[], dict[type, Any]]) -> None:
+    def _on_first_send(self, action: Callable[[], None] | None) -> None:
         for definition in self._of_kind("mailbox"):
-            self.lasting[definition.name][0]._routes = table()
+            self.lasting[definition.name][0]._before_send = action
 
     def _make_all_agents(self) -> None:
         for definition in self._of_kind("agent"):
             self._agents(definition)
-        self._give_routes(dict)
+        self._on_first_send(None)
 
     def _renew(self, definition: Definition, keep_policy: bool) -> None:
         """Give the old objects a new start, so that every reference to them stays good."""

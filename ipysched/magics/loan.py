@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..comparing.outside import Outside, Variable, contents_of, fill, key_of, same
+from ..kernel.objects import attributes_of, restore_attributes
 from .definitions import Lasting
 
 
@@ -64,7 +65,7 @@ class Loan:
 
     def __init__(self, namespace: dict[str, Any], lasting: Lasting, outside: Outside) -> None:
         self.namespace, self.variables, self.outside = namespace, dict(namespace), outside
-        self.states = [(vars(e), dict(vars(e))) for copies in lasting.values() for e in copies]
+        self.states = [(e, attributes_of(e)) for copies in lasting.values() for e in copies]
 
     def close(self) -> None:
         """Put everything back."""
@@ -72,5 +73,5 @@ class Loan:
             del self.namespace[name]
         self.namespace.update(self.variables)
         self.outside.restore()
-        for state, contents in self.states:
-            fill(state, contents)
+        for thing, attributes in self.states:
+            restore_attributes(thing, attributes)

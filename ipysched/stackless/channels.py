@@ -170,7 +170,7 @@ class Crossing(Meeting):
         self.enter(engine)
 
         def arrive() -> None:
-            if not partner.ended and partner not in partner.band:
+            if not partner.ended and partner.queue is not partner.band:
                 if sending:
                     home.recorder.messages.append(keep(given))
                 home.log.append(word)

@@ -141,7 +141,7 @@ class Ring:
         """Make a tasklet the next to run, wherever it is."""
         with LOCK:
             tasklet.interrupt(error or tasklet.error)
-        if tasklet not in tasklet.band:
+        if tasklet.queue is not tasklet.band:
             tasklet.wake()
         tasklet.dispatch.turn_to(tasklet, tasklet.dispatch.is_last(tasklet))
 
