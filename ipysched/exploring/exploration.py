@@ -37,7 +37,7 @@ class Exploration(Shown):
     inconclusive: int = 0  # runs that a limit cut short
     cut_because: str = ""
     doubt: str = ""  # says so if the model's values differ from one run to the next
-    assumed: str = ""  # what a search that finds no failure takes for granted, as a sentence
+    assumed: str = ""  # what a search that finds no failure takes for granted
     gap: str = ""  # why some switches between threads could not be tried
     interrupted: bool = False
 

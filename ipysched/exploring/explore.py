@@ -53,6 +53,7 @@ class Outcome:
     version: int = 2  # the lowest of a token that can hold it
     model_points: int | None = None  # at which the model's own code could have been interrupted
     laps: int = 0  # of the loops of the thread that made the most
+    has_daemon_threads: bool = False
 
 
 class Search:
@@ -120,6 +121,7 @@ class Search:
             if self.watching:
                 self.result.gap = self.result.gap or watch.gap
                 outcome.laps = max(watch.laps.values(), default=0)
+                outcome.has_daemon_threads = any(t and t.daemon for t in watch.threads.values())
             if keep:
                 outcome.run = ended.run()
             if not self.knows_own_check and callable(ended.returned):
@@ -191,6 +193,8 @@ class Search:
         result, random = self.result, Random(self.seed)
         result.assumed = _assumed(self.seed, self.until, self.scope if self.watching else None)
         default = self.default = self.attempt(Follower({}), keep=True)
+        if default.has_daemon_threads:
+            result.assumed += " Daemon threads that are ready at the end go on until they wait."
         # A check that is given the run could tell apart orders that the reduction merges.
         reducing = self.watching and not self.traced and default.cut is None and not result.gap
         if default.fault is None and not reducing:  # which itself sees a run that strays

@@ -7,7 +7,8 @@ from types import ModuleType
 from typing import Any
 from weakref import ref
 
-from ..host.patches import inside, replace, unsimulated
+from ..host.patches import await_turn, for_real, inside, replace, unsimulated
+from ..host.wall import perf_counter
 from ..kernel.engine import Engine
 from .names import where
 from .pace import remark
@@ -40,7 +41,28 @@ def observe_subprocess(module: ModuleType) -> None:
 
         return execute_child
 
+    def timing_out(real: Any) -> Any:
+        """The child is polled in many short, real sleeps, which a lookout may miss."""
+
+        @wraps(real)
+        def wait(child: Any, *args: Any, **options: Any) -> Any:
+            if (engine := inside.engine) is None or engine.wall:
+                return for_real(real, child, *args, **options)
+            clocks = world_of(engine).clocks
+            clocks.catch_up()
+            start = perf_counter(), clocks.moment
+            try:
+                return for_real(real, child, *args, **options)
+            except module.TimeoutExpired:
+                await_turn()
+                clocks.real_wait = start
+                raise
+
+        return wait
+
     replace(module.Popen, "_execute_child", observing)
+    replace(module.Popen, "wait", timing_out)
+    replace(module.Popen, "communicate", timing_out)
 
 
 def observe_process(module: ModuleType) -> None:
