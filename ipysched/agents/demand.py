@@ -61,6 +61,7 @@ class Demand(Job):
     """A queued message."""
 
     def __init__(self, route: Route, agent: AgentActor, message: Any) -> None:
+        super().__init__()
         self.route, self.agent, self.message = route, agent, message
         self.run_word = route.word | kinds.HANDLE
 

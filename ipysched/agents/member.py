@@ -97,7 +97,7 @@ class Member:
         """Join a run."""
         actor = self.actor
         actor.engine, actor.dispatch = engine, dispatch_of(engine, dispatcher)
-        actor.dispatch.has_agents = True
+        actor.dispatch.expect_agents()
         actor.enlist(AGENT)
         actor.pending, actor.lane = 0, lane_for(self)
         self.mailbox._name = self.name

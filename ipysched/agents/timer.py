@@ -18,6 +18,7 @@ class Sending(Alarm):
     """The alarm behind a `Timer`. One that a daemon sets does not keep the run going."""
 
     def __init__(self, engine: Engine, mailbox: Any, message: Any, period: Span) -> None:
+        super().__init__()
         self.engine, self.mailbox, self.message, self.period = engine, mailbox, message, period
         self.weight = engine.current.weight
         self.sender = engine.current.word + kinds.ACTOR

@@ -20,7 +20,8 @@ class WallClock(Clock):
     def __init__(self) -> None:
         super().__init__()
         self.wall = True
-        self.origin: Any = None  # the reading of `perf_counter` at time 0; None during a pause
+        self.origin = 0.0  # the reading of `perf_counter` at time 0
+        self.is_paused = True
         # Each waits so many seconds for its sockets, and says whether it has made someone ready.
         self.pollers: dict[Callable[[float], bool], None] = {}
 
@@ -33,19 +34,20 @@ class WallClock(Clock):
         return super().set_after(alarm, duration, what)
 
     def read(self) -> float:
-        if self.origin is not None:
-            self.tick = max(self.tick, int((perf_counter() - self.origin) * TICKS))
+        if not self.is_paused:
+            self.tick = max(self.tick, int(self.glance() * TICKS))
             self.now = self.tick / TICKS
         return self.now
 
     def start(self) -> None:
-        self.origin = perf_counter() - self.now
+        self.origin, self.is_paused = perf_counter() - self.now, False
 
     def stop(self) -> None:
-        self.origin = None
+        self.is_paused = True
 
     def glance(self) -> float:
-        return perf_counter() - self.origin  # type: ignore[no-any-return]
+        reading: float = perf_counter()
+        return reading - self.origin
 
     def wait(self, tick: int, impatient: Callable[[], object]) -> None:
         while (left := tick / TICKS - self.read()) > 0 and not impatient():

@@ -59,6 +59,7 @@ class Wakeup(Alarm):
     """An actor's own alarm, for the end of a sleep, of work, or of a wait with a timeout."""
 
     def __init__(self, actor: Actor) -> None:
+        super().__init__()
         self.actor = actor
 
     @property
@@ -72,59 +73,56 @@ class Wakeup(Alarm):
 class Actor(Job):
     """A tasklet, an agent, or the code outside them. Only a tasklet can wait."""
 
-    # Who it is. The code outside has the id 0.
-    id: int = 0
-    word: int = 0  # the id as the trace has it, to which a kind of event is added
-    number: int = 1  # among those that have its name
-    weight: int = 1  # 1 if the run waits for it, and 0 for a daemon
-    can_wait: bool = False
-    ended: bool = False
+    # Fields that few actors ever change have their default here, and the rest in `__init__`.
     thread: Any = None  # the `threading.Thread` that it runs as
     started_by: Any = ()  # the frames that started that, in which shared things have their names
-
-    # How it runs.
     cooperations: tuple[Any, ...] = ()  # whose `with` blocks it is in
-    stack: Any = None  # the greenlet or thread that holds its frames, while it has one
-    is_async: bool = False
-    external: Any = None  # an `External`, if another scheduler gives it its turns
-    last_code: object = None  # the user's code in which it last stopped
-    last_base: int = 0  # the site at which that code begins
-
-    # Its place on its dispatcher.
     own_level: int | None = None  # its own priority, while it inherits a higher one
     locks: tuple[Any, ...] = ()  # those that it holds, and that lend it their waiters' urgency
-    shares: int = TICKETS
+    shares: int = TICKETS  # its tickets
     affinity: tuple[int, ...] = ()  # the workers that it may use, if not all
-    worker: int = 0
-    has_worker: bool = False  # it is at work, or its work is done and it has yet to go on
-    is_working: bool = False
+    worker: int = 0  # the one that it last ran on
     busy: bool = False  # it is an agent, in the middle of a handler
     ticks_worked: int = 0
-    work_left: int = 0  # ticks, of work that a policy may cut short
-    quantum_left: int | None = None
-
-    # What it waits for, and what it gets.
-    wakeup: Wakeup | None = None
-    waiting: WaitQueue | None = None
-    cases: list[Case] | None = None  # while it is in `select`
-    value: Any = None  # what it offers while it waits to send, and then its operation's result
-    error: BaseException | None = None  # is raised in it when it next runs
-    granted: Owner | None = None  # a lock that it has been let into, and does not know of yet
-    alerts: tuple[Alert, ...] = ()  # that it has yet to hear of, oldest first
+    quantum_left: int | None = None  # ticks
     shielded: bool = False  # from alerts
+    can_wait: bool = False  # it is a tasklet
+    weight: int = 1  # 1 if the run waits for it, and 0 for a daemon
+    ended: bool = False
 
     # Only for an async tasklet.
     suspended: bool = False  # it has called `suspend` in this step
-    next_turn: Dispatch | None = None  # what it gave that call
+    next_turn: Dispatch | None = None  # the `turn` that it gave that call
     deferred: tuple[Callable[[], Any], ...] = ()  # switches that wait for its next `await`
     unawaited_call: int | None = None  # the site of its last call, until that is awaited
     missing_await: RuntimeError | None = None  # the error for a call that it has dropped
 
     def __init__(self, engine: Engine, dispatch: Dispatch, stem: str, priority: int) -> None:
+        super().__init__()
         self.engine, self.dispatch = engine, dispatch
-        self.stem = stem  # its name, without the number
+        self.id = 0  # its number in the trace. Only the code outside the tasklets keeps this 0.
+        self.word = 0  # the id, shifted so that a kind of event can be added to it
+        self.stem, self.number = stem, 1  # its name is like "worker#2"
         self.level = priority  # with any that it inherits
-        self.band = _NO_BAND
+        self.band = _NO_BAND  # the queue in which it stands when it is ready
+
+        self.stack: Any = None  # the greenlet or thread that holds its frames, while it has one
+        self.is_async = False
+        self.external: Any = None  # an `External`, if another scheduler gives it its turns
+        self.last_code: object = None  # the user's code in which it last stopped
+        self.last_base = 0  # the site at which that code begins
+
+        self.is_working = False
+        self.has_worker = False  # it is working, or has done so and has yet to go on
+        self.work_left = 0  # ticks, of work that a policy may cut short
+
+        self.wakeup: Wakeup | None = None
+        self.waiting: WaitQueue | None = None
+        self.cases: list[Case] | None = None  # while it is in `select`
+        self.value: Any = None  # what it offers while it waits, and then its operation's result
+        self.error: BaseException | None = None  # is raised in it when it next runs
+        self.granted: Owner | None = None  # a lock that it has been let into, and not yet told of
+        self.alerts: tuple[Alert, ...] = ()  # that it has yet to hear of, oldest first
 
     @property
     def actor(self) -> Actor:
@@ -196,10 +194,12 @@ class Actor(Job):
         self.before_wait(rivals)
         return function(self, *args)
 
-    def before_wait(self, rivals: int, duration: Any = None) -> None:
-        """Begin an operation that can wait, on its own stack. `duration` is of a sleep or work."""
-        self.before_call(rivals)
-        self.check_alerts(duration)
+    def before_wait(self, rivals: int) -> None:
+        """Begin an operation that can wait, on its own stack."""
+        if self.engine.choices is not None:
+            self.before_call(rivals)
+        if self.alerts:
+            self.check_alerts(None)
 
     def before_call(self, rivals: int) -> None:
         """Begin a call that is never awaited. `explore` may let a rival go first."""
@@ -209,6 +209,7 @@ class Actor(Job):
             self.suspend(departure[0], departure[1])
 
     def check_alerts(self, duration: Any) -> None:
+        """Raise its first alert, if it has one. `duration` is of a sleep or work to come."""
         if self.alerts:
             self.alerts[0].raise_in(self, duration)
 
@@ -228,7 +229,9 @@ class Actor(Job):
         if self.external is not None:
             return self.external.suspend(word)
         engine = self.engine
-        engine.recorder.placed(word, self.site())
+        engine.log.append(word)
+        if engine.recorder.site_room:
+            engine.recorder.sites.append(locate(self))
         if self.is_async:
             self.suspended, self.next_turn = True, turn
             has_result = self.value is not None or self.is_waiting()
@@ -236,7 +239,8 @@ class Actor(Job):
         stack = engine.choose(turn).stack
         if engine.current is not self:
             engine.switch_to(stack)
-        self.raise_error()
+        if self.error is not None:
+            self.raise_error()
         return self.take_value()
 
     def proceed(

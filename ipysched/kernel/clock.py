@@ -17,15 +17,20 @@ EXACT: Final = 0.5  # the `rest` of a time that is a whole number of ticks
 class Alarm:
     """Something that the clock calls at a set tick. It needs no worker."""
 
-    is_set: bool = False
-    due: int = 0  # the tick, while it is set
-    rest: float = EXACT  # see `Clock`
-    weight: int = 0  # 1 if the run must go on until it has fired, and 0 for a daemon's
-    # The scheduler's own alarms never move the clock by themselves, and `explore` delays none.
-    is_models: bool = True
-    earlier: Alarm | None = None  # its neighbours among the alarms that are due at the same tick
-    later: Alarm | None = None
-    offered_at: int = -1  # if `explore` has put it off: the trace's length when it last looked
+    def __init__(self) -> None:
+        self.is_set: bool = False
+        self.due: int = 0  # the tick, while it is set
+        self.rest: float = EXACT  # see `Clock`
+        self.weight: int = 0  # 1 if the run must go on until it has fired, and 0 for a daemon's
+        # The scheduler's own alarms never move the clock by themselves, and `explore` delays none.
+        self.is_models: bool = True
+        self.earlier: Alarm | None = (
+            None  # its neighbours among the alarms that are due at the same tick
+        )
+        self.later: Alarm | None = None
+        self.offered_at: int = (
+            -1
+        )  # if `explore` has put it off: the trace's length when it last looked
 
     @property
     def name(self) -> str:
@@ -41,6 +46,7 @@ class Reminder(Alarm):
     def __init__(
         self, name: str, action: Callable[[], object], weight: int = 0, is_models: bool = False
     ) -> None:
+        super().__init__()
         self.label, self.action, self.weight, self.is_models = name, action, weight, is_models
 
     @property
@@ -106,7 +112,8 @@ class Clock:
         return True
 
     def _place(self, alarm: Alarm, due: int) -> None:
-        self.cancel(alarm)
+        if alarm.is_set:
+            self.cancel(alarm)
         alarm.is_set, alarm.due, alarm.offered_at = True, due, -1
         self.awaited += alarm.weight
         key: Any = due  # made into an object once, for the dict and the heap

@@ -61,6 +61,7 @@ class Dispatch:
         self.spare: list[int] = [*range(workers)]  # a heap of every free worker, and some taken
         self.unlisted: set[int] = set()  # the taken ones that are not in that heap
         self.seats: Seats | None = None
+        self.takes_any_job = True  # any free worker can take any ready job
         self.fifo, self.batch = "agent", 1  # how its agents' messages queue
         if policy.on_begin is not None:
             policy = copy(policy)
@@ -96,8 +97,13 @@ class Dispatch:
     def need_seats(self) -> Seats:
         """From now on, it matters which worker a job gets."""
         if self.seats is None:
-            self.seats, self.is_serial = Seats(self), False
+            self.seats, self.is_serial, self.takes_any_job = Seats(self), False, False
         return self.seats
+
+    def expect_agents(self) -> None:
+        """From now on, a job may be a message, which must wait while its agent is busy."""
+        self.has_agents = True
+        self.takes_any_job = self.takes_any_job and not self.is_pool
 
     def pin(self, name: str, affinity: tuple[int, ...]) -> None:
         """Check a new tasklet's affinity, and prepare to honour it."""
@@ -113,7 +119,7 @@ class Dispatch:
 
     def add(self, job: Job) -> None:
         """Put a job at the back of its band, and see that the engine comes to it."""
-        self.add_back(job)
+        self._join_band(job, False)
         self.changes += 1
         self.just_preempted = None
         if self.is_idle:
@@ -121,17 +127,15 @@ class Dispatch:
 
     def add_back(self, job: Job) -> None:
         """Put a job at the back of its band, while this dispatcher has the turn."""
-        self._before_joining(job, False)
-        job.actor.band.append(job)
+        self._join_band(job, False)
 
     def add_front(self, job: Job, favoured: bool = False) -> None:
         """Put a job at the front of its band. A `favoured` one stays first under any policy."""
-        self._before_joining(job, True)
+        self._join_band(job, True)
         if favoured:
             self.favoured = job
-        job.actor.band.appendleft(job)
 
-    def _before_joining(self, job: Job, front: bool) -> None:
+    def _join_band(self, job: Job, front: bool) -> None:
         hooks = self.hooks
         job.ready_since = self.clock.now
         self.arrivals += 1
@@ -144,6 +148,7 @@ class Dispatch:
             self.recorder.valued(kinds.RANK, job.rank)
         if hooks.note_for is not None:
             record_note(self, job)
+        job.actor.band.insert(job, front)
 
     def join_agenda(self) -> None:
         self.is_idle = False
@@ -192,10 +197,6 @@ class Dispatch:
     def any_ready(self) -> bool:
         return self.highest_queue() is not None
 
-    def _may_all_start(self) -> bool:
-        """Say whether any free worker can take any ready job."""
-        return self.seats is None and not (self.is_pool and self.has_agents)
-
     def ready_bands(self, instead_of: Actor | None = None) -> list[Band]:
         """Return the bands, with those who could run: on a free worker, or `instead_of` one."""
         if self.is_pool and self.has_agents:
@@ -221,12 +222,12 @@ class Dispatch:
 
         Without `ask`, the answer is yes wherever only the policy's `pick` could tell.
         """
-        if not self.any_ready():
-            return False
         if self.is_serial:  # its policy serves the highest band, and need not be asked
             for queue in self.queues:
                 if queue is me.band or queue.size:
                     return queue is not me.band
+        if self.highest_queue() is None:
+            return False
         bands = self.ready_bands(me)
         if self.seats is not None:
             bands = self.seats.rivals(bands, me)
@@ -302,9 +303,9 @@ class Dispatch:
             if self.free and chosen.queue is chosen.actor.band:
                 return True
             self.chosen = None
-        if not self.any_ready():
+        if self.highest_queue() is None:
             return False
-        if self.free and (self._may_all_start() or self.ready_bands()):
+        if self.free and (self.takes_any_job or self.ready_bands()):
             return True
         return self.hooks.preemptive and self.any_ready() and self._preempt()
 
@@ -324,7 +325,7 @@ class Dispatch:
         return queue.first() if choices is None else choices.within_band(self, queue)
 
     def _ask_policy(self, running: Actor | None) -> Job:
-        if self.hooks.picks_front and running is None and self._may_all_start():
+        if self.hooks.picks_front and running is None and self.takes_any_job:
             queue = self.highest_queue()
             assert queue is not None
             return self._front_of(queue)

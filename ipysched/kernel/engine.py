@@ -184,9 +184,10 @@ class Engine:
         if self.wall and self.stop is None:
             self.read_wall()
         if actor is not self.outside:
-            if actor.can_wait and not actor.has_worker:
+            if actor.dispatch.hooks.on_stop is not None and actor.can_wait and not actor.has_worker:
                 actor.dispatch.tell_stop(actor)
-            self.patience.moved(actor)
+            if self.patience.moves is not None:
+                self.patience.moved(actor)
 
     # Stacks.
 

@@ -18,13 +18,14 @@ class Job:
     A policy sees it as an `Entry`. It stands in at most one queue at a time.
     """
 
-    queue: JobQueue | None = None
-    before: Job | None = None  # its neighbours in that queue
-    after: Job | None = None
-    run_word: int = 0  # what the trace records when its step starts
-    ready_since: float = 0.0
-    rank: float = 0.0  # as the policy gave it when the job joined its band
-    _account: Any = None
+    def __init__(self) -> None:
+        self.queue: JobQueue | None = None
+        self.before: Job | None = None  # its neighbours in that queue
+        self.after: Job | None = None
+        self.run_word: int = 0  # what the trace records when its step starts
+        self.ready_since: float = 0.0
+        self.rank: float = 0.0  # as the policy gave it when the job joined its band
+        self._account: Any = None
 
     @property
     def actor(self) -> Actor:
@@ -97,9 +98,10 @@ class JobQueue:
     would wrongly call for `queue in queues`.
     """
 
-    size: int = 0
-    head: Job | None = None
-    tail: Job | None = None
+    def __init__(self) -> None:
+        self.size: int = 0
+        self.head: Job | None = None
+        self.tail: Job | None = None
 
     def __len__(self) -> int:
         return self.size
@@ -128,14 +130,16 @@ class JobQueue:
         return None
 
     def append(self, job: Job) -> None:
-        job.leave_queue()
-        self._link(job, self.tail, None)
+        self.insert(job, False)
 
     def appendleft(self, job: Job) -> None:
-        job.leave_queue()
-        self._link(job, None, self.head)
+        self.insert(job, True)
 
-    def _link(self, job: Job, before: Job | None, after: Job | None) -> None:
+    def insert(self, job: Job, front: bool) -> None:
+        """Add a job at the front or at the back. It leaves any queue that it was in."""
+        if job.queue is not None:
+            job.queue.remove(job)
+        before, after = (None, self.head) if front else (self.tail, None)
         job.queue, job.before, job.after = self, before, after
         if before is None:
             self.head = job

@@ -24,6 +24,7 @@ class RankedQueue(JobQueue):
     """In order of each job's `rank`. Among equals, `appendleft` goes first and `append` last."""
 
     def __init__(self, weigh: Weigh | None) -> None:
+        super().__init__()
         self.weigh, self.weight = weigh, 0
         # An item is [rank, tie-breaker, job, weight]. A job that leaves is replaced by None, and
         # its item is dropped when it reaches the top of the heap.
@@ -31,18 +32,12 @@ class RankedQueue(JobQueue):
         self.items: dict[Job, list[Any]] = {}
         self.pushes = 0
 
-    def append(self, job: Job) -> None:
-        self._push(job, 1)
-
-    def appendleft(self, job: Job) -> None:
-        self._push(job, -1)
-
-    def _push(self, job: Job, side: int) -> None:
+    def insert(self, job: Job, front: bool) -> None:
         weight = weight_of(self.weigh, job)
-        super().append(job)
+        super().insert(job, front)
         self.pushes += 1
         self.weight += weight
-        item = self.items[job] = [job.rank, side * self.pushes, job, weight]
+        item = self.items[job] = [job.rank, -self.pushes if front else self.pushes, job, weight]
         heappush(self.heap, item)
 
     def remove(self, job: Job) -> None:
@@ -82,6 +77,7 @@ class WeightedQueue(JobQueue):
     """
 
     def __init__(self, weigh: Weigh) -> None:
+        super().__init__()
         self.weigh, self.weight = weigh, 0
         self.places: dict[Job, tuple[int, int]] = {}  # each job's slot and weight
         self.messages: dict[Actor, deque[Job]] = {}  # each agent's, in order
@@ -106,22 +102,15 @@ class WeightedQueue(JobQueue):
             sums[node] += weight
             node += node & -node
 
-    def append(self, job: Job) -> None:
-        self._put(job, False)
-
-    def appendleft(self, job: Job) -> None:
-        self._put(job, True)
-
-    def _put(self, job: Job, front: bool) -> None:
+    def insert(self, job: Job, front: bool) -> None:
         weight = weight_of(self.weigh, job)
         job.leave_queue()
         if self.start == 0 or self.stop == len(self.slots):
             self._lay_out()
+        super().insert(job, front)
         if front:
-            super().appendleft(job)
             slot = self.start = self.start - 1
         else:
-            super().append(job)
             slot, self.stop = self.stop, self.stop + 1
         self.slots[slot], self.places[job] = job, (slot, weight)
         self._add_weight(slot, weight)
@@ -164,6 +153,7 @@ class Filtered(JobQueue):
     """A view of those jobs of another queue that pass a test. It is only for reading."""
 
     def __init__(self, whole: JobQueue, test: Callable[[Job], bool]) -> None:
+        super().__init__()
         self.whole, self.test = whole, test
 
     def __iter__(self) -> Iterator[Job]:

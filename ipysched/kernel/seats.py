@@ -22,6 +22,7 @@ class Switch(Alarm):
     """A worker on its way to an actor, whose job stays in its band meanwhile."""
 
     def __init__(self, seats: Seats, job: Job, worker: int) -> None:
+        super().__init__()
         self.seats, self.job, self.worker, self.weight = seats, job, worker, job.actor.weight
         self.since, self.arrivals = seats.dispatch.clock.now, seats.dispatch.arrivals
 

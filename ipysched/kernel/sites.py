@@ -46,13 +46,14 @@ def locate(actor: Actor, start: FrameType | None = None) -> int:
         if code is actor.last_code:
             offset: int = frame.f_lasti
             return actor.last_base + offset
-        base = recorder.base_of(code)
+        key = id(code)
+        base = recorder.bases[key] if key in recorder.bases else recorder.base_of(code)
         if base and (site == NOWHERE or is_users(code.co_filename)):
             site = base + frame.f_lasti
             if is_users(code.co_filename):
                 actor.last_code, actor.last_base = code, base
                 break
-        frame = None if id(code) in BASES else frame.f_back
+        frame = None if key in BASES else frame.f_back
     return site
 
 

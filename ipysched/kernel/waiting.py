@@ -54,6 +54,7 @@ class Case(Job):
     """One of the waits of a `select`. It stands in the queue in its tasklet's place."""
 
     def __init__(self, waiter: Actor, wait_queue: WaitQueue, offer: Any) -> None:
+        super().__init__()
         self.waiter, self.wait_queue = waiter, wait_queue
         self.offer = offer  # the value that it would send
 
@@ -66,6 +67,7 @@ class WaitQueue(JobQueue):
     """Tasklets that wait for one thing, first in, first out."""
 
     def __init__(self, owner: Owner, word: int) -> None:
+        super().__init__()
         self.owner = owner
         self.word = word  # records a wait here
 
@@ -75,7 +77,7 @@ class WaitQueue(JobQueue):
 
     def join(self, actor: Actor) -> None:
         """Have an actor wait at the back. It has yet to suspend."""
-        self.append(actor)
+        self.insert(actor, False)
         actor.waiting = self
 
     def first_waiter(self) -> Actor:

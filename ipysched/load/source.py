@@ -40,6 +40,7 @@ class Source(Alarm):
         most: int | None,
         keywords: dict[str, Any],
     ) -> None:
+        super().__init__()
         self.function, self.plan, self.most = function, plan, most
         keywords = dict(keywords)
         self.weight = 0 if keywords.get("daemon") else 1
