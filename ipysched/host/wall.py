@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, Final
+from typing import Final
 
 from ..kernel.checks import TICKS
 from ..kernel.clock import Alarm, Clock
