@@ -251,7 +251,7 @@ patches.TURNS.append(_change_hands)
 if here.engine.running and not here.engine.host.standing:  # a tasklet has imported asyncio
     _change_hands(here.engine)
 replace(BaseEventLoop, "run_forever", _running_forever)
-replace(asyncio.Task, "run", _running_main)
+replace(asyncio.Runner, "run", _running_main)
 replace(selector_events.BaseSelectorEventLoop, "__init__", _made)
 replace(proactor_events.BaseProactorEventLoop, "__init__", _made)
 replace(_POLICY, "set_event_loop", _on_home_thread(_set_loop))
