@@ -1,0 +1,20 @@
+"""The lines that ran, and the values that they read and wrote. Only `explore` records them."""
+
+from typing import NamedTuple
+
+from .places import Place
+
+MOST_LINE_EVENTS = 100_000  # after which no more are recorded
+
+
+class LineEvent(NamedTuple):
+    """An actor begins a line or, if there is a `variable`, reads or writes that on the line."""
+
+    actor: int
+    word: int  # the length of the trace at the time
+    place: Place
+    variable: str = ""  # a name that no other variable of the run has
+    value: str = ""  # that was read or written
+    writes: bool = False
+    before: str = ""  # the value that a write replaces, if there was one
+    is_data: bool = False  # a variable's value says something even if nobody changes it
