@@ -10,6 +10,7 @@ from typing import Any, Final, NamedTuple
 
 from . import kinds
 from .places import PLUMBING, Place
+from .lines import LineEvent
 from .stops import Stop
 from .text import ATOMS, keep
 from .trace import (
@@ -86,6 +87,7 @@ class Recorder:
         self.routes: list[RouteInfo] = []
         self.limits: list[LimitInfo] = []
         self.notes: dict[int, str] = {}
+        self.lines: list[LineEvent] = []
         self.texts: dict[str, int] = {}
         self.codes: list[tuple[int, CodeType]] = []  # with their bases, and kept so that ids hold
         self.bases: dict[int, int] = {}  # by the id of the code; 0 for the scheduler's own
@@ -226,6 +228,7 @@ class Recorder:
             texts=[*self.texts],
             dispatchers=self.dispatchers[:],
             notes={at - first.words: self.notes[at] for at in reversed(noted)},
+            lines=() if since else self.lines[:],
             affinities=dict(self.affinities),
             failures=tuple(self.failures),
             remarks=dict(self.remarks),

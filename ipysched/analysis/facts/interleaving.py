@@ -1,0 +1,175 @@
+"""The lines that ran, in order, with the shared values that each read and wrote."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ...trace import kinds as k
+from ...trace.lines import MOST_LINE_EVENTS, LineEvent
+from ...trace.places import Place
+from ...trace.trace import place_at
+from .arrays import Array, among, where
+from .events import split
+from .history import History, derived
+
+
+class Access(NamedTuple):
+    variable: str
+    value: str
+    writes: bool
+
+    def __str__(self) -> str:
+        return f"{'writes' if self.writes else 'reads'} {self.variable} = {self.value}"
+
+
+@dataclass
+class Row:
+    """A line, or the part of one that ran between two switches."""
+
+    actor: int
+    place: Place
+    event: int  # the first that comes after its start
+    accesses: list[Access] = field(default_factory=list)
+    resumes: bool = False  # an earlier row has the start of the line
+
+    @property
+    def access(self) -> str:
+        return ", ".join(map(str, self.accesses))
+
+
+class Interleaving(NamedTuple):
+    rows: list[Row]
+    steps: list[int]  # in which each row ran, as `run.events` numbers them
+    initial: dict[str, str]  # each shared variable's value before its first access, or ""
+    racing: list[int]  # the row of each side of the race
+    loop: range  # the rows that repeat for ever, if any do
+    is_cut: bool  # more lines ran than were recorded
+
+
+@derived
+def interleaving(history: History) -> Interleaving:
+    """Return the lines that were recorded. Only `explore` and a replay record any."""
+    trace = history.trace
+    shared, initial = _shared(trace.lines), dict[str, str]()
+    events = _events_after(history, [line.word for line in trace.lines])
+    rows, row_of = list[Row](), list[int]()
+    for line, event in zip(trace.lines, events, strict=True):
+        if not line.variable:
+            rows.append(Row(line.actor, line.place, event, resumes=line.resumes))
+        elif line.variable in shared:
+            if not rows or (rows[-1].actor, rows[-1].place) != (line.actor, line.place):
+                rows.append(Row(line.actor, line.place, event, resumes=True))
+            initial.setdefault(line.variable, line.before if line.writes else line.value)
+            access = Access(line.variable, line.value, line.writes)
+            rows[-1].accesses += [access] * (access not in rows[-1].accesses[-1:])
+        row_of.append(len(rows) - 1)
+
+    kept = _telling(history, rows)
+    # For each row and for the end, the first row from there on that is kept.
+    renumbered = np.concatenate([[0], np.cumsum(kept)]).astype(int).tolist()
+    at = [renumbered[row] for row in (*row_of, len(rows))]
+    rows = [row for row, keep in zip(rows, kept, strict=True) if keep]
+    racing = [
+        at[_access_by(trace.lines, start, side[0])]
+        for start, side in zip(trace.racing, trace.race, strict=False)
+    ]
+    return Interleaving(
+        rows,
+        _steps_of(history, rows),
+        initial,
+        [min(row, len(rows) - 1) for row in racing if rows],
+        range(*(at[end] for end in trace.loop or (0, 0))),
+        len(trace.lines) >= MOST_LINE_EVENTS,
+    )
+
+
+def _shared(lines: Sequence[LineEvent]) -> set[str]:
+    """Return the variables worth showing: what several use, and any plain data that all could."""
+    uses = defaultdict(list)
+    for line in lines:
+        uses[line.variable].append(line)
+    uses.pop("", None)
+
+    def matters(name: str, events: list[LineEvent]) -> bool:
+        several = len({each.actor for each in events}) > 1
+        is_data = all(each.is_data for each in events)
+        if any(each.writes for each in events):
+            return several or (is_data and events[0].is_public)
+        is_constant = name.isupper()
+        return is_data and not is_constant and (several or events[0].is_public)
+
+    return {name for name, events in uses.items() if matters(name, events)}
+
+
+def _events_after(history: History, words: list[int]) -> list[int]:
+    """Return the first event at or after each of these lengths of the trace."""
+    if not words:
+        return []
+    is_event = among(split(history.trace)[0], *k.having(event=True))
+    events: list[int] = np.searchsorted(where(is_event), words).tolist()
+    return events
+
+
+def _telling(history: History, rows: list[Row]) -> list[bool]:
+    """Say which rows to keep. A part of a line in which nothing happens would only be noise."""
+    kept = [True] * len(rows)
+    latest: dict[int, int] = {}  # by actor, its last row that is kept
+    for number, row in enumerate(rows):
+        last = latest.get(row.actor)
+        if last is not None and rows[last].place == row.place:
+            if row.resumes and not rows[last].accesses and _only_stood(history, rows[last]):
+                kept[last], row.resumes = False, rows[last].resumes
+            elif not row.accesses:
+                # A comprehension begins its line again at each item.
+                again = rows[number - 1].actor == row.actor and row.event == rows[last].event
+                kept[number] = not (row.resumes or again)
+        if kept[number]:
+            latest[row.actor] = number
+    return kept
+
+
+def _only_stood(history: History, row: Row) -> bool:
+    """Say whether a row was switched out before it had called the scheduler."""
+    return row.event < history.end and history.events.kind[row.event] in (k.STAND, k.DISPLACED)
+
+
+def _access_by(lines: Sequence[LineEvent], start: int, actor: int) -> int:
+    """Return an actor's first access from a position on."""
+    later = range(start, len(lines))
+    return next((n for n in later if lines[n].actor == actor and lines[n].variable), len(lines))
+
+
+def _steps_of(history: History, rows: list[Row]) -> list[int]:
+    steps = history.step_of([row.event - 1 for row in rows]) + history.trace.first_step
+    numbers: list[int] = steps.tolist()
+    return numbers
+
+
+def calls(history: History) -> Interleaving:
+    """Return the lines that any run records: those at which it called the scheduler."""
+    events = history.events
+    placed, sites = events.sites
+    own = where((sites > 0) & ~among(events.kind[placed], k.SPAWN, k.HANDLE))
+    placed, sites = placed[own], sites[own]
+    places = {site: place_at(history.trace.sources, site) for site in np.unique(sites).tolist()}
+    columns = events.actor[placed].tolist(), sites.tolist(), placed.tolist()
+    rows = [
+        Row(actor, place, event)
+        for actor, site, event in zip(*columns, strict=True)
+        if (place := places[site])
+    ]
+    is_cut = events.placed_until <= history.end
+    return Interleaving(rows, _steps_of(history, rows), {}, [], range(0), is_cut)
+
+
+def departures(history: History) -> tuple[Array, Array]:
+    """Return the first event after each departure from the default order, and its step.
+
+    A choice of who runs next belongs to the step that it begins, and any other to the step in which
+    it is made.
+    """
+    events = history.events.marks[k.DEPARTURE].event
+    return events, history.step_of(events) + history.trace.first_step
