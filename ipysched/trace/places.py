@@ -2,8 +2,9 @@
 
 import linecache
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from types import CodeType, FrameType, TracebackType
@@ -19,6 +20,8 @@ PLUMBING = (*OURS, *(_STANDARD + each for each in _PRIMITIVES))
 Place = tuple[str, int]  # a file or cell, and a line
 
 _INSTALLED = {"site-packages", "dist-packages"}
+# A library's own copy of a standard primitive says no more about a wait than the standard one.
+_PRIMITIVE_CLASS = re.compile(r".*(Condition|Event|Future|Lock|Queue|Semaphore|Waiter)")
 
 
 @lru_cache(maxsize=4096)
@@ -50,6 +53,23 @@ def _installed_in(folder: str) -> set[str]:
                 with open(os.path.join(folder, name, "RECORD"), "rb") as record:
                     files.update(os.fsdecode(line.rsplit(b",", 2)[0]) for line in record)
     return files
+
+
+def call_name(functions: Sequence[str]) -> str:
+    """Return the best name for a wait in a library, given its functions from the innermost out.
+
+    That is the innermost that is not a mere primitive's, or the public method by which its class
+    was entered.
+    """
+    calls = [function.split(".<locals>")[0].rpartition(".")[::2] for function in functions]
+    telling = [call for call in calls if not _PRIMITIVE_CLASS.fullmatch(call[0])] or calls
+    kind, name = telling[0]
+    for outer_kind, outer_name in telling[1:]:
+        if outer_kind != kind:
+            break
+        if not outer_name.startswith("_") and (kind or name.startswith("_")):
+            name = outer_name
+    return f"{kind}.{name}" if kind else name
 
 
 def with_inner(codes: Iterable[CodeType]) -> Iterator[CodeType]:

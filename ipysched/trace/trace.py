@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
+from .lines import LineEvent
 from .places import Place
 
 # An actor's facts are packed: dispatcher << 7 | its flags | the priority it was made with.
@@ -71,6 +72,7 @@ class Source(NamedTuple):
     file: str
     offsets: tuple[int, ...]  # at which each stretch of instructions begins
     lines: tuple[int, ...]  # of each stretch
+    call: str = ""  # if it is only one line, the library's function in which that line waits
 
 
 class Messages:
@@ -127,6 +129,11 @@ class Trace:
     race: Sequence[tuple[int, int, str, str]] = ()  # each side: actor, word, text and place
     definitions: Sequence[str] = ()  # the line of each magic that the model was built from
     first_step: int = 0  # above 0 where only the recent part of a run was kept
+    groups: dict[str, str] = field(default_factory=dict)  # by name, of the copies of a cell
+    requests: tuple[str, ...] = ()  # the groups that the user has named as the requests
+    lines: Sequence[LineEvent] = ()  # only of a run from `explore`, or a replay
+    racing: Sequence[int] = ()  # for each side of `race`, how many of `lines` came before it
+    loop: tuple[int, int] | None = None  # of a livelock: the slice of `lines` that repeats
 
 
 def length_of(trace: Trace) -> int:
@@ -145,11 +152,15 @@ def joined(traces: Sequence[Trace], latest: Trace) -> Trace:
     return replace(latest, notes=notes, **streams)
 
 
+def source_at(sources: Sequence[Source], site: int) -> Source:
+    return sources[bisect(sources, site, key=lambda source: source.base) - 1]
+
+
 def place_at(sources: Sequence[Source], site: int) -> Place | None:
     """Return the file and line of a site."""
     if site <= 0:
         return None
-    source = sources[bisect(sources, site, key=lambda source: source.base) - 1]
+    source = source_at(sources, site)
     return source.file, source.lines[bisect(source.offsets, site - source.base) - 1]
 
 

@@ -59,8 +59,9 @@ def test_a_queue_at_a_semaphore_is_a_wait_and_an_event_is_none():
 
 def test_sources_daemons_and_those_yet_to_arrive_are_no_jobs():
     def spawner():
-        sleep(1)
-        spawn(work, 1, name="job")
+        for _ in range(2):
+            sleep(1)
+            spawn(work, 1, name="job")
 
     with Scheduler() as scheduler:
         values = Channel(capacity=1)
@@ -70,7 +71,7 @@ def test_sources_daemons_and_those_yet_to_arrive_are_no_jobs():
         spawn(work, 1, at=100)
         spawn(lambda: (work(1), spawn(sleep, 1, name="child")), name="parent", at=5)
         run = scheduler.run(until=50)
-    assert run.jobs.name.tolist() == ["job", "parent", "child"]
+    assert run.jobs.name.tolist() == ["job", "job#2", "parent", "child"]
 
 
 def test_a_tasklet_is_completed_abandoned_or_unfinished():

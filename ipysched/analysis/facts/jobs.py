@@ -49,31 +49,35 @@ class Jobs(Columns):
         return waited
 
 
-def doers(history: History, *kinds: int) -> Array:
-    """Return a mask, by actor, of those who did any of these things in their lives.
+def _counts(history: History, rows: Array) -> Array:
+    """Return, by actor, how many of these events it caused in its life.
 
     What an event loop does about a task's end is in that task's name too.
     """
-    rows = history.events.of(*kinds)
     actors = history.events.actor[rows]
-    return np.bincount(actors[rows < history.ended[actors]], minlength=len(history.names)) > 0
+    return np.bincount(actors[rows < history.ended[actors]], minlength=len(history.names))
+
+
+def doers(history: History, *kinds: int) -> Array:
+    """Return a mask, by actor, of those who did any of these things."""
+    return _counts(history, history.events.of(*kinds)) > 0
 
 
 @derived
 def sources(history: History) -> Array:
     """Return a mask, by actor, of the tasklets that spawn or send, and otherwise only sleep.
 
-    A pool's call is none. Nor is an arrival that sleeps: it has no need to pace any load, so that
-    is the time which it takes. One that hands its load on at once would only halve the latency.
+    One that sleeps and delivers once is a job, and the sleep is the time that it takes. So is an
+    arrival that sleeps, which has no load to pace, and so is any call in a pool.
     """
-    makes = doers(history, k.SPAWN, k.SEND, k.WAIT_SEND, k.CASE_SEND, k.ARM)
-    makes[demands(history).sender] = True
+    made = _counts(history, history.events.of(k.SPAWN, k.SEND, k.WAIT_SEND, k.CASE_SEND, k.ARM))
+    made += _counts(history, demands(history).sent)
     serves = doers(
         history, k.WORK, k.ACQUIRE, k.WAIT, k.JOIN, k.RECEIVE, k.WAIT_RECEIVE, k.CASE_RECEIVE
     )
     serves |= history.on_dispatcher("calls")
-    serves |= history.is_arrival & doers(history, k.SLEEP)
-    mask: Array = makes & ~serves & ~history.is_agent
+    serves |= doers(history, k.SLEEP) & (history.is_arrival | (made == 1))
+    mask: Array = (made > 0) & ~serves & ~history.is_agent
     mask[0] = False
     return mask
 

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ...trace import kinds as k
-from ..facts.arrays import Array, among
+from ..facts.arrays import Array, among, pick
+from ..facts.groups import actor_groups, parents
 from ..facts.history import History
 from ..facts.jobs import OUTCOMES as JOB_OUTCOMES
 from ..facts.jobs import jobs as all_jobs
-from ..facts.messages import OUTCOMES
+from ..facts.messages import OUTCOMES, demands
 from ..facts.messages import messages as all_messages
+from ..facts.requests import is_request
 from ..facts.spans import STATES
 from .bands import BandFigures, band_figures
 from .resources import resources as all_resources
@@ -124,6 +126,8 @@ def jobs(history: History) -> pd.DataFrame:
     is_message = job.demand >= 0
     arrival, end = history.time[job.arrived], history.time_at(job.ended)
     kind = np.where(history.on_dispatcher("calls")[job.actor], np.int8(2), is_message)
+    group, group_names = actor_groups(history)
+    senders = pick(demands(history).sender, job.demand, 0)
     columns = {
         "kind": _labels(["tasklet", "message", "call"], kind),
         # A tasklet's name is in one row alone, so categories would only add to it.
@@ -136,6 +140,9 @@ def jobs(history: History) -> pd.DataFrame:
         "latency": (end - arrival).round(9),
         "wait": job.wait,
         "busy": job.busy.copy(),
+        "group": _labels(group_names, group[job.actor]),
+        "parent": _actors(history, np.where(is_message, senders, parents(history)[job.actor])),
+        "request": is_request(history).copy(),
     }
     return pd.DataFrame(columns, copy=False)
 

@@ -1,0 +1,72 @@
+"""Which jobs are the requests, whose latency is the figure that matters.
+
+A *driver*, such as `main`, only starts the others. A *part* is started by a request, and its time
+is in that request's latency already. Every other job is a request.
+"""
+
+import numpy as np
+
+from ..wording import listing
+from .arrays import Array, where
+from .groups import actor_groups, parents
+from .history import History, derived
+from .jobs import jobs, sources
+
+
+def _tasklets(history: History) -> Array:
+    """Return a mask, by actor, of the tasklets that are jobs."""
+    job = jobs(history)
+    return np.bincount(job.actor[job.demand < 0], minlength=len(history.names)) > 0
+
+
+@derived
+def _named(history: History) -> Array:
+    """Return a mask, by actor, of the groups that the user has named as the requests."""
+    group, names = actor_groups(history)
+    named: Array = np.array([name in history.trace.requests for name in names], bool)[group]
+    return named
+
+
+def _drivers(history: History) -> Array:
+    """Return a mask, by actor, of those that are drivers unless a request has started them."""
+    is_job, group = _tasklets(history), actor_groups(history).of_actor
+    children = parents(history)[is_job | sources(history)]
+    starts = np.bincount(children, minlength=len(group)) > 0
+    alone = np.bincount(group, is_job)[group] == 1
+    mask: Array = is_job & starts & alone & ~history.is_arrival
+    return mask
+
+
+@derived
+def owners(history: History) -> Array:
+    """Return, by actor, the request that it is or is a part of, or 0."""
+    chosen = _named(history) if history.trace.requests else ~_drivers(history)
+    owner = np.where(_tasklets(history) & chosen, np.arange(len(chosen), dtype=np.int32), 0)
+    # A daemon or an agent outlives the request that happened to start it, and serves others too.
+    ancestor = np.where(history.is_daemon | history.is_agent, 0, parents(history))
+    # Each round looks twice as far up, so a long chain of spawns takes few rounds.
+    while len(rows := where(ancestor > 0)):
+        above = owner[ancestor[rows]]
+        owner[rows] = np.where(above > 0, above, owner[rows])
+        ancestor[rows] = ancestor[ancestor[rows]]
+    return owner
+
+
+@derived
+def is_request(history: History) -> Array:
+    """Return a mask over `jobs`."""
+    job = jobs(history)
+    messages = _named(history)[job.actor] if history.trace.requests else True
+    return np.where(job.demand >= 0, messages, owners(history)[job.actor] == job.actor)
+
+
+def group_names(history: History, rows: Array) -> list[str]:
+    """Return the groups of the jobs under a mask, the largest first."""
+    group, names = actor_groups(history)
+    sizes = np.bincount(group[jobs(history).actor[rows]])
+    return [*names[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]]
+
+
+def heading(groups: list[str]) -> str:
+    """Return the title of the requests' figures."""
+    return f"requests: {listing(groups, 2)}"
