@@ -4,7 +4,7 @@ import linecache
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
 from types import CodeType, FrameType, TracebackType
@@ -55,7 +55,8 @@ def _installed_in(folder: str) -> set[str]:
     return files
 
 
-def call_name(functions: Sequence[str]) -> str:
+@lru_cache(maxsize=1024)
+def call_name(functions: tuple[str, ...]) -> str:
     """Return the best name for a wait in a library, given its functions from the innermost out.
 
     That is the innermost that is not a mere primitive's, or the public method by which its class
