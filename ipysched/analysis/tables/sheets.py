@@ -30,6 +30,8 @@ class Sheet(NamedTuple):
     title: str
     names: Sequence[str] | Array
     columns: dict[str, Array]
+    actors: Sequence[int] = ()  # for each row, whose lane shows it best, or 0
+    places: Sequence[str] = ()  # for each row, its line of code
 
 
 def _telling(title: str, names: Sequence[str] | Array, columns: dict[str, Array]) -> Sheet:
