@@ -43,8 +43,8 @@ class Run(Recording):
     """
 
     __dir__ = showing(
-        "bands dashboard definitions events findings jobs messages now order plot reason records "
-        "resources save slices state_at stats status steps token why"
+        "bands dashboard definitions events findings interleaving jobs messages now order plot "
+        "reason records resources save slices state_at stats status steps token why"
     )
 
     token: str | None = None  # replays a run that `explore` found
@@ -112,6 +112,13 @@ class Run(Recording):
     records = _table("records", "A row for each call of `record`.")
     stats = _table("stats", "A row for each tasklet or agent, by name.")
     bands = _table("bands", "A row for each priority, with its waits and its unfinished work.")
+
+    @cached_property
+    def interleaving(self) -> DataFrame:
+        """A row for each line that ran. It is drawn with a column for each thread."""
+        from .views.line_table import line_table
+
+        return line_table(self.history)
 
     @property
     def findings(self) -> list[Finding]:

@@ -6,6 +6,7 @@ so no property or other code of the program's is run, except a `__repr__`.
 
 from collections import Counter, deque
 from collections.abc import Callable
+from dis import opmap
 from functools import lru_cache, partial
 from inspect import getattr_static
 from itertools import islice
@@ -33,6 +34,8 @@ _CONTAINERS = list, dict, set, deque, bytearray
 _ATOMS = int, float, complex, str, bytes, type(None)
 _KINDS_OF_VARIABLE = "global", "name", "cell", "attribute", "item"
 _USE_NO_CONTAINER = "advance", "leave", "loop", "unknown"
+# Python 3.11 calls in two instructions, and the watch's table has the first.
+_REST_OF_CALL = opmap["CALL"] if "PRECALL" in opmap else None
 
 _instructions = lru_cache(maxsize=4096)(instructions_of)
 
@@ -67,7 +70,8 @@ class Lines:
         """An instruction is about to run."""
         if len(self.events) >= MOST_LINE_EVENTS or inside.engine is not self.engine:
             return
-        self._settle(frame)
+        if frame.f_code.co_code[frame.f_lasti] != _REST_OF_CALL:
+            self._settle(frame)
         me, code, line = self.engine.current, frame.f_code, frame.f_lineno
         if not me.id or not line or code.co_filename == "<string>":
             return

@@ -9,8 +9,8 @@ from types import CodeType
 from typing import Any, Final, NamedTuple
 
 from . import kinds
-from .places import PLUMBING, Place
 from .lines import LineEvent
+from .places import PLUMBING, Place
 from .stops import Stop
 from .text import ATOMS, keep
 from .trace import (

@@ -1,8 +1,9 @@
 """The lines that ran, as a table with a column for each thread."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from textwrap import wrap
+from textwrap import TextWrapper, wrap
 from typing import NamedTuple
 
 from ..analysis.facts.history import History
@@ -12,8 +13,10 @@ from ..trace.places import describe_place, source_line
 from .table import WIDTH, short
 
 EXCERPT = 24  # rows in a failure's text, at most
-NARROWEST = 28  # letters in a thread's column; with less room, columns overlap like stairs
+NARROWEST = 28  # letters in a thread's column; with less room, the columns overlap like stairs
+MOST_ACCESSES = 4  # that are drawn under one line
 RACE, LOOP = "!", "↻"
+_ACCESS = re.compile(r", (?=(?:reads|writes) \S+ = )")  # what parts one from the next
 
 
 class Entry(NamedTuple):
@@ -46,13 +49,22 @@ def excerpt(history: History) -> list[str]:
     lines = interleaving(history)
     if not lines.rows:
         return []
-    shown = _most_telling(lines, EXCERPT)
-    entries = cut_to(entries_of(history, lines), shown)
-    files = {describe_place(lines.rows[row].place).rpartition(", line ")[0]: None for row in shown}
-    heading = f"Line by line ({', '.join(files)}):" if len(files) == 1 else "Line by line:"
+    last = lines.loop[-1] if lines.loop else len(lines.rows) - 1
+    # Most of a main thread only starts and joins the others, and it would take a column.
+    rows = [
+        number
+        for number, row in enumerate(lines.rows[: last + 1])
+        if row.accesses or number == last or number in lines.loop or not history.is_main[row.actor]
+    ]
+    every = entries_of(history, lines)
+    shown = _most_telling(lines, rows)
+    entries = cut_to({place: every[row] for place, row in enumerate(rows)}, shown)
+    places = (describe_place(lines.rows[rows[place]].place) for place in shown)
+    files = [*dict.fromkeys(place.rpartition(", line ")[0] for place in places)]
     notes = key_of(entries)
-    notes += ["The record of lines ends early: the run was too long."] * lines.is_cut
-    notes += ["`.failure.interleaving` has the rest."] * (len(shown) < len(lines.rows))
+    notes += ["The run was too long for its later lines to be kept."] * lines.is_cut
+    notes += ["The run's `interleaving` has every line."] * (len(shown) < len(rows))
+    heading = f"Line by line, in {files[0]}:" if len(files) == 1 else "Line by line:"
     return [heading, *drawn(entries), *wrap(" ".join(notes), WIDTH)]
 
 
@@ -63,33 +75,29 @@ def key_of(entries: Sequence[Entry]) -> list[str]:
     return [f"{mark} marks {meaning}." for mark, meaning in meanings.items() if mark in used]
 
 
-def _most_telling(lines: Interleaving, most: int) -> list[int]:
-    """Return the rows nearest to the race, the loop, the end and the switches, in that order."""
-    rows = lines.rows
-    last = lines.loop.stop - 1 if lines.loop else len(rows) - 1
-    if last < most:
-        return [*range(last + 1)]
-    # A switch in the middle of a line is the kind that no reader expects.
-    switches = [n for n in range(last, 0, -1) if rows[n].actor != rows[n - 1].actor]
-    splits = {n for n in switches if rows[n].resumes}
-    anchors = [*lines.racing, last, *lines.loop[: most - 8]]
-    for switch in sorted(switches, key=lambda n: n not in splits)[: most // 4]:
+def _most_telling(lines: Interleaving, rows: list[int]) -> list[int]:
+    """Return the places in `rows` that are nearest to the race, the end, the loop and switches."""
+    actors = [lines.rows[row].actor for row in rows]
+    last = len(rows) - 1
+    anchors = [place for place, row in enumerate(rows) if row in lines.racing] + [last]
+    anchors += [place for place, row in enumerate(rows) if row in lines.loop][: EXCERPT * 2 // 3]
+    switches = [place for place in range(last, 0, -1) if actors[place] != actors[place - 1]]
+    # Those nearest to the first anchor, which is the race if there is one.
+    for switch in sorted(switches, key=lambda place: abs(place - anchors[0]))[: EXCERPT // 4]:
         anchors += switch - 1, switch
     chosen: dict[int, None] = {}
-    for distance in range(most):
-        for row in (anchor + side * distance for anchor in anchors for side in (-1, 1)):
-            if 0 <= row <= last and len(chosen) < most:
-                chosen[row] = None
+    for distance in range(EXCERPT):
+        for place in (anchor + side * distance for anchor in anchors for side in (-1, 1)):
+            if 0 <= place <= last and len(chosen) < EXCERPT:
+                chosen[place] = None
     return sorted(chosen)
 
 
-def cut_to(entries: Sequence[Entry], shown: Sequence[int]) -> list[Entry]:
+def cut_to(entries: Mapping[int, Entry], shown: Sequence[int]) -> list[Entry]:
     """Return some entries, with one that counts each gap before or between them."""
     kept = []
     for before, row in pairwise([-1, *shown]):
-        if row - before == 2:  # it takes no more room than saying that it is left out
-            kept.append(entries[row - 1])
-        elif row - before > 2:
+        if row - before > 1:
             kept.append(Entry(0, "", 0, f"… {counted(row - before - 1, 'line')} …"))
         kept.append(entries[row])
     return kept
@@ -97,44 +105,52 @@ def cut_to(entries: Sequence[Entry], shown: Sequence[int]) -> list[Entry]:
 
 def drawn(entries: Sequence[Entry]) -> list[str]:
     """Return the table as text. What a line reads and writes stands under it."""
-    names = [*dict.fromkeys(entry.name for entry in entries if entry.name)]
     digits = len(str(max((entry.line for entry in entries), default=0)))
-    margin = max(len(f"{entry.step:,}") for entry in entries) if entries else 0
-    margin = max(margin, len("step")) + 3
-    room, under = WIDTH - margin, " " * (digits + 4)
-    needed = [
-        max(len(short(name)), *(_width(each, digits) for each in entries if each.name == name)) + 3
-        for name in names
-    ]
-    widths = _fitted(needed, room)
-    stairs = any(width < min(need, NARROWEST) for width, need in zip(widths, needed, strict=True))
-    if stairs:
-        widths = [min(NARROWEST, (room - 2 * NARROWEST) // len(names))] * len(names)
-    starts = {name: sum(widths[:column]) for column, name in enumerate(names)}
-
-    heading = "".join(short(name).ljust(width) for name, width in zip(names, widths, strict=True))
-    lines, last = [f"{'step':>{margin - 3}}   {'' if stairs else heading}"], None
-    for entry in entries:
+    steps = max([len("step"), *(len(f"{entry.step:,}") for entry in entries)])
+    margin = steps + 3
+    columns, stairs = _columns(entries, WIDTH - margin, digits)
+    heading = "".join(short(name).ljust(width + 2) for name, (_, width) in columns.items())
+    lines = [f"{'step':>{steps}}   {'' if stairs else heading}"]
+    for before, entry in pairwise([Entry(-1, "", 0, ""), *entries]):
         if not entry.name:
             lines.append(" " * margin + entry.source)
-            last = None
             continue
-        start = starts[entry.name]
-        width = room - start if stairs or entry.name == names[-1] else widths[names.index(entry.name)] - 2
-        cell = [f"{short(entry.name)}:"] if stairs and (last is None or last.name != entry.name) else []
-        named = len(cell)
-        cell.append(_cut(f"{entry.line:>{digits}}  {entry.source}", width))
-        cell += wrap(entry.access, width, initial_indent=under, subsequent_indent=under, max_lines=4)
-        step = "" if last is not None and last.step == entry.step else f"{entry.step:,}"
-        for number, text in enumerate(cell):
-            left = f"{step:>{margin - 3}} {entry.mark:1} " if number == named else " " * margin
-            lines.append(left + " " * start + text)
-        last = entry
+        start, width = columns[entry.name]
+        indent = " " * (margin + start)
+        if stairs and entry.name != before.name:
+            lines.append(f"{indent}{short(entry.name)}:")
+        step = "" if before.name and before.step == entry.step else f"{entry.step:,}"
+        code = _cut(f"{entry.line:>{digits}}  {entry.source}", width)
+        lines.append(f"{step:>{steps}} {entry.mark:1} {' ' * start}{code}")
+        lines += [f"{indent}{'':{digits}}  {text}" for text in _under(entry, width - digits - 2)]
     return [line.rstrip() for line in lines]
 
 
-def _width(entry: Entry, digits: int) -> int:
-    return digits + 2 + max(len(entry.source), 2 + len(entry.access))
+def _columns(
+    entries: Sequence[Entry], room: int, digits: int
+) -> tuple[dict[str, tuple[int, int]], bool]:
+    """Return where each thread's column starts and how wide it is, and whether they overlap."""
+    needs: dict[str, int] = {}
+    for entry in filter(lambda entry: entry.name, entries):
+        longest = digits + 2 + max(len(entry.source), len(entry.access) + 2)
+        needs[entry.name] = max(needs.get(entry.name, len(short(entry.name))), longest)
+    widths = _fitted([need + 2 for need in needs.values()], room + 2)
+    pairs = [*zip(needs, widths, strict=True)]
+    if all(width - 2 >= min(needs[name], NARROWEST) for name, width in pairs):
+        return {name: (sum(widths[:n]), width - 2) for n, (name, width) in enumerate(pairs)}, False
+    tread = min(NARROWEST // 2, (room - 2 * NARROWEST) // len(needs))
+    return {name: (n * tread, room - n * tread) for n, name in enumerate(needs)}, True
+
+
+def _under(entry: Entry, width: int) -> list[str]:
+    """Return a line's accesses: side by side if they fit, or else one to a line."""
+    if len(entry.access) + 2 <= width:
+        return [f"→ {entry.access}"] * bool(entry.access)
+    parts = _ACCESS.split(entry.access)
+    if len(parts) > MOST_ACCESSES:
+        parts[MOST_ACCESSES - 2 : -1] = [f"and {len(parts) - MOST_ACCESSES + 1:,} more, and last"]
+    wrapper = TextWrapper(width, initial_indent="→ ", subsequent_indent="    ")
+    return [text for part in parts for text in wrapper.wrap(part)]
 
 
 def _fitted(needed: list[int], room: int) -> list[int]:

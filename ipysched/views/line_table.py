@@ -1,13 +1,14 @@
 """`run.interleaving`: a pandas table that is drawn with a column for each thread."""
 
 from html import escape
-from typing import Any
+from textwrap import wrap
 
 import pandas as pd
 
 from ..analysis.facts.history import History
 from ..analysis.facts.interleaving import calls, interleaving
 from .interleaving import Entry, cut_to, drawn, entries_of, key_of
+from .table import WIDTH
 
 SHOWN = 200  # rows: half from the start, and half from the end
 MOST_COLUMNS = 8  # in a page; with more threads, the text's stairs are easier to read
@@ -29,8 +30,8 @@ class LineTable(pd.DataFrame):
         rows = [*range(len(self))]
         shown = rows if len(rows) <= SHOWN else rows[: SHOWN // 2] + rows[-SHOWN // 2 :]
         part = self.iloc[shown][[*Entry._fields[:-1]]]
-        entries: Any = {
-            row: Entry(*values, mark=self._marks.get(label, ""))
+        entries = {
+            row: Entry._make([*values, self._marks.get(label, "")])
             for row, (label, *values) in zip(shown, part.itertuples(name=None), strict=True)
         }
         return cut_to(entries, shown)
@@ -40,7 +41,7 @@ class LineTable(pd.DataFrame):
 
     def __repr__(self) -> str:
         entries = self._entries()
-        return "\n".join([*drawn(entries), self._notes(entries)]).rstrip()
+        return "\n".join([*drawn(entries), *wrap(self._notes(entries), WIDTH)])
 
     def _repr_html_(self) -> str | None:
         entries = self._entries()
@@ -69,6 +70,8 @@ def line_table(history: History) -> LineTable:
     entries = entries_of(history, lines)
     table = LineTable([entry[:-1] for entry in entries], columns=[*Entry._fields[:-1]])
     table._marks = {row: entry.mark for row, entry in enumerate(entries) if entry.mark}
-    notes = [_UNWATCHED] * (not history.trace.lines) + ["The later lines were not kept."] * lines.is_cut
+    notes = [_UNWATCHED] * (not history.trace.lines) + [
+        "The later lines were not kept."
+    ] * lines.is_cut
     table._note = " ".join(notes)
     return table

@@ -53,7 +53,7 @@ class Interleaving(NamedTuple):
 def interleaving(history: History) -> Interleaving:
     """Return the lines that were recorded. Only `explore` and a replay record any."""
     trace = history.trace
-    shared, initial = _shared(trace.lines), dict[str, str]()
+    shared, initial = _shared(trace.lines, trace.loop), dict[str, str]()
     events = _events_after(history, [line.word for line in trace.lines])
     rows, row_of = list[Row](), list[int]()
     for line, event in zip(trace.lines, events, strict=True):
@@ -86,20 +86,22 @@ def interleaving(history: History) -> Interleaving:
     )
 
 
-def _shared(lines: Sequence[LineEvent]) -> set[str]:
-    """Return the variables worth showing: what several use, and any plain data that all could."""
+def _shared(lines: Sequence[LineEvent], loop: tuple[int, int] | None) -> set[str]:
+    """Return the variables worth showing: what several use, and plain data that all could use."""
     uses = defaultdict(list)
     for line in lines:
         uses[line.variable].append(line)
     uses.pop("", None)
+    spun_on = {line.variable for line in lines[slice(*loop or (0, 0))]}
 
     def matters(name: str, events: list[LineEvent]) -> bool:
         several = len({each.actor for each in events}) > 1
         is_data = all(each.is_data for each in events)
         if any(each.writes for each in events):
             return several or (is_data and events[0].is_public)
-        is_constant = name.isupper()
-        return is_data and not is_constant and (several or events[0].is_public)
+        # A name that nobody assigns to is a setting, unless it is a flag that has not been raised.
+        is_setting = name.isidentifier() and events[0].value not in ("True", "False", "None")
+        return is_data and (several or events[0].is_public) and (name in spun_on or not is_setting)
 
     return {name for name, events in uses.items() if matters(name, events)}
 
