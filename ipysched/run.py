@@ -43,8 +43,8 @@ class Run(Recording):
     """
 
     __dir__ = showing(
-        "bands dashboard definitions events findings interleaving jobs messages now order plot "
-        "reason records resources save slices state_at stats status steps token why"
+        "bands dashboard definitions events findings groups interleaving jobs messages now order "
+        "plot reason records resources save slices state_at stats status steps token waits why"
     )
 
     token: str | None = None  # replays a run that `explore` found
@@ -108,6 +108,8 @@ class Run(Recording):
     slices = _table("slices", "A row for each turn on a worker.")
     messages = _table("messages", "A row for each message to one receiver, or value on a channel.")
     jobs = _table("jobs", "A row for each message, and each tasklet that is no daemon or source.")
+    groups = _table("groups", "A row for each group of jobs, with its latency and throughput.")
+    waits = _table("waits", "A row for each line at which requests waited, and each cause.")
     resources = _table("resources", "A row for each dispatcher, channel, lock and the like.")
     records = _table("records", "A row for each call of `record`.")
     stats = _table("stats", "A row for each tasklet or agent, by name.")

@@ -2,6 +2,11 @@
 
 from collections.abc import Sequence
 
+NO_TIME = (
+    "Computing takes no time on the virtual clock, so every request has a latency of 0. Put a "
+    "sleep beside each real query or computation, for as long as it takes in the real service."
+)
+
 
 def listing(names: Sequence[str], most: int = 5, total: int = 0) -> str:
     """Return "a", "a and b", or "a, b and 7 more". `total` counts those not given as well."""

@@ -13,6 +13,7 @@ from ..trials.shown import Shown
 from ..trials.trial import Model, check_model
 from .replication import Study, check_figures
 from .report import report
+from .requests import check_requests, requests_of
 from .results import Results
 from .running import trying
 from .variants import seeds_of, variants_of
@@ -28,7 +29,7 @@ class Comparison(Results, Shown):
 
     __dir__ = showing(
         "against counts differences findings interrupted parting plot resources run runs samples "
-        "table"
+        "table waits"
     )
 
     def plot(self, *figures: str) -> Figure:
@@ -55,13 +56,15 @@ def compare(
     warmup: float = 0,
     figures: Any = None,
     limits: Limits | None = None,
+    requests: Any = None,
     **values: Any,
 ) -> Comparison:
     """Run a model with every combination of the values, once for each seed.
 
     Each keyword is a parameter of the model, with a list of values. `policy` and `workers` are the
     scheduler's, unless the model has a parameter of that name. `seeds` is a number or a list. What
-    arrives before the time `warmup` is left out of the standard figures.
+    arrives before the time `warmup` is left out of the standard figures. Those are the figures of
+    the requests: `requests` names their group, or several, in place of the usual rule.
 
     Figures of your own are read after each run: from a dict or function that the model returns,
     and from `figures`, which is a function or a dict of them. Each takes the Run or nothing.
@@ -69,12 +72,14 @@ def compare(
     An exception in a run is reported in its variant's row. An interrupt keeps what has finished.
     The first run is made again at the end, and `NotRepeatable` is raised if it differs.
     """
-    study, seeds = study_of(model, until, warmup, figures, limits, executor), seeds_of(seeds)
+    named, values = requests_of(model, requests, values)
+    study, seeds = study_of(model, until, warmup, figures, limits, executor, named), seeds_of(seeds)
     result = Comparison(study, variants_of(model, values, len(seeds)), seeds)
     with trying(result, executor) as make:
         make(range(len(result.variants)))
     _check_policy(result)
     check_workers(result)
+    check_requests(result)
     return result
 
 
@@ -85,6 +90,7 @@ def study_of(
     figures: Any,
     limits: Limits | None,
     executor: Executor | None,
+    requests: tuple[str, ...],
 ) -> Study:
     """Refuse what the arguments of `compare` cannot be."""
     check_model(model)
@@ -103,7 +109,7 @@ def study_of(
             f"limits must be a Limits, such as Limits(steps=10**7), not {brief(limits)}"
         )
     limits = limits or Limits(steps=STEPS if until is None else None)
-    return Study(model, until, warmup, figures, limits)
+    return Study(model, until, warmup, figures, limits, requests)
 
 
 def check_workers(result: Comparison) -> None:

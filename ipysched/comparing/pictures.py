@@ -13,6 +13,7 @@ from ..analysis.facts.arrays import Array
 from ..analysis.facts.history import History
 from ..analysis.facts.jobs import COMPLETED, jobs
 from ..analysis.facts.messages import transfers
+from ..analysis.facts.requests import is_request
 from ..analysis.tables.service import values_are_requests
 from ..trace.text import clock_text
 from ..views.figure import Picture, label, unasked
@@ -85,6 +86,7 @@ def _latencies(history: History, warmup: float = 0) -> Array:
     else:
         job = jobs(history)
         begin, end, done = job.arrived, job.ended, job.outcome == COMPLETED
+        done &= is_request(history)
     lasted: Array = (time[end] - time[begin])[done & (time[begin] >= warmup)]
     return lasted
 
@@ -98,7 +100,7 @@ def _distributions(result: Results) -> Picture | None:
     looping = {values_are_requests(runs[name]) for name in samples}
     if len(looping) != 1 or (True in looping and result.differ_in("channels")):
         return None  # they are not of one population
-    noun, what = ("values", "wait in a channel") if True in looping else ("jobs", "latency")
+    noun, what = ("values", "wait in a channel") if True in looping else ("requests", "latency")
 
     figure = Picture((WIDTH, 3.4), DPI, layout="constrained")
     shape, tail = figure.subplots(1, 2)

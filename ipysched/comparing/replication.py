@@ -34,6 +34,7 @@ class Study:
     warmup: float
     figures: Any
     limits: Limits
+    requests: tuple[str, ...]  # the groups that the user has named
 
     def replicate(self, variant: Variant, seed: int) -> Summary:
         """Make one run. Only an interrupt is raised."""
@@ -46,7 +47,7 @@ class Study:
                 lambda: self.model(**arguments), self.until, variant.policy,
                 seed=seed, limits=self.limits, workers=variant.workers or 1,
             ) as ended:  # fmt: skip
-                run = ended.run()
+                run = ended.run()._amended(requests=self.requests)
                 # A new Run, because the tables that this one caches are far larger than its trace.
                 summary.run, summary.fingerprint = Run(run.trace), fingerprint(run.trace)
                 main = run.trace.dispatchers[0]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import floor, isfinite, isnan, log10
 from typing import Any
 
-from ..analysis.wording import counted, listing
+from ..analysis.wording import NO_TIME, counted, listing
 from ..trace.text import clock_text
 from ..views.table import WIDTH, short, text_table
 from .results import Results
@@ -16,6 +16,7 @@ MOST_ROWS = 24
 MOST_TROUBLED = 12  # variants
 OF_JOBS = ("latency", "latency_p99", "throughput", "mean_wait")
 OF_RESOURCES = ("utilisation", "throughput", "mean_queue", "mean_wait", "abandoned")
+OF_WAITS = ("total", "mean", "tail")
 OF_CHANNELS = ("throughput", "mean_queue", "mean_wait", "p99", "abandoned", "queued")
 TROUBLE = ("abandoned", "unfinished", "queued")  # shown only where there is some
 
@@ -41,7 +42,7 @@ def _telling(table: Any, names: Sequence[str]) -> list[str]:
 
 def job_columns(result: Results) -> list[str]:
     """Return the jobs' figures worth showing. Unfinished work always stands beside the latency."""
-    if all("values" in run.population for run in result.sound.values()):
+    if all(run.looping for run in result.sound.values()):
         return []
     timed = OF_JOBS if (result.table["end"] > 0).any() else ()
     return _telling(result.table, [*timed, *TROUBLE[:2]])
@@ -56,12 +57,13 @@ def run_columns(result: Results) -> list[str]:
 def busiest(result: Results, channels: bool) -> Any:
     """Return the rows of `by_resource` that say most of each variant."""
     table = result.by_resource[0]
-    looping = {at for (at, _), run in result.sound.items() if "values" in run.population}
+    looping = {at for (at, _), run in result.sound.items() if run.looping}
     requests = (table["kind"] == "channel") & table.index.get_level_values(0).isin(looping)
     if channels:
         table = table[requests & (table["served"] + table["queued"] > 0)]
     else:
-        table = table[~requests & ((table["utilisation"] > 0) | (table["mean_queue"] > 0))]
+        shared = bool(looping) | (table["kind"] != "thread")  # nobody ever queues for a thread
+        table = table[~requests & shared & ((table["utilisation"] > 0) | (table["mean_queue"] > 0))]
     keys = ["mean_queue"] if channels else ["utilisation", "mean_queue"]
     most = max(1, min(3, (12 if channels else 6) // len(result.variants)))
     rows = table.sort_values(keys, ascending=False, kind="stable").groupby("variant").head(most)
@@ -121,8 +123,8 @@ def _figures(result: Results, title: str, names: Sequence[str], *facts: str) -> 
 
 def _jobs(result: Results) -> list[str]:
     names = job_columns(result)
-    kinds = {kind for run in result.sound.values() for kind in run.population}
-    title = f"Jobs ({' and '.join(kind for kind in ('tasklets', 'messages') if kind in kinds)})"
+    groups = {group: 0 for run in result.sound.values() for group in run.requests}
+    title = f"Requests ({listing([*map(short, groups)], 3)})"
     if result.differ_in("stages"):
         note = "The variants pass messages through other numbers of agents, and each is a new job"
         return ["", f"{note} at", "every stage. So the jobs' figures are not compared."]
@@ -135,8 +137,27 @@ def _jobs(result: Results) -> list[str]:
             for priority in result.priorities
             if row["runs"] and at not in result.unranked
         ]
-        lines += grid(result, f"{title}, by priority", ["band", *names], rows, 1)
-    return lines
+        lines += grid(result, f"{title}, by priority", ["priority", *names], rows, 1)
+    return lines + ["", *textwrap.wrap(NO_TIME, WIDTH)] * result.timeless
+
+
+def _waits(result: Results) -> list[str]:
+    """The places where each variant's requests waited most."""
+    if not job_columns(result) or not len(table := result.by_wait[0]):
+        return []
+    most = max(1, min(3, 6 // len(result.variants)))
+    rows = [
+        (
+            at,
+            [
+                short(cause),
+                short(place, 36),
+                *(value_text(row[n], row[f"{n}_ci"]) for n in OF_WAITS),
+            ],
+        )
+        for (at, cause, place), row in table.groupby("variant").head(most).iterrows()
+    ]
+    return grid(result, "Longest waits", ["cause", "place", *OF_WAITS], rows, 2)
 
 
 def _resources(result: Results, channels: bool) -> list[str]:
@@ -154,6 +175,8 @@ def _resources(result: Results, channels: bool) -> list[str]:
 def _against(result: Results) -> list[str]:
     """A design that deadlocks is not ranked."""
     names = [*job_columns(result) * (not result.differ_in("stages")), *run_columns(result)]
+    if any(run.looping for run in result.sound.values()):
+        names = [*_telling(result.table, ("channel_wait", "channel_p99")), *names]
     names = [*dict.fromkeys(names)]
     table, counts = result.paired(0)
     broken = result.table["deadlocked"].tolist()
@@ -207,7 +230,7 @@ def heading(result: Results, varies: bool) -> str:
 def report(result: Results) -> str:
     lines = troubles(result)
     if result.sound:
-        lines += _resources(result, channels=True) + _jobs(result)
+        lines += _resources(result, channels=True) + _jobs(result) + _waits(result)
         lines += _resources(result, channels=False)
         status = ["status"] * result.any_ended("blocked")
         lines += _figures(result, "Whole runs", run_columns(result), *status)

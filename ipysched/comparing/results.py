@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from contextlib import suppress
 from functools import cached_property
+from math import nan
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from ..run import Run
@@ -68,6 +69,11 @@ class Results:
     def own_figures(self) -> list[str]:
         """The names of the user's figures."""
         return [*{name: 0 for run in self.sound.values() for name in run.own}]
+
+    @property
+    def timeless(self) -> bool:
+        """True if in every run the requests only compute, and so took no time."""
+        return bool(self.sound) and all(run.timeless for run in self.sound.values())
 
     def any_ended(self, status: str) -> bool:
         everyone = map(self.summaries, range(len(self.variants)))
@@ -203,6 +209,30 @@ class Results:
     def resources(self) -> DataFrame:
         """`run.resources` for each variant, with intervals."""
         return self._labelled(self.by_resource[0], "resource")
+
+    @cached_property
+    def by_wait(self) -> tuple[DataFrame, DataFrame]:
+        """`waits` by the variant's position, and the counts behind its figures."""
+        import pandas as pd
+
+        from ..analysis.tables.profile import FIGURES
+
+        # In a run where nobody waited there, only the mean and the percentile have no value.
+        none = [nan if name in ("mean", "p99") else 0.0 for name in FIGURES]
+        keys, rows = ["variant", "cause", "place"], []
+        for at in range(len(self.variants)):
+            runs = [run for run in self.summaries(at).values() if run.error is None]
+            causes = {key: 0 for run in runs for key in run.waits if at not in self.unranked}
+            rows += [(at, *key, *run.waits.get(key, none)) for key in causes for run in runs]
+        table, counts = estimates(
+            pd.DataFrame(rows, columns=[*keys, *FIGURES]).set_index(keys), keys
+        )
+        return table.sort_values(["variant", "total"], ascending=[True, False]), counts
+
+    @cached_property
+    def waits(self) -> DataFrame:
+        """`run.waits` for each variant, with intervals."""
+        return self._labelled(self.by_wait[0], "cause", "place")
 
     def estimate(self, figure: str) -> tuple[Any, Any]:
         """Return a figure's means and half-widths by variant. It may be "RESOURCE.FIGURE"."""

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from itertools import product
-from math import isfinite
+from math import isfinite, isnan
 from numbers import Real
 from typing import Any, NamedTuple
 
-from ..analysis.wording import listing
+from ..analysis.wording import NO_TIME, listing
 from ..kernel.limits import Limits
 from ..showing import showing
 from ..trace.text import brief
@@ -15,8 +15,10 @@ from ..trials.shown import Shown
 from ..trials.trial import Model
 from .compare import Comparison, check_workers, study_of
 from .report import grid, heading, troubles, value_text
+from .requests import check_requests, requests_of
 from .results import Results
 from .running import trying
+from .summary import TIMES
 from .variants import listed, seeds_of, text_of, variants_of
 
 MOST_CORNERS = 4096
@@ -153,6 +155,7 @@ def smallest(
     warmup: float = 0,
     figures: Any = None,
     limits: Limits | None = None,
+    requests: Any = None,
     **values: Any,
 ) -> Smallest:
     """Return the smallest value of one keyword at which `where(row)` holds.
@@ -166,6 +169,7 @@ def smallest(
             f"where is a function of a row, such as `lambda row: row.latency_p99 < 0.5`, "
             f"not {brief(where)}"
         )
+    named, values = requests_of(model, requests, values)
     lists = {key: listed(key, each) for key, each in values.items()}
     several = [key for key, each in lists.items() if len(each) > 1] or [*lists][:1]
     if len(several) != 1 or not all(isinstance(size, Real) for size in lists[several[0]]):
@@ -175,7 +179,7 @@ def smallest(
         )
     key = several[0]
     lists[key] = sorted({*lists[key]})
-    study, seeds = study_of(model, until, warmup, figures, limits, executor), seeds_of(seeds)
+    study, seeds = study_of(model, until, warmup, figures, limits, executor, named), seeds_of(seeds)
     search = Comparison(study, variants_of(model, lists, len(seeds)), seeds)
     verdicts: list[Verdict] = []
     with trying(search, executor) as make:
@@ -187,4 +191,34 @@ def smallest(
             verdicts.append(_judge(tried, where))
             if verdicts[-1].meets and (verdicts[-1].sure or len(seeds) == 1):
                 break
-    return Smallest(key, search.part(0, max(1, len(verdicts))), verdicts)
+    found = Smallest(key, search.part(0, max(1, len(verdicts))), verdicts)
+    check_requests(found.comparison)
+    _check_figures(found.comparison, found._figures)
+    return found
+
+
+def _check_figures(tried: Results, names: list[str]) -> None:
+    """Refuse a verdict that rests on a figure which the model does not have."""
+    runs, table = tried.sound.values(), tried.by_resource[0]
+    of_requests = [name for name in names if name.rstrip("01234567").removesuffix("_p") in TIMES]
+    of_requests = [name for name in of_requests if name not in tried.own_figures]
+    if tried.timeless and of_requests:
+        raise ValueError(f"the target cannot be judged by {of_requests[0]}. {NO_TIME}")
+    missing = [name for name in names if all(map(isnan, tried.estimate(name)[0]))]
+    if not any(run.looping for run in runs) and any(run.requests for run in runs):
+        # There were requests, so it is only that none got through at any size.
+        missing = [name for name in missing if name not in of_requests]
+    if not missing or tried.interrupted or any(run.deadlocked for run in runs):
+        return
+    has = [name for name in (*TIMES, *tried.own_figures) if tried.table[name].notna().any()]
+    for column in "mean_wait", "p99", "utilisation":
+        used = table[
+            table[column].notna() & (table["mean_queue"] + table["utilisation"].fillna(0) > 0)
+        ]
+        used = used.sort_values("mean_queue", ascending=False, kind="stable")
+        has += [f"{name}.{column}" for name in used.index.get_level_values(1).unique()[:3]]
+    why = " It has no requests, whose figure that would be." * (missing[0] in of_requests)
+    raise ValueError(
+        f"this model has no {missing[0]} at any size, so the target cannot be judged.{why} "
+        f"It has {listing(has, 20) or 'only counts'}: read one as in row[NAME]."
+    )

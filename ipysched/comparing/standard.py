@@ -8,14 +8,16 @@ from ..analysis.facts.history import History
 from ..analysis.facts.jobs import COMPLETED, jobs
 from ..analysis.facts.levels import records
 from ..analysis.facts.messages import transfers
+from ..analysis.facts.requests import group_names, is_request
 from ..analysis.findings.detect import findings
+from ..analysis.tables.profile import FIGURES, profile_since
 from ..analysis.tables.resources import resources_since
 from ..analysis.tables.service import (
     by_priority,
-    job_figures,
-    population,
+    request_figures,
     spread,
     stages,
+    takes_no_time,
     values_are_requests,
 )
 from ..trace import kinds
@@ -31,9 +33,12 @@ def measure(history: History, warmup: float, summary: Summary) -> None:
 
     looping = values_are_requests(history)
     absent = dict.fromkeys(TIMES if looping else (), nan)
-    summary.population = ["values"] if looping else population(history)
+    summary.looping, summary.timeless = looping, takes_no_time(history)
+    summary.groups = group_names(history, np.ones(len(job), bool))
+    summary.requests = group_names(history, is_request(history))
+    summary.agents = group_names(history, job.demand >= 0)
     summary.stages = stages(history)
-    figures = job_figures(history, np.ones(len(job), bool), warmup) | absent
+    figures = request_figures(history, warmup) | absent
     bands = by_priority(history, warmup)
     summary.priorities = (*bands,)
     for priority, band in bands.items():
@@ -47,7 +52,8 @@ def measure(history: History, warmup: float, summary: Summary) -> None:
         left = int((values.ended_as("buffered", "waiting") & (sent >= warmup)).sum())
         figures |= {"channel_wait": waits[0], "channel_p99": waits[2], "channel_queued": left}
 
-    tasklets = (job.demand < 0) & (job.outcome == COMPLETED) & (time[job.arrived] >= warmup)
+    tasklets = is_request(history) & (job.demand < 0) & (job.outcome == COMPLETED)
+    tasklets &= time[job.arrived] >= warmup
     figures["waiting"] = spread(job.ready[tasklets])[0]
     figures["turnaround"] = spread((time[job.ended] - time[job.arrived])[tasklets])[0]
     figures |= {"end": end, "steps": history.trace.steps}
@@ -57,6 +63,9 @@ def measure(history: History, warmup: float, summary: Summary) -> None:
 
     table = resources_since(history, warmup)
     summary.resources = {"resource": table.names, "kind": table.kinds, **table.figures}
+    waits = profile_since(history, warmup)
+    rows = zip(*(getattr(waits, name).tolist() for name in FIGURES), strict=True)
+    summary.waits = dict(zip(zip(waits.cause, waits.place, strict=True), rows, strict=True))
     working = history.dispatcher[history.events.actor[history.events.of(kinds.WORK)]]
     if len(working) and working.min() > 0:
         summary.work_elsewhere = history.trace.dispatchers[int(working[0])].name

@@ -22,7 +22,11 @@ class Summary:
     cut: bool = False  # by a limit
     fingerprint: int | None = None  # None if the model could not be built
     findings: tuple[str, ...] = ()  # their kinds, each once
-    population: Sequence[str] = ()  # what the requests are: "values", "tasklets" or "messages"
+    looping: bool = False  # the requests are values on channels
+    groups: Sequence[str] = ()  # of all the jobs
+    requests: Sequence[str] = ()  # the groups of the requests, the largest first
+    agents: Sequence[str] = ()  # those of them whose requests are messages
+    timeless: bool = False  # the requests only compute, which takes no time
     stages: int = 1  # agents in a row
     channels: int = 0  # in use
     policy: str = ""  # that of `main`, as it ran
@@ -32,6 +36,7 @@ class Summary:
     own: dict[str, float] = field(default_factory=dict)
     priorities: tuple[int, ...] = ()
     resources: dict[str, Any] = field(default_factory=dict)  # the columns of `run.resources`
+    waits: dict[tuple[str, str], tuple[float, ...]] = field(default_factory=dict)  # by cause, place
 
     @property
     def deadlocked(self) -> bool:

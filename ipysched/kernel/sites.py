@@ -37,24 +37,29 @@ def callers_frame() -> Any:
 def locate(actor: Actor, start: FrameType | None = None) -> int:
     """Return the innermost site of the user's on a stack, or else of a library's.
 
-    The stack is the caller's own, unless it is given by its innermost frame.
+    The stack is the caller's own, unless it is given by its innermost frame. If the line is in the
+    middle of a call to a library, the site says so too.
     """
     recorder, site = actor.engine.recorder, NOWHERE
+    library: list[str] | None = None  # its functions, from the innermost out
     frame: Any = actor.engine.absent_frame or start or _getframe()
     while frame is not None:
         code = frame.f_code
         if code is actor.last_code:
             offset: int = frame.f_lasti
-            return actor.last_base + offset
+            site = actor.last_base + offset
+            break
         key = id(code)
         base = recorder.bases[key] if key in recorder.bases else recorder.base_of(code)
-        if base and (site == NOWHERE or is_users(code.co_filename)):
-            site = base + frame.f_lasti
-            if is_users(code.co_filename):
-                actor.last_code, actor.last_base = code, base
-                break
+        if base and is_users(code.co_filename):
+            site, actor.last_code, actor.last_base = base + frame.f_lasti, code, base
+            break
+        if base:
+            if library is None:
+                site, library = base + frame.f_lasti, []
+            library.append(code.co_qualname)
         frame = None if key in BASES else frame.f_back
-    return site
+    return site if library is None else recorder.site_in_call(site, library)
 
 
 def site_of_error(recorder: Recorder, error: BaseException) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from textwrap import shorten, wrap
 from typing import TYPE_CHECKING
 
-from ..analysis.wording import counted
+from ..analysis.wording import NO_TIME, counted
 from ..trace.stops import ASKED, LIMITS
 from ..trace.text import clock_text
 from ..trace.trace import Trace
@@ -54,6 +54,7 @@ def untraced(trace: Trace) -> str:
 
 def summary(history: History) -> str:
     from ..analysis.findings.detect import findings
+    from ..analysis.tables.service import takes_no_time
 
     lines = [headline(history.trace)]
     if not len(history.actors):
@@ -63,6 +64,8 @@ def summary(history: History) -> str:
     lines += _made_of(history.trace)
     first, last = ([], []) if history.trace.wall else _figures(history)
     lines += first
+    if not history.trace.wall and takes_no_time(history):
+        lines += wrap(NO_TIME, WIDTH)
     if len(history.slices):
         order = " ".join(map(short, history.names[history.slices.actor[:WIDTH]]))
         lines.append(shorten(f"Order: {order}", WIDTH, placeholder=" …", break_on_hyphens=False))
@@ -84,10 +87,13 @@ def _figures(history: History) -> tuple[list[str], list[str]]:
 
     first, last = leading(history, BUSIEST), []
     recorded = record_sheet(history)
+    is_real = history.is_real[history.actors].all()  # so it has no priorities
     if len(history.actors) <= ROWS and not history.is_agent.any():
         last = [actor_sheet(history)]
         del last[0].columns["asleep"]
-    elif not first or "throughput" not in first[0].columns:
+        if is_real:
+            del last[0].columns["priority"]
+    elif not is_real and (not first or "throughput" not in first[0].columns):
         last = [band_sheet(history)]
     first += [recorded._replace(names=recorded.names[:ROWS])] * bool(recorded.names)
     spaced = [line for sheet in first for line in ["", *_lines(sheet)]] + [""] * bool(first)
@@ -97,5 +103,9 @@ def _figures(history: History) -> tuple[list[str], list[str]]:
 
 
 def _lines(sheet: Sheet) -> list[str]:
-    rows = zip(map(short, sheet.names), *sheet.columns.values(), strict=False)
-    return text_table([sheet.title, *sheet.columns], rows)
+    rows = zip((short(name, 45) for name in sheet.names), *sheet.columns.values(), strict=False)
+    lines = text_table([short(sheet.title, 45), *sheet.columns], rows)
+    if any(sheet.places):
+        places = ["place", *sheet.places]
+        lines[: len(places)] = (f"{a}  {b}".rstrip() for a, b in zip(lines, places, strict=False))
+    return lines

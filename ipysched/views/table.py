@@ -37,7 +37,7 @@ def _cell(value: Any) -> str:
     return value if isinstance(value, str) else f"{value:,}"
 
 
-def short(name: str) -> str:
+def short(name: str, most: int = 30) -> str:
     """Return a name as one line that fits a table."""
     name = " ".join(name.split())
-    return name if len(name) <= 30 else f"{name[:29]}…"
+    return name if len(name) <= most else f"{name[: most - 1]}…"

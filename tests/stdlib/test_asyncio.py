@@ -167,7 +167,7 @@ def test_a_wait_is_at_the_users_line_on_the_users_semaphore(play):
     why = run.why("request#3")
     assert "took 4, from 0 to 4: 2 queued for pool and 2 asleep" in why
     assert "pool was held by request from 0 to 2 and request#2 from 0 to 2" in why
-    assert code_at(why) == "async with connection(pool):"
+    assert code_at(why) == "async with pool:"
     assert "main waited for request#3 to end from 0 to 4" in run.why("main")
     row = run.resources.loc["pool"]
     assert (row.capacity, row.served, row.utilisation) == (2, 3, 0.75)

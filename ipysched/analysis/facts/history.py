@@ -135,6 +135,13 @@ class History:
         return facts[self.dispatcher]
 
     @cached_property
+    def is_real(self) -> Array:
+        """A mask, by actor, of threads, pools' calls and asyncio's tasks."""
+        own_worker = self.on_dispatcher("thread") | self.on_dispatcher("calls")
+        mask: Array = own_worker | self.on_dispatcher("loop") | self.is_main
+        return mask
+
+    @cached_property
     def _whereabouts(self) -> tuple[Changes, Array]:
         rows, sites = self.events.sites
         rows, sites = rows[sites > 0], sites[sites > 0]

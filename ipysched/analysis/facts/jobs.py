@@ -43,11 +43,6 @@ class Jobs(Columns):
     blocked: Array  # on anything else: a channel, an event, another tasklet
     asleep: Array
 
-    @property
-    def wait(self) -> Array:
-        waited: Array = (self.ready + self.queued).round(9)
-        return waited
-
 
 def _counts(history: History, rows: Array) -> Array:
     """Return, by actor, how many of these events it caused in its life.
@@ -83,6 +78,20 @@ def sources(history: History) -> Array:
 
 
 @derived
+def latecomers(history: History) -> Array:
+    """Return a mask, by actor, of the arrivals that came just as the run reached its `until`.
+
+    They belong to the time after it, as the next releases do at the end of a hyperperiod.
+    """
+    mask = np.zeros(len(history.names), bool)
+    if history.trace.cause == "until" and history.trace.now > 0:
+        rows = history.events.of(k.SPAWN)
+        mask[history.events.arg[rows[history.time[rows] == history.trace.now]]] = True
+    late: Array = mask & history.is_arrival & (history.ended == history.end)
+    return late
+
+
+@derived
 def contended(history: History) -> Array:
     """Return a mask, by resource, of those that are taken and given back, as a lock is."""
     events = history.events
@@ -111,7 +120,7 @@ def _tasklets(history: History) -> Jobs:
 
     arrived = spans.firsts(history.end, READY, RUNNING, BLOCKED)
     no_job = history.is_agent | history.is_daemon | history.is_main | sources(history)
-    actor = where((arrived < history.end) & ~no_job)
+    actor = where((arrived < history.end) & ~no_job & ~latecomers(history))
     actor = actor[np.argsort(arrived[actor], kind="stable")]
     since = np.full(len(arrived), history.end, np.int32)
     since[actor] = arrived[actor]

@@ -6,7 +6,6 @@ is in that request's latency already. Every other job is a request.
 
 import numpy as np
 
-from ..wording import listing
 from .arrays import Array, where
 from .groups import actor_groups, parents
 from .history import History, derived
@@ -65,8 +64,3 @@ def group_names(history: History, rows: Array) -> list[str]:
     group, names = actor_groups(history)
     sizes = np.bincount(group[jobs(history).actor[rows]])
     return [*names[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]]
-
-
-def heading(groups: list[str]) -> str:
-    """Return the title of the requests' figures."""
-    return f"requests: {listing(groups, 2)}"

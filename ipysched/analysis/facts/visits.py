@@ -11,7 +11,7 @@ import numpy as np
 from ...trace import kinds as k
 from .arrays import Array, Changes, Columns, among, keyed, pick, stacked, where
 from .history import History
-from .jobs import ABANDONED, contended, doers, jobs, sources
+from .jobs import ABANDONED, contended, doers, jobs, latecomers, sources
 from .messages import transfers
 from .spans import READY, RUNNING
 from .waits import holds, waits
@@ -60,7 +60,7 @@ def _of_tasklets(history: History) -> tuple[Visits, Stretches]:
     The wait for a turn that does no work counts in the next visit, or else in the last.
     """
     events, spans, end = history.events, history.spans, history.end
-    counted = ~(history.is_agent | sources(history))
+    counted = ~(history.is_agent | sources(history) | latecomers(history))
     counted[0] = False
     marks = events.of(k.WORK, *_BREAKS)
     marks = marks[(counted & doers(history, k.WORK))[events.actor[marks]]]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ...trace import kinds as k
 from ..facts.arrays import Array, among, pick
+from ..facts.delays import job_waits
 from ..facts.groups import actor_groups, parents
 from ..facts.history import History
 from ..facts.jobs import OUTCOMES as JOB_OUTCOMES
@@ -17,7 +18,9 @@ from ..facts.messages import messages as all_messages
 from ..facts.requests import is_request
 from ..facts.spans import STATES
 from .bands import BandFigures, band_figures
+from .profile import FIGURES, profile
 from .resources import resources as all_resources
+from .service import JOB_COLUMNS, by_group
 from .stats import actor_figures
 
 CATEGORICAL_FROM = 100_000  # rows: a categorical column is much smaller, and less handy
@@ -138,13 +141,24 @@ def jobs(history: History) -> pd.DataFrame:
         "end": end,
         "outcome": _labels(JOB_OUTCOMES, job.outcome),
         "latency": (end - arrival).round(9),
-        "wait": job.wait,
+        "wait": job_waits(history).copy(),
         "busy": job.busy.copy(),
         "group": _labels(group_names, group[job.actor]),
         "parent": _actors(history, np.where(is_message, senders, parents(history)[job.actor])),
         "request": is_request(history).copy(),
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def groups(history: History) -> pd.DataFrame:
+    names, figures = by_group(history)
+    columns = {name: figures[name] for name in (*JOB_COLUMNS, "requests")}
+    return pd.DataFrame(columns, pd.Index(names, name="group"))
+
+
+def waits(history: History) -> pd.DataFrame:
+    table = profile(history)
+    return pd.DataFrame({name: getattr(table, name) for name in ("place", "cause", *FIGURES)})
 
 
 def resources(history: History) -> pd.DataFrame:

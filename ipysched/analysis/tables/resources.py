@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..facts.arrays import Array, grouped, keyed, sum_within, where
+from ...trace.recorder import Numbering
+from ...trace.trace import numbered
+from ..facts.arrays import Array, keyed, sum_within, where
 from ..facts.history import History, derived
 from ..facts.jobs import contended, first_arrival
 from ..facts.levels import levels
 from ..facts.visits import FATES, SERVED, Stretches, uses, visits
 from ..facts.waits import holds
+from .percentiles import percentiles
 
 COLUMNS = ("capacity", "utilisation", *FATES, "throughput", "mean_queue", "mean_wait", "p99")
 
@@ -54,22 +57,12 @@ def _excess(history: History, since: float, capacity: Array) -> Array:
     return _area(history, excess, since, len(capacity), (inside[rows] - capacity[resource[rows]]))
 
 
-def _p99(keys: Array, values: Array, counts: Array) -> Array:
-    """Return each key's percentile, as `numpy.percentile` has it."""
-    order = np.argsort(values)
-    ordered = np.append(values[order][grouped(keys[order])], np.nan)
-    within = 0.99 * (counts - 1)
-    low = np.where(counts > 0, np.cumsum(counts) - counts + within.astype(int), -1)
-    high = np.where(counts > 1, low + 1, low)
-    percentile: Array = ordered[low] + (ordered[high] - ordered[low]) * (within % 1)
-    return percentile
-
-
 def resources_since(history: History, warmup: float) -> Resources:
     """Return the figures from a time on, or from the first arrival if that is later."""
     trace, since = history.trace, max(warmup, first_arrival(history))
     pools, infos = trace.dispatchers, trace.resources
-    kinds = np.array(["dispatcher"] * len(pools) + [each.role for each in infos], object)
+    roles = ["thread" if each.thread else "dispatcher" for each in pools]
+    kinds = np.array(roles + [each.role for each in infos], object)
     capacity = np.array([each.workers for each in pools] + [each.size for each in infos], float)
     size, lasted = len(kinds), history.time[-1] - since or np.nan
 
@@ -87,7 +80,7 @@ def resources_since(history: History, warmup: float) -> Resources:
         keys, waits = visit.resource[served & recent], visit.wait[served & recent]
         queued += _area(history, queues, since, size)
         waited += np.bincount(keys, waits, size)
-        p99 = np.fmax(p99, _p99(keys, waits, np.bincount(keys, minlength=size)))
+        p99 = np.fmax(p99, *percentiles(keys, waits, size, 99))
         del visit, queues, keys, waits
     passed = sums.pop("passed")
 
@@ -118,7 +111,8 @@ def resources_since(history: History, warmup: float) -> Resources:
     listed[: len(pools)] = [not each.calls for each in pools]  # a thread pool has a row of its own
     rows = where(listed)
     pool_names = dict.fromkeys(each.name for each in pools)
-    names = [each.name for each in pools]
+    numbering = Numbering()  # threads may share a name
+    names = [numbered(each.name, numbering.next(each.name)) for each in pools]
     names += [f"{e.name} ({e.role})" if e.name in pool_names else e.name for e in infos]
     return Resources(
         np.array(names, object)[rows], kinds[rows], {name: figures[name][rows] for name in COLUMNS}

@@ -1,63 +1,94 @@
 """How well a run served its jobs: their latency, their waits and their throughput."""
 
-from math import nan
-
 import numpy as np
 
 from ..facts.arrays import Array
+from ..facts.delays import job_waits
+from ..facts.groups import actor_groups
 from ..facts.history import History, derived
 from ..facts.jobs import COMPLETED, OUTCOMES, first_arrival, jobs
 from ..facts.messages import demands, transfers
+from ..facts.requests import is_request
+from .percentiles import percentiles
 
 FEW_JOBS = 12
+JOB_COLUMNS = (
+    "latency", "latency_p99", "throughput", "mean_wait", "completed", "abandoned", "unfinished",
+)  # fmt: skip
 
 
 def spread(values: Array) -> list[float]:
     """Return the mean, p50 and p99."""
     if not len(values):
-        return [nan] * 3
+        return [np.nan] * 3
     three: list[float] = np.round([values.mean(), *np.percentile(values, [50, 99])], 9).tolist()
     return three
 
 
-def job_figures(history: History, rows: Array, warmup: float = 0.0) -> dict[str, float]:
-    """Return the figures of the jobs under a mask that arrived from a time on.
+def figures_by_key(history: History, key: Array, size: int, warmup: float) -> dict[str, Array]:
+    """Return the figures of the jobs of each key that arrived from a time on. -1 is no key.
 
     Latencies and waits are of the completed alone. Throughput counts all that ended from then on.
     """
     job, time = jobs(history), history.time
     since = max(warmup, first_arrival(history))
-    recent, completed = rows & (time[job.arrived] >= since), job.outcome == COMPLETED
+    recent, completed = (key >= 0) & (time[job.arrived] >= since), job.outcome == COMPLETED
     done = recent & completed
-    latency, _, latency_p99 = spread(time[job.ended[done]] - time[job.arrived[done]])
-    passed = int((rows & completed & (time[job.ended] >= since)).sum())
-    counts = np.bincount(job.outcome[recent], minlength=len(OUTCOMES)).tolist()
-    started = job.started[recent] < history.end
-    gone = job.ended[recent] < history.end
+    started, gone = job.started < history.end, job.ended < history.end
+
+    def count(mask: Array) -> Array:
+        return np.bincount(key[mask], minlength=size)
+
+    def summed(values: Array) -> list[Array]:
+        means = np.bincount(key[done], values, size) / np.where(count(done), count(done), np.nan)
+        return [each.round(9) for each in (means, *percentiles(key[done], values, size, 50, 99))]
+
+    latency, _, latency_p99 = summed(time[job.ended[done]] - time[job.arrived[done]])
+    passed = count((key >= 0) & completed & (time[job.ended] >= since))
     return {
-        **dict(zip(OUTCOMES, counts, strict=True)),
+        **{name: count(recent & (job.outcome == at)) for at, name in enumerate(OUTCOMES)},
         "latency": latency,
         "latency_p99": latency_p99,
-        **dict(zip(("mean_wait", "p50", "p99"), spread(job.wait[done]), strict=True)),
-        "throughput": (passed or nan) / (float(time[-1]) - since or nan),
-        "offered": len(started),
-        "served": int(started.sum()),
-        "dropped": int((~started & gone).sum()),
-        "queued": int((~started & ~gone).sum()),
+        **dict(zip(("mean_wait", "p50", "p99"), summed(job_waits(history)[done]), strict=True)),
+        "throughput": np.where(passed, passed, np.nan) / (float(time[-1]) - since or np.nan),
+        "offered": count(recent),
+        "served": count(recent & started),
+        "dropped": count(recent & ~started & gone),
+        "queued": count(recent & ~started & ~gone),
     }
 
 
+def request_figures(history: History, warmup: float = 0.0) -> dict[str, float]:
+    """Return the figures of all the requests."""
+    figures = figures_by_key(history, is_request(history) - np.int8(1), 1, warmup)
+    return {name: column.item() for name, column in figures.items()}
+
+
 def by_priority(history: History, warmup: float = 0.0) -> dict[int, dict[str, float]]:
-    """Return `job_figures` for each priority that jobs arrived with, highest first."""
-    priority = jobs(history).priority
-    used = np.flatnonzero(np.bincount(priority))[::-1].tolist()
-    return {each: job_figures(history, priority == each, warmup) for each in used}
+    """Return the figures of the requests of each priority that they came with, highest first."""
+    priority = np.where(is_request(history), jobs(history).priority, np.int8(-1))
+    figures = figures_by_key(history, priority, 8, warmup)
+    used = np.flatnonzero(np.bincount(priority[priority >= 0]))[::-1].tolist()
+    return {at: {name: column[at].item() for name, column in figures.items()} for at in used}
 
 
-def population(history: History) -> list[str]:
-    """Return what the jobs are: "tasklets", "messages", both or neither."""
-    is_message = jobs(history).demand >= 0
-    return ["tasklets"] * bool((~is_message).any()) + ["messages"] * bool(is_message.any())
+@derived
+def by_group(history: History) -> tuple[Array, dict[str, Array]]:
+    """Return the groups that have jobs, and their figures. "requests" counts those that are."""
+    group, names = actor_groups(history)
+    used, key = np.unique(group[jobs(history).actor], return_inverse=True)
+    requests = np.bincount(key[is_request(history)], minlength=len(used))
+    return names[used], figures_by_key(history, key, len(used), 0.0) | {"requests": requests}
+
+
+def takes_no_time(history: History) -> bool:
+    """Say whether many requests of a real program all took no time, since they only compute."""
+    job, time = jobs(history), history.time
+    rows = is_request(history) & (job.outcome == COMPLETED)
+    instant = time[job.ended[rows]] == time[job.arrived[rows]]
+    return bool(
+        len(instant) >= FEW_JOBS and instant.all() and history.is_real[job.actor[rows]].all()
+    )
 
 
 @derived

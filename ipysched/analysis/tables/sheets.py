@@ -9,14 +9,14 @@ from ..facts.arrays import Array
 from ..facts.history import History, derived
 from ..facts.jobs import first_arrival, jobs
 from ..facts.levels import records
+from ..facts.requests import group_names, is_request
+from ..wording import listing
 from .bands import band_figures
+from .profile import FIGURES, profile, slowest
 from .resources import COLUMNS, resources
-from .service import by_priority, job_figures, population, values_are_requests
+from .service import JOB_COLUMNS, by_group, by_priority, request_figures, values_are_requests
 from .stats import actor_figures
 
-JOB_COLUMNS = (
-    "latency", "latency_p99", "throughput", "mean_wait", "completed", "abandoned", "unfinished",
-)  # fmt: skip
 ACTOR_COLUMNS = (
     "priority", "slices", "busy", "waiting", "blocked", "asleep", "response", "turnaround",
 )  # fmt: skip
@@ -45,13 +45,32 @@ def _telling(title: str, names: Sequence[str] | Array, columns: dict[str, Array]
 
 
 @derived
-def _job_sheet(history: History) -> Sheet:
-    bands = by_priority(history)
-    rows = {f"p{priority}": figures for priority, figures in bands.items()}
-    if len(rows) > 1:
-        rows = {"all": job_figures(history, np.ones(len(jobs(history)), bool)), **rows}
+def _request_sheet(history: History) -> Sheet:
+    """A row's name links to its slowest request."""
+    job, time, bands = jobs(history), history.time, by_priority(history)
+    if not bands:
+        return Sheet("", [], {})
+    rows = {"all": request_figures(history)}
+    actors = job.actor[slowest(history)[:1]].tolist()
+    if len(bands) > 1:
+        rows |= {f"p{priority}": figures for priority, figures in bands.items()}
+        latency = np.where(is_request(history), time[job.ended] - time[job.arrived], -1)
+        actors += [int(job.actor[np.where(job.priority == p, latency, -1).argmax()]) for p in bands]
     columns = {name: np.array([row[name] for row in rows.values()]) for name in JOB_COLUMNS}
-    return _telling(f"jobs: {' and '.join(population(history))}", [*rows], columns)
+    groups = listing(group_names(history, is_request(history)), 2)
+    return _telling(f"requests: {groups}", [*rows], columns)._replace(actors=actors)
+
+
+def group_sheet(history: History) -> Sheet:
+    names, figures = by_group(history)
+    return _telling("groups", names, {name: figures[name] for name in JOB_COLUMNS})
+
+
+def wait_sheet(history: History, most: int) -> Sheet:
+    """A row's name links to whoever waited longest."""
+    table = profile(history).only(np.arange(min(most, len(profile(history)))))
+    sheet = _telling("waits", table.cause, {name: getattr(table, name) for name in FIGURES})
+    return sheet._replace(actors=table.actor.tolist(), places=table.place.tolist())
 
 
 def _resource_sheet(history: History, title: str, rows: Array) -> Sheet:
@@ -60,20 +79,24 @@ def _resource_sheet(history: History, title: str, rows: Array) -> Sheet:
 
 
 def leading(history: History, most: int) -> list[Sheet]:
-    """Return the figures of the requests, then of the busiest resources; none if no time passed."""
+    """Return the figures of the requests, their longest waits, and the busiest resources.
+
+    There are none if no time passed.
+    """
     if history.time[-1] == history.time[0] or history.time[-1] <= first_arrival(history):
         return []
-    rows = resources(history).busiest()
+    table = resources(history)
+    rows = table.busiest()
     if values_are_requests(history):
-        passes = resources(history).kinds[rows] == "channel"
-        first = _resource_sheet(history, "channels: values", rows[passes][:most])
+        passes = table.kinds[rows] == "channel"
+        sheets = [_resource_sheet(history, "channels: values", rows[passes][:most])]
         rows = rows[~passes]
     else:
-        first = _job_sheet(history)
+        sheets = [_request_sheet(history), wait_sheet(history, most)]
+        rows = rows[table.kinds[rows] != "thread"]  # nobody ever queues for one
     # One that nobody held or queued for has nothing to tell.
-    figures = resources(history).figures
-    rows = rows[(figures["utilisation"][rows] > 0) | (figures["mean_queue"][rows] > 0)]
-    sheets = first, _resource_sheet(history, "busiest", rows[:most])
+    rows = rows[(table.figures["utilisation"][rows] > 0) | (table.figures["mean_queue"][rows] > 0)]
+    sheets.append(_resource_sheet(history, "busiest", rows[:most]))
     return [sheet for sheet in sheets if len(sheet.names)]
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from asyncio import ALL_COMPLETED, Future, Handle, TaskGroup
 from contextvars import Context
-from types import CoroutineType, FrameType
-from typing import TYPE_CHECKING, Any
+from gc import get_referents
+from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
+from typing import TYPE_CHECKING, Any, Final
 
 from ...kernel.awaitables import Steps
 from ...kernel.errors import TaskletExit
@@ -18,6 +19,11 @@ from ..waiting import watch_of
 
 if TYPE_CHECKING:
     from .loop import TracedLoop
+
+# These are awaited in place of a generator or a coroutine, and have no attribute that gives it.
+_WRAPPERS: Final = frozenset(
+    ["async_generator_asend", "async_generator_athrow", "coroutine_wrapper"]
+)
 
 
 class TracedTask(ExternalTask):
@@ -78,12 +84,23 @@ class TracedTask(ExternalTask):
 
     def _find_site(self) -> None:
         """Look for the innermost coroutine of the user's, or else of a library's."""
-        records, best, body = self.loop.records, 0, self.body
-        while type(body) is CoroutineType and (frame := body.cr_frame) is not None:
-            base = records.base_of(body.cr_code)
-            if base > 0 or (base < 0 and best <= 0):
-                best, self.site = base, abs(base) + frame.f_lasti
-            body = body.cr_await
+        records, body = self.loop.records, self.body
+        is_users, library = False, list[str]()
+        while body is not None:
+            if type(body) is CoroutineType:
+                frame, body = body.cr_frame, body.cr_await
+            else:
+                frame, body = _look_into(body)
+            base = 0 if frame is None else records.base_of(frame.f_code)
+            if frame is not None and base > 0:
+                self.site, is_users = base + frame.f_lasti, True
+                library.clear()
+            elif frame is not None and base < 0:
+                library.insert(0, frame.f_code.co_qualname)
+                if not is_users:
+                    self.site = frame.f_lasti - base
+        if library:
+            self.site = records.recorder.site_in_call(self.site, library)
 
     def _word_for(self, awaited: Future[Any]) -> int:
         loop = self.loop
@@ -172,6 +189,16 @@ class TracedTask(ExternalTask):
         del self.loop.tasks[id(self.task)]
         self.task = self.body = self.future = self.context = self.maker = None
         self.loop.retire(self, result, error)
+
+
+def _look_into(awaited: Any) -> tuple[Any, Any]:
+    """Return the frame of something awaited that is no coroutine, and what that awaits in turn."""
+    kind = type(awaited)
+    if kind is GeneratorType:
+        return awaited.gi_frame, awaited.gi_yieldfrom
+    if kind is AsyncGeneratorType:
+        return awaited.ag_frame, awaited.ag_await
+    return None, get_referents(awaited)[0] if kind.__name__ in _WRAPPERS else None
 
 
 def _children(frame: FrameType, variable: str) -> list[Any]:
