@@ -59,11 +59,11 @@ class Dispatcher:
         return f"Dispatcher({self.name!r}, policy={self.policy!r}, workers={self.workers}{rest})"
 
     def _tune(self, dispatch: Dispatch) -> Dispatch:
-        dispatch.fifo, dispatch.batch = self.fifo, self.batch
+        dispatch.queue_messages(self.fifo, self.batch)
         infos = dispatch.recorder.dispatchers
         infos[dispatch.id] = infos[dispatch.id]._replace(shares_queues=self.fifo == "cooperation")
         if self.switch_cost:
-            dispatch.need_seats().cost = ticks_of(self.switch_cost, "the cost of a switch")
+            dispatch.charge_switches(ticks_of(self.switch_cost, "the cost of a switch"))
         return dispatch
 
     def _declare(self, engine: Engine, name: str) -> None:

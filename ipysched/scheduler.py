@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from typing import Any, ClassVar
 
 from .host import driver
+from .kernel import lifecycle
 from .kernel.checks import count_of
 from .kernel.choices import Chooser
 from .kernel.clock import Alarm
@@ -71,7 +72,6 @@ class Scheduler:
             limits=limits or Limits(),
             chooser=chooser,
         )
-        engine.patience.decisive = chooser is not None
         self._adopt(engine, replayer)
         if replayer is not None:
             replayer.prepare(engine)
@@ -127,7 +127,7 @@ class Scheduler:
 
     @limits.setter
     def limits(self, limits: Limits) -> None:
-        self.engine.budget.limits, self.engine.roster.room = limits, 0
+        lifecycle.set_limits(self.engine, limits)
 
     def spawn(self, function: Callable[..., Any], /, *args: Any, **options: Any) -> Tasklet:
         """Do as `ipysched.spawn` does, in this scheduler."""
@@ -171,7 +171,7 @@ class Scheduler:
         driver.drive(engine, until, steps, seconds)
         if replayer is not None:
             replayer.review(engine)
-        failure, engine.failure = engine.failure, None
+        failure = engine.take_failure()
         if failure is not None:
             try:
                 raise failure
@@ -220,7 +220,8 @@ class Scheduler:
             try:
                 yield complaints
             finally:
-                engine.implicit = engine.implicit or old.implicit
+                if old.implicit:
+                    lifecycle.make_implicit(engine)
                 engine.roster.newcomers.clear()
                 for name, dispatcher in old.roster.declared.items() if newcomers else ():
                     if name != "main":

@@ -1,7 +1,7 @@
 """Tasklets, and the functions that they call. In an async one, whatever can wait is awaited."""
 
+import contextvars
 from collections.abc import Iterable
-from contextvars import copy_context
 from functools import partial
 from random import Random
 from types import FunctionType
@@ -13,16 +13,17 @@ from .dispatcher import dispatch_of
 from .functions import KEPT, check_kept, code_of, function_name, read_code
 from .kernel.actor import Actor
 from .kernel.alerts import Alert, listener
-from .kernel.checks import affinity_of, count_of, name_of, priority_of, ticks_of, time_of
+from .kernel.checks import affinity_of, name_of, priority_of, ticks_of, time_of
 from .kernel.engine import Engine, here
 from .kernel.errors import Interrupt, TaskletExit
-from .kernel.operations import ANYONE, NOBODY, OTHER_WORKERS
+from .kernel.operations import ANYONE, NOBODY, OTHER_WORKERS, Operation
 from .kernel.task import Task
-from .kernel.turns import Spend, Yield, give_way, sleep_for, work_for
+from .kernel.turns import SleepOrWork, Yield, give_way, sleep_for, work_for
 from .trace.kinds import INTERRUPT
 from .trace.recorder import NOWHERE
 from .trace.trace import ARRIVAL
 
+copy_context: Final = contextvars.copy_context
 NO_KEYWORDS: Final[dict[str, Any]] = {}  # shared, to save memory
 
 
@@ -107,7 +108,10 @@ class Tasklet:
     def join(self, timeout: SupportsFloat | None = None) -> Any:
         """Wait until it has ended, and return its result."""
         me = here.engine.current if self._task.ended else self._caller()
-        return me.do(ANYONE, self._join, timeout)
+        if me.is_async:
+            return _Join(me, self, timeout)
+        me.before_wait(ANYONE)
+        return self._join(me, timeout)
 
     def _join(self, me: Actor, timeout: object) -> Any:
         task = self._task
@@ -118,10 +122,23 @@ class Tasklet:
         return me.wait(task.end_queue(), timeout)
 
 
+class _Join(Operation):
+    def __init__(self, caller: Actor, tasklet: Tasklet, timeout: object) -> None:
+        super().__init__(caller, ANYONE)
+        self.tasklet, self.timeout = tasklet, timeout
+
+    @property
+    def __name__(self) -> str:
+        return "join"
+
+    def run(self, me: Actor) -> Any:
+        return self.tasklet._join(me, self.timeout)
+
+
 def handle_of(task: Task) -> Tasklet:
     """Return what users see of a tasklet."""
     if task.handle is None:
-        task.handle = Tasklet(task)
+        task.show_as(Tasklet(task))
     handle: Tasklet = task.handle
     return handle
 
@@ -162,26 +179,20 @@ def spawn(
     dispatch = engine.roster.main if dispatcher is None else dispatch_of(engine, dispatcher)
     stem = function_name(function) if name is None else name_of(name, "a tasklet")
     task = Task(engine, dispatch, stem, priority_of(priority))
-    task.call = function, args, kwargs or NO_KEYWORDS
-    task.context, task.is_async, task.weight = copy_context(), is_async, 0 if daemon else 1
-    if estimate is not None:
-        task.estimate = time_of(estimate, "an estimate")
-    elif function is work and len(args) == 1 and not engine.roster.first_rules:
-        task.estimate = time_of(args[0], "the time to work")
-    if deadline is not None:
-        task.own_deadline = time_of(deadline, "a deadline")
-        task.own_period = _period  # of a release by `periodic`, which always has a deadline
+    task.prepare((function, args, kwargs or NO_KEYWORDS), copy_context(), is_async, bool(daemon))
+    if estimate is not None or deadline is not None or function is work:
+        last = None if deadline is None else time_of(deadline, "a deadline")
+        task.expect(_estimate_of(task, estimate), last, _period)
     if tickets is not None:
-        task.shares = count_of(tickets, "the number of tickets", 1)
+        task.give_tickets(tickets)
     if affinity is not None:
-        task.affinity = affinity_of(affinity)
-        dispatch.pin(stem, task.affinity)
+        task.pin(affinity_of(affinity))
     due = 0 if type(at) is int and at == 0 else ticks_of(at, "the time of arrival")
     handle = handle_of(task)
     if _may_switch:
         me.before_call(OTHER_WORKERS)
     # One with no code of the user's, such as spawn(channel.receive), is where it was spawned.
-    start(task, site or _site or me.site(), due)
+    task.start(site or _site or me.site(), due)
     if not engine.running:
         _await_run(task, dispatcher, due)
     elif _may_switch:
@@ -193,26 +204,23 @@ def _facts_of(engine: Engine, function: Any, code: Any) -> tuple[bool, int, int]
     """Return whether code is async, its site, and what `read_code` says of its parameters."""
     if code is None:
         return False, 0, 0
-    key, known = id(code), engine.roster.codes
-    if key not in known:
+    known = engine.roster.codes.get(id(code))
+    if known is None:
         is_async, kept_until = read_code(function, code)
-        known[key] = is_async, engine.recorder.base_of(code), kept_until  # that keeps the code
-    facts: tuple[bool, int, int] = known[key]
+        site = engine.recorder.base_of(code)  # that keeps the code, and so its id
+        known = engine.roster.codes[id(code)] = is_async, site, kept_until
+    facts: tuple[bool, int, int] = known
     return facts
 
 
-def start(task: Task, site: int, due: int) -> None:
-    """Have a new tasklet join its run, and be ready at a tick."""
-    task.register(site)
-    if 0 < len(task.affinity) < task.dispatch.workers:
-        task.engine.recorder.affinities[task.id] = task.affinity
-    if task.own_deadline is not None:
-        task.set_deadline(task.own_deadline)
-    clock = task.engine.clock
-    if due > clock.tick:
-        clock.set(task.alarm(), due - clock.tick)
-    else:
-        task.wake()
+def _estimate_of(task: Task, estimate: object) -> float | None:
+    """That of `spawn(work, 3)` need not be given."""
+    function, args, _ = task.call
+    if estimate is not None:
+        return time_of(estimate, "an estimate")
+    if function is work and len(args) == 1 and not task.engine.roster.first_rules:
+        return time_of(args[0], "the time to work")
+    return None
 
 
 def _await_run(task: Task, dispatcher: Any, due: int) -> None:
@@ -225,12 +233,10 @@ def _move(task: Task, engine: Engine, dispatcher: Any = None, due: int = 0) -> N
     """Have a tasklet that has not started join another run."""
     code = code_of(task.call[0], "a tasklet")
     arrival = task.engine.recorder.facts[task.id] & ARRIVAL
-    task.cancel_alarm()
-    task.leave_queue()
-    task.engine, task.dispatch = engine, dispatch_of(engine, dispatcher)
+    task.move_to(engine, dispatch_of(engine, dispatcher))
     if task.affinity:
-        task.dispatch.pin(task.stem, task.affinity)
-    start(task, engine.recorder.base_of(code) or NOWHERE, due)
+        task.pin(task.affinity)
+    task.start(engine.recorder.base_of(code) or NOWHERE, due)
     engine.recorder.facts[task.id] |= arrival
     _await_run(task, dispatcher, due)
 
@@ -248,7 +254,7 @@ def sleep(duration: SupportsFloat) -> Any:
     """Give up the worker for a time. `sleep(0)` is `schedule()`."""
     me = here.engine.current
     if me.is_async:
-        return Spend(me, duration, False)
+        return SleepOrWork(me, duration, False)
     me.check_alerts(duration)
     return sleep_for(me, duration)
 
@@ -257,7 +263,7 @@ def work(duration: SupportsFloat) -> Any:
     """Hold the worker for a time. Only a preemptive policy or a quantum cuts this short."""
     me = here.engine.current
     if me.is_async:
-        return Spend(me, duration, True)
+        return SleepOrWork(me, duration, True)
     me.check_alerts(duration)
     return work_for(me, duration)
 

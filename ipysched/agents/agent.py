@@ -79,7 +79,7 @@ class Agent:
         member = self._member = Member(engine, dispatch_of(engine, dispatcher), stem, level, self)
         member.cooperation = cooperation
         if tickets is not None:
-            member.actor.shares = count_of(tickets, "the number of tickets", 1)
+            member.actor.give_tickets(tickets)
         methods = {
             key: value for cls in type(self).__mro__[::-1] for key, value in vars(cls).items()
         }

@@ -24,6 +24,10 @@ def reaction_of(value: object) -> str | None:
     return None if value is None else text
 
 
+# By actor, the cooperations whose `with` blocks it is in.
+_open_blocks: dict[object, list[Cooperation]] = {}
+
+
 class Cooperation:
     """A group of agents, with the resources that they share and any child cooperations.
 
@@ -111,14 +115,15 @@ class Cooperation:
     def __enter__(self) -> Cooperation:
         self._check_open()
         self._block = []
-        here.engine.current.cooperations = (*here.engine.current.cooperations, self)
+        _open_blocks.setdefault(here.engine.current, []).append(self)
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
     ) -> None:
         maker = here.engine.current
-        maker.cooperations = tuple(each for each in maker.cooperations if each is not self)
+        if others := [each for each in _open_blocks.pop(maker, ()) if each is not self]:
+            _open_blocks[maker] = others
         members, self._block = self._block or [], None
         if kind is not None:
             for member in members:
@@ -162,5 +167,5 @@ class Cooperation:
 
 def open_cooperation() -> Cooperation | None:
     """Return the one whose `with` block the running code is in."""
-    blocks: tuple[Cooperation, ...] = here.engine.current.cooperations
+    blocks = _open_blocks.get(here.engine.current)
     return blocks[-1] if blocks else None

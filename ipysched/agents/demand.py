@@ -73,7 +73,7 @@ class Demand(Job):
         return self.agent
 
     def begin(self) -> Actor:
-        self.agent.demand, self.agent.busy = self, True
+        self.agent.take_up(self)
         return self.agent
 
     def take_rank(self, rank: float) -> None:
@@ -112,6 +112,12 @@ class AgentActor(Actor):
     last_rank: float = 0.0  # of its last demand to join a band
     stopping: bool = False
 
+    def take_up(self, demand: Demand) -> None:
+        self.demand, self.busy = demand, True
+
+    def end(self) -> None:
+        self.ended = True
+
     def run(self, carrier: Any) -> Actor:
         engine, demand = self.engine, self.demand
         assert demand is not None
@@ -145,11 +151,10 @@ class AgentActor(Actor):
             engine.await_turn()
             engine.log.append(kinds.DONE)
         except BaseException as error:
-            engine.await_turn()
+            if engine.is_dropping(self, error):
+                raise
             if isinstance(error, TaskletExit):
                 engine.log.append(kinds.KILLED)
-            elif engine.current is not self and engine.host.is_unwinding(error):
-                raise
             else:
                 self.record_failure(error)
                 self.member.react(demand.route, error)

@@ -62,7 +62,7 @@ class Lane:
 
     def __init__(self, dispatch: Dispatch) -> None:
         self.dispatch, self.log = dispatch, dispatch.recorder.log
-        dispatch.is_serial = False
+        dispatch.expect_lanes()
         self.waiting: deque[Demand] = deque()  # oldest first
         self.head: Demand | None = None  # the first of them, while it stands in a band
         # By actor, the demand that it is handling, and the tick at which it began.

@@ -96,7 +96,7 @@ class Member:
     def start(self, engine: Engine, dispatcher: Dispatcher | str | None) -> None:
         """Join a run."""
         actor = self.actor
-        actor.engine, actor.dispatch = engine, dispatch_of(engine, dispatcher)
+        actor.move_to(engine, dispatch_of(engine, dispatcher))
         actor.dispatch.expect_agents()
         actor.enlist(AGENT)
         actor.pending, actor.lane = 0, lane_for(self)
@@ -272,7 +272,7 @@ class Member:
         actor = self.actor
         if actor.ended or actor.busy or actor.pending or (actor.lane and actor.lane.serves(actor)):
             return
-        actor.ended = True
+        actor.end()
         self.switch_to(DEFAULT)
         self.actor.record(kinds.RETIRE)
         if self.cooperation is not None:

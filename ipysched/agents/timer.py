@@ -91,7 +91,7 @@ class Timer:
 
     def _withdraw(self) -> None:
         if self._letter is not None:
-            self._letter.ended = True
+            self._letter.withdraw()
         if self.active:
             engine = self._alarm.engine
             engine.check_thread()

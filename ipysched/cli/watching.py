@@ -58,7 +58,7 @@ def _pause(engine: Engine, has_paused: Callable[[], bool]) -> None:
     """Ask another thread's run to pause, and give it some time to."""
     deadline = time.monotonic() + SECONDS_TO_PAUSE
     while engine.running and not has_paused() and time.monotonic() < deadline:
-        engine.request = Stop("paused", "program")
+        engine.request_pause(Stop("paused", "program"))
         time.sleep(0.005)
 
 

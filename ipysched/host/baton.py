@@ -11,7 +11,7 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
-from ..kernel import api
+from ..kernel import api, lifecycle
 from ..kernel.engine import Engine, here
 from ..trace.stops import Stop
 from .patches import inside
@@ -78,7 +78,7 @@ class Baton:
         self.engine, self.on_signal = engine, on_signal
         self.holder = self.home = ThreadStack(self)
         self.home.adopt()
-        engine.has_threads = True
+        lifecycle.use_threads(engine)
         self.wanted: Any = None  # the greenlet that home is to run; None for a spare one
         self.held_back: list[Any] = []  # jobs that need home while it is in a real call
         self.senders: list[SimpleQueue[None]] = []  # the bells of those in `await_handlers`
@@ -111,7 +111,7 @@ class Baton:
             self.hand_to(last_deed())
         except BaseException as error:  # the baton must not go down with the thread
             self.engine.abort(error, "inside the scheduler")
-            self.engine.current = self.engine.outside
+            lifecycle.make_current(self.engine, self.engine.outside)
             self.hand_to(self.engine.outside.stack)
 
     def serve(self) -> Any:

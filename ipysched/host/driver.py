@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
-from ..kernel.actor import Wakeup
+from ..kernel import lifecycle
 from ..kernel.checks import TICKS, count_of, span_of, ticks_of
 from ..kernel.choices import Chooser
 from ..kernel.clock import NEVER, Clock
 from ..kernel.engine import Engine, here
-from ..kernel.errors import LimitExceeded, TaskletExit
-from ..kernel.here import Here
+from ..kernel.errors import LimitExceeded
+from ..kernel.here import set_default
 from ..kernel.limits import Limits
 from ..kernel.policy import Policy
 from ..kernel.sites import locate, mark_bases
 from ..policies.bands import Strict
-from ..trace import kinds
 from ..trace.recorder import Mark, Recorder
 from ..trace.stops import LIMITS, Stop
 from ..trace.text import error_text
@@ -49,7 +48,7 @@ class Host:
         self.began_at = 0.0  # the time when run() was last called
         self.on_interrupt: Any = None  # the program's own handler of SIGINT, kept over a pause
         self.stacks: Any = None  # the module, once a stack has been needed
-        engine.start_stack = self._use_stacks
+        lifecycle.use_greenlets(engine, self._use_stacks)
         self.baton: Any = None  # once the run has a thread
         self.builder: Any = None  # the greenlet on which a model is being made, if it has its own
         self.cell = 0  # counts the cells that the run's output has gone to
@@ -65,7 +64,6 @@ class Host:
         )
 
     def switch_to(self, stack: Any) -> None:
-        self.engine.absent_frame = None
         (self.switch_at_home if self.baton is None else self.baton.switch_to)(stack)
 
     def switch_at_home(self, stack: Any) -> Any:
@@ -84,12 +82,13 @@ class Host:
     def load_stacks(self) -> None:
         from . import stacks
 
-        self.stacks, self.engine.start_stack = stacks, stacks.mine.carriers.start
+        self.stacks = stacks
+        lifecycle.use_greenlets(self.engine, stacks.mine.carriers.start)
 
     def enter(self, job: Any) -> None:
         """From outside the loop, run from a job on, until the loop stops."""
         engine = self.engine
-        engine.current = job
+        lifecycle.make_current(engine, job)
         if self.stacks is None:
             with suppress(ImportError):  # async tasklets can do without
                 self.load_stacks()
@@ -99,7 +98,7 @@ class Host:
         if job is not engine.outside:
             if self.stacks is None:
                 self.load_stacks()
-            engine.outside.stack = self.stacks.getcurrent()
+            lifecycle.return_to(engine, self.stacks.getcurrent())
             self.switch_to(job.stack)
 
     def can_freeze(self) -> bool:
@@ -117,13 +116,11 @@ class Host:
             if stop.cause in LIMITS:
                 raise LimitExceeded(f"{engine.current.name} cannot go on: {stop.reason}")
         elif self.baton is not None and self.baton.puts_off(stop):
-            engine.request = engine.stop = None
+            engine.withdraw_request()
+            lifecycle.restate_stop(engine, None)
         elif not self.standing:
-            me = engine.frozen = engine.current
-            own, me.stack = me.stack, self.current_stack()
-            engine.halt(stop)
-            self.switch_to(engine.outside.stack)
-            me.stack = own
+            me = engine.current
+            lifecycle.freeze(engine, stop)
             rejoin_cell(engine.context)
             me.raise_error()
 
@@ -144,18 +141,15 @@ class Host:
         if engine.frozen is not None or engine.resuming or not dispatch.free or engine.closed:
             return
         stop, newcomers = engine.stop, dict(roster.newcomers)
-        if engine.turn is not None:
-            engine.agenda.appendleft(engine.turn)
-        dispatch.chosen, engine.turn = task, dispatch
-        if engine.choices is not None:
-            engine.choices.settled = True
+        lifecycle.pick_next(task)
         try:
             drive(engine, until=None if engine.wall else engine.clock.now, steps=1)
         finally:
-            roster.newcomers = newcomers
+            roster.newcomers.clear()
+            roster.newcomers.update(newcomers)
         if engine.failure is not None:
             raise engine.failure
-        engine.stop = stop
+        lifecycle.restate_stop(engine, stop)
 
 
 mark_bases(Host.enter)
@@ -174,9 +168,7 @@ def new_engine(
 ) -> Engine:
     clock = _wall_clock() if wall else Clock()
     recorder = Recorder(trace, limits.detail) if recorder is None else recorder
-    engine = Engine(policy or Strict(), workers, clock, recorder, limits, seed, chooser)
-    engine.host = Host(engine)
-    return engine
+    return Engine(policy or Strict(), workers, clock, recorder, limits, Host, seed, chooser)
 
 
 def _wall_clock() -> Clock:
@@ -189,7 +181,7 @@ def _threads_own() -> Engine:
     if patches.inside.engine is not None and "engine" in vars(here):
         return here.engine  # the thread was absent from a run, and has now had its turn back
     engine = new_engine()
-    engine.implicit = True
+    lifecycle.make_implicit(engine)
     return engine
 
 
@@ -198,7 +190,7 @@ def _seed_numpy(module: object) -> None:
         seed.cover()
 
 
-Here.default = _threads_own
+set_default(_threads_own)
 patches.AFRESH["numpy.random"] = _seed_numpy
 
 
@@ -235,26 +227,17 @@ def drive(
     last_tick = NEVER if until is None else ticks_of(until, "until")
     last_step = NEVER if steps is None else engine.steps + count_of(steps, "steps")
     guard = Guard(engine, None if seconds is None else span_of(seconds, "seconds"))
-    engine.budget.allow(engine.steps, last_tick, last_step)
-    engine.request = engine.stop = engine.failure = None
-    engine.waits_for_real = False
-    if engine.patience.began_alone is None and len(engine.recorder.names) > 1:
-        engine.patience.began_alone = not engine.roster.awaited
+    lifecycle.allow(engine, last_tick, last_step)
     if engine.host.end[0] not in (-1, len(engine.recorder)):  # it has been given more since its end
-        engine.host.end, engine.patience.moves = (-1, 0.0), None
+        engine.host.end = -1, 0.0
+        engine.patience.stop_counting()
     before = engine.steps, end_of(engine)
     with guard, entered(engine), overheard(engine):
         follow_cell(engine)
         engine.roster.newcomers.clear()
         watch = engine.choices and engine.choices.watch
         with _driving(engine), watch.running() if watch else nullcontext():
-            if engine.frozen is None:
-                turn, engine.turn = engine.turn, None
-                engine.host.enter(engine.choose(turn))
-            else:
-                frozen, engine.frozen = engine.frozen, None
-                frozen.record(kinds.ACTOR)
-                engine.host.enter(frozen)
+            engine.host.enter(lifecycle.first_actor(engine))
     _conclude(engine, last_tick, before)
 
 
@@ -280,27 +263,21 @@ def end_of(engine: Engine) -> float:
 
 @contextmanager
 def _driving(engine: Engine) -> Iterator[None]:
-    engine.running, engine.host.began_at = True, engine.clock.now
-    engine.clock.start()
+    engine.host.began_at = engine.clock.now
+    lifecycle.start_running(engine)
     patches.turn(engine)
     try:
         yield
     finally:
         patches.turn(engine)
-        if engine.wall:
-            engine.clock.read()
-            engine.stamp(kinds.ELAPSED)
-        engine.clock.stop()
-        engine.running, engine.outside.stack = False, None
-        engine.current = engine.previous = engine.outside
-        engine.log.append(kinds.ACTOR)
+        lifecycle.stop_running(engine)
 
 
 def blame_model(engine: Engine, error: BaseException) -> None:
     """Fail a run for what its model raised after running it, unless a tasklet has failed it."""
     if engine.stop is None or engine.stop.status != "failed":
         engine.abort(error, "after the tasklets had run")
-        engine.failure = None
+        engine.take_failure()
 
 
 def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None) -> Trace:
@@ -344,16 +321,7 @@ def close(engine: Engine) -> list[str]:
     roster, host = engine.roster, engine.host
     if host.world is not None and host.world.main is not None:
         host.world.main.retire()
-    engine.recorder.flush()
-    engine.recorder.recording, engine.choices, engine.closing = False, None, True
-    complaints = []
-    wakeups = [alarm for alarm in engine.clock.alarms() if isinstance(alarm, Wakeup)]
-    holders = [alarm.actor for alarm in wakeups if alarm.actor.is_working]
-    actors = [*roster.tasks, *holders, *engine.resuming, *filter(None, [engine.frozen])]
-    started = [actor for actor in dict.fromkeys(actors) if getattr(actor, "call", None) is None]
-    for task in roster.tasks:
-        for queue in task.wait_queues():
-            queue.owner._preserve()
+    started, complaints = lifecycle.begin_closing(engine), []
     with entered(engine) if started or roster.on_close else nullcontext():
         if started:
             with _driving(engine), unwinding_streams(engine):
@@ -363,18 +331,8 @@ def close(engine: Engine) -> list[str]:
                 roster.on_close.popitem()[0].close()
             except Exception as error:
                 complaints.append(f"closing a cooperation's resource raised {error_text(error)}")
-        engine.closed = True
-    for task in [*roster.tasks]:
-        task.joiners = None
-        task.retire()
-    for dispatch in roster.dispatches.values():
-        for band in dispatch.queues:
-            band.clear()
-    for alarm in engine.clock.alarms():
-        engine.clock.cancel(alarm)
-    roster.shelf.clear()
-    roster.newcomers.clear()
-    engine.frozen = engine.failure = engine.context = None
+        lifecycle.mark_closed(engine)
+    lifecycle.release_all(engine)
     if host.world is not None:
         complaints += host.world.complaints
     if host.baton is not None:
@@ -393,12 +351,7 @@ def _unwind(engine: Engine, actor: Any) -> str | None:
                 f"{actor.name} is stuck in a real call, and could not be ended. "
                 "Its thread will end if the call returns."
             )
-        if actor.can_wait:
-            actor.abandon_wait()
-        actor.cancel_alarm()
-        actor.dispatch.vacate(actor)
-        actor.error, engine.failure, engine.request, engine.frozen = TaskletExit(), None, None, None
-        engine.halt(Stop("paused", "closed"))
+        lifecycle.prepare_unwinding(actor)
         with Guard(engine, SECONDS_TO_DIE / KILL_TRIES) if spins else nullcontext():
             engine.host.enter(actor)
         if engine.failure is not None:

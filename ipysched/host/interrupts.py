@@ -17,6 +17,7 @@ from opcode import EXTENDED_ARG, opmap
 from types import FrameType
 from typing import Any, ClassVar
 
+from ..kernel import lifecycle
 from ..kernel.engine import Engine
 from ..kernel.sites import BASES
 from ..trace.places import PACKAGE, is_users
@@ -124,7 +125,7 @@ class Guard:
         if not self.interrupted or kind is not None or (engine and engine.failure is not None):
             return
         if engine is not None and engine.stop is not None and engine.stop[0] == "paused":
-            engine.stop = INTERRUPTED
+            lifecycle.restate_stop(engine, INTERRUPTED)
         else:
             signal.raise_signal(signal.SIGINT)
 
@@ -134,9 +135,9 @@ class Guard:
             if engine is not None and engine.host.standing:
                 # Stackless raises at once in a program's own code, and else at the next switch.
                 if engine.request is None and _in_scheduler(frame):
-                    engine.request = INTERRUPTED
+                    engine.request_pause(INTERRUPTED)
                     return
-                engine.request = None
+                engine.withdraw_request()
                 raise KeyboardInterrupt
             if engine is not None and engine.host.is_script:
                 return self._interrupt_script(engine, frame)
@@ -145,7 +146,7 @@ class Guard:
             self.interrupted = True
             Guard.presses += 1
             if engine is not None:
-                engine.request = INTERRUPTED
+                engine.request_pause(INTERRUPTED)
                 if is_outside_scheduler(frame):
                     await_turn()  # if this thread is absent, the run can now pause
         if engine is not None and not self.over:
@@ -158,7 +159,7 @@ class Guard:
         if is_outside_scheduler(frame) and not _is_event_loops(frame):
             raise KeyboardInterrupt
         engine.host.world.on_signal(KeyboardInterrupt())
-        engine.request = OUT_OF_TIME  # after which it is delivered, however busy the run is
+        engine.request_pause(OUT_OF_TIME)  # after which it is delivered, however busy the run is
 
     def _take(self, number: int, handler: Any = None) -> None:
         if on_main_thread():
@@ -173,7 +174,7 @@ class Guard:
         engine = self.engine
         assert engine is not None
         if engine.request is None:
-            engine.request = OUT_OF_TIME
+            engine.request_pause(OUT_OF_TIME)
             return GRACE
         if _NUDGE in self.handlers:
             _thread.interrupt_main(_NUDGE)

@@ -9,6 +9,7 @@ from contextvars import Context, copy_context
 from threading import RLock
 from typing import Any, ClassVar, NamedTuple
 
+from ..kernel import lifecycle
 from ..kernel.engine import Engine
 from ..trace.stops import Stop
 from .patches import await_turn
@@ -39,7 +40,7 @@ class Tee:
             engine.recorder.print(text)
             self.printed += len(text)
             if self.printed > engine.budget.limits.printed:
-                engine.request = Stop("paused", "printed", (engine.budget.limits.printed,))
+                engine.request_pause(Stop("paused", "printed", (engine.budget.limits.printed,)))
                 engine.check_limits()
         return written
 
@@ -114,7 +115,8 @@ def follow_cell(engine: Engine) -> None:
     """Point every tasklet's output at the running cell, and leave its other variables."""
     context, host, roster = copy_context(), engine.host, engine.roster
     if engine.context is None:
-        engine.context, before = context, Context()
+        lifecycle.use_context(engine, context)
+        before = Context()
     else:
         before = engine.context
     for variable, value in context.items():

@@ -16,8 +16,8 @@ from ..trace.places import describe_place
 from ..trace.recorder import NOWHERE
 from ..trace.text import error_text
 from ..trace.trace import numbered
-from .awaitables import at_once, when_woken
-from .checks import ticks_of
+from . import awaitables
+from .checks import count_of, ticks_of
 from .clock import Alarm
 from .errors import WouldBlock
 from .jobs import Job, JobQueue
@@ -31,9 +31,13 @@ if TYPE_CHECKING:
     from .dispatch import Dispatch
     from .engine import Engine
 
+at_once: Final = awaitables.at_once
+when_woken: Final = awaitables.when_woken
+
 _NO_BAND: Final = JobQueue()
 ONE_PAUSE: Final[Any] = (None,)  # its iterator suspends an `await` once, and gives None
 _NO_PAUSE: Final[Any] = ()
+_MOST_DEFERRED: Final = 9  # an endless loop with no `await` must not pile up switches
 
 
 class External(Protocol):
@@ -75,10 +79,9 @@ class Actor(Job):
 
     # Fields that few actors ever change have their default here, and the rest in `__init__`.
     thread: Any = None  # the `threading.Thread` that it runs as
-    started_by: Any = ()  # the frames that started that, in which shared things have their names
-    cooperations: tuple[Any, ...] = ()  # whose `with` blocks it is in
+    started_by: Any = ()  # the frames that started that thread, whose variables name shared locks
     own_level: int | None = None  # its own priority, while it inherits a higher one
-    locks: tuple[Any, ...] = ()  # those that it holds, and that lend it their waiters' urgency
+    locks: tuple[Any, ...] = ()  # those that it holds, and that lend it their waiters' priority
     shares: int = TICKETS  # its tickets
     affinity: tuple[int, ...] = ()  # the workers that it may use, if not all
     worker: int = 0  # the one that it last ran on
@@ -145,6 +148,15 @@ class Actor(Job):
         self.last_code = None
         recorder.placed(self.word + kinds.SPAWN, site)
 
+    def move_to(self, engine: Engine, dispatch: Dispatch) -> None:
+        """Belong to another run, before it has begun in this one. It must then `enlist` again."""
+        self.cancel_alarm()
+        self.leave_queue()
+        self.engine, self.dispatch = engine, dispatch
+
+    def give_tickets(self, tickets: object) -> None:
+        self.shares = count_of(tickets, "the number of tickets", 1)
+
     def record(self, kind: int) -> None:
         """Record that something was done to this actor."""
         self.engine.log.append(self.word + kind)
@@ -185,7 +197,8 @@ class Actor(Job):
         """Return those without each of whom its wait can never end."""
         return ()
 
-    # Beginning an operation.
+    # Beginning an operation. One that can wait is a *wait*, and any other is a *call*.
+    # `rivals` says who `explore` may let go first: see `operations`.
 
     def do(self, rivals: int, function: Callable[..., Any], *args: Any) -> Any:
         """Do an operation that can wait, as `function(self, *args)`. If async, only prepare it."""
@@ -280,7 +293,7 @@ class Actor(Job):
     def defer(self, switch: Callable[[], Any]) -> None:
         """Make a switch now, or if it is async, at its next `await`."""
         if self.is_async:
-            self.deferred = (*self.deferred[-8:], switch)
+            self.deferred = (*self.deferred[1 - _MOST_DEFERRED :], switch)
         else:
             switch()
 
@@ -292,6 +305,17 @@ class Actor(Job):
         queue.join(self)
         return self.suspend(queue.word, self.dispatch)
 
+    def wait_for_any(self, cases: list[Case]) -> Any:
+        """Wait in the queue of each case, after `prepare_waits`, until one of them is taken."""
+        self.cases = cases
+        for case in cases:
+            case.wait_queue.append(case)
+        return self.suspend(kinds.SELECT, self.dispatch)
+
+    def offer(self, value: Any) -> None:
+        """Hold out a value during its next wait. It gets it back, unless its waker swaps it."""
+        self.value = value
+
     def prepare_wait(self, queue: WaitQueue, timeout: object) -> None:
         """Check that it may wait, and set any timeout. Nothing has changed if this raises."""
         if timeout is not None or not self.can_wait:
@@ -300,22 +324,24 @@ class Actor(Job):
     def prepare_waits(self, queues: list[WaitQueue], timeout: object) -> None:
         if timeout is True:  # as in threading's acquire(True), which would give up after 1
             raise TypeError("a timeout is a number, not True: to wait with no limit, leave it out")
-        if timeout is not None and not (
-            self.engine.clock.set_after(self.alarm(), timeout, "a timeout")
-            if self.can_wait
-            else ticks_of(timeout, "a timeout") > 0
-        ):
+        if timeout is not None and not self._set_timeout(timeout):
             self.look_at(queues[0].owner, len(queues) == 1 and queues[0].is_entrance())
             self.offer_switch()
             raise TimeoutError(f"{names_of(queues)} is not ready, and the timeout is 0")
         if not self.can_wait:
             raise self.refusal(f"wait for {names_of(queues)}")
 
+    def _set_timeout(self, timeout: object) -> bool:
+        """Return False instead if the timeout is 0. One who cannot wait needs no alarm."""
+        if self.can_wait:
+            return self.engine.clock.set_after(self.alarm(), timeout, "a timeout")
+        return ticks_of(timeout, "a timeout") > 0
+
     def look_at(self, owner: Owner, refused: bool = False) -> None:
         """Record a look that does not wait, so that a loop of them meets the limits."""
         if self.engine.running and self.id:
             word = owner._poll_word()
-            self.engine.log.append(word - kinds.POLL + kinds.BALK if refused else word)
+            self.engine.log.append(word & ~kinds.MASK | kinds.BALK if refused else word)
             self.engine.count_operation()
 
     def is_waiting(self) -> bool:
@@ -340,6 +366,24 @@ class Actor(Job):
         """Join the back of its band."""
         self.dispatch.add(self)
         self.record(kind)
+
+    def wake_with(self, value: Any, granted: Owner | None = None) -> None:
+        """Wake, with a result for its wait. If it is killed first, `granted` is taken back."""
+        self.value, self.granted = value, granted
+        self.wake()
+
+    def wake_raising(self, error: BaseException) -> None:
+        self.fail_next(error)
+        self.wake()
+
+    def fail_next(self, error: BaseException) -> None:
+        """Have it raise an exception when it next goes on."""
+        self.error = error
+
+    def shield(self, shielded: bool) -> bool:
+        """Say whether alerts are held back from now on, and return whether they were."""
+        before, self.shielded = self.shielded, shielded
+        return before
 
     def admit(self, resource: Owner | None) -> None:
         """Wake as a holder of what it waited for."""
@@ -389,6 +433,15 @@ class Actor(Job):
 
     # Priority.
 
+    def borrow_from(self, lock: Any) -> None:
+        """It has got into a lock that lends its holder priority."""
+        self.locks += (lock,)
+        self.rerank()
+
+    def stop_borrowing(self, lock: Any) -> None:
+        self.locks = tuple([each for each in self.locks if each is not lock])
+        self.rerank()
+
     def rerank(self, own: int | None = None) -> None:
         """Take a new priority of its own, or a higher one that the locks which it holds lend it."""
         if own is None:
@@ -399,7 +452,7 @@ class Actor(Job):
         self.own_level = own if level > own else None
         if level != self.level:
             self.level = level
-            detail = self.id << 4 | int(level > own) << 3 | level
+            detail = self.id << 4 | int(level > own) << 3 | level  # as `kinds` lays down
             self.engine.log.append(detail << kinds.BITS | kinds.PRIORITY)
             old, self.band = self.band, self.dispatch.queue_of(level)
             self.move_from(old)

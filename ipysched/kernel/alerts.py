@@ -1,4 +1,4 @@
-"""Errors that are sent to a tasklet, and that undo nothing which it has done."""
+"""Errors that are sent to a tasklet, and that never undo an operation which it has finished."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +12,7 @@ class Alert:
     """Cuts short a wait, a sleep or work. Otherwise the next call that can wait raises it.
 
     `make` is given what remains of a sleep or of work, or None. A `lasting` alert is raised by
-    every such call, until it is withdrawn. A tasklet that is `shielded` hears of none.
+    every such call, until it is withdrawn. While a tasklet is `shielded`, its alerts wait.
     """
 
     def __init__(
@@ -24,11 +24,12 @@ class Alert:
         ticks = _ticks_left(task)
         waits = task.is_waiting() or task.parked
         cuts = (waits or ticks > 0) and not task.shielded and task.error is None
-        if cuts or not self.lasting:
+        if cuts or not self.lasting:  # a lasting one is recorded each time that it is raised
             task.record(self.kind)
         if cuts:
             task.interrupt(self.make(None if waits else ticks / TICKS))
-        if (self.lasting or not cuts) and self not in task.alerts:
+        is_spent = cuts and not self.lasting
+        if not is_spent and self not in task.alerts:
             task.alerts += (self,)
 
     def withdraw(self, task: Actor) -> None:
@@ -60,5 +61,5 @@ def _ticks_left(task: Task) -> int:
     """Return how much it has still to sleep or work."""
     if task.work_left:
         return task.work_left - (task.done_of_part() if task.is_working else 0)
-    due = task.due
-    return 0 if due is None or task.call is not None else max(0, due - task.engine.clock.tick)
+    due, has_begun = task.due, task.call is None
+    return 0 if due is None or not has_begun else max(0, due - task.engine.clock.tick)

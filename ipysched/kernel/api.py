@@ -1,4 +1,4 @@
-"""The few functions through which real threads use the kernel.
+"""The functions through which real threads use the kernel.
 
 A thread is a task like any other, except that it brings a stack of its own: the kernel does not
 call its code, but only says when that may go on.
@@ -25,7 +25,7 @@ from .task import Task
 from .waiting import WaitQueue
 
 TIMED_OUT: Any = object()
-_NOT_BEGUN: Any = (int, (), {})  # in place of the call that a tasklet has until it begins
+_NOT_BEGUN: Any = (int, (), {})  # a call that is never made, and marks a task as not yet begun
 
 
 # Making and ending tasks.
@@ -57,7 +57,7 @@ def give_stack(task: Task, stack: Any, thread: Any) -> None:
 
 
 def mark_as_main(task: Task, thread: Any) -> None:
-    """Make a task the program's main thread, which is no job."""
+    """Make a task the program's main thread, which the table of jobs leaves out."""
     task.thread = thread
     task.engine.recorder.facts[task.id] |= MAIN
 
@@ -69,7 +69,7 @@ def finish(task: Task, error: BaseException | None = None) -> Actor:
 
 
 def finish_failed(task: Task, error: BaseException, reported: bool) -> Actor:
-    """Do as `finish` does, for an exception that the run survives. `reported` is a finding."""
+    """Do as `finish` does, but let the run go on. If `reported`, list it among the failures."""
     task.record_failure(error)
     if reported:
         task.engine.recorder.failures.append((task.id, error_text(error)))
@@ -98,16 +98,16 @@ def end_of(task: Any) -> WaitQueue:
 
 def blocking(me: Any, operation: Callable[..., Any], *args: Any) -> Any:
     """Do an operation that can wait, in a call that is not awaited, on the calling stack."""
-    host, stepped, stack = me.engine.host, me.is_async, me.stack
+    host, was_async, stack = me.engine.host, me.is_async, me.stack
     if host.stacks is None:
         raise WouldBlock(f"{me.name} is async, and needs the package greenlet to wait in this call")
-    if stepped:
+    if was_async:
         me.raise_missing_await()
     me.is_async, me.stack = False, host.current_stack()
     try:
         return operation(*args)
     finally:
-        me.is_async, me.stack = stepped, stack
+        me.is_async, me.stack = was_async, stack
 
 
 def wait(me: Any, queue: WaitQueue, timeout: float | None) -> Any:
@@ -126,11 +126,11 @@ def wait(me: Any, queue: WaitQueue, timeout: float | None) -> Any:
 @contextmanager
 def shielded(me: Any) -> Iterator[None]:
     """Keep interrupts and `with timeout` blocks from cutting short the waits of a block."""
-    before, me.shielded = me.shielded, True
+    before = me.shield(True)
     try:
         yield
     finally:
-        me.shielded = before
+        me.shield(before)
 
 
 def wake(task: Any, queue: WaitQueue) -> None:
@@ -144,6 +144,7 @@ def switch_out_of_turn(actor: Any, stack: Any) -> None:
     """Go on as another actor, with no step and no change to any queue."""
     actor.engine.current = actor
     actor.record(kinds.ACTOR)
+    actor.engine.absent_frame = None
     actor.engine.host.switch_to(stack)
 
 
@@ -179,13 +180,7 @@ def call_in(task: Task, first: bool) -> None:
     task.weight, task.parked = 1, False
     task.wake()
     if first:
-        if task.dispatch in engine.agenda:
-            engine.agenda.remove(task.dispatch)
-        if engine.turn is not None and engine.turn is not task.dispatch:
-            engine.agenda.appendleft(engine.turn)
-        engine.turn = task.dispatch
-        if engine.choices is not None:
-            engine.choices.settled = True
+        engine.give_turn(task.dispatch)
 
 
 def rest(me: Task) -> None:
@@ -245,8 +240,7 @@ def let_go_on(actor: Actor) -> None:
 def withdraw_pause(engine: Engine) -> Actor:
     """Go on as if nobody had asked for the pause that the run has come to. Return who is next."""
     engine.request = engine.stop = None
-    turn, engine.turn = engine.turn, None
-    return engine.choose(turn)
+    return engine.choose_after_pause()
 
 
 def has_rivals(me: Any) -> bool:
@@ -272,7 +266,7 @@ def seconds_to_next(engine: Engine) -> float:
 def pass_time(engine: Engine, seconds: float) -> None:
     """Move the clock on, no further than the next timer, and fire what is due then."""
     clock, until = engine.clock, engine.budget.until
-    engine.patience.moves = None  # the daemons are not going on by themselves
+    engine.patience.stop_counting()  # the daemons are not going on by themselves
     if engine.wall:
         engine.read_wall(kinds.TIME)
     else:

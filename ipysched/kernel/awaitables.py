@@ -33,6 +33,7 @@ def when_woken(actor: Actor) -> Steps:
 
 @coroutine
 def awaitable(steps: Any) -> Steps:
+    """Let an operation's iterator follow `await`."""
     return (yield from steps)
 
 
@@ -56,7 +57,7 @@ def after_switches(me: Actor, operation: Operation) -> Steps:
         return (yield from operation.run(me))
     except Exception:
         if not me.suspended:
-            yield from _deferred_switches(me)  # an operation that fails can leave one
+            yield from _deferred_switches(me)  # it may have deferred a switch before it failed
         raise
 
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Callable
-from heapq import heappop, heappush
 from math import floor
 from typing import Any, Final
 
 from .checks import TICKS, ticks_of
 
+heappop: Final = heapq.heappop
+heappush: Final = heapq.heappush
+
 NEVER: Final = 1 << 1100  # a tick that is later than any float
 WHOLE_TICKS: Final = 1_000_000_000  # `TICKS`, as an int
-EXACT: Final = 0.5  # the `rest` of a time that is a whole number of ticks
+NO_REMAINDER: Final = 0.5  # see `Clock`
 
 
 class Alarm:
@@ -20,17 +23,15 @@ class Alarm:
     def __init__(self) -> None:
         self.is_set: bool = False
         self.due: int = 0  # the tick, while it is set
-        self.rest: float = EXACT  # see `Clock`
+        self.remainder: float = NO_REMAINDER  # see `Clock`
         self.weight: int = 0  # 1 if the run must go on until it has fired, and 0 for a daemon's
         # The scheduler's own alarms never move the clock by themselves, and `explore` delays none.
         self.is_models: bool = True
-        self.earlier: Alarm | None = (
-            None  # its neighbours among the alarms that are due at the same tick
-        )
+        # Of the alarms that are due at the same tick, those that were set just before and after it.
+        self.earlier: Alarm | None = None
         self.later: Alarm | None = None
-        self.offered_at: int = (
-            -1
-        )  # if `explore` has put it off: the trace's length when it last looked
+        # If `explore` has put it off, the trace's length when it was last offered; or else -1.
+        self.offered_at: int = -1
 
     @property
     def name(self) -> str:
@@ -60,15 +61,16 @@ class Reminder(Alarm):
 class Clock:
     """Counts whole ticks, so that sums of decimal times are exact.
 
-    What rounding takes off a time such as 1/3 is kept in `rest`, plus half a tick, and passed
-    from the clock to an alarm and back. So rounding never adds up: three thirds end at 1.
+    A time such as 1/3 falls between two ticks. The part of a tick that is left over is kept in
+    `remainder`, and passed from the clock to an alarm and back. So rounding never adds up: three
+    thirds end at 1. Half a tick is added to each remainder, so that `floor` rounds to the nearest.
     """
 
     def __init__(self) -> None:
         self.wall = False  # it follows real time
         self.tick = 0
         self.now = 0.0
-        self.rest = EXACT
+        self.remainder = NO_REMAINDER
         # By tick, the alarm that was last set for it. The others for that tick are linked to it.
         self.latest: dict[int, Alarm] = {}
         self.heap: list[int] = []  # of those ticks. One that is no longer in `latest` is skipped.
@@ -85,24 +87,24 @@ class Clock:
 
     def set(self, alarm: Alarm, ticks: int, fraction: float = 0.0) -> None:
         """Have an alarm fire after so many ticks, and a fraction of one."""
-        rest = self.rest + fraction
-        carry = floor(rest) if ticks > 1 else 0
-        alarm.rest = rest - carry if ticks > 1 else self.rest
+        remainder = self.remainder + fraction
+        carry = floor(remainder) if ticks > 1 else 0  # a carry must not make a delay of no ticks
+        alarm.remainder = remainder - carry if ticks > 1 else self.remainder
         self._place(alarm, self.tick + ticks + carry)
 
     def set_at(self, alarm: Alarm, due: int) -> None:
         """Have an alarm fire at a later tick, which owes nothing to rounding."""
-        alarm.rest = EXACT
+        alarm.remainder = NO_REMAINDER
         self._place(alarm, due)
 
     def set_after(self, alarm: Alarm, duration: object, what: str) -> bool:
         """Set an alarm for a user's duration. If that rounds to 0, return False instead."""
         if type(duration) is float and 1e-8 < duration < 1e6:
-            scaled = duration * TICKS + self.rest
+            scaled = duration * TICKS + self.remainder
             ticks = floor(scaled)
-            alarm.rest = self.rest if ticks / TICKS == duration else scaled - ticks
+            alarm.remainder = self.remainder if ticks / TICKS == duration else scaled - ticks
         elif type(duration) is int and 0 < duration < 1_000_000:
-            ticks, alarm.rest = duration * WHOLE_TICKS, self.rest
+            ticks, alarm.remainder = duration * WHOLE_TICKS, self.remainder
         else:  # numpy's numbers, for one, may be too coarse for ticks
             ticks, fraction = self.measure(duration, what)
             if ticks:
@@ -154,8 +156,10 @@ class Clock:
 
         Each stays set until it is cancelled, so that one which fires can still cancel the next.
         """
-        alarms = _chain(self.latest.pop(heappop(self.heap)))
-        self.rest = alarms[0].rest
+        tick: Any = heappop(self.heap)
+        alarms = _chain(self.latest[tick])
+        del self.latest[tick]
+        self.remainder = alarms[0].remainder
         return alarms
 
     def due_now(self) -> list[Alarm]:
@@ -176,13 +180,13 @@ class Clock:
 
     def jump(self, tick: int) -> None:
         """Move on to a tick. Alarms that were due before it are due then."""
-        self.tick, self.now, self.rest = tick, tick / TICKS, EXACT
+        self.tick, self.now, self.remainder = tick, tick / TICKS, NO_REMAINDER
         if self.next_due() < tick:
             overdue = [alarm for alarm in self.alarms() if alarm.due <= tick]
             for alarm in sorted(overdue, key=lambda alarm: alarm.due):
                 self.set(alarm, 0)
 
-    # A clock that follows real time overrides the rest.
+    # A clock that follows real time overrides the methods below.
 
     def read(self) -> float:
         """Bring the clock up to date, and return the time."""

@@ -40,7 +40,7 @@ class Controls:
         return self._dispatch.engine.dice.stream(None)
 
     def draw(self, band: Band) -> Any:
-        """Return what `pick` should, to serve a band at random, in proportion to weight."""
+        """Draw one of a band's entries, in proportion to weight. Return the result from `pick`."""
         if self._dispatch.engine.choices is not None:
             return band  # `explore` tries every entry
         ticket = self.random.randrange(band.weight)
@@ -53,7 +53,7 @@ class Controls:
         return band
 
     def set_timer(self, time: object) -> None:
-        """Have `on_timer` called at a time, before the pick. This replaces any earlier timer."""
+        """Have `on_timer` called at an absolute time, before the pick, in place of any other."""
         clock = self._dispatch.clock
         clock.cancel(self._alarm)
         ticks = ticks_of(time, "a policy's timer") - clock.tick

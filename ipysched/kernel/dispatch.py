@@ -25,9 +25,10 @@ if TYPE_CHECKING:
 
 
 class Dispatch:
-    """A worker counts as taken only while its holder is in `work`: other code takes no time.
+    """A dispatcher's state in one run. The engine asks `can_start`, then calls `pick` and `start`.
 
-    The engine asks `can_start`, and then calls `pick` and `start`.
+    A worker counts as taken only while its holder is in `work`: other code takes no time. A policy
+    is *passive* if it always serves the front of the highest band, and so need never be called.
     """
 
     def __init__(self, engine: Engine, name: str, policy: Policy, workers: int) -> None:
@@ -48,8 +49,8 @@ class Dispatch:
 
         self.working: dict[Actor, None] = {}  # those in `work`, if the policy is not passive
         self.just_preempted: Job | None = None  # it is not preempted again until something changes
-        self.changes = 0  # to the bands, that `pick` has not been asked about
-        self.reminder = Reminder("aging", self.reconsider)
+        self.changes = 0  # arrivals and new ranks that may still cause a preemption
+        self.reminder = Reminder("aging", self.reconsider)  # for the policy's `reconsiders`
         self.timer_rang = False  # the policy's own timer has fired, and it has yet to be told
         self.configure(policy, workers)
 
@@ -62,7 +63,7 @@ class Dispatch:
         self.unlisted: set[int] = set()  # the taken ones that are not in that heap
         self.seats: Seats | None = None
         self.takes_any_job = True  # any free worker can take any ready job
-        self.fifo, self.batch = "agent", 1  # how its agents' messages queue
+        self.fifo, self.batch = "agent", 1  # see `queue_messages`
         if policy.on_begin is not None:
             policy = copy(policy)
             policy.dispatcher = Controls(self)
@@ -93,6 +94,18 @@ class Dispatch:
         if self.hooks.first_band is not None:
             actor.level = priority_of(self.hooks.first_band)
         actor.band = self.queue_of(actor.level)
+
+    def queue_messages(self, fifo: str, batch: int) -> None:
+        """Keep the `Dispatcher`'s options of these names, for its agents to read."""
+        self.fifo, self.batch = fifo, batch
+
+    def charge_switches(self, ticks: int) -> None:
+        """Have a worker take so long to change from one actor to another."""
+        self.need_seats().cost = ticks
+
+    def expect_lanes(self) -> None:
+        """From now on, a message may join a band because another has ended."""
+        self.is_serial = False
 
     def need_seats(self) -> Seats:
         """From now on, it matters which worker a job gets."""
@@ -126,7 +139,7 @@ class Dispatch:
             self.join_agenda()
 
     def add_back(self, job: Job) -> None:
-        """Put a job at the back of its band, while this dispatcher has the turn."""
+        """Do as `add` does, while this dispatcher has the turn and so need not be woken."""
         self._join_band(job, False)
 
     def add_front(self, job: Job, favoured: bool = False) -> None:
@@ -162,7 +175,7 @@ class Dispatch:
     def turn_to(self, target: Actor, was_last: bool) -> None:
         """Bring a ready tasklet to the front, by moving those ahead of it to the back.
 
-        Ranks and the order of messages must hold, so where there are any, it just goes first.
+        If the band is ranked or holds messages, their order must hold, so it just goes first.
         """
         ahead = []
         if not was_last and self.hooks.rank is None:
@@ -213,7 +226,7 @@ class Dispatch:
         return rank is None or bool(rank(one) == rank(other))
 
     def are_peers(self, me: Actor, partner: Actor) -> bool:
-        """Say whether two tasklets are of one band on one worker, where preference decides."""
+        """Say whether two tasklets are of one band on one worker. A channel orders those."""
         together = me.band is partner.band and not self.is_pool
         return together and self.hooks.hands_over and self.ranks_alike(me, partner)
 
@@ -307,7 +320,7 @@ class Dispatch:
             return False
         if self.free and (self.takes_any_job or self.ready_bands()):
             return True
-        return self.hooks.preemptive and self.any_ready() and self._preempt()
+        return self.hooks.preemptive and self._preempt()
 
     def pick(self) -> Job:
         """Return the job that is next, and leave it in its band."""
@@ -349,6 +362,7 @@ class Dispatch:
         was_favoured, self.favoured = job is self.favoured, None
         if job is not self.just_preempted:
             self.just_preempted = None
+        # This pick has answered for every change, except in a pool, where each may need a worker.
         self.changes = max(0, self.changes - 1) if self.is_pool else 0
         job.leave_queue()
         worker = 0

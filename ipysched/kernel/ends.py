@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .actor import Actor
 
 STRIDE: Final = 256  # steps between looks at the limits
+WORDS_PER_STEP: Final = 10  # the budget of steps also allows only so many events for each
 
 
 class Budget:
@@ -30,12 +31,16 @@ class Budget:
     def allow(self, steps: int, until: int, last_step: int) -> None:
         """Begin a call after so many steps. It ends at a tick or at a step."""
         self.until, self.last_step = until, last_step
+        self.has_until = until != NEVER
         self.first_step, self.first_word = steps, len(self.recorder)
+
+    def is_past_until(self, tick: int) -> bool:
+        return self.has_until and tick > self.until
 
     def excuse_step(self) -> None:
         """Leave one step out of the budget."""
         self.first_step += 1
-        self.first_word += 10
+        self.first_word += WORDS_PER_STEP
 
     def steps_to_check(self, steps: int) -> int:
         """Return how many more steps may be taken before the next look."""
@@ -48,11 +53,14 @@ class Budget:
         return Stop("paused", "until", (clock_text(self.until / TICKS),))
 
     def limit_reached(self, steps: int) -> Stop | None:
-        """Pack the trace if it is time to, and return the limit that has been reached, if any."""
+        """Return the limit that has been reached, if any.
+
+        This also packs the trace when a chunk is full. Events and backlog are counted only then.
+        """
         limits, recorder = self.limits, self.recorder
         if limits.steps is not None and (
             steps - self.first_step >= limits.steps
-            or len(recorder) - self.first_word >= 10 * limits.steps + CHUNK
+            or len(recorder) - self.first_word >= WORDS_PER_STEP * limits.steps + CHUNK
         ):
             return Stop("paused", "budget", (limits.steps,))
         if len(recorder.log) < CHUNK:
@@ -74,23 +82,31 @@ class Patience:
     `Limits.patience` moves in a row, and then the run ends.
     """
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, has_chooser: bool) -> None:
         self.budget, self.clock, self.roster = budget, budget.clock, budget.roster
-        self.moves: int | None = None  # by daemons alone; None while nobody is counting
+        self.moves: int | None = None  # steps in a row by daemons alone, once they are counted
         self.movers: dict[str, None] = {}  # the names of those daemons
-        self.began_alone: bool | None = None  # the model started with only daemons and agents
-        # `explore` needs a verdict, so it sets these.
-        self.decisive = False  # those moves are outside the budget
+        # Whether the model started with only daemons and agents; None until it has started.
+        self.began_alone: bool | None = None
+        # `explore` must know whether a run is deadlocked, so it lets the daemons have their moves.
+        self.decisive = has_chooser  # those moves are outside the budget
         self.overtime = False  # and they go on past `until`
 
+    def allow_overtime(self, allowed: bool) -> None:
+        self.overtime = allowed
+
+    def stop_counting(self) -> None:
+        """Something other than the daemons has got the run further."""
+        self.moves = None
+
     def overrides_until(self) -> bool:
-        """Say whether daemons must go on past `until`, to reach a verdict."""
+        """Say whether daemons must go on past `until`, to show if the run is deadlocked."""
         is_counting = self.overtime and self.moves is not None and not self.clock.awaited
         return is_counting and self.roster.awaited > 0 and self.roster.only_daemons_ready()
 
     def runs_to_until(self) -> bool:
         """Say whether it is a model of daemons alone, which goes on until it is told to stop."""
-        return bool(self.began_alone) and self.budget.until != NEVER and not self.roster.awaited
+        return bool(self.began_alone) and self.budget.has_until and not self.roster.awaited
 
     def before_time_moves(self) -> Stop | None:
         """Nothing can run now. Return the end of the run, unless daemons are to go on."""
@@ -98,13 +114,13 @@ class Patience:
         if self.clock.due_now():
             return None  # `explore` has put off an alarm of this instant
         if not self.clock.has_models_alarm():
-            return Stop("blocked" if roster.awaited else "finished")
+            return Stop(self._final_status())
         if not roster.awaited and not self.runs_to_until() and roster.only_daemons_ready():
             return Stop("finished")
-        return self.watch()
+        return self.check_progress()
 
-    def watch(self) -> Stop | None:
-        """Count the daemons' moves from here on, or end a run that they are not getting further."""
+    def check_progress(self) -> Stop | None:
+        """Count the daemons' moves from here on, or end a run in which they make no progress."""
         roster, most = self.roster, int(self.budget.limits.patience)
         if self.moves is None and not self.runs_to_until():
             self.moves, self.movers = 0, {}
@@ -112,10 +128,13 @@ class Patience:
             stop = Stop("blocked")
         elif (self.moves or 0) >= most:
             names = ", ".join([*islice(self.movers, 5), *["…"] * (len(self.movers) > 5)])
-            stop = Stop("blocked" if roster.awaited else "finished", "patience", (names, most))
+            stop = Stop(self._final_status(), "patience", (names, most))
         else:
             return None
         return stop if roster.only_daemons_ready() else None
+
+    def _final_status(self) -> str:
+        return "blocked" if self.roster.awaited else "finished"
 
     def _all_stuck(self) -> bool:
         proofs: dict[Actor, bool] = {}

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from _thread import get_ident
 from collections import deque
+from collections.abc import Callable
 from typing import Any, Final, Protocol
 
 from mypy_extensions import mypyc_attr
@@ -30,6 +31,7 @@ from .policy import Policy
 from .roster import Roster
 
 here: Final = _here
+_FRAMES_TO_WAKE: Final = 10  # as deep as an alarm's calls go
 
 
 def _need_frames(count: int) -> None:
@@ -52,6 +54,9 @@ class Host(Protocol):
 
     def freeze(self, stop: Stop) -> None:
         """Pause the run in the middle of the current actor's code."""
+
+    def load_stacks(self) -> None:
+        """Get ready to start greenlets."""
 
     def handle_signals(self) -> None:
         """Let Python handle signals and run other threads, which it cannot in compiled code."""
@@ -80,6 +85,7 @@ class Engine:
         clock: Clock,
         recorder: Recorder,
         limits: Limits,
+        new_host: Callable[[Engine], Any] | None = None,
         seed: int | None = None,
         chooser: Chooser | None = None,
     ) -> None:
@@ -91,7 +97,7 @@ class Engine:
         self.choices = None if chooser is None else Choices(self, chooser)
         self.roster = Roster(Dispatch(self, "main", policy, workers))
         self.budget = Budget(limits, recorder, clock, self.roster)
-        self.patience = Patience(self.budget)
+        self.patience = Patience(self.budget, chooser is not None)
 
         # `outside` stands for code outside any tasklet. It is current while nobody else is.
         self.outside = Actor(self, self.roster.main, "", 0)
@@ -99,7 +105,7 @@ class Engine:
         self.previous = self.outside  # who was current before the last call of `choose`
         self.steps = 0
         self.next_check = 0  # the step before which the limits are next looked at
-        self.until_check = STRIDE  # operations and moves of the clock that may come before a look
+        self.check_countdown = STRIDE  # or sooner, after so many operations and moves of the clock
 
         self.request: Stop | None = None  # asks for a pause soon; any thread may set it
         self.stop: Stop | None = None  # why the run has stopped, once it has
@@ -110,8 +116,7 @@ class Engine:
         self.closing = False  # its tasklets are being unwound
         self.closed = False
 
-        # The host fills these in.
-        self.host: Any = None  # a `Host`
+        # The host says what these are, through `lifecycle`.
         self.start_stack: Any = None  # switches to a spare greenlet, which calls `run_on`
         self.thread: int = get_ident()
         self.implicit = False  # it is a thread's default, which nobody asked for
@@ -119,6 +124,9 @@ class Engine:
         self.has_threads = False  # real threads take part, so every switch goes through the host
         self.waits_for_real = False  # before time moves, `host.world` must be asked
         self.absent_frame: Any = None  # where `current` is, while another thread acts for it
+        self.host: Any = None  # a `Host`
+        if new_host is not None:
+            self.host = new_host(self)
 
     # Choosing who runs.
 
@@ -175,6 +183,21 @@ class Engine:
         self.turn = dispatch
         return self.outside
 
+    def choose_after_pause(self) -> Actor:
+        """Do as `choose` does, from the dispatcher whose turn it was when the run stopped."""
+        turn, self.turn = self.turn, None
+        return self.choose(turn)
+
+    def give_turn(self, dispatch: Dispatch) -> None:
+        """While the run is paused, have a dispatcher pick first, whatever `explore` would try."""
+        if dispatch in self.agenda:
+            self.agenda.remove(dispatch)
+        if self.turn is not None and self.turn is not dispatch:
+            self.agenda.appendleft(self.turn)
+        self.turn = dispatch
+        if self.choices is not None:
+            self.choices.settled = True
+
     def start_step(self, run_word: int) -> None:
         """Count a step, and record that it starts."""
         self.steps += 1
@@ -201,6 +224,7 @@ class Engine:
     def switch_to(self, stack: Any) -> None:
         """Go on on another stack, or for None on a spare one."""
         if self.has_threads:
+            self.absent_frame = None
             self.host.switch_to(stack)
         elif stack is None:
             self.start_stack()
@@ -210,7 +234,12 @@ class Engine:
     def await_turn(self) -> None:
         """The user's code has returned. If its thread has lost the turn meanwhile, wait for it."""
         if self.has_threads:
-            here.engine  # noqa: B018
+            here.engine  # noqa: B018 - reading this waits for the turn
+
+    def is_dropping(self, actor: Actor, error: BaseException) -> bool:
+        """An actor's code has raised. Say whether Python is only disposing of its stack."""
+        self.await_turn()
+        return self.current is not actor and bool(self.host.is_unwinding(error))
 
     def check_thread(self) -> None:
         if here.engine is not self and self.thread != get_ident():
@@ -231,8 +260,8 @@ class Engine:
     def _advance(self) -> None:
         """Nothing is ready. Move on to the next alarms and fire them, or else stop the run."""
         clock, budget = self.clock, self.budget
-        self.until_check -= 1
-        may_end, is_check_due = not clock.awaited, self.until_check <= 0
+        self.check_countdown -= 1
+        may_end, is_check_due = not clock.awaited, self.check_countdown <= 0
         if may_end or is_check_due or self.waits_for_real or self.wall:
             world = self.host.world
             if world is not None and world.hear():
@@ -246,7 +275,7 @@ class Engine:
         due = clock.next_due()
         if self.wall:
             self._wait_for(due)
-        elif due > budget.until and not self.patience.overrides_until():
+        elif budget.is_past_until(due) and not self.patience.overrides_until():
             self.move_to(budget.until)
             self.halt(self._limit_reached() or budget.at_until())
         else:
@@ -257,10 +286,11 @@ class Engine:
         clock, budget, world = self.clock, self.budget, self.host.world
         clock.wait(min(due, budget.until), lambda: self.request or (world and world.has_mail()))
         self.read_wall(TIME)
-        self.halt(self.request or (budget.at_until() if clock.tick >= budget.until < due else None))
+        is_at_until = clock.tick >= budget.until and budget.is_past_until(due)
+        self.halt(self.request or (budget.at_until() if is_at_until else None))
 
     def _fire_next(self) -> None:
-        _need_frames(10)
+        _need_frames(_FRAMES_TO_WAKE)
         self.stamp(TIME)
         alarms = self.clock.take_next()
         due = alarms[0].due
@@ -306,21 +336,21 @@ class Engine:
         stop = None
         if steps >= budget.last_step:
             stop = Stop("paused", "steps", (f"{steps:,} step{'s' * (steps != 1)}",))
-        elif self.clock.tick > budget.until and not patience.overrides_until():
+        elif budget.is_past_until(self.clock.tick) and not patience.overrides_until():
             stop = budget.at_until()
         elif has_daemons and not self.clock.awaited and not steps % STRIDE:
-            stop = patience.watch()  # daemons may be spinning, so that time never moves
+            stop = patience.check_progress()  # daemons may be spinning, so that time never moves
         if self.halt(stop or self._limit_reached()):
             if self.choices is not None:
-                self.choices.settled = True
+                self.choices.settled = True  # so that the same worker is next after the pause
             return True
         self.next_check = steps + (budget.steps_to_check(steps) if patience.moves is None else 1)
         return False
 
     def count_operation(self) -> None:
         """Count an operation that ends no step, so that an endless loop of them can be paused."""
-        self.until_check -= 1
-        if self.until_check <= 0:
+        self.check_countdown -= 1
+        if self.check_countdown <= 0:
             self.check_limits()
 
     def check_limits(self) -> None:
@@ -330,9 +360,21 @@ class Engine:
             self.host.freeze(stop)
 
     def _limit_reached(self) -> Stop | None:
-        self.until_check = STRIDE
+        self.check_countdown = STRIDE
         self.host.handle_signals()
         return self.request or self.budget.limit_reached(self.steps)
+
+    def request_pause(self, stop: Stop) -> None:
+        """Ask for a pause at the next look at the limits. Any thread may call this."""
+        self.request = stop
+
+    def withdraw_request(self) -> None:
+        self.request = None
+
+    def take_failure(self) -> BaseException | None:
+        """Return the exception that has ended the run, if any, and forget it."""
+        failure, self.failure = self.failure, None
+        return failure
 
     def check_next_step(self) -> None:
         """Look at the limits before the very next step."""

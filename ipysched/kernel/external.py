@@ -2,6 +2,16 @@
 
 That scheduler keeps its own queue. It asks the engine for a turn before each step, so that the
 run can pause or let another worker go first, and it says when it has nothing to do.
+
+    enter(caller)                       it takes over a tasklet's stack; or `start`, for its own
+        begin_step(task) … end_step()   for each step of one of its tasks
+        idle(ticks)                     when none is ready, until a timer or a `wake`
+    leave()
+
+An async tasklet that awaits something of that scheduler's becomes one of its tasks, in the middle
+of a step. The tasklet calls `adopt`, and then `borrow`s the worker for the rest of the step. If the
+worker is in use, it first calls `wait_to_borrow`, which the scheduler ends with `lend`. When the
+step has ended, it calls `give_back`.
 """
 
 from __future__ import annotations
@@ -12,7 +22,6 @@ from typing import Any, ClassVar, Final
 
 from ..trace import kinds
 from ..trace.kinds import ACTOR, ELAPSED, WAKE, YIELD
-from ..trace.text import error_text
 from ..trace.trace import DAEMON, DISPATCHER_SHIFT
 from .actor import ONE_PAUSE, Actor
 from .awaitables import Steps, at_once
@@ -21,11 +30,11 @@ from .dispatch import Dispatch
 from .engine import Engine
 from .errors import TaskletExit
 from .external_worker import ExternalDispatch, OwnActor
-from .running import is_guarded
+from .running import fail_run, offer_to_guardian
 from .sites import locate
 from .task import Task
 
-BRIEF: Final = 0.002  # real seconds for which a call may hold the worker unremarked
+BRIEF: Final = 0.002  # real seconds for which a call may hold the worker with no record of it
 
 
 class ExternalTask:
@@ -110,13 +119,14 @@ class ExternalScheduler:
         self.thread: Any = None  # the `threading.Thread` that it runs in, as an actor has it
         self._started_by: Any = ()
         self._caller: Task | None = None
-        self._callers_wait: Callable[[], tuple[int, int]] | None = None  # until it is recorded
+        self._describe_wait: Callable[[], tuple[int, int]] | None = None  # until it is recorded
         self._adopted: set[Actor] = set()  # those that are not daemons
-        self._displaced: list[Any] = []
+        self._set_aside: list[Any] = []
         self._others_first = False
         self._timer = Reminder("loop", self.wake, is_models=True)
         own = self.own_actor = self._prepare(OwnActor(engine, dispatch, "callbacks", 0))
-        own.id, own.word, own.band, own.context = -1, 0, self.band, copy_context()
+        own.id = -1  # it is not in the trace yet
+        own.word, own.band, own.context = 0, self.band, copy_context()
         self.callbacks = ExternalTask(self, own)
 
     # What the other scheduler may fill in.
@@ -127,7 +137,7 @@ class ExternalScheduler:
 
     def hold(self) -> None:
         """Let the rest of the run go on, while a task waits in the middle of its step."""
-        self._switch(self.dispatch)  # which must fall idle, or it would miss the wake
+        self._switch(self.dispatch)  # the dispatcher must fall idle, or it would miss the wake
 
     # Tasks.
 
@@ -153,9 +163,8 @@ class ExternalScheduler:
             actor.ended, actor.external = True, None
             actor.wake_joiners()
             return
-        if error is not None and not is_guarded(actor, error):
-            engine.recorder.failures.append((actor.id, error_text(error)))
-            engine.abort(error, f"in tasklet {actor.name!r}")
+        if error is not None and not offer_to_guardian(actor, error):
+            fail_run(actor, error)
         self._adopted.discard(actor)
         self.weight = int(bool(self._adopted))
         actor.retire()
@@ -230,9 +239,9 @@ class ExternalScheduler:
             actor.record(WAKE)
             self.add_step(task)
             self.stepping = task
-        stepped, stack = actor.is_async, actor.stack
-        if not stepped:
-            engine.log.append(kinds.STALLING)
+        was_async, stack = actor.is_async, actor.stack
+        if not was_async:
+            engine.log.append(kinds.STALLING)  # a call that is not awaited holds up the loop
         recorder.placed(word, site)
         actor.is_async, actor.stack, task.blocked = False, engine.host.current_stack(), True
         began = engine.clock.read()
@@ -242,8 +251,9 @@ class ExternalScheduler:
             actor.drop_out()
             raise
         finally:
-            actor.is_async, actor.stack, task.blocked = stepped, stack, False
-        if not stepped and (took := engine.clock.read() - began) > BRIEF * engine.wall:
+            actor.is_async, actor.stack, task.blocked = was_async, stack, False
+        took = engine.clock.read() - began
+        if not was_async and took > (BRIEF if engine.wall else 0):
             recorder.valued(kinds.STALL, round(took, 9))
             recorder.sites.append(site)
 
@@ -278,7 +288,7 @@ class ExternalScheduler:
     def _switch(self, first: Dispatch | None) -> None:
         """Let the engine pick, from `first` if it can, until an actor on this stack is next."""
         engine, own, caller = self.engine, self.own_actor, self._caller
-        if self._callers_wait is not None and caller is not None:
+        if self._describe_wait is not None and caller is not None:
             self._record_callers_wait()
             engine.agenda.extend(filter(None, [first]))
             first = caller.dispatch
@@ -306,7 +316,7 @@ class ExternalScheduler:
 
         That is recorded only if there is a step or a switch before `leave`.
         """
-        self._caller, self._callers_wait, self.weight = caller, wait, caller.weight
+        self._caller, self._describe_wait, self.weight = caller, wait, caller.weight
         self.own_actor.stack = caller.stack
         self.thread, self._started_by = caller.thread, caller.started_by
         self.share_thread(self.own_actor)
@@ -316,7 +326,7 @@ class ExternalScheduler:
         actor.thread, actor.started_by = self.thread, self._started_by
 
     def _record_callers_wait(self) -> None:
-        caller, wait, self._callers_wait = self._caller, self._callers_wait, None
+        caller, wait, self._describe_wait = self._caller, self._describe_wait, None
         if caller is not None and wait is not None:
             caller.record(ACTOR)
             self.engine.recorder.placed(*wait())
@@ -326,7 +336,7 @@ class ExternalScheduler:
         """Give the caller its stack back, in its own turn."""
         engine, caller = self.engine, self._caller
         assert caller is not None
-        self._callers_wait = None
+        self._describe_wait = None
         try:
             if caller.parked and not engine.closing:
                 caller.parked = False
@@ -349,6 +359,15 @@ class ExternalScheduler:
         self.engine.roster.tasks[own] = None
         self.is_idle, self.weight = True, weight
 
+    def keep_run_going(self, keep: bool) -> None:
+        """Have the run wait for that function, as for a tasklet that is no daemon, or undo that."""
+        self.engine.roster.awaited += 1 if keep else -1
+
+    def interrupt(self, error: BaseException) -> None:
+        """While the run is paused, have that function raise an exception as soon as it goes on."""
+        self.own_actor.fail_next(error)
+        self.engine.frozen = self.engine.frozen or self.own_actor
+
     def adopt(self, task: ExternalTask) -> Dispatch:
         """Move the running tasklet here, in the middle of its step. Return its old dispatcher."""
         actor, home = task.actor, task.actor.dispatch
@@ -367,7 +386,7 @@ class ExternalScheduler:
         engine.recorder.placed(YIELD, locate(actor))
         task.blocked, actor.stack = True, engine.host.current_stack()
         try:
-            engine.host.switch_to(engine.choose(home).stack)
+            engine.switch_to(engine.choose(home).stack)
         finally:
             task.blocked, actor.stack = False, None
 
@@ -380,14 +399,14 @@ class ExternalScheduler:
 
     def borrow(self, task: ExternalTask) -> None:
         """Give the worker to an adopted tasklet, for the rest of its step."""
-        self._displaced = [*self.band]
+        self._set_aside = [*self.band]
         self.band.clear()
         self.is_lent, self.stepping = True, task
 
     def give_back(self) -> None:
         """That step has ended."""
         self.is_lent, self.stepping = False, None
-        while self._displaced:
-            self.band.append(self._displaced.pop(0))
+        while self._set_aside:
+            self.band.append(self._set_aside.pop(0))
             self.engine.agenda.append(self.dispatch)
         self.wake()

@@ -56,4 +56,4 @@ class OwnActor(Task):
     def retire(self) -> None:
         self.engine.roster.tasks.pop(self, None)
         self.stack = self.body = self.error = None
-        self.ended = self.engine.closing
+        self.ended = self.engine.closing  # or else it can be started again

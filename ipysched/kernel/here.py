@@ -25,8 +25,12 @@ class Here(threading.local):
     thread then waits for its turn as soon as it reads `engine` again.
     """
 
-    default: ClassVar[Callable[[], Engine]]  # the host says how to make a thread's own
+    default: ClassVar[Callable[[], Engine]]  # set by the host: waits for the turn, or makes one
     engine: Engine = _ThreadsOwn()  # type: ignore[assignment]
+
+
+def set_default(default: Callable[[], Engine]) -> None:
+    Here.default = default
 
 
 here = Here()

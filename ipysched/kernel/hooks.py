@@ -52,8 +52,8 @@ class Hooks:
         self.note_for = _optional(policy, "note_for")
         self.reason = _optional(policy, "reason")
 
-        # A class that says `picks_front` knows that its own `on_start` and `reason` may then go
-        # unasked. A subclass that changes them does not.
+        # `on_start` and `reason` count only if a subclass overrides them below the class that has
+        # set `picks_front`. That class knows that its own are not called.
         declarer = next(base for base in type(policy).__mro__ if "picks_front" in vars(base))
         listens = ("on_begin", "on_ready", "on_work", "on_stop", "quantum_for", "note_for")
         # A passive policy serves the front of the highest band, and never needs to be called.

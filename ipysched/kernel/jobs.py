@@ -41,7 +41,7 @@ class Job:
         self.rank = rank
 
     def step_aside(self) -> None:
-        """Leave the front of the band, because the actor is busy on another worker."""
+        """Leave the band until the actor, which is busy on another worker, is free."""
         raise NotImplementedError
 
     def leave_queue(self) -> None:
@@ -84,6 +84,7 @@ class Job:
 
     @property
     def account(self) -> Any:
+        """Whatever the policy keeps of it. An agent's messages may share their agent's."""
         return self._account
 
     @account.setter
@@ -92,7 +93,7 @@ class Job:
 
 
 class JobQueue:
-    """A linked list of jobs, so that any of them can leave at once.
+    """A linked list of jobs, so that any of them can leave in constant time.
 
     To ask whether a job is in it, write `job.queue is queue`. It has no `__contains__`, which mypyc
     would wrongly call for `queue in queues`.
@@ -139,7 +140,8 @@ class JobQueue:
         """Add a job at the front or at the back. It leaves any queue that it was in."""
         if job.queue is not None:
             job.queue.remove(job)
-        before, after = (None, self.head) if front else (self.tail, None)
+        before = None if front else self.tail
+        after = self.head if front else None
         job.queue, job.before, job.after = self, before, after
         if before is None:
             self.head = job

@@ -13,12 +13,15 @@ class Letter:
 
     def __init__(self, target: Any, message: Any, send: Callable[[], Any]) -> None:
         self.target, self.message, self.send = target, message, send
-        self.ended = False  # it was taken back
+        self.ended = False  # it has been withdrawn, and so is not sent again
         target._engine.roster.newcomers[self] = Letter._join
 
     @property
     def name(self) -> str:
         return f"the message {brief(self.message)} for {self.target.name}"
+
+    def withdraw(self) -> None:
+        self.ended = True
 
     def _join(self, engine: Engine) -> None:
         try:

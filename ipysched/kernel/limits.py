@@ -15,14 +15,14 @@ class Limits:
     """Bounds that keep a runaway model from taking the machine.
 
     Past `tasklets`, `spawn` raises `LimitExceeded`. Past `detail`, the trace keeps no more source
-    lines or texts of messages. Past `patience`, the run is blocked. Past any other, it pauses
-    and says which.
+    lines or texts of messages. Past `patience`, the run ends. Past any other, it pauses and says
+    which.
     """
 
-    steps: int | None = None  # in one call of run(); ten times as many events also count
+    steps: int | None = None  # in one call of run(); it also pauses after ten times as many events
     events: int = 25_000_000  # in the trace
     tasklets: int | None = None  # alive at once; by default, as many of each kind as fit in 2 GB
-    backlog: int = 2_000_000  # queued demands and pending timers
+    backlog: int = 2_000_000  # ready jobs and pending timers
     printed: int = 10_000_000  # characters, in one call of run()
     detail: int | None = None  # source lines, and as many texts of messages
     patience: int = 10_000  # steps in which only daemons move

@@ -32,7 +32,7 @@ class Operation:
     def __init__(self, caller: Actor, rivals: int) -> None:
         self.caller, self.rivals = caller, rivals
         self.site = NOWHERE
-        self.is_pending = False
+        self.is_pending = False  # for `__del__`, in case the next line raises
         caller.raise_missing_await()
         if caller.engine.recorder.flushed < _EARLY:
             self.site = locate(caller)
@@ -45,6 +45,7 @@ class Operation:
         raise NotImplementedError
 
     def check_alerts(self, me: Actor) -> None:
+        """Raise any interrupt or timeout that was sent to the tasklet while it did not wait."""
         me.check_alerts(None)
 
     def killed_before_start(self) -> None:
@@ -69,7 +70,7 @@ class Operation:
         return self.__await__()
 
     def send(self, value: Any) -> Any:
-        return next(self.__await__())
+        return next(self.__await__())  # a result comes through the actor, and not as `value`
 
     def throw(self, *error: Any) -> Any:
         self.is_pending = False

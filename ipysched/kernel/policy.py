@@ -1,4 +1,4 @@
-"""The seam through which a dispatcher asks what runs next."""
+"""The base class of policies, which a dispatcher asks what runs next."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from .queues import Band
 
 __all__ = ["TICKETS", "Band", "Entry", "EventLoop", "Policy", "Reason"]
 
-TICKETS: Final = 100  # of one that is given none
+TICKETS: Final = 100  # the default
 Reason = tuple[str, *tuple[float, ...]]  # a clause with a `{}` for each number, and the numbers
 
 
 class Entry(Protocol):
-    """What stands in a band: a tasklet, or a demand for an agent."""
+    """What stands in a band: a tasklet, or a message for an agent."""
 
     ready_since: float
     rank: float  # as the policy gave it when it joined
@@ -85,7 +85,7 @@ class Policy:
 
     def urgency(self, running: Entry) -> Any:
         """Of the tasklets at work in a pool, the least urgent is the first to be preempted."""
-        return running.priority * self.banded, -self.rank(running) if self.rank else 0
+        return running.priority if self.banded else 0, -self.rank(running) if self.rank else 0
 
     def reconsiders(self, running: Entry, bands: Sequence[Band]) -> float | None:
         """Return the time at which `displaces` will change its mind with nothing else happening."""
@@ -137,7 +137,7 @@ class Policy:
     def __init_subclass__(cls) -> None:
         # What a parent says of its own picks is not true of a subclass that picks in another way.
         own = vars(cls)
-        outdated = ["grounds", "reason"] * ("pick" in own or "rank" in own)
+        outdated = ["grounds", "reason"] if "pick" in own or "rank" in own else []
         for name in outdated:
             if name not in own:
                 setattr(cls, name, vars(Policy)[name])

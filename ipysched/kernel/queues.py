@@ -84,7 +84,7 @@ class WeightedQueue(JobQueue):
         self._lay_out()
 
     def _lay_out(self) -> None:
-        count = 32 << (self.size // 12).bit_length()
+        count = 32 << (self.size // 12).bit_length()  # a power of two, under half of it in use
         self.start = self.stop = count // 8  # the slots between these have been used
         self.slots: list[Job | None] = [None] * count
         self.sums = sums = [0] * (count + 1)

@@ -30,7 +30,7 @@ def record_reason(dispatch: Dispatch, job: Job, was_favoured: bool) -> None:
     if not recorder.recording:
         return
     if job.ready_since != dispatch.clock.now:
-        record_note(dispatch, job)
+        record_note(dispatch, job)  # the one from when it joined its band may be out of date
     reason = None if hooks.reason is None else hooks.reason(job)
     if was_favoured and not hooks.picks_front:
         reason = _HANDED_OVER
@@ -49,7 +49,7 @@ def _checked(said: Any, policy: object, method: str) -> tuple[str, list[float]]:
     try:
         text, numbers = (said, ()) if type(said) is str else (said[0], said[1:])
         if text.count("{}") == len(numbers):
-            return text, [float(number + 0) for number in numbers]
+            return text, [float(number + 0) for number in numbers]  # `+ 0` refuses a string
     except (TypeError, AttributeError):
         pass
     raise TypeError(

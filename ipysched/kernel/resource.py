@@ -1,4 +1,4 @@
-"""The seam on which channels, locks, events and mailboxes are built."""
+"""The base class on which channels, locks, events and mailboxes are built."""
 
 from _thread import get_ident
 from collections.abc import Callable
@@ -31,8 +31,8 @@ class Resource(PythonObject, Owner):
     It keeps its identity from run to run, and each scheduler that uses it has contents of its
     own. Those of the last one to use it stand in its attributes, where they are quick to reach.
 
-    It says who holds it in two ways. It records ACQUIRE, GRANT and RELEASE, from which `why`, the
-    findings and the dashboard know. And if only a holder can release it, `_needs` names them.
+    A subclass records ACQUIRE, GRANT and RELEASE, so that the trace shows who holds it. If only a
+    holder can release it, `_needs` names the holders too, so that a deadlock can be proven.
     """
 
     _role: ClassVar[str]
@@ -121,7 +121,8 @@ class Resource(PythonObject, Owner):
         return ["_id", *self._contents]
 
     def _check_free(self, old: Engine, engine: Engine) -> None:
-        if old.thread != get_ident() and (old.steps or not old.implicit):
+        is_in_use = old.steps > 0 or not old.implicit
+        if old.thread != get_ident() and is_in_use:
             raise RuntimeError(
                 f"{self._role} {self.name!r} belongs to a scheduler on another thread. "
                 "Use it from that thread, or use ipysched.stackless.channel between threads."
@@ -140,7 +141,7 @@ class Resource(PythonObject, Owner):
         """Return a reading: in a run, that run's; after one, what it left."""
         engine, own = here.engine, self._engine
         if self._id >= 0 and own.closed and engine.implicit and not engine.running:
-            return (self._left or self._readings())[name]
+            return (self._left or self._readings())[name]  # no scheduler is open here
         if own.closed or engine.running or self in engine.roster.shelf:
             self._attach().current.look_at(self)
         return self._readings()[name]

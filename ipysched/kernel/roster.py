@@ -23,13 +23,16 @@ class Roster:
         self.awaited = 0  # how many of those are not daemons
         self.async_tasks = 0  # and how many are async
         self.foreseen = 0  # the host has been told to expect so many tasks
-        self.room = 0  # so many are within that, and within the limit
+        self.recheck_at = 0  # with fewer tasks than this, neither that nor a limit is reached
         self.codes: dict[int, Any] = {}  # by its id, what `spawn` has read from some code
-        # What was made since the last run. Its function, given it and an engine, moves it there.
+        # What was made since the last run, each with a function that moves it to another engine.
         self.newcomers: dict[Any, Callable[[Any, Any], None]] = {}
-        self.shelf: dict[Any, list[Any]] = {}  # contents of resources that another run has used
-        self.first_rules = False  # jobs are ranked as they were when version 1 tokens were made
-        self.on_close: dict[Any, None] = {}  # each has a method `close`
+        self.shelf: dict[Any, list[Any]] = {}  # this run's state of resources that another is using
+        self.first_rules = False  # a replay token of version 1 needs the ranks of its time
+        self.on_close: dict[Any, None] = {}  # what is closed with the run
+
+    def use_first_rules(self) -> None:
+        self.first_rules = True
 
     def queued(self) -> Iterator[Job]:
         """Yield every job that is ready."""

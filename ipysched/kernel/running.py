@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Final
 from ..trace import kinds
 from ..trace.places import without_scheduler
 from ..trace.text import brief, error_text
-from .awaitables import to_the_end
+from . import awaitables
 from .errors import TaskletExit
 from .sites import mark_bases
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _RETURNED: Final = object()  # what a step gives when the coroutine has returned
 _next: Final[Any] = next
+to_the_end: Final = awaitables.to_the_end
 
 
 def run_plain(task: Task, carrier: Any) -> Actor:
@@ -31,8 +32,7 @@ def run_plain(task: Task, carrier: Any) -> Actor:
         engine.await_turn()
         _check_result(task, result)
     except BaseException as error:
-        engine.await_turn()
-        if engine.current is not task and engine.host.is_unwinding(error):
+        if engine.is_dropping(task, error):
             raise
         record_end(task, error)
     else:
@@ -69,8 +69,7 @@ def run_async(task: Task) -> Actor:
             if not engine.host.admit(task, yielded):
                 yielded = task.context.run(_refuse_foreign, task)
     except BaseException as error:
-        engine.await_turn()
-        if engine.current is not task and engine.host.is_unwinding(error):
+        if engine.is_dropping(task, error):
             raise
         return _end_async(task, error)
     if yielded is _RETURNED:
@@ -125,7 +124,7 @@ def _refuse_foreign(task: Task) -> Any:
     return _throw(task, error)
 
 
-def is_guarded(task: Task, error: BaseException) -> bool:
+def offer_to_guardian(task: Task, error: BaseException) -> bool:
     """Offer the exception that ends a tasklet to its guardian, and say whether that took it."""
     if task.guardian is None or not (isinstance(error, Exception) and task.guardian(error)):
         return False
@@ -137,8 +136,8 @@ def is_guarded(task: Task, error: BaseException) -> bool:
 def record_end(task: Task, error: BaseException | None) -> None:
     """Record how a tasklet has ended. An exception that nobody takes fails the run."""
     engine, missing = task.engine, task.missing_await
-    is_killed = error is not None and not isinstance(error, Exception)
-    if missing is None and task.unawaited_call is not None and not is_killed:
+    was_cut_off = error is not None and not isinstance(error, Exception)
+    if missing is None and task.unawaited_call is not None and not was_cut_off:
         missing = task.fail_for_missing_await(task.unawaited_call)
     if missing is not None and missing is not error:  # the likely cause of any other error
         missing.__context__ = error
@@ -155,18 +154,23 @@ def record_end(task: Task, error: BaseException | None) -> None:
 
 
 def _fail(task: Task, error: BaseException) -> None:
-    """An exception can strike half-way into a wait, when another has been picked already."""
+    """End the running tasklet with an exception."""
     engine, picked = task.engine, task.engine.current
-    if picked is not task and picked.can_wait:
+    if picked is not task and picked.can_wait:  # it struck half-way into a wait, after the pick
         picked.band.appendleft(picked)
     engine.current = task
     task.drop_out()
-    is_taken = is_guarded(task, error)
+    is_taken = offer_to_guardian(task, error)
     task.record_failure(error)
     if not is_taken:
-        engine.recorder.failures.append((task.id, error_text(error)))
-        origin = "" if task.row is None else f", for row {task.row} of the log"
-        engine.abort(error, f"in tasklet {task.name!r}{origin}")
+        fail_run(task, error)
+
+
+def fail_run(task: Task, error: BaseException) -> None:
+    """End the run with a tasklet's exception."""
+    task.engine.recorder.failures.append((task.id, error_text(error)))
+    origin = "" if task.row is None else f", for row {task.row} of the log"
+    task.engine.abort(error, f"in tasklet {task.name!r}{origin}")
 
 
 mark_bases(run_plain, run_async, _begin_or_throw, _throw, to_the_end)

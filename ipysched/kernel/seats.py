@@ -36,7 +36,7 @@ class Switch(Alarm):
 
 
 class Seats:
-    """A dispatcher has one only if it needs one."""
+    """Assigns one dispatcher's workers to its jobs. Otherwise the lowest free one is used."""
 
     def __init__(self, dispatch: Dispatch) -> None:
         self.dispatch = dispatch
@@ -81,7 +81,7 @@ class Seats:
     def rivals(self, bands: list[Band], me: Actor) -> list[Band]:
         """Of those who could have a running tasklet's worker, leave out any with another free."""
         free = self.dispatch.free
-        if len([*islice(chain.from_iterable(bands), free)]) == free:
+        if len([*islice(chain.from_iterable(bands), free)]) == free:  # enough for all free workers
             return bands
         return self._only(bands, lambda each: self._free_for(each) == [me.worker])
 
@@ -106,6 +106,7 @@ class Seats:
         while dispatch.has_pick():
             job = dispatch.pick()
             worker = self.worker_for(job.actor)
+            # A worker's first job costs no switch.
             if not self.cost or self.last.setdefault(worker, job.actor) is job.actor:
                 dispatch.chosen, self.reserved = job, worker
                 return True

@@ -48,7 +48,8 @@ def locate(actor: Actor, start: FrameType | None = None) -> int:
             return actor.last_base + offset
         key = id(code)
         base = recorder.bases[key] if key in recorder.bases else recorder.base_of(code)
-        if base and (site == NOWHERE or is_users(code.co_filename)):
+        is_ours = base == 0
+        if not is_ours and (site == NOWHERE or is_users(code.co_filename)):
             site = base + frame.f_lasti
             if is_users(code.co_filename):
                 actor.last_code, actor.last_base = code, base

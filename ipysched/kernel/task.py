@@ -10,7 +10,7 @@ from typing import Any
 
 from ..trace import kinds
 from ..trace.recorder import NOWHERE
-from ..trace.trace import DAEMON
+from ..trace.trace import ARRIVAL, DAEMON
 from .actor import Actor
 from .checks import TICKS
 from .clock import Alarm
@@ -41,13 +41,13 @@ class Task(Actor, Owner):
     on_end: Callable[[Task], None] | None = None
     handle: Any = None  # the `Tasklet` that users see
     stackless_tasklet: Any = None  # the same, in the Stackless API
-    row: Any = None  # the label of the log's row that it was started for
+    row: Any = None  # the label of the row of `arrivals`' input that it was started for
 
     estimate: float | None = None
     own_deadline: float | None = None
     own_period: float | None = None
-    urgent_deadline: float | None = None  # its own, or an earlier one that it inherits
-    urgent_period: float | None = None  # its own, or a shorter one that it inherits
+    effective_deadline: float | None = None  # its own, or an earlier one that it inherits
+    effective_period: float | None = None  # its own, or a shorter one that it inherits
 
     # Work that a policy may cut short is done in parts, each as long as the quantum allows.
     part: int = 0  # ticks
@@ -60,11 +60,11 @@ class Task(Actor, Owner):
 
     @property
     def deadline(self) -> float | None:
-        return self.urgent_deadline
+        return self.effective_deadline
 
     @property
     def period(self) -> float | None:
-        return self.urgent_period
+        return self.effective_period
 
     @property
     def remaining(self) -> float:
@@ -73,15 +73,49 @@ class Task(Actor, Owner):
     @property
     def worked(self) -> float:
         in_part = self.is_working and self.work_left > 0
-        in_hand = self.engine.clock.tick - self.part_began if in_part else 0
-        return (self.ticks_worked + in_hand) / TICKS
+        so_far = self.engine.clock.tick - self.part_began if in_part else 0
+        return (self.ticks_worked + so_far) / TICKS
 
     # Its beginning and end.
+
+    def prepare(
+        self, call: Any, context: Any, is_async: bool = False, daemon: bool = False
+    ) -> None:
+        """Say what it is to run: a function, its arguments and its keywords, in a context."""
+        self.call, self.context, self.is_async = call, context, is_async
+        self.weight = 0 if daemon else 1
+
+    def expect(self, estimate: float | None, deadline: float | None, period: float | None) -> None:
+        """Before it starts, give the times that policies rank it by."""
+        self.estimate, self.own_deadline, self.own_period = estimate, deadline, period
+
+    def pin(self, affinity: tuple[int, ...]) -> None:
+        """Let it use only the workers with these numbers."""
+        self.dispatch.pin(self.stem, affinity)
+        self.affinity = affinity
+
+    def start(self, site: int, due: int) -> None:
+        """Join the run, and be ready at a tick."""
+        self.register(site)
+        if 0 < len(self.affinity) < self.dispatch.workers:
+            self.engine.recorder.affinities[self.id] = self.affinity
+        if self.own_deadline is not None:
+            self.set_deadline(self.own_deadline)
+        clock = self.engine.clock
+        if due > clock.tick:
+            clock.set(self.alarm(), due - clock.tick)
+        else:
+            self.wake()
+
+    def mark_as_arrival(self, row: Any, context: Any) -> None:
+        """Note that `arrivals` has started it, for a row of its input or else for None."""
+        self.row, self.context = row, context
+        self.engine.recorder.facts[self.id] |= ARRIVAL
 
     def register(self, site: int) -> None:
         """Join the run, without becoming ready."""
         roster = self.engine.roster
-        if len(roster.tasks) >= roster.room:
+        if len(roster.tasks) >= roster.recheck_at:
             self._check_room()
         self.enlist(0 if self.weight else DAEMON, site)
         roster.tasks[self] = None
@@ -91,7 +125,7 @@ class Task(Actor, Owner):
     def _check_room(self) -> None:
         roster, limit = self.engine.roster, self.engine.budget.limits.tasklets
         alive = total = len(roster.tasks)
-        most = room = int(limit or MOST_PLAIN)
+        most = lowest_limit = int(limit or MOST_PLAIN)
         if limit is None:  # each kind then has a limit of its own
             alive = roster.async_tasks if self.is_async else alive - roster.async_tasks
             most = MOST_ASYNC if self.is_async else MOST_PLAIN
@@ -104,7 +138,7 @@ class Task(Actor, Owner):
         if total >= roster.foreseen:
             roster.foreseen = 2 * total + 16
             self.engine.host.allow_for(roster.foreseen)
-        roster.room = min(roster.foreseen, room)
+        roster.recheck_at = min(roster.foreseen, lowest_limit)
 
     def run(self, carrier: Any) -> Actor:
         if self.external is not None:  # the run is being torn down, and its scheduler will end it
@@ -127,6 +161,21 @@ class Task(Actor, Owner):
         if self.on_end is not None:
             self.on_end(self)
 
+    def move_to_stack(self, stack: Any) -> None:
+        """It is code that was running already, and is now on this greenlet."""
+        self.stack = stack
+
+    def guard_with(self, guardian: Callable[[BaseException], bool]) -> None:
+        self.guardian = guardian
+
+    def show_as(self, handle: Any) -> None:
+        self.handle = handle
+
+    def show_in_stackless_as(
+        self, tasklet: Any, on_end: Callable[[Task], None] | None = None
+    ) -> None:
+        self.stackless_tasklet, self.on_end = tasklet, on_end
+
     def end_queue(self) -> WaitQueue:
         """Return the queue in which to wait for its end."""
         if self.joiners is None:
@@ -136,9 +185,7 @@ class Task(Actor, Owner):
     def wake_joiners(self) -> None:
         joiners, self.joiners = self.joiners, None
         while joiners is not None and joiners.size:
-            joiner = joiners.take()
-            joiner.value = self.result
-            joiner.wake()
+            joiners.take().wake_with(self.result)
 
     def _title(self) -> str:
         return self.name
@@ -149,7 +196,23 @@ class Task(Actor, Owner):
     def _needs(self, waiter: Actor) -> Iterable[Actor]:
         return (self,)
 
-    # Cutting a wait short.
+    def park(self) -> None:
+        """Count as waiting in no queue, until `unpark`. The caller takes it out of its band."""
+        self.parked = True
+
+    def unpark(self) -> None:
+        """Undo `park`. The caller wakes it."""
+        self.parked = False
+
+    # Cutting a wait short. `kill` and `dismiss` use `interrupt`, which uses `abandon_wait`.
+
+    def add_cutoff(self, alarm: Alarm) -> None:
+        """It has entered a `with timeout` block, which this alarm ends."""
+        self.cutoffs += (alarm,)
+
+    def remove_cutoff(self, alarm: Alarm) -> None:
+        self.engine.clock.cancel(alarm)
+        self.cutoffs = tuple([each for each in self.cutoffs if each is not alarm])
 
     def kill(self) -> None:
         """Raise `TaskletExit` in it: at once if it is a peer of the running tasklet."""
@@ -186,7 +249,10 @@ class Task(Actor, Owner):
         return False
 
     def interrupt(self, error: BaseException | None) -> bool:
-        """End any wait or work, and have it raise an error next. False if it has a worker."""
+        """End any wait or work, and have it raise the error next, if one is given.
+
+        Return False if it still has its worker, and so is not in its band.
+        """
         self.error = error
         if self.is_working:
             self.cancel_alarm()
@@ -199,10 +265,10 @@ class Task(Actor, Owner):
             return False
         if self.is_waiting() or self.due is not None or self.parked:
             self.parked = False
-            self._give_up()
+            self._end_wait_and_wake()
         return True
 
-    def _give_up(self) -> None:
+    def _end_wait_and_wake(self) -> None:
         queue = self.waiting
         self.abandon_wait()
         self.wake()
@@ -235,7 +301,7 @@ class Task(Actor, Owner):
             names = names_of(self.wait_queues())
             self.error = TimeoutError(f"{self.name} gave up waiting for {names}")
             self.record(kinds.TIMEOUT)
-            self._give_up()
+            self._end_wait_and_wake()
         else:
             self.wake()
 
@@ -340,13 +406,13 @@ class Task(Actor, Owner):
     def rerank(self, own: int | None = None) -> None:
         super().rerank(own)
         if self.dispatch.hooks.rank is not None:
-            self._take_urgency(False)
+            self._inherit_times(False)
 
     def set_deadline(self, deadline: float | None) -> None:
         self.own_deadline = deadline
         time = inf if deadline is None else deadline
         self.engine.recorder.valued(self.word + kinds.DEADLINE, time)
-        self._take_urgency(True)
+        self._inherit_times(True)
 
     def _least(self, what: str, own: float | None) -> float | None:
         """Return the least of its own "deadline" or "period", and those that its locks lend it."""
@@ -357,13 +423,13 @@ class Task(Actor, Owner):
                 least = lent
         return least
 
-    def _take_urgency(self, is_new: bool) -> None:
+    def _inherit_times(self, is_new: bool) -> None:
         deadline = self.own_deadline
-        if not self.engine.roster.first_rules:
+        if not self.engine.roster.first_rules:  # under which no deadline was inherited
             deadline = self._least("deadline", deadline)
         period = self._least("period", self.own_period)
-        if is_new or deadline != self.urgent_deadline or period != self.urgent_period:
-            self.urgent_deadline, self.urgent_period = deadline, period
+        if is_new or deadline != self.effective_deadline or period != self.effective_period:
+            self.effective_deadline, self.effective_period = deadline, period
             if self.waiting is not None:
                 self.waiting.owner._pass_urgency()
             elif self.dispatch.hooks.rank is not None:

@@ -11,10 +11,10 @@ from .task import Task
 from .waiting import Case, WaitQueue
 
 # Whom a channel would have run first, when the running tasklet meets a waiting one.
-CALLER: Final = -1
-NEITHER: Final = 0
-PARTNER: Final = 1
-OTHERS: Final = 2
+CALLER: Final = -1  # the running one goes on
+NEITHER: Final = 0  # the same, but `explore` may try the other order
+PARTNER: Final = 1  # the waiting one runs at once
+OTHERS: Final = 2  # both go to the back of the band
 
 
 def give_way(me: Actor) -> Any:
@@ -38,7 +38,7 @@ def give_up_turn(dispatch: Dispatch) -> None:
 
 def sleep_for(me: Actor, duration: object) -> Any:
     if not me.can_wait:
-        ticks_of(duration, "the time to sleep")
+        ticks_of(duration, "the time to sleep")  # a bad duration is the better error
         raise me.refusal("sleep")
     if me.engine.clock.set_after(me.alarm(), duration, "the time to sleep"):
         return me.suspend(kinds.SLEEP, me.dispatch)
@@ -57,6 +57,7 @@ def work_for(me: Actor, duration: object) -> Any:
             return me.suspend(me.start_part(), dispatch)
     elif clock.set_after(me.alarm(), duration, "the time to work"):
         me.start_working()
+        # A serial dispatcher can start nothing meanwhile, so it need not be asked.
         return me.suspend(kinds.WORK, None if dispatch.is_serial else dispatch)
     return me.proceed(None, False, NOBODY)
 
@@ -70,9 +71,7 @@ class Yield(Operation):
         return give_way(me)
 
 
-class Spend(Operation):
-    """A sleep, or work."""
-
+class SleepOrWork(Operation):
     def __init__(self, caller: Actor, duration: object, is_work: bool) -> None:
         super().__init__(caller, NOBODY)
         self.duration, self.is_work = duration, is_work

@@ -32,16 +32,16 @@ class Owner:
         return ()
 
     def _abandoned(self) -> None:
-        """A waiter has given up."""
+        """A waiter has left the queue, with nothing recorded yet: count it out."""
 
     def _make_way(self, leaver: Actor) -> None:
-        """One that gave up is ready again, and those who waited behind it may now go on."""
+        """The trace now has that waiter as ready, so those who waited behind it may be woken."""
 
     def _reranked(self, waiter: Actor) -> None:
         """A waiter's priority has changed."""
 
     def _pass_urgency(self) -> None:
-        """What its waiters could lend to a holder has changed."""
+        """The priority or deadline that a holder could inherit from its waiters has changed."""
 
     def _preserve(self) -> None:
         """The run is being torn down, which must not change what it is seen to have left."""
@@ -70,6 +70,10 @@ class WaitQueue(JobQueue):
         super().__init__()
         self.owner = owner
         self.word = word  # records a wait here
+
+    def renumber(self, word: int) -> None:
+        """Its owner has another id in the trace now."""
+        self.word = word
 
     def is_entrance(self) -> bool:
         """Say whether a waiter here asks to get in or to send, and not for a value or an end."""

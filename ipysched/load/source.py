@@ -13,9 +13,8 @@ from ..kernel.clock import Alarm
 from ..kernel.engine import Engine, here
 from ..kernel.policy import call_users
 from ..kernel.task import Task
-from ..tasklets import NO_KEYWORDS, spawn, start
+from ..tasklets import NO_KEYWORDS, spawn
 from ..trace.recorder import NOWHERE
-from ..trace.trace import ARRIVAL
 
 # For each arrival: its tick, the function's arguments, and its row's label.
 Plan = Iterator[tuple[int, tuple[Any, ...], Any]]
@@ -92,16 +91,14 @@ class Source(Alarm):
                 return
             if by_alarm and self.ordinary:  # what `spawn` would come to, without its checks
                 task = Task(engine, self.dispatch, self.name, self.level)
-                task.call = self.function, args, NO_KEYWORDS
-                task.is_async, task.weight = self.is_async, self.weight
-                start(task, self.site, 0)
+                call = self.function, args, NO_KEYWORDS
+                task.prepare(call, None, self.is_async, not self.weight)
+                task.start(self.site, 0)
             else:
                 keywords = self._keywords_for(args, label)
                 task = spawn(self.function, *args, _site=self.site, **keywords)._task
-            if by_alarm:  # which runs on whichever stack gave up a worker last
-                task.context = engine.context.copy()
-            task.row = label
-            engine.recorder.facts[task.id] |= ARRIVAL
+            # An alarm runs on whichever stack gave up a worker last, whose context is another's.
+            task.mark_as_arrival(label, engine.context.copy() if by_alarm else task.context)
             self.started += 1
             self.coming = next(self.rest_of_plan, None)
 

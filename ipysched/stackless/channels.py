@@ -142,7 +142,8 @@ class Crossing(Meeting):
                 engine.recorder.messages.append(keep(value))
             if not partners.size:
                 own.join(me)
-                me.value, word, partner = value, own.word, None
+                me.offer(value)
+                word, partner = own.word, None
             elif partners.first_waiter().engine is not engine:
                 return self._cross(engine, partners, value)
             else:
@@ -158,13 +159,14 @@ class Crossing(Meeting):
         if (ring := ring_of(home)) is None:
             home.check_thread()
         partner = partners.take()
-        given, value, partner.value = value, partner.value, value
+        given, value = value, partner.value
+        partner.offer(given)
         back = engine.current.id << kinds.BITS | kinds.ACTOR
         if sending:
-            engine.log += self._sent, kinds.ACTOR, self._received, back
+            engine.log.extend([self._sent, kinds.ACTOR, self._received, back])
         else:
             engine.recorder.messages.append(keep(value))
-            engine.log += kinds.ACTOR, self._sent, back, self._received
+            engine.log.extend([kinds.ACTOR, self._sent, back, self._received])
         self.enter(home)
         word = self._sent if sending else self._received
         self.enter(engine)
@@ -238,7 +240,7 @@ class channel(metaclass=Roomy):
             me = engine.current
             inner._check_wait(me)
             engine.recorder.keep_message(value)
-            me.value = value
+            me.offer(value)
             me.wait(inner._senders, None)
 
     def receive(self) -> Any:

@@ -48,7 +48,7 @@ def own_name(owner: object) -> str | None:
 def _forget_tasklet(core: Task) -> None:
     """Leave no cycle, so that a tasklet that has ended goes with its last reference."""
     if hooks.schedule is None and hooks.error is None:  # or the ring does this, after them
-        core.stackless_tasklet = None
+        core.show_in_stackless_as(None)
 
 
 class Inner:
@@ -79,16 +79,10 @@ class Inner:
 
 def park(me: Task, target: Task | None = None) -> Any:
     """Leave the ring, for the next tasklet or for a given one."""
-    me.parked = True
+    me.park()
     if target is not None:
         me.dispatch.turn_to(target, me.dispatch.is_last(target))
     return me.suspend(kinds.PARK, me.dispatch)
-
-
-def claim(core: Task) -> Any:
-    """Return and clear a tasklet's tempval."""
-    value, core.value = core.value, None
-    return value
 
 
 def rebind(face: Guise, function: Any, args: Any, kwargs: Any) -> None:
@@ -121,7 +115,7 @@ def _drop(inner: Inner) -> None:
         core.record(kinds.RETIRE)
         core.retire()
 
-    core.stackless_tasklet = None
+    core.show_in_stackless_as(None)
     inner.at_home(retire)
 
 
@@ -137,8 +131,10 @@ def enlist(face: Guise, call: Any, ready: bool) -> None:
         owner = None
     name = own_name(face) or own_name(owner) or function_name(function)
     core = inner.core = Task(engine, engine.roster.main, name, 0)
-    core.call, core.context, core.stackless_tasklet = call, copy_context(), face
-    core.parked, core.on_end = not ready, _forget_tasklet
+    core.prepare(call, copy_context())
+    core.show_in_stackless_as(face, _forget_tasklet)
+    if not ready:
+        core.park()
     inner.function = inner.tempval = None
 
     def join() -> None:
@@ -182,7 +178,7 @@ def hand_to(face: Guise, core: Task, stay: bool, error: BaseException | None = N
     engine = active_engine()
     me: Any = engine.current
     if core is me:
-        return claim(core)
+        return core.take_value()
 
     def turn() -> Any:
         _rouse(core, error)

@@ -75,7 +75,8 @@ class _Cells:
             self.last = _snapshot(ring) if ring.engine.steps > 1 else None
             ring.begin_again()
             self.reviewed = 0
-        self.idle_since, ring.engine.request = perf_counter(), None
+        self.idle_since = perf_counter()
+        ring.engine.withdraw_request()
         give_back()
 
 

@@ -19,8 +19,7 @@ from greenlet import getcurrent, greenlet
 from ..host import driver, stacks
 from ..host.interrupts import take_over
 from ..host.output import follow_cell
-from ..kernel.clock import NEVER
-from ..kernel.ends import STRIDE
+from ..kernel import lifecycle
 from ..kernel.engine import Engine, here
 from ..kernel.limits import Limits
 from ..kernel.task import Task
@@ -42,10 +41,10 @@ class Ring:
     def __init__(self) -> None:
         self.recent = RecentRecorder(True)
         self.engine = engine = driver.new_engine(wall=True, limits=_NO_LIMITS, recorder=self.recent)
-        engine.running = engine.host.standing = True
+        engine.host.standing = True
         engine.host.ring = self
         engine.host.load_stacks()
-        engine.outside.stack = greenlet(_steward, stacks.mine.carriers.hub)
+        lifecycle.return_to(engine, greenlet(_steward, stacks.mine.carriers.hub))
         self.inbox: deque[Callable[[], None]] = deque()  # what other threads ask of this one
         self.stalled = False  # it waits for that
         self.watchdogs: list[Task] = []  # those inside run(), outermost first
@@ -58,8 +57,8 @@ class Ring:
         self.channels: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.registered: set[int] = set()  # the numbers given to those, gone or not
         self.main = main = Task(engine, engine.roster.main, "main", 0)
-        main.context, main.stack = copy_context(), getcurrent()
-        engine.current = main
+        main.prepare(None, copy_context())
+        lifecycle.run_for_ever(main, getcurrent())
         self.leaving: Any = main
         self.begin_again()
 
@@ -72,14 +71,12 @@ class Ring:
         """Start a new trace, at time 0. No living tasklet but the main one may have started."""
         engine, main = self.engine, self.main
         self.recent.begin_again()
-        engine.clock.tick, engine.clock.now, engine.steps, engine.next_check = 0, 0.0, 0, 0
-        engine.clock.start()
+        lifecycle.start_over(engine)
         with LOCK:
             for channel in [*self.channels.values()]:
                 channel.forget(engine)
             self.channels.clear()
             self.registered.clear()
-        engine.roster.awaited = 0
         main.register(NOWHERE)
         self.recent.facts[main.id] |= DAEMON  # no finding is about its waits
         main.record(kinds.WAKE)
@@ -89,7 +86,7 @@ class Ring:
             task.register(NOWHERE)
             if task not in ready:
                 task.record(kinds.REMOVE)
-        engine.log += [job.actor.word + kinds.WAKE for job in ready]
+        engine.log.extend(job.actor.word + kinds.WAKE for job in ready)
         self._set_out()
 
     def leave_out(self, seconds: float) -> None:
@@ -100,7 +97,7 @@ class Ring:
         """From another thread, have this one do something at its next switch."""
         with LOCK:
             self.inbox.append(action)
-            self.engine.request = self.engine.request or _MAIL
+            self.engine.request_pause(self.engine.request or _MAIL)
             LOCK.notify_all()
 
     def drain(self) -> None:
@@ -125,7 +122,7 @@ class Ring:
         if self._interrupted():
             raise KeyboardInterrupt
         previous, here.engine = here.engine, self.engine
-        self.main.stack = getcurrent()
+        self.main.move_to_stack(getcurrent())
         try:
             return action(*args)
         finally:
@@ -134,7 +131,7 @@ class Ring:
     def _interrupted(self) -> bool:
         if self.engine.request is not INTERRUPTED:
             return False
-        self.engine.request = None
+        self.engine.withdraw_request()
         return True
 
     def bring_forward(self, tasklet: Task, error: BaseException | None = None) -> None:
@@ -165,21 +162,20 @@ class Ring:
         if hooks.schedule is not None and job is not self.leaving:
             self._call_back(hooks.schedule, hooks.face_of(self.leaving), hooks.face_of(job))
         if self.leaving.ended:
-            self.leaving.stackless_tasklet = None  # so that no cycle keeps it alive
+            self.leaving.show_in_stackless_as(None)  # so that no cycle keeps it alive
         return job
 
     def _set_out(self) -> None:
         engine = self.engine
-        engine.check_next_step()
-        engine.stop = None
-        engine.budget.allow(engine.steps, NEVER, engine.steps + (1 if hooks.schedule else ROUND))
-        engine.budget.stride = 1 if engine.clock.awaited or len(RINGS) > 1 else STRIDE
+        closely = engine.clock.awaited > 0 or len(RINGS) > 1
+        lifecycle.go_on(engine, 1 if hooks.schedule else ROUND, closely)
 
     def _see_to(self, stop: Stop | None) -> None:
         engine = self.engine
-        failure, engine.failure = engine.failure, None
+        failure = engine.take_failure()
         with LOCK:
-            engine.request = None if engine.request is _MAIL else engine.request
+            if engine.request is _MAIL:
+                engine.withdraw_request()
         self.drain()
         if failure is not None:
             if hooks.error is None or not self.leaving.ended:
@@ -197,11 +193,12 @@ class Ring:
 
     def _as_leaving(self, function: Callable[..., Any], *args: Any) -> None:
         engine = self.engine
-        current, engine.current = engine.current, self.leaving
+        current = engine.current
+        lifecycle.make_current(engine, self.leaving)
         try:
             function(*args)
         finally:
-            engine.current = current
+            lifecycle.make_current(engine, current)
 
     def _call_back(self, callback: Callable[..., Any], *args: Any) -> None:
         """Call it as a finaliser, so that its exception is unraisable and the switch goes on."""
@@ -275,7 +272,7 @@ class Ring:
         """Its thread has ended, and so have its tasklets."""
         engine = self.engine
         with LOCK:
-            engine.closed = True
+            lifecycle.mark_closed(engine)
             if RINGS.get(engine.thread) is self:
                 del RINGS[engine.thread]
             hooks.count_traps(-bool(self.trap))

@@ -75,13 +75,12 @@ def schedule(retval: Any = _CURRENT) -> Any:
     me = engine.current
     if not isinstance(me, Task):
         raise me.refusal("call schedule()")
-    me.value = face_of(me) if retval is _CURRENT else retval
+    me.offer(face_of(me) if retval is _CURRENT else retval)
     # A tasklet that is alone still takes a step, which a watchdog can count.
     ring, is_alone = ring_of(engine), not (me.dispatch.any_ready() or engine.clock.awaited)
     if not (ring and is_alone and (me is ring.main or ring.trap)):
         return switching(engine, tasklets.schedule)
-    value, me.value = me.value, None
-    return value
+    return me.take_value()
 
 
 @counted
@@ -91,7 +90,7 @@ def schedule_remove(retval: Any = _CURRENT) -> Any:
     me = engine.current
     if not me.can_wait:
         raise me.refusal("call schedule_remove()")
-    me.value = face_of(me) if retval is _CURRENT else retval
+    me.offer(face_of(me) if retval is _CURRENT else retval)
     return switching(engine, park, me)
 
 

@@ -48,13 +48,12 @@ def face_of(core: Any) -> tasklet:
         raise RuntimeError(
             "no tasklet is running here: this is a handler, or code outside a Scheduler's run"
         )
-    if core.stackless_tasklet is None:
-        core.stackless_tasklet = tasklet.__new__(tasklet)
-        core.stackless_tasklet._inner_.engine, core.stackless_tasklet._inner_.core = (
-            core.engine,
-            core,
-        )
-    face: tasklet = core.stackless_tasklet
+    face: tasklet | None = core.stackless_tasklet
+    if face is None:
+        face = tasklet.__new__(tasklet)
+        inner = face._inner_
+        inner.engine, inner.core = core.engine, core
+        core.show_in_stackless_as(face)
     return face
 
 
@@ -117,7 +116,7 @@ class tasklet(metaclass=Roomy):
         """Put it at the back of the ring, if it is not in it."""
         core = runnable(self, "insert")
         if core.parked:
-            core.parked = False
+            core.unpark()
 
             def enter() -> None:
                 core.engine.current.record(kinds.ACTOR)  # it answers no operation before it
@@ -138,7 +137,7 @@ class tasklet(metaclass=Roomy):
             raise RuntimeError(
                 "The current tasklet cannot be removed. Use stackless.schedule_remove()."
             )
-        core.parked = True
+        core.park()
 
         def leave() -> None:
             if core.band.discard(core):
@@ -265,7 +264,7 @@ class tasklet(metaclass=Roomy):
     @tempval.setter
     def tempval(self, value: Any) -> None:
         if core := self._inner_.living():
-            core.value = value
+            core.offer(value)
         else:
             self._inner_.tempval = value
 

@@ -98,7 +98,7 @@ class Watchdog:
         sys.settrace(self._on_call)
         self.victim, self.ring.summons = me, self.owner
         self.ring.look_closely()
-        me.value = switching(self.ring.engine, park, me)
+        me.offer(switching(self.ring.engine, park, me))
 
 
 def _on_line(frame: FrameType, event: str, arg: Any) -> Any:

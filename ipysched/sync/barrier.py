@@ -46,9 +46,7 @@ class Barrier(Resource):
             return me.wait(self._queue, timeout)
         me.engine.log.append(self._word(kinds.ARRIVE))
         for place in range(self._parties - 1):
-            waiter = self._queue.take()
-            waiter.value = place
-            waiter.wake()
+            self._queue.take().wake_with(place)
         return me.proceed(self._parties - 1, True)
 
     def abort(self) -> None:
@@ -73,9 +71,7 @@ class Barrier(Resource):
         for _ in range(len(self._queue) or 1):
             self._engine.log.append(self._word(kind))
             if self._queue.size:
-                waiter = self._queue.take()
-                waiter.error = self._error()
-                waiter.wake()
+                self._queue.take().wake_raising(self._error())
 
     def _error(self) -> BrokenBarrierError:
         return BrokenBarrierError(f"{self.name!r} is broken: {self._broken}")

@@ -56,7 +56,8 @@ class Meeting(Resource):
 
     def _number(self) -> None:
         word = self._id << kinds.BITS
-        self._senders.word, self._receivers.word = word | kinds.WAIT_SEND, word | kinds.WAIT_RECEIVE
+        self._senders.renumber(word | kinds.WAIT_SEND)
+        self._receivers.renumber(word | kinds.WAIT_RECEIVE)
         self._sent, self._received = word | kinds.SEND, word | kinds.RECEIVE
 
     def _favour(self, preference: int, schedule_all: bool) -> None:
@@ -122,7 +123,7 @@ class Channel(Meeting):
         if not self._can_send():
             me.prepare_wait(self._senders, timeout)
             recorder.keep_message(value)
-            me.value = value
+            me.offer(value)
             return me.wait(self._senders, None)
         if between_runs(me.engine):
             self._keep_letter(value)
@@ -161,7 +162,7 @@ class Channel(Meeting):
         me.engine.log.append(self._received)
         if self._has_buffered():
             if between_runs(me.engine) and len(self._buffer) <= len(self._letters):
-                self._letters[-len(self._buffer)].ended = True
+                self._letters[-len(self._buffer)].withdraw()
             value = self._buffer.popleft()
             if not self._senders.size:
                 return me.proceed(value, True)
@@ -215,9 +216,7 @@ class Channel(Meeting):
             Letter(self, "close", self.close)
         me.engine.log.append(self._word(kinds.CLOSE))
         while self._receivers.size:
-            receiver = self._receivers.take()
-            receiver.error = self._drained()
-            receiver.wake()
+            self._receivers.take().wake_raising(self._drained())
         me.after_call(True)
 
     @property

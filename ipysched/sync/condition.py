@@ -137,9 +137,7 @@ class Condition(Resource):
     def _wake(self, most: int) -> None:
         self._engine.log.append(self._word(kinds.NOTIFY))
         for _ in range(min(most, len(self._queue))):
-            waiter = self._queue.take()
-            waiter.value, waiter.granted = True, self
-            waiter.wake()
+            self._queue.take().wake_with(True, self)
 
     def _take_back(self) -> None:
         """One that was notified has been killed, so the next is notified in its place."""

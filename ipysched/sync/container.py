@@ -88,7 +88,7 @@ class Container(Resource):
             return me.proceed(None, True)
         me.prepare_wait(queue, timeout)
         me.engine.recorder.valued(kinds.ASK, change)
-        me.value = change
+        me.offer(change)
         return me.wait(queue, None)
 
     def _apply(self, change: float) -> bool:
@@ -105,9 +105,9 @@ class Container(Resource):
         """Serve the front of each queue for as long as either can be. Say whether any was."""
         served = False
         while waiter := self._next(self._getters) or self._next(self._putters):
-            waiter.value, served = None, True
+            served = True
             self._engine.log.extend(cause)
-            waiter.wake()
+            waiter.wake_with(None)
         return served
 
     def _next(self, queue: WaitQueue) -> Any:

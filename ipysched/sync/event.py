@@ -32,9 +32,7 @@ class Event(Resource):
         self._set = True
         me.engine.log.append(self._word(kinds.SET))
         while self._queue.size:
-            waiter = self._queue.take()
-            waiter.value = True
-            waiter.wake()
+            self._queue.take().wake_with(True)
         me.after_call(True)
 
     def clear(self) -> None:

@@ -222,8 +222,7 @@ class Lock(Semaphore):
 
     def _admit(self, holder: Actor) -> None:
         if self._lends and holder.id:
-            holder.locks += (self,)
-            holder.rerank()
+            holder.borrow_from(self)
         self._holder = holder
 
     def _leave(self, me: Actor) -> None:
@@ -231,8 +230,7 @@ class Lock(Semaphore):
             raise self._not_holder(me)
         self._holder = None
         if self._lends and me.id:
-            me.locks = tuple([lock for lock in me.locks if lock is not self])
-            me.rerank()
+            me.stop_borrowing(self)
         super()._leave(me)
 
     def _not_holder(self, me: Actor) -> BaseException:

@@ -116,7 +116,7 @@ class RWLock(Held):
             return me.proceed(True, False, ANYONE, self)
         me.prepare_wait(queue, timeout)
         recorder.valued(kinds.ASK, mode)
-        me.value = self._tickets
+        me.offer(self._tickets)
         return me.wait(queue, None)
 
     def _may_enter(self, mode: int, ticket: int) -> bool:

@@ -46,7 +46,7 @@ class timeout:
         name = f"{me.name}'s {self!r}"
         alarm = Reminder(name, lambda: alert.send(listener(me, _LIMIT)), me.weight, is_models=True)
         self._open.setdefault(me.id, []).append((me, alarm, alert))
-        me.cutoffs += (alarm,)
+        me.add_cutoff(alarm)
         if not me.engine.clock.set_after(alarm, self._duration, "a timeout"):
             alarm.fire()
         return self
@@ -56,8 +56,7 @@ class timeout:
             me, alarm, alert = blocks.pop()
             if not blocks:
                 del self._open[me.id]
-            me.engine.clock.cancel(alarm)
-            me.cutoffs = tuple(each for each in me.cutoffs if each is not alarm)
+            me.remove_cutoff(alarm)
             alert.withdraw(me)
 
     async def __aenter__(self) -> Self:
@@ -69,7 +68,7 @@ class timeout:
 
 def regardless(me: Any, operation: Any) -> Steps:
     """Carry a wait through to its end, and return the last kill that came meanwhile, or None."""
-    killed, shielded, me.shielded = None, me.shielded, True
+    killed, shielded = None, me.shield(True)
     try:
         while not me.engine.closing:
             try:
@@ -80,7 +79,7 @@ def regardless(me: Any, operation: Any) -> Steps:
                     raise
                 killed = kill
     finally:
-        me.shielded = shielded
+        me.shield(shielded)
     return killed
 
 
@@ -130,7 +129,7 @@ class TaskGroup:
             }
             self._room = 2 * len(self._children) + 16
         self._children[child] = self._ending
-        child._task.guardian = self._failed
+        child._task.guard_with(self._failed)
         if self._ending:
             child._task.dismiss()
         me.offer_switch(OTHER_WORKERS)

@@ -69,15 +69,12 @@ def _select(me: Actor, cases: Any, timeout: object, fair: object) -> Any:
         offers[Channel("None")._receivers] = None  # so that the trace says what it waits for
 
     me.prepare_waits([*offers], timeout)
-    me.cases = [Case(me, queue, value) for queue, value in offers.items()]
-    for case in me.cases:
-        queue = case.wait_queue
-        queue.append(case)
+    for queue, value in offers.items():
         if queue.word & kinds.MASK == kinds.WAIT_SEND:
-            engine.recorder.carry(queue.word - kinds.WAIT_SEND + kinds.CASE_SEND, case.offer)
+            engine.recorder.carry(queue.word - kinds.WAIT_SEND + kinds.CASE_SEND, value)
         else:
             engine.log.append(queue.word - kinds.WAIT_RECEIVE + kinds.CASE_RECEIVE)
-    return me.suspend(kinds.SELECT, me.dispatch)
+    return me.wait_for_any([Case(me, queue, value) for queue, value in offers.items()])
 
 
 def _do_case(me: Actor, queue: WaitQueue, offer: Any) -> Any:

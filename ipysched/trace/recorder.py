@@ -8,11 +8,10 @@ from struct import Struct
 from types import CodeType
 from typing import Any, Final, NamedTuple
 
-from . import kinds
+from . import kinds, text
 from .lines import LineEvent
-from .places import PLUMBING, Place
+from .places import PLUMBING, Place, call_name
 from .stops import Stop
-from .text import ATOMS, keep
 from .trace import (
     DispatcherInfo,
     LimitInfo,
@@ -24,6 +23,9 @@ from .trace import (
     numbered,
     place_at,
 )
+
+ATOMS: Final = text.ATOMS
+keep: Final = text.keep
 
 CHUNK: Final = 8192  # words
 PRINTS_KEPT: Final = 200_000  # characters
@@ -92,6 +94,8 @@ class Recorder:
         self.codes: list[tuple[int, CodeType]] = []  # with their bases, and kept so that ids hold
         self.bases: dict[int, int] = {}  # by the id of the code; 0 for the scheduler's own
         self.next_base = 1
+        self.calls: dict[tuple[int, str], Source] = {}  # see `site_in_call`
+        self.groups: dict[str, str] = {}  # by the name of each copy of a cell
         self.affinities: dict[int, tuple[int, ...]] = {}
         self.failures: list[tuple[int, str]] = []
         self.remarks: dict[str, str] = {}  # by the kind of finding, so that each is made once
@@ -127,8 +131,19 @@ class Recorder:
             self.codes.append((base, code))
         return base
 
+    def site_in_call(self, site: int, functions: list[str]) -> int:
+        """Return a site for the same line, while that is in these functions of a library's."""
+        key = site, call_name(tuple(functions))
+        if key not in self.calls:
+            place = self.place_of(site)
+            assert place is not None
+            self.calls[key] = Source(self.next_base, place[0], (0,), (place[1],), key[1])
+            self.next_base += 1
+        return self.calls[key].base
+
     def sources(self) -> list[Source]:
-        return [Source(at, code.co_filename, *_lines(code)) for at, code in self.codes if at]
+        whole = [Source(at, code.co_filename, *_lines(code)) for at, code in self.codes if at]
+        return sorted([*whole, *self.calls.values()])
 
     def place_of(self, site: int) -> Place | None:
         return place_at(self.sources(), site)
@@ -233,6 +248,7 @@ class Recorder:
             failures=tuple(self.failures),
             remarks=dict(self.remarks),
             definitions=self.definitions,
+            groups=dict(self.groups),
             **tables,
             **ending,
         )

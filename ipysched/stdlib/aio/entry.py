@@ -98,12 +98,12 @@ def _run_from_outside(observer: TracedLoop) -> None:
             ends.append(error)
         else:
             ends.append(None)
-        engine.roster.awaited -= 1
+        observer.keep_run_going(False)
         engine.halt(Stop("paused", "loop") if engine.roster.awaited else Stop("finished"))
 
     observer.start(body, weight=1)
     observer.wake()
-    engine.roster.awaited += 1
+    observer.keep_run_going(True)
     while not ends:
         driver.drive(engine)
         stop, failure = engine.stop, engine.failure
@@ -117,8 +117,7 @@ def _run_from_outside(observer: TracedLoop) -> None:
             try:
                 signal.raise_signal(signal.SIGINT)  # asyncio's handler cancels the main task
             except KeyboardInterrupt as interrupt:
-                observer.own_actor.error = interrupt
-                engine.frozen = engine.frozen or observer.own_actor
+                observer.interrupt(interrupt)
         elif not engine.host.real_threads or stop.cause not in ("events", "program"):
             raise _abandoned(engine, stop) from None
         else:  # the program matters more than its trace
