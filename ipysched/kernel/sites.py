@@ -51,10 +51,11 @@ def locate(actor: Actor, start: FrameType | None = None) -> int:
             break
         key = id(code)
         base = recorder.bases[key] if key in recorder.bases else recorder.base_of(code)
-        if base and is_users(code.co_filename):
+        is_ours = base == 0
+        if not is_ours and is_users(code.co_filename):
             site, actor.last_code, actor.last_base = base + frame.f_lasti, code, base
             break
-        if base:
+        if not is_ours:
             if library is None:
                 site, library = base + frame.f_lasti, []
             library.append(code.co_qualname)
