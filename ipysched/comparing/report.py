@@ -143,20 +143,14 @@ def _jobs(result: Results) -> list[str]:
 
 def _waits(result: Results) -> list[str]:
     """The places where each variant's requests waited most."""
-    if not job_columns(result) or not len(table := result.by_wait[0]):
+    if not job_columns(result) or not len(table := result.by_wait):
         return []
     most = max(1, min(3, 6 // len(result.variants)))
-    rows = [
-        (
-            at,
-            [
-                short(cause),
-                short(place, 36),
-                *(value_text(row[n], row[f"{n}_ci"]) for n in OF_WAITS),
-            ],
-        )
-        for (at, cause, place), row in table.groupby("variant").head(most).iterrows()
-    ]
+    top: Any = table.groupby("variant").head(most)
+    rows = []
+    for (at, cause, place), row in top.iterrows():
+        figures = [value_text(row[name], row[f"{name}_ci"]) for name in OF_WAITS]
+        rows.append((at, [short(cause, 36), short(place, 36), *figures]))
     return grid(result, "Longest waits", ["cause", "place", *OF_WAITS], rows, 2)
 
 

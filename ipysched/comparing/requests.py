@@ -18,7 +18,7 @@ def requests_of(
     A model may have a parameter of that name. It then gets anything but a single name.
     """
     if requests is None or isinstance(requests, str):
-        return (requests,) * (requests is not None), values
+        return () if requests is None else (requests,), values
     with suppress(TypeError, ValueError):  # some callables have no signature
         if "requests" in signature(model).parameters:
             return (), values | {"requests": requests}

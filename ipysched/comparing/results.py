@@ -211,8 +211,8 @@ class Results:
         return self._labelled(self.by_resource[0], "resource")
 
     @cached_property
-    def by_wait(self) -> tuple[DataFrame, DataFrame]:
-        """`waits` by the variant's position, and the counts behind its figures."""
+    def by_wait(self) -> DataFrame:
+        """`waits` by the variant's position."""
         import pandas as pd
 
         from ..analysis.tables.profile import FIGURES
@@ -224,15 +224,14 @@ class Results:
             runs = [run for run in self.summaries(at).values() if run.error is None]
             causes = {key: 0 for run in runs for key in run.waits if at not in self.unranked}
             rows += [(at, *key, *run.waits.get(key, none)) for key in causes for run in runs]
-        table, counts = estimates(
-            pd.DataFrame(rows, columns=[*keys, *FIGURES]).set_index(keys), keys
-        )
-        return table.sort_values(["variant", "total"], ascending=[True, False]), counts
+        samples = pd.DataFrame(rows, columns=[*keys, *FIGURES]).set_index(keys)
+        table = estimates(samples, keys)[0]
+        return table.sort_values(["variant", "total"], ascending=[True, False])
 
     @cached_property
     def waits(self) -> DataFrame:
         """`run.waits` for each variant, with intervals."""
-        return self._labelled(self.by_wait[0], "cause", "place")
+        return self._labelled(self.by_wait, "cause", "place")
 
     def estimate(self, figure: str) -> tuple[Any, Any]:
         """Return a figure's means and half-widths by variant. It may be "RESOURCE.FIGURE"."""

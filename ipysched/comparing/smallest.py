@@ -211,12 +211,10 @@ def _check_figures(tried: Results, names: list[str]) -> None:
     if not missing or tried.interrupted or any(run.deadlocked for run in runs):
         return
     has = [name for name in (*TIMES, *tried.own_figures) if tried.table[name].notna().any()]
-    for column in "mean_wait", "p99", "utilisation":
-        used = table[
-            table[column].notna() & (table["mean_queue"] + table["utilisation"].fillna(0) > 0)
-        ]
-        used = used.sort_values("mean_queue", ascending=False, kind="stable")
-        has += [f"{name}.{column}" for name in used.index.get_level_values(1).unique()[:3]]
+    table = table.sort_values(["mean_queue", "utilisation"], ascending=False, kind="stable")
+    for resource in table.index.get_level_values(1).unique()[:3]:
+        own = (f"{resource}.{column}" for column in ("mean_wait", "p99", "utilisation"))
+        has += [name for name in own if not all(map(isnan, tried.estimate(name)[0]))]
     why = " It has no requests, whose figure that would be." * (missing[0] in of_requests)
     raise ValueError(
         f"this model has no {missing[0]} at any size, so the target cannot be judged.{why} "

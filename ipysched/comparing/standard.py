@@ -63,9 +63,9 @@ def measure(history: History, warmup: float, summary: Summary) -> None:
 
     table = resources_since(history, warmup)
     summary.resources = {"resource": table.names, "kind": table.kinds, **table.figures}
-    waits = profile_since(history, warmup)
-    rows = zip(*(getattr(waits, name).tolist() for name in FIGURES), strict=True)
-    summary.waits = dict(zip(zip(waits.cause, waits.place, strict=True), rows, strict=True))
+    profile = profile_since(history, warmup)
+    rows = zip(*(getattr(profile, name).tolist() for name in FIGURES), strict=True)
+    summary.waits = dict(zip(zip(profile.cause, profile.place, strict=True), rows, strict=True))
     working = history.dispatcher[history.events.actor[history.events.of(kinds.WORK)]]
     if len(working) and working.min() > 0:
         summary.work_elsewhere = history.trace.dispatchers[int(working[0])].name

@@ -155,7 +155,10 @@ def test_the_parts_of_a_job_add_up_and_no_wait_is_lost_in_any_program(seed):
     settled = table[(table.abandoned + table.queued == 0) & (table.throughput > 0)]
     assert np.allclose(settled.mean_queue, settled.throughput * settled.mean_wait)
     queued = table.mean_queue[table.kind != "channel"].sum()
-    assert queued * (run.now - first_arrival(run.history)) == pytest.approx(run.jobs.wait.sum())
+    own = jobs(run.history).ready + jobs(run.history).queued
+    assert queued * (run.now - first_arrival(run.history)) == pytest.approx(own.sum())
+    alone = ~run.jobs.name.isin(run.jobs.parent) & run.jobs.parent.isna()
+    assert run.jobs.wait[alone].tolist() == pytest.approx(own[alone])
 
 
 @pytest.mark.parametrize("station", ["dispatcher", "semaphore"])
@@ -216,17 +219,27 @@ def test_a_closed_network_agrees_with_mean_value_analysis():
     assert table.mean_wait.to_numpy() == pytest.approx(stay - service, 0.07)
 
 
-def test_the_summary_leads_with_jobs_and_then_the_busiest():
+def test_the_summary_leads_with_requests_then_their_waits_and_then_the_busiest():
+    def job(bus):
+        with bus:
+            sleep(1)
+        work(2)
+
     def model():
         bus = Lock("bus")
         for priority in 0, 1:
-            spawn(lambda: (bus.acquire(), sleep(1), bus.release(), work(2)), priority=priority)
+            spawn(job, bus, priority=priority)
 
-    assert repr(run_of(model)).splitlines()[2:10] == [
-        "jobs: tasklets  latency  latency_p99  throughput  mean_wait  completed",
-        "all                 4.5         5.97       0.333        1.5          2",
-        "p1                    3            3       0.167          0          1",
-        "p0                    6            6       0.167          3          1",
+    line = job.__code__.co_firstlineno
+    assert repr(run_of(model)).splitlines()[2:14] == [
+        "requests: job  latency  latency_p99  throughput  mean_wait  completed",
+        "all                4.5         5.97       0.333        1.5          2",
+        "p1                   3            3       0.167          0          1",
+        "p0                   6            6       0.167          3          1",
+        "",
+        "waits  count  total  mean  p99   tail  place",
+        f"main       1      2     2    2  0.333  test_resources.py, line {line + 2}",
+        f"bus        1      1     1    1  0.167  test_resources.py, line {line + 1}",
         "",
         "busiest  capacity  utilisation  served  throughput  mean_queue  mean_wait   p99",
         "main            1        0.667       2       0.333       0.333          1  1.98",
@@ -257,7 +270,7 @@ def test_jobs_that_come_and_go_lead_however_often_each_asks_a_server():
         spawn(lambda: [(work(0.1), reply.send()) for reply in queries], daemon=True)
         poisson(1, request)
 
-    assert "jobs: tasklets  latency" in repr(run_of(model, until=50))
+    assert "requests: request  latency" in repr(run_of(model, until=50))
 
 
 @pytest.mark.parametrize(

@@ -443,13 +443,19 @@ def test_text_carries_the_result_and_the_runs_print_nothing(capsys):
         spawn(lambda: (print("noise"), work(size)))
         spawn(work, 1)
 
+    place = f"test_compare.py, line {model.__code__.co_firstlineno + 2}"
     assert repr(compare(model, size=[1, 3], seeds=2)).splitlines() == [
         "2 variants, 2 seeds.",
         "",
-        "Jobs (tasklets):",
+        "Requests (lambda and work):",
         "size  latency  latency_p99  throughput  mean_wait",
         "1         1.5         1.99           1        0.5",
         "3         3.5         3.99         0.5        1.5",
+        "",
+        "Longest waits:",
+        "size  cause  place                      total  mean  tail",
+        f"1     main   {place}      1     1   0.5",
+        f"3     main   {place}      3     3  0.75",
         "",
         "Busiest resources:",
         "size  resource  utilisation  throughput  mean_queue  mean_wait",
