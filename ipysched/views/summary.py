@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..analysis.tables.sheets import Sheet
 
 ROWS, BUSIEST, FINDINGS = 12, 3, 8  # the most of each that are shown
+TITLE = 20  # characters that fit beside the names of a table's columns
 REMEDY = (
     "To go on: %run_scheduler --continue, with --limit NAME=N to raise a limit; or run() again."
 )
@@ -104,8 +105,9 @@ def _figures(history: History) -> tuple[list[str], list[str]]:
 
 def _lines(sheet: Sheet) -> list[str]:
     rows = zip((short(name, 45) for name in sheet.names), *sheet.columns.values(), strict=False)
-    lines = text_table([short(sheet.title, 45), *sheet.columns], rows)
+    is_long = len(sheet.title) > TITLE  # so it has a line of its own
+    lines = text_table(["" if is_long else sheet.title, *sheet.columns], rows)
     if any(sheet.places):
         places = ["place", *sheet.places]
         lines[: len(places)] = (f"{a}  {b}".rstrip() for a, b in zip(lines, places, strict=False))
-    return lines
+    return [short(sheet.title, WIDTH)] * is_long + lines

@@ -27,6 +27,7 @@ from ipysched import (
     stream,
     work,
 )  # fmt: skip
+from ipysched.analysis.facts.delays import helped_paths, lends
 from ipysched.analysis.facts.jobs import PARTS, first_arrival, jobs
 
 run_of = partial(run_model, seed=1)
@@ -157,8 +158,9 @@ def test_the_parts_of_a_job_add_up_and_no_wait_is_lost_in_any_program(seed):
     queued = table.mean_queue[table.kind != "channel"].sum()
     own = jobs(run.history).ready + jobs(run.history).queued
     assert queued * (run.now - first_arrival(run.history)) == pytest.approx(own.sum())
-    alone = ~run.jobs.name.isin(run.jobs.parent) & run.jobs.parent.isna()
-    assert run.jobs.wait[alone].tolist() == pytest.approx(own[alone])
+    if not lends(run.history).any():  # a wait for a pool's item counts too
+        alone = ~np.isin(jobs(run.history).actor, helped_paths(run.history).actor)
+        assert run.jobs.wait[alone].to_numpy() == pytest.approx(own[alone])
 
 
 @pytest.mark.parametrize("station", ["dispatcher", "semaphore"])
@@ -238,7 +240,7 @@ def test_the_summary_leads_with_requests_then_their_waits_and_then_the_busiest()
         "p0                   6            6       0.167          3          1",
         "",
         "waits  count  total  mean  p99   tail  place",
-        f"main       1      2     2    2  0.333  test_resources.py, line {line + 2}",
+        f"main       1      2     2    2  0.333  test_resources.py, line {line + 1}",
         f"bus        1      1     1    1  0.167  test_resources.py, line {line + 1}",
         "",
         "busiest  capacity  utilisation  served  throughput  mean_queue  mean_wait   p99",

@@ -136,7 +136,7 @@ def test_demands_quotas_limits_and_drops_are_shown(show):
     expect(page.locator(".ips-turn")).to_have_text("quota 3")
     expect(region(page, "This step")).to_contain_text("with 2 of its quota left")
     rows = region(page, "Statistics").get_by_role("row").all_inner_texts()
-    assert rows[0].split("\t")[:2] == ["jobs: messages", "latency"]
+    assert rows[0].split("\t")[:2] == ["requests: processor and monitor", "latency"]
     latency = run.jobs.query("outcome == 'completed'").latency.mean()
     assert float(rows[1].split("\t")[1]) == pytest.approx(latency, abs=0.001)
     offered = run.bands.loc[0, "offered":"queued"].astype(int)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...trace import kinds as k
 from ..facts.arrays import Array, Columns, keyed, pick, where
 from ..facts.delays import causes, delay_of, delays, resources_of, sites_of_waits
 from ..facts.errands import critical_paths
-from ..facts.groups import actor_groups
 from ..facts.history import History, derived
 from ..facts.jobs import jobs
 from ..facts.lookups import site_text
+from ..facts.messages import demands
 from ..facts.requests import is_request, owners
 from .percentiles import percentiles
 
@@ -55,16 +56,23 @@ def _tail_shares(history: History, warmup: float, posts: Array) -> Array:
     return shares
 
 
+def _handlers(history: History, rows: Array) -> Array:
+    """Return the site of each of these demands' handlers, or -1 if none of its kind was handled."""
+    events, sites = history.events, np.full(len(history.trace.routes), -1)
+    handled = events.of(k.HANDLE)
+    sites[events.arg[handled]] = events.sites.at(handled)
+    found: Array = sites[demands(history).route[rows]]
+    return found
+
+
 def profile_since(history: History, warmup: float) -> Profile:
     """Return the profile of the waits that began from a time on. Those not over count so far."""
     spans, job, delay = history.spans, jobs(history), delays(history)
-    (cause, names), (group, groups) = causes(history), actor_groups(history)
-    # A message waits for its agent, at the line of its handler.
-    posts = where((job.demand >= 0) & (job.ready > 0))
-    handled = np.where(job.started[posts] < history.end, job.started[posts], history.end - 1)
+    (cause, names), pools = causes(history), [each.name for each in history.trace.dispatchers]
+    posts = where((job.demand >= 0) & (job.ready > 0))  # a message waits for a worker too
     actor = np.concatenate([spans.actor[delay.span], job.actor[posts]])
-    cause = np.concatenate([cause, len(names) + group[job.actor[posts]]])
-    sites = [sites_of_waits(history, delay.span), history.site_at(job.actor[posts], handled)]
+    cause = np.concatenate([cause, len(names) + history.dispatcher[job.actor[posts]]])
+    sites = [sites_of_waits(history, delay.span), _handlers(history, job.demand[posts])]
     resource = np.concatenate([resources_of(history, delay.span), np.full(len(posts), -1)])
     length = np.concatenate([delay.length, job.ready[posts]])
     tail = _tail_shares(history, warmup, posts)
@@ -80,7 +88,7 @@ def profile_since(history: History, warmup: float) -> Profile:
     np.maximum.at(longest, row, length)
     at = where(length == longest[row])[::-1]
     worst[row[at]] = at
-    labels = np.array([*names, *groups], object)[cause[worst]]
+    labels = np.array([*names, *pools], object)[cause[worst]]
     # Where all the waits are for one resource, it goes by its full name.
     alone = np.bincount(row, resource != resource[worst][row], len(keys)) == 0
     full = pick(history.resource_names, resource[worst], "")

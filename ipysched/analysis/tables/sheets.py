@@ -57,7 +57,7 @@ def _request_sheet(history: History) -> Sheet:
         latency = np.where(is_request(history), time[job.ended] - time[job.arrived], -1)
         actors += [int(job.actor[np.where(job.priority == p, latency, -1).argmax()]) for p in bands]
     columns = {name: np.array([row[name] for row in rows.values()]) for name in JOB_COLUMNS}
-    groups = listing(group_names(history, is_request(history)), 2)
+    groups = listing(group_names(history, is_request(history)), 3)
     return _telling(f"requests: {groups}", [*rows], columns)._replace(actors=actors)
 
 
