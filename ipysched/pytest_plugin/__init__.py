@@ -1,0 +1,1 @@
+"""Runs pytest's tests on the scheduler. The module `pytest_ipysched` hands them over."""

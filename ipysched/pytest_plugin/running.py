@@ -1,0 +1,90 @@
+"""Runs a test's model once, and says in the test's own lines why it could not end."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import pytest
+
+from ..analysis.facts.spans import ENDED, STATES
+from ..host import driver
+from ..run import Run
+from ..scheduler import Scheduler
+from ..stdlib.main_thread import Build
+from ..stdlib.script import let_time_pass
+from ..stdlib.world import world_of
+from ..trace.places import describe_place, source_line
+
+STEPS = 1_000_000
+SLICE = 3.0  # real seconds for which a test may be busy before the clock follows a real one
+PACE = 0.02  # real seconds between the moves of the clock then
+MOST_LISTED = 20  # threads and tasks
+
+
+class Ending(NamedTuple):
+    run: Run
+    error: BaseException | None  # that the run raised, or that says why it could not end
+    complaints: list[str]  # about the threads that were ended with it
+
+
+def run_to_end(
+    model: Callable[[], object], until: float | None = None, steps: int = STEPS, **options: Any
+) -> Ending:
+    """Run a model in a new scheduler with these options, and close that."""
+    error = None
+    with Scheduler(**options) as scheduler:
+        engine = scheduler.engine
+        try:
+            Build(engine, model)
+            if engine.roster.tasks:  # a test that is skipped never joins the run
+                _advance(scheduler, until, steps)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as raised:  # pytest's failures are no Exception
+            error = raised
+        run = scheduler.snapshot()
+        world_of(engine).note_services()
+        complaints = driver.close(engine)
+    is_at_until = run.trace.cause == "until" and not run.trace.stuck
+    if error is None and run.steps and run.status != "finished" and not is_at_until:
+        error = failure(_why_not_ended(run))
+    return Ending(run, error, complaints)
+
+
+def _advance(scheduler: Scheduler, until: float | None, steps: int) -> None:
+    """Run it. If it polls without sleeping, let time pass, as `ipysched run` does."""
+    engine, seconds = scheduler.engine, SLICE
+    while True:
+        tick, before = engine.clock.tick, engine.steps
+        scheduler.advance(until, steps - engine.steps, seconds)
+        assert engine.stop is not None
+        if engine.stop.cause != "real time":
+            return
+        if engine.clock.tick > tick:
+            seconds = SLICE
+        elif engine.steps > before and engine.choices is None:
+            let_time_pass(engine, SLICE, seconds := PACE)
+
+
+def failure(text: str) -> BaseException:
+    """Return an error that pytest shows as its text alone."""
+    return pytest.fail.Exception(text, pytrace=False)
+
+
+def _why_not_ended(run: Run) -> str:
+    lines = [repr(finding) for finding in run.findings if finding.blocks]
+    if run.status == "paused" and not run.trace.stuck:
+        lines = [f"The test did not end within {run.steps:,} steps, at time {run.now:g}."]
+    return "\n".join([*(lines or [f"The test is blocked: {run.reason}."]), "", *_whereabouts(run)])
+
+
+def _whereabouts(run: Run) -> list[str]:
+    """Return the line at which each thread or task that has not ended was left."""
+    history, lines = run.history, []
+    for actor, span in enumerate(history.last_span[1:], start=1):
+        state = history.spans.state[span]
+        if span >= 0 and state != ENDED and (place := history.place_of(span)):
+            where = f"{history.names[actor]} is {STATES[state]} in {describe_place(place)}"
+            lines.append(f"{where}:\n    {source_line(place)}")
+        if len(lines) == MOST_LISTED:
+            return [*lines, "…"]
+    return lines

@@ -1,0 +1,56 @@
+"""Fails a test that takes too much real time, which no budget of steps can notice."""
+
+import _signal  # type: ignore[import-not-found]
+import _thread
+import os
+import signal
+import threading
+from types import FrameType
+
+import pytest
+
+from ..host.absence import is_outside_scheduler
+from ..host.lookout import Helper, on_main_thread
+from ..kernel.engine import Engine
+from ..stdlib.world import world_of
+from ..trace.stops import OUT_OF_TIME
+
+AGAIN = 2.0  # real seconds that a test gets to tidy up, each time that it has been told
+# Tests and pytest-timeout use SIGALRM. Windows can only imitate a signal, which ends no real call.
+_SIGNAL = signal.Signals["SIGBREAK" if os.name == "nt" else "SIGXCPU"]
+
+
+class Watchdog:
+    """After so many real seconds, it raises an error in a run's main thread, until it is closed."""
+
+    def __init__(self, engine: Engine, seconds: float) -> None:
+        self.engine, self.seconds = engine, seconds
+        self.error: BaseException | None = None  # the last that it has raised
+        self.helper: Helper | None = None
+        if seconds > 0 and on_main_thread():
+            self.replaced = _signal.signal(_SIGNAL, self._raise)
+            self.helper = Helper(self._send, seconds)
+
+    def _send(self) -> float:
+        if os.name == "nt":
+            _thread.interrupt_main(_SIGNAL)
+        else:
+            _signal.pthread_kill(threading.main_thread().ident, _SIGNAL)
+        return AGAIN
+
+    def _raise(self, number: int, frame: FrameType | None) -> None:
+        if self.helper is not None and self.engine.running:
+            error = self.error = pytest.fail.Exception(
+                f"The test did not end within {self.seconds:g} real seconds. "
+                "If it needs more, give -o ipysched_timeout=SECONDS."
+            )
+            if is_outside_scheduler(frame):
+                raise error
+            world_of(self.engine).on_signal(error)
+            self.engine.request = OUT_OF_TIME  # so that it is delivered, however busy the run is
+
+    def close(self) -> None:
+        helper, self.helper = self.helper, None
+        if helper is not None:
+            helper.stop()
+            _signal.signal(_SIGNAL, self.replaced or _signal.SIG_DFL)
