@@ -12,6 +12,7 @@ from .notebook import Notebook
 from .options import choices, identifier
 from .runs import Runs
 from .syntax import ALL, Line, Syntax
+from .verdict import demand
 
 
 def _names(syntax: Syntax, words: list[str]) -> list[str]:
@@ -195,8 +196,12 @@ class Commands:
         Example::
 
             %explore --runs 5000 --check balance_is_right
+            %explore --preempt --check balance_is_right --assert
         """
         from .studies import explore_notebook
 
         self.cells.drop_outdated()
-        return explore_notebook(self.notebook, line)
+        result = explore_notebook(self.notebook, line)
+        if line.options["assert"]:
+            demand(result, proof=line.options["assert"] == "proof")
+        return result

@@ -28,8 +28,9 @@ def _offers(notebook: Notebook, syntax: Syntax, before: list[str], word: str) ->
         for option in definition.syntax.options
         if syntax.name == "compare"
     }
-    if before and before[-1] in flags and flags[before[-1]].read:
-        return _values(notebook, flags[before[-1]])
+    last = flags.get(before[-1]) if before else None
+    if last is not None and last.read and not (last.bare and word.startswith("-")):
+        return _values(notebook, last)
     if given := re.match(r"(.+?)=(.*,)?", word):
         return [given[0] + value for value in _values(notebook, (flags | keys).get(given[1]))]
     if syntax.name == "scheduler":

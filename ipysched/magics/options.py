@@ -31,6 +31,7 @@ class Option:
     read: Callable[[str], Any] | None = None
     default: Any = None
     suggestions: tuple[str, ...] = ()
+    bare: str = ""  # what it means with no value, if that may be left out
 
     @property
     def flag(self) -> str:
@@ -89,6 +90,12 @@ def _whole(what: str, least: int, most: int | None = None) -> Callable[[str], in
 def _clock(text: str) -> str:
     if text.lower() not in CLOCKS:
         raise ValueError(f"there is no clock {text!r}: use virtual or wall")
+    return text.lower()
+
+
+def _demand(text: str) -> str:
+    if text.lower() not in ("pass", "proof"):
+        raise ValueError(f"it cannot demand {text!r}: write --assert or --assert=proof")
     return text.lower()
 
 
@@ -217,6 +224,14 @@ LIMIT = Option(
     "NAME=N",
     _limits,
     suggestions=tuple(f"{name}=" for name in LIMITS),
+)
+ASSERT = Option(
+    "assert",
+    "Raise AssertionError unless the search passes. With proof, it must also be exhausted.",
+    "[proof]",
+    _demand,
+    suggestions=("proof",),
+    bare="pass",
 )
 SEEDS = Option("seeds", "Run each variant with N seeds.", "N", _whole("the number of seeds", 1))
 WARMUP = Option("warmup", "Leave what happens before this time out of the figures.", "TIME", _time)

@@ -76,6 +76,7 @@ class Syntax:
             option = self.option(flag)
             if option.read and not equals and left and not _FLAG.match(left[-1]):
                 given = left.pop()
+            given = given if equals else given or option.bare
             if option.read and not unquoted(given):
                 raise UsageError(
                     f"{self.magic} {option.flag} needs a value: "
@@ -144,7 +145,9 @@ COMPARE = Syntax(
     "%compare", "KEY=A,B...", (o.SEEDS, o.UNTIL, o.WARMUP, o.FIGURES, o.EXECUTOR, o.LIMIT)
 )
 EXPLORE = Syntax(
-    "%explore", "", (o.RUNS, o.SEED, o.CHECK, o.UNTIL, o.BUDGET, o.POLICY, o.PREEMPT, o.TRACE)
+    "%explore",
+    "",
+    (o.RUNS, o.SEED, o.CHECK, o.UNTIL, o.BUDGET, o.POLICY, o.PREEMPT, o.TRACE, o.ASSERT),
 )
 
 ALL = {

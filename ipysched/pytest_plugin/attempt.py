@@ -9,6 +9,7 @@ import pytest
 from _pytest.runner import call_and_report
 
 from ..host.patches import await_turn, unsimulated
+from ..kernel.checks import time_of
 from ..kernel.engine import Engine
 from ..kernel.sites import mark_bases
 from ..scheduler import Scheduler
@@ -28,8 +29,8 @@ class Attempt:
 
     engine: Engine
 
-    def __init__(self, item: pytest.Function) -> None:
-        self.item = item
+    def __init__(self, item: pytest.Function, seconds: float) -> None:
+        self.item, self.seconds = item, seconds  # the real time that a run may take
         self.results: list[Result] = []
         self.unfinished: str | None = None  # the phase that the run ended in the middle of
         self.has_joined = False
@@ -95,7 +96,7 @@ class Attempt:
         running_task(engine)
         engine.host.is_script = True  # so Ctrl-C is raised in it, and pytest keeps its streams
         stalls.watch(world_of(engine))
-        watchdog = Watchdog(engine, float(self.item.config.getini("ipysched_timeout")))
+        watchdog = Watchdog(engine, self.seconds)
         engine.roster.on_close[watchdog] = None
         return watchdog
 
@@ -153,21 +154,30 @@ class Attempt:
         """Make the reports of what has failed again, with the present style of traceback."""
         for old in self.phases:
             if old.error is not None:
-                self.results[self.results.index(old)] = Result.of(self.item, old.report.when, old.error)
+                self.results[self.results.index(old)] = Result.of(
+                    self.item, old.report.when, old.error
+                )
 
 
 mark_bases(Attempt.__call__, Attempt._phase, Attempt._tear_down, Attempt._clean_up)
+
+
+def _timeout(config: pytest.Config) -> float:
+    try:
+        return time_of(float(text := config.getini("ipysched_timeout")), "ipysched_timeout")
+    except ValueError:
+        raise pytest.UsageError(f"ipysched_timeout is a number of seconds, not {text!r}") from None
 
 
 class Attempts:
     """The model of one test, which makes an `Attempt` each time. It is a plugin meanwhile."""
 
     def __init__(self, item: pytest.Function) -> None:
-        self.item = item
-        self.last = Attempt(item)
+        self.item, self.seconds = item, _timeout(item.config)
+        self.last = Attempt(item, self.seconds)
 
     def __call__(self) -> None:
-        self.last = Attempt(self.item)
+        self.last = Attempt(self.item, self.seconds)
         self.last()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -1,6 +1,7 @@
 """Runs one test under `simulate` or `explore`, and reports it to pytest."""
 
 import inspect
+import os
 import re
 import shlex
 import time
@@ -143,7 +144,8 @@ class SimulatedTest:
 
     def _show_failure(self, result: Exploration, options: dict[str, Any]) -> None:
         """One more run gives pytest's own account of the failure, with the test's output."""
-        self.shown, self.token = result.failure, result.failure and result.failure.token
+        self.shown = result.failure
+        self.token = None if result.failure is None else result.failure.token
         self._simulate({"steps": SEARCH_STEPS} | options if self.token is None else options)
         if self.attempts.last.error is None:
             self.attempts.last.conclude(failure(repr(result)))
@@ -173,7 +175,8 @@ class SimulatedTest:
 
     def _command(self) -> str:
         config = self.item.config
-        words = ["pytest", config.cwd_relative_nodeid(self.item.nodeid)]
+        file = os.path.relpath(self.item.path, config.invocation_params.dir)
+        words = ["pytest", f"{file}::{self.item.nodeid.partition('::')[2]}"]
         if self.token is not None:
             words += ["--ipysched-replay", self.token]
         elif mode := config.getoption("ipysched"):
@@ -186,7 +189,7 @@ class SimulatedTest:
         if not config.getoption("ipysched_save") or self.shown is None:
             return []
         folder = config.invocation_params.dir / Path(config.getoption("ipysched_save")).expanduser()
-        # The checksum keeps two tests apart whose names differ only in what a file name cannot have.
+        # The checksum parts two names that differ only in what a file's name cannot have.
         stem = re.sub(r"[^\w.]+", "-", name, flags=re.ASCII).strip("-.")[-150:]
         path = folder / f"{stem}-{crc32(name.encode()):08x}.html"
         try:

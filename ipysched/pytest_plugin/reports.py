@@ -44,7 +44,9 @@ class Result:
     def error(self) -> BaseException | None:
         """What it has failed with, even if `xfail` expects that. A skip is no failure."""
         raised = self.call.excinfo and self.call.excinfo.value
-        return None if isinstance(raised, pytest.skip.Exception | pytest.xfail.Exception) else raised
+        return (
+            None if isinstance(raised, pytest.skip.Exception | pytest.xfail.Exception) else raised
+        )
 
     def add_section(self, text: str) -> None:
         """Show some text under the traceback, or under `-rP` if there is none."""

@@ -41,7 +41,7 @@ def test_the_wheel_has_every_file_of_the_package_and_no_other_package(root, unpa
     assert packed == sources(root / "ipysched")
     assert {"py.typed", "views/dashboard/js/widget.js", "views/dashboard/css/frame.css"} <= packed
     tops = {re.split("[-.]", path.name)[0] for path in unpacked.iterdir()}
-    assert tops == {"ipysched", "ipysched__mypyc"}
+    assert tops == {"ipysched", "ipysched__mypyc", "pytest_ipysched"}
 
 
 def test_the_wheel_is_compiled_and_tagged_for_this_python(dist, unpacked, report, all_compiled):
