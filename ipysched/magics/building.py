@@ -67,6 +67,9 @@ class Builder:
         """
         namespace = self.namespace
         here.engine.recorder.definitions = tuple(map(str, self.definitions))
+        for definition in self._of_kind("agent", "tasklet"):
+            if definition.count is not None:
+                here.engine.recorder.groups |= dict.fromkeys(definition.labels, definition.name)
         for definition in self._of_kind(*LASTING):
             self._renew(definition, keep_policy)
         for definition in self._of_kind("agent"):
