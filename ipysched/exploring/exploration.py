@@ -23,7 +23,7 @@ class Exploration(Shown):
 
     __dir__ = showing(
         "assumed covered departures doubt error exhausted explanation failure gap "
-        "inconclusive interrupted race runs"
+        "inconclusive interrupted passed race runs"
     )
 
     runs: int = 0  # schedules tried, not counting the repeats that confirm and shrink
@@ -40,6 +40,11 @@ class Exploration(Shown):
     assumed: str = ""  # what a search that finds no failure takes for granted
     gap: str = ""  # why some switches between threads could not be tried
     interrupted: bool = False
+
+    @property
+    def passed(self) -> bool:
+        """True if no schedule failed, every run ended, and the search was not interrupted."""
+        return self.failure is None and not (self.inconclusive or self.interrupted)
 
     def __repr__(self) -> str:
         doubt = [f"But {self.doubt}"] if self.doubt else []

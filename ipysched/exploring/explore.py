@@ -146,9 +146,9 @@ class Search:
     def _outlast_daemons(self, ended: Trial, outcome: Outcome) -> None:
         """If only daemons move at `until`, see whether one ever wakes a tasklet that waits."""
         engine = ended.scheduler.engine
-        engine.patience.overtime = True
+        engine.patience.allow_overtime(True)
         if ended.status == "paused" and engine.choices and engine.patience.overrides_until():
-            engine.choices.chooser = lambda what, options: 0
+            engine.choices.take_defaults()
             ended.advance(self.until)
             if ended.status in ("blocked", "failed"):
                 _note_end(ended, outcome)
@@ -400,8 +400,8 @@ def assert_no_schedule_fails(model: Model, *args: Any, **options: Any) -> Explor
     """Explore, and raise `AssertionError` if a schedule fails or a run does not end."""
     __tracebackhide__ = True
     result = explore(model, *args, **options)
-    if result.failure is not None or result.inconclusive:
-        raise AssertionError(repr(result)) from result.error
-    if result.interrupted:
+    if result.interrupted and result.failure is None:
         raise KeyboardInterrupt
+    if not result.passed:
+        raise AssertionError(repr(result)) from result.error
     return result

@@ -16,6 +16,7 @@ from zlib import crc32
 
 from ..kernel.checks import TICKS, ticks_of
 from ..kernel.engine import Engine, here
+from ..kernel.lifecycle import set_limits
 from ..kernel.policy import Policy
 from ..policies.names import BUILT_IN
 from ..trace.stops import Stop
@@ -201,17 +202,17 @@ class Replayer:
     def prepare(self, engine: Engine) -> None:
         """Give a new run the settings that the token was found under."""
         assert engine.choices is not None
-        engine.choices.ranks_hide_preference = engine.roster.first_rules = self.token.version == 1
-        engine.choices.model_joins_late = engine.choices.retries_at_once = self.token.version < 3
-        engine.choices.most_model_points = self.token.model_points or 0
-        engine.patience.overtime = self.token.overtime
+        engine.choices.follow_token(self.token.version, self.token.model_points)
+        if self.token.version == 1:
+            engine.roster.use_first_rules()
+        engine.patience.allow_overtime(self.token.overtime)
         if self.token.watched is not None:
             from .watch.scope import Scope  # an ordinary run does not load these
             from .watch.watch import Observer, Watch
 
             Watch(engine, Scope(self.token.preempt, self.token.watched), Observer())
         if self.token.patience:
-            engine.budget.limits = replace(engine.budget.limits, patience=self.token.patience)
+            set_limits(engine, replace(engine.budget.limits, patience=self.token.patience))
 
     def bounds(
         self, engine: Engine, until: float | None, steps: int | None

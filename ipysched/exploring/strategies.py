@@ -81,6 +81,7 @@ def describe(what: str, taken: str, default: str) -> str:
         "switch": f"{taken} goes on in the middle of {default}'s turn",
         "late": f"the timer for {taken} fires after what else is due",
         "due": f"the timer for {taken} fires now",
+        "choose": f"choose gives {engine.current.name or 'the model'} {taken}, not {default}",
         "select": f"{engine.current.name} selects {taken}, not {default}",
     }[what]
     if what == "switch" and engine.choices and engine.choices.watch.scope and callers():

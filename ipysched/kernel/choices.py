@@ -4,29 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ..trace import kinds
+from ..trace.stops import Stop
 from .actor import Actor, Wakeup
-from .clock import Alarm
+from .clock import NEVER, Alarm
 from .dispatch import Dispatch
 from .jobs import Job, JobQueue
 
 if TYPE_CHECKING:
     from .engine import Engine
 
-# Given what is being decided and the options, a chooser returns an index; 0 is the default.
-#   "band"      actors that are ready in one band
-#   "worker"    actors that could go on now, each on a worker of its own
-#   "switch"    the running actor, at an operation, and the others that could go on instead
-#   "timer"     delayed messages that are due together
-#   "timeout"   the same tasklet twice: it times out now, or after all else that is due now
-#   "expiry"    the same tasklet twice: its timeout, which was put off, waits on, or comes now
-#   "late"      as "timeout", for a delayed message, or the end of work that could be preempted
-#   "due"       as "expiry", for those, and for any that is put off and comes within a slice
-#   "select"    the channels of the cases that are ready
-# Every option has a `name`.
+# A chooser is given the kind of choice and the options, each of which has a `name`. It returns an
+# index, and 0 is what an ordinary run does. Replay tokens hold the kinds, so these must stay.
+#   "band"      which of the actors that are ready in one band runs
+#   "worker"    which of the actors that could go on now does, each on a worker of its own
+#   "switch"    whether the running actor goes on with an operation, or which other goes first
+#   "timer"     which of the delayed messages that are due together comes next
+#   "select"    which of the cases that are ready is taken
+#   "choose"    which of its arguments `choose` returns
+# The rest are questions. Their two options are the same thing, and 1 means yes.
+#   "timeout"   Is a timeout that is due put off, until others have had a turn?
+#   "late"      The same, for a delayed message, or for the end of work that could be preempted.
+#   "expiry"    Does a timeout that was put off come now, between two turns?
+#   "due"       Does any other alarm that was put off come now, or any in the middle of a turn?
+#   "barge"     Is a lock left free, so that a newcomer may get it ahead of its first waiter?
+#   "delay"     Is the code so slow that the next timer comes first? That uses up slack.
+#   "spin"      Have the threads spun until the next timer?
+#   "exit"      Are the daemon threads cut off here, now that nothing else is left?
 Chooser = Callable[[str, Sequence[Any]], int]
+
+
+class Option:
+    """One that is nothing but a name."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
 
 
 def _is_timeout(alarm: Alarm) -> bool:
@@ -50,8 +64,18 @@ class Choices:
         self.settled = False  # which worker goes next has been chosen already
         # Those that let other workers go first, at a point where their own band could take over.
         self.standing: set[Actor] = set()
+        # For each actor that has let others go at an operation: () if that is still to be done, or
+        # else what it has given. Compiled code has no frames in which `explore` could see that.
+        self.results: dict[Actor, tuple[Any, ...]] = {}
         self.watch: Any = None  # under `explore`, it is told of threads
-        self.turn: Callable[[Any, Any], None] | None = None  # is told where steps end
+        # Is called between steps, with the actor that could go on or the dispatcher that is next.
+        self.on_turn: Callable[[Any, Any], None] | None = None
+        self.clock_was_read = False  # by the user's code
+
+        self.is_real_code = False  # threads or asyncio's tasks take part, and so may lose time
+        self.slack = 0  # the ticks that they may still lose
+        self.lost = 0  # and those that they have lost
+        self.jump_to = 0  # the tick to which time has been chosen to pass
 
         self.model: Any = None  # the model's own code, once that has become a thread
         self.building = False  # it has yet to wait or return, so no tasklet may begin
@@ -64,12 +88,56 @@ class Choices:
         self.retries_at_once = False  # before version 3
         self.ranks_hide_preference = False  # version 1
 
+    # Setting up.
+
+    def follow_token(self, version: int, model_points: int | None) -> None:
+        """Keep to the rules under which a token was made."""
+        self.ranks_hide_preference = version == 1
+        self.model_joins_late = self.retries_at_once = version < 3
+        if version < 4:
+            self.most_model_points = model_points or 0
+
+    def report_to(self, watch: Any, on_turn: Callable[[Any, Any], None] | None) -> None:
+        self.watch, self.on_turn = watch, on_turn
+
+    def expect_real_code(self, slack: int) -> None:
+        """Threads or tasks take part from here on. They may lose so many ticks in all."""
+        if not self.is_real_code:
+            self.is_real_code, self.slack = True, slack
+
+    def take_defaults(self) -> None:
+        """Offer no more choices, and report no more turns."""
+        self.chooser, self.on_turn = _default, None
+
+    # What the rest of the run reports.
+
+    def note_model(self, task: Actor) -> None:
+        """The model's own code has become a thread."""
+        self.model, self.building = task, not self.model_joins_late
+
+    def note_retry(self) -> None:
+        self.has_retried = True
+
+    def note_clock_read(self) -> None:
+        self.clock_was_read = True
+
+    def note_stop(self, actor: Actor) -> None:
+        """An actor's step has ended. Unless it has just let others go, it is past that point."""
+        if not self.settled and not self.jump_to:
+            self.results.pop(actor, None)
+
+    # Choices.
+
     def decide(self, what: str, options: Sequence[Any]) -> int:
         """Return the index of the option to take."""
         index = int(self.chooser(what, options)) if len(options) > 1 else 0
         if index:
             self.engine.log.append(kinds.DEPARTURE)
         return index
+
+    def agrees(self, what: str, about: Any) -> bool:
+        """Ask one of the questions."""
+        return self.decide(what, [about, about]) == 1
 
     def _decide_job(self, what: str, first: list[Actor], jobs: list[Job]) -> int:
         return self.decide(what, first + [job.actor for job in jobs])
@@ -82,7 +150,9 @@ class Choices:
         jobs = _first_jobs(dispatch, queue, queue.first())
         return jobs[self._decide_job("band", [], jobs)]
 
-    def at_operation(self, me: Actor, within: bool) -> tuple[int, Dispatch | None] | None:
+    def at_operation(
+        self, me: Actor, within: bool, result: tuple[Any, ...] = ()
+    ) -> tuple[int, Dispatch | None] | None:
         """Let another go on instead of the running actor: `within` its band, or on another worker.
 
         Return None, or the word with which the actor must suspend, and who has the next pick.
@@ -92,9 +162,10 @@ class Choices:
             if self.model_points >= self.most_model_points:
                 return None
             self.model_points += 1
-        if self.turn is not None:
-            self.turn(me, None)
-        self._offer_overdue(me)
+        self.results[me] = result
+        if self.between_steps(me, None):
+            self._stand(me, within)
+            return kinds.STAND, None
         heirs = _heirs(me) if within else []
         others: dict[Any, Actor] = {}
         if engine.resuming or engine.agenda or not dispatch.is_serial:
@@ -103,19 +174,91 @@ class Choices:
             dispatch.vacate(me)
         index = self.decide("switch", [me, *[job.actor for job in heirs], *others.values()]) - 1
         if index < 0:
+            del self.results[me]
             return None
         self.settled = True
         if index < len(heirs):
             dispatch.add_front(me)
             dispatch.chosen = heirs[index]
             return kinds.DISPLACED, dispatch
+        self._stand(me, within)
+        return kinds.STAND, self._put_first([*others][index - len(heirs)])
+
+    def _stand(self, me: Actor, within: bool) -> None:
+        """Have the running actor keep its worker, and wait among those that can go on."""
+        dispatch = me.dispatch
         dispatch.occupy(me)
-        engine.resuming.append(me)
+        self.engine.resuming.append(me)
         if within:
             self.standing.add(me)
-        if dispatch.is_pool and dispatch not in engine.agenda:
+        if dispatch.is_pool and dispatch not in self.engine.agenda:
             dispatch.join_agenda()
-        return kinds.STAND, self._put_first([*others][index - len(heirs)])
+
+    def between_steps(self, running: Actor | None, first: Dispatch | None) -> bool:
+        """Offer all that can come before the next step. Say whether a running actor must stop."""
+        engine = self.engine
+        while True:
+            if self.on_turn is not None:
+                self.on_turn(running, first)
+            if engine.stop is not None:
+                return True
+            is_urgent = self.is_real_code or engine.clock.tick in engine.clock.latest
+            if not is_urgent or not (running or engine.resuming or engine.roster.any_ready()):
+                return False
+            if self._offer_overdue(running) and self.on_turn is not None:
+                self.on_turn(running, first)
+            if not self.is_real_code:
+                return engine.stop is not None
+            if self._only_daemon_threads(running) and self.agrees("exit", _THE_PROGRAM):
+                engine.halt(Stop("finished"))
+            if engine.stop is not None:
+                return True
+            if not self._offer_time(NEVER, True):
+                return False
+            if running is not None:
+                return True
+            self.pass_time()
+
+    def _only_daemon_threads(self, running: Actor | None) -> bool:
+        engine = self.engine
+        if engine.roster.awaited or engine.clock.awaited or engine.patience.runs_to_until():
+            return False
+        actors = [*engine.resuming, *[job.actor for job in engine.roster.queued()]]
+        if running is not None:
+            actors.append(running)
+        return not any(actor.weight or actor.thread is None for actor in actors)
+
+    def _offer_time(self, own_timer: int, may_spin: bool) -> bool:
+        """Ask whether time passes to the next timer, though code is ready. See `pass_time`."""
+        clock = self.engine.clock
+        due = min(clock.next_due(), own_timer)
+        if due == NEVER or due <= clock.tick or self.engine.budget.is_past_until(due):
+            return False
+        if not (self._loses(due - clock.tick) or (may_spin and self.agrees("spin", _THE_PROGRAM))):
+            return False
+        self.jump_to = due
+        return True
+
+    def _loses(self, ticks: int) -> bool:
+        if not (0 < ticks <= self.slack and self.agrees("delay", _THE_PROGRAM)):
+            return False
+        self.slack -= ticks
+        self.lost += ticks
+        return True
+
+    def pass_time(self) -> None:
+        """Move the clock on, if that has been chosen. Nobody may be in the middle of a step."""
+        if self.jump_to:
+            due, self.jump_to = self.jump_to, 0
+            self.engine.move_to(due)
+            self.engine.fire_due()
+
+    def offer_timer(self, due: int) -> bool:
+        """An event loop is busy, and has a timer. Say whether time has passed towards that."""
+        if not self.is_real_code or not self._offer_time(due, True):
+            return False
+        self.pass_time()
+        return True
 
     def _able(self, dispatches: Iterable[Dispatch]) -> dict[Any, Actor]:
         """Return each actor or dispatcher that can go on now, and the actor that stands for it."""
@@ -166,10 +309,12 @@ class Choices:
         if self.settled:
             self.settled = False
             return first
-        if self.turn is not None:
-            self.turn(None, first)
-        if engine.clock.due_now() and (resuming or engine.roster.any_ready()):
-            self._offer_overdue(None)
+        self.pass_time()
+        if self.between_steps(None, first):
+            self.settled = False
+            if first is not None and first not in agenda:
+                agenda.appendleft(first)
+            return None
         if not agenda and not resuming:
             return first
         if first is not None and first.is_pool and resuming:
@@ -190,16 +335,18 @@ class Choices:
             agenda.popleft().is_idle = True
         return self._put_first([*options][index]) if options else None
 
-    def _offer_overdue(self, running: Actor | None) -> None:
+    def _offer_overdue(self, running: Actor | None) -> bool:
         """Let an alarm that was put off come now, between two turns or at an operation.
 
-        It is offered only once something has happened since it was last looked at.
+        It is offered only once something has happened since it was last looked at. Return
+        whether one has come.
         """
         engine = self.engine
-        length = len(engine.recorder)
+        length, has_come = len(engine.recorder), False
         for alarm in engine.clock.due_now():
             what = "expiry" if _is_timeout(alarm) and running is None else "due"
-            if alarm.offered_at not in (-1, length) and self.decide(what, [alarm] * 2):
+            if alarm.offered_at not in (-1, length) and self.agrees(what, alarm):
+                has_come = True
                 engine.log.append(kinds.ACTOR)
                 engine.clock.cancel(alarm)
                 alarm.fire()
@@ -207,6 +354,7 @@ class Choices:
                     running.record(kinds.ACTOR)
         for alarm in engine.clock.due_now():
             alarm.offered_at = len(engine.recorder)
+        return has_come
 
     def order_alarms(self, alarms: list[Alarm]) -> list[Alarm]:
         """Order the alarms that are due now, and put off those that the chooser says to.
@@ -218,15 +366,35 @@ class Choices:
         for place, alarm in enumerate(alarms):
             if not isinstance(alarm, Wakeup):
                 alarm = messages.pop(self.decide("timer", messages))
+            if _is_timeout(alarm) and self._may_overrun(alarm):
+                continue
             if (
                 _can_be_late(alarm)
                 and (ordered or place + 1 < len(alarms))  # something has to happen first
-                and self.decide("timeout" if _is_timeout(alarm) else "late", [alarm] * 2)
+                and self.agrees("timeout" if _is_timeout(alarm) else "late", alarm)
             ):
                 self.engine.clock.set(alarm, 0)
             else:
                 ordered.append(alarm)
         return ordered
+
+    def _may_overrun(self, alarm: Alarm) -> bool:
+        """A wait that began a little late times out that much later. Offer the next timer's."""
+        clock = self.engine.clock
+        if not self.slack:
+            return False
+        ticks = clock.next_due() - clock.tick
+        if not self._loses(ticks):
+            return False
+        clock.set(alarm, ticks)
+        return True
+
+
+_THE_PROGRAM: Final = Option("the program")
+
+
+def _default(what: str, options: Sequence[Any]) -> int:
+    return 0
 
 
 def _first_jobs(dispatch: Dispatch, queue: JobQueue, like: Job) -> list[Job]:
@@ -252,7 +420,8 @@ def _heirs(me: Actor) -> list[Job]:
     if not bands:
         return []
     verdict = dispatch.hooks.displaces(me, bands)
-    if len(bands) > 1 if verdict is None else verdict:
+    must_yield = len(bands) > 1 if verdict is None else verdict
+    if must_yield:
         return []
     jobs, seats = _first_jobs(dispatch, me.band, me), dispatch.seats
     return jobs if seats is None else [job for job in jobs if seats.suits(job.actor, me)]

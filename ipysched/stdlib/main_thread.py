@@ -12,7 +12,7 @@ from sys import _getframe
 from typing import Any
 
 from ..host import patches
-from ..kernel import api
+from ..kernel import api, lifecycle
 from ..kernel.engine import Engine
 from ..kernel.errors import WouldBlock
 from ..kernel.sites import BASES
@@ -44,7 +44,7 @@ class MainThread:
         for mutex in [*host.world.locks.values()]:
             mutex.pass_to(task)
         if choices is not None:
-            choices.model, choices.building = task, not late
+            choices.note_model(task)
         if mine is host.builder:
             host.world.main_thread = task.thread
             caller, mine.parent = mine.parent, host.stacks.mine.carriers.hub
@@ -82,7 +82,7 @@ class MainThread:
         """An event loop has the block's stack, and gives it back only while the run goes on."""
         frozen = self.engine.frozen
         if frozen is not None and frozen.stack is self.task.stack:
-            frozen.error = error
+            frozen.fail_next(error)
         else:
             self.task.interrupt(error)
 
@@ -93,7 +93,7 @@ class MainThread:
         if self.is_driving and engine.current is self.task and engine.host.has_turn():
             self._made()
             api.rest(self.task)
-            engine.stop = None
+            lifecycle.restate_stop(engine, None)
 
     def retire(self) -> None:
         """The run is being closed. A block's code goes on, and so is not to be unwound."""

@@ -73,7 +73,7 @@ class Operation:
     def time_out(self) -> None:
         """The real code now makes one last try. Under a token before version 3, it made none."""
         if (choices := self.world.engine.choices) is not None and self.refusal is not None:
-            choices.has_retried = True
+            choices.note_retry()
             if choices.retries_at_once:
                 raise self.refusal
 
@@ -95,7 +95,7 @@ def wake_to_retry(world: World, task: Any, queue: WaitQueue) -> None:
     """
     api.wake(task, queue)
     if (choices := world.engine.choices) is not None:
-        choices.has_retried = True
+        choices.note_retry()
         if choices.retries_at_once and world.engine.current.id:
             world.lenders[task] = world.engine.current, world.engine.host.current_stack()
             _suspended(world, api.switch_out_of_turn, task, task.stack)

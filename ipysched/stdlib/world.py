@@ -91,7 +91,7 @@ class World:
         if main is None or main.ended or not main.weight:
             self.engine.abort(error, "by a signal's handler")
         elif main is self.engine.current:
-            main.error = error
+            main.fail_next(error)
         else:
             main.interrupt(error)
 

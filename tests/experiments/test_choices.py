@@ -21,6 +21,7 @@ from ipysched import (
     spawn,
     work,
 )
+from ipysched.exploring.choosing import choose
 from ipysched.exploring.explore import explore
 
 
@@ -279,3 +280,14 @@ def test_a_peer_never_displaces_under_a_users_policy():
         spawn(lambda: None, name="low")
 
     assert orders(model, policy=Highest) == ["peer sender low", "sender peer low"]
+
+
+def test_choose_gives_the_first_in_an_ordinary_run_and_each_under_explore():
+    seen = []
+    assert choose("kept", "lost") == "kept"
+    assert explore(lambda: spawn(lambda: seen.append(choose(1, 2, 3))) and None).exhausted
+    assert {*seen} == {1, 2, 3}
+    found = explore(lambda: spawn(lambda: 1 / choose(1, 0), name="A") and None)
+    assert found.departures[0].endswith("choose gives A 0, not 1")
+    with pytest.raises(TypeError, match="something to choose from"):
+        choose()

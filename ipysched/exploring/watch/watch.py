@@ -58,8 +58,8 @@ class Watch:
         self.engine, self.scope, self.observer = engine, scope, observer
         self.wanted = False
         assert engine.choices is not None
-        engine.choices.watch = observer.watch = self
-        engine.choices.turn = observer.turn
+        observer.watch = self
+        engine.choices.report_to(self, observer.turn)
         self.footprints: Any = scope and Calls(scope.follows)
         self.threads: dict[Any, Any] = {}  # by tasklet, its `Thread`, or None in a pool
         self.unseen: set[Any] = set()  # actors whose outermost code is not watched
