@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from .agents.timer import Timer
     from .comparing.compare import compare
     from .comparing.smallest import smallest
+    from .exploring.choosing import choose
     from .exploring.explore import assert_no_schedule_fails, explore
     from .exploring.replay import ReplayDiverged
     from .load.arrivals import arrivals
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from .sync.rwlock import RWLock
     from .sync.scopes import TaskGroup, timeout
     from .sync.select import select
+    from .sync.store import Store
     from .trials.trial import NotRepeatable
 
 __version__ = "0.2.0"
@@ -63,6 +65,7 @@ _ON_FIRST_USE = {
     ".agents.states": "State",
     ".agents.timer": "Timer",
     ".comparing.compare": "compare",
+    ".exploring.choosing": "choose",
     ".exploring.explore": "assert_no_schedule_fails explore",
     ".comparing.smallest": "smallest",
     ".trials.trial": "NotRepeatable",
@@ -73,6 +76,7 @@ _ON_FIRST_USE = {
     ".sync.barrier": "Barrier",
     ".sync.condition": "Condition",
     ".sync.container": "Container",
+    ".sync.store": "Store",
     ".sync.event": "Event",
     ".sync.locks": "Lock RLock Semaphore",
     ".sync.rwlock": "RWLock",
@@ -115,6 +119,7 @@ __all__ = [
     "ShortestFirst",
     "Shuffle",
     "State",
+    "Store",
     "Strict",
     "Stride",
     "TaskGroup",
@@ -125,6 +130,7 @@ __all__ = [
     "abort",
     "arrivals",
     "assert_no_schedule_fails",
+    "choose",
     "compare",
     "current_tasklet",
     "drop",

@@ -5,6 +5,7 @@ from typing import Any
 from .kernel.checks import count_of, name_of, ticks_of, time_of
 from .kernel.dispatch import Dispatch
 from .kernel.engine import Engine, here
+from .kernel.operations import OTHER_WORKERS
 from .policies.names import policy_of
 from .trace.text import brief
 
@@ -17,6 +18,12 @@ def fifo_of(value: object) -> str:
     if (text := str(value).strip().lower()) not in FIFOS:
         raise ValueError(f"fifo cannot be {value!r}: use one of {', '.join(FIFOS)}")
     return text
+
+
+def workers_of(value: object) -> int:
+    if (workers := count_of(value, "the number of workers", 1)) > MOST_WORKERS:
+        raise ValueError(f"{workers:,} workers are too many: the limit is {MOST_WORKERS:,}")
+    return workers
 
 
 class Dispatcher:
@@ -44,13 +51,26 @@ class Dispatcher:
         if workers is None:
             workers = 1 if main is None else main.workers
         self.policy = policy_of(policy)
-        self.workers = count_of(workers, "the number of workers", 1)
-        if self.workers > MOST_WORKERS:
-            raise ValueError(f"{workers:,} workers are too many: the limit is {MOST_WORKERS:,}")
+        self._workers = workers_of(workers)  # with which each run begins
         self.switch_cost = time_of(switch_cost, "the cost of a switch")
         self.fifo, self.batch = fifo_of(fifo), count_of(batch, "a batch", 1)
         if self.name is not None:
             self._declare(here.engine, self.name)
+
+    @property
+    def workers(self) -> int:
+        """It can be set during a run. If it is lowered, those that are busy finish their slices."""
+        dispatch = here.engine.roster.dispatches.get(self)
+        return self._workers if dispatch is None else dispatch.workers
+
+    @workers.setter
+    def workers(self, value: int) -> None:
+        workers, engine = workers_of(value), here.engine
+        engine.current.before_call(OTHER_WORKERS)
+        dispatch_of(engine, self).resize(workers)
+        if not engine.running:
+            self._workers = workers
+        engine.current.offer_switch(OTHER_WORKERS)
 
     def __repr__(self) -> str:
         usual = {"switch_cost": 0, "fifo": "agent", "batch": 1}
@@ -73,7 +93,7 @@ class Dispatcher:
         if name == "main":
             if roster.main.bands:
                 raise ValueError("the dispatcher 'main' is in use: make it before any tasklet")
-            roster.main.configure(self.policy, self.workers)
+            roster.main.configure(self.policy, self._workers)
             roster.dispatches[self] = self._tune(roster.main)
         roster.declared[name] = self
         dispatch_of(engine, self)
@@ -94,6 +114,6 @@ def dispatch_of(engine: Engine, dispatcher: Any) -> Dispatch:
     if dispatcher is not None and dispatcher not in roster.dispatches:
         name = dispatcher.name or f"private {len(roster.dispatches)}"
         roster.dispatches[dispatcher] = dispatcher._tune(
-            Dispatch(engine, name, dispatcher.policy, dispatcher.workers)
+            Dispatch(engine, name, dispatcher.policy, dispatcher._workers)
         )
     return roster.dispatches[dispatcher]

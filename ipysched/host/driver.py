@@ -138,7 +138,7 @@ class Host:
 
     def run_at_once(self, task: Any) -> None:
         engine, dispatch, roster = self.engine, task.dispatch, self.engine.roster
-        if engine.frozen is not None or engine.resuming or not dispatch.free or engine.closed:
+        if engine.frozen is not None or engine.resuming or dispatch.free <= 0 or engine.closed:
             return
         stop, newcomers = engine.stop, dict(roster.newcomers)
         lifecycle.pick_next(task)

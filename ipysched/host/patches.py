@@ -30,7 +30,7 @@ AFRESH: dict[str, Callable[[Any], None]] = {}  # what to call each time that one
 TOOLS = (
     "IPython", "_pydev_bundle", "_pydevd_bundle", "_pytest", "bdb", "comm", "coverage", "debugpy",
     "distributed", "execnet", "importlib", "ipykernel", "ipysched", "ipywidgets", "jupyter_client",
-    "pydevd", "tqdm", "zmq",
+    "pluggy", "pydevd", "pytest_cov", "pytest_timeout", "tqdm", "xdist", "zmq",
 )  # fmt: skip
 # So have these, which deal with other processes on the program's behalf.
 PROCESSES = ("asyncio.unix_events", "concurrent.futures.process", "multiprocessing", "subprocess")

@@ -46,6 +46,7 @@ class Dispatch:
         self.chosen: Job | None = None  # picked ahead of time, and still in its band
         self.favoured: Job | None = None  # goes first in its band, whatever the policy's order
         self.has_agents = False
+        self.has_affinities = False
 
         self.working: dict[Actor, None] = {}  # those in `work`, if the policy is not passive
         self.just_preempted: Job | None = None  # it is not preempted again until something changes
@@ -56,8 +57,9 @@ class Dispatch:
 
     def configure(self, policy: Any, workers: int) -> None:
         """Take a policy and workers, before anything is queued."""
-        self.workers = self.free = workers
-        self.is_pool = workers > 1
+        self.workers = workers
+        self.free = workers  # below 0 while more are busy than `resize` has left
+        self.is_pool = workers > 1  # it stays one, whatever `resize` leaves
         self.taken: set[int] = set()  # the numbers of the workers that are not free
         self.spare: list[int] = [*range(workers)]  # a heap of every free worker, and some taken
         self.unlisted: set[int] = set()  # the taken ones that are not in that heap
@@ -76,6 +78,31 @@ class Dispatch:
         infos[self.id] = DispatcherInfo(
             infos[self.id].name, brief(policy), workers, policy.banded, policy.grounds, captions
         )
+
+    def resize(self, workers: int) -> None:
+        """Change the number of workers. Those that are busy finish their slices."""
+        if workers > 1 and not self.is_pool:
+            self._become_pool()
+        for worker in range(self._most_workers(), workers):
+            heappush(self.spare, worker)
+        if self.has_affinities and self.is_pool:
+            self.need_seats().has_pinned = True
+        self.free += workers - self.workers
+        self.workers = workers
+        self.recorder.valued(self.id << kinds.BITS | kinds.WORKERS, workers)
+        self.reconsider(always=True)
+
+    def _most_workers(self) -> int:
+        """Return the most that it has had at once."""
+        return len(self.spare) + len(self.unlisted)
+
+    def _become_pool(self) -> None:
+        if not self.free:
+            self.taken.add(0)
+            self.is_idle = self.is_idle or self.is_serial  # it has kept the turn for its one worker
+        self.is_pool, self.is_serial = True, False
+        if self.has_agents:
+            self.expect_agents()
 
     def queue_of(self, priority: int) -> JobQueue:
         """Return a priority's queue, which is made on first use."""
@@ -120,12 +147,13 @@ class Dispatch:
 
     def pin(self, name: str, affinity: tuple[int, ...]) -> None:
         """Check a new tasklet's affinity, and prepare to honour it."""
-        if affinity[-1] >= self.workers:
+        if affinity[-1] >= self._most_workers():
             raise ValueError(
                 f"{name} cannot use worker {affinity[-1]}: they are numbered from "
-                f"0, and {self.recorder.dispatchers[self.id].name!r} has {self.workers}"
+                f"0, and {self.recorder.dispatchers[self.id].name!r} has {self._most_workers()}"
             )
-        if len(affinity) < self.workers:
+        self.has_affinities = True
+        if len(affinity) < self._most_workers():
             self.need_seats().has_pinned = True
 
     # Joining a band. The caller then records the event that says so.
@@ -313,14 +341,17 @@ class Dispatch:
         """Say whether there is a job for a free worker, if need be after a preemption."""
         chosen = self.chosen
         if chosen is not None:
-            if self.free and chosen.queue is chosen.actor.band:
+            if self.free > 0 and chosen.queue is chosen.actor.band:
                 return True
             self.chosen = None
         if self.highest_queue() is None:
             return False
-        if self.free and (self.takes_any_job or self.ready_bands()):
+        if self.free > 0 and (self.takes_any_job or self.ready_bands()):
             return True
-        return self.hooks.preemptive and self._preempt()
+        while self.hooks.preemptive and self._preempt():
+            if self.free > 0:
+                return True
+        return False
 
     def pick(self) -> Job:
         """Return the job that is next, and leave it in its band."""

@@ -52,7 +52,10 @@ class Seats:
 
     def _free_for(self, actor: Actor) -> list[int]:
         """Return the free workers among those that an actor is pinned to."""
-        return [worker for worker in actor.affinity if worker not in self.dispatch.taken]
+        return [worker for worker in actor.affinity if self._is_free(worker)]
+
+    def _is_free(self, worker: int) -> bool:
+        return worker < self.dispatch.workers and worker not in self.dispatch.taken
 
     def _only(self, bands: list[Band], fits: Callable[[Actor], bool]) -> list[Band]:
         def test(job: Job) -> bool:
@@ -64,7 +67,8 @@ class Seats:
 
     def suits(self, actor: Actor, running: Actor) -> bool:
         """Say whether an actor could have a running one's worker."""
-        may_use = not actor.affinity or running.worker in actor.affinity
+        is_open = running.worker < self.dispatch.workers
+        may_use = not actor.affinity or (is_open and running.worker in actor.affinity)
         return may_use and actor not in self.switching_to
 
     def eligible(self, bands: list[Band], instead_of: Actor | None) -> list[Band]:
@@ -74,13 +78,13 @@ class Seats:
         if instead_of is not None:
             running = instead_of
             return self._only(bands, lambda each: self.suits(each, running))
-        if not self.dispatch.free:
+        if self.dispatch.free <= 0:
             return []
         return self._only(bands, lambda each: not each.affinity or bool(self._free_for(each)))
 
     def rivals(self, bands: list[Band], me: Actor) -> list[Band]:
         """Of those who could have a running tasklet's worker, leave out any with another free."""
-        free = self.dispatch.free
+        free = max(0, self.dispatch.free)
         if len([*islice(chain.from_iterable(bands), free)]) == free:  # enough for all free workers
             return bands
         return self._only(bands, lambda each: self._free_for(each) == [me.worker])
@@ -88,7 +92,7 @@ class Seats:
     def worker_for(self, actor: Actor) -> int:
         """Return the lowest free worker that it may use, unless another saves a switch."""
         own = actor.worker
-        if own not in self.dispatch.taken and actor is self.last.get(own):
+        if self._is_free(own) and actor is self.last.get(own):
             return own
         return min(self._free_for(actor)) if actor.affinity else self.dispatch.lowest_free()
 

@@ -4,11 +4,11 @@ from math import inf
 from numbers import Integral, Real
 from typing import Any
 
-from ..kernel.resource import Resource
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from ..trace.text import brief
 from ..trace.trace import ResourceInfo
+from .stock import Stock
 
 SLACK = 1e-12  # of the highest level so far: what sums of floats may be out by
 
@@ -21,7 +21,7 @@ def _amount_of(value: Any, what: str) -> float:
     return int(value) if isinstance(value, Integral) else float(value)
 
 
-class Container(Resource):
+class Container(Stock):
     """Holds from 0 to `capacity`. `put` waits for room, and `get` for enough, each in turn."""
 
     _role = "container"
@@ -47,10 +47,10 @@ class Container(Resource):
 
     def _reset(self) -> None:
         self._level = self._highest = self._first
-        word = self._word(kinds.WAIT)
-        # A waiter's `value` is the change that it would make.
-        self._putters, self._getters = WaitQueue(self, word), WaitQueue(self, word)
-        self._record_level()
+        super()._reset()
+
+    def _fullness(self) -> float:
+        return self._level
 
     def _readings(self) -> dict[str, Any]:
         return {"level": self._level}
@@ -82,14 +82,8 @@ class Container(Resource):
     def _change(self, me: Any, change: float, kind: int, timeout: float | None) -> Any:
         queue = self._putters if kind == kinds.PUT else self._getters
         if not (change and queue.size) and self._apply(change):
-            me.engine.log.append(self._word(kind))
-            self._serve()
-            self._record_level()
-            return me.proceed(None, True)
-        me.prepare_wait(queue, timeout)
-        me.engine.recorder.valued(kinds.ASK, change)
-        me.offer(change)
-        return me.wait(queue, None)
+            return self._finish(me, kind, None)
+        return self._wait(me, kind, change, abs(change), timeout)
 
     def _apply(self, change: float) -> bool:
         """Make a change if it fits, and say whether it did."""
@@ -116,6 +110,3 @@ class Container(Resource):
     def _make_way(self, leaver: Any) -> None:
         if self._serve(self._word(kinds.ADVANCE)):
             self._record_level()
-
-    def _record_level(self) -> None:
-        self._engine.recorder.valued(self._word(kinds.LEVEL), self._level)

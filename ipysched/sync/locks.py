@@ -15,6 +15,7 @@ from ..kernel.resource import Resource
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from ..trace.trace import ResourceInfo
+from .preemption import evict, forget_eviction
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -27,12 +28,17 @@ class Held(Resource):
 
     def release(self) -> None:
         """Get out, and let the first waiter in."""
+        self._release(1)
+
+    def _release(self, times: int) -> None:
         try:
             me = self._begin_call()
         except TaskletExit:
-            self._leave_killed()
+            for _ in range(times):
+                self._leave_killed()
             raise
-        self._leave(me)
+        for _ in range(times):
+            self._leave(me)
         me.after_call(True)
 
     def _leave_killed(self) -> None:
@@ -70,30 +76,62 @@ class _Release(Operation):
 
 @mypyc_attr(allow_interpreted_subclasses=True)
 class Semaphore(Held):
-    """Lets at most `permits` holders in at once. Waiters get in by priority, then by arrival."""
+    """Lets at most `permits` holders in at once. Waiters get in by priority, then by arrival.
+
+    If it is `preemptive`, one that finds it full takes the permit of the holder of lowest priority,
+    if that is below its own. That holder gets an `Interrupt`, whose cause is the semaphore.
+    """
 
     _role: ClassVar[str] = "semaphore"
-    _contents: ClassVar[tuple[str, ...]] = ("_free", "_queues", "_waiting")
+    _contents: ClassVar[tuple[str, ...]] = ("_capacity", "_free", "_queues", "_waiting", "_holders")
 
-    def __init__(self, permits: SupportsIndex = 1, name: object = None) -> None:
-        self._permits = count_of(permits, "a semaphore's permits")
+    def __init__(
+        self, permits: SupportsIndex = 1, name: object = None, preemptive: object = False
+    ) -> None:
+        self._permits = count_of(permits, "a semaphore's permits")  # with which each run begins
+        self._preemptive = bool(preemptive)
         super().__init__(name)
 
     def _describe(self) -> ResourceInfo:
         return ResourceInfo(self._role, self._name, self._permits, 0, False, True, None)
 
     def _reset(self) -> None:
-        self._free = self._permits
+        self._capacity = self._permits
+        self._free = self._permits  # below 0 while more are inside than a lowered capacity allows
+        self._holders: list[Actor] = []  # in the order that they got in; kept only if preemptive
         self._queues: list[WaitQueue | None] = [None] * BANDS  # by priority
         self._waiting = 0
 
     def _readings(self) -> dict[str, Any]:
-        return {"available": self._free}
+        return {"available": max(0, self._free), "capacity": self._capacity}
 
     @property
     def available(self) -> int:
         """How many could get in now."""
         return int(self._read("available"))
+
+    @property
+    def capacity(self) -> Any:
+        """How many it lets in at once. If it is lowered, those who are inside stay."""
+        return self._read("capacity")
+
+    @capacity.setter
+    def capacity(self, value: Any) -> None:
+        self._resize(count_of(value, "a semaphore's capacity"))
+
+    def _resize(self, capacity: int) -> None:
+        me = self._begin_call()
+        if not me.engine.running:
+            self._permits = capacity
+        self._free += capacity - self._capacity
+        self._capacity = capacity
+        me.engine.recorder.valued(self._word(kinds.CAPACITY), capacity)
+        self._let_in()
+        me.after_call(True)
+
+    def release(self, n: SupportsIndex = 1) -> None:
+        """Give back `n` permits, and let as many waiters in."""
+        self._release(count_of(n, "the number to release", 1))
 
     def _queue(self, priority: int) -> WaitQueue:
         queue = self._queues[priority]
@@ -124,11 +162,14 @@ class Semaphore(Held):
         return self.acquire()
 
     def _acquire(self, me: Actor, timeout: object) -> Any:
-        if self._free:
-            self._admit(me)
+        has_evicted = False
+        while self._preemptive and self._free <= 0 and evict(self, self._holders, me):
+            self._free, has_evicted = self._free + 1, True
+        if self._free > 0:
             self._free -= 1
+            self._admit(me)
             self._record(kinds.ACQUIRE)
-            return me.proceed(True, False, ANYONE, self)
+            return me.proceed(True, has_evicted, ANYONE, self)
         queue = self._queue(me.level)
         me.prepare_wait(queue, timeout)
         self._waiting += 1
@@ -138,17 +179,26 @@ class Semaphore(Held):
 
     def _admit(self, holder: Actor) -> None:
         """Someone has got in."""
+        if self._preemptive:
+            self._holders.append(holder)
 
     def _leave(self, me: Actor) -> None:
+        if self._preemptive:
+            if me not in self._holders:  # its permit has been taken from it
+                forget_eviction(self, me)
+                return
+            self._holders.remove(me)
         self._record(kinds.RELEASE)
-        queue = self._first_queue()
-        if queue is None:
-            self._free += 1
-            return
-        self._waiting -= 1
-        waiter = queue.take()
-        waiter.admit(self)
-        self._admit(waiter)
+        self._free += 1
+        self._let_in()
+
+    def _let_in(self) -> None:
+        while self._free > 0 and (queue := self._first_queue()) is not None:
+            self._free -= 1
+            self._waiting -= 1
+            waiter = queue.take()
+            waiter.admit(self)
+            self._admit(waiter)
 
     def _abandoned(self) -> None:
         self._waiting -= 1
@@ -182,7 +232,9 @@ class Lock(Semaphore):
     """
 
     _role: ClassVar[str] = "lock"
-    _contents: ClassVar[tuple[str, ...]] = ("_free", "_queues", "_waiting", "_holder", "_depth")
+    _contents: ClassVar[tuple[str, ...]] = (
+        "_capacity", "_free", "_queues", "_waiting", "_holders", "_holder", "_depth",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -209,6 +261,14 @@ class Lock(Semaphore):
     @property
     def locked(self) -> bool:
         return not self.available
+
+    def _resize(self, capacity: int) -> None:
+        raise AttributeError(f"the lock {self.name!r} has one holder: for more, use a Semaphore")
+
+    def _release(self, times: int) -> None:
+        if times != 1:
+            raise TypeError(f"the lock {self.name!r} is released once at a time: call release()")
+        super()._release(1)
 
     def _acquire(self, me: Actor, timeout: object) -> Any:
         own = me.level if me.own_level is None else me.own_level

@@ -149,6 +149,8 @@ ADVANCE: Final = _add("advance", "resource")
 PUT: Final = _add("put", "resource")
 GET: Final = _add("get", "resource")
 LEVEL: Final = _add("level", "resource", valued=True)
+CAPACITY: Final = _add("capacity", "resource", valued=True)  # a semaphore's, from here on
+WORKERS: Final = _add("workers", "number", valued=True)  # of this dispatcher, from here on
 
 # A message is sent on a route, and queued or turned away.
 POST: Final = _add("post", "route", state="ready", carries=True)

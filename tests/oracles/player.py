@@ -70,15 +70,17 @@ class Player:
         self.awaits = {task.name for task in program.tasks if task.awaits}
         self.actors, self.timers, self.sent = {}, {}, Counter()
         self.homes = {name: main if name == "main" else name for name in program.dispatchers}
+        self.dispatchers = {}
         for name, (_, _, workers) in program.dispatchers.items():
             if (tuning := program.tuning.get(name, {})) or self.homes[name] != "main":
-                ip.Dispatcher(self.homes[name], policy_of(program, name), workers, **tuning)
+                policy = policy_of(program, name)
+                self.dispatchers[name] = ip.Dispatcher(self.homes[name], policy, workers, **tuning)
         self.things = things = {"all": ip.Mailbox("all")}
         for name, (capacity, preference) in program.channels.items():
             every = preference == "schedule_all"
             things[name] = ip.Channel(name, "none" if every else preference, capacity, every)
         self.make_locks()
-        things |= {name: ip.Semaphore(count, name) for name, count in program.semaphores.items()}
+        self.make_semaphores()
         things |= {name: ip.Event(name) for name in program.events}
         for desk in program.desks:
             self.open(desk)
@@ -89,6 +91,9 @@ class Player:
 
     def make_locks(self):
         self.things |= {name: ip.Lock(name, each) for name, each in self.program.locks.items()}
+
+    def make_semaphores(self):
+        self.things |= {name: ip.Semaphore(n, name) for name, n in self.program.semaphores.items()}
 
     def open(self, desk):
         agent = ip.Agent(desk.name, desk.priority, self.homes[desk.dispatcher])

@@ -1,7 +1,7 @@
 """Random programs run on the product as they do on the reference."""
 
 import pytest
-from oracles import primitives, schedules
+from oracles import primitives, resources, schedules
 from oracles.programs import Program, Task
 from oracles.reference import Reference
 from oracles.seeds import tally
@@ -15,6 +15,10 @@ def test_the_slices_of_random_programs_are_those_of_the_rules(first):
 
 def test_monitors_barriers_containers_and_interrupts_follow_the_rules_too():
     assert {*tally(primitives, range(300))} >= {"finished", "blocked", "paused"}
+
+
+def test_stores_shifts_and_preemption_follow_the_rules_too():
+    assert {*tally(resources, range(300))} >= {"finished", "blocked"}
 
 
 def test_the_reference_keeps_who_held_and_who_woke():

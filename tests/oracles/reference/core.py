@@ -63,7 +63,7 @@ class Core:
     def find_next(self, may_start):
         """Do the next thing that there is to do at this time. False if there is none."""
         home = self.turn
-        if home is not None and home.workers > 1 and self.worked:
+        if home is not None and home.is_pool and self.worked:
             self.line.insert(0, home)
             self.turn = None
         elif home is not None and self.can_start(home):
@@ -198,15 +198,20 @@ class Core:
             bands = {p: [e for e in band if self.usable(e) & workers] for p, band in bands.items()}
         return [band for band in bands.values() if band]
 
+    def room(self, home):
+        return max(0, home.workers - len(home.taken) - len(home.switches))
+
     def free(self, home):
         taken = [each.worker for each in home.taken] + [each[0] for each in home.switches]
-        return {*range(home.workers)} - {*taken}
+        return {*range(home.workers)} - {*taken} if self.room(home) else set()
 
     def usable(self, entry):
         home = entry.actor.home
         if self.is_busy(entry) or any(each[1] is entry.actor for each in home.switches):
             return set()
-        return {*(entry.actor.affinity or range(home.workers))}
+        if entry.actor.affinity:
+            return {*entry.actor.affinity} & {*range(home.workers)}
+        return {*range(max(home.workers, home.most))}
 
     def takes_turns(self, home):
         return home.policy.turns or home.batch > 1 or home.fifo != "agent"
@@ -214,12 +219,12 @@ class Core:
     def is_busy(self, entry):
         """Say whether it is a demand for an agent that is in a handler, on another worker."""
         actor = entry.actor
-        return entry is not actor and actor.state == "running" and actor.home.workers > 1
+        return entry is not actor and actor.state == "running" and actor.home.is_pool
 
     def are_peers(self, one, other):
         """Say whether two tasklets are of one band on one worker."""
         policy = one.home.policy
-        if one.desk or one.home is not other.home or one.home.workers > 1 or not policy.hands_over:
+        if one.desk or one.home is not other.home or one.home.is_pool or not policy.hands_over:
             return False
         if policy.ranked:
             return policy.rank(one) == policy.rank(other)
@@ -307,7 +312,7 @@ class Core:
             return True
         seats = home.pinned or home.switch_cost
         waiting = home.policy.preemptive and (home.ready if seats else self.bands(home))
-        return bool(waiting) and self.preempt(home)
+        return bool(waiting) and self.preempt(home) and (self.room(home) or self.has_pick(home))
 
     def outranked(self, tasklet, bands):
         home = tasklet.home
@@ -361,7 +366,8 @@ class Core:
         home = me.home
         if me.desk or not (bands := self.bands(home, me)):
             return False
-        if sum(map(len, bands)) < len(free := self.free(home)):
+        if sum(map(len, bands)) < self.room(home):
+            free = self.free(home)
             # There is a worker for each of them, and for this one, unless one needs just its own.
             needy = ([e for e in band if self.usable(e) & free == {me.worker}] for band in bands)
             if not (bands := [band for band in needy if band]):
@@ -377,7 +383,7 @@ class Core:
         actor.boost = home.policy.boost(self, self.band_of(entry))
         home.ready.remove(entry)
         home.favoured = None
-        home.news = max(0, home.news - 1) if home.workers > 1 else 0
+        home.news = max(0, home.news - 1) if home.is_pool else 0
         actor.worker, home.seat = min(self.free(home)) if home.seat is None else home.seat, None
         actor.state, actor.started, actor.used = "running", True, 0
         home.policy.starts(self, actor)

@@ -216,7 +216,7 @@ class Reference(Core):
         lanes = self.takes_turns(home) and any(
             e.desk and e.home is home for e in self.actors.values()
         )
-        watches = home.workers > 1 or home.switch_cost or lanes or home.policy.watches_work
+        watches = home.is_pool or home.switch_cost or lanes or home.policy.watches_work
         self.turn = home if watches else None
 
     # Channels
@@ -319,7 +319,7 @@ class Reference(Core):
 
     def do_acquire(self, me, name, timeout):
         gate = self.things[name]
-        if gate.free:
+        if gate.free > 0:
             gate.free -= 1
             gate.holders.append(me)
             me.granted = gate
@@ -340,15 +340,17 @@ class Reference(Core):
         elif gate.owned:
             return "refused"
         self.rerank(me)
-        if waiters := self.waiters(gate, "acquire"):
+        gate.free += 1
+        return self.open_gate(gate, me, "release")
+
+    def open_gate(self, gate, by, cause):
+        while gate.free > 0 and (waiters := self.waiters(gate, "acquire")):
             first = max(waiters, key=lambda waiter: waiter.priority)
-            self.wake(first, me, "release", gate)
+            self.wake(first, by, cause, gate)
             first.granted = gate
             gate.holders.append(first)
+            gate.free -= 1
             self.pass_on(gate)
-        else:
-            gate.free += 1
-        return None
 
     do_let_go = do_release
 
@@ -427,7 +429,7 @@ class Reference(Core):
         new = self.add(task, daemon=task.daemon, estimate=task.estimate, todo=[*task.body])
         new.awaits, new.tickets, new.own_period = task.awaits, task.tickets, task.period
         new.affinity = task.affinity
-        new.home.pinned |= len(task.affinity or range(new.home.workers)) < new.home.workers
+        new.home.pinned |= 0 < len(task.affinity or ()) < max(new.home.workers, new.home.most)
         if task.deadline is not None:
             self.do_deadline(me, name, task.deadline)
         if task.at > self.now:

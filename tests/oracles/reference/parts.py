@@ -31,6 +31,11 @@ class Home:
     favoured: Any = None  # by a channel's preference, or by a kill
     picked: Any = None  # by a user's policy, in the place of a running tasklet
     news: int = 0  # changes that the policy has not been asked about
+    most: int = 1  # the most workers that it has had, if their number has changed
+
+    @property
+    def is_pool(self):
+        return max(self.workers, self.most) > 1
 
 
 @part
