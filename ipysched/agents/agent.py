@@ -83,6 +83,8 @@ class Agent:
         methods = {
             key: value for cls in type(self).__mro__[::-1] for key, value in vars(cls).items()
         }
+        for key in methods.keys() & {"on_start", "on_finish"}:
+            check_plain(methods[key], "a handler")
         self._states = {
             state.name: state
             for state in (DEFAULT, ANY, *methods.values())

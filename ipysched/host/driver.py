@@ -20,7 +20,7 @@ from ..trace.recorder import Mark, Recorder
 from ..trace.stops import LIMITS, Stop
 from ..trace.text import error_text
 from ..trace.trace import Trace
-from . import patches
+from . import patches, unawaited  # noqa: F401 - it puts its patch in place
 from .collector import collector
 from .interrupts import Guard
 from .output import Redirected, follow_cell, overheard, rejoin_cell, unwinding_streams

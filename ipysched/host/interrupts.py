@@ -85,6 +85,14 @@ def _is_event_loops(frame: FrameType | None) -> bool:
     return module.startswith(("asyncio.", "ipysched.stdlib.aio."))
 
 
+def raise_in_script(engine: Engine, frame: FrameType | None, error: BaseException) -> None:
+    """Raise a signal's exception in a whole program's main thread, and never in the scheduler."""
+    if engine.running and is_outside_scheduler(frame) and not _is_event_loops(frame):
+        raise error
+    engine.host.world.on_signal(error)
+    engine.request_pause(OUT_OF_TIME)  # after which it is delivered, however busy the run is
+
+
 def _at_rest(frame: FrameType) -> bool:
     operations = frame.f_code.co_code[frame.f_lasti :: 2]
     return next(code for code in operations if code != EXTENDED_ARG) in _RESTS
@@ -140,7 +148,7 @@ class Guard:
                 engine.withdraw_request()
                 raise KeyboardInterrupt
             if engine is not None and engine.host.is_script:
-                return self._interrupt_script(engine, frame)
+                return raise_in_script(engine, frame, KeyboardInterrupt())
             if self.interrupted and not self.over:
                 raise KeyboardInterrupt
             self.interrupted = True
@@ -153,13 +161,6 @@ class Guard:
             if self.helper is None:
                 self._start_helper(RETRY)
             self._watch(frame)
-
-    def _interrupt_script(self, engine: Engine, frame: FrameType | None) -> None:
-        """A whole program gets `KeyboardInterrupt` in its main thread, as under Python."""
-        if is_outside_scheduler(frame) and not _is_event_loops(frame):
-            raise KeyboardInterrupt
-        engine.host.world.on_signal(KeyboardInterrupt())
-        engine.request_pause(OUT_OF_TIME)  # after which it is delivered, however busy the run is
 
     def _take(self, number: int, handler: Any = None) -> None:
         if on_main_thread():

@@ -481,16 +481,18 @@ class Actor(Job):
             error, self.missing_await = self.missing_await, None
             raise error
 
-    def fail_for_missing_await(self, site: int) -> RuntimeError:
-        """End the run, so that nobody can swallow the error, and return that."""
+    def note_missing_await(self, site: int, call: str = "a call that can wait") -> None:
+        """End the run, so that nobody can swallow the error. It is raised at its next call too."""
         place = self.engine.recorder.place_of(site)
         where = "" if place is None else f" ({describe_place(place)})"
-        error = RuntimeError(
-            f"{self.name} is async, and did not await a call that can wait{where}: "
+        self.missing_await = RuntimeError(
+            f"{self.name} is async, and did not await {call}{where}: "
             "put `await` before the call, or `async` before the `with` or `for`"
+            if self.is_async
+            else f"{self.name} did not await {call}{where}, which is async and so has not run: "
+            "make the tasklet async too, and put `await` before the call"
         )
-        self.engine.abort(error, f"in tasklet {self.name!r}")
-        return error
+        self.engine.abort(self.missing_await, f"in tasklet {self.name!r}")
 
     def refusal(self, action: str) -> WouldBlock:
         """Return the error for something that only a tasklet can do."""

@@ -87,7 +87,7 @@ class Operation:
         caller = self.caller
         if self.is_pending and caller.engine.current is caller and not caller.ended:
             site = locate(caller) if self.site == NOWHERE else self.site
-            caller.missing_await = caller.fail_for_missing_await(site)
+            caller.note_missing_await(site)
 
 
 class Call(Operation):

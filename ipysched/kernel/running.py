@@ -135,10 +135,11 @@ def offer_to_guardian(task: Task, error: BaseException) -> bool:
 
 def record_end(task: Task, error: BaseException | None) -> None:
     """Record how a tasklet has ended. An exception that nobody takes fails the run."""
-    engine, missing = task.engine, task.missing_await
+    engine = task.engine
     was_cut_off = error is not None and not isinstance(error, Exception)
-    if missing is None and task.unawaited_call is not None and not was_cut_off:
-        missing = task.fail_for_missing_await(task.unawaited_call)
+    if task.missing_await is None and task.unawaited_call is not None and not was_cut_off:
+        task.note_missing_await(task.unawaited_call)
+    missing = task.missing_await
     if missing is not None and missing is not error:  # the likely cause of any other error
         missing.__context__ = error
         traceback = None if error is None else without_scheduler(error.__traceback__)

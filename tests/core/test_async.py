@@ -1,5 +1,6 @@
 """Async tasklets. The reference scheduler checks their schedules; these pin the rest."""
 
+import asyncio
 import contextvars
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 from support.models import run_model
 
 from ipysched import (
+    Agent,
     Channel,
     Event,
     LimitExceeded,
@@ -288,3 +290,53 @@ with Scheduler() as scheduler:
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.stdout == "['send', 'receive', 'send'] True\n", result.stderr
+
+
+async def helper():
+    await sleep(5)
+
+
+async def forgets_a_helper():
+    helper()
+    await work(1)
+
+
+async def forgets_asyncios_sleep():
+    await asyncio.sleep(1)
+    asyncio.sleep(5)
+
+
+def is_plain_and_calls_a_helper():
+    helper()
+
+
+@pytest.mark.parametrize(
+    ("job", "words"),
+    [
+        (forgets_a_helper, r"did not await helper\(\) \(.*line \d+"),
+        (forgets_asyncios_sleep, r"did not await sleep\(\) \(.*line \d+"),
+        (is_plain_and_calls_a_helper, "make the tasklet async too"),
+    ],
+)
+def test_an_async_function_that_is_called_and_not_awaited_fails_the_run(job, words):
+    with Scheduler() as scheduler, pytest.raises(RuntimeError, match=words):
+        spawn(job)
+        scheduler.run()
+
+
+def test_a_real_programs_task_that_forgets_an_await_gets_pythons_warning():
+    async def main():
+        asyncio.sleep(5)
+
+    with Scheduler() as scheduler, pytest.warns(RuntimeWarning, match="never awaited"):
+        spawn(lambda: asyncio.run(main()))
+        assert scheduler.run().status == "finished"
+
+
+def test_an_agent_whose_on_start_would_never_run_its_body_is_refused():
+    class Eager(Agent):
+        async def on_start(self):
+            pass
+
+    with Scheduler(), pytest.raises(TypeError, match="on_start uses `yield` or `async`"):
+        Eager()
