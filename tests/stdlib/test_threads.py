@@ -28,6 +28,7 @@ from logging.handlers import QueueListener
 from threading import Thread
 from time import monotonic
 from time import sleep as nap
+from traceback import extract_stack
 
 import numpy as np
 import pytest
@@ -35,6 +36,7 @@ import pytest
 from ipysched import Scheduler, WouldBlock, compare, explore, now, smallest, spawn, unsimulated
 from ipysched.host.patches import inside
 from ipysched.stdlib import outsiders
+from ipysched.trace.places import PACKAGE
 
 
 def run_of(function, *args, **options):
@@ -590,11 +592,24 @@ def test_one_interrupt_pauses_a_thread_that_never_waits(start):
     assert run_of(start, spin).reason == "interrupted"
 
 
-def threads_alive():
-    """A thread is listed until just after its last line."""
+def threads_of_runs():
+    """Return the stack of each other thread that the package has started or is watching."""
+    stacks = {ident: extract_stack(frame) for ident, frame in sys._current_frames().items()}
+    del stacks[threading.get_ident()]
+    return {
+        ident: stack
+        for ident, stack in stacks.items()
+        if any(frame.filename.startswith(PACKAGE) for frame in stack)
+    }
+
+
+def threads_left(before):
+    """A thread is listed until just after its last line, so this gives them time to go."""
     for _ in range(2500):
-        yield {*sys._current_frames()}
+        if not (left := [each for at, each in threads_of_runs().items() if at not in before]):
+            break
         time.sleep(0.002)
+    return left
 
 
 def spin():
@@ -612,13 +627,14 @@ def test_no_thread_is_left_after_a_run_an_error_or_an_interrupt(ending):
             Thread(target=never.wait, daemon=daemon).start()
         pool.submit(never.wait), pool.submit(int)
         nap(1)
+        assert len(threads_of_runs().keys() - before.keys()) >= 4
         ending()
         Thread(target=int).start()
 
-    before, pools = {*sys._current_frames()}, []
+    before, pools = threads_of_runs(), []
     with warnings.catch_warnings(action="error"), suppress(ZeroDivisionError):
         run_of(main)
-    assert any(alive <= before for alive in threads_alive())
+    assert threads_left(before) == []
 
 
 def test_a_thousand_runs_leave_no_thread():
@@ -626,9 +642,9 @@ def test_a_thousand_runs_leave_no_thread():
         Thread(target=threading.Event().wait, daemon=True).start()
         together(lambda: nap(1))
 
-    before = {*sys._current_frames()}
+    before = threads_of_runs()
     assert {run_of(main).now for _ in range(1000)} == {1}
-    assert any(alive <= before for alive in threads_alive())
+    assert threads_left(before) == []
 
 
 def test_two_thousand_threads():
