@@ -32,6 +32,11 @@ def ticks_of(value: Any, what: str) -> int:
     raise ValueError(f"{what} cannot be {value!r}: use a finite number, 0 or more")
 
 
+def rounded(time: float) -> float:
+    """Return a difference of times, without the error that subtracting floats leaves."""
+    return floor(time * TICKS + 0.5) / TICKS
+
+
 def time_of(value: object, what: str) -> float:
     """Return a time, rounded as the clock rounds it."""
     return ticks_of(value, what) / TICKS

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from .checks import TICKS
+from .checks import TICKS, rounded
 
 if TYPE_CHECKING:
     from .actor import Actor
@@ -80,7 +80,7 @@ class Job:
 
     @property
     def waited(self) -> float:
-        return round(self.actor.engine.clock.now - self.ready_since, 9)
+        return rounded(self.actor.engine.clock.now - self.ready_since)
 
     @property
     def account(self) -> Any:

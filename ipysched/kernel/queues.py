@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import heapq
 from collections import deque
 from collections.abc import Callable, Iterator
-from heapq import heappop, heappush
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from .checks import count_of
 from .jobs import Job, JobQueue
 
 if TYPE_CHECKING:
     from .actor import Actor
+
+heappop: Final = heapq.heappop
+heappush: Final = heapq.heappush
 
 Weigh = Callable[[Any], Any]  # a policy's `weight_for`
 

@@ -46,12 +46,13 @@ def record_reason(dispatch: Dispatch, job: Job, was_favoured: bool) -> None:
 
 def _checked(said: Any, policy: object, method: str) -> tuple[str, list[float]]:
     """Return the text and the numbers of a policy's note or reason."""
-    try:
-        text, numbers = (said, ()) if type(said) is str else (said[0], said[1:])
-        if text.count("{}") == len(numbers):
-            return text, [float(number + 0) for number in numbers]  # `+ 0` refuses a string
-    except (TypeError, AttributeError):
-        pass
+    parts: tuple[Any, ...] = tuple(said) if isinstance(said, (tuple, list)) else (said,)
+    text = parts[0]
+    if isinstance(text, str) and text.count("{}") == len(parts) - 1:
+        try:
+            return text, [float(number + 0) for number in parts[1:]]  # `+ 0` refuses a string
+        except TypeError:
+            pass
     raise TypeError(
         f"{type(policy).__name__}.{method} returned {brief(said)}: return a text, "
         'and a number for each {} in it, as in ("it has waited {}", entry.waited)'

@@ -12,7 +12,7 @@ from ..trace import kinds
 from ..trace.recorder import NOWHERE
 from ..trace.trace import ARRIVAL, DAEMON
 from .actor import Actor
-from .checks import TICKS
+from .checks import TICKS, rounded
 from .clock import Alarm
 from .errors import LimitExceeded, TaskletExit
 from .jobs import JobQueue
@@ -68,7 +68,7 @@ class Task(Actor, Owner):
 
     @property
     def remaining(self) -> float:
-        return inf if self.estimate is None else max(0.0, round(self.estimate - self.worked, 9))
+        return inf if self.estimate is None else max(0.0, rounded(self.estimate - self.worked))
 
     @property
     def worked(self) -> float:

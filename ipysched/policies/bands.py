@@ -9,6 +9,12 @@ from ..kernel.policy import Band, Entry, Policy, Reason
 HIGHEST = "{band}, the highest band that is not empty"
 
 
+def _rivals(running: Entry, bands: Sequence[Band]) -> list[Entry]:
+    """Return the front of each band but a running tasklet's own."""
+    own = running.priority
+    return [band.front for band in bands if band.priority != own]
+
+
 class Strict(Policy):
     """Serve the highest band that is not empty.
 
@@ -52,14 +58,16 @@ class Strict(Policy):
     def displaces(self, running: Entry, bands: Sequence[Band]) -> bool | None:
         if self.aging is None:
             return bands[0].priority > running.priority if self.picks_front else None
-        rivals = [band.front for band in bands if band.priority != running.priority]
-        return any(self._standing(rival)[0] > self.urgency(running) for rival in rivals)
+        own = self.urgency(running)
+        return own < BANDS - 1 and any(
+            self._standing(rival)[0] > own for rival in _rivals(running, bands)
+        )
 
     def reconsiders(self, running: Entry, bands: Sequence[Band]) -> float | None:
         above = self.urgency(running) + 1
         if self.aging is None or above >= BANDS:
             return None
-        rivals = [band.front for band in bands if band.priority != running.priority]
+        rivals = _rivals(running, bands)
         times = (each.ready_since + (above - each.priority) * self.aging for each in rivals)
         return min(times, default=None)
 

@@ -8,17 +8,17 @@ from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from ..kernel.engine import Engine, here
+from ..kernel.engine import Engine
 from ..kernel.operations import ANYONE
 from ..kernel.resource import UNUSED
-from ..kernel.turns import meet, meet_with
+from ..kernel.turns import meet_with
 from ..kernel.waiting import WaitQueue
-from ..sync.channel import Meeting
 from ..trace import kinds
 from ..trace.text import keep
 from .arity import counted
 from .hooks import hooks
 from .inner import exception_of, own_name
+from .rendezvous import Rendezvous
 from .ring import active_engine, ring_of, switching
 from .slots import Roomy
 from .tasklets import face_of, tasklet
@@ -48,19 +48,14 @@ def _is_unlocked(engine: Engine) -> bool:
     return False
 
 
-class Crossing(Meeting):
-    """A channel's state. Unlike a native channel's, its queues are the same for every scheduler.
-
-    While one scheduler alone has used it, `quick` is that one, and operations take no lock.
-    """
+class Crossing(Rendezvous):
+    """A channel's state. Unlike a native channel's, its queues are the same for every scheduler."""
 
     def __init__(self) -> None:
-        super().__init__(None, 0, -1, False)
+        super().__init__()
         self._senders = WaitQueue(self, kinds.WAIT_SEND)
         self._receivers = WaitQueue(self, kinds.WAIT_RECEIVE)
-        self.closing = False
         self.mixed = self.shared = False  # several schedulers, or several threads, have used it
-        self.quick = UNUSED
         self.numbers: WeakKeyDictionary[Engine, int] | None = None  # in earlier schedulers' traces
 
     def enter(self, engine: Engine) -> None:
@@ -113,14 +108,6 @@ class Crossing(Meeting):
         if not partners.size:
             self._check_wait(me)
         return switching(engine, self._complete, face, engine, own, partners, value, favour)
-
-    def _check_wait(self, me: Any) -> None:
-        if not me.can_wait:
-            raise me.refusal(f"wait for {self.name!r}")
-        if me.stackless_tasklet is not None and me.stackless_tasklet.block_trap:
-            raise RuntimeError("this tasklet does not like to be blocked.")
-        if self.closing:
-            raise ValueError("Send/receive operation on a closed channel")
 
     def _complete(
         self,
@@ -230,31 +217,18 @@ class channel(metaclass=Roomy):
     def send(self, value: Any) -> None:
         """Give a value to a receiver, waiting for one if need be."""
         inner = self._inner_
-        engine = inner.quick
-        if engine is not here.engine or hooks.careful or engine.choices is not None:
+        if hooks.careful or not inner._is_quick():
             inner.exchange(self, value, True)
-        elif inner._receivers.size:
-            engine.recorder.carry(inner._sent, value)
-            meet(engine.current, inner._receivers, value, inner._to_receiver)
         else:
-            me = engine.current
-            inner._check_wait(me)
-            engine.recorder.keep_message(value)
-            me.offer(value)
-            me.wait(inner._senders, None)
+            inner._send_quickly(value)
 
     def receive(self) -> Any:
         """Return a sender's value, waiting for one if need be."""
         inner = self._inner_
-        engine = inner.quick
-        if engine is not here.engine or hooks.careful or engine.choices is not None:
+        if hooks.careful or not inner._is_quick():
             value = inner.exchange(self, None, False)
-        elif inner._senders.size:
-            engine.log.append(inner._received)
-            value = meet(engine.current, inner._senders, None, inner._to_sender)
         else:
-            inner._check_wait(engine.current)
-            value = engine.current.wait(inner._receivers, None)
+            value = inner._receive_quickly()
         if type(value) is Bomb:
             raise value.error
         return value

@@ -1,7 +1,7 @@
 """Writes the trace."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import takewhile
 from struct import Struct
@@ -83,6 +83,7 @@ class Recorder:
         self.flushed = self.printed = self.armed = 0
         self.last_print = -1
         self.values = array("d")
+        self.add_value: Callable[[Any], None] = self.values.append
         self.names, self.numbers, self.facts = [""], [1], [0]
         self.resources: list[ResourceInfo] = []
         self.records: dict[str, int] = {}  # the word for each name given to `record`
@@ -157,7 +158,7 @@ class Recorder:
         """Record a word that has a number."""
         self.log.append(word)
         if self.recording:
-            self.values.append(value)
+            self.add_value(value)
 
     def carry(self, word: int, message: object) -> None:
         """Record a word that has a message."""
@@ -169,12 +170,11 @@ class Recorder:
         if self.message_room:
             self.messages.append(message if type(message) in ATOMS else keep(message))
 
-    def phrase(self, kind: int, text: str, numbers: Sequence[float], slot: int) -> None:
+    def phrase(self, kind: int, text: str, numbers: list[float], slot: int) -> None:
         """Record a text with a slot for each number."""
         self.log.append(self.texts.setdefault(text, len(self.texts)) << kinds.BITS | kind)
-        self.log.extend([slot] * len(numbers))
-        if self.recording:
-            self.values.extend(numbers)
+        for number in numbers:
+            self.valued(slot, number)
 
     def write(self, word: int, note: str) -> None:
         """Record a word with a note."""
