@@ -16,9 +16,14 @@ class Alert:
     """
 
     def __init__(
-        self, kind: int, make: Callable[[float | None], BaseException], lasting: bool = False
+        self,
+        kind: int,
+        make: Callable[[float | None], BaseException],
+        lasting: bool = False,
+        sender: object = None,
     ) -> None:
         self.kind, self.make, self.lasting = kind, make, lasting
+        self.sender = sender  # so that it can find its alerts again, and withdraw them
 
     def send(self, task: Task) -> None:
         ticks = _ticks_left(task)

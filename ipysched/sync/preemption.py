@@ -1,19 +1,13 @@
 """How a preemptive semaphore takes a permit from one holder, for a more urgent tasklet."""
 
+from functools import partial
+
 from ..kernel.actor import Actor
 from ..kernel.alerts import Alert
 from ..kernel.errors import Interrupt
 from ..kernel.resource import Resource
 from ..kernel.task import Task
 from ..trace import kinds
-
-
-class Eviction(Alert):
-    """The interrupt that tells a holder that it has lost its permit."""
-
-    def __init__(self, semaphore: Resource) -> None:
-        super().__init__(kinds.INTERRUPT, lambda remaining: Interrupt(semaphore, remaining))
-        self.semaphore = semaphore
 
 
 def evict(semaphore: Resource, holders: list[Actor], newcomer: Actor) -> bool:
@@ -35,12 +29,12 @@ def evict(semaphore: Resource, holders: list[Actor], newcomer: Actor) -> bool:
     victim.record(kinds.ACTOR)  # the trace has the victim release it
     semaphore._record(kinds.RELEASE)
     newcomer.record(kinds.ACTOR)
-    Eviction(semaphore).send(victim)
+    Alert(kinds.INTERRUPT, partial(Interrupt, semaphore), sender=semaphore).send(victim)
     return True
 
 
 def forget_eviction(semaphore: Resource, leaver: Actor) -> None:
     """One that had finished with its permit before it could be interrupted need not hear of it."""
     for alert in leaver.alerts:
-        if isinstance(alert, Eviction) and alert.semaphore is semaphore:
+        if alert.sender is semaphore:
             alert.withdraw(leaver)
