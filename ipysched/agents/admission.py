@@ -14,6 +14,7 @@ MOST_REDIRECTS = 100_000  # in one send
 
 
 def _refuse(engine: Engine, route: Route, message: Any, outcome: int) -> None:
+    engine.current.mark_site()
     engine.recorder.carry(route.word | outcome, message)
 
 

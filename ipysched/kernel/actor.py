@@ -15,7 +15,7 @@ from ..trace import kinds
 from ..trace.places import describe_place
 from ..trace.recorder import NOWHERE
 from ..trace.text import error_text
-from ..trace.trace import numbered
+from ..trace.trace import GIVEN_SHIFT, numbered
 from . import awaitables
 from .checks import count_of, ticks_of
 from .clock import Alarm
@@ -138,6 +138,7 @@ class Actor(Job):
     def enlist(self, flags: int, site: int = NOWHERE) -> None:
         """Take a place on its dispatcher and in the trace."""
         recorder = self.engine.recorder
+        flags += self.level << GIVEN_SHIFT
         self.dispatch.admit(self)
         self.number = recorder.actor_names.next(self.stem)
         self.id = recorder.add_actor(
@@ -171,6 +172,10 @@ class Actor(Job):
     def site(self) -> int:
         """Return the site at which it is running, if the trace keeps sites."""
         return locate(self) if self.engine.recorder.site_room else NOWHERE
+
+    def mark_site(self) -> None:
+        """Record the site of the event that follows, which is of a kind that has none."""
+        self.engine.recorder.placed(kinds.AT, self.site())
 
     # What a tasklet or an agent fills in.
 

@@ -17,9 +17,12 @@ CALENDARS = {
     "a spreadsheet's day number": (29_221, 58_441, '…, unit="D", origin="1899-12-30"'),
     "a Julian day": (2_444_239, 2_473_460, '…, unit="D", origin="julian"'),
     "a date without its hyphens": (19_800_101, 20_600_101, '….astype(str), format="%Y%m%d"'),
+    "a date and an hour": (1_980_010_100, 2_060_010_100, '….astype(str), format="%Y%m%d%H"'),
+    "a date before 2001, in seconds since 1970": (1e8, EPOCH - 1, '…, unit="s"'),
 }
 CHUNK = 8192  # rows that are made at a time
 _ZONED = r"\d[T ]\d[\d:.,]* ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
+_WHOLE_SECONDS = r"^(\d[\d-]*(?:[T ][\d:]*)?)"
 
 
 def _refuse(column: pd.Series, bad: Any, fault: str) -> None:
@@ -51,6 +54,14 @@ def _from_text(column: pd.Series) -> pd.Series:
 def _dates(column: pd.Series) -> pd.Series:
     """Read dates that are still text, or of several time zones. Only ISO 8601 has one meaning."""
     text = column.astype(str).str.strip()
+    # Python's `logging` puts a comma before the milliseconds, and many logs name UTC.
+    text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    text = text.str.replace(r" ?(?:UTC|GMT)$", "Z", regex=True)
+    # A line that was cut short may still read as a date, and a wrong one.
+    digits = text.str.extract(_WHOLE_SECONDS)[0].str.count(r"\d")
+    short = (digits < digits.median()).to_numpy()
+    if len(text) > 2 and short.sum() <= max(1, len(text) // 100):
+        _refuse(column, short, "which looks cut short beside the others: mend or drop the row")
     dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
     _refuse(
         column,
@@ -83,13 +94,14 @@ def seconds_of(column: pd.Series) -> Any:
         column,
         times >= FINER,
         "which is too large for seconds since 1970: "
-        'give its unit, as in pd.to_datetime(…, unit="ms")',
+        'give its unit, as in pd.to_datetime(…, unit="ms"), or its format, as in '
+        'pd.to_datetime(….astype(str), format="%Y%m%d%H%M%S")',
     )
     for what, (first, last, reading) in CALENDARS.items():
         if first <= times.min() and times.max() <= last:
             raise ValueError(
                 f"the log's {column.name} begins at {times.min():.12g}, which may be {what} or "
-                f"a time on the clock. Say which: convert it with pd.to_datetime({reading}), "
+                f"{'seconds since 1970' if first > EPOCH else 'a time on the clock'}. Say which: convert it with pd.to_datetime({reading}), "
                 'or with pd.to_timedelta(…, unit="s")'
             )
     if times.max() < EPOCH:

@@ -24,6 +24,10 @@ _ALSO = {
     "thread_pool": "fifo",
     "adv_thread_pool": "fifo",
     "cfs": "fair",
+    "fcfs": "fifo",
+    "sjf": "shortest_first",
+    "edf": "earliest_deadline",
+    "rm": "rate_monotonic",
 }
 
 
@@ -35,6 +39,10 @@ def policy_of(value: object) -> Policy:
         name = value.strip().lower().replace("-", "_")
         if name in ("quota", "quoted_round_robin"):
             return Quota(1)
+        if name in ("round_robin", "rr"):
+            return Fifo(quantum=1)
+        if name in ("srtf", "stcf"):
+            return ShortestFirst(preemptive=True)
         if name == "mlfq":
             return Mlfq([10, 10, 10])  # as in the textbook's simulator
         for known, policy in BY_NAME.items():
@@ -43,6 +51,6 @@ def policy_of(value: object) -> Policy:
     if isinstance(value, type) and issubclass(value, Policy):
         return value()
     raise ValueError(
-        f"there is no policy {value!r}: use {', '.join(BY_NAME)}, mlfq, a call such as "
-        "Quota(1, p7=5), Mlfq([2, 4, 8]) or, for round robin, Fifo(quantum=1), or a Policy"
+        f"there is no policy {value!r}: use {', '.join(BY_NAME)}, mlfq, round_robin, a call such "
+        "as Quota(1, p7=5), Mlfq([2, 4, 8]) or Fifo(quantum=2), or a Policy"
     )

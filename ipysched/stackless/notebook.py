@@ -142,7 +142,8 @@ def _snapshot(ring: Ring) -> Run:
     if ring.main.band:
         ending = Stop("paused", "between cells")
     else:
-        ending = Stop("blocked" if len(ring.engine.roster.tasks) > 1 else "finished")
+        is_stuck = len(ring.engine.roster.tasks) > 1 or "deadlock" in ring.recent.remarks
+        ending = Stop("blocked" if is_stuck else "finished")
     trace = driver.snapshot(ring.engine, ending)
     resources = [*trace.resources]
     for _, name, face in channels_in(_cells.namespace):

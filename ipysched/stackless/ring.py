@@ -23,11 +23,12 @@ from ..kernel import lifecycle
 from ..kernel.engine import Engine, here
 from ..kernel.limits import Limits
 from ..kernel.task import Task
+from ..kernel.waiting import names_of
 from ..trace import kinds
 from ..trace.recorder import NOWHERE, Recorder
 from ..trace.stops import INTERRUPTED, Stop
 from ..trace.text import keep
-from ..trace.trace import DAEMON
+from ..trace.trace import DAEMON, MAIN
 from .hooks import hooks
 from .recent import RecentRecorder
 from .threads import LOCK, RINGS, others_can_help
@@ -78,7 +79,7 @@ class Ring:
             self.channels.clear()
             self.registered.clear()
         main.register(NOWHERE)
-        self.recent.facts[main.id] |= DAEMON  # no finding is about its waits
+        self.recent.facts[main.id] |= DAEMON | MAIN  # no finding is about its waits
         main.record(kinds.WAKE)
         engine.start_step(main.run_word)
         ready = dict.fromkeys(main.band)
@@ -216,13 +217,22 @@ class Ring:
         elif keeper.parked:
             self.bring_forward(keeper)
         elif self.leaving.ended:
+            self._note_deadlock(keeper)
             waiting = keeper.waiting
             sends = waiting is not None and waiting is getattr(waiting.owner, "_senders", None)
             role, partner = ("sending", "receiver") if sends else ("receiving", "sender")
             raise RuntimeError(f"the main tasklet is {role} without a {partner} available.")
         else:
+            self._note_deadlock(self.leaving)
             error = RuntimeError("Deadlock: the last runnable tasklet cannot be blocked.")
             self.bring_forward(self.leaving, error)
+
+    def _note_deadlock(self, task: Task) -> None:
+        """The error that ends this wait leaves no sign of it in the trace."""
+        self.recent.remarks["deadlock"] = (
+            f"{task.name} waited for {names_of(task.wait_queues())}, and no tasklet was left to "
+            "run, so it got a RuntimeError."
+        )
 
     def _wait_for_threads(self) -> bool:
         with LOCK:

@@ -208,6 +208,7 @@ def acquire(engine: Engine, real: Any, semaphore: Any, *args: Any, **options: An
     with suppress(_GaveUp), Operation(world, gate.queue, _GaveUp) as operation:
         if is_acquired := real(semaphore, *args, **options):
             engine.log.extend([kinds.AGAIN] * operation.waited)
+            engine.current.mark_site()
             gate.note(kinds.ACQUIRE)
     if not operation.waited:
         after(engine.current) if is_acquired else poll(world, gate, refused=True)

@@ -120,6 +120,7 @@ class Mutex:
             if not acquire(self.lock, True, min(timeout or GRACE, GRACE)):
                 return False
         if self.gate is not None:
+            self.world.engine.current.mark_site()
             self.gate.note(kinds.ACQUIRE)
         return True
 

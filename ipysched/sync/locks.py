@@ -168,6 +168,7 @@ class Semaphore(Held):
         if self._free > 0:
             self._free -= 1
             self._admit(me)
+            me.mark_site()
             self._record(kinds.ACQUIRE)
             return me.proceed(True, has_evicted, ANYONE, self)
         queue = self._queue(me.level)

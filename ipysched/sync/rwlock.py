@@ -111,6 +111,7 @@ class RWLock(Held):
         self._tickets += 1
         if not queue.size and self._may_enter(mode, self._tickets):
             recorder.valued(kinds.ASK, mode)
+            me.mark_site()
             me.engine.log.append(self._word(kinds.ACQUIRE))
             self._admit(me, mode)
             return me.proceed(True, False, ANYONE, self)

@@ -68,6 +68,9 @@ ASK: Final = _add("ask", event=False, valued=True)
 # The next WAIT or ACQUIRE goes on with the last wait's request.
 AGAIN: Final = _add("again", event=False)
 SKIP: Final = _add("skip", "number", event=False)  # the next value taken passes so many older ones
+AT: Final = _add(
+    "at", event=False, placed=True
+)  # the site of the next event, which has none itself
 # It switches, for the reason recorded just before.
 AWAY: Final = _add("away", event=False, placed=True)
 

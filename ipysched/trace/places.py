@@ -111,6 +111,21 @@ def source_line(place: Place) -> str:
     return linecache.getline(*place).strip()[:200]
 
 
+def in_endless_loop(place: Place) -> bool:
+    """Say whether a line is inside a `while True` of its function, or is itself a `while`."""
+    lines = linecache.getlines(place[0])[: place[1]]
+    depth = sys.maxsize
+    for line in reversed(lines):
+        code = line.split("#")[0].strip()
+        if code and (indent := len(line) - len(line.lstrip())) < depth:
+            if code.startswith("while " if depth == sys.maxsize else ("while True:", "while 1:")):
+                return True
+            if code.startswith(("def ", "async def ")):
+                break
+            depth = indent
+    return False
+
+
 def without_scheduler(traceback: TracebackType | None) -> TracebackType | None:
     """Return a copy of a traceback that holds the user's frames alone."""
     kept = []

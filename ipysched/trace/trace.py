@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from .lines import LineEvent
 from .places import Place
 
-# An actor's facts are packed: dispatcher << 7 | its flags | the priority it was made with.
-DAEMON, AGENT, DISPATCHER_SHIFT = 8, 16, 7
+# An actor's facts are packed: dispatcher << 10 | the priority that it was given << 7 | its flags |
+# the band in which it began. A policy with levels of its own makes those two differ.
+DAEMON, AGENT, GIVEN_SHIFT, DISPATCHER_SHIFT = 8, 16, 7, 10
 ARRIVAL = 32  # the flag of a tasklet that `arrivals` or `periodic` has started
-MAIN = 64  # the flag of a program's main thread
+MAIN = 64  # the flag of a program's main thread; with DAEMON, of Stackless's main tasklet
 RECORD = "record"  # the role of a level that a model records
 OWN_KINDS = ("on_start", "on_finish", "time limit")  # of the demands that nobody sends
 SCHEDULE_ALL = 2  # beside the preferences -1, 0 and 1

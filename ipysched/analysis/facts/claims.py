@@ -6,7 +6,7 @@ from ...trace.text import clock_text
 from ..wording import aside, counted, listing
 
 SHOWN = 6  # names in one sentence
-OUTSIDE = "code outside the tasklets"
+OUTSIDE = "code outside the run"
 
 
 class Period(NamedTuple):
@@ -25,7 +25,10 @@ class Period(NamedTuple):
 
 
 class Wait(NamedTuple):
-    """`how` is "send", "receive", "join" or "wait". `target` is a resource, or whom it joins."""
+    """`how` is "send", "receive", "join", "wait" or "call".
+
+    `target` is a resource, or whom it joins, or the library's function that it is in.
+    """
 
     how: str
     target: str
@@ -38,6 +41,7 @@ class Wait(NamedTuple):
         return {
             "send": f"to send on {self.target}",
             "receive": f"to receive from {self.target}",
+            "call": f"in {self.target}",
             "join": f"for {self.target} to end",
             "wait": f"to {self.ask} {self.target}" if self.ask else f"for {label}",
         }[self.how]
@@ -73,6 +77,23 @@ class Spent(NamedTuple):
         return f"{who} {took}, {self.period}{': ' * bool(parts)}{listing(parts)}."
 
 
+class Through(NamedTuple):
+    """Where a request's time went, if a wait for a helper counts as what that helper did.
+
+    Each of `waits` is a cause, a place and a time. With `busy` and `asleep` they add up.
+    """
+
+    waits: tuple[tuple[str, str, float], ...]
+    busy: float
+    asleep: float
+
+    def __str__(self) -> str:
+        parts = [(time, f"waiting for {cause}{aside(place)}") for cause, place, time in self.waits]
+        parts += [(self.busy, "working"), (self.asleep, "asleep")]
+        texts = [f"{clock_text(time)} {what}" for time, what in sorted(parts, reverse=True) if time]
+        return f"In all, it and those who worked for it spent {listing(texts, SHOWN)}."
+
+
 class Was(NamedTuple):
     """A tasklet or agent was in one state, of `spans.STATES`, throughout a period."""
 
@@ -83,11 +104,15 @@ class Was(NamedTuple):
     priority: int  # as the period began
     dispatcher: str
     place: str
+    is_real: bool = False  # it is a thread or a task, and so is in no band
 
     def __str__(self) -> str:
         when = f"{self.period}{aside(self.place)}"
+        if self.waits:
+            return f"{self.name} waited {any_of(self.waits)} {when}."
+        band = f" in p{self.priority} of {self.dispatcher}" * (not self.is_real)
         doing = {
-            "ready": f"was ready in p{self.priority} of {self.dispatcher} {self.period}",
+            "ready": f"was ready{band} {self.period}",
             "running": f"ran {when}",
             "asleep": f"was asleep {when}",
             "idle": f"had no message to handle {self.period}",
@@ -180,11 +205,12 @@ class RanInstead(NamedTuple):
     period: Period
     others: tuple[tuple[str, int, int], ...]
     total: int
+    is_real: bool = False  # they are tasks, which have no priority
 
     def __str__(self) -> str:
         others = [
-            f"{name} (p{priority}{f', {turns:,} times' * (turns > 1)})"
-            for name, priority, turns in self.others
+            name + aside(", ".join([f"p{level}"] * (not self.is_real) + [f"{n:,} times"] * (n > 1)))
+            for name, level, n in self.others
         ]
         return f"{listing(others, SHOWN, self.total) or 'Nobody'} ran instead."
 
@@ -274,6 +300,7 @@ class Woke(NamedTuple):
             "advance": f"one ahead of it gave up waiting for {via}",
             "put": f"{by} put into {via}",
             "get": f"{by} got from {via}",
+            "capacity": f"{by} raised the capacity of {via}",
             "interrupt": f"{by} interrupted it",
             "kill": f"{by} killed it",
             "cancel": f"{by} cancelled it",
@@ -326,6 +353,6 @@ class Cycle(NamedTuple):
 
 
 Claim = (
-    Spent | Was | Unmade | Backlog | Held | Orphaned | GaveWay | RanInstead | KeptWorker | Picked
-    | Switching | Pinned | HeldBack | Woke | LoopHeld | NotWoken | Cycle | Forgotten
+    Spent | Through | Was | Unmade | Backlog | Held | Orphaned | GaveWay | RanInstead | KeptWorker
+    | Picked | Switching | Pinned | HeldBack | Woke | LoopHeld | NotWoken | Cycle | Forgotten
 )  # fmt: skip

@@ -33,11 +33,9 @@ def without_repeat(name: str) -> str:
     return _REPEAT.sub("", name)
 
 
-def _of_sources(history: History, sites: Array, facts: list[object], missing: object) -> Array:
-    """Return, for each site, the fact of its source."""
-    bases = [source.base for source in history.trace.sources]
-    found: Array = np.array([missing, *facts])[np.searchsorted(bases, sites, "right")]
-    return found
+def _sources_of(history: History, sites: Array) -> Array:
+    """Return each site's index in the trace's `sources`, or -1."""
+    return np.searchsorted([source.base for source in history.trace.sources], sites, "right") - 1
 
 
 @derived
@@ -81,18 +79,21 @@ def in_library(history: History, rows: Array) -> Array:
     waiting = among(spans.state[rows], BLOCKED, ASLEEP) | sleeps & (
         events.kind_at(event) == k.AWOKE
     )
-    calling = _of_sources(history, events.sites.at(event), [*map(bool, _calls(history))], False)
-    mask: Array = waiting & calling
+    source = _sources_of(history, events.sites.at(event))
+    mask: Array = waiting & pick(np.array(_calls(history)) != "", source, False)
     return mask
+
+
+def _calling(history: History, rows: Array) -> Array:
+    """Return the source of each span whose cause is a library's call, and -1 for the others."""
+    named = pick(_named_queues(history), resources_of(history, rows), False)
+    sites = np.where(in_library(history, rows) & ~named, sites_of_waits(history, rows), -1)
+    return _sources_of(history, sites)
 
 
 def calls_of(history: History, rows: Array) -> Array:
     """Return the library's call that is the cause of each span's wait, or "" if none is."""
-    named = pick(_named_queues(history), resources_of(history, rows), False)
-    sites = np.where(in_library(history, rows) & ~named, sites_of_waits(history, rows), -1)
-    return np.array(["", *_calls(history)], object)[
-        _of_sources(history, sites, [*range(1, len(history.trace.sources) + 1)], 0)
-    ]
+    return pick(np.array(_calls(history), object), _calling(history, rows), "")
 
 
 @derived
@@ -137,8 +138,8 @@ def delays(history: History) -> Delays:
     state, library = spans.state[rows], in_library(history, rows)
     # A daemon that calls a library from the user's code is at work, though no request waits for it.
     daemons = where(library & ~serves[rows])
-    users = [is_users(source.file) for source in history.trace.sources]
-    library[daemons] = _of_sources(history, sites_of_waits(history, rows[daemons]), [*users], False)
+    users = np.array([is_users(source.file) for source in history.trace.sources], bool)
+    library[daemons] = pick(users, _sources_of(history, sites_of_waits(history, rows[daemons])), 0)
     queueing = queues[rows] | library | (serves[rows] & (state == READY))
     counted = queueing | (serves[rows] & among(state, BLOCKED, PARKED))
     counted &= ~history.is_agent[spans.actor[rows]]
@@ -189,10 +190,8 @@ def causes(history: History) -> tuple[Array, list[str]]:
         cause[at] = np.array(found, np.int32)[which]
 
     resource, begin = resources_of(history, rows), spans.begin[rows]
-    bases = [source.base for source in history.trace.sources]
-    source = np.searchsorted(bases, sites_of_waits(history, rows), "right") - 1
-    named = pick(_named_queues(history), resource, False)
-    name(in_library(history, rows) & ~named, source, _calls(history))
+    source = _calling(history, rows)
+    name(source >= 0, source, _calls(history))
     name(resource >= 0, resource, [*map(without_repeat, history.resource_names)])
     dispatchers = [each.name for each in history.trace.dispatchers]
     name(spans.state[rows] == READY, history.dispatcher[spans.actor[rows]], dispatchers)

@@ -133,6 +133,8 @@ def decode(trace: Trace, route_agents: Array) -> Events:
     for mark in _MARKS:
         at = context[kind[context] == mark]
         value = values[np.searchsorted(valued, at)] if kinds.TABLE[mark].valued else arg[at]
+        if kinds.TABLE[mark].placed:
+            value = pick(sites, np.searchsorted(placed, at).clip(max=len(sites)), -1)
         marks[mark] = Sparse(following[at], value)
     noted = following.take(np.fromiter(trace.notes, np.int32) + 1, mode="clip") - 1
     written = dict(zip(noted.tolist(), trace.notes.values(), strict=True))

@@ -13,6 +13,7 @@ from ...trace.trace import (
     ARRIVAL,
     DAEMON,
     DISPATCHER_SHIFT,
+    GIVEN_SHIFT,
     MAIN,
     RECORD,
     DispatcherInfo,
@@ -45,6 +46,7 @@ class History:
         self.is_arrival: Array = facts & ARRIVAL > 0
         self.dispatcher: Array = (facts >> DISPATCHER_SHIFT).astype(np.int32)  # of each actor
         self.first_priority: Array = (facts & 7).astype(np.int8)
+        self.given_priority: Array = (facts >> GIVEN_SHIFT & 7).astype(np.int8)
         self.resource_names = np.array([resource.name for resource in trace.resources], object)
         roles = np.array([resource.role for resource in trace.resources], object)
         self.is_channel: Array = roles == "channel"
@@ -138,7 +140,7 @@ class History:
     def is_real(self) -> Array:
         """A mask, by actor, of threads, pools' calls and asyncio's tasks."""
         own_worker = self.on_dispatcher("thread") | self.on_dispatcher("calls")
-        mask: Array = own_worker | self.on_dispatcher("loop") | self.is_main
+        mask: Array = own_worker | self.on_dispatcher("loop") | (self.is_main & ~self.is_daemon)
         return mask
 
     @cached_property

@@ -111,6 +111,13 @@ def span_parts(history: History) -> Array:
     return parts
 
 
+def _priorities(history: History, actors: Array, events: Array) -> Array:
+    """Return the priorities that the user gave. Under MLFQ, a band is only the policy's level."""
+    moved = history.dispatcher[history.given_priority != history.first_priority]
+    has_levels = np.isin(history.dispatcher[actors], moved)
+    return np.where(has_levels, history.given_priority[actors], history.priority_at(actors, events))
+
+
 def _tasklets(history: History) -> Jobs:
     spans = history.spans
 
@@ -130,7 +137,7 @@ def _tasklets(history: History) -> Jobs:
     return Jobs(
         actor,
         np.full(len(actor), -1, np.int32),
-        history.priority_at(actor, arrived[actor]),
+        _priorities(history, actor, arrived[actor]),
         arrived[actor],
         spans.firsts(history.end, RUNNING)[actor],
         ended,
@@ -153,7 +160,7 @@ def _messages(history: History) -> Jobs:
     return Jobs(
         actor=posts.receiver[rows],
         demand=rows,
-        priority=history.priority_at(posts.receiver[rows], sent),
+        priority=_priorities(history, posts.receiver[rows], sent),
         arrived=sent,
         started=np.where(ran, left, np.int32(end)),
         ended=ended,

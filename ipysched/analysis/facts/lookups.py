@@ -3,10 +3,11 @@
 import numpy as np
 
 from ...trace import kinds as k
-from ...trace.places import describe_place
+from ...trace.places import describe_place, source_line
 from ...trace.trace import place_at
 from .arrays import Array, grouped, where
 from .claims import Period, Wait, Was
+from .delays import calls_of
 from .history import History, derived
 from .spans import BLOCKED, PARKED, STATES
 from .waits import asked, awaited, holds
@@ -54,7 +55,33 @@ def holds_against(history: History, span: int, first: int, stop: int) -> Array:
     event = history.spans.begin[span]
     if history.events.kind[event] != k.WAIT:
         return np.zeros(0, np.int32)
-    return holds_by_resource(history).during(history.events.arg[event], first, stop)
+    resource = history.events.arg[event]
+    rows = holds_by_resource(history).during(resource, first, stop)
+    if history.trace.resources[resource].role == "semaphore" and _may_signal(history, span, rows):
+        return rows[:0]
+    return rows
+
+
+def _may_signal(history: History, span: int, rows: Array) -> bool:
+    """Say whether it may be for others to release a semaphore, though none has done so yet.
+
+    So it looks when a holder has ended and the run goes on, or when its waiter is a holder, unless
+    that waits in a `with`.
+    """
+    held, place = holds(history), history.place_of(span)
+    holders = held.actor[rows[held.leave[rows] == history.end]]
+    if history.trace.status != "blocked" and (history.ended[holders] < history.end).any():
+        return True
+    scoped = place is not None and source_line(place).startswith(("with ", "async with "))
+    return history.spans.actor[span] in holders and not scoped
+
+
+def taken_at(history: History, hold: int) -> str:
+    """Return the line at which a row of `holds` began, or "" if that was not recorded."""
+    actor, enter = int(holds(history).actor[hold]), int(holds(history).enter[hold])
+    if history.events.kind[enter] == k.ACQUIRE:
+        return site_text(history, int(history.events.marks[k.AT].at(enter)))
+    return location(history, history.spans.at(actor, enter - 1))  # where it had waited
 
 
 def blockers(history: History, span: int, event: int) -> list[int]:
@@ -98,10 +125,12 @@ def site_text(history: History, site: int) -> str:
 
 
 def waits_of(history: History, span: int) -> tuple[Wait, ...]:
-    if history.spans.state[span] != BLOCKED:
-        return ()
     if other := joined(history, span):
         return (Wait("join", history.names[other]),)
+    if call := calls_of(history, np.array([span]))[0]:
+        return (Wait("call", call),)
+    if history.spans.state[span] != BLOCKED:
+        return ()
     infos, (ask,) = history.trace.resources, asked(history, history.spans.begin[[span]]).tolist()
     return tuple(
         Wait(
@@ -126,6 +155,7 @@ def was(history: History, span: int) -> Was:
         int(history.priority_at(actor, begin)),
         history.dispatcher_of(actor).name,
         location(history, span),
+        bool(history.is_real[actor]),
     )
 
 

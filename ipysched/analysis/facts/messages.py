@@ -90,6 +90,23 @@ def left_queue(history: History, rows: Array) -> Array:
     return np.where(posts.queued[rows] < history.end, posts.started[rows], posts.sent[rows])
 
 
+def origins(history: History, sent: Array) -> Array:
+    """Return the event at which each message was sent: for a delayed one, when its timer was set.
+
+    Each later message of a periodic timer is sent by that timer, when it is due.
+    """
+    events = history.events
+    fired, armed = events.of(k.FIRE), events.of(k.ARM)
+    if not len(fired):
+        return sent
+    # Nothing comes between a timer's firing and its messages.
+    starts = where(~events.direct)
+    start = starts[np.searchsorted(starts, sent, "right") - 1]
+    timer = pick(armed, np.where(events.kind[start] == k.FIRE, events.arg[start], -1), 0)
+    is_delayed = (events.kind[start] == k.FIRE) & (events.kind[timer - 1] != k.FIRE)
+    return np.where(is_delayed, timer, sent)
+
+
 def kind_of(history: History, demand: int) -> Any:
     """Return the name of a demand's kind of message; None for -1, which stands for a tasklet."""
     return None if demand < 0 else history.route_kind[demands(history).route[demand]]

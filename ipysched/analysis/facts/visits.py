@@ -10,11 +10,12 @@ import numpy as np
 
 from ...trace import kinds as k
 from .arrays import Array, Changes, Columns, among, keyed, pick, stacked, where
+from .delays import lends
 from .history import History
 from .jobs import ABANDONED, contended, doers, jobs, latecomers, sources
 from .messages import transfers
 from .spans import READY, RUNNING
-from .waits import holds, waits
+from .waits import asked, holds, waits
 
 FATES = ("served", "abandoned", "queued")
 SERVED, GAVE_UP, QUEUED = range(len(FATES))
@@ -32,6 +33,7 @@ class Visits(Columns):
     leave: Array
     wait: Array
     fate: Array  # an index into FATES
+    got_in: Array  # it was served, or has begun to be and is queued again
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def _plain(history: History, queue: Stretches, gave_up: Array) -> tuple[Visits, 
     """Return the visits that each wait once."""
     waited = history.time[queue.leave] - history.time[queue.enter]
     fate = _fates(gave_up, queue.leave == history.end)
-    return Visits(queue.resource, queue.enter, queue.leave, waited, fate), queue
+    return Visits(queue.resource, queue.enter, queue.leave, waited, fate, fate == SERVED), queue
 
 
 def _of_tasklets(history: History) -> tuple[Visits, Stretches]:
@@ -100,7 +102,8 @@ def _of_tasklets(history: History) -> tuple[Visits, Stretches]:
     closed = np.logical_or.reduceat(opens[1:], starts)
     cut = among(events.kind_at(history.ended[owner]), k.KILLED, k.FAILED, k.RETIRE) & ~closed
     fate = _fates(cut, left == end)
-    return Visits(history.dispatcher[owner], enter[starts], left, waited, fate), queue
+    got_in = (fate == SERVED) | ((fate == QUEUED) & np.logical_or.reduceat(works, starts))
+    return Visits(history.dispatcher[owner], enter[starts], left, waited, fate, got_in), queue
 
 
 def _of_messages(history: History) -> tuple[Visits, Stretches]:
@@ -114,6 +117,10 @@ def _of_messages(history: History) -> tuple[Visits, Stretches]:
 def _of_locks(history: History) -> tuple[Visits, Stretches]:
     events, wait = history.events, waits(history)
     rows, at_once = where(contended(history)[wait.resource]), events.of(k.ACQUIRE, k.PUT, k.GET)
+    # To put something back in a store is no request.
+    is_store = np.array([each.role == "store" for each in history.trace.resources], bool)
+    rows = rows[~is_store[wait.resource[rows]] | (asked(history, wait.enter[rows]) < 0)]
+    at_once = at_once[~is_store[events.arg[at_once]] | (events.kind[at_once] == k.GET)]
     blows = events.of(k.TIMEOUT, k.KILL, k.THROW, k.INTERRUPT)
     last = Changes(events.arg[blows], blows).latest(wait.actor[rows], wait.leave[rows])
     queue = Stretches(
@@ -143,7 +150,32 @@ def _of_channels(history: History) -> tuple[Visits, Stretches]:
     leave = values.started.copy()
     leave[withdrawn] = wait.leave[np.searchsorted(wait.enter, values.sent[withdrawn])]
     queue = Stretches(values.via + len(history.trace.dispatchers), values.sent, leave)
-    return _plain(history, queue, withdrawn | values.ended_as("lost"))
+    flows = ~lends(history)[values.via]
+    return _plain(history, queue.only(flows), (withdrawn | values.ended_as("lost"))[flows])
+
+
+def _of_pools(history: History) -> tuple[Visits, Stretches]:
+    """Where a channel lends its values out, those who wait are the requests, and not the values."""
+    values, wait = transfers(history), waits(history)
+    rows = where(lends(history)[wait.resource] & (wait.side == k.WAIT_RECEIVE))
+    taken = where(lends(history)[values.via] & (values.started < history.end))
+    taken = taken[np.argsort(values.started[taken])]
+    # A taking ends its taker's last wait, if no time has passed since that and no other taking.
+    last = Changes(wait.actor[rows], wait.enter[rows]).latest(
+        values.receiver[taken], values.started[taken]
+    )
+    woken = pick(wait.leave[rows], last, 0)
+    ends = (last >= 0) & (history.time[woken] == history.time[values.started[taken]])
+    served, firsts = np.unique(last[ends], return_index=True)
+    at_once = np.delete(taken, where(ends)[firsts])
+    queue = Stretches(
+        np.concatenate([wait.resource[rows], values.via[at_once]]) + len(history.trace.dispatchers),
+        np.concatenate([wait.enter[rows], values.started[at_once]]),
+        np.concatenate([wait.leave[rows], values.started[at_once]]),
+    )
+    gave_up = queue.leave < history.end
+    gave_up[served] = gave_up[len(rows) :] = False
+    return _plain(history, queue, gave_up)
 
 
 def _of_balks(history: History) -> tuple[Visits, Stretches]:
@@ -164,6 +196,7 @@ def visits(history: History) -> Iterator[tuple[Visits, Stretches]]:
     del visit, queue, posted, mailed
     yield _of_locks(history)
     yield _of_channels(history)
+    yield _of_pools(history)
     yield _of_balks(history)
 
 

@@ -6,10 +6,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...trace import kinds as k
-from ..facts.arrays import among, where
+from ...trace.places import in_endless_loop
+from ..facts.arrays import among, keyed, where
 from ..facts.claims import Cycle
 from ..facts.history import History, derived
-from ..facts.lookups import blockers, joined, location, names_of, waiting_for_good, waits_of
+from ..facts.lookups import (
+    blockers,
+    holds_against,
+    joined,
+    location,
+    names_of,
+    taken_at,
+    waiting_for_good,
+    waits_of,
+)
+from ..facts.messages import transfers
 from ..facts.spans import ENDED, IDLE, PARKED
 from ..facts.stalls import frozen_out
 from ..facts.state import timers
@@ -30,13 +41,49 @@ def _idle(history: History) -> set[int]:
 
 
 @derived
+def _served(history: History) -> set[int]:
+    """Return the servers that wait for more in a `while True`, though no sender is left.
+
+    In a pipeline, a server that has served everything is no sender to the next stage.
+    """
+    spans, events, values = history.spans, history.events, transfers(history)
+    waiting = waiting_for_good(history)
+    receiving = spans.actor[waiting[events.kind[spans.begin[waiting]] == k.WAIT_RECEIVE]].tolist()
+    if not receiving:
+        return set()
+    gone = (history.ended < history.end) | (history.is_main & history.is_daemon)
+    gone[0] = True
+    gone |= history.is_main & (spans.state[history.last_span] == PARKED)
+    senders = defaultdict(set)
+    for pair in np.unique(
+        keyed(values.via, np.where(gone[values.sender], 0, values.sender))
+    ).tolist():
+        senders[pair >> 32].add(pair & 0xFFFFFFFF)
+    servers = {}
+    for group in _alike(history, receiving):
+        span = history.last_span[group[0]]
+        place, channel = history.place_of(span), int(events.arg[spans.begin[span]])
+        if place is not None and in_endless_loop(place):
+            # Stackless's main tasklet may be yet to send its first.
+            if senders[channel] or (history.is_main & history.is_daemon).any():
+                servers[(*group,)] = senders[channel]
+    served = {0}
+    while done := [
+        group for group, feeders in servers.items() if feeders <= served | _idle(history)
+    ]:
+        served.update(actor for group in done for actor in group)
+        servers = {group: feeders for group, feeders in servers.items() if group not in done}
+    return served - {0}
+
+
+@derived
 def _doomed(history: History) -> list[int]:
     """Return those who can never go on: all who wait, if nobody and nothing else is left."""
     spans, waiting = history.spans, waiting_for_good(history)
     alive = ~among(spans.state[history.last_span[history.actors]], ENDED, IDLE)
-    alive &= ~history.is_main[history.actors] | (
-        spans.state[history.last_span[history.actors]] != PARKED
-    )
+    # A main thread that rests has gone on outside the run. Stackless's main tasklet is outside too.
+    rests = spans.state[history.last_span[history.actors]] == PARKED
+    alive &= ~(history.is_main[history.actors] & (rests | history.is_daemon[history.actors]))
     others = np.setdiff1d(history.actors[alive], spans.actor[waiting])
     blocked = history.trace.status == "blocked"
     still = (
@@ -114,7 +161,11 @@ def standstills(history: History) -> Iterator[Finding]:
     """Report each cycle, with the others who are doomed beside the first; then who else waits."""
     blocked, daemon = history.trace.status == "blocked", history.is_daemon
     cycles, spans, waiting = _told(history)[:MOST], history.spans, waiting_for_good(history)
-    resting = {*_idle(history), *spans.actor[waiting[spans.state[waiting] == PARKED]].tolist()}
+    resting = {
+        *_idle(history),
+        *_served(history),
+        *spans.actor[waiting[spans.state[waiting] == PARKED]].tolist(),
+    }
     named = {actor for cycle in cycles for actor in cycle}
     rest = [a for a in _doomed(history) if a not in named and not (daemon[a] and a in resting)]
     rest.sort(key=lambda actor: bool(daemon[actor]))
@@ -139,6 +190,7 @@ def _standstill(history: History, kind: str, cycle: list[int], others: list[int]
         more=len(actors) - sum(map(len, groups)),
         proven=set(actors) <= set(_doomed(history)),
         idle=set(actors) <= _idle(history),
+        served=set(actors) <= _idle(history) | _served(history),
     )
     ring = cycle_of(history)[cycle[0]].links if cycle else ()
     links = tuple((name, "join" if wait.how == "join" else wait.target) for name, wait in ring)
@@ -149,6 +201,8 @@ def _waiting(history: History, actors: list[int]) -> Waiting:
     events, span = history.events, history.last_span[actors[0]]
     waited = waits_of(history, span)
     holders = [] if joined(history, span) else blockers(history, span, history.end - 1)
+    held = holds_against(history, span, history.end - 1, history.end)
+    lines = {taken_at(history, hold) for hold in held[:GROUPS]}
     changes = events.of(k.CLOSE, k.OPEN)
     closed = dict(zip(events.arg[changes].tolist(), events.kind[changes] == k.CLOSE, strict=True))
     return Waiting(
@@ -158,6 +212,7 @@ def _waiting(history: History, actors: list[int]) -> Waiting:
         orphaned=bool(holders) and bool((history.ended[holders] < history.end).all()),
         closing=bool(waited) and any(closed.get(each) for each, _ in awaited(history, span)),
         place=location(history, span),
+        taken=lines.pop() if len(lines) == 1 else "",
     )
 
 

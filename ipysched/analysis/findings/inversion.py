@@ -1,14 +1,23 @@
 """The finding of priority inversion."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
 from ...trace import kinds as k
-from ..facts.arrays import Array, keyed, where
-from ..facts.history import History
-from ..facts.lookups import blockers, last_event, lasted, location, names_of, period
+from ..facts.arrays import Array, Changes, keyed, where
+from ..facts.history import History, derived
+from ..facts.lookups import (
+    blockers,
+    last_event,
+    lasted,
+    location,
+    names_of,
+    period,
+    turns_by_dispatcher,
+)
+from ..facts.queues import stays
 from ..facts.spans import BLOCKED, READY
 from ..facts.waits import holds, waits
 from .finding import MOST, Finding, found
@@ -21,7 +30,7 @@ CHAINS = 100  # of holders, that are followed from one moment
 def inversions(history: History) -> Iterator[Finding]:
     """A tasklet waited for a lock, while one of middle priority kept its holder from running."""
     wait, seen, misses = waits(history), set[int](), 0
-    for row, moments in _suspects(history):
+    for row, moments in chain(_suspects(history), _ranked_suspects(history)):
         for step, event in () if wait.resource[row] in seen else islice(moments, MOMENTS):
             if finding := _examine(history, row, step, float(history.time[event])):
                 seen.add(wait.resource[row])
@@ -88,6 +97,43 @@ def _suspects(history: History) -> Iterator[tuple[int, Iterator[tuple[int, int]]
             yield theirs[each], moments(theirs[each], steps[first[each] : stop[each]])
 
 
+@derived
+def _by_urgency(history: History) -> Array:
+    """Return a mask, by actor, of those whose ranks are priorities, and not a matter of turns."""
+    return np.isin(history.on_dispatcher("policy"), ["RateMonotonic()", "EarliestDeadline()"])
+
+
+@derived
+def _stays(history: History) -> tuple[Changes, Array]:
+    stay = stays(history)
+    order = np.argsort(stay.enter, kind="stable")
+    return Changes(stay.actor[order], stay.enter[order]), stay.rank[order]
+
+
+def _urgencies(history: History, actors: Array, event: int) -> Array:
+    """Return a number for each actor that is higher if it is more urgent."""
+    if not _by_urgency(history)[actors].all():
+        return history.priority_at(actors, event)
+    changes, ranks = _stays(history)
+    return -ranks[changes.latest(actors, event)]
+
+
+def _ranked_suspects(history: History) -> Iterator[tuple[int, Iterator[tuple[int, int]]]]:
+    """Do as `_suspects` does, where tasklets go by their periods or deadlines."""
+    wait, turns, spans = waits(history), history.slices, history.spans
+    rows = where((wait.side == k.WAIT) & _by_urgency(history)[wait.actor])
+    if not len(rows):
+        return
+    stalls = _stalls(history)
+    begin, finish = spans.begin[stalls], spans.finish[stalls]
+    rows = rows[np.argsort(-lasted(history, wait.enter[rows], wait.leave[rows]), kind="stable")]
+    first, stop = _overlaps(begin, finish, wait.enter[rows], wait.leave[rows])
+    for row in rows[stop > first]:
+        enter, dispatcher = wait.enter[row], history.dispatcher[wait.actor[row]]
+        steps = turns_by_dispatcher(history).during(dispatcher, enter, wait.leave[row])
+        yield row, ((step, max(turns.begin[step], enter)) for step in steps)
+
+
 def _examine(history: History, row: int, step: int, time: float) -> Finding | None:
     """Look at a time that a wait and a slice share, once all that is due then is done."""
     wait, turns, spans = waits(history), history.slices, history.spans
@@ -100,7 +146,7 @@ def _examine(history: History, row: int, step: int, time: float) -> Finding | No
         if span >= 0 and spans.state[span] == BLOCKED and len(chains) < CHAINS:
             chains += [[*holders, b] for b in blockers(history, span, event) if b not in holders]
         elif span >= 0 and spans.state[span] == READY:
-            top, between, bottom = history.priority_at(np.array([high, middle, holders[-1]]), event)
+            top, between, bottom = _urgencies(history, np.array([high, middle, holders[-1]]), event)
             if top > between > bottom and np.ptp(history.dispatcher[[middle, holders[-1]]]) == 0:
                 lock = history.trace.resources[wait.resource[row]]
                 claim = Inversion(
@@ -109,7 +155,7 @@ def _examine(history: History, row: int, step: int, time: float) -> Finding | No
                     period(history, wait.enter[row], wait.leave[row]),
                     names_of(history, holders),
                     history.names[middle],
-                    (int(top), int(between), int(bottom)),
+                    () if _by_urgency(history)[high] else (int(top), int(between), int(bottom)),
                     time,
                     inherits=bool(lock.setting) and len(holders) == 1,
                     place=location(history, wait.span[row]),

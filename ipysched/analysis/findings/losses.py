@@ -7,7 +7,7 @@ import numpy as np
 from ...trace import kinds as k
 from ..facts.arrays import Array, among, groups, where
 from ..facts.history import History
-from ..facts.lookups import location, names_of
+from ..facts.lookups import location, names_of, site_text
 from ..facts.messages import OUTCOMES, demands, is_own, transfers
 from ..facts.spans import ASLEEP, READY, RUNNING
 from .finding import MOST, Finding, found, moment
@@ -35,7 +35,7 @@ def lost_posts(history: History) -> Iterator[Finding]:
             error=history.events.notes.text(int(posts.finished[first])),
             first=moment(history, event),
             sender=history.names[sender],
-            place=location(history, history.spans.at(sender, event)),
+            place=site_text(history, int(history.events.marks[k.AT].at(event))),
         )
         yield found(history, "lost messages", claim, [*receivers, sender], event)
 
@@ -58,8 +58,9 @@ def lost_values(history: History) -> Iterator[Finding]:
 def cut_off(history: History) -> Iterator[Finding]:
     """The run ended while a daemon was busy with a value, or had more in its buffer."""
     events, spans, values = history.events, history.spans, transfers(history)
-    serving = (history.is_daemon & (history.ended == history.end))[values.receiver]
-    if history.trace.status not in ("finished", "blocked") or not serving.any():
+    alive = history.is_daemon & ~history.is_main & (history.ended == history.end)
+    serving = alive[values.receiver]
+    if history.trace.status != "finished" or not serving.any():
         return
     rows = where(serving)
     rows = rows[np.argsort(-values.started[rows], kind="stable")]

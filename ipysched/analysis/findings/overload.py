@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...trace import kinds as k
-from ..facts.arrays import Array, groups, where
+from ..facts.arrays import Array, groups, pick, where
+from ..facts.delays import causes, delays, resources_of, sites_of_waits
 from ..facts.history import History
 from ..facts.jobs import contended, sources
-from ..facts.lookups import last_event, lasted, location, names_of
+from ..facts.lookups import last_event, lasted, location, names_of, site_text
 from ..facts.messages import transfers
 from ..facts.queues import depth_over_time, stays
 from ..facts.spans import ASLEEP, READY
@@ -30,7 +31,9 @@ def growth(history: History) -> Iterator[Finding]:
     waiters = np.where(
         (wait.side == k.WAIT_SEND) | contended(history)[wait.resource], wait.resource, -1
     )
+    spans, (others, cause), names = history.spans, _other_queues(history), causes(history)[1]
     for queue, keys, enter, leave, actor in (
+        ("cause", cause, spans.begin[others], spans.finish[others], spans.actor[others]),
         ("band", bands, stay.enter, stay.leave, stay.actor),
         ("waiters", waiters, wait.enter, wait.leave, wait.actor),
         ("buffer", sent.via, sent.queued, sent.started, sent.sender),
@@ -40,13 +43,37 @@ def growth(history: History) -> Iterator[Finding]:
                 continue
             key, event = int(keys[rows[0]]), last_event(history, depths[-1][0])
             actors = np.unique(actor[rows[(enter[rows] <= event) & (leave[rows] > event)]])
+            priority, place = None, ""
             if queue == "band":
                 info = history.trace.dispatchers[key // 8]
-                of, priority = info.name, key % 8 if info.banded else None
+                of, priority = info.name, key % 8 if info.banded and not info.loop else None
+            elif queue == "cause":
+                of, place = (
+                    names[key],
+                    site_text(history, sites_of_waits(history, others[rows])[-1]),
+                )
             else:
-                of, priority = history.resource_names[key], None
-            claim = Growth(of, queue, priority, depths, names_of(history, actors))
+                of = history.resource_names[key]
+            kind = "waiters" if queue == "cause" else queue
+            claim = Growth(of, kind, priority, depths, names_of(history, actors), place)
             yield found(history, "growing queue", claim, actors, event)
+
+
+def _other_queues(history: History) -> tuple[Array, Array]:
+    """Return the spans that queue for something with no queue in the trace, and their causes.
+
+    Those are waits in libraries, for a pool's items, for conditions, and for an event of one's own.
+    """
+    delay, spans, infos = delays(history), history.spans, history.trace.resources
+    resource, kind = resources_of(history, delay.span), history.events.kind[spans.begin[delay.span]]
+    is_condition = np.array([each.role == "condition" for each in infos], bool)
+    is_future = np.array([each.role == "future" for each in infos], bool)
+    is_own = np.bincount(resource[resource >= 0], minlength=len(infos)) == 1
+    queues = delay.queues & (spans.state[delay.span] != READY)
+    queues |= (kind == k.WAIT) & pick(is_condition | is_future | is_own, resource, False)
+    queues &= ~pick(contended(history), resource, False) & (kind != k.WAIT_SEND)
+    queues &= ~((kind == k.WAIT) & pick(history.is_channel, resource, False))
+    return delay.span[queues], causes(history)[0][queues]
 
 
 def _deep(history: History, keys: Array, enter: Array, leave: Array) -> list[Array]:

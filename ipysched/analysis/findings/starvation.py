@@ -61,6 +61,7 @@ class _Line:
             by=tuple(np.unique(self.priority[passed])[::-1].tolist()),
             gate=about.get("gate"),
             place=location(history, history.spans.at(self.actor[row], enter)),
+            is_real=bool(history.is_real[self.actor[row]]),
         )
         return found(history, "starvation", claim, [self.actor[row]], enter)
 

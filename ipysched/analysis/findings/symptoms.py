@@ -36,13 +36,15 @@ class Waiting(NamedTuple):
     orphaned: bool  # every holder has ended
     closing: bool  # a channel that it waits on is closed
     place: str
+    taken: str = ""  # the line at which the holders took it
 
     def __str__(self) -> str:
         held = f", held by {listing(self.holders)}" * bool(self.holders)
+        held += f" (taken at {self.taken})" * bool(self.taken)
         held += f", which {'has' if len(self.holders) == 1 else 'have'} ended" * self.orphaned
         return (
-            f"{listing(self.names)} wait{'s' * (len(self.names) == 1)} {any_of(self.waits)}{held}"
-            f"{', which is a closing channel' * self.closing}{aside(self.place)}"
+            f"{listing(self.names)} wait{'s' * (len(self.names) == 1)} {any_of(self.waits)}"
+            f"{', which is a closing channel' * self.closing}{aside(self.place)}{held}"
         )
 
 
@@ -54,14 +56,20 @@ class Standstill(NamedTuple):
     more: int  # tasklets that are not in the groups
     proven: bool
     idle: bool  # each is in `for … in channel`
+    served: bool = False  # each is idle, or in a loop with no end whose senders have all ended
 
     def __str__(self) -> str:
         places = {group.place for group in self.groups}
-        shared = places.pop() if len(places) == 1 else ""
+        is_held = any(group.holders for group in self.groups)  # its line is another
+        shared = places.pop() if len(places) == 1 and not is_held else ""
         groups = [group._replace(place="") if shared else group for group in self.groups]
         clauses = [*map(str, groups), *[f"and {self.more:,} more wait too"] * bool(self.more)]
         gap = "\n  " if len(clauses) > 1 else " "
-        advice = " Close the channel after the last send, or make a server a daemon." * self.idle
+        advice = (
+            " Nobody is left to send. Make a server a daemon, or tell it to stop." * self.served
+        )
+        if self.idle:
+            advice = " Close the channel after the last send, or make a server a daemon."
         return f"since {self.since}{aside(shared)}:{gap}{f';{gap}'.join(clauses)}.{advice}"
 
 
@@ -77,9 +85,9 @@ class Leak(NamedTuple):
     def __str__(self) -> str:
         side, other = ("send on", "received") if self.how == "send" else ("receive from", "sent")
         return (
-            f"{len(self.names):,} tasklets ({listing(self.names, 3)}) wait to {side} "
+            f"{listing(self.names, 3)} wait to {side} "
             f"{listing(self.channels, 3)}{aside(self.place)}, the first since "
-            f"{clock_text(self.since)}. No tasklet that is still alive has ever {other} there."
+            f"{clock_text(self.since)}. Nobody who is still alive has ever {other} there."
         )
 
 
@@ -98,6 +106,7 @@ class Starved(NamedTuple):
     by: tuple[int, ...]  # their priorities
     gate: str | None
     place: str
+    is_real: bool = False  # it is a thread or a task, which has no priority
 
     def __str__(self) -> str:
         who = f"{self.message} for {self.name}" if self.message else self.name
@@ -106,9 +115,10 @@ class Starved(NamedTuple):
         when = (
             f"was {doing} {self.period}" if self.period.end else f"has been {doing} since {start}"
         )
+        by = f" by {listing([f'p{priority}' for priority in self.by], 8)}" * (not self.is_real)
+        who += f" (p{self.priority})" * (not self.is_real)
         return (
-            f"{who} (p{self.priority}) {when}, overtaken {counted(self.overtaken, 'time')} by "
-            f"{listing([f'p{priority}' for priority in self.by], 8)}"
+            f"{who} {when}, overtaken {counted(self.overtaken, 'time')}{by}"
             f"{f' at {self.gate}' * bool(self.gate)}{aside(self.place)}."
         )
 
@@ -137,18 +147,18 @@ class Inversion(NamedTuple):
     period: Period
     holders: tuple[str, ...]
     middle: str
-    priorities: tuple[int, int, int]  # of the waiter, the middle one and the last holder
+    priorities: tuple[int, ...]  # of the waiter, the middle one and the last holder, if in bands
     time: float
     inherits: bool
     place: str
 
     def __str__(self) -> str:
-        high, middle, low = self.priorities
+        high, middle, low = [f" (p{each})" for each in self.priorities] or [""] * 3
         through = f"{self.holders[0]}, which waited in turn for " * (len(self.holders) > 1)
         cure = " With Lock(inherit=True), a holder runs at its waiter's priority."
         return (
-            f"{self.name} (p{high}) waited {self.period} for {self.resource}{aside(self.place)}, "
-            f"held by {through}{self.holders[-1]} (p{low}), while {self.middle} (p{middle}) ran "
+            f"{self.name}{high} waited {self.period} for {self.resource}{aside(self.place)}, "
+            f"held by {through}{self.holders[-1]}{low}, while {self.middle}{middle} ran "
             f"instead.{cure * (not self.inherits)}"
         )
 
@@ -161,6 +171,7 @@ class Growth(NamedTuple):
     priority: int | None  # of a band, unless all priorities share one
     depths: tuple[tuple[float, int], ...]
     names: tuple[str, ...]  # those in it at the last of the times; for a buffer, the senders
+    place: str = ""
 
     def __str__(self) -> str:
         queue = {
@@ -170,7 +181,7 @@ class Growth(NamedTuple):
         }[self.queue]
         depths = listing([f"{depth:,} at {clock_text(time)}" for time, depth in self.depths])
         return (
-            f"{queue} {self.of} held {depths} ({listing(self.names, 3)}): "
+            f"{queue} {self.of}{aside(self.place)} held {depths} ({listing(self.names, 3)}): "
             "work came faster than it was served."
         )
 

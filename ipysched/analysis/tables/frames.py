@@ -13,7 +13,7 @@ from ..facts.groups import actor_groups, parents
 from ..facts.history import History
 from ..facts.jobs import OUTCOMES as JOB_OUTCOMES
 from ..facts.jobs import jobs as all_jobs
-from ..facts.messages import OUTCOMES, demands
+from ..facts.messages import OUTCOMES, demands, origins
 from ..facts.messages import messages as all_messages
 from ..facts.requests import is_request
 from ..facts.spans import STATES
@@ -114,7 +114,7 @@ def messages(history: History) -> pd.DataFrame:
         "priority": history.priority_at(
             np.where(sent.receiver, sent.receiver, sent.sender), sent.sent
         ).astype(int),
-        "sent": history.time[sent.sent],
+        "sent": history.time[origins(history, sent.sent)],
         "started": history.time_at(np.where(unserved, history.end, sent.started)),
         "finished": history.time_at(sent.finished),
         "outcome": _labels(OUTCOMES, sent.outcome),

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ...trace import kinds as k
 from ...trace.recorder import Numbering
 from ...trace.trace import numbered
-from ..facts.arrays import Array, keyed, sum_within, where
+from ..facts.arrays import Array, groups, keyed, sum_within, where
+from ..facts.delays import lends
 from ..facts.history import History, derived
 from ..facts.jobs import contended, first_arrival
-from ..facts.levels import levels
+from ..facts.levels import Level, levels
 from ..facts.visits import FATES, SERVED, Stretches, uses, visits
 from ..facts.waits import holds
 from .percentiles import percentiles
@@ -57,37 +59,54 @@ def _excess(history: History, since: float, capacity: Array) -> Array:
     return _area(history, excess, since, len(capacity), (inside[rows] - capacity[resource[rows]]))
 
 
+def _capacities(history: History, since: float) -> tuple[Array, Array]:
+    """Return each capacity's mean over time, from a time on, and the most that it ever was."""
+    trace, events = history.trace, history.events
+    first = [each.workers for each in trace.dispatchers] + [each.size for each in trace.resources]
+    mean, peak = np.array(first, float), np.array(first, float)
+    rows = events.of(k.CAPACITY, k.WORKERS)
+    resource = events.arg[rows] + len(trace.dispatchers) * (events.kind[rows] == k.CAPACITY)
+    for each in groups(resource):
+        at, changes = resource[each[0]], rows[each]
+        values = np.append(first[at], events.values.at(changes))
+        level = Level(np.append(0, history.time[changes]), values).mean(since, history.time[-1])
+        mean[at], peak[at] = values[-1] if np.isnan(level) else level, values.max()
+    return mean, peak
+
+
 def resources_since(history: History, warmup: float) -> Resources:
     """Return the figures from a time on, or from the first arrival if that is later."""
     trace, since = history.trace, max(warmup, first_arrival(history))
     pools, infos = trace.dispatchers, trace.resources
     roles = ["thread" if each.thread else "dispatcher" for each in pools]
     kinds = np.array(roles + [each.role for each in infos], object)
-    capacity = np.array([each.workers for each in pools] + [each.size for each in infos], float)
+    capacity, peak = _capacities(history, since)
     size, lasted = len(kinds), history.time[-1] - since or np.nan
 
-    used = -_excess(history, since, capacity)
+    used = -_excess(history, since, peak)
     for stretches in uses(history):
         used += _area(history, stretches, since, size)
-    sums = {name: np.zeros(size, int) for name in (*FATES, "passed")}
+    sums = {name: np.zeros(size, int) for name in (*FATES, "passed", "got in")}
     queued, waited, p99 = np.zeros(size), np.zeros(size), np.full(size, np.nan)
     for visit, queues in visits(history):
         recent, served = history.time[visit.enter] >= since, visit.fate == SERVED
         masks = {name: recent & (visit.fate == fate) for fate, name in enumerate(FATES)}
         masks["passed"] = served & (history.time[visit.leave] >= since)
+        masks["got in"] = recent & visit.got_in
         for name, mask in masks.items():
             sums[name] += np.bincount(visit.resource[mask], minlength=size)
-        keys, waits = visit.resource[served & recent], visit.wait[served & recent]
+        keys, waits = visit.resource[masks["got in"]], visit.wait[masks["got in"]]
         queued += _area(history, queues, since, size)
         waited += np.bincount(keys, waits, size)
         p99 = np.fmax(p99, *percentiles(keys, waits, size, 99))
         del visit, queues, keys, waits
-    passed = sums.pop("passed")
+    passed, got_in = sums.pop("passed"), sums.pop("got in")
 
     # A semaphore that others release is a signal, which nobody can be said to hold.
     taken = np.concatenate([np.zeros(len(pools), bool), contended(history)])
     signal = taken.copy()
     signal[holds(history).resource + len(pools)] = False
+    signal[len(pools) :] |= lends(history)  # nor is it known how many values a pool has in all
     for at, level in levels(history).items():  # a container is as full as its level
         used[at + len(pools)] = level.mean(since, history.time[-1]) * lasted
         signal[at + len(pools)] = False
@@ -98,7 +117,7 @@ def resources_since(history: History, warmup: float) -> Resources:
             ),
             "throughput": np.where(passed > 0, passed / lasted, np.nan),
             "mean_queue": queued / lasted,
-            "mean_wait": waited / sums["served"],
+            "mean_wait": waited / got_in,
             "p99": p99,
         }
     figures = {
@@ -107,7 +126,7 @@ def resources_since(history: History, warmup: float) -> Resources:
         **{name: each.round(12) for name, each in rates.items()},
     }
 
-    listed = (capacity > 0) | taken | (kinds == "channel")
+    listed = (peak > 0) | taken | (kinds == "channel")
     listed[: len(pools)] = [not each.calls for each in pools]  # a thread pool has a row of its own
     rows = where(listed)
     pool_names = dict.fromkeys(each.name for each in pools)

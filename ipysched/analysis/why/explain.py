@@ -1,5 +1,6 @@
 """Why a tasklet or agent waited: the claims that the trace supports."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
@@ -11,6 +12,8 @@ from ...trace.text import clock_text
 from ..facts import claims as c
 from ..facts.arrays import Array, among, keyed, where
 from ..facts.claims import SHOWN, Claim
+from ..facts.delays import causes, delay_of, in_library, sites_of_waits
+from ..facts.errands import critical_paths, errand_of, errands
 from ..facts.history import History, derived
 from ..facts.jobs import PARTS, jobs, span_parts
 from ..facts.lookups import (
@@ -25,6 +28,7 @@ from ..facts.lookups import (
 )
 from ..facts.messages import demands, kind_of
 from ..facts.queues import stays
+from ..facts.requests import owners
 from ..facts.spans import ASLEEP, BLOCKED, ENDED, NOT_ARRIVED, PARKED, READY, RUNNING
 from ..facts.waits import holds
 from ..findings.deadlocks import cycle_of
@@ -91,6 +95,7 @@ def _overall(history: History, actor: int) -> Iterator[Claim]:
         queues = history.resource_names[np.unique(history.events.arg[spans.begin[queued]])]
         parts = dict(zip(PARTS, totals.round(9).tolist(), strict=True))
         yield c.Spent(name, None, life, parts, tuple(queues))
+        yield from _through(history, actor, rows[lived])
     waits = among(spans.state[rows], READY, BLOCKED, PARKED)
     lengths = np.where(spans.state[rows] == ENDED, 0, lengths)
     if history.dispatcher_of(actor).loop:
@@ -105,6 +110,33 @@ def _overall(history: History, actor: int) -> Iterator[Claim]:
     else:
         longest = np.lexsort([spans.finish[rows] - spans.begin[rows], lengths, waits])[-1]
         yield from _span(history, int(rows[longest]))
+
+
+def _through(history: History, actor: int, own: Array) -> Iterator[Claim]:
+    """Divide a real request's time again, if it waited in a library or by way of a helper."""
+    spans = history.spans
+    if not (history.is_real[actor] and owners(history)[actor]):
+        return
+    life = spans.begin[own[:1]], history.ended[[actor]]
+    path = critical_paths(history, np.array([actor], np.int32), *life)
+    delay = delay_of(history, path.span)
+    waited = path.only(delay >= 0)
+    if not ((spans.actor[waited.span] != actor) | in_library(history, waited.span)).any():
+        return
+    (cause, names), sites = causes(history), sites_of_waits(history, waited.span)
+    totals: Counter[tuple[str, int]] = Counter()
+    for each, site, length in zip(cause[delay[delay >= 0]], sites, waited.length, strict=True):
+        totals[names[each], site] += length
+    by_line: Counter[tuple[str, str]] = Counter()
+    for (name, site), length in totals.items():
+        by_line[name, site_text(history, site)] += length
+    rest = path.only(delay < 0)
+    busy = rest.length[spans.state[rest.span] == RUNNING].sum()
+    yield c.Through(
+        tuple((*key, round(float(length), 9)) for key, length in by_line.most_common()),
+        round(float(busy), 9),
+        round(float(rest.length.sum() - busy), 9),
+    )
 
 
 def _is_thread(history: History, actor: int) -> bool:
@@ -213,7 +245,7 @@ def _state(history: History, span: int, event: int | None, stop: int = 0) -> Ite
         for i in np.argsort(firsts)[: SHOWN + 1]
     ]
     if others or not history.trace.wall:  # where other dispatchers take real time too
-        yield c.RanInstead(claim.name, claim.period, tuple(others), len(keys))
+        yield c.RanInstead(claim.name, claim.period, tuple(others), len(keys), claim.is_real)
     yield from _restraints(history, span)
     picked = turns.begin[steps] > begin
     if not picked.all():
@@ -277,6 +309,8 @@ def _behind(history: History, span: int, first: int, stop: int) -> Iterator[Clai
     seen = {int(spans.actor[span])}
     for _ in range(LINKS):
         other, resource = joined(history, span), None
+        if not other and history.is_real[spans.actor[span]]:
+            other, first = _helper(history, span, first, stop)
         if len(rows := holds_against(history, span, first, stop)):
             resource = history.resource_names[held.resource[rows[0]]]
             shown = [
@@ -305,6 +339,14 @@ def _behind(history: History, span: int, first: int, stop: int) -> Iterator[Clai
                 yield c.Orphaned(names[other], resource, float(history.time[spans.begin[span]]))
             return
         yield from _state(history, span, first, stop)
+
+
+def _helper(history: History, span: int, first: int, stop: int) -> tuple[int, int]:
+    """Return who works for a span's actor within a stretch of events, or 0; and from which on."""
+    errand, row = errands(history), int(errand_of(history, np.array([span]))[0])
+    if row < 0 or errand.since[row] >= stop:
+        return 0, first
+    return int(errand.helper[row]), max(first, int(errand.since[row]))
 
 
 def _longest(

@@ -81,6 +81,7 @@ def _observe_acquire(real: Any) -> Any:
                 _record(records, word + RELEASE)
             raise
         if not _was_granted(records):
+            records.engine.current.mark_site()
             _record(records, word + ACQUIRE)
         return result
 
