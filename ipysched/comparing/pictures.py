@@ -17,7 +17,7 @@ from ..analysis.tables.service import values_are_requests
 from ..trace.text import clock_text
 from ..views.figure import Picture, label, unasked
 from ..views.palette import LIGHT
-from ..views.timeline import draw_timeline, lanes_of
+from ..views.timeline import draw_timeline, rows_of
 from .report import busiest, is_side_by_side, job_columns, parting_text, run_columns, swept_key
 from .results import Results
 from .variants import name_of
@@ -132,7 +132,7 @@ def _timelines(result: Results) -> Picture:
     runs, parting = result.first_runs, result.parting
     timed = any(run.stats["busy"].sum() for run in runs.values())
     end = max(run.now if timed else run.steps for run in runs.values()) or 1
-    lanes = [max(2, len(lanes_of(run.history).labels)) for run in runs.values()]
+    lanes = [max(2, len(rows_of(run.history, None)[1])) for run in runs.values()]
     height = 0.6 + 0.45 * len(runs) + min(0.24 * sum(lanes), 11)
     figure = Picture((WIDTH, height), DPI, layout="constrained")
     axes = figure.subplots(len(runs), sharex=True, squeeze=False, height_ratios=lanes)[:, 0]

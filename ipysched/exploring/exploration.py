@@ -45,7 +45,10 @@ class Exploration(Shown):
         doubt = [f"But {self.doubt}"] if self.doubt else []
         if self.failure is None:
             return _wrapped([*self._not_found(), self.assumed, *doubt])
-        return f"{_wrapped(self._found() + doubt)}\nReplay token: {self.failure.token}"
+        from ..views.interleaving import excerpt
+
+        text, table = _wrapped(self._found() + doubt), excerpt(self.failure.history)
+        return "\n".join([text, *table, f"Replay token: {self.failure.token}"])
 
     def _found(self) -> list[str]:
         lines = [f"Run {self.runs:,} found a schedule that fails.", self.explanation]

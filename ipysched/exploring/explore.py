@@ -22,6 +22,7 @@ from ..trials.repeats import complaint, other_course, other_values
 from ..trials.trial import Model, NotRepeatable, Trial, ask, check_model, failed, trial, wants_run
 from ..views.progress import Progress
 from .exploration import Exploration
+from .lines import Lines
 from .races.culprits import Ledger, marked, race_between
 from .races.reduction import Guide, Tree
 from .replay import Token, policy_text
@@ -103,7 +104,10 @@ class Search:
         return outcome
 
     def _attempt(self, chooser: Follower, keep: bool, judge: bool, observer: Observer) -> Outcome:
-        prepare = partial(Watch, scope=self.scope if self.watching else None, observer=observer)
+        def prepare(engine: Any) -> None:
+            every = Lines(engine).hear if isinstance(chooser, Witness) else None
+            Watch(engine, self.scope if self.watching else None, observer, every)
+
         with trial(
             self.model, self.until, self.policy, prepare, seed=self.seed, trace=keep or self.traced,
             limits=self.limits(chooser.slack), chooser=chooser,

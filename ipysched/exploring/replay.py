@@ -205,11 +205,13 @@ class Replayer:
         engine.choices.model_joins_late = engine.choices.retries_at_once = self.token.version < 3
         engine.choices.most_model_points = self.token.model_points or 0
         engine.patience.overtime = self.token.overtime
-        if self.token.watched is not None:
-            from .watch.scope import Scope  # an ordinary run does not load these
-            from .watch.watch import Observer, Watch
+        from .lines import Lines  # an ordinary run does not load these
+        from .watch.scope import Scope
+        from .watch.watch import Observer, Watch
 
-            Watch(engine, Scope(self.token.preempt, self.token.watched), Observer())
+        token = self.token
+        scope = None if token.watched is None else Scope(token.preempt, token.watched)
+        Watch(engine, scope, Observer(), Lines(engine).hear)
         if self.token.patience:
             engine.budget.limits = replace(engine.budget.limits, patience=self.token.patience)
 

@@ -10,16 +10,22 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from numpy import asarray
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
-from .palette import Palette
+from .palette import ON_WHITE, Palette
 
 FONT = 9  # points
+WIDTH = 8.0  # inches
 AS_TYPED: Mapping[str, Any] = {"parse_math": False, "usetex": False}  # "$" is only a dollar sign
 
 Entries = list[tuple[Artist, str]]  # of a legend
+Size = tuple[float, float]  # the inches that a picture would like to have
 
 
 class Picture(Figure):
@@ -35,7 +41,10 @@ class Picture(Figure):
         colours, corner = small.getpalette() or [], 3 * int(asarray(small)[0, 0])
         colours[corner : corner + 3] = asarray(pixels)[0, 0, :3].tolist()
         small.putpalette(colours)
-        small.save(png, "png")
+        notes = PngInfo()
+        if min(colours[corner : corner + 3]) == 255:
+            notes.add_text(*ON_WHITE)
+        small.save(png, "png", pnginfo=notes)
         return png.getvalue()
 
 
@@ -100,6 +109,30 @@ def key(ax: Axes, palette: Palette, entries: Entries, columns: int, empty: str =
     )
     for text, (_, words) in zip(legend.get_texts(), entries, strict=True):
         text.set(text=words, **AS_TYPED)
+
+
+def boxes(left: Any, right: Any, low: Any, high: Any) -> PolyCollection:
+    """Return rectangles, given a column for each of their sides."""
+    corners = asarray([(left, low), (right, low), (right, high), (left, high)]).transpose(2, 0, 1)
+    return PolyCollection([*corners])
+
+
+def tag(
+    ax: Axes,
+    palette: Palette,
+    at: tuple[float, float],
+    name: str,
+    colour: str,
+    rounded: bool = True,
+) -> Text:
+    """Write a name in a box that is tinted with a colour."""
+    tint = 0.14 * asarray(to_rgb(colour)) + 0.86 * asarray(to_rgb(palette.background))
+    shape = "round,pad=0.5,rounding_size=0.9" if rounded else "square,pad=0.45"
+    box = {"boxstyle": shape, "facecolor": tint, "edgecolor": colour, "linewidth": 1.1}
+    return ax.text(
+        *at, name, color=palette.text, fontsize=FONT + 1, ha="center", va="center", bbox=box,
+        zorder=5, **AS_TYPED,
+    )  # fmt: skip
 
 
 def say_empty(ax: Axes, palette: Palette, words: str) -> None:

@@ -1,10 +1,13 @@
-"""The messages that pictures and exports mark, and the events at which they do."""
+"""What pictures and exports mark: messages, losses, releases and deadlines."""
 
 import numpy as np
 
 from ..analysis.facts.arrays import Array, where
+from ..analysis.facts.dues import dues
 from ..analysis.facts.history import History
 from ..analysis.facts.messages import demands, left_queue, messages
+from ..analysis.facts.spans import READY, RUNNING
+from .lanes import releases
 
 
 def deliveries(history: History) -> tuple[Array, Array]:
@@ -20,3 +23,15 @@ def losses(history: History) -> tuple[Array, Array]:
     """Return the rows of `demands` that were dropped or discarded, and where that happened."""
     rows = where(demands(history).ended_as("dropped", "discarded"))
     return rows, left_queue(history, rows)
+
+
+def deadline_marks(history: History) -> dict[str, tuple[Array, Array]]:
+    """Return whose and when the releases, deadlines and misses are that the run has reached."""
+    due, released = dues(history), where(releases(history))
+    arrived = history.spans.firsts(history.end, READY, RUNNING)[released]
+    came, met = arrived < history.end, (due.due <= history.time[-1]) & ~due.missed
+    return {
+        "release": (released[came], history.time[arrived[came]]),
+        "deadline": (due.actor[met], due.due[met]),
+        "missed": (due.actor[due.missed], due.due[due.missed]),
+    }

@@ -71,3 +71,11 @@ DARK = Palette(
 )
 
 THEMES = {"light": LIGHT, "dark": DARK}
+
+# A kernel cannot know its reader's theme. So a picture on white has this note at a fixed place in
+# its PNG. A rule of style finds the note, as base64, and darkens the picture on a dark page.
+ON_WHITE = "Title", " ipysched on white"
+DARKEN = (
+    'body[data-jp-theme-light="false"] img[src*="aXB5c2NoZWQgb24gd2hp"]'
+    "{filter:invert(.93) hue-rotate(180deg)}"
+)

@@ -10,18 +10,24 @@ from matplotlib.figure import Figure
 from ..analysis.facts.history import History
 from ..analysis.findings.detect import findings
 from .curves import draw_depth, draw_latency, draw_records
-from .figure import AS_TYPED, FONT, Picture, label, one_of, printable, unasked
+from .figure import AS_TYPED, FONT, WIDTH, Picture, Size, label, one_of, printable, unasked
+from .levels import draw_levels
 from .palette import LIGHT, THEMES
+from .sequence import draw_sequence
 from .summary import headline
-from .timeline import MOST_BARS, draw_timeline, lanes_of
+from .timeline import MARGINS, MOST_BARS, draw_timeline
+from .wait_graph import draw_waits
 
-KINDS: dict[str, Callable[..., None]] = {
+KINDS: dict[str, Callable[..., Size | None]] = {
     "timeline": draw_timeline,
     "depth": draw_depth,
     "latency": draw_latency,
     "records": draw_records,
+    "levels": draw_levels,
+    "sequence": draw_sequence,
+    "waits": draw_waits,
 }
-WIDTH, LANE, DPI = 8.0, 0.25, 100  # inches, and dots in each
+DPI = 100
 
 
 def plot(
@@ -40,19 +46,19 @@ def plot(
     allowed = [name for name, each in parameters.items() if each.kind == each.KEYWORD_ONLY]
     for option in options:
         one_of(option, [*allowed, "ax", "theme", "title", "size"], f"{kind} option")
-    height = 3.2
     if kind == "timeline":
         options.setdefault("axis", "auto")
-        height = 1.1 + 1.2 * LANE * max(2, len(lanes_of(history, options.get("names")).labels))
+    is_ours = ax is None
     if ax is None:
-        size = size or (WIDTH, height + 0.3 * bool(title))
         ax = Picture(size, DPI, facecolor=palette.background, layout="constrained").add_subplot()
-    KINDS[kind](ax, history, palette, **options)
+    width, height = KINDS[kind](ax, history, palette, **options) or (WIDTH, 3.2)
+    figure: Figure = ax.figure.figure
+    if is_ours and size is None:
+        figure.set_size_inches(width, height + 0.3 * bool(title))
     if title:
         above = 8 + _key_height(ax) * 72
         title = "\n".join(map(printable, str(title).split("\n")))
         ax.set_title(title, color=palette.text, fontsize=FONT + 2, pad=above, **AS_TYPED)
-    figure: Figure = ax.figure.figure
     return figure
 
 
@@ -67,9 +73,9 @@ def still(history: History) -> bytes:
     with unasked():
         figure = Picture((WIDTH, 1), DPI, facecolor=LIGHT.background)
         lanes = figure.add_axes((0, 0, 1, 1))
-        draw_timeline(lanes, history, axis="auto")
+        _, height = draw_timeline(lanes, history, axis="auto")
         names = lanes.get_yticklabels()
-        panels = [(lanes, max(0.5, min(LANE * len(names), 4.2)))]
+        panels = [(lanes, min(0.83 * (height - MARGINS), 4.2))]
         if len(history.spans.state) > MOST_BARS and history.time[-1] > history.time[0]:
             depth = figure.add_axes((0, 0, 1, 1))
             draw_depth(depth, history)

@@ -7,10 +7,13 @@ from matplotlib.ticker import MaxNLocator
 
 from ..analysis.facts.arrays import Array, where
 from ..analysis.facts.history import History
+from ..analysis.facts.interleaving import interleaving, lines_begun
+from ..trace import kinds as k
 from ..trace.text import clock_text
 from .figure import one_of
 
-AXES = ("auto", "time", "steps")
+AXES = ("auto", "time", "steps", "lines")
+LINES = "lines that have run"
 CHUNK = 100_000  # rows that are worked on at once, so that a huge run needs little more memory
 MOST_STEPS, MOST_INSTANTS = 60, 12  # that get room; with more, time itself would be hard to read
 
@@ -32,6 +35,13 @@ class Ruler:
 def ruler_of(history: History, axis: str, between: Window) -> Ruler:
     """Lay out a run. "auto" is time, with room made for the steps that take none."""
     axis, turns, time = one_of(axis, AXES, "axis"), history.slices, history.time
+    is_split = history.trace.lines and len(history.events.of(k.STAND))
+    if axis == "lines" or (axis == "auto" and is_split and not between):
+        if not (rows := interleaving(history).rows):
+            raise ValueError("only a failure from explore, or its replay, has its lines recorded")
+        x = lines_begun(history).astype(float)
+        x[-1] += 0.5 * (history.trace.status == "blocked")
+        return Ruler(x, LINES, *window(between, 0, max(len(rows), x[-1])))
     if axis == "steps" or (axis == "auto" and time[0] == time[-1] and not between):
         first = history.trace.first_step
         x = _passed(history, np.arange(len(turns), dtype=np.int32))
@@ -39,7 +49,9 @@ def ruler_of(history: History, axis: str, between: Window) -> Ruler:
         x[-1] += 0.5 * (history.trace.status == "blocked")
         return Ruler(x, "step", *window(between, first, x[-1]))
     if axis == "auto" and not between:
-        instant = where(time[turns.begin] == time[turns.finish])
+        # One that a pause has cut off has only just begun, and would have taken time.
+        over = (turns.finish < history.end) | (history.trace.status != "paused")
+        instant = where((time[turns.begin] == time[turns.finish]) & over)
         if 0 < len(instant) <= MOST_STEPS and len({*time[turns.begin[instant]]}) <= MOST_INSTANTS:
             return _stretched(history, instant)
     return Ruler(time, time_title(history), *time_window(history, between))

@@ -1,69 +1,52 @@
 """The timeline as a still picture: a lane for each tasklet or agent, coloured by its state."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ..analysis.facts.arrays import Array, where
+from ..analysis.facts.dues import dues
 from ..analysis.facts.history import History
+from ..analysis.facts.interleaving import interleaving, switched_out
 from ..analysis.facts.messages import demands, messages
-from ..analysis.facts.queues import deadlines
 from ..analysis.facts.spans import IDLE, RUNNING, STATES
 from .bars import Bars, bars_of, shares
-from .figure import AS_TYPED, Entries, dress, key, label, say_empty
-from .marks import deliveries, losses
+from .figure import AS_TYPED, WIDTH, Entries, Size, boxes, dress, key, label, say_empty
+from .lanes import MOST_LANES, lanes_of
+from .marks import deadline_marks, deliveries, losses
 from .palette import LIGHT, Palette
-from .ruler import Ruler, Window, ruler_of
+from .ruler import LINES, Ruler, Window, ruler_of
 
-MOST_LANES = 24  # past this, neighbours share a lane
 MOST_BARS = 1500  # past this, a lane shows the share of each state in each column
-MOST_MARKS = 60  # arrows, or deadlines
+MOST_MARKS = 60  # arrows, or a lane's deadlines
 MOST_KINDS = 7
+LANE, MARGINS = 0.3, 1.1  # inches of height
 KEY_WIDTH = 90  # letters
 EXACT: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches"}
 ARROW: dict[str, Any] = {"width": 0.008, "headwidth": 6, "headlength": 8, "headaxislength": 7}
 THICK, THIN = 0.68, 0.36  # of a lane: running, and the rest
+STEM = 0.39  # of a lane, each way from its middle
 
 
-@dataclass(frozen=True)
-class Lanes:
-    of: Array  # each actor's lane, or -1
-    labels: list[str]
-    shared: bool
-
-
-def lanes_of(history: History, names: Iterable[str] | None = None) -> Lanes:
-    actors = history.actors if names is None else _named(history, names)
-    each = max(1, -(-len(actors) // MOST_LANES))
-    lane = np.full(len(history.names), -1, np.int32)
-    lane[actors] = np.arange(len(actors)) // each
-    mixed = len(np.unique(history.first_priority[actors])) > 1
+def rows_of(history: History, names: Iterable[str] | None) -> tuple[Array, list[str], bool]:
+    """Return each actor's row or -1, the rows' labels, and whether any row holds a crowd."""
+    lanes = lanes_of(history, names)
+    each = max(1, -(-len(lanes) // MOST_LANES))
+    mixed = len(np.unique(history.first_priority[lanes.first])) > 1
     labels = []
-    for start in range(0, len(actors), each):
-        first, *others = actors[start : start + each]
-        band = f"  p{history.first_priority[first]}" * mixed
-        more = f" + {len(others):,}" if others else band
-        labels.append(label(history.names[first]) + more)
-    return Lanes(lane, labels, each > 1)
-
-
-def _named(history: History, names: Iterable[str]) -> Array:
-    known = dict(zip(history.names[history.actors], history.actors, strict=True))
-    wanted = [names] if isinstance(names, str) else [getattr(n, "name", n) for n in names]
-    for name in wanted:
-        if name not in known:
-            near = ", ".join(get_close_matches(str(name), known, cutoff=0))
-            raise ValueError(f"this run has no tasklet or agent {name!r}: it has {near or 'none'}")
-    return np.array([known[name] for name in dict.fromkeys(wanted)], np.int32)
+    for lane in range(0, len(lanes), each):
+        others = lanes.size[lane + 1 : lane + each].sum()
+        band = f"  p{history.first_priority[lanes.first[lane]]}" * (mixed and not lanes.count(lane))
+        more = f" + {others:,}" if others else band
+        labels.append(label(lanes.names[lane]) + lanes.count(lane) + more)
+    crowded = each > 1 or bool(((lanes.size > 1) & ~lanes.is_task).any())
+    return lanes.of // each, labels, crowded
 
 
 def draw_timeline(
@@ -75,40 +58,46 @@ def draw_timeline(
     between: Window = None,
     names: Iterable[str] | None = None,
     legend: bool = True,
-) -> None:
+) -> Size:
     """Draw on `ax`. Lane n is at y = n, from the top. With "time" or "steps", x is just that."""
-    ruler, lanes, spans = ruler_of(history, axis, between), lanes_of(history, names), history.spans
+    ruler, spans = ruler_of(history, axis, between), history.spans
+    lane_of, labels, crowded = rows_of(history, names)
     dress(ax, palette, ruler.title)
-    if not lanes.labels:
+    if not labels:
         say_empty(ax, palette, "no tasklets or agents")
-        return
-    rows = where((spans.state < IDLE) & (lanes.of >= 0)[spans.actor])
+        return WIDTH, MARGINS + 2 * LANE
+    rows = where((spans.state < IDLE) & (lane_of >= 0)[spans.actor])
     rows = rows[
-        np.concatenate([bars.within(ruler) for bars in bars_of(history, ruler, lanes.of, rows)])
+        np.concatenate([bars.within(ruler) for bars in bars_of(history, ruler, lane_of, rows)])
     ]
     paint, words, colours = _paints(history, rows, palette)
-    parts = bars_of(history, ruler, lanes.of, rows, paint)
+    parts = bars_of(history, ruler, lane_of, rows, paint)
 
     entries: Entries = [
         (Patch(color=colour), word) for colour, word in zip(colours, words, strict=True)
     ]
-    if lanes.shared or len(rows) > MOST_BARS:
-        cells = shares(ruler, parts, len(colours), len(lanes.labels))
-        extent = (ruler.left, ruler.right, len(lanes.labels) - 0.5, -0.5)
+    if crowded or len(rows) > MOST_BARS:
+        cells = shares(ruler, parts, len(colours), len(labels))
+        extent = (ruler.left, ruler.right, len(labels) - 0.5, -0.5)
         image = to_rgba_array([*colours, "none"])
         pixels = (image * 255).round().astype(np.uint8)[cells]
         ax.imshow(pixels, extent=extent, aspect="auto", interpolation="none", zorder=2)
-        ax.xaxis.label.set_text(f"{ruler.title} (a lane's height is split among its states)")
+        hint = "a lane's height is split among its states; for detail, give between= or names="
+        ax.xaxis.label.set_text(f"{ruler.title.partition(' (')[0]} ({hint})")
     else:
-        _draw_bars(ax, ruler, next(parts), colours, palette)
-        entries += _draw_arrows(ax, history, ruler, lanes, palette)
-    entries += _draw_losses(ax, history, ruler, lanes, palette)
-    entries += _draw_deadlines(ax, history, ruler, lanes, palette)
+        slim = 0.72 if len(dues(history)) else 1  # to leave room for the arrows' heads
+        _draw_bars(ax, ruler, next(parts), colours, palette, slim)
+        entries += _draw_switches(ax, history, lane_of, palette) if ruler.title == LINES else []
+        entries += _draw_arrows(ax, history, ruler, lane_of, palette)
+    entries += _draw_losses(ax, history, ruler, lane_of, palette)
+    entries += (marks := _draw_deadlines(ax, history, ruler, lane_of, palette))
     _draw_ruler(ax, ruler, palette)
-    ax.set_yticks(range(len(lanes.labels)), lanes.labels, **AS_TYPED)
-    ax.set_ylim(len(lanes.labels) - 0.4, -0.6)
+    ax.set_yticks(range(len(labels)), labels, **AS_TYPED)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
     if legend:
         key(ax, palette, entries, KEY_WIDTH // (4 + max(map(len, ["message", *words]))))
+    roomy = (marks or crowded) and len(labels) <= MOST_LANES / 3
+    return WIDTH, MARGINS + LANE * (1.8 if roomy else 1) * max(2, len(labels))
 
 
 def _paints(history: History, rows: Array, palette: Palette) -> tuple[Array, list[str], list[str]]:
@@ -131,28 +120,45 @@ def _paints(history: History, rows: Array, palette: Palette) -> tuple[Array, lis
     return (np.cumsum(used) - 1).astype(np.int8)[paint], words, colours
 
 
-def _draw_bars(ax: Axes, ruler: Ruler, bars: Bars, colours: list[str], palette: Palette) -> None:
+def _draw_bars(
+    ax: Axes, ruler: Ruler, bars: Bars, colours: list[str], palette: Palette, slim: float
+) -> None:
     start, stop, lane, runs, paint = bars
-    half = np.where(runs, THICK, THIN) / 2
-    corners = np.array(
-        [(start, lane - half), (stop, lane - half), (stop, lane + half), (start, lane + half)]
-    ).transpose(2, 0, 1)
+    half = np.where(runs, THICK, THIN) * slim / 2
     faces = to_rgba_array(colours)[paint]
     # An outline parts wide slices from each other, and gives width to those that have none.
     wide = stop - start > (ruler.right - ruler.left) / 150
     edges = np.where(wide[:, None], to_rgba_array(palette.background), faces)
     for rows, outline in (~runs, 0.0), (runs, 0.8):
-        shapes = PolyCollection([*corners[rows]], linewidths=outline, zorder=2)
-        shapes.set(facecolor=faces[rows], edgecolor=edges[rows])
+        shapes = boxes(start[rows], stop[rows], (lane - half)[rows], (lane + half)[rows])
+        shapes.set(facecolor=faces[rows], edgecolor=edges[rows], linewidth=outline, zorder=2)
         ax.add_collection(shapes, autolim=False)
 
 
+def _draw_switches(ax: Axes, history: History, lane_of: Array, palette: Palette) -> Entries:
+    """Break a slice where its thread was switched out, and mark the two sides of a race."""
+    lines, (actors, start, stop) = interleaving(history), switched_out(history)
+    lane = lane_of[actors]
+    shown = where((lane >= 0) & (stop > start))
+    colour = palette.states["ready"]
+    for height, paint in (THICK + 0.1, palette.background), (THIN, colour):
+        gaps = boxes(start[shown], stop[shown], lane[shown] - height / 2, lane[shown] + height / 2)
+        gaps.set(facecolor=paint, linewidth=0, zorder=2.5)
+        ax.add_collection(gaps, autolim=False)
+    sides = [(row + 0.5, y) for row in lines.racing if (y := lane_of[lines.rows[row].actor]) >= 0]
+    if not sides:
+        return []
+    look: dict[str, Any] = {"color": palette.alert, "markeredgecolor": palette.background}
+    (marks,) = ax.plot(*zip(*sides, strict=True), "o", markersize=9, zorder=3, **look)
+    return [(marks, "race")]
+
+
 def _draw_arrows(
-    ax: Axes, history: History, ruler: Ruler, lanes: Lanes, palette: Palette
+    ax: Axes, history: History, ruler: Ruler, lane_of: Array, palette: Palette
 ) -> Entries:
     sent = messages(history)
     rows, arrived = deliveries(history)
-    x, y = ruler.x[[sent.sent[rows], arrived]], lanes.of[[sent.sender[rows], sent.receiver[rows]]]
+    x, y = ruler.x[[sent.sent[rows], arrived]], lane_of[[sent.sender[rows], sent.receiver[rows]]]
     shown = (y.min(0) >= 0) & (y[0] != y[1]) & (x[0] >= ruler.left) & (x[1] <= ruler.right)
     if not 0 < shown.sum() <= MOST_MARKS:
         return []
@@ -164,36 +170,53 @@ def _draw_arrows(
 
 
 def _draw_losses(
-    ax: Axes, history: History, ruler: Ruler, lanes: Lanes, palette: Palette
+    ax: Axes, history: History, ruler: Ruler, lane_of: Array, palette: Palette
 ) -> Entries:
     rows, lost = losses(history)
-    x, y = ruler.x[lost], lanes.of[demands(history).receiver[rows]]
-    inside = where((y >= 0) & (x >= ruler.left) & (x <= ruler.right))
-    if not len(inside):
+    x, y = ruler.x[lost], lane_of[demands(history).receiver[rows]]
+    if not len(apart := _apart(ruler, x, y)):
         return []
-    column = ((x[inside] - ruler.left) / (ruler.right - ruler.left) * 99).astype(int)
-    apart = inside[np.unique(y[inside] * 100 + column, return_index=True)[1]]
     (marks,) = ax.plot(x[apart], y[apart] - THICK / 2, "x", color=palette.alert, markersize=4)
     return [(marks, "dropped")]
 
 
 def _draw_deadlines(
-    ax: Axes, history: History, ruler: Ruler, lanes: Lanes, palette: Palette
+    ax: Axes, history: History, ruler: Ruler, lane_of: Array, palette: Palette
 ) -> Entries:
-    _, actors, due = deadlines(history)
-    x, y = np.interp(due, history.time, ruler.x, np.nan, np.nan), lanes.of[actors]
-    shown = where((y >= 0) & (x >= ruler.left) & (x <= ruler.right))
-    if not 0 < len(shown) <= MOST_MARKS:
-        return []
-    (marks,) = ax.plot(x[shown], y[shown] - THICK / 3, "v", color=palette.text, markersize=4.5)
-    return [(marks, "deadline")]
+    """As in a textbook, an arrow points up at a release, and down at a deadline."""
+    entries: Entries = []
+    for meaning, (actors, times) in deadline_marks(history).items():
+        x, y = np.interp(np.nextafter(times, -1), history.time, ruler.x), lane_of[actors]
+        shown, missed = _apart(ruler, x, y), meaning == "missed"
+        if not missed:  # which is marked however crowded its lane is
+            inside = (y >= 0) & (x >= ruler.left) & (x <= ruler.right)
+            shown = where(inside)[np.bincount(y[inside])[y[inside]] <= MOST_MARKS]
+            if len(shown) < inside.sum() and "between=" not in ax.get_xlabel():
+                ax.xaxis.label.set_text(f"{ax.get_xlabel()} (for every deadline, give between=)")
+        if not len(shown):
+            continue
+        x, y, colour = x[shown], y[shown], palette.alert if missed else palette.text
+        head, marker = (-STEM, "^") if meaning == "release" else (STEM, "v")
+        look: dict[str, Any] = {"color": colour, "zorder": 3 + missed, "clip_on": False}
+        ax.vlines(x, y - STEM, y + STEM, linewidth=2 if missed else 0.9, **look)
+        (heads,) = ax.plot(x, y + head, marker, markersize=8 if missed else 4.5, **look)
+        entries.append((heads, meaning))
+    return entries
+
+
+def _apart(ruler: Ruler, x: Array, y: Array) -> Array:
+    """Return which marks to draw: those in view, but only one of any that would overlap."""
+    inside = where((y >= 0) & (x >= ruler.left) & (x <= ruler.right))
+    column = ((x[inside] - ruler.left) / (ruler.right - ruler.left) * 99).astype(int)
+    apart: Array = inside[np.unique(y[inside] * 100 + column, return_index=True)[1]]
+    return apart
 
 
 def _draw_ruler(ax: Axes, ruler: Ruler, palette: Palette) -> None:
     if ruler.ticks:
         ax.set_xticks([*ruler.ticks], [*ruler.ticks.values()])
     else:
-        whole = ruler.title == "step"
+        whole = ruler.title in ("step", LINES)
         ax.xaxis.set_major_locator(MaxNLocator(10, steps=[1, 2, 5, 10], integer=whole))
     strips = [(left, right - left) for left, right in ruler.instants]
     if strips:

@@ -1,6 +1,7 @@
 """Small models that between them use every part of the dashboard. Each builds, and does not run."""
 
 from dataclasses import dataclass
+from threading import Thread
 
 from ipysched import (
     Agent,
@@ -52,6 +53,38 @@ def philosophers(count=5, name="P"):
 
     for index in range(count):
         spawn(dine, index, name=f"{name}{index}")
+
+
+def lost_update():
+    count = 0
+
+    def add():
+        nonlocal count
+        count += 1
+
+    for name in "AB":
+        Thread(target=add, name=name).start()
+    return lambda: count == 2
+
+
+def peterson():
+    """It is broken: each gives the turn away before it raises its flag."""
+    flag, turn, inside = [False, False], 0, 0
+
+    def process(me):
+        nonlocal turn, inside
+        other = 1 - me
+        turn = other
+        flag[me] = True
+        while flag[other] and turn == other:
+            pass
+        inside += 1
+        assert inside == 1, "both are inside"
+        inside -= 1
+        flag[me] = False
+
+    for me in 0, 1:
+        Thread(target=process, args=(me,), name=f"P{me}").start()
 
 
 @dataclass

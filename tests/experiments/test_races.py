@@ -108,7 +108,7 @@ def test_a_race_inside_one_line_is_shrunk_to_one_switch_and_named(begin):
     assert len(found.departures) == 1
     assert (race.variable, race.first.writes, race.second.writes) == ("n", False, True)
     assert race.first.thread != race.second.thread
-    assert " ".join(repr(found).split()).count("n += 1") == 2
+    assert " ".join(repr(found).split("Line by line")[0].split()).count("n += 1") == 2
 
 
 def test_both_sides_of_a_race_are_findings_at_their_own_threads_steps():

@@ -3,6 +3,7 @@ import io
 import matplotlib
 import numpy as np
 import pytest
+from figures.conftest import crowd_run
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.quiver import Quiver
@@ -77,10 +78,10 @@ def test_each_delivery_has_an_arrow_from_sender_to_receiver(runs):
 
 def test_a_deadline_is_marked_on_its_lane_if_the_run_reaches_it():
     with Scheduler() as scheduler:
-        for deadline in None, 1.5, 9:
+        for deadline in None, 2.5, 9:
             spawn(work, 1, deadline=deadline)
         (marks,) = axes_of(scheduler.run()).lines
-    assert [(x, round(y)) for x, y in marks.get_xydata()] == [(1.5, 1)]
+    assert [(round(x, 6), round(y)) for x, y in marks.get_xydata()] == [(2.5, 1)]
 
 
 @pytest.mark.parametrize("length", [0, 1])
@@ -118,7 +119,9 @@ def test_working_in_chunks_changes_nothing(runs, monkeypatch, axis):
 
 
 def test_a_crowd_shares_lanes_and_nobody_is_left_out(runs):
-    labels = [label.get_text() for label in axes_of(runs["crowd"]).get_yticklabels()]
+    assert [label.get_text() for label in axes_of(runs["crowd"]).get_yticklabels()] == ["T ×500"]
+    ax = axes_of(crowd_run([f"{number}th" for number in range(500)]))
+    labels = [label.get_text() for label in ax.get_yticklabels()]
     assert len(labels) <= 24
     assert sum(1 + int(label.split(" + ")[1]) for label in labels) == 500
 

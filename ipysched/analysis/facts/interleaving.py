@@ -11,7 +11,7 @@ from ...trace import kinds as k
 from ...trace.lines import MOST_LINE_EVENTS, LineEvent
 from ...trace.places import Place
 from ...trace.trace import place_at
-from .arrays import Array, among, where
+from .arrays import Array, among, pick, where
 from .events import split
 from .history import History, derived
 
@@ -167,11 +167,35 @@ def calls(history: History) -> Interleaving:
     return Interleaving(rows, _steps_of(history, rows), {}, [], range(0), is_cut)
 
 
-def departures(history: History) -> tuple[Array, Array]:
-    """Return the first event after each departure from the default order, and its step.
+@derived
+def lines_begun(history: History) -> Array:
+    """Return, for each event and for the end, how many rows have begun by then."""
+    starts = [row.event for row in interleaving(history).rows]
+    begun: Array = np.searchsorted(starts, np.arange(history.end + 1), "right")
+    return begun
 
-    A choice of who runs next belongs to the step that it begins, and any other to the step in which
-    it is made.
+
+def switched_out(history: History) -> tuple[Array, Array, Array]:
+    """Return each time that a thread stood in the middle of a slice: who, from and to which row."""
+    rows, begun, events = interleaving(history).rows, lines_begun(history), history.events
+    stands = events.of(k.STAND)
+    actors, start = events.actor[stands], begun[stands]
+    ends = begun[history.spans.finish[history.spans.at_each(actors, stands)]]
+    stop = [
+        next((row for row in range(first, end) if rows[row].actor == actor), end)
+        for actor, first, end in zip(actors.tolist(), start.tolist(), ends.tolist(), strict=True)
+    ]
+    return actors, start, np.array(stop, np.int32)
+
+
+def departures(history: History) -> tuple[Array, Array]:
+    """Return the event at which each departure from the default order takes effect, and its step.
+
+    That is the start of a slice if it chose one. Any other is made in the middle of a step.
     """
-    events = history.events.marks[k.DEPARTURE].event
-    return events, history.step_of(events) + history.trace.first_step
+    events, begins = history.events, history.slices.begin
+    marked = events.marks[k.DEPARTURE].event
+    after = marked + among(events.kind_at(marked), k.STAND, k.DISPLACED)
+    by_timer = pick(events.actor, marked, 0) == 0
+    after[by_timer] = pick(begins, np.searchsorted(begins, marked[by_timer]), history.end)
+    return after, history.step_of(after) + history.trace.first_step

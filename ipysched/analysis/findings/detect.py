@@ -1,16 +1,17 @@
 """What looks wrong in a run. The thresholds are set so that a healthy run raises nothing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from ...kernel.checks import TICKS
 from ...trace import kinds as k
 from ...trace.stops import ASKED
-from ..facts.arrays import among, grouped, where
+from ..facts.arrays import among, where
+from ..facts.dues import dues
 from ..facts.history import History, derived
 from ..facts.lookups import last_event, location, names_of
-from ..facts.queues import deadlines, stays
+from ..facts.queues import stays
 from .deadlocks import leaks, standstills
 from .finding import MOST, Finding, Findings, found
 from .inversion import inversions
@@ -45,16 +46,7 @@ def _failures(history: History) -> Iterator[Finding]:
 
 
 def _missed_deadlines(history: History) -> Iterator[Finding]:
-    """A deadline holds until its tasklet ends or gets another."""
-    trace = history.trace
-    events, actors, due = (column[grouped(deadlines(history)[1])] for column in deadlines(history))
-    if not len(events):
-        return
-    last = np.diff(actors, append=-1) != 0
-    closed = np.where(last, history.ended[actors], np.roll(events, -1))
-    late = history.time[closed] > due + 1.5 / TICKS  # rounding may have cost it one tick
-    # `until` includes its time, so whatever is due then and unfinished is late.
-    late |= (closed == history.end) & (due <= trace.now) & (trace.cause == "until")
+    actors, due, events, closed, late = vars(dues(history)).values()
     missed = where(late)[np.argsort(due[late], kind="stable")]
     for row in missed[:MOST]:
         actor, event = actors[row], max(last_event(history, due[row]), events[row])
@@ -118,7 +110,9 @@ def _race(history: History) -> Iterator[Finding]:
     """Both sides of the race that `explore` has blamed."""
     sides = zip(history.trace.race, history.events.raced, strict=True)
     for (actor, _, text, place), after in sides:
-        yield found(history, "race", Remark(text), [actor], max(after - 1, 0), place)
+        side = found(history, "race", Remark(text), [actor], max(after - 1, 0), place)
+        # The step in which it happens, and not the first that shows its effect.
+        yield replace(side, step=history.trace.first_step + int(history.step_of(after - 1)))
 
 
 def _remarks(history: History) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from ...trace import kinds as k
 from ...trace.text import clock_text
 from ..facts.arrays import Array, Changes, among, pick, sum_within, where
 from ..facts.history import History, derived
+from ..facts.interleaving import departures
 
 # The slots are those of `sentence`.
 _LEFT = {
@@ -141,7 +142,7 @@ def _grounds(history: History) -> tuple[list[str], Array]:
     texts = [*trace.texts, *(each.grounds for each in trace.dispatchers), _DEPARTS]
     usual = len(trace.texts) + history.dispatcher[turns.actor]
     ground = np.where(turns.grounds >= 0, turns.grounds, usual)
-    ground[turns.departs] = len(texts) - 1
+    ground[np.isin(turns.begin, departures(history)[0])] = len(texts) - 1
     return [*map(_name_slots, texts)], ground
 
 

@@ -26,6 +26,7 @@ class Access(NamedTuple):
     variable: str
     actor: int
     word: int  # the length of the trace at the time
+    lines: int  # and that of its `lines`
 
     def __str__(self) -> str:
         return f"{self.thread} {'writes' if self.writes else 'reads'} it ({self.where})"
@@ -68,7 +69,8 @@ class Ledger(Observer):
         site = actor.name, frame.f_code.co_filename, frame.f_lineno, frame.f_lasti
         self.counts[site] += 1
         variable, word = self._variable(actor, *at, touches), len(actor.engine.recorder)
-        access = Access(actor.name, any(keys.values()), site[1:3], variable, actor.id, word)
+        lines = len(actor.engine.recorder.lines)
+        access = Access(actor.name, any(keys.values()), site[1:3], variable, actor.id, word, lines)
         self.accesses[site, self.counts[site]] = access, keys
 
     def _variable(self, actor: Any, frame: FrameType, instruction: Any, touches: Touches) -> str:
@@ -121,4 +123,6 @@ def marked(run: Run, race: Race) -> Run:
         for each, text in zip((first, second), texts, strict=True)
         if each.word >= 0
     ]
-    return run._amended(race=sides)
+    return run._amended(
+        race=sides, racing=[each.lines for each in (first, second) if each.word >= 0]
+    )

@@ -24,10 +24,15 @@ class _Listener(threading.local):
 
 
 class Tracer:
-    """Follows the files that `follows` accepts, while it is `reporting`."""
+    """Follows the files that `follows` accepts, while it is `reporting`.
 
-    def __init__(self, follows: Callable[[str], bool]) -> None:
-        self.follows, self.listener = follows, _Listener()
+    `every` hears of all their instructions, after any switch that the listener makes there.
+    """
+
+    def __init__(
+        self, follows: Callable[[str], bool], every: Callable[[FrameType], None] | None = None
+    ) -> None:
+        self.follows, self.every, self.listener = follows, every, _Listener()
         self.tables: dict[int, tuple[CodeType, dict[int, Instruction]]] = {}
         self.locals: dict[int, Any] = {}  # by the id of code, its trace function
         self.tool: int | None = None
@@ -107,11 +112,13 @@ class Tracer:
         return self.locals.get(id(code)) or self._local(code)
 
     def _local(self, code: CodeType) -> Any:
-        table, listener = _table(code), self.listener
+        table, listener, every = _table(code), self.listener, self.every
 
         def on_event(frame: FrameType, event: str, argument: object) -> None:
             if (each := table.get(frame.f_lasti)) and event == "opcode" and listener.hear:
                 listener.hear(frame, each)
+            if every and event == "opcode" and listener.hear:
+                every(frame)
 
         self.tables[id(code)], self.locals[id(code)] = (code, table), on_event
         return on_event
@@ -146,8 +153,11 @@ class Tracer:
 
     def _on_instruction(self, code: CodeType, offset: int) -> Any:
         each = self.tables[id(code)][1].get(offset)
-        if each is None:
+        if each is None and self.every is None:
             return _monitoring.DISABLE
         if (hear := self.listener.hear) is not None:
-            hear(sys._getframe(1), each)
+            if each is not None:
+                hear(sys._getframe(1), each)
+            if self.every is not None:
+                self.every(sys._getframe(1))
         return None

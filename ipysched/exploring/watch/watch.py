@@ -17,6 +17,7 @@ from .bytecode import KNOWN, Instruction, operands
 from .calls import Calls, Join
 from .footprints import ANYTHING, SHAPE, WORLD, Touches
 from .scope import Scope, is_librarys, is_recording, obstacle
+from .tracing import DISPLACES, Tracer
 
 MOST_POINTS = 5_000  # in one run; after that its threads are no longer split
 LAPS = 64  # of loops, after which a thread lets the others go, as one that spins must
@@ -54,7 +55,12 @@ class Observer:
 class Watch:
     """Without a scope it watches nothing, and only stops a run that makes a thread."""
 
-    def __init__(self, engine: Engine, scope: Scope | None, observer: Observer) -> None:
+    def __init__(
+        self, engine: Engine, scope: Scope | None, observer: Observer, every: Any = None
+    ) -> None:
+        self.tracer: Any = scope and scope.tracer
+        if every is not None:
+            self.tracer = Tracer((scope or Scope()).follows, every)
         self.engine, self.scope, self.observer = engine, scope, observer
         self.wanted = False
         assert engine.choices is not None
@@ -72,13 +78,14 @@ class Watch:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        if self.scope is None:
+        # A debugger matters more than the lines of a run that needs no watch.
+        if self.scope is None and (self.tracer is None or (DISPLACES and sys.gettrace())):
             yield
             return
         collecting = gc.isenabled()
         gc.disable()  # a `__del__` would add accesses at a point that no token could name
         try:
-            with self.scope.tracer.reporting(self.hear):
+            with self.tracer.reporting(self.hear if self.scope else lambda *_: None):
                 yield
         finally:
             if collecting:
@@ -87,25 +94,25 @@ class Watch:
     # What the simulated library reports.
 
     def expect_threads(self) -> None:
-        if self.scope is None:
+        if self.scope is None and self.tracer is None:
             self.wanted = True
             raise Threaded
 
     def started(self, task: Any, function: Any) -> None:
         self.threads[task] = task.thread
-        if not self.footprints.sees(function):
+        if self.footprints and not self.footprints.sees(function):
             self.unseen.add(task)
 
     def listen_here(self) -> None:
         """Watch the calling thread too, until it ends."""
         if self.scope is not None:
-            self.scope.tracer.listen(self.hear)
+            self.tracer.listen(self.hear)
 
     def follow(self, model: Any, frame: FrameType) -> None:
         """The model's own code has become a thread. Watch the calls that it is in the middle of."""
         if self.scope is not None:
             self.threads[model] = model.thread
-            self.unfollow = self.scope.tracer.follow_stack(frame)
+            self.unfollow = self.tracer.follow_stack(frame)
 
     def lose_sight(self, me: Any) -> None:
         """From here on, an actor may run code that is not watched."""
@@ -234,7 +241,7 @@ class Watch:
     def _suspend(self, me: Any, frame: FrameType, word: int, dispatch: Any) -> None:
         assert self.scope is not None
         try:
-            self.scope.tracer.switch(frame, me.suspend, word, dispatch)
+            self.tracer.switch(frame, me.suspend, word, dispatch)
         except BaseException:
             if sys.version_info < (3, 12) and not self.engine.closing:
                 self.gap = "a kill came between two accesses, and Python 3.11 then stops tracing"
