@@ -150,9 +150,9 @@ class Search:
     def _outlast_daemons(self, ended: Trial, outcome: Outcome) -> None:
         """If only daemons move at `until`, see whether one ever wakes a tasklet that waits."""
         engine = ended.scheduler.engine
-        engine.patience.overtime = True
+        engine.patience.allow_overtime(True)
         if ended.status == "paused" and engine.choices and engine.patience.overrides_until():
-            engine.choices.chooser = lambda what, options: 0
+            engine.choices.take_defaults()
             ended.advance(self.until)
             if ended.status in ("blocked", "failed"):
                 _note_end(ended, outcome)
@@ -314,12 +314,16 @@ class Search:
         run.token = str(token)
         if outcome.fault == "check":
             run = failed(run, error)
+        from ..analysis.facts.interleaving import departures  # which needs numpy
+
         result = self.result
         result.race = race_between(usual, ledger) if usual and ledger else None
         if result.race is not None:
             run = marked(run, result.race)
         result.explanation = _explain(run, outcome)
-        result.error, result.departures, result.failure = error, witness.departures, run
+        numbered = zip(departures(run.history)[1].tolist(), witness.departures, strict=False)
+        result.departures = [f"step {step:,}, {text}" for step, text in numbered]
+        result.error, result.failure = error, run
 
 
 def _note_end(ended: Trial, outcome: Outcome) -> None:
@@ -404,8 +408,8 @@ def assert_no_schedule_fails(model: Model, *args: Any, **options: Any) -> Explor
     """Explore, and raise `AssertionError` if a schedule fails or a run does not end."""
     __tracebackhide__ = True
     result = explore(model, *args, **options)
-    if result.failure is not None or result.inconclusive:
-        raise AssertionError(repr(result)) from result.error
-    if result.interrupted:
+    if result.interrupted and result.failure is None:
         raise KeyboardInterrupt
+    if not result.passed:
+        raise AssertionError(repr(result)) from result.error
     return result

@@ -16,6 +16,7 @@ from zlib import crc32
 
 from ..kernel.checks import TICKS, ticks_of
 from ..kernel.engine import Engine, here
+from ..kernel.lifecycle import set_limits
 from ..kernel.policy import Policy
 from ..policies.names import BUILT_IN
 from ..trace.stops import Stop
@@ -201,10 +202,10 @@ class Replayer:
     def prepare(self, engine: Engine) -> None:
         """Give a new run the settings that the token was found under."""
         assert engine.choices is not None
-        engine.choices.ranks_hide_preference = engine.roster.first_rules = self.token.version == 1
-        engine.choices.model_joins_late = engine.choices.retries_at_once = self.token.version < 3
-        engine.choices.most_model_points = self.token.model_points or 0
-        engine.patience.overtime = self.token.overtime
+        engine.choices.follow_token(self.token.version, self.token.model_points)
+        if self.token.version == 1:
+            engine.roster.use_first_rules()
+        engine.patience.allow_overtime(self.token.overtime)
         from .lines import Lines  # an ordinary run does not load these
         from .watch.scope import Scope
         from .watch.watch import Observer, Watch
@@ -213,7 +214,7 @@ class Replayer:
         scope = None if token.watched is None else Scope(token.preempt, token.watched)
         Watch(engine, scope, Observer(), Lines(engine).hear)
         if self.token.patience:
-            engine.budget.limits = replace(engine.budget.limits, patience=self.token.patience)
+            set_limits(engine, replace(engine.budget.limits, patience=self.token.patience))
 
     def bounds(
         self, engine: Engine, until: float | None, steps: int | None

@@ -71,7 +71,6 @@ class Witness(Follower):
 
 def describe(what: str, taken: str, default: str) -> str:
     engine = here.engine
-    step = engine.steps - (what in ("select", "switch"))
     text = {
         "band": f"{taken} runs before {default}",
         "worker": f"{taken} goes on before {default}, on another worker",
@@ -81,12 +80,13 @@ def describe(what: str, taken: str, default: str) -> str:
         "switch": f"{taken} goes on in the middle of {default}'s turn",
         "late": f"the timer for {taken} fires after what else is due",
         "due": f"the timer for {taken} fires now",
+        "choose": f"choose gives {engine.current.name or 'the model'} {taken}, not {default}",
         "select": f"{engine.current.name} selects {taken}, not {default}",
     }[what]
     if what == "switch" and engine.choices and engine.choices.watch.scope and callers():
         frame = callers()[0]
         text += f" ({describe_place((frame.f_code.co_filename, frame.f_lineno))})"
-    return f"step {step:,}, time {clock_text(engine.clock.now)}: {text}"
+    return f"time {clock_text(engine.clock.now)}: {text}"
 
 
 class Walk(Follower):
