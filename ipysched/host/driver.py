@@ -20,7 +20,7 @@ from ..trace.recorder import Mark, Recorder
 from ..trace.stops import LIMITS, Stop
 from ..trace.text import error_text
 from ..trace.trace import Trace
-from . import patches
+from . import patches, unawaited  # noqa: F401 - it puts its patch in place
 from .collector import collector
 from .interrupts import Guard
 from .output import Redirected, follow_cell, overheard, rejoin_cell, unwinding_streams
@@ -138,7 +138,7 @@ class Host:
 
     def run_at_once(self, task: Any) -> None:
         engine, dispatch, roster = self.engine, task.dispatch, self.engine.roster
-        if engine.frozen is not None or engine.resuming or not dispatch.free or engine.closed:
+        if engine.frozen is not None or engine.resuming or dispatch.free <= 0 or engine.closed:
             return
         stop, newcomers = engine.stop, dict(roster.newcomers)
         lifecycle.pick_next(task)

@@ -226,14 +226,16 @@ class Actor(Job):
         if self.alerts:
             self.alerts[0].raise_in(self, duration)
 
-    def departure(self, rivals: int) -> tuple[int, Dispatch | None] | None:
+    def departure(
+        self, rivals: int, result: tuple[Any, ...] = ()
+    ) -> tuple[int, Dispatch | None] | None:
         """Ask `explore` whether a rival goes on now. If so, return the arguments for `suspend`."""
         engine = self.engine
         if engine.choices is None or rivals == NOBODY or engine.stop is not None or not self.id:
             return None
         if self.external is not None:  # the order of its turns is not the engine's to vary
             return None
-        return engine.choices.at_operation(self, rivals == ANYONE)
+        return engine.choices.at_operation(self, rivals == ANYONE, result)
 
     # Ending an operation.
 
@@ -267,9 +269,9 @@ class Actor(Job):
         engine.count_operation()
         if may_yield and self.can_wait and dispatch.must_give_way(self):
             dispatch.add_front(self)
-            self.value = value
+            self.value, self.granted = value, granted
             return self.suspend(kinds.DISPLACED, dispatch)
-        if engine.choices is not None and (departure := self.departure(rivals)):
+        if engine.choices is not None and (departure := self.departure(rivals, (value, granted))):
             self.value, self.granted = value, granted
             return self.suspend(departure[0], departure[1])
         if not self.is_async:
@@ -479,16 +481,18 @@ class Actor(Job):
             error, self.missing_await = self.missing_await, None
             raise error
 
-    def fail_for_missing_await(self, site: int) -> RuntimeError:
-        """End the run, so that nobody can swallow the error, and return that."""
+    def note_missing_await(self, site: int, call: str = "a call that can wait") -> None:
+        """End the run, so that nobody can swallow the error. It is raised at its next call too."""
         place = self.engine.recorder.place_of(site)
         where = "" if place is None else f" ({describe_place(place)})"
-        error = RuntimeError(
-            f"{self.name} is async, and did not await a call that can wait{where}: "
+        self.missing_await = RuntimeError(
+            f"{self.name} is async, and did not await {call}{where}: "
             "put `await` before the call, or `async` before the `with` or `for`"
+            if self.is_async
+            else f"{self.name} did not await {call}{where}, which is async and so has not run: "
+            "make the tasklet async too, and put `await` before the call"
         )
-        self.engine.abort(error, f"in tasklet {self.name!r}")
-        return error
+        self.engine.abort(self.missing_await, f"in tasklet {self.name!r}")
 
     def refusal(self, action: str) -> WouldBlock:
         """Return the error for something that only a tasklet can do."""
