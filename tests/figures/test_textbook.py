@@ -72,7 +72,10 @@ def test_levels_follow_a_long_job_down_and_a_boost_up():
     ax = axes_of(run_of(model, policy=Mlfq([10, 10, 10], boost=40)), "levels")
     assert rows_of(ax) == [f"p{level}\nquantum 10" for level in range(3)]
     bars = [
-        [(box.x0, box.x1, round(box.y0)) for box in (path.get_extents() for path in job.get_paths())]
+        [
+            (box.x0, box.x1, round(box.y0))
+            for box in (path.get_extents() for path in job.get_paths())
+        ]
         for job in ax.collections
     ]
     assert bars == [
