@@ -26,8 +26,8 @@ from ..stdlib.names import name_for
 from ..trace.lines import MOST_LINE_EVENTS, LineEvent
 from ..trace.text import ITEMS, brief
 from ..trace.trace import numbered
-from .races.places import Numbers
 from .watch.bytecode import NULL, Instruction, instructions_of, operands
+from .watch.numbers import Numbers
 
 COMPARED = 1_000  # items at a container's start that, with its length, tell whether it has changed
 _CONTAINERS = list, dict, set, deque, bytearray

@@ -71,13 +71,8 @@ def test_levels_follow_a_long_job_down_and_a_boost_up():
 
     ax = axes_of(run_of(model, policy=Mlfq([10, 10, 10], boost=40)), "levels")
     assert rows_of(ax) == [f"p{level}\nquantum 10" for level in range(3)]
-    bars = [
-        [
-            (box.x0, box.x1, round(box.y0))
-            for box in (path.get_extents() for path in job.get_paths())
-        ]
-        for job in ax.collections
-    ]
+    boxes = [[path.get_extents() for path in job.get_paths()] for job in ax.collections]
+    bars = [[(box.x0, box.x1, round(box.y0)) for box in job] for job in boxes]
     assert bars == [
         [(0, 10, 2), (10, 20, 1), (20, 25, 0), (40, 50, 2)],
         [(25, 35, 2), (35, 40, 1), (50, 53, 2)],
