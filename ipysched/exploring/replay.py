@@ -206,11 +206,13 @@ class Replayer:
         if self.token.version == 1:
             engine.roster.use_first_rules()
         engine.patience.allow_overtime(self.token.overtime)
-        if self.token.watched is not None:
-            from .watch.scope import Scope  # an ordinary run does not load these
-            from .watch.watch import Observer, Watch
+        from .lines import Lines  # an ordinary run does not load these
+        from .watch.scope import Scope
+        from .watch.watch import Observer, Watch
 
-            Watch(engine, Scope(self.token.preempt, self.token.watched), Observer())
+        token = self.token
+        scope = None if token.watched is None else Scope(token.preempt, token.watched)
+        Watch(engine, scope, Observer(), Lines(engine).hear)
         if self.token.patience:
             set_limits(engine, replace(engine.budget.limits, patience=self.token.patience))
 
