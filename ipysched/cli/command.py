@@ -2,10 +2,11 @@
 
 import argparse
 import atexit
+import runpy
 import sys
 from collections import deque
-from collections.abc import Sequence
-from contextlib import ExitStack, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from itertools import count, pairwise
 from pathlib import Path
@@ -22,6 +23,7 @@ from ..stackless.ring import thread_ring
 from ..stdlib import script
 from ..trace.places import without_scheduler
 from .program import become_main
+from .report import findings_text, report
 from .watching import Watcher
 
 Status = int | str | None
@@ -48,6 +50,14 @@ def _parser() -> argparse.ArgumentParser:
         default="wall",
         help="with virtual, threads and time are simulated, and sleeps take no real time",
     )
+    run.add_argument(
+        "--report",
+        action="store_true",
+        help="also print the groups of jobs, where they waited most, and why the slowest was slow",
+    )
+    run.add_argument(
+        "-m", dest="is_module", action="store_true", help="the program is a module's name"
+    )
     explore = commands.add_parser(
         "explore",
         allow_abbrev=False,
@@ -63,6 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     explore.add_argument("--preempt", action="store_true", help="switch tasklets as threads are")
     explore.add_argument("--replay", metavar="TOKEN", help="run the one schedule that this names")
+    explore.set_defaults(report=False, is_module=False)
     for command in run, explore:
         command.add_argument(
             "--save",
@@ -92,6 +103,8 @@ def _split(arguments: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
             "--clock virtual comes after the program's name, so it is the program's, and time is "
             "real. Put it before the name, or after -- to be rid of this note."
         )
+    if options.command == "run" and "--report" in rest and not options.report:
+        _say("--report comes after the program's name, so it is the program's. Put it before.")
     return options, rest + arguments[end + 1 :]
 
 
@@ -103,7 +116,7 @@ def _compile(program: Path) -> CodeType:
     return compile(program.read_bytes(), program.absolute(), "exec", dont_inherit=True)
 
 
-def _objection(program: Path, saves: list[Path]) -> str | None:
+def _objection(program: Path | None, saves: list[Path]) -> str | None:
     """Return why the command cannot work, before anything has run."""
     try:
         for path in saves:
@@ -112,6 +125,8 @@ def _objection(program: Path, saves: list[Path]) -> str | None:
             destination(path)
     except (ValueError, OSError) as error:
         return str(error)
+    if program is None:  # it is a module, for Python to find
+        return None
     if program.suffix == ".ipynb":
         return f"{program} is a notebook: open it in Jupyter, or give a .py file"
     try:
@@ -128,26 +143,29 @@ def _objection(program: Path, saves: list[Path]) -> str | None:
     return None
 
 
-def _report(error: BaseException) -> int:
+def _print_error(error: BaseException) -> int:
     """Print an exception as `python` would, and return the exit status for it."""
     frames = without_scheduler(error.__traceback__)
     sys.excepthook(type(error), error.with_traceback(frames), frames)
     return 130 if isinstance(error, KeyboardInterrupt) else 1
 
 
-def _execute(program: Path, arguments: list[str]) -> Status:
+def _execute(program: Path, is_module: bool, arguments: list[str]) -> Status:
     """Run a program as `python` would, and return its exit status."""
-    sys.path.insert(0, str(program.resolve().parent))
+    sys.path.insert(0, str(Path.cwd() if is_module else program.resolve().parent))
     stackless.install()
     module = become_main(program, arguments)
     try:
-        exec(_compile(program), vars(module))
+        if is_module:  # by the function that `python -m` calls, which keeps our `__main__`
+            vars(runpy)["_run_module_as_main"](str(program))
+        else:
+            exec(_compile(program), vars(module))
     except TaskletExit:
         return 0
     except SystemExit as stop:
         return stop.code
     except BaseException as error:
-        return _report(error)
+        return _print_error(error)
     return 0
 
 
@@ -158,26 +176,31 @@ def _say(text: object) -> None:
     print(f"ipysched: {text}", file=sys.stderr)
 
 
-def _on_wall(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
-    native = Scheduler.witness = deque(maxlen=int(trace))
-    watcher = Watcher()
-    with overheard(thread_ring().engine), watcher.watching() if trace else nullcontext():
-        status = _execute(program, arguments)
-    if not trace:
-        return status, None
+def _on_wall(execute: Callable[[], Status], is_wanted: bool) -> tuple[Status, Run | None]:
+    """Run it for real. If the trace `is_wanted`, and not only its findings, say what it lacks."""
+    native = Scheduler.witness = deque(maxlen=1)
+    watcher, notes = Watcher(), list[str]()
+    with overheard(thread_ring().engine), watcher.watching():
+        status = execute()
     run = stackless.recent_run() or (native[0] if native else None)
     if loops := watcher.runs():
         (thread, busiest), *others = loops.items()
         run = busiest if run is None or run in loops.values() else run
         if run is busiest and others:
-            _say(f"the trace is of the loop on {thread}. To see all threads, add --clock virtual.")
+            notes.append(
+                f"the trace is of the loop on {thread}. To see all threads, add --clock virtual."
+            )
         if run.trace.cause == "events":
-            _say(f"the trace ends early: {run.reason}")
+            notes.append(f"the trace ends early: {run.reason}")
     if run is None:
-        _say(
-            "the program ran no tasklet, and no event loop of asyncio's own. "
+        notes.append(
+            "the program ran no event loop of asyncio's own, and did not use Stackless. "
             "To trace threads, put --clock virtual before the program's name."
         )
+    if not is_wanted:
+        return status, run
+    for note in notes:
+        _say(note)
     return status, run or Scheduler.current().snapshot()
 
 
@@ -206,24 +229,37 @@ def _to_the_end(scheduler: Scheduler) -> tuple[str, str]:
             )
 
 
-def _simulated(program: Path, arguments: list[str], trace: bool) -> tuple[Status, Run | None]:
+def _simulated(execute: Callable[[], Status]) -> tuple[Status, Run]:
     """Run it as a tasklet. As in Python, daemons are left where they are at the end."""
     scheduler = Scheduler(limits=Limits(printed=sys.maxsize))
-    tasklet = script.start(scheduler.engine, partial(_execute, program, arguments))
+    tasklet = script.start(scheduler.engine, execute)
     try:
         ending, reason = _to_the_end(scheduler)
     except (Exception, KeyboardInterrupt) as error:
         atexit._clear()
-        return _report(error), scheduler.snapshot() if trace else None
+        return _print_error(error), scheduler.snapshot()
     if ending == "finished":
         _LAST_THINGS.callback(script.run_exit_functions, scheduler.engine)
-        if remark := scheduler.engine.recorder.remarks.get("real time"):
-            _say(remark)
-        return tasklet.result, scheduler.snapshot() if trace else None
+        return tasklet.result, scheduler.snapshot()
     atexit._clear()  # Python would never have come to them, and they may need what is stuck
-    run = scheduler.snapshot()
-    _say("\n".join([f"the program is {ending}: {reason}".rstrip(": "), *map(str, run.findings)]))
-    return 1, run
+    _say(f"the program is {ending}: {reason}".rstrip(": "))
+    return 1, scheduler.snapshot()
+
+
+def _run(options: argparse.Namespace, arguments: list[str]) -> tuple[Status, Run | None]:
+    """Run a program, and say what was found."""
+    execute = partial(_execute, options.program, options.is_module, arguments)
+    run: Run | None
+    if options.clock == "virtual":
+        status, run = _simulated(execute)
+    else:
+        status, run = _on_wall(execute, bool(options.save or options.report))
+    if run is not None:
+        if options.report:
+            _say(report(run))
+        for text in findings_text(run):
+            _say(text)
+    return status, run
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
@@ -232,7 +268,7 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 def main() -> None:
     options, arguments = _split(sys.argv[1:])
-    if objection := _objection(options.program, options.save):
+    if objection := _objection(None if options.is_module else options.program, options.save):
         _say(objection)
         sys.exit(2)
     paths = (path.expanduser().absolute() for path in options.save)  # it may change directory
@@ -246,9 +282,8 @@ def main() -> None:
             _say("nothing was saved, because no schedule has failed")
             saves.clear()
     else:
-        start = _simulated if options.clock == "virtual" else _on_wall
-        status, run = start(options.program, arguments, bool(saves))
-    if run is not None and run.trace.first_step:
+        status, run = _run(options, arguments)
+    if saves and run is not None and run.trace.first_step:
         _say(f"the trace was cut; it begins at step {run.trace.first_step:,}")
     for path, stamp in saves.items():
         if _stamp(path) not in (stamp, None):

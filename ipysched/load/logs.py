@@ -99,9 +99,10 @@ def seconds_of(column: pd.Series) -> Any:
     )
     for what, (first, last, reading) in CALENDARS.items():
         if first <= times.min() and times.max() <= last:
+            other = "seconds since 1970" if first > EPOCH else "a time on the clock"
             raise ValueError(
                 f"the log's {column.name} begins at {times.min():.12g}, which may be {what} or "
-                f"{'seconds since 1970' if first > EPOCH else 'a time on the clock'}. Say which: convert it with pd.to_datetime({reading}), "
+                f"{other}. Say which: convert it with pd.to_datetime({reading}), "
                 'or with pd.to_timedelta(…, unit="s")'
             )
     if times.max() < EPOCH:

@@ -235,6 +235,7 @@ ASSERT = Option(
 )
 SEEDS = Option("seeds", "Run each variant with N seeds.", "N", _whole("the number of seeds", 1))
 WARMUP = Option("warmup", "Leave what happens before this time out of the figures.", "TIME", _time)
+REQUESTS = Option("requests", "The group of jobs whose figures count.", "GROUP", str)
 BUDGET = Option("steps", "Give up on a run after N slices.", "N", _whole("the number of steps", 1))
 FIGURES = Option(
     "figures",

@@ -162,6 +162,12 @@ def _sweep(model: NotebookModel, pairs: list[tuple[str, str]], taken: Iterable[s
     return sweep
 
 
+def _uses(notebook: Notebook, name: str) -> bool:
+    """Say whether a name is a variable, or one that a `%%setup` will set."""
+    bodies = (each.body.code for each in notebook.definitions.values() if each.body)
+    return name in notebook.namespace or any(name in code.co_names for code in bodies)
+
+
 def compare_notebook(notebook: Notebook, line: Line) -> Any:
     """Check a line of `%compare` through, and only then run it."""
     pairs = []
@@ -169,7 +175,9 @@ def compare_notebook(notebook: Notebook, line: Line) -> Any:
         key, equals, text = (part.strip() for part in word.partition("="))
         if not equals or not key:
             raise UsageError(f"%compare cannot read {word!r}: {_EXAMPLE}")
-        pairs.append((key, text))
+        pairs.append(
+            ("main.workers" if key == "workers" and not _uses(notebook, key) else key, text)
+        )
     if not pairs:
         raise UsageError(f"%compare needs something to vary: {_EXAMPLE}")
     keys = [key.lower() for key, _ in pairs]
@@ -177,7 +185,7 @@ def compare_notebook(notebook: Notebook, line: Line) -> Any:
     options, namespace = line.options, notebook.namespace
     model = _model(notebook, "policy" in keys, options["figures"], with_main)
     sweep = _sweep(model, pairs, inspect.signature(compare).parameters)
-    settings = _given(options, "seeds", "until", "warmup")
+    settings = _given(options, "seeds", "until", "warmup", "requests")
     if options["limit"]:
         budget = {"steps": STEPS if options["until"] is None else None}
         settings["limits"] = Limits(**budget | options["limit"])

@@ -142,7 +142,9 @@ RUN_SCHEDULER = Syntax(
 )
 SCHEDULER = Syntax("%scheduler", "[reset | forget NAME...]")
 COMPARE = Syntax(
-    "%compare", "KEY=A,B...", (o.SEEDS, o.UNTIL, o.WARMUP, o.FIGURES, o.EXECUTOR, o.LIMIT)
+    "%compare",
+    "KEY=A,B...",
+    (o.SEEDS, o.UNTIL, o.WARMUP, o.REQUESTS, o.FIGURES, o.EXECUTOR, o.LIMIT),
 )
 EXPLORE = Syntax(
     "%explore",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from ..kernel.checks import BANDS, TICKS, count_of, optional_span, span_of
@@ -39,8 +40,10 @@ def _listed(values: Any, what: str, example: str) -> list[Any]:
 class Mlfq(Policy):
     """Start every job at the top level, and move it down each time that it uses up an allotment.
 
-    `quanta` has each level's quantum, from the top down, and `allotments` how many quanta a job
-    gets there: 1 unless given. Every `boost` units of time, all go back to the top. A wait counts
+    `quanta` has each level's quantum, from the top down, or None for no limit. `allotments` has how
+    many quanta a job gets there: 1 unless given.
+
+    Every `boost` units of time, all go back to the top. A wait counts
     as I/O: with `stay_after_io` it renews the allotment, and with `io_bump` it ends at the front.
     """
 
@@ -49,13 +52,14 @@ class Mlfq(Policy):
 
     def __init__(
         self,
-        quanta: Iterable[float],
+        quanta: Iterable[float | None],
         allotments: Iterable[int] | None = None,
         boost: float | None = None,
         stay_after_io: bool = False,
         io_bump: bool = False,
     ) -> None:
-        self.quanta = [span_of(q, "a quantum") for q in _listed(quanta, "quanta", "[2, 4, 8]")]
+        listed = _listed(quanta, "quanta", "[2, 4, 8]")
+        self.quanta = [inf if each is None else span_of(each, "a quantum") for each in listed]
         levels = len(self.quanta)
         if not 1 <= levels <= BANDS:
             raise ValueError(f"there cannot be {levels} levels: use 1 to {BANDS} quanta")
@@ -71,7 +75,7 @@ class Mlfq(Policy):
 
     def options(self) -> dict[str, Any]:
         return {
-            "quanta": [int(each) if each.is_integer() else each for each in self.quanta],
+            "quanta": [None if q == inf else int(q) if q.is_integer() else q for q in self.quanta],
             "allotments": self.allotments if max(self.allotments) > 1 else None,
             "boost": self.boost,
             "stay_after_io": self.stay_after_io,
@@ -124,9 +128,10 @@ class Mlfq(Policy):
         standing.ready, standing.running, standing.started = False, True, True
         self._await_boost(standing)
 
-    def quantum_for(self, entry: Entry) -> float:
+    def quantum_for(self, entry: Entry) -> float | None:
         standing: _Standing = entry.account
-        return 0.0 if standing.expired_in is not None else self._left(entry)
+        left = 0.0 if standing.expired_in is not None else self._left(entry)
+        return None if left == inf else left
 
     def _left(self, entry: Entry) -> float:
         return max(0.0, round(float(entry.account.until) - entry.worked, 9))
@@ -173,10 +178,12 @@ class Mlfq(Policy):
         self._boosting = False
 
     def reason(self, entry: Entry) -> Reason:
-        text = "it is first in {band}, the highest level that is not empty; its quantum has {} left"
-        return text, self._left(entry)
+        text, left = "it is first in {band}, the highest level that is not empty", self._left(entry)
+        return (text,) if left == inf else (text + "; its quantum has {} left", left)
 
     def note_for(self, entry: Entry) -> Reason:
+        if self._left(entry) == inf:
+            return ("no quantum",)
         if self.allotments[self.top - entry.account.level] == 1:
             return "quantum left {}", self._left(entry)
         return "quantum left {}, and {} more", self._left(entry), entry.account.quanta - 1
@@ -185,4 +192,6 @@ class Mlfq(Policy):
         if priority > self.top:
             return ""
         quantum, allotment = self.quanta[self.top - priority], self.allotments[self.top - priority]
+        if quantum == inf:
+            return "no quantum"
         return f"quantum {clock_text(quantum)}" + f" × {allotment}" * (allotment > 1)

@@ -73,7 +73,7 @@ def library_at_work() -> str | None:
 def name_for(thing: object, actor: Any, others: Iterable[FrameType] = ()) -> str | None:
     """Prefer a name that threads share, such as `forks[2]`, to one's own, such as `left`."""
     frames = _programs(_getframe(1))  # most names are in the first, so the rest is put off
-    variables: list[tuple[str, Any]] = []
+    variables: list[tuple[str, Any, bool]] = []  # and whether each is a parameter
     as_parameter = None
     for frame in chain(others, islice(frames, 1), actor.started_by, islice(frames, FRAMES - 1)):
         code, scope = frame.f_code, frame.f_globals
@@ -86,10 +86,14 @@ def name_for(thing: object, actor: Any, others: Iterable[FrameType] = ()) -> str
                     if name not in own:
                         return name
                     as_parameter = as_parameter or name
-            variables += names.items()
-    for name, value in variables:
+            variables += ((name, value, name in own) for name, value in names.items())
+    # In `transfer(src, dst)`, one thread's `src` is another's `dst`. Neither names an account.
+    kinds = [*{id(value): type(value) for _, value, is_own in variables if is_own}.values()]
+    variables.sort(key=lambda each: each[2] and kinds.count(type(each[1])) > 1)
+    for name, value, is_parameter in variables:
         if part := _part_of(thing, value):
-            return (type(value).__name__ if name == "self" else name) + part
+            is_role = is_parameter and part[0] == "." and kinds.count(type(value)) > 1
+            return (type(value).__name__ if name == "self" or is_role else name) + part
     return as_parameter
 
 

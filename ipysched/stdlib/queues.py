@@ -43,6 +43,10 @@ class QueueGate(Gate):
 
     def note_put(self, item: object) -> None:
         self.length += 1
+        if (
+            item is None and self.getters
+        ):  # a library tells its thread to stop, and will not miss it
+            self.world.services.pop(next(iter(self.getters)), None)
         self._engine.recorder.carry(self._word(kinds.SEND), item)
         if self.ages is not None:
             self.ages.add(item)

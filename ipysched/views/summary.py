@@ -55,7 +55,6 @@ def untraced(trace: Trace) -> str:
 
 def summary(history: History) -> str:
     from ..analysis.findings.detect import findings
-    from ..analysis.tables.service import takes_no_time
 
     lines = [headline(history.trace)]
     if not len(history.actors):
@@ -65,8 +64,7 @@ def summary(history: History) -> str:
     lines += _made_of(history.trace)
     first, last = ([], []) if history.trace.wall else _figures(history)
     lines += first
-    if not history.trace.wall and takes_no_time(history):
-        lines += wrap(NO_TIME, WIDTH)
+    lines += no_time_note(history)
     if len(history.slices):
         order = " ".join(map(short, history.names[history.slices.actor[:WIDTH]]))
         lines.append(shorten(f"Order: {order}", WIDTH, placeholder=" …", break_on_hyphens=False))
@@ -77,6 +75,13 @@ def summary(history: History) -> str:
     if len(results) > FINDINGS:
         lines.append(f"And {len(results) - FINDINGS:,} more in run.findings.")
     return "\n".join(lines)
+
+
+def no_time_note(history: History) -> list[str]:
+    """Return a warning if the latencies are all 0, only because the requests never sleep."""
+    from ..analysis.tables.service import takes_no_time
+
+    return wrap(NO_TIME, WIDTH) if not history.trace.wall and takes_no_time(history) else []
 
 
 def _figures(history: History) -> tuple[list[str], list[str]]:
@@ -97,13 +102,13 @@ def _figures(history: History) -> tuple[list[str], list[str]]:
     elif not is_real and (not first or "throughput" not in first[0].columns):
         last = [band_sheet(history)]
     first += [recorded._replace(names=recorded.names[:ROWS])] * bool(recorded.names)
-    spaced = [line for sheet in first for line in ["", *_lines(sheet)]] + [""] * bool(first)
+    spaced = [line for sheet in first for line in ["", *sheet_lines(sheet)]] + [""] * bool(first)
     if len(recorded.names) > ROWS:
         spaced.insert(-1, f"And {len(recorded.names) - ROWS:,} more in run.records.")
-    return spaced, [line for sheet in last if len(sheet.names) for line in _lines(sheet)]
+    return spaced, [line for sheet in last if len(sheet.names) for line in sheet_lines(sheet)]
 
 
-def _lines(sheet: Sheet) -> list[str]:
+def sheet_lines(sheet: Sheet) -> list[str]:
     rows = zip((short(name, 45) for name in sheet.names), *sheet.columns.values(), strict=False)
     is_long = len(sheet.title) > TITLE  # so it has a line of its own
     lines = text_table(["" if is_long else sheet.title, *sheet.columns], rows)

@@ -1,13 +1,15 @@
 """Groups, and which jobs are the requests."""
 
 import asyncio
+import queue
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.models import run_model
 
-from ipysched import Channel, arrivals, periodic, sleep, spawn, work
+from ipysched import Channel, arrivals, compare, periodic, sleep, smallest, spawn, work
 
 
 async def fifty_requests():
@@ -92,3 +94,102 @@ def test_one_that_sleeps_and_delivers_once_is_a_job_and_one_that_goes_on_is_a_so
         spawn(deliver, results, 2, name="twice")
 
     assert run_model(model).jobs.name.tolist() == ["once"]
+
+
+def test_the_figures_are_those_of_the_requests():
+    row = compare(lambda: spawn(fifty_requests), seeds=1).table.iloc[0]
+    assert (row.latency, row.latency_p99, row.completed) == pytest.approx((0.1, 0.1, 50))
+    run = run_model(lambda: spawn(fifty_requests))
+    assert run.groups.completed[["handle", "query"]].tolist() == [50, 150]
+    assert "requests: handle  latency" in repr(run)
+
+
+def closed_loop(clients):
+    def client():
+        for _ in range(5):
+            spawn(sleep, 1, name="handle").join()
+
+    for _ in range(clients):
+        spawn(client)
+
+
+def test_variants_that_do_not_agree_on_the_requests_must_have_them_named():
+    with pytest.raises(ValueError, match=r"clients=1 they are handle, but .* they are client"):
+        compare(closed_loop, clients=[1, 2], seeds=1)
+    result = compare(closed_loop, clients=[1, 2], seeds=1, requests="handle")
+    assert result.table[["latency", "completed"]].to_numpy().tolist() == [[1, 5], [1, 10]]
+    assert set(result.run(2).jobs.query("request").group) == {"handle"}
+    with pytest.raises(ValueError, match=r"no group of jobs 'handler'.* handle and client"):
+        compare(closed_loop, clients=2, seeds=1, requests="handler")
+
+
+def test_a_model_keeps_its_own_parameter_called_requests():
+    def model(requests):
+        arrivals(work, 1, gaps=[2] * requests)
+
+    assert compare(model, requests=[1, 3], seeds=1).table.completed.tolist() == [1, 3]
+
+
+def test_smallest_names_the_figures_that_a_model_has_when_it_has_no_latency():
+    def service(size):
+        def cook():
+            while True:
+                time.sleep(orders.get())
+
+        orders = queue.Queue()
+        for _ in range(size):
+            threading.Thread(target=cook, daemon=True).start()
+        arrivals(orders.put, 0.5, gaps=[0.2] * 20)
+
+    with pytest.raises(ValueError, match=r"no latency_p99 .* orders\.p99"):
+        smallest(service, size=[1, 2], where=lambda row: row.latency_p99 < 0.6, seeds=1)
+    assert (
+        smallest(service, size=range(1, 6), where=lambda r: r["orders.p99"] < 0.1, seeds=1).value
+        == 3
+    )
+
+
+def test_smallest_finds_nothing_where_no_request_gets_through():
+    def model(size):
+        arrivals(work, 100, gaps=[1])
+
+    found = smallest(model, size=[1, 2], where=lambda row: row.latency < 1, seeds=1, until=5)
+    assert found.value is None
+
+
+def test_requests_that_only_compute_meet_no_target():
+    def service(size=1):
+        with ThreadPoolExecutor(size) as pool:
+            for _ in range(20):
+                pool.submit(sum, range(100))
+
+    assert "Computing takes no time" in repr(run_model(service))
+    with pytest.raises(ValueError, match="Computing takes no time"):
+        smallest(service, size=[1, 2], where=lambda row: row.latency_p99 < 1, seeds=1)
+
+
+def test_the_releases_at_the_end_of_a_hyperperiod_are_left_out():
+    run = run_model(lambda: [periodic(work, 1, period=each) for each in (4, 6)], until=12)
+    assert run.jobs.outcome.tolist() == ["completed"] * 5
+    assert run.resources.queued["main"] == 0
+
+
+def test_under_mlfq_a_job_keeps_the_priority_that_it_was_given():
+    def model():
+        spawn(work, 30, priority=5)
+        spawn(work, 2)
+
+    table = compare(model, policy=["strict", "mlfq"], seeds=1).table
+    assert (table.latency_p5.tolist(), table.latency_p0.tolist()) == ([30, 32], [32, 12])
+    assert "latency_p2" not in table
+
+
+def test_a_model_of_channels_is_ranked_by_their_waits():
+    def model(cooks):
+        orders = Channel("orders", capacity=99)
+        arrivals(orders.send, 1, gaps=[0.6] * 30)
+        for _ in range(cooks):
+            spawn(lambda: [sleep(order) for order in orders], daemon=True)
+
+    against = repr(compare(model, cooks=[1, 2], seeds=1, until=40)).split("Against")[1]
+    assert "channel_wait" in against

@@ -59,14 +59,13 @@ def _served(history: History) -> set[int]:
         keyed(values.via, np.where(gone[values.sender], 0, values.sender))
     ).tolist():
         senders[pair >> 32].add(pair & 0xFFFFFFFF)
+    may_begin = (history.is_main & history.is_daemon).any()  # Stackless's main may yet send
     servers = {}
     for group in _alike(history, receiving):
         span = history.last_span[group[0]]
         place, channel = history.place_of(span), int(events.arg[spans.begin[span]])
-        if place is not None and in_endless_loop(place):
-            # Stackless's main tasklet may be yet to send its first.
-            if senders[channel] or (history.is_main & history.is_daemon).any():
-                servers[(*group,)] = senders[channel]
+        if place is not None and in_endless_loop(place) and (senders[channel] or may_begin):
+            servers[(*group,)] = senders[channel]
     served = {0}
     while done := [
         group for group, feeders in servers.items() if feeders <= served | _idle(history)

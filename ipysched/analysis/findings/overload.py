@@ -32,15 +32,22 @@ def growth(history: History) -> Iterator[Finding]:
         (wait.side == k.WAIT_SEND) | contended(history)[wait.resource], wait.resource, -1
     )
     spans, (others, cause), names = history.spans, _other_queues(history), causes(history)[1]
+    has_grown = False
     for queue, keys, enter, leave, actor in (
-        ("cause", cause, spans.begin[others], spans.finish[others], spans.actor[others]),
         ("band", bands, stay.enter, stay.leave, stay.actor),
         ("waiters", waiters, wait.enter, wait.leave, wait.actor),
         ("buffer", sent.via, sent.queued, sent.started, sent.sender),
+        ("cause", cause, spans.begin[others], spans.finish[others], spans.actor[others]),
     ):
-        for rows in _deep(history, keys, enter, leave):
-            if not (depths := _rise(history, enter[rows], leave[rows])):
+        deep = _deep(history, keys, enter, leave)
+        rises = [_rise(history, enter[rows], leave[rows]) for rows in deep]
+        # A library's queue may fill and stay full, because the one in front of it holds the rest.
+        if queue == "cause" and (has_grown or any(rises)):
+            rises = [_rise(history, enter[rows], leave[rows], may_fill=True) for rows in deep]
+        for rows, depths in zip(deep, rises, strict=True):
+            if not depths:
                 continue
+            has_grown = True
             key, event = int(keys[rows[0]]), last_event(history, depths[-1][0])
             actors = np.unique(actor[rows[(enter[rows] <= event) & (leave[rows] > event)]])
             priority, place = None, ""
@@ -89,7 +96,9 @@ def _deep(history: History, keys: Array, enter: Array, leave: Array) -> list[Arr
     return [rows[group] for group in groups(keys[rows])]
 
 
-def _rise(history: History, enter: Array, leave: Array) -> tuple[tuple[float, int], ...]:
+def _rise(
+    history: History, enter: Array, leave: Array, may_fill: bool = False
+) -> tuple[tuple[float, int], ...]:
     """Return three points of a queue's climb to its peak, or none if chance may explain it."""
     times, depth = depth_over_time(history, enter, leave)
     peak = int(np.argmax(depth))
@@ -107,7 +116,7 @@ def _rise(history: History, enter: Array, leave: Array) -> tuple[tuple[float, in
     length, rest = marks[-1] - marks[0], min(over, history.trace.now) - marks[-1]
     growing = history.trace.status != "finished" and history.trace.now - marks[-1] <= length / 4
     # One that has stopped was a batch, or a gathering, unless it was served for a while as it rose.
-    overrun = grown >= GROWN_AND_GONE and count > grown and length >= rest / 10
+    overrun = grown >= GROWN_AND_GONE and count > grown and (may_fill or length >= rest / 10)
     # A stable queue wanders as a random walk does, by about the root of its arrivals. It also
     # recovers while work still comes, and has had other peaks of much the same height.
     leeway = 1 + np.log(len(enter) / max(count, 1)) / 2  # a short climb is the best of many

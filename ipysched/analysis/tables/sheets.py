@@ -45,7 +45,7 @@ def _telling(title: str, names: Sequence[str] | Array, columns: dict[str, Array]
 
 
 @derived
-def _request_sheet(history: History) -> Sheet:
+def request_sheet(history: History) -> Sheet:
     """A row's name links to its slowest request."""
     job, time, bands = jobs(history), history.time, by_priority(history)
     if not bands:
@@ -61,9 +61,11 @@ def _request_sheet(history: History) -> Sheet:
     return _telling(f"requests: {groups}", [*rows], columns)._replace(actors=actors)
 
 
-def group_sheet(history: History) -> Sheet:
+def group_sheet(history: History, most: int) -> Sheet:
+    """The groups with most jobs come first."""
     names, figures = by_group(history)
-    return _telling("groups", names, {name: figures[name] for name in JOB_COLUMNS})
+    rows = np.argsort(-figures["offered"], kind="stable")[:most]
+    return _telling("groups", names[rows], {name: figures[name][rows] for name in JOB_COLUMNS})
 
 
 def wait_sheet(history: History, most: int) -> Sheet:
@@ -92,7 +94,7 @@ def leading(history: History, most: int) -> list[Sheet]:
         sheets = [_resource_sheet(history, "channels: values", rows[passes][:most])]
         rows = rows[~passes]
     else:
-        sheets = [_request_sheet(history), wait_sheet(history, most)]
+        sheets = [request_sheet(history), wait_sheet(history, most)]
         rows = rows[table.kinds[rows] != "thread"]  # nobody ever queues for one
     # One that nobody held or queued for has nothing to tell.
     rows = rows[(table.figures["utilisation"][rows] > 0) | (table.figures["mean_queue"][rows] > 0)]

@@ -44,7 +44,7 @@ def chain(history: History, event: int) -> Iterator[Woke | LoopHeld]:
     spans = history.spans
     for link in range(LINKS):
         woke, deed = _woke(history, event, bool(link))
-        if link and woke.cause in ("spawn", "arrival") and not woke.by:
+        if link and woke.cause in ("spawn", "arrival", "other") and not woke.by:
             return
         yield from _with_delay(history, woke, event, deed)
         actor = int(history.events.actor[event])
