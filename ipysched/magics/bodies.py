@@ -77,6 +77,7 @@ def compile_body(shell: Any, magic: str, line: str, cell: str, name: str, copies
         tree = shell.transform_ast(_parse(shell, cell, filename, first))
         if magic == "%%setup":
             return Body(source, compile(tree, filename, "exec", flags, dont_inherit=True))
+        flags |= _take_future_imports(tree)
         if magic == "%%agent":
             _check_methods(tree, name)
             return Body(source, within(_CLASS))
@@ -85,6 +86,7 @@ def compile_body(shell: Any, magic: str, line: str, cell: str, name: str, copies
         for node in own:
             if isinstance(node, ast.Yield | ast.YieldFrom):
                 raise SyntaxError("'yield' in a tasklet", (filename, node.lineno, 0, ""))
+        _share_globals(tree, own, first)
         kind = "async def" if any(map(_awaits, own)) else "def"
         code, indexed = within(_FUNCTION.format(kind=kind, parameter="")), None
         shared = any(isinstance(n, ast.Global) and "index" in n.names for n in ast.walk(tree))
@@ -95,6 +97,30 @@ def compile_body(shell: Any, magic: str, line: str, cell: str, name: str, copies
         raise UsageError(_describe(error, source, f"{magic} {name}")) from None
     except (ValueError, RecursionError, MemoryError) as error:  # null bytes; nested too deeply
         raise UsageError(f"Python cannot compile {magic} {name}: {error}") from None
+
+
+def _take_future_imports(tree: ast.Module) -> int:
+    """Remove the `from __future__` lines, which no function may have, and return their flags."""
+    flags = 0
+    for node in [*tree.body]:
+        if isinstance(node, ast.ImportFrom) and node.module == "__future__":
+            names = [alias.name for alias in node.names]
+            if {*names} <= {*__future__.all_feature_names}:  # or else Python says what is wrong
+                flags |= __future__.annotations.compiler_flag * ("annotations" in names)
+                tree.body.remove(node)
+    return flags
+
+
+def _share_globals(tree: ast.Module, own: list[ast.AST], line: int) -> None:
+    """What any function in the cell declares `global` is so in the whole cell, as in a script."""
+    nodes = [*ast.walk(tree)]
+    names = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    names -= {name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names}
+    for node in own:
+        if isinstance(node, ast.AnnAssign) and getattr(node.target, "id", None) in names:
+            node.simple = 0  # as in `(total): int = 0`, the only way that a global can be annotated
+    if names := names - {"index"}:
+        tree.body.insert(0, ast.Global(sorted(names), lineno=line, col_offset=0))
 
 
 def _check_does_something(tree: ast.Module, name: str) -> None:

@@ -16,7 +16,7 @@ from ..tasklets import spawn
 from ..trace.places import with_inner
 from .agents import make_agents, stand_ins
 from .definitions import LASTING, Definition, Lasting, check_dispatcher
-from .names import codes_of
+from .names import codes_of, set_up_by
 
 _CALL = (lambda call, *args, **options: call(*args, **options)).__code__
 
@@ -83,10 +83,26 @@ class Builder:
                 assert definition.body is not None
                 exec(definition.body.code, namespace, scope)
                 self._name_after_variables()
+            self._follow_set_up()
             for definition in self._of_kind("agent", "tasklet"):
                 (self._agents if definition.kind == "agent" else self._spawn)(definition)
         finally:
             self._on_first_send(None)
+
+    def _follow_set_up(self) -> None:
+        """Fill in each `$n` that a `%%setup` has just given its value."""
+        if not any(each.line.variables for each in self.definitions):
+            return
+        values = {name: self.namespace.get(name) for name in set_up_by(self.definitions)}
+        for index, old in enumerate(self.definitions):
+            new = old.with_variables(values) if old.line.variables.keys() & values else old
+            if new is not old and old.kind != "tasklet":
+                raise UsageError(
+                    f"`{old}` is made before %%setup runs, and so cannot become `{new}`: "
+                    "set the variables of its line in an ordinary cell"
+                )
+            self.definitions[index] = new
+        here.engine.recorder.definitions = tuple(map(str, self.definitions))
 
     def _name_after_variables(self) -> None:
         """Let `door = Lock()` go by "door", and those in a list `forks` by "forks0" and so on."""

@@ -183,7 +183,7 @@ class Commands:
         """
         from .studies import compare_notebook
 
-        self.cells.drop_outdated()
+        self.runs.prepare()
         return compare_notebook(self.notebook, line)
 
     def explore(self, line: Line) -> Any:
@@ -200,7 +200,7 @@ class Commands:
         """
         from .studies import explore_notebook
 
-        self.cells.drop_outdated()
+        self.runs.prepare()
         result = explore_notebook(self.notebook, line)
         if line.options["assert"]:
             demand(result, proof=line.options["assert"] == "proof")

@@ -1,5 +1,6 @@
 """What the defining magics record."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -75,6 +76,24 @@ class Definition:
 
     def with_options(self, **options: Any) -> "Definition":
         return replace(self, line=replace(self.line, options=self.options | options))
+
+    def with_variables(self, namespace: Mapping[str, Any]) -> "Definition":
+        """Return it as its line reads with these values for its `$n`: itself, if that is the same.
+
+        A line whose name comes from a variable stays as it is, since a loop has made that.
+        """
+        line = self.line
+        values = {name: namespace.get(name, value) for name, value in line.variables.items()}
+        if not values or self.name not in re.split(r"[\s,]+", line.text):
+            return self
+        try:
+            again = self.syntax.parse(line.text, values)
+        except UsageError as error:
+            raise UsageError(f"in `{self.syntax.magic} {line.text}`: {error}") from None
+        changed = {name: new for name, new in again.options.items() if new != line.as_read[name]}
+        return (
+            replace(self, line=replace(again, options=self.options | changed)) if changed else self
+        )
 
     def __str__(self) -> str:
         unnamed = self.name == self.kind == "setup"

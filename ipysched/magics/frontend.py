@@ -2,6 +2,7 @@
 
 JupyterLab and Notebook give each cell an id, and list the cells that were deleted. They do not
 announce Run All, but they send its cells together: in order, without waiting for a reply.
+VS Code and Colab give ids too, but list no deletions, and may send one cell at a time.
 """
 
 import re
@@ -39,14 +40,16 @@ class Request:
         if header.get("msg_type") != "execute_request":
             return cls(text)
         date = header.get("date")
+        cell = metadata.get("cellId") or (metadata.get("colab") or {}).get("cell_id")
         return cls(
             text,
             header.get("msg_id"),
-            metadata.get("cellId"),
+            cell,
             frozenset(metadata.get("deletedCells") or ()),
             header.get("session"),
             date.timestamp() if isinstance(date, datetime) else None,
-            message["content"].get("stop_on_error", True),
+            # VS Code says False, because it keeps the queue itself. An error stops that too.
+            message["content"].get("stop_on_error", True) or str(cell).startswith("vscode-"),
         )
 
 
@@ -63,6 +66,8 @@ class FrontEnd:
         self.together: list[Request] = []  # it, and those before it that it was sent with
         self.deleted: frozenset[str] = frozenset()  # the cells that it is the first to report
         self.opening: str | None = None
+        self.is_new_page = False  # the request is the first from a page that has been loaded again
+        self._pages: set[str | None] = set()  # the senders of cells so far
         self._lead = 0.0  # of our clock over the sender's; never less than it truly is
         self._ended = 0.0
 
@@ -81,6 +86,9 @@ class FrontEnd:
         self.together = [*self.together, request] if overlaps and soon and not again else [request]
         # The list is repeated until a reply comes, also where a cell was cut and has been pasted.
         self.deleted = request.deleted - last.deleted if overlaps else request.deleted
+        self.is_new_page = request.cell is not None and request.sender not in self._pages
+        if self.is_new_page:
+            self._pages.add(request.sender)
         self._follow_opening(request, nothing_defined)
 
     def _follow_opening(self, request: Request, nothing_defined: bool) -> None:

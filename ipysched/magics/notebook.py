@@ -33,6 +33,7 @@ class Notebook:
         self.namespace = namespace
         self.definitions: dict[str, Definition] = {}
         self.lasting: Lasting = {}
+        self._used: list[str] = []  # the names of those that the next run has, in its order
         self._ever_bound: set[str] = set()
         self._made_by_setup: set[str] = set()
         self._settings: dict[str, dict[str, Any]] = {}  # of channels, as the last run left them
@@ -119,6 +120,22 @@ class Notebook:
         for name in self._made_by_setup.difference(spared):
             self.namespace.pop(name, None)
         self._made_by_setup &= set_up_by([*self.definitions.values()])
+
+    def use(self, names: Iterable[str]) -> None:
+        """Choose the definitions of the next run, and fill in each `$n` of theirs afresh."""
+        self._used = [*names]
+        self.adopt_settings()
+        set_up = set_up_by(self.model)  # these still have what the last run left in them
+        variables = {name: self.namespace[name] for name in self.namespace.keys() - set_up}
+        for old in self.model:
+            if (new := old.with_variables(variables)) is not old:
+                self.check([new], [*self.definitions.values()])
+                self.define(new)
+
+    @property
+    def model(self) -> list[Definition]:
+        """The definitions that `use` has chosen."""
+        return [self.definitions[name] for name in self._used]
 
     def reorder(self, names: Iterable[str]) -> None:
         self.definitions = {name: self.definitions[name] for name in names}

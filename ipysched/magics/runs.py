@@ -1,7 +1,7 @@
 """Starts, continues and ends the runs of the notebook's scheduler."""
 
+import re
 import sys
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -24,6 +24,7 @@ from ..trace.text import clock_text
 from ..views.progress import Progress
 from .cells import Cells
 from .definitions import Definition
+from .headings import lines_above
 from .names import read_by
 from .syntax import RUN_SCHEDULER
 from .values import policy_from
@@ -102,6 +103,8 @@ class Runs:
         self.cells, self.notebook = cells, cells.notebook
         self.limits: dict[str, Any] = {}  # those that the user has set for this run
         self.half_built = False
+        self.built_from: list[Definition] = []
+        self.top: Top | None = None  # where a pass began, until that comes to its first run
         self.stackless_seen: object = None  # how far Stackless code had got at the last run
 
     def run(self, options: dict[str, Any]) -> Any:
@@ -166,14 +169,29 @@ class Runs:
             )
         idle_scheduler().limits = self._limits(options)
         self.limits |= options["limit"] or {}
+        for old in self.built_from:
+            new = self.notebook.definitions.get(old.name)
+            if old.body and (new is None or new.body is None or new.body.source != old.body.source):
+                print(
+                    f"The cell `{old}` has changed since this run began, and the run goes on with "
+                    "the old code. To use the new, leave out --continue.",
+                    file=sys.stderr,
+                )
         return scheduler
+
+    def prepare(self) -> None:
+        """Settle what the model is, for a run or an experiment that is about to start."""
+        Scheduler.current().engine.check_idle()
+        top, self.top = self.top, None
+        if self.cells.prepare_run() and top is not None:
+            top.clear_what_is_older()
 
     def _start(self, options: dict[str, Any]) -> Scheduler:
         notebook, limits = self.notebook, self._limits(options)
         policy = policy_from(options["policy"], notebook.namespace)
-        self.cells.drop_outdated()
+        self.prepare()
         notebook.check_variables()
-        definitions = self.cells.of_a_run()
+        definitions = notebook.model
         _check_room(definitions, limits)
         if options["replay"] is not None and not _has_model(definitions):
             raise UsageError(
@@ -195,6 +213,7 @@ class Runs:
             except ValueError as error:  # the token; the old run is untouched
                 raise UsageError(f"%run_scheduler --replay: {error}") from None
             self.limits, self.half_built = options["limit"] or {}, True
+            self.built_from = definitions
             of_token = scheduler._replayer and scheduler._replayer.token.policy
 
             def build() -> None:
@@ -216,29 +235,13 @@ class Runs:
         scheduler = idle_scheduler()
         mark_stackless()()
         scheduler.engine.roster.newcomers.clear()
-        self._restart(scheduler)
+        self.restart(scheduler)
 
-    def _restart(self, scheduler: Scheduler) -> None:
+    def restart(self, scheduler: Scheduler) -> None:
         with scheduler.restart() as complaints:
             _complain(complaints)
-        self.limits, self.half_built = {}, False
+        self.limits, self.half_built, self.built_from = {}, False, []
         self.stackless_seen = _stackless_progress()
-
-    def mark(self) -> Callable[[], None]:
-        """Return a function that ends what there is now, and spares what is made meanwhile."""
-        engine = Scheduler.current().engine
-        earlier, stop = [*engine.roster.newcomers], engine.stop
-        end_stackless = mark_stackless()
-
-        def end_earlier() -> None:
-            end_stackless()
-            scheduler = Scheduler.current()
-            if scheduler.engine is engine and engine.stop is stop:
-                for newcomer in earlier:
-                    engine.roster.newcomers.pop(newcomer, None)
-                self._restart(idle_scheduler())
-
-        return end_earlier
 
     def latest(self) -> Run | None:
         """Return the present state of what ran last: the scheduler, or Stackless code in a cell."""
@@ -246,3 +249,29 @@ class Runs:
         if recent is not None and _stackless_progress() != self.stackless_seen:
             return recent
         return scheduler.snapshot() if scheduler.engine.stop else None
+
+
+class Top:
+    """The start of a cell that may be the first of a pass from the top of the notebook."""
+
+    def __init__(self, runs: Runs) -> None:
+        self.runs, self.serial = runs, runs.cells.mark()
+        engine = self._engine = Scheduler.current().engine
+        self._older, self._stop = [*engine.roster.newcomers], engine.stop
+        self._end_stackless = mark_stackless()
+        self._words: set[str] = set()  # in the ordinary cells since, which may have set them
+
+    def note_cell(self, text: str) -> None:
+        if lines_above(text) is None:
+            self._words.update(re.findall(r"\w+", text))
+
+    def clear_what_is_older(self) -> None:
+        """Take away the tasklets and the variables of `%%setup` that a new kernel lacks."""
+        self.runs.notebook.forget_set_up(spared=self._words)
+        self._end_stackless()
+        for newcomer in self._older:
+            self._engine.roster.newcomers.pop(newcomer, None)
+
+    def end_older_run(self) -> None:
+        if Scheduler.current().engine is self._engine and self._engine.stop is self._stop:
+            self.runs.restart(idle_scheduler())

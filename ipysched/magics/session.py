@@ -1,7 +1,6 @@
 """Acts on what happens round a cell: deletions, Run All and the stop button."""
 
 import dis
-import re
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -10,8 +9,8 @@ from IPython.display import display
 
 from ..host.interrupts import Guard
 from ..run import Run
-from .frontend import FrontEnd, Request
-from .runs import Runs
+from .frontend import FrontEnd, Request, loads_extension
+from .runs import Runs, Top
 
 
 class Stopped(KeyboardInterrupt):
@@ -49,7 +48,7 @@ class Session:
         self.front_end = FrontEnd()
         self.info: Any = None  # of the running cell; magics such as %%capture run others inside it
         self.presses = 0  # of stop, before that cell
-        self.start_afresh: Callable[[], None] | None = None  # should this turn out to be a Run All
+        self.top: Top | None = None  # should the cells that are coming turn out to be a Run All
 
     def begin(self, info: Any) -> None:
         front_end, cells = self.front_end, self.cells
@@ -58,28 +57,30 @@ class Session:
             return
         self.info, self.presses = info, Guard.presses
         front_end.begin(request, not cells.claims)
-        cells.drop(lambda claim: claim.cell in front_end.deleted)
+        cells.delete(front_end.deleted)
+        if front_end.is_new_page:
+            cells.note_new_page()
         if len(front_end.together) == 1:
-            self.start_afresh = self._mark()
-        elif front_end.from_the_top and self.start_afresh is not None:
-            start_afresh, self.start_afresh = self.start_afresh, None
-            start_afresh()
-        cells.begin(request.cell, front_end.is_first)
+            self.top = top = Top(self.runs)
+            if self._begins_a_pass(request):
+                cells.passes.begin(top.serial, request.cell)
+                self.runs.top = top
+        elif front_end.from_the_top and self.top is not None:
+            # Run All shows itself only at its second cell, when the first has run.
+            cells.start_afresh(self.top.serial)
+            self.top.clear_what_is_older()
+            self.top.end_older_run()
+            self.top = self.runs.top = None
+        for each in filter(None, [self.top, self.runs.top]):
+            each.note_cell(request.text)
+        cells.begin(request.cell, request.text, front_end.is_first)
 
-    def _mark(self) -> Callable[[], None]:
-        """Return a function that takes away all that is older than the present cell.
-
-        Run All shows itself only at its second cell, when the first has run.
-        """
-        serial, end_earlier = self.cells.mark(), self.runs.mark()
-
-        def start_afresh() -> None:
-            self.cells.drop(lambda claim: claim.serial < serial)
-            ran = " ".join(each.text for each in self.front_end.together[:-1])
-            self.cells.notebook.forget_set_up(spared=re.findall(r"\w+", ran))
-            end_earlier()
-
-        return start_afresh
+    def _begins_a_pass(self, request: Request) -> bool:
+        """A second `%load_ext`, further down the page, does not begin another."""
+        if request.cell is not None and request.cell == self.front_end.opening:
+            return True
+        is_free = request.cell is None or self.cells.passes.present is None
+        return is_free and loads_extension(request.text)
 
     def end(self, result: Any) -> None:
         if self.info is None or (result is not None and result.info is not self.info):

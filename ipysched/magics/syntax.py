@@ -22,6 +22,7 @@ class Line:
     options: dict[str, Any]
     text: str = ""
     variables: dict[str, Any] = field(default_factory=dict)
+    as_read: dict[str, Any] = field(default_factory=dict)  # the options, before any was changed
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Syntax:
             raise UsageError(
                 f"{self.magic} takes only options, not {plain[0]!r}: see {self.magic}?"
             )
-        return Line(plain, values, text, variables)
+        return Line(plain, values, text, variables, values)
 
 
 _COPIES = "N copies, NAME0 and so on. Each has its own `index`."
