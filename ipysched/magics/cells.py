@@ -158,7 +158,7 @@ class Cells:
     def _apply(self) -> None:
         """Bring the notebook's definitions in line with the claims."""
         present = self.passes.present
-        if present is not None and all(map(present.has_made, self.claims)):
+        if present is not None and not present.has_missed(self.claims):
             self.claims = present.in_order(self.claims)
         notebook, wanted = self.notebook, in_force(self.claims)
         for name in self._applied.keys() - wanted.keys():

@@ -22,6 +22,11 @@ class Pass:
     def has_made(self, claim: Claim) -> bool:
         return claim.serial > self.start
 
+    def has_missed(self, claims: list[Claim]) -> list[Claim]:
+        """Return those of some claims whose names it has not defined."""
+        names = {claim.name for claim in claims if self.has_made(claim)}
+        return [claim for claim in claims if claim.name not in names]
+
     def in_order(self, claims: list[Claim]) -> list[Claim]:
         """Return those of some claims that it has made, in the order of the page."""
         made = filter(self.has_made, claims)
@@ -43,8 +48,10 @@ class Passes:
 
     def note(self, claim: Claim) -> None:
         self._recent.add(claim.cell)
-        if self.present is not None:
-            self.present.places.setdefault(claim.origin, len(self.present.places))
+        if self.present is not None and claim.origin not in self.present.places:
+            self.present.places[claim.origin] = len(self.present.places)
+            for run in self.present.runs:
+                self._above[run].discard(claim.cell)
 
     def is_left_over(self, claim: Claim) -> bool:
         """Say whether a pass is under way, and has not come to this claim's cell."""
@@ -67,12 +74,12 @@ class Passes:
             present = self.present = None
         if present is None:
             return None, []
-        present.runs.append(key)
+        present.runs += [key] * (key not in present.runs)
         if not present.places:
             return None, []
-        left_over = filter(self.is_left_over, claims)
+        missed = present.has_missed(claims)
         # Without ids, nothing is known of what stands where.
-        skipped = [each for each in left_over if each.cell in above or None in (each.cell, cell)]
+        skipped = [each for each in missed if each.cell in above or None in (each.cell, cell)]
         if not skipped:
             self._above[key] = {each.cell for each in present.in_order(claims)}
         return present, skipped

@@ -78,6 +78,13 @@ def _complain(complaints: list[str]) -> None:
         print(f"There are {len(complaints) - 3:,} more like these.", file=sys.stderr)
 
 
+def _say_where(run: Run) -> None:
+    from ..analysis.facts.whereabouts import busiest_lately, whereabouts
+
+    for line in whereabouts(run.history, busiest_lately(run.history)):
+        print(line, file=sys.stderr)
+
+
 def _advance_with_progress(scheduler: Scheduler, until: float | None, steps: int | None) -> None:
     """Do as `scheduler.advance` does, with a progress bar if it takes long."""
     engine = scheduler.engine
@@ -135,6 +142,8 @@ class Runs:
         finally:
             self.notebook.note_settings()
             run = scheduler.snapshot()
+        if run.trace.cause == "interrupt" and run.trace.recorded:
+            _say_where(run)
         if scheduler._replayer is not None:
             scheduler.last_run = run = self._checked_again(run, scheduler._replayer.token)
         return run

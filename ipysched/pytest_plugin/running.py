@@ -1,18 +1,18 @@
 """Runs a test's model once, and says in the test's own lines why it could not end."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any, NamedTuple
 
 import pytest
 
-from ..analysis.facts.spans import ENDED, STATES
+from ..analysis.facts.whereabouts import whereabouts
 from ..host import driver
 from ..run import Run
 from ..scheduler import Scheduler
 from ..stdlib.main_thread import Build
 from ..stdlib.script import let_time_pass
 from ..stdlib.world import world_of
-from ..trace.places import describe_place, source_line
 
 STEPS = 1_000_000
 SLICE = 3.0  # real seconds for which a test may be busy before the clock follows a real one
@@ -74,17 +74,5 @@ def _why_not_ended(run: Run) -> str:
     lines = [repr(finding) for finding in run.findings if finding.blocks]
     if run.status == "paused" and not run.trace.stuck:
         lines = [f"The test did not end within {run.steps:,} steps, at time {run.now:g}."]
-    return "\n".join([*(lines or [f"The test is blocked: {run.reason}."]), "", *_whereabouts(run)])
-
-
-def _whereabouts(run: Run) -> list[str]:
-    """Return the line at which each thread or task that has not ended was left."""
-    history, lines = run.history, []
-    for actor, span in enumerate(history.last_span[1:], start=1):
-        state = history.spans.state[span]
-        if span >= 0 and state != ENDED and (place := history.place_of(span)):
-            where = f"{history.names[actor]} is {STATES[state]} in {describe_place(place)}"
-            lines.append(f"{where}:\n    {source_line(place)}")
-        if len(lines) == MOST_LISTED:
-            return [*lines, "…"]
-    return lines
+    places = islice(whereabouts(run.history, range(1, len(run.history.names))), MOST_LISTED)
+    return "\n".join([*(lines or [f"The test is blocked: {run.reason}."]), "", *places])

@@ -47,7 +47,7 @@ class Watchdog:
             if is_outside_scheduler(frame):
                 raise error
             world_of(self.engine).on_signal(error)
-            self.engine.request = OUT_OF_TIME  # so that it is delivered, however busy the run is
+            self.engine.request_pause(OUT_OF_TIME)  # so that even a busy run delivers it
 
     def close(self) -> None:
         helper, self.helper = self.helper, None

@@ -1,5 +1,8 @@
 """A cell as the body of a function."""
 
+import subprocess
+import sys
+
 import pytest
 from support.kernel import needs_ipython_8
 
@@ -118,3 +121,22 @@ def test_a_sleep_that_was_imported_in_an_earlier_cell_is_on_the_virtual_clock(ke
     kernel.run("from time import sleep as nap")
     kernel.run("%%tasklet T\nnap(3600)")
     assert "Finished at time 3600" in kernel.run("%run_scheduler").text.replace(",", "")
+
+
+SCRIPT = """\
+'''A script, pasted as it is.'''
+from __future__ import annotations
+counter: int = 0
+def bump(by: Undefined) -> None:
+    global counter
+    counter += by
+if __name__ == "__main__":
+    bump(2)
+    print(counter, bump.__annotations__)
+"""
+
+
+def test_a_pasted_script_runs_as_python_runs_it(kernel, run):
+    kernel.run("counter = 100")
+    kernel.run(f"%%tasklet T\n{SCRIPT}")
+    assert run() == run() == subprocess.check_output([sys.executable, "-c", SCRIPT], text=True)

@@ -64,3 +64,20 @@ def test_stop_keeps_an_experiment_and_cancels_the_queue(kernel, magic):
     first, second = stopped(kernel, f"result = {magic}", "later.append(2)")
     assert "cancelled" in first.error
     assert (second.reply["status"], kernel.value("result.interrupted")) == ("aborted", True)
+
+
+@pytest.mark.parametrize("step", ["pass", "schedule()", "sleep(1)"])
+def test_stop_names_the_endless_tasklet_and_its_line(kernel, step):
+    kernel.run("%%tasklet bystander\nsleep(1e12)")
+    kernel.run(f"%%tasklet T\n{STARTED}while True: {step}")
+    (cell,) = stopped(kernel, "run = %run_scheduler")
+    assert f'in cell "%%tasklet T", line 3: while True: {step}' in cell.error
+    assert "bystander" not in cell.error
+
+
+def test_stop_fails_the_cell_in_vs_code_which_keeps_its_own_queue(kernel):
+    kernel.run(f"%%tasklet T\n{STARTED}while True: pass")
+    cell = kernel.start("run = %run_scheduler\nprint('went on')", "vscode-notebook-cell:/a#W0")
+    kernel.wait_until(lambda: cell.stdout)
+    kernel.interrupt()
+    assert not kernel.finish(cell).ok and "went on" not in cell.stdout

@@ -69,14 +69,22 @@ class Kernel:
         self.manager.shutdown_kernel(now=True)
 
     def start(
-        self, code, cell_id=None, allow_stdin=False, deleted=(), stop_on_error=False, date=None
+        self,
+        code,
+        cell_id=None,
+        allow_stdin=False,
+        deleted=(),
+        stop_on_error=False,
+        date=None,
+        metadata=None,
     ):
         """Send a cell, and return at once. JupyterLab gives a `cell_id`, and nbval does not.
 
+        Another front end's requests have other `metadata`.
         The magics tell Run All by the `date` of each cell, which is by default the present.
         """
         content = {"code": code, "silent": False, "allow_stdin": allow_stdin}
-        metadata = {"cellId": cell_id, "deletedCells": [*deleted]} if cell_id else {}
+        metadata = metadata or ({"cellId": cell_id, "deletedCells": [*deleted]} if cell_id else {})
         message = self.client.session.msg(
             "execute_request", content | {"stop_on_error": stop_on_error}, metadata=metadata
         )
