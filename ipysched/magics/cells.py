@@ -82,7 +82,7 @@ class Cells:
             self.doubts.forget_before(present)
         if self.is_first:
             claims = [claim for claim in claims if claim.cell == self.cell]
-        if self.is_first or (present is not None and present.places.keys() == {present.opening}):
+        if self.is_first or (present is not None and present.places.keys() <= {present.opening}):
             skipped = []  # to run the opening cell alone is only to import something
         self.notebook.use(used := in_force(claims))
         for text in self.doubts.about(used, skipped, is_again and not in_pass):

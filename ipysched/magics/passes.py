@@ -75,11 +75,11 @@ class Passes:
         if present is None:
             return None, []
         present.runs += [key] * (key not in present.runs)
-        if not present.places:
+        if not claims:  # the model may be what an ordinary cell has spawned, however long ago
             return None, []
         missed = present.has_missed(claims)
         # Without ids, nothing is known of what stands where.
-        skipped = [each for each in missed if each.cell in above or None in (each.cell, cell)]
-        if not skipped:
-            self._above[key] = {each.cell for each in present.in_order(claims)}
-        return present, skipped
+        if any(each.cell in above or None in (each.cell, cell) for each in missed):
+            return present, missed
+        self._above[key] = {each.cell for each in present.in_order(claims)}
+        return present, []

@@ -108,7 +108,6 @@ def change_at_random(page, dice):
 
 @pytest.mark.parametrize("front_end", FRONT_ENDS)
 def test_after_any_edits_a_pass_is_right_or_names_what_is_extra(kernel, front_end):
-    kernel.run("import ipysched.magics.frontend as module; module.TOGETHER /= 1000")  # for speed
     dice = random.Random(front_end)
     page = Page(kernel, tasklet("A"), RUN, tasklet("B"), tasklet("C"), RUN, front_end=front_end)
     page.go_through()
@@ -119,14 +118,14 @@ def test_after_any_edits_a_pass_is_right_or_names_what_is_extra(kernel, front_en
         for ran, words in zip(page.go_through(), in_a_new_kernel(page), strict=True):
             extra = {word[0] for word in ran.stdout.split()} - words.keys()
             assert {*words.values()} <= {*ran.stdout.split()}
-            assert all(f"`%%tasklet {name}`" in ran.stderr for name in extra)
+            if words:  # a run that comes straight after the first cell is no sign of a pass
+                assert all(f"`%%tasklet {name}`" in ran.stderr for name in extra)
             assert extra or ran.stdout.split() == [*words.values()]
         if extra:
             kernel.run(f"%scheduler forget {' '.join(extra)}")
         for ran, words in zip(page.go_through(), in_a_new_kernel(page), strict=True):
             assert (ran.stdout.split(), ran.stderr) == ([*words.values()], "")
         page.delete(-1), page.undoable.pop()
-    kernel.run("module.TOGETHER *= 1000")
 
 
 @pytest.mark.parametrize("front_end", FRONT_ENDS)
