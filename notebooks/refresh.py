@@ -10,6 +10,7 @@ import nbformat
 from nbclient import NotebookClient
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+PREDICT, FOLD = "**Predict.**", "<details><summary>The answer</summary>"
 METADATA = {
     "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -41,9 +42,28 @@ def _stripped(output):
     return None if output.get("data") == {} else output
 
 
+def fold_answers(notebook):
+    """After each **Predict**, fold the stored outputs and the paragraph that gives the answer.
+
+    Jupyter unfolds an output when its cell is run.
+    """
+    is_answer = False
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.metadata.pop("collapsed", None), cell.metadata.pop("jupyter", None)
+            if is_answer and cell.outputs:
+                cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
+            continue
+        answer, gap, rest = cell.source.partition("\n\n")
+        if is_answer and not answer.startswith(("#", "<details>", PREDICT)):
+            cell.source = f"{FOLD}\n\n{answer}\n\n</details>{gap}{rest}"
+        is_answer = PREDICT in cell.source
+
+
 def refresh(path):
     notebook = nbformat.read(path, as_version=4)
     execute(notebook, path.parent)
+    fold_answers(notebook)
     nbformat.write(notebook, path)
 
 

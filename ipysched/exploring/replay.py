@@ -16,7 +16,7 @@ from zlib import crc32
 
 from ..kernel.checks import TICKS, ticks_of
 from ..kernel.engine import Engine, here
-from ..kernel.lifecycle import set_limits
+from ..kernel.lifecycle import restate_stop, set_limits
 from ..kernel.policy import Policy
 from ..policies.names import BUILT_IN
 from ..trace.stops import Stop
@@ -267,7 +267,7 @@ class Replayer:
     def review(self, engine: Engine) -> None:
         """Fail a run that has ended without making all the token's choices."""
         if not self.ahead and self.token.check and engine.stop == Stop("finished"):
-            engine.stop = Stop("finished", "unchecked", (self.token.check,))
+            restate_stop(engine, Stop("finished", "unchecked", (self.token.check,)))
         if engine.stop is None or engine.stop.status == "paused" or not self.ahead:
             return
         if len(engine.recorder.names) == 1:

@@ -100,8 +100,9 @@ class Cells:
         self._apply()
 
     def forget(self, names: Iterable[str]) -> None:
-        """Drop all of some definitions, or none."""
-        chosen = {self.notebook.find(name).name for name in names}
+        """Drop all of some definitions, or none. It is no mistake if one has gone already."""
+        known = {name for _, name in self._ever_made}
+        chosen = {name if name in known else self.notebook.find(name).name for name in names}
         self.drop(lambda claim: claim.name in chosen)
 
     def define(self, definitions: list[Definition]) -> None:

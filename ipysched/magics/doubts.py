@@ -28,7 +28,7 @@ class Doubts:
     def about(self, used: dict[str, Claim], skipped: list[Claim], is_again: bool) -> list[str]:
         """Return what to say of a run, which `is_again` if its cell has had one before.
 
-        `skipped` are the claims that a pass from the top should have come to, and has not.
+        `skipped` are the claims that a pass from the top has not come to, and the run still has.
         """
         texts = [
             *_left_out(self.deleted, used, "its cell was deleted or cut"),

@@ -63,8 +63,9 @@ class Passes:
     def reach_run(
         self, cell: str | None, text: str, claims: list[Claim]
     ) -> tuple[Pass | None, list[Claim]]:
-        """A cell is to run the model. Return its pass, and the claims above that it has missed.
+        """A cell is to run the model. Return its pass, and the claims that the pass has missed.
 
+        It has missed none if all that it has not come to are known to be further down.
         To go back to an earlier run ends a pass.
         """
         key, present, everything = cell or text, self.present, {each.cell for each in claims}

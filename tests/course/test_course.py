@@ -11,6 +11,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from nbclient.exceptions import CellExecutionError
+from support.kernel import Kernel
 
 COURSE = Path(__file__).parents[2] / "notebooks"
 LESSONS = sorted(COURSE.glob("[0-9]*.ipynb"))
@@ -112,6 +113,29 @@ def test_an_exercise_is_shipped_unsolved_and_accepts_a_solution(path):
 )
 def test_an_exercise_accepts_an_unusual_right_answer(lesson, answer):
     assert verdict(answered(read(LESSONS[lesson - 1]), answer)).startswith("Solved")
+
+
+@pytest.mark.parametrize(
+    ("lesson", "answer"),
+    [
+        (1, {"work(6)": "schedule()\nwork(6)"}),
+        (2, {"ch.send(job)": "pass"}),
+        (15, {"notify()": "notify_all()", "room.wait_for(lambda: sum(oven) + tray <= 4)": "pass"}),
+    ],
+    ids=["hogs later", "sends nothing", "overfills"],
+)
+def test_an_exercise_refuses_a_wrong_answer(lesson, answer):
+    assert verdict(answered(read(LESSONS[lesson - 1]), answer)).startswith("Not yet")
+
+
+def test_a_lesson_can_be_gone_through_again_with_each_cell_run_twice():
+    cells = [cell for cell in read(LESSONS[2]).cells if cell.cell_type == "code"]
+    with Kernel(cwd=COURSE) as kernel:
+        first, again = (
+            [kernel.run(cell.source, cell.id) for cell in cells for _ in range(times)][::times]
+            for times in (1, 2)
+        )
+    assert [(c.stdout, c.stderr, c.text) for c in again] == [(c.stdout, "", c.text) for c in first]
 
 
 def test_an_answer_that_is_safe_but_slow_gets_a_hint():
