@@ -71,7 +71,6 @@ class Witness(Follower):
 
 def describe(what: str, taken: str, default: str) -> str:
     engine = here.engine
-    step = engine.steps - (what in ("select", "switch"))
     text = {
         "band": f"{taken} runs before {default}",
         "worker": f"{taken} goes on before {default}, on another worker",
@@ -87,7 +86,7 @@ def describe(what: str, taken: str, default: str) -> str:
     if what == "switch" and engine.choices and engine.choices.watch.scope and callers():
         frame = callers()[0]
         text += f" ({describe_place((frame.f_code.co_filename, frame.f_lineno))})"
-    return f"step {step:,}, time {clock_text(engine.clock.now)}: {text}"
+    return f"time {clock_text(engine.clock.now)}: {text}"
 
 
 class Walk(Follower):
