@@ -16,6 +16,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from docstrings import with_docstrings
+
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGE = ROOT / "ipysched"
 SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["ipysched"]["mypyc"]
@@ -50,6 +52,11 @@ def build(work: Path, output: Path) -> bool:
     )
     if not compiler_works():
         return False
+    library, modules = extensions[0], [ROOT / name for name in SETTINGS["modules"]]
+    library.sources = [
+        str(with_docstrings(Path(name), modules)) if "__native" in name else name
+        for name in library.sources
+    ]
     for extension in extensions:
         # A new warning in a newer compiler is no reason for an install to fail.
         flags = extension.extra_compile_args

@@ -46,6 +46,15 @@ def test_objects_show_only_documented_names_that_they_have():
             inspect.getattr_static(thing, name)
 
 
+def test_help_shows_the_docstrings_even_when_compiled():
+    assert "joins the back of its band" in ip.spawn.__doc__
+    assert "waits until a receiver" in ip.Channel.__doc__
+    assert "waiting if need be" in ip.Channel.send.__doc__
+    assert "those who are inside stay" in ip.Semaphore.capacity.__doc__
+    without = [name for name in ip.__all__ if not getattr(ip, name).__doc__]
+    assert without == ["BrokenBarrierError"]  # which is threading's
+
+
 def test_no_module_has_a_public_name():
     """Importing such a module would replace the function or class of that name."""
     assert {module.name for module in pkgutil.iter_modules(ip.__path__)}.isdisjoint(ip.__all__)
