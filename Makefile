@@ -17,7 +17,7 @@ CORE := tests/core tests/sync tests/agents tests/policies tests/load tests/stack
 	$(addprefix tests/experiments/test_,old_tokens.py threads_tokens.py executors.py)
 MATRIX := matrix-lowest matrix-colab matrix-3.11 matrix-3.12 matrix-3.13 matrix-3.14
 
-.PHONY: help lab test test-interpreted compile clean lint lint-js notebooks bench package matrix $(MATRIX)
+.PHONY: help lab test test-interpreted compile clean lint lint-js docs notebooks bench package matrix $(MATRIX)
 .NOTPARALLEL:
 
 help: ## list these targets
@@ -47,6 +47,9 @@ lint: $(VENV)/lint.installed ## check the Python: style, format, types and impor
 
 lint-js: ## check the dashboard's JavaScript and CSS; needs Node.js
 	npm ci && npm run check
+
+docs: $(VENV)/docs.installed clean ## build the manual as a site, in build/site; a broken link fails
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env -c docs/site -d build/doctrees . build/site $(ARGS)
 
 notebooks: $(VENV)/lab.installed ## run the course and store its outputs
 	$(EXTENSIONS) check
