@@ -7,7 +7,7 @@ from functools import partial
 from types import CoroutineType, FrameType, FunctionType, MethodType
 from typing import Any
 
-from .trace.places import PACKAGE
+from .trace.places import PACKAGE, describe_place
 from .trace.text import brief
 
 _YIELDS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
@@ -101,7 +101,9 @@ def check_plain(function: Any, what: str) -> None:
 
 
 def _not_plain(function: Any, what: str) -> TypeError:
+    code = code_of(function, what)
+    place = describe_place((code.co_filename, code.co_firstlineno))
     return TypeError(
         f"{function_name(function)} uses `yield`{'' if what == 'a tasklet' else ' or `async`'}, "
-        f"which {what} cannot: call sleep(), work() and the rest directly"
+        f"which {what} cannot ({place}): call sleep(), work() and the rest directly"
     )

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ..dispatcher import Dispatcher, dispatch_of
 from ..kernel.dispatch import Dispatch
 from ..kernel.engine import Engine
+from ..kernel.sites import mark_bases
 from ..trace import kinds
 from ..trace.recorder import NOWHERE
 from ..trace.text import error_text
@@ -321,3 +322,6 @@ def discard_backlogs(members: Collection[Member]) -> None:
             agent.return_demand()
     for lane in lanes:
         lane.offer()
+
+
+mark_bases(Member._handle_own)

@@ -62,9 +62,15 @@ def in_users_code(frame: FrameType | None, libraries: bool = False) -> bool:
     )
 
 
-def _users_frames(frame: FrameType | None) -> list[FrameType]:
-    """Return the part of a job's stack that no library has called, and so may hold a lock over."""
+def _users_frames(frame: FrameType | None, in_tasks: bool) -> list[FrameType]:
+    """Return the part of a job's stack that no library has called, and so may hold a lock over.
+
+    With `in_tasks`, an event loop that has called a task counts as no such library.
+    """
     frames = job_frames(frame)
+    bases = [depth for depth, each in enumerate(frames) if id(each.f_code) in BASES]
+    if in_tasks and bases:
+        frames = frames[bases[-1] + 1 :]
     for depth, each in enumerate(frames):
         if not is_users(each.f_code.co_filename):
             return frames[:depth]
@@ -187,7 +193,7 @@ class Guard:
         return bool(engine.host.can_freeze())
 
     def _watch(self, frame: FrameType | None) -> None:
-        frames = _users_frames(frame) if self._in_job() else []
+        frames = _users_frames(frame, self.interrupted) if self._in_job() else []
         for each in frames:
             self.tracers.setdefault(each, (each.f_trace, each.f_trace_opcodes))
             each.f_trace, each.f_trace_opcodes = self._pause_at_rest, True
@@ -211,7 +217,7 @@ class Guard:
             and engine.request is not None
             and _at_rest(frame)
             and self._in_job()
-            and frame in _users_frames(frame)  # a library may have resumed a generator
+            and frame in _users_frames(frame, self.interrupted)  # a library may resume a generator
         ):
             self._stop_watching()
             # A switch inside a trace function would leave tracing off for every other greenlet.

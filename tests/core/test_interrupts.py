@@ -1,3 +1,4 @@
+import asyncio
 import importlib
 import os
 import queue
@@ -10,7 +11,7 @@ from contextlib import suppress
 
 import pytest
 
-from ipysched import Channel, Lock, Scheduler, now, schedule, sleep, spawn, unsimulated, work
+from ipysched import Agent, Channel, Lock, Scheduler, now, schedule, sleep, spawn, unsimulated, work
 
 INTERRUPTS = int(os.environ.get("IPYSCHED_INTERRUPTS", "200"))
 
@@ -273,3 +274,34 @@ def test_program_keeps_its_own_handler_over_a_pause_and_only_in_its_run():
         assert signal.getsignal(signal.SIGINT) is before
         assert (scheduler.run().status, heard) == ("finished", [2])
     assert signal.getsignal(signal.SIGINT) is before
+
+
+def interrupt_and_spin():
+    signal.raise_signal(signal.SIGINT)
+    while going:
+        pass
+
+
+class Spinner(Agent):
+    def on_start(self):
+        interrupt_and_spin()
+
+
+async def spin_in_a_task():
+    async def task():
+        interrupt_and_spin()
+
+    await asyncio.gather(task())
+
+
+going = []
+
+
+@pytest.mark.parametrize("model", [Spinner, lambda: spawn(spin_in_a_task)])
+def test_one_interrupt_pauses_an_endless_on_start_or_asyncio_task(model):
+    going.append(True)
+    with Scheduler() as scheduler:
+        model()
+        assert scheduler.run().reason == "interrupted"
+        going.clear()
+        assert scheduler.run().status == "finished"
