@@ -263,7 +263,7 @@ def _start(engine: Engine, real: Any, thread: Any, kind: type[SimulatedThread]) 
         raise
     simulated.take_on(task, function)
     if thread.daemon and (library := library_at_work()):
-        world_of(engine).services[task] = library
+        world_of(engine).services[task] = library, me.external is not None
     task.wake()
     after(me)
     return simulated.stack.ident

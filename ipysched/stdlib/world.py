@@ -34,7 +34,8 @@ class World:
         self.adopt: Any = None  # while a pool takes a call, it is given the thread that it starts
         self.calls: dict[int, Any] = {}  # by the id of its future, each call in a pool
         self.pools: dict[Any, None] = {}
-        self.services: dict[Any, str] = {}  # the daemon threads that libraries have started
+        # The daemon threads that libraries have started: which library, and whether in a task.
+        self.services: dict[Any, tuple[str, bool]] = {}
         self.has_threads = False
         self.unseen: set[int] = set()  # the calls whose exception nobody has asked for
         self.conditions: weakref.WeakSet[Any] = weakref.WeakSet()  # that the run has made
@@ -97,12 +98,19 @@ class World:
 
     def note_services(self) -> None:
         """The run has stopped. Say which daemon threads of libraries will not go on without it."""
-        engine, alive = self.engine, [task for task in self.services if not task.ended]
+        # A task's thread that waits for work with a timeout is a spare one. Its library lets it go
+        # when it is idle, and starts another on demand.
+        engine = self.engine
+        alive = [
+            (task.name, library)
+            for task, (library, is_tasks) in self.services.items()
+            if not task.ended and not (is_tasks and task.is_waiting() and task.due is not None)
+        ]
         self.complaints = [
-            f"The thread {task.name}, which {self.services[task]} started, is ended with its run, "
+            f"The thread {name}, which {library} started, is ended with its run, "
             "and will do nothing that it is given afterwards. To keep it, use that library once "
             "before the run, or in an `ipysched.unsimulated()` block."
-            for task in alive[:3]
+            for name, library in alive[:3]
         ]
         if self.complaints and engine.stop and engine.stop.status == "finished":
             engine.recorder.remarks.setdefault("ended thread", self.complaints[0])

@@ -1,6 +1,9 @@
 """Each finding has a model that must raise it, and a near miss that must not."""
 
+import queue
 import random
+import threading
+import time
 from contextlib import suppress
 
 import pytest
@@ -18,7 +21,9 @@ from ipysched import (
     Semaphore,
     ShortestFirst,
     Strict,
+    compare,
     current_tasklet,
+    periodic,
     schedule,
     sleep,
     spawn,
@@ -477,3 +482,101 @@ def test_an_inversion_is_found_that_begins_in_mid_slice_and_behind_longer_waits(
             spawn(work, 3, priority=1, at=at + 1)  # only the last holder wakes during this
         [finding] = scheduler.run().findings
     assert (finding.kind, finding.claim.time) == ("priority inversion", 10 * harmless + 2)
+
+
+@pytest.mark.parametrize("sender", ["has ended", "waits too", "never came"])
+def test_a_server_that_has_served_everything_is_only_left_waiting(sender):
+    def serve(jobs, results):
+        while True:
+            results.send(jobs.receive())
+
+    def model():
+        jobs, between, results = Channel("jobs"), Channel("between"), Channel(capacity=9)
+        spawn(serve, jobs, between)
+        spawn(serve, between, results)
+        if sender != "never came":
+            spawn(lambda: (jobs.send(1), sender == "has ended" or Event().wait()))
+
+    (finding,) = run_model(model).findings
+    assert finding.kind == ("left waiting" if sender == "has ended" else "deadlock")
+    assert ("Make a server a daemon" in finding.text) == (sender == "has ended")
+    assert compare(model, seeds=1).table.deadlocked.item() == (sender != "has ended")
+
+
+def test_a_semaphore_that_signals_is_not_held_by_its_own_waiter():
+    def signalled(room):
+        room.acquire()
+        room.acquire()
+
+    def nested(room):
+        with room, room:
+            pass
+
+    texts = [run_model(lambda f=f: spawn(f, Semaphore())).reason for f in (signalled, nested)]
+    assert ["held by" in text for text in texts] == [False, True]
+
+
+def test_a_semaphore_that_the_last_reader_will_release_is_not_orphaned():
+    why = run_model(lambda: readers_and_a_writer(True), until=20).why("write")
+    assert "room" in why and "without releasing" not in why
+
+
+def test_a_cycle_of_locks_says_where_each_waits_and_where_each_took_its_lock():
+    class Account:
+        def __init__(self):
+            self.lock = threading.Lock()
+
+    def transfer(src, dst):
+        with src.lock:
+            time.sleep(1)
+            with dst.lock:
+                pass
+
+    def model():
+        shop, bank = Account(), Account()
+        threading.Thread(target=transfer, args=(shop, bank), name="alice").start()
+        threading.Thread(target=transfer, args=(bank, shop), name="bob").start()
+
+    line = transfer.__code__.co_firstlineno
+    assert (
+        f"(test_findings.py, line {line + 3}):\n  alice waits for lock bank.lock, "
+        f"held by bob (taken at test_findings.py, line {line + 1})"
+    ) in run_model(model).reason
+
+
+def test_values_that_a_deadlock_holds_up_are_not_lost():
+    def model():
+        jobs, results = queue.Queue(2), queue.Queue(1)
+        relay = threading.Thread(
+            target=forever, args=[lambda: results.put(jobs.get())], daemon=True
+        )
+        spawn(lambda: (relay.start(), [*map(jobs.put, range(9))]))
+
+    assert kinds_found(run_model(model)) == ["deadlock"]
+
+
+def test_a_lost_message_is_placed_at_its_send():
+    def sender(agent):
+        sleep(1)
+        agent.mailbox.send("unwanted")
+        sleep(1)
+
+    (finding,) = run_model(lambda: spawn(sender, Agent())).findings
+    assert finding.place == f"test_findings.py, line {sender.__code__.co_firstlineno + 2}"
+
+
+@pytest.mark.parametrize("inherit", [False, True])
+@pytest.mark.parametrize("policy", ["rate_monotonic", "earliest_deadline"])
+def test_inversion_among_periodic_tasks(policy, inherit):
+    def use(bus, duration):
+        with bus:
+            work(duration)
+
+    def model():
+        bus = Lock("bus", inherit=inherit)
+        periodic(use, bus, 3, period=50, name="low")
+        periodic(use, bus, 1, period=15, at=1, name="high")
+        periodic(work, 8, period=20, at=2, name="middle")
+
+    found = [(each.kind, each.names) for each in run_model(model, policy, until=14).findings]
+    assert found == [("priority inversion", ("high", "low", "middle"))] * (not inherit)

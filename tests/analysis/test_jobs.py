@@ -150,3 +150,13 @@ def test_a_call_in_a_pool_is_a_job_though_it_only_sends():
     with Scheduler() as scheduler:
         spawn(submit)
         assert scheduler.run().jobs.kind.tolist() == ["tasklet", "call"]
+
+
+def test_a_delayed_message_was_sent_when_it_was_sent_and_waits_only_once_it_has_come():
+    with Scheduler() as scheduler:
+        desk = Agent()
+        desk.subscribe(int, int)
+        spawn(lambda: desk.mailbox.send(1, delay=3, period=2), at=1)
+        run = scheduler.run(until=7)
+    assert rows(run.messages, "sent", "started") == [(1, 4), (6, 6)]
+    assert rows(run.jobs, "arrival", "wait") == [(4, 0), (6, 0)]

@@ -21,6 +21,7 @@ from ipysched import (
     Fifo,
     Lock,
     Semaphore,
+    Store,
     now,
     sleep,
     spawn,
@@ -298,3 +299,44 @@ def test_a_try_that_is_turned_away_is_abandoned(make, attempt):
         spawn(pytest.raises, TimeoutError, empty.receive, 0)
 
     assert run_of(model).resources.abandoned.sum() == 3
+
+
+@pytest.mark.parametrize("until", [100, 101])
+def test_a_wait_that_the_end_cuts_off_counts_so_far(until):
+    def model():
+        spawn(work, 1000, tickets=100)
+        spawn(work, 1000, tickets=300)
+
+    assert run_of(model, until=until, policy="stride").resources.mean_wait["main"] == until / 2
+
+
+def test_a_stores_row_counts_the_gets():
+    def patient(beds):
+        bed = beds.get()
+        sleep(10)
+        beds.put(bed)
+
+    def model():
+        beds = Store(["bed"], name="beds")
+        for _ in range(3):
+            spawn(patient, beds)
+
+    assert run_of(model).resources.loc["beds", ["served", "mean_wait"]].tolist() == [3, 10]
+
+
+def test_a_capacity_that_changes_is_its_mean_over_time():
+    def visit(doors):
+        with doors:
+            sleep(2)
+
+    def model():
+        doors, desks = Semaphore(0, "doors"), Dispatcher("desks", workers=3)
+        spawn(visit, doors)
+        spawn(work, 4, dispatcher=desks)
+        spawn(setattr, doors, "capacity", 2, at=2, name="porter")
+        spawn(setattr, desks, "workers", 1, at=1)
+
+    run = run_of(model)
+    table = run.resources.loc[["doors", "desks"], ["capacity", "utilisation"]]
+    assert table.to_numpy().ravel() == pytest.approx([1, 0.5, 1.5, 4 / 6])
+    assert "when porter raised the capacity of doors" in run.why("visit")

@@ -101,14 +101,14 @@ def test_a_comparison_has_each_variants_waits():
 
 
 def test_a_pool_that_is_a_queue_of_connections():
-    async def handle(pool):
+    async def handle():
         connection = await pool.get()
         await asyncio.sleep(1)
         pool.put_nowait(connection)
 
     pool = asyncio.Queue()
     pool.put_nowait("connection")
-    run = serve(handle, pool)
+    run = serve(handle)
     check_bottleneck(run, "pool", "connection = await pool.get()", BACKLOG)
     assert run.resources.loc["pool", ["served", "mean_wait"]].tolist() == [100, BACKLOG / 100]
 

@@ -72,6 +72,7 @@ def test_compare_varies_the_policy_and_workers_of_main(kernel):
     kernel.run("%%tasklet L\nwork(1)")
     kernel.run("%%tasklet H --priority 1\nwork(1)")
     assert compared(kernel, "main.workers=1,2 --seeds 1", "run.now") == [2, 1]
+    assert compared(kernel, "workers=1,2 --seeds 1 --requests H", "run.now") == [2, 1]
     kernel.run("%dispatcher main --policy fifo")
     line = "policy=fifo,Quota(1, p1=2) --seeds 1"
     assert compared(kernel, line, "run.order[0]") == ["L", "H"]

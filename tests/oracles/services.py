@@ -29,23 +29,32 @@ def random_step(dice, free, depth=0):
     return kind, [random_step(dice, free, depth + 1) for _ in range(dice.randint(1, 3))]
 
 
+def program(seed):
+    """Return the sizes of the semaphore, the limiter and the threads; and each gap and request."""
+    dice = random.Random(seed)
+    return [dice.randint(1, 3) for _ in range(3)], [
+        (dice.randint(0, 10) / 10, random_step(dice, ["gate", "pool", "limiter"]))
+        for _ in range(dice.randint(4, 12))
+    ]
+
+
 class Service:
     def __init__(self, seed):
-        self.dice = random.Random(seed)
+        self.sizes, self.load = program(seed)
         self.measured = []  # for each request: its latency, its waits by cause, and its sleeps
         self.waited = Counter()  # by cause, over all steps
 
     async def main(self):
-        dice, self.now = self.dice, asyncio.get_running_loop().time
-        self.gate = asyncio.Semaphore(dice.randint(1, 3))
-        self.limiter = anyio.CapacityLimiter(dice.randint(1, 3))
+        self.now = asyncio.get_running_loop().time
+        self.gate = asyncio.Semaphore(self.sizes[0])
+        self.limiter = anyio.CapacityLimiter(self.sizes[1])
         self.pool = asyncio.Queue()
         self.pool.put_nowait("connection")
-        with ThreadPoolExecutor(dice.randint(1, 3), "threads") as self.threads:
+        with ThreadPoolExecutor(self.sizes[2], "threads") as self.threads:
             async with asyncio.TaskGroup() as group:
-                for _ in range(dice.randint(4, 12)):
-                    await asyncio.sleep(dice.randint(0, 10) / 10)
-                    group.create_task(self.handle(random_step(dice, ["gate", "pool", "limiter"])))
+                for gap, step in self.load:
+                    await asyncio.sleep(gap)
+                    group.create_task(self.handle(step))
 
     async def handle(self, step):
         row, began = [], self.now()
@@ -105,3 +114,4 @@ def check(seed):
                 waited = sum(length for _, _, length in claim.waits)
                 assert waited + claim.busy + claim.asleep == near(latency)
                 assert waited == near(request.wait)
+    return "with waits" if len(run.waits) else "with no wait"

@@ -188,8 +188,13 @@ class Judge:
         return next((deed.start for deed in self.find("start", name=name)), end), end
 
     def spent(self, claim):
+        self.asked = claim.name
         slept = sum(deed.end - deed.start for deed in self.find("sleep", name=claim.name))
         return (claim.period, claim.parts["busy"]) == (self.life(claim.name), slept)
+
+    def through(self, claim):
+        start, end = self.life(self.asked)
+        return sum(time for *_, time in claim.waits) + claim.busy + claim.asleep == end - start
 
     def was(self, claim):
         start, end = claim.period

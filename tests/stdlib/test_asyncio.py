@@ -428,7 +428,7 @@ def test_in_real_time_a_step_that_computes_keeps_a_sleeper_ready_and_a_reader_wa
 
     run = play(main, clock="wall")
     assert run.why("sleeper").claims[0].parts["asleep"] == pytest.approx(0.02, abs=0.02)
-    assert "cruncher (p0)" in run.why("sleeper")
+    assert re.search(r"cruncher.* ran instead", run.why("sleeper"))
     assert "while cruncher held it" in run.why("reader")
 
 

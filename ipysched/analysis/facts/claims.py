@@ -91,7 +91,7 @@ class Through(NamedTuple):
         parts = [(time, f"waiting for {cause}{aside(place)}") for cause, place, time in self.waits]
         parts += [(self.busy, "working"), (self.asleep, "asleep")]
         texts = [f"{clock_text(time)} {what}" for time, what in sorted(parts, reverse=True) if time]
-        return f"In all, it and those who worked for it spent {listing(texts, SHOWN)}."
+        return f"By cause, that is {listing(texts, SHOWN)}."
 
 
 class Was(NamedTuple):

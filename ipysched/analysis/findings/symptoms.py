@@ -42,9 +42,11 @@ class Waiting(NamedTuple):
         held = f", held by {listing(self.holders)}" * bool(self.holders)
         held += f" (taken at {self.taken})" * bool(self.taken)
         held += f", which {'has' if len(self.holders) == 1 else 'have'} ended" * self.orphaned
+        # After a holder's name, the waiter's line would read as the holder's.
+        before, after = (aside(self.place), "") if held else ("", aside(self.place))
         return (
-            f"{listing(self.names)} wait{'s' * (len(self.names) == 1)} {any_of(self.waits)}"
-            f"{', which is a closing channel' * self.closing}{aside(self.place)}{held}"
+            f"{listing(self.names)}{before} wait{'s' * (len(self.names) == 1)} "
+            f"{any_of(self.waits)}{held}{', which is a closing channel' * self.closing}{after}"
         )
 
 
@@ -60,8 +62,7 @@ class Standstill(NamedTuple):
 
     def __str__(self) -> str:
         places = {group.place for group in self.groups}
-        is_held = any(group.holders for group in self.groups)  # its line is another
-        shared = places.pop() if len(places) == 1 and not is_held else ""
+        shared = places.pop() if len(places) == 1 else ""
         groups = [group._replace(place="") if shared else group for group in self.groups]
         clauses = [*map(str, groups), *[f"and {self.more:,} more wait too"] * bool(self.more)]
         gap = "\n  " if len(clauses) > 1 else " "
