@@ -156,7 +156,8 @@ def test_a_delayed_message_was_sent_when_it_was_sent_and_waits_only_once_it_has_
     with Scheduler() as scheduler:
         desk = Agent()
         desk.subscribe(int, int)
-        spawn(lambda: desk.mailbox.send(1, delay=3, period=2), at=1)
+        spawn(lambda: desk.mailbox.send(1, delay=3), at=1)
+        spawn(lambda: desk.mailbox.send(2, delay=6, period=2))
         run = scheduler.run(until=7)
     assert rows(run.messages, "sent", "started") == [(1, 4), (6, 6)]
     assert rows(run.jobs, "arrival", "wait") == [(4, 0), (6, 0)]

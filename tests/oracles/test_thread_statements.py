@@ -6,4 +6,4 @@ from oracles.seeds import tally
 
 def test_all_that_is_said_of_random_threaded_programs_is_true():
     assert {*tally(threads, [*range(60), 2646])} == {"true"}
-    assert {*threads.CHECKED} == {"spent", "was", "held", "woke"}
+    assert {*threads.CHECKED} == {"spent", "through", "was", "held", "woke"}

@@ -40,11 +40,12 @@ def _sources_of(history: History, sites: Array) -> Array:
 
 @derived
 def _named_queues(history: History) -> Array:
-    """Return a mask, by resource, of the locks, pools and channels that have names."""
+    """Return a mask, by resource, of the locks and channels that have names, and real calls."""
     mask: Array = contended(history) | history.is_channel
     for at in where(mask).tolist():
         role, name, *_ = history.trace.resources[at]
         mask[at] = without_repeat(name) != role
+    mask |= np.array([each.role == "call" for each in history.trace.resources], bool)
     return mask
 
 

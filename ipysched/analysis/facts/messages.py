@@ -93,7 +93,7 @@ def left_queue(history: History, rows: Array) -> Array:
 def origins(history: History, sent: Array) -> Array:
     """Return the event at which each message was sent: for a delayed one, when its timer was set.
 
-    Each later message of a periodic timer is sent by that timer, when it is due.
+    A periodic timer sets itself again as it fires. Each of its messages is sent when it is due.
     """
     events = history.events
     fired, armed = events.of(k.FIRE), events.of(k.ARM)
@@ -103,7 +103,7 @@ def origins(history: History, sent: Array) -> Array:
     starts = where(~events.direct)
     start = starts[np.searchsorted(starts, sent, "right") - 1]
     timer = pick(armed, np.where(events.kind[start] == k.FIRE, events.arg[start], -1), 0)
-    is_delayed = (events.kind[start] == k.FIRE) & (events.kind[timer - 1] != k.FIRE)
+    is_delayed = (events.kind[start] == k.FIRE) & (events.kind_at(start + 1) != k.ARM)
     return np.where(is_delayed, timer, sent)
 
 

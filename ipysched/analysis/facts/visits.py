@@ -139,7 +139,7 @@ def _as_requests(history: History, queue: Stretches, gave_up: Array) -> tuple[St
     """A thread that is woken at a semaphore must try again. All its tries are one request."""
     order = np.argsort(keyed(history.events.actor[queue.enter], queue.enter), kind="stable")
     firsts = where(~np.isin(queue.enter[order], history.events.marks[k.AGAIN].event))
-    first, last = order[firsts], order[np.append(firsts[1:], len(order)) - 1]
+    first, last = order[firsts], order[np.roll(firsts, -1) - 1]
     return Stretches(queue.resource[first], queue.enter[first], queue.leave[last]), gave_up[last]
 
 

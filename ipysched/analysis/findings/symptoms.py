@@ -40,13 +40,14 @@ class Waiting(NamedTuple):
 
     def __str__(self) -> str:
         held = f", held by {listing(self.holders)}" * bool(self.holders)
-        held += f" (taken at {self.taken})" * bool(self.taken)
         held += f", which {'has' if len(self.holders) == 1 else 'have'} ended" * self.orphaned
-        # After a holder's name, the waiter's line would read as the holder's.
-        before, after = (aside(self.place), "") if held else ("", aside(self.place))
+        places = self.place
+        if held:  # after a holder's name, a bare line would read as the holder's
+            lines = ("waiting", self.place), ("taken", self.taken)
+            places = "; ".join(f"{what} at {line}" for what, line in lines if line)
         return (
-            f"{listing(self.names)}{before} wait{'s' * (len(self.names) == 1)} "
-            f"{any_of(self.waits)}{held}{', which is a closing channel' * self.closing}{after}"
+            f"{listing(self.names)} wait{'s' * (len(self.names) == 1)} {any_of(self.waits)}{held}"
+            f"{', which is a closing channel' * self.closing}{aside(places)}"
         )
 
 
