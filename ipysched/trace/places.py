@@ -20,6 +20,7 @@ PLUMBING = (*OURS, *(_STANDARD + each for each in _PRIMITIVES))
 Place = tuple[str, int]  # a file or cell, and a line
 
 _INSTALLED = {"site-packages", "dist-packages"}
+_LOOPS, _ENDLESS = ("while ", "for ", "async for "), ("while True:", "while 1:")
 # A library's own copy of a standard primitive says no more about a wait than the standard one.
 _PRIMITIVE_CLASS = re.compile(r".*(Condition|Event|Future|Lock|Queue|Semaphore|Waiter)")
 
@@ -112,13 +113,13 @@ def source_line(place: Place) -> str:
 
 
 def in_endless_loop(place: Place) -> bool:
-    """Say whether a line is inside a `while True` of its function, or is itself a `while`."""
+    """Say whether a line is inside a `while True` of its function, or itself heads a loop."""
     lines = linecache.getlines(place[0])[: place[1]]
     depth = sys.maxsize
     for line in reversed(lines):
         code = line.split("#")[0].strip()
         if code and (indent := len(line) - len(line.lstrip())) < depth:
-            if code.startswith("while " if depth == sys.maxsize else ("while True:", "while 1:")):
+            if code.startswith(_LOOPS if depth == sys.maxsize else _ENDLESS):
                 return True
             if code.startswith(("def ", "async def ")):
                 break

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...trace import kinds as k
 from ...trace.places import in_endless_loop
-from ..facts.arrays import among, keyed, where
+from ..facts.arrays import Array, among, keyed, where
 from ..facts.claims import Cycle
 from ..facts.history import History, derived
 from ..facts.lookups import (
@@ -40,6 +40,11 @@ def _idle(history: History) -> set[int]:
     return {*history.spans.actor[waiting[looping]].tolist()}
 
 
+def _stackless_main(history: History) -> Array:
+    mask: Array = history.is_main & history.is_daemon
+    return mask
+
+
 @derived
 def _served(history: History) -> set[int]:
     """Return the servers that wait for more in a `while True`, though no sender is left.
@@ -51,7 +56,7 @@ def _served(history: History) -> set[int]:
     receiving = spans.actor[waiting[events.kind[spans.begin[waiting]] == k.WAIT_RECEIVE]].tolist()
     if not receiving:
         return set()
-    gone = (history.ended < history.end) | (history.is_main & history.is_daemon)
+    gone = (history.ended < history.end) | _stackless_main(history)
     gone[0] = True
     gone |= history.is_main & (spans.state[history.last_span] == PARKED)
     senders = defaultdict(set)
@@ -59,7 +64,7 @@ def _served(history: History) -> set[int]:
         keyed(values.via, np.where(gone[values.sender], 0, values.sender))
     ).tolist():
         senders[pair >> 32].add(pair & 0xFFFFFFFF)
-    may_begin = (history.is_main & history.is_daemon).any()  # Stackless's main may yet send
+    may_begin = _stackless_main(history).any()  # which may be yet to send
     servers = {}
     for group in _alike(history, receiving):
         span = history.last_span[group[0]]
@@ -80,9 +85,11 @@ def _doomed(history: History) -> list[int]:
     """Return those who can never go on: all who wait, if nobody and nothing else is left."""
     spans, waiting = history.spans, waiting_for_good(history)
     alive = ~among(spans.state[history.last_span[history.actors]], ENDED, IDLE)
-    # A main thread that rests has gone on outside the run. Stackless's main tasklet is outside too.
-    rests = spans.state[history.last_span[history.actors]] == PARKED
-    alive &= ~(history.is_main[history.actors] & (rests | history.is_daemon[history.actors]))
+    # A main thread that rests has gone on outside the run.
+    alive &= ~(history.is_main & (spans.state[history.last_span] == PARKED))[history.actors]
+    # Stackless's main may yet serve one channel. It is no answer to waits on several.
+    if len(np.unique(history.events.arg[spans.begin[waiting]])) > 1:
+        alive &= ~_stackless_main(history)[history.actors]
     others = np.setdiff1d(history.actors[alive], spans.actor[waiting])
     blocked = history.trace.status == "blocked"
     still = (
@@ -189,7 +196,8 @@ def _standstill(history: History, kind: str, cycle: list[int], others: list[int]
         more=len(actors) - sum(map(len, groups)),
         proven=set(actors) <= set(_doomed(history)),
         idle=set(actors) <= _idle(history),
-        served=set(actors) <= _idle(history) | _served(history),
+        served=set(actors) <= _idle(history) | _served(history)
+        and not _stackless_main(history).any(),
     )
     ring = cycle_of(history)[cycle[0]].links if cycle else ()
     links = tuple((name, "join" if wait.how == "join" else wait.target) for name, wait in ring)
