@@ -37,10 +37,7 @@ SOLUTIONS = {
     "13": {"0": "26"},
     "14": {"10": "11"},
     "15": {"notify()": "notify_all()"},
-    "16": {
-        "        if number": "    if number",
-        "            await asyncio.to": "        await asyncio.to",
-    },
+    "16": {"        pay(price)": "    pay(price)"},
     "17": {"pool.submit(thumbnail).result()": "thumbnail()"},
 }
 
@@ -106,10 +103,9 @@ def test_an_exercise_is_shipped_unsolved_and_accepts_a_solution(path):
             {"if not sold:\n    with lock:": "for _ in range(12):\n  with lock:\n    if not sold:"},
         ),
         (12, {"schedule()": "sleep(0.001)"}),
-        (16, SOLUTIONS["16"] | {"(render)": "(lambda: render())"}),
         (17, SOLUTIONS["17"] | {"submit(page)": "submit(lambda: page())"}),
     ],
-    ids=["thirds", "too many schedules to try", "short sleeps", "wrapped report", "wrapped page"],
+    ids=["thirds", "too many schedules to try", "short sleeps", "wrapped page"],
 )
 def test_an_exercise_accepts_an_unusual_right_answer(lesson, answer):
     assert verdict(answered(read(LESSONS[lesson - 1]), answer)).startswith("Solved")
