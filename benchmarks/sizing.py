@@ -10,7 +10,18 @@ import numpy as np
 import pandas as pd
 import simpy
 
-from ipysched import Agent, Channel, Scheduler, Semaphore, arrivals, record, sleep, spawn, work
+from ipysched import (
+    Agent,
+    Channel,
+    Limits,
+    Scheduler,
+    Semaphore,
+    arrivals,
+    record,
+    sleep,
+    spawn,
+    work,
+)
 
 WORKERS = 8
 
@@ -104,21 +115,37 @@ def mixed(size):
     arrivals(job, rate=1.1, count=size)
 
 
-def growth(sizes=(10_000, 40_000)):
-    tables = ("history", "jobs", "resources", "records", "findings", "__repr__")
-    print(f"\n| µs a job | {' | '.join(tables)} |\n{'|---' * (len(tables) + 1)}|")
+def service(size):
+    """Requests that each wait for a part, which queues for a connection."""
+    connections = Semaphore(4, "connections")
+
+    async def query():
+        async with connections:
+            await sleep(0.03)
+
+    async def handle():
+        await spawn(query).join()
+
+    arrivals(handle, rate=100, count=size)
+
+
+def growth(model, sizes):
+    tables = ("history", "jobs", "groups", "waits", "resources", "records", "findings", "__repr__")
+    print(f"\n| µs a request | {' | '.join(tables)} |\n{'|---' * (len(tables) + 1)}|")
     for size in sizes:
-        with Scheduler(seed=0) as scheduler:
-            mixed(size)
+        with Scheduler(seed=0, limits=Limits(events=10**8)) as scheduler:
+            model(size)
             run = scheduler.run()
         times = []
         for table in tables:
             start = process_time()
             repr(run) if table == "__repr__" else getattr(run, table)
             times.append(f"{(process_time() - start) / size * 1e6:.1f}")
-        print(f"| {size:,} jobs | {' | '.join(times)} |", flush=True)
+        print(f"| {model.__name__}, {size:,} | {' | '.join(times)} |", flush=True)
 
 
 if __name__ == "__main__":
-    replays(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)
-    growth()
+    size = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
+    replays(size)
+    growth(mixed, [10_000, 40_000])
+    growth(service, [size // 10, size])

@@ -180,6 +180,9 @@ class Scheduler:
             finally:
                 del failure
         assert engine.stop is not None
+        is_over = engine.stop.status != "paused" or engine.stop.cause == "until"
+        if is_over and engine.host.world is not None and engine.choices is None:
+            engine.host.world.end_spares()
         return engine.stop.status, engine.stop.reason
 
     def snapshot(self) -> Run:

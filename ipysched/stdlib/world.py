@@ -96,15 +96,30 @@ class World:
         else:
             main.interrupt(error)
 
+    def _spares(self) -> list[Any]:
+        """Return the threads that a library has started for tasks, and that idle with a timeout.
+
+        Their library lets such a one go, and starts another on demand.
+        """
+        return [
+            task
+            for task, (_, is_for_tasks) in self.services.items()
+            if is_for_tasks and task.due is not None and task.waiting is not None
+            if task.waiting.word & kinds.MASK == kinds.WAIT_RECEIVE
+        ]
+
+    def end_spares(self) -> None:
+        """The run is over for now. Their library would give them work from outside it, in vain."""
+        for task in self._spares():
+            task.kill()
+
     def note_services(self) -> None:
         """The run has stopped. Say which daemon threads of libraries will not go on without it."""
-        # A task's thread that waits for work with a timeout is a spare one. Its library lets it go
-        # when it is idle, and starts another on demand.
-        engine = self.engine
+        engine, spares = self.engine, {*self._spares()}
         alive = [
             (task.name, library)
-            for task, (library, is_tasks) in self.services.items()
-            if not task.ended and not (is_tasks and task.is_waiting() and task.due is not None)
+            for task, (library, _) in self.services.items()
+            if not task.ended and task not in spares
         ]
         self.complaints = [
             f"The thread {name}, which {library} started, is ended with its run, "

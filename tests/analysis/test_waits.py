@@ -16,7 +16,7 @@ import ratelimit
 import sqlalchemy
 from support.models import kinds_found, run_model
 
-from ipysched import Channel, Semaphore, arrivals, compare, sleep, spawn, work
+from ipysched import Channel, Scheduler, Semaphore, arrivals, compare, sleep, spawn, work
 from ipysched.trace.places import source_line
 
 
@@ -198,3 +198,16 @@ def test_a_rate_limiter_that_sleeps():
     (top,) = run_model(model).waits.itertuples()
     assert (top.cause, code_at(top.place)) == ("sleep_and_retry", "call()")
     assert top.total == pytest.approx(10, abs=0.01)
+
+
+@pytest.mark.parametrize("until", [None, 2])
+def test_a_run_that_is_still_open_leaves_anyio_no_thread_that_would_take_the_next_ones_work(until):
+    async def call():
+        await anyio.to_thread.run_sync(time.sleep, 1)
+        await asyncio.sleep(2)
+
+    with Scheduler() as scheduler:
+        spawn(call)
+        first = scheduler.run(until)
+        assert compare(lambda: spawn(call), seeds=1).table.latency.tolist() == [3]
+        assert (first.now, scheduler.run().now, kinds_found(first)) == (until or 3, 3, [])
