@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
+from inspect import CO_GENERATOR
 from types import CodeType
 from typing import Any
 
@@ -54,6 +55,7 @@ class Body:
     source: str
     code: CodeType
     indexed: CodeType | None = None  # of a tasklet: the same function, with a parameter `index`
+    calls: tuple[tuple[str, int], ...] = ()  # each name that a line only calls, and that line
 
 
 def compile_body(shell: Any, magic: str, line: str, cell: str, name: str, copies: bool) -> Body:
@@ -92,7 +94,7 @@ def compile_body(shell: Any, magic: str, line: str, cell: str, name: str, copies
         shared = any(isinstance(n, ast.Global) and "index" in n.names for n in ast.walk(tree))
         if copies or not shared:
             indexed = within(_FUNCTION.format(kind=kind, parameter="index"))
-        return Body(source, code, indexed)
+        return Body(source, code, indexed, tuple(_bare_calls(own)))
     except SyntaxError as error:
         raise UsageError(_describe(error, source, f"{magic} {name}")) from None
     except (ValueError, RecursionError, MemoryError) as error:  # null bytes; nested too deeply
@@ -131,6 +133,27 @@ def _check_does_something(tree: ast.Module, name: str) -> None:
             raise UsageError(
                 f"%%tasklet {name} only defines {function}(), so nothing would run. The cell is "
                 f"a function's body already: leave out the `def` line, or call {function}() below"
+            )
+
+
+def _bare_calls(own: list[ast.AST]) -> Iterator[tuple[str, int]]:
+    for node in own:
+        match node:
+            case ast.Expr(ast.Call(ast.Name(function))):
+                yield function, node.lineno
+
+
+def check_generators(body: Body, namespace: dict[str, Any]) -> None:
+    """Refuse a tasklet that calls a generator function and drops the result, as if that ran it."""
+    code = body.code
+    inner = {each.co_name: each for each in code.co_consts if isinstance(each, CodeType)}
+    for name, line in body.calls:
+        is_local = name in code.co_varnames + code.co_cellvars
+        called = inner.get(name) if is_local else getattr(namespace.get(name), "__code__", None)
+        if isinstance(called, CodeType) and called.co_flags & CO_GENERATOR:
+            raise UsageError(
+                f"%%tasklet {code.co_name}, line {line}: {name} uses `yield`, so to call it runs "
+                "nothing. In it, call sleep(), receive() and the rest directly, with no `yield`"
             )
 
 

@@ -15,6 +15,7 @@ from ..stackless import channel
 from ..tasklets import spawn
 from ..trace.places import with_inner
 from .agents import make_agents, stand_ins
+from .bodies import check_generators
 from .definitions import LASTING, Definition, Lasting, check_dispatcher
 from .names import codes_of, set_up_by
 
@@ -148,6 +149,7 @@ class Builder:
         check_dispatcher(definition, here.engine.roster.declared)
         body = definition.body
         assert body is not None
+        check_generators(body, self.namespace)
         options = definition.settings(self.namespace)
         # A single tasklet is copy 0, unless that would hide a variable of the notebook's.
         rate, most = options.pop("rate"), definition.options["count"]

@@ -1,5 +1,6 @@
 """The magics. Each reads its line, delegates and returns; its docstring is its help."""
 
+from functools import partial
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -201,7 +202,7 @@ class Commands:
         from .studies import explore_notebook
 
         self.runs.prepare()
-        result = explore_notebook(self.notebook, line)
-        if line.options["assert"]:
-            demand(result, proof=line.options["assert"] == "proof")
-        return result
+        search = partial(explore_notebook, self.notebook, line)
+        if line.options["assert"] is None:
+            return search()
+        return demand(search, proof=line.options["assert"] == "proof")

@@ -140,3 +140,10 @@ def test_a_pasted_script_runs_as_python_runs_it(kernel, run):
     kernel.run("counter = 100")
     kernel.run(f"%%tasklet T\n{SCRIPT}")
     assert run() == run() == subprocess.check_output([sys.executable, "-c", SCRIPT], text=True)
+
+
+@pytest.mark.parametrize("where", ["%%setup\n{}", "%%tasklet T\n{}\nvisit()"])
+def test_a_generator_that_is_only_called_is_refused_with_its_line(kernel, where):
+    kernel.run("%%tasklet T\n\n\nvisit()")
+    kernel.run(where.format("def visit():\n    yield sleep(1)"))
+    assert "%%tasklet T, line 4: visit uses `yield`" in kernel.attempt("%run_scheduler").error
