@@ -19,7 +19,6 @@ from ..exploring.explore import STEPS as SEARCH_STEPS
 from ..exploring.explore import explore
 from ..kernel.sites import mark_bases
 from ..run import Run
-from ..trace.text import error_text
 from ..trials.trial import ask, wants_run
 from .attempt import Attempts
 from .running import failure, run_to_end
@@ -72,6 +71,7 @@ class SimulatedTest:
         self.notes: list[str] = []
 
     def run(self, mode: str) -> None:
+        mistake = None
         try:
             options = _options(self.item, mode)
             self.token = options.pop("replay", None)
@@ -80,11 +80,12 @@ class SimulatedTest:
             else:
                 self._simulate(options)
         except Exception as error:  # an option is wrong, or the test does not repeat itself
-            if self.attempts.last.exit is None:
-                when = None if self.attempts.last.results else "setup"
-                self.attempts.last.conclude(failure(error_text(error)), when)
-        if self.attempts.last.exit is not None:
-            raise self.attempts.last.exit
+            mistake = failure(f"{type(error).__name__}: {error}")
+        last = self.attempts.last
+        if last.exit is not None:
+            raise last.exit
+        if mistake is not None:
+            last.conclude(mistake, None if last.results else "setup")
 
     def _simulate(self, options: dict[str, Any]) -> None:
         settings = {"seed": 0} | {name: options[name] for name in _OF_ONE_RUN if name in options}

@@ -68,3 +68,22 @@ def test_the_stop_button_keeps_the_run_and_cancels_the_cells_below(jupyter, brow
         notebook.wait()
         expect(notebook.cell(3).locator(".jp-InputPrompt")).to_have_text("[ ]:")
         expect(notebook.run(3)).to_contain_text("it is paused")
+
+
+def test_shift_enter_follows_a_move_and_a_run_tells_of_an_undo_or_a_split(jupyter, browser):
+    a, b = (f"%%tasklet {name}\nwork({time})" for name, time in ["A1", "B2"])
+    with jupyter.open(browser, [LOAD, a, b, RUN]) as notebook:
+        notebook.run(0, 1, 2, 3)
+        on_cell(notebook, 2, "move-cell-up")
+        expect(notebook.run(0, 1, 2, 3)).to_have_text("ran B A .")
+
+        on_cell(notebook, 1, "delete-cell", "undo-cell-action")
+        expect(notebook.run(3)).to_contain_text("This run is without `%%tasklet B`")
+        notebook.run(1, 3)
+
+        on_cell(notebook, 1, "insert-cell-below")
+        on_cell(notebook, 1, "merge-cell-below")
+        on_cell(notebook, 1, text="%%tasklet Z\nwork(2)")
+        said = notebook.run(1, 3).inner_text()
+        # Some versions of JupyterLab keep the cell's id.
+        assert "ran A Z ." in said or "the new `%%tasklet Z`, and still `%%tasklet B`" in said
