@@ -50,7 +50,9 @@ class Attempt:
 
     @property
     def timeout(self) -> BaseException | None:
-        """The error, if it has taken too much real time."""
+        """The error, if it has taken too much real time, by our limit or by pytest-timeout's."""
+        if isinstance(self.error, pytest.fail.Exception) and "pytest-timeout" in str(self.error):
+            return self.error
         return None if self.watchdog is None else self.watchdog.error
 
     @property
@@ -107,7 +109,7 @@ class Attempt:
             report = call_and_report(self.item, when, **options)
         except pytest.exit.Exception as error:
             self.exit = error
-            raise
+            return False
         await_turn()
         if engine.closing:  # the report is of the exception that has unwound the test
             self.results.pop()

@@ -79,7 +79,8 @@ class SimulatedTest:
                 self._search(options)
             else:
                 self._simulate(options)
-        except Exception as error:  # an option is wrong, or the test does not repeat itself
+        # An option is wrong, the test does not repeat itself, or pytest-timeout has ended a search.
+        except (Exception, pytest.fail.Exception) as error:
             mistake = failure(f"{type(error).__name__}: {error}")
         last = self.attempts.last
         if last.exit is not None:
