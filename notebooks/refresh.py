@@ -43,21 +43,22 @@ def _stripped(output):
 
 
 def fold_answers(notebook):
-    """After each **Predict**, fold the stored outputs and the paragraph that gives the answer.
+    """After each **Predict**, fold the paragraph with the answer, and the section's outputs.
 
     Jupyter unfolds an output when its cell is run.
     """
-    is_answer = False
+    is_answer = is_folding = False
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.metadata.pop("collapsed", None), cell.metadata.pop("jupyter", None)
-            if is_answer and cell.outputs:
+            if is_folding and cell.outputs:
                 cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
             continue
         answer, gap, rest = cell.source.partition("\n\n")
         if is_answer and not answer.startswith(("#", "<details>", PREDICT)):
             cell.source = f"{FOLD}\n\n{answer}\n\n</details>{gap}{rest}"
         is_answer = PREDICT in cell.source
+        is_folding = is_answer or (is_folding and "\n#" not in f"\n{cell.source}")
 
 
 def refresh(path):
