@@ -7,7 +7,20 @@ from ..analysis.facts.dues import dues
 from ..analysis.facts.history import History
 from ..analysis.facts.messages import demands, left_queue, messages
 from ..analysis.facts.spans import READY, RUNNING
+from ..trace import kinds as k
 from .lanes import releases
+
+
+def is_timed(history: History) -> bool:
+    """Say whether time is what a timeline should show, rather than steps.
+
+    It is not if none passes. Nor is it for a Stackless program that never sleeps: nearly all its
+    time is that of the code outside the tasklets, such as earlier cells.
+    """
+    is_stackless = history.trace.wall and (history.is_main & ~history.on_dispatcher("thread")).any()
+    if is_stackless and not len(history.events.of(k.SLEEP, k.WORK)):
+        return False
+    return bool(history.time[0] < history.time[-1])
 
 
 def deliveries(history: History) -> tuple[Array, Array]:

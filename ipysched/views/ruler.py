@@ -11,6 +11,7 @@ from ..analysis.facts.interleaving import interleaving, lines_begun
 from ..trace import kinds as k
 from ..trace.text import clock_text
 from .figure import one_of
+from .marks import is_timed
 
 AXES = ("auto", "time", "steps", "lines")
 LINES = "lines that have run"
@@ -42,7 +43,7 @@ def ruler_of(history: History, axis: str, between: Window) -> Ruler:
         x = lines_begun(history).astype(float)
         x[-1] += 0.5 * (history.trace.status == "blocked")
         return Ruler(x, LINES, *window(between, 0, max(len(rows), x[-1])))
-    if axis == "steps" or (axis == "auto" and time[0] == time[-1] and not between):
+    if axis == "steps" or (axis == "auto" and not is_timed(history) and not between):
         first = history.trace.first_step
         x = _passed(history, np.arange(len(turns), dtype=np.int32))
         x += first

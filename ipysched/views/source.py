@@ -11,6 +11,7 @@ from ..trace.trace import Trace
 if TYPE_CHECKING:
     from ..analysis.facts.history import History
     from ..analysis.facts.tail import Recent
+    from .outputs import Outputs
 
 TOP_SPEED = 10_000  # steps a second
 MOST_WORDS = 12_000_000  # of a trace that a browser is asked to hold: about ten million events
@@ -46,6 +47,7 @@ class Source:
         self.run = run
         self.part: Part | None = None  # if there is one, it is newer, and is shown instead
         self.state = "over"
+        self.outputs: Outputs | None = None  # that show the run where the dashboard cannot
         self.output = ""  # the end of what the run has written while this source drove it
         self.speed = 2.0  # steps a second
         self.cost = 0.0  # seconds that the dashboard's last record took to make

@@ -68,9 +68,7 @@ def test_a_live_run_says_that_it_is_playing_until_it_is_paused(kernel):
     kernel.run(TICKER)
     kernel.run("live = %run_scheduler --live\nwhile not live.steps: await asyncio.sleep(0.01)")
     assert kernel.value("live.reason") == "it was still playing live"
-    assert kernel.value("live.steps and live.dashboard.player.pause() or live.reason").endswith(
-        "as asked"
-    )
+    assert kernel.value("live.steps and live.pause() or live.reason").endswith("as asked")
 
 
 def test_a_live_run_with_no_trace_keeps_its_headline_recent(kernel):
@@ -142,6 +140,35 @@ def test_a_live_model_that_has_run_dry_goes_on_when_a_cell_sends(kernel):
     kernel.run("await reach(board, 'waiting')\njobs.send(7)")
     kernel.wait_until(lambda: cell.stdout.endswith("\n"))
     assert cell.stdout == "serving 7\n"
+
+
+def test_a_live_daemon_serves_what_a_cell_sends(kernel):
+    kernel.run("%channel jobs --capacity 1")
+    kernel.run("%%tasklet server --daemon\nfor job in jobs:\n    work(1)\n    print('served', job)")
+    cell = kernel.run("board = %run_scheduler --live")
+    for job in 7, 8:
+        kernel.run(f"await reach(board, 'waiting')\njobs.send({job})")
+        kernel.wait_until(lambda job=job: cell.stdout.endswith(f"{job}\n"))
+    assert cell.stdout == "served 7\nserved 8\n"
+
+
+def test_the_stop_button_pauses_a_live_run(kernel):
+    kernel.run(TICKER)
+    cell = kernel.run("board = %run_scheduler --live")
+    kernel.wait_until(lambda: "still playing" in str(cell.updates[-1:]))
+    kernel.interrupt()
+    kernel.wait_until(
+        lambda: "Paused at" in (text := str(cell.updates[-1:])) and "still" not in text
+    )
+    assert kernel.value("board.dashboard.player.state") == "paused"
+
+
+def test_steps_that_a_button_adds_reach_the_picture_and_the_summary(kernel):
+    kernel.run(TICKER)
+    cell = kernel.run("run = %run_scheduler --steps 3\nrun.dashboard")
+    kernel.run("run.dashboard.player.press('step')")
+    kernel.wait_until(lambda: "after 4 steps" in str(cell.updates[-1:]))
+    assert cell.updates[-2]["image/png"] != cell.shown[1]["image/png"]
 
 
 def test_an_exception_while_playing_ends_it_and_is_printed_in_its_cell(kernel):

@@ -21,7 +21,7 @@ from ...trace.stops import ASKED, Stop
 from ...trace.trace import Trace
 from ...views.notebook import kernel, request
 from ...views.source import TOP_SPEED, Part, Source
-from .routing import hear_on_main_thread, printing_under
+from .routing import hear_interrupts, hear_on_main_thread, printing_under
 
 if TYPE_CHECKING:
     from ...analysis.facts.tail import Tail
@@ -31,6 +31,8 @@ FRAME = 1 / 30  # seconds between updates, at least
 WATCH = 0.1  # seconds between looks at a model that stands still
 PULSE = 0.5  # seconds between signs of life; js/link.js waits for several
 REST = 4  # times what an update costs, before the next
+REDRAW = 2.0  # seconds between pictures, at least
+REDRAW_REST = 20  # times what a picture costs, before the next, while playing
 RECENT = 50_000  # words of the trace that are shown while it plays
 OUTPUT_KEPT = 4_000  # characters
 
@@ -47,6 +49,11 @@ def stop(scheduler: Scheduler) -> None:
 
 def _any_playing() -> bool:
     return bool(_players)
+
+
+def _pause_all() -> None:
+    for player in [*_players.values()]:
+        player.press("pause")
 
 
 class _Echo:
@@ -86,6 +93,8 @@ class Player(Source):
         self.taken_playing = False
         self.tail: Tail | None = None
         self.mark = Mark()  # up to which the tail has been given the trace
+        self.drawn = run  # in the cell's picture and summary, which are what a notebook saves
+        self.drawn_at = self.drawing = 0.0  # when that was, and how long it took
 
     def press(self, button: str) -> None:
         def act() -> None:
@@ -114,6 +123,7 @@ class Player(Source):
             self._show(scheduler)
         else:
             self.changed()
+        self._redraw()
 
     def play(self, until: float | None = None, steps: int | None = None) -> None:
         if scheduler := self._scheduler():
@@ -167,6 +177,7 @@ class Player(Source):
         scheduler = self._scheduler()
         if scheduler is None:
             return
+        hear_interrupts(_pause_all)
         engine, before = scheduler.engine, self.state
         if self.state == "waiting" and len(engine.recorder) != self.seen:
             self.state, self.credit, self.ticked = "playing", 1.0, monotonic()
@@ -186,6 +197,7 @@ class Player(Source):
         if self.state in ("playing", "waiting") and monotonic() >= self.pulsed + PULSE:
             self.pulsed = monotonic()
             self.pulse()
+        self._redraw_if_due()
         if self.state != "over":
             self._tick_in(WATCH if self.state != "playing" else 0.001 if engine.wall else FRAME)
 
@@ -217,6 +229,23 @@ class Player(Source):
             self.state = "paused"
         elif not more or self._arrived(scheduler):
             self.state = "paused"
+
+    def _redraw_if_due(self) -> None:
+        if not self.outputs:
+            return
+        # Each picture goes through the whole trace, so a long run gets one when it has doubled.
+        if self.part is not None and self.shown >= 2 * self.taken:
+            self.latest()
+        rest = max(REDRAW, REDRAW_REST * self.drawing) if self.state == "playing" else REDRAW / 4
+        if monotonic() >= self.drawn_at + rest:
+            self._redraw()
+
+    def _redraw(self) -> None:
+        if self.outputs is not None and self.drawn is not self.run:
+            start, self.drawn = monotonic(), self.run
+            self.context.copy().run(self.outputs.update, self.run)
+            self.drawn_at = monotonic()
+            self.drawing = self.drawn_at - start
 
     def _hear(self, text: str) -> None:
         self.output = (self.output + text)[-OUTPUT_KEPT:]

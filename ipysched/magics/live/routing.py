@@ -1,5 +1,6 @@
 """Brings what a live run prints to its cell, and what its buttons say to its thread."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -34,6 +35,15 @@ def _turn_to(request: dict[str, Any]) -> None:
     sys.stdout.flush()
     sys.stderr.flush()
     kernel().shell.set_parent(request)
+
+
+def hear_interrupts(action: Callable[[], None]) -> None:
+    """Have Jupyter's stop button do something between cells, where the kernel ignores it.
+
+    The kernel puts its own handler in for each cell, and this one back afterwards.
+    """
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda number, frame: action())
 
 
 def hear_on_main_thread(wanted: Callable[[], bool]) -> None:

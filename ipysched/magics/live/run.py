@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import sys
-from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from ...kernel.checks import count_of, time_of
 from ...run import Run
 from ...scheduler import Scheduler
 from ...views.notebook import kernel, request
-from ...views.outputs import Outputs
 from .player import Player, stop
 
 if TYPE_CHECKING:
     from ...views.dashboard.widget import Dashboard
 
 SPEED = 10  # steps a second, at first
-REDRAW = 2.0  # seconds between pictures, at least
-REST = 20  # times what a picture costs, before the next, while playing
 
 
 def play(
@@ -32,18 +28,20 @@ def play(
         scheduler.advance(until, steps)
         return scheduler.snapshot()
     stop(scheduler)
-    return LiveRun(_Keeper(scheduler.snapshot()), until, steps)
+    player = Player(scheduler.snapshot())
+    player.state = "paused"  # even after its end, another cell can give a model work
+    return LiveRun(player, until, steps)
 
 
 class LiveRun:
     """Answers as the `Run` so far does. Once the playing is over, that is the last one."""
 
-    def __init__(self, player: _Keeper, until: float | None, steps: int | None) -> None:
+    def __init__(self, player: Player, until: float | None, steps: int | None) -> None:
         from ...views.dashboard.widget import Dashboard
 
         self._player = player
         self._board = Dashboard(player, output=True, speed=SPEED)
-        player.outputs = self._board.show()
+        self._board.show()
         self._shown_by = request().get("msg_id")
         player.play(until, steps)
 
@@ -52,13 +50,17 @@ class LiveRun:
         """The dashboard that plays it, for as long as that is open."""
         return self._board if self._board.comm is not None else self._player.run.dashboard
 
+    def pause(self) -> None:
+        """Stop playing, as the Pause button does."""
+        self._player.pause()
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(self._player.latest(), name)
 
     def __dir__(self) -> list[str]:
-        return dir(self._player.run)
+        return [*dir(self._player.run), "pause"]
 
     def __reduce__(self) -> Any:
         return self._player.latest().__reduce__()
@@ -70,34 +72,3 @@ class LiveRun:
         if request().get("msg_id") != self._shown_by:
             self._player.latest()
             self.dashboard.show()
-
-
-class _Keeper(Player):
-    """Also keeps the cell's picture and summary recent, since they are what a notebook saves."""
-
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
-        self.state = "paused"  # even after its end, another cell can give a model work
-        self.outputs: Outputs | None = None
-        self.drawn = run
-        self.drawn_at = self.drawing = 0.0  # when the picture was drawn, and how long that took
-
-    def look(self) -> None:
-        super().look()
-        # Each picture goes through the whole trace, so a long run gets one when it has doubled.
-        if self.part is not None and self.shown >= 2 * self.taken:
-            self.latest()
-        rest = max(REDRAW, REST * self.drawing) if self.state == "playing" else REDRAW / 4
-        if monotonic() >= self.drawn_at + rest:
-            self._draw()
-
-    def release(self) -> None:
-        super().release()
-        self._draw()
-
-    def _draw(self) -> None:
-        if self.outputs is not None and self.drawn is not self.run:
-            start, self.drawn = monotonic(), self.run
-            self.context.copy().run(self.outputs.update, self.run)
-            self.drawn_at = monotonic()
-            self.drawing = self.drawn_at - start

@@ -6,11 +6,12 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from ..palette import THEMES
+from ..palette import DARKEN, THEMES
 
 HERE = Path(__file__).parent
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:async )?(?:function|const|class) (\w+))", re.MULTILINE)
+_PIXELS = re.compile(r"(?<![\w.-])(?!1px)\d+px(?![^\n]*\{$)", re.MULTILINE)  # but not in a query
 _PADDING = re.compile(r"^ */\*\*.*?\*/\n|^ *//[^\n]*\n|^ +", re.MULTILINE | re.DOTALL)
 
 
@@ -36,7 +37,11 @@ def script(entry: str) -> str:
 
 @cache
 def style() -> str:
-    return _PADDING.sub("", "".join(path.read_text("utf-8") for path in sorted(HERE.glob("css/*"))))
+    """Return the CSS, in which every length but a hairline grows with `--ips-zoom`."""
+    rules = _PADDING.sub(
+        "", "".join(path.read_text("utf-8") for path in sorted(HERE.glob("css/*")))
+    )
+    return _PIXELS.sub(r"calc(\g<0>*var(--ips-zoom,1))", rules) + DARKEN
 
 
 def _themes() -> str:

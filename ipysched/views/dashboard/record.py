@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...analysis.facts.arrays import among, grouped, pick, where
+from ...analysis.facts.dues import dues
 from ...analysis.facts.history import History
 from ...analysis.facts.jobs import contended
 from ...analysis.facts.levels import outline, records
@@ -25,10 +26,12 @@ from ...analysis.tables.sheets import Sheet, actor_sheet, band_sheet, leading, r
 from ...analysis.why import steps
 from ...analysis.why.explain import explain
 from ...trace import kinds as k
-from ...trace.places import describe_place, source_line
-from ...trace.trace import OWN_KINDS, Trace, joined, place_at
+from ...trace.trace import OWN_KINDS, Trace, joined
+from ..lanes import lanes_of
+from ..marks import deadline_marks, is_timed
 from ..source import Part
 from ..summary import headline
+from .code import code_of
 
 Table = dict[str, Any]
 
@@ -80,6 +83,7 @@ def _happenings(history: History) -> Table:
         "definitions": [line[:LONGEST_NAME] for line in trace.definitions],
         "firstStep": trace.first_step,
         "opensAtEnd": opens_at_end(trace),
+        "isTimed": is_timed(history),
         "end": history.end,
         "states": STATES,
         "times": history.time[moved],
@@ -90,11 +94,14 @@ def _happenings(history: History) -> Table:
             "dispatcher": history.dispatcher,
             "priority": history.first_priority,
             "isAgent": history.is_agent,
+            "isReal": history.is_real,
         },
         "dispatchers": [each._asdict() for each in trace.dispatchers],
         "spans": {"state": spans.state, "begin": spans.begin, "offsets": spans.offsets},
         "dues": {"span": resting, "time": wake_times(history, resting)},
         "arrows": _arrows(history),
+        **_lanes(history),
+        **code_of(history),
         **_steps(history),
         **_bands(history),
         **_resources(history),
@@ -163,50 +170,58 @@ def _steps(history: History) -> Table:
             "other": reason.other,
             "via": reason.via,
         },
-        "departures": where(turns.departs),
         "templates": reason.templates,
         "numbers": reason.numbers,
         "outside": steps.OUTSIDE,
-        **_lines(history),
         "prints": _notes(history, k.PRINT),
     }
 
 
-def _lines(history: History) -> Table:
-    """Return where each slice starts, last works and stops."""
-    turns, events = history.slices, history.events
-    works = np.full(len(history.spans.state), -1, np.int32)
-    placed, recorded = events.sites
-    if len(rows := where(events.kind[placed] == k.WORK)):
-        works[history.spans.at_each(events.actor[placed[rows]], placed[rows])] = recorded[rows]
-    following = np.minimum(turns.span + 1, history.last_span[turns.actor])
-    sites = {
-        "start": history.site_at(turns.actor, turns.begin),
-        "work": works[turns.span],
-        "stop": history.sites_of(following),
-    }
-    used = where(np.bincount(recorded[recorded > 0], minlength=1) > 0).tolist()
-    found = [place_at(history.trace.sources, site) for site in used]
-    places = {place: index for index, place in enumerate(dict.fromkeys(filter(None, found)))}
-    index = np.full(max(used, default=0) + 2, -1, np.int32)
-    index[used] = [places[place] for place in found if place]
+def _lanes(history: History) -> Table:
+    lanes = lanes_of(history)
+    names = [name[:LONGEST_NAME] + lanes.count(lane) for lane, name in enumerate(lanes.names)]
+    marks = deadline_marks(history)
     return {
-        "lines": {name: index[column] for name, column in sites.items()},
-        "places": [{"label": describe_place(each), "code": source_line(each)} for each in places],
+        "groups": {"of": lanes.of, "names": names, "size": lanes.size},
+        "marks": {kind: {"actor": actor, "time": time} for kind, (actor, time) in marks.items()},
+        "deadlines": vars(dues(history).only(np.isfinite(dues(history).due))),
     }
+
+
+def _depths(history: History) -> list[Table]:
+    """Return the length of each queue for workers: a band's, or a thread pool's."""
+    stay, wait = stays(history), waits(history)
+    own = ~(history.on_dispatcher("thread") | history.on_dispatcher("calls"))[stay.actor]
+    queues: list[tuple[str, int, Any, Any]] = [
+        (f"p{priority}", priority, stay, own & (stay.priority == priority))
+        for priority in np.unique(stay.priority[own])[::-1].tolist()
+    ]
+    pools = [n for n, each in enumerate(history.trace.resources) if each.role == "pool"]
+    pools = np.intersect1d(pools, wait.resource)[:BUSIEST].astype(int).tolist()
+    queues += [(history.resource_names[n], 1, wait, wait.resource == n) for n in pools]
+    depths = []
+    for name, colour, table, rows in queues:
+        enter, leave = table.enter[rows], table.leave[rows]
+        change = np.bincount(enter, minlength=history.end + 1)
+        change -= np.bincount(leave, minlength=history.end + 1)
+        events = where(change[:-1] != 0)
+        lasts = bool(((history.time[leave] > history.time[enter]) | (leave == history.end)).any())
+        depths.append(
+            {"name": name[:LONGEST_NAME], "colour": colour, "lasts": lasts}
+            | {"event": events, "depth": np.cumsum(change[events])}
+        )
+    return depths
+
+
+def _changes(history: History, kind: int) -> Table:
+    rows = history.events.of(kind)
+    return {"event": rows, "of": history.events.arg[rows], "value": history.events.values.at(rows)}
 
 
 def _bands(history: History) -> Table:
     stay = stays(history)
     order = in_queue_order(history, np.arange(len(stay)))
     changes = history.events.of(k.PRIORITY)
-    depths = []
-    for priority in where(np.bincount(stay.priority, minlength=1) > 0)[::-1].tolist():
-        rows = stay.priority == priority
-        change = np.bincount(stay.enter[rows], minlength=history.end + 1)
-        change -= np.bincount(stay.leave[rows], minlength=history.end + 1)
-        events = where(change[:-1] != 0)
-        depths.append({"priority": priority, "event": events, "depth": np.cumsum(change[events])})
     return {
         "stays": {
             "actor": stay.actor[order],
@@ -221,7 +236,8 @@ def _bands(history: History) -> Table:
             "priority": history.events.arg[changes] & 7,
             "inherited": history.events.arg[changes] >> 3 & 1,
         },
-        "depths": depths,
+        "depths": _depths(history),
+        "workers": _changes(history, k.WORKERS),
         "notes": vars(notes(history)) | {"texts": history.trace.texts},
     }
 
@@ -273,6 +289,7 @@ def _resources(history: History) -> Table:
             "text": text,
         },
         "texts": texts,
+        "capacities": _changes(history, k.CAPACITY),
         "switches": {
             "event": switches,
             "resource": events.arg[switches],
@@ -304,7 +321,8 @@ def _figures(history: History) -> Table:
     def table(sheet: Sheet) -> Table:
         columns = [{"name": name, "values": values} for name, values in sheet.columns.items()]
         names = [name[:LONGEST_NAME] for name in sheet.names]
-        return {"title": sheet.title, "names": names, "columns": columns}
+        links = {"actors": [*sheet.actors], "places": [*sheet.places]}
+        return {"title": sheet.title, "names": names, "columns": columns} | links
 
     return {
         "leading": [*map(table, leading(history, BUSIEST))],

@@ -26,11 +26,12 @@ PANELS = (
     "controls",
     "this_step",
     "timeline",
-    "definitions",
-    "output",
-    "findings",
+    "code",
     "bands",
     "channels",
+    "findings",
+    "definitions",
+    "output",
     "depth",
     "statistics",
 )
@@ -45,6 +46,7 @@ class Panel(AnyWidget):
     step = traitlets.Int(0)
     speed = traitlets.Float(2, min=0.1, max=TOP_SPEED).tag(sync=True)  # steps a second
     _position = traitlets.Int().tag(sync=True)  # the step, or END
+    _line = traitlets.Int(-1).tag(sync=True)  # the row of `run.interleaving` that has just run
     _panels = traitlets.Tuple().tag(sync=True)
     _record = traitlets.Bytes().tag(sync=True)
     _revision = traitlets.Int().tag(sync=True)
@@ -114,13 +116,13 @@ def _panel(name: str) -> property:
 class Dashboard(Panel):
     """Shows a run at any `step`, which Python can set and observe.
 
-    `controls`, `this_step`, `findings`, `bands`, `channels`, `timeline`, `depth` and `statistics`
-    are its panels, as widgets for layouts of your own.
+    `controls`, `this_step`, `code`, `findings`, `bands`, `channels`, `timeline`, `depth` and
+    `statistics` are its panels, as widgets for layouts of your own.
     """
 
     controls, this_step, findings = map(_panel, ("controls", "this_step", "findings"))
     bands, channels, timeline = map(_panel, ("bands", "channels", "timeline"))
-    depth, statistics = map(_panel, ("depth", "statistics"))
+    code, depth, statistics = map(_panel, ("code", "depth", "statistics"))
 
     def __init__(self, player: Source, output: bool = False, **traits: Any) -> None:
         """`output` says that only the running cell shows it, so it ends when that runs again."""
@@ -138,9 +140,10 @@ class Dashboard(Panel):
         """The run that it shows, with any steps that its buttons have added."""
         return self.player.run
 
-    def show(self) -> Outputs:
+    def show(self) -> None:
         """Show it under the running cell, with a picture and a summary that outlast the kernel."""
-        return Outputs(self.run, view_of(self))
+        outputs = Outputs(self.run, view_of(self))
+        self.player.outputs = self.player.outputs or outputs
 
     def _ipython_display_(self) -> None:
         if kernel() is None:
@@ -153,7 +156,7 @@ class Dashboard(Panel):
             raise ValueError(f"there is no panel {name!r}: the panels are {', '.join(PANELS)}")
         if name not in self._parts:
             self._parts[name] = part = Panel(self, (name,))
-            for trait in "_position", "speed":
+            for trait in "_position", "_line", "speed":
                 traitlets.link((self, trait), (part, trait))
         return self._parts[name]
 

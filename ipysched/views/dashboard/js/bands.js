@@ -1,7 +1,7 @@
 // For each dispatcher: who runs, and who queues in what order.
 
 import { card, chip, kindColour, queue, swatch } from "./chips.js";
-import { el, fill, muted, region } from "./dom.js";
+import { el, fill, muted, need, region } from "./dom.js";
 import { groups } from "./state.js";
 import { clock, counted, shortened, whole } from "./text.js";
 
@@ -10,6 +10,7 @@ const DISPATCHERS = 30;
 /** @param {View} view */
 export function bands(view) {
   const body = el("div", "cards");
+  const element = region("Priority bands", [body], [muted("the front is on the left")]);
   /** @type {Int32Array} For each dispatcher, a bit for each band that it ever uses. */
   let used;
   view.watch(
@@ -23,14 +24,17 @@ export function bands(view) {
         used[actors.dispatcher[stays.actor[row]]] |= 1 << stays.priority[row];
       }
       if (!actors.order.length) used[0] = 1;
+      // A thread has a worker of its own, and a pool's calls queue for the pool.
+      for (const [n, { thread, calls }] of dispatchers.entries()) if (thread || calls) used[n] = 0;
+      need(element, used.some(Boolean));
     },
   );
   view.watch(
     () => [view.state, view.palette],
     () => {
-      const { stays, actors, dispatchers } = view.run.record;
+      const { stays, actors } = view.run.record;
       const queued = groups(view.state.queued, (row) => actors.dispatcher[stays.actor[row]]);
-      const all = [...used.keys()].filter((index) => used[index] && !dispatchers[index].thread);
+      const all = [...used.keys()].filter((index) => used[index]);
       const cards = all
         .slice(0, DISPATCHERS)
         .map((n) => dispatcher(view, n, used[n], queued.get(n) ?? []));
@@ -38,7 +42,7 @@ export function bands(view) {
       fill(body, [...cards, rest > 0 && muted(`And ${counted(rest, "more dispatcher")}.`)]);
     },
   );
-  return region("Priority bands", [body], [muted("the front is on the left")]);
+  return element;
 }
 
 /**
@@ -54,6 +58,7 @@ function dispatcher(view, index, used, rows) {
   const here = (/** @type {number} */ slice) => actors.dispatcher[run.actorOf(slice)] === index;
   const running = [...state.working, ...(step < run.last ? [step] : [])].filter(here);
   running.sort((a, b) => slices.worker[a] - slices.worker[b]);
+  const lastName = shortened(run.record.names[run.actorOf(Math.max(0, step - 1))], 22);
   const workers = queue(
     "running",
     running,
@@ -64,14 +69,16 @@ function dispatcher(view, index, used, rows) {
         slices.route[slice],
         slice === step ? "running now" : "running",
       ),
-    { empty: "nobody" },
+    { empty: view.justRan && here(step - 1) ? `${lastName} has just run` : "nobody" },
   );
   workers.classList.add("ips-workers");
+  const count = run.record.workers.value[state.workers.get(index) ?? -1] ?? info.workers;
   const facts = [
-    muted(info.policy),
-    info.workers > 1 && muted(`· ${counted(info.workers, "worker")}`),
+    muted(info.loop ? "an event loop" : info.policy),
+    count > 1 && muted(`· ${counted(count, "worker")}`),
   ];
-  if (!info.banded) return card(info.name, facts, [workers, band(view, "queue", rows, false)]);
+  if (!info.banded || (info.loop && used === 1))
+    return card(info.name, facts, [workers, band(view, "queue", rows, false)]);
 
   let picked = info.captions.some(Boolean) ? Math.min(step, run.last - 1) : -1;
   while (picked >= 0 && !here(picked)) picked--;
@@ -138,7 +145,9 @@ function band(view, label, rows, quota) {
 function entry(view, actor, route, look, unbanded = false) {
   const { run, state } = view;
   const kind = run.kindOf(route);
+  const [deadline] = state.deadlines.get(actor) ?? [];
   const notes = [
+    deadline !== undefined && `due ${run.clock(run.record.deadlines.due[deadline])}`,
     shortened(kind, 22),
     unbanded && state.priority[actor] > 0 && `p${state.priority[actor]}`,
     state.inherits.has(actor) && `inherits p${state.priority[actor]}`,

@@ -1,7 +1,7 @@
 // Everything that can be waited for: channels, locks, mailboxes, sleeps and timers.
 
 import { card, chip, queue } from "./chips.js";
-import { el, fill, muted, region } from "./dom.js";
+import { el, fill, muted, need, region } from "./dom.js";
 import { mailboxes } from "./mailboxes.js";
 import { ASLEEP, NOT_ARRIVED } from "./run.js";
 import { clock, counted, shortened, whole } from "./text.js";
@@ -16,11 +16,13 @@ const PREFERENCES = {
   none: "no preference",
   "schedule all": "schedules all",
 };
+const ELSEWHERE = ["mailbox", "record"]; // roles that have no card of a lock's kind
 const TURNS = ["fair", "prefers readers", "prefers writers"];
 
 /** @param {View} view */
 export function channels(view) {
   const body = el("div", "cards");
+  const element = region("Channels", [body], [muted("and all else that is waited for")]);
   /** @type {Set<number>} The states in which anyone ever waits for the clock. */
   let rests;
   view.watch(
@@ -36,6 +38,10 @@ export function channels(view) {
           run.spanFinish[span] > spans.begin[span] + 2 || run.spanFinish[span] === run.record.end;
         if (lasts || spans.state[span] === ASLEEP) rests.add(spans.state[span]);
       }
+      const { resources, limits, modes, losses, timers } = run.record;
+      const lists = [limits, modes.text, losses.event, timers.due, run.record.part?.losses ?? []];
+      const waitedFor = resources.some(({ role }) => !ELSEWHERE.includes(role));
+      need(element, waitedFor || rests.size > 0 || lists.some(({ length }) => length > 0));
     },
   );
   view.watch(
@@ -45,15 +51,14 @@ export function channels(view) {
       fill(body, cards.some(Boolean) ? cards : [muted("No channel, lock or timer has been used.")]);
     },
   );
-  return region("Channels", [body], [muted("and all else that is waited for")]);
+  return element;
 }
 
 /** @param {View} view */
 function resources(view) {
   const { resources } = view.run.record;
   const { waiting, holding, buffered } = view.state;
-  const elsewhere = ["mailbox", "record"];
-  const all = [...resources.keys()].filter((index) => !elsewhere.includes(resources[index].role));
+  const all = [...resources.keys()].filter((index) => !ELSEWHERE.includes(resources[index].role));
   const room = (/** @type {number} */ n) =>
     resources[n].name.split("#")[0] === resources[n].role ? UNNAMED : ALL;
   const busy = all.filter(
@@ -113,7 +118,8 @@ function channel({ run, state }, index) {
 function lock(view, index) {
   const { resources, waits, names } = view.run.record;
   const { name, role } = resources[index];
-  const what = kindOf(resources[index]);
+  const resized = view.run.record.capacities.value[view.state.capacities.get(index) ?? -1];
+  const what = kindOf({ ...resources[index], size: resized ?? resources[index].size });
   /** @param {number} row */
   const waiter = (row) => chip(names[waits.actor[row]], "blocked", wish(role, waits.ask[row]));
   const title = el("b", "", [shortened(name, 28)], { title: `${name}: ${what}` });
@@ -132,6 +138,7 @@ function lock(view, index) {
 /** @param {ResourceInfo} resource */
 function kindOf({ role, size, setting, inherits, ceiling }) {
   if (role === "semaphore") return counted(size, "permit");
+  if (role === "pool") return `pool of ${counted(size, "thread")}`;
   if (role === "rwlock") return `read-write lock, ${TURNS[setting]}`;
   const rules = [inherits && "inherits", ceiling !== null && `ceiling p${ceiling}`];
   return rules.filter(Boolean).join(", ") || role;
@@ -164,7 +171,7 @@ function standing({ run, state }, index, waiting) {
   if (role === "barrier" && isOn(run, state, index)) return say(el("span", "tally", ["broken"]));
   if (role === "barrier")
     return say(`${whole(waiting)}${setting ? ` of ${whole(setting)}` : ""} here`);
-  if (role === "container") {
+  if (role === "container" || role === "store") {
     const value = levels.value[state.levels.get(index) ?? -1];
     if (value === undefined) return say(muted("not used yet"));
     if (!size) return say(`level ${clock(value, 3)}`);

@@ -4,7 +4,6 @@ import { el, muted } from "./dom.js";
 import { shortened, whole } from "./text.js";
 
 const SHOWN = 24; // of one queue; more than fit
-const LONG = 4; // from here on, a queue shows its length
 
 /**
  * @param {string} name
@@ -20,7 +19,7 @@ export function chip(name, look, note = "") {
 }
 
 /**
- * Return a labelled row with the front of a queue.
+ * Return a labelled row with the front of a queue, and its length, since the rest may not fit.
  * @template Item
  * @param {Child} label
  * @param {Item[]} items
@@ -37,7 +36,7 @@ export function queue(
   return el("div", "queue", [
     el("span", "label", [label]),
     el("span", "chips", chips),
-    total >= LONG && el("span", "count", [whole(total)], { title: "How many in all" }),
+    total > 1 && el("span", "count", [whole(total)], { title: "How many in all" }),
     after,
   ]);
 }

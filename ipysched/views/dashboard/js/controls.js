@@ -3,6 +3,7 @@
 import { button, choice, el, fill, muted, svg } from "./dom.js";
 import { clock, whole } from "./text.js";
 
+const PROJECTED = 1.5; // times the usual size
 const SPEEDS = [1, 2, 5, 10, 30, 100, 1000, 10000];
 /** @type {{ [player in PlayerState]?: string }} */
 const STATUSES = {
@@ -16,6 +17,7 @@ const ICONS = {
   Back: "M9.5 1.5 4 7l5.5 5.5L11 11 7 7l4-4z",
   Step: "M4.5 1.5 10 7l-5.5 5.5L3 11l4-4-4-4z",
   Play: "M3 1.5v11L12.5 7z",
+  Projector: "M1 1h5v2H3v3H1zM8 1h5v5h-2V3H8zM1 8h2v3h3v2H1zM11 8h2v5H8v-2h3z",
   Pause: "M3 2h3v10H3zM8 2h3v10H8z",
 };
 
@@ -36,13 +38,21 @@ export function controls(view) {
   const restart = control("Restart", "Go to the beginning (Home)", "Home", () =>
     view.seek(-Infinity),
   );
-  const back = control("Back", "Go back by one (←)", "ArrowLeft", () => view.seek(view.step - 1));
+  const back = control("Back", "Go back by one (←)", "ArrowLeft", () => view.back());
   const step = control("Step", "Go forward by one (→)", "ArrowRight", () => view.forward());
   const play = control("Play", "Play (Space)", "Space", () => view.play());
   const pause = control("Pause", "Pause (Space)", "Space", () => {
     view.pause();
     if (view.player === "waiting") view.kernel?.ask("pause");
   });
+  const enlarge = control("Projector", "Enlarge for a projector (Escape goes back)", "", () =>
+    view.change({ magnified: view.magnified > 1 ? 1 : PROJECTED }),
+  );
+  enlarge.classList.add("ips-enlarge");
+  view.watch(
+    () => [view.magnified],
+    () => enlarge.setAttribute("aria-pressed", String(view.magnified > 1)),
+  );
   const speed = choice("Speed", [], (value) => view.change({ speed: Number(value) }));
   const slider = el("input", "slider", [], { type: "range", min: 0, "aria-label": "Step" });
   slider.addEventListener("input", () => view.seek(slider.valueAsNumber));
@@ -59,7 +69,7 @@ export function controls(view) {
     },
   );
   view.watch(
-    () => [view.run, view.step, view.playing, view.player],
+    () => [view.run, view.step, view.line, view.playing, view.player],
     () => {
       const { run } = view;
       const [here, last] = [view.step, run.last].map((n) => whole(n + run.record.firstStep));
@@ -72,16 +82,20 @@ export function controls(view) {
         el("b", "", [here]),
         muted(` of ${last} · time `),
         el("b", "", [time]),
+        run.rows.length > 0 && muted(" · lines run "),
+        run.rows.length > 0 && el("b", "", [whole(view.linesRun)]),
       ]);
       // Wide enough for any step, or the slider would change its length while it is dragged.
       const longest = clock(run.timeOf(run.record.end), 0).length + 1 + run.mostDigits;
-      position.style.minWidth = `${2 * last.length + longest + 14}ch`;
+      position.style.minWidth = `${2 * last.length + longest + 14 + (run.rows.length ? 13 : 0)}ch`;
       // Dimmed, and not disabled: a disabled button drops the focus, and keys then go to Jupyter.
-      for (const each of [restart, back]) each.classList.toggle("ips-dim", view.step === 0);
+      for (const each of [restart, back])
+        each.classList.toggle("ips-dim", view.step === 0 && view.linesRun <= 1);
       step.classList.toggle("ips-dim", view.step === run.last && !view.canGoOn);
       play.classList.toggle("ips-main", !view.playing);
       pause.classList.toggle("ips-main", view.playing);
-      status.textContent = status.dataset.status = STATUSES[view.player] ?? run.record.status;
+      const ending = view.step === run.last ? run.record.status : "replay";
+      status.textContent = status.dataset.status = STATUSES[view.player] ?? ending;
       status.title = run.record.headline;
     },
   );
@@ -90,6 +104,7 @@ export function controls(view) {
       el("span", "group", [restart, back, step]),
       el("span", "group", [play, pause]),
       speed,
+      enlarge,
     ]),
     el("div", "row seek", [slider, position, status]),
   ]);

@@ -1,11 +1,11 @@
-// How many are queued in each band, on the timeline's axis.
+// How many are queued in each band or for each thread pool, on the timeline's axis.
 
-import { drawPlayhead, drawRuler, penFor, penOver, RULER, steer } from "./canvas.js";
+import { drawPlayhead, drawRuler, penFor, penOver, RULER, seekAt, steer } from "./canvas.js";
 import { swatch } from "./chips.js";
-import { el, fill, muted, region } from "./dom.js";
+import { el, fill, muted, need, region } from "./dom.js";
 import { below } from "./run.js";
 import { Scale } from "./scale.js";
-import { whole } from "./text.js";
+import { shortened, whole } from "./text.js";
 
 const STRIP = 36; // pixels for each band
 
@@ -18,35 +18,41 @@ export function depth(view) {
   const base = el("canvas");
   const frame = el("div", "plot", [canvas]);
   const legend = el("span", "tools legend");
+  const element = region("Queue depth", [frame], [legend]);
   /** @type {Scale} */
   let scale;
-  steer(canvas, view, (x) => view.seek(scale.stepAt(x)));
+  steer(canvas, view, (x) => seekAt(view, scale, x));
   view.watch(
-    () => [view.run, view.palette, view.axis, view.zoom, view.width, view.gutter],
+    () => [view.run, view.palette, view.axis, view.zoom, view.layout, view.gutter],
     () => {
-      scale = new Scale(view, frame.clientWidth);
-      if (scale.width) draw(penFor(base, scale.width, heightOf(view.run)), scale, view);
+      const { run, axis, magnified } = view;
+      need(
+        element,
+        run.record.depths.some(({ lasts }) => lasts || axis === "steps"),
+      );
+      scale = new Scale(view, frame.clientWidth / magnified);
+      if (scale.width) draw(penFor(base, scale.width, heightOf(run), magnified), scale, view);
     },
   );
   view.watch(
-    () => [scale, view.step],
+    () => [scale, view.step, view.line],
     () => {
       const { run, step, palette } = view;
       const height = heightOf(run);
-      const pen = penOver(canvas, base);
+      const pen = penOver(canvas, base, view.magnified);
       drawPlayhead(pen, scale, view, height);
-      const keys = run.record.depths.map(({ priority, event, depth }) => {
+      const keys = run.record.depths.map(({ name, colour, event, depth }) => {
         const now = depth[below(event, run.starts[step]) - 1] ?? 0;
         return el("span", "key", [
-          swatch(palette.bands[priority], "dot"),
-          `p${priority}`,
+          swatch(palette.bands[colour], "dot"),
+          shortened(name, 22),
           el("b", "", [whole(now)]),
         ]);
       });
       fill(legend, [muted("now"), ...keys]);
     },
   );
-  return region("Queue depth", [frame], [legend]);
+  return element;
 }
 
 /**
@@ -83,13 +89,13 @@ function draw(pen, scale, { run, palette }) {
     const floor = RULER + (index + 1) * STRIP - 4;
     pen.textAlign = "left";
     pen.fillStyle = palette.text;
-    pen.fillText(`p${band.priority}`, 0, floor - 6);
+    pen.fillText(shortened(band.name, 22), 0, floor - 6, scale.gutter);
     pen.fillStyle = palette.muted;
     if (!most)
       pen.fillText("nothing stays queued", (scale.left + scale.right) / 2 - 60, floor - 12);
     pen.textAlign = "right";
     if (most) pen.fillText(whole(most), scale.left - 6, floor - STRIP + 12);
-    pen.strokeStyle = pen.fillStyle = palette.bands[band.priority];
+    pen.strokeStyle = pen.fillStyle = palette.bands[band.colour];
     pen.beginPath();
     for (const [x, depth] of depths.entries()) {
       pen.lineTo(scale.left + x, floor - (depth / (most || 1)) * (STRIP - 10));

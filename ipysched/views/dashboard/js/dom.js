@@ -87,6 +87,38 @@ export function choice(label, options, action) {
   return element;
 }
 
+/**
+ * Leave a panel out of the whole dashboard while the run has no use for it.
+ * @param {HTMLElement} panel
+ * @param {boolean} isNeeded
+ */
+export function need(panel, isNeeded) {
+  panel.classList.toggle("ips-unneeded", !isNeeded);
+}
+
+/**
+ * Bring another panel of the same dashboard into sight.
+ * @param {Element} from
+ * @param {string} name
+ */
+export function reveal(from, name) {
+  const panel = from.closest(".ips-root")?.querySelector(`[data-panel=${name}]`);
+  panel?.scrollIntoView({ block: "nearest" });
+}
+
+/**
+ * Scroll a box, and nothing round it, so that one of its parts is well in sight.
+ * @param {HTMLElement} box
+ * @param {HTMLElement | undefined} part
+ */
+export function scrollWithin(box, part) {
+  if (!part) return;
+  const [outer, inner] = [box.getBoundingClientRect(), part.getBoundingClientRect()];
+  const margin = outer.height / 8;
+  if (inner.top < outer.top + margin || inner.bottom > outer.bottom - margin)
+    box.scrollTop += (inner.top + inner.bottom - outer.top - outer.bottom) / 2;
+}
+
 /** @param {string} text */
 export function muted(text) {
   return el("span", "muted", [text]);

@@ -1,6 +1,6 @@
 // What looks wrong, and where a search left the default order, each with a jump to its step.
 
-import { el, fill, link, region, svg } from "./dom.js";
+import { el, fill, link, need, region, reveal, svg } from "./dom.js";
 import { shortened, whole } from "./text.js";
 
 const RING = 8; // tasklets drawn in a cycle
@@ -14,30 +14,37 @@ export function findings(view) {
   view.watch(
     () => [view.run],
     () => {
-      const { findings, departures, firstStep, part } = view.run.record;
+      const { findings, departures, firstStep, part, interleaving } = view.run.record;
       /**
        * @param {string} words
        * @param {number} step
+       * @param {number | undefined} line It is opened, if it ran in that step.
        */
-      const jump = (words, step) =>
-        link(`${words} ${whole(step + firstStep)}`, () => view.seek(step));
+      const jump = (words, step, line) =>
+        link(`${words} ${whole(step + firstStep)}`, () => {
+          if (line !== undefined && view.run.rows[line]?.step === step) view.seekLine(line);
+          else view.seek(step);
+          reveal(element, view.run.rows.length ? "code" : "this_step");
+        });
+      const sides = [...(interleaving?.racing ?? [])];
+      const lineOf = (/** @type {string} */ kind) => (kind === "race" ? sides.shift() : undefined);
       const items = findings.map(({ kind, text, step, cycle }) =>
         el("div", "finding", [
           el("p", "", [
             el("b", "", [`${kind[0].toUpperCase()}${kind.slice(1)}: `]),
             `${text} `,
-            jump("Go to step", step),
+            jump("Go to step", step, lineOf(kind)),
           ]),
           cycle.length > 0 && ring(cycle),
         ]),
       );
-      const jumps = [...departures.subarray(0, DEPARTURES)].flatMap((step, n) => [
+      const jumps = [...departures.step.subarray(0, DEPARTURES)].flatMap((step, n) => [
         n ? ", " : "",
-        jump("step", step),
+        jump("step", step, departures.row[n]),
       ]);
       const more =
-        departures.length > DEPARTURES
-          ? ` and ${whole(departures.length - DEPARTURES)} more.`
+        departures.step.length > DEPARTURES
+          ? ` and ${whole(departures.step.length - DEPARTURES)} more.`
           : ".";
       const departs = el("div", "finding departs", [
         el("p", "", [
@@ -47,14 +54,14 @@ export function findings(view) {
           more,
         ]),
       ]);
-      const healthy = !findings.length && !departures.length;
+      const healthy = !findings.length && !departures.step.length;
       fill(
         body,
         healthy
           ? [part ? "Pause to see the findings." : "Nothing looks wrong."]
-          : [departures.length > 0 && departs, ...items],
+          : [departures.step.length > 0 && departs, ...items],
       );
-      element.classList.toggle("ips-healthy", healthy);
+      need(element, !healthy);
     },
   );
   return element;
@@ -66,12 +73,11 @@ export function findings(view) {
  */
 export function alarm(view) {
   const element = el("span", "alarm");
-  const panel = () => element.closest(".ips-root")?.querySelector("[data-panel=findings]");
   view.watch(
     () => [view.run],
     () => {
       const kinds = [...new Set(view.run.record.findings.map(({ kind }) => kind))].join(", ");
-      const go = () => panel()?.scrollIntoView({ block: "nearest" });
+      const go = () => reveal(element, "findings");
       fill(element, [kinds !== "" && link(`Findings: ${kinds}`, go)]);
     },
   );
@@ -130,10 +136,11 @@ function ring(cycle) {
   const reach = Math.max(...nodes.map(({ x, half }) => Math.abs(x) + half)) + 4;
   const [width, height] = [2 * reach, 2 * ry + 26];
   const label = `A cycle: ${links.map(([who, what]) => `${who} waits on ${what}`).join(", ")}`;
+  const style = `width: calc(${width}px * var(--ips-zoom))`;
   const viewBox = `${-reach} ${-height / 2} ${width} ${height}`;
   return svg(
     "svg",
-    { class: "ips-ring", width, height, viewBox, role: "img", "aria-label": label },
+    { class: "ips-ring", style, "font-size": 11, viewBox, role: "img", "aria-label": label },
     [...arrows, ...boxes],
   );
 }

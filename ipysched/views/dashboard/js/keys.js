@@ -2,7 +2,7 @@
 
 /** @type {{ [key: string]: ((view: View) => void) | undefined }} */
 const ACTIONS = {
-  ArrowLeft: (view) => view.seek(view.step - 1),
+  ArrowLeft: (view) => view.back(),
   ArrowRight: (view) => view.forward(),
   PageDown: (view) => view.seek(view.step - leap(view)),
   PageUp: (view) => view.seek(view.step + leap(view)),
@@ -10,6 +10,11 @@ const ACTIONS = {
   End: (view) => view.seek(view.run.last),
   " ": (view) => (view.playing ? view.pause() : view.play()),
 };
+
+/** @type {typeof ACTIONS} */
+const ON_SLIDER = { ArrowUp: ACTIONS.ArrowRight, ArrowDown: ACTIONS.ArrowLeft };
+/** @type {typeof ACTIONS} */
+const MAGNIFIED = { Escape: (view) => view.change({ magnified: 1 }) };
 
 /** @param {View} view */
 function leap({ run }) {
@@ -28,12 +33,14 @@ export function listenForKeys(root, view) {
     if (!(target instanceof HTMLElement && root.contains(target))) return;
     const plain = !(event.ctrlKey || event.metaKey || event.altKey || event.shiftKey);
     const native =
-      target.matches("select, [type=search]") ||
+      target.matches("[type=search]") ||
+      (target.matches("select") && !ACTIONS[key]) ||
       (key === "Enter" && target.matches("button, [role=link]"));
     // Jupyter leaves a key alone if the very element with the focus has this attribute.
     if (plain && native && key !== "Escape") target.dataset.lmSuppressShortcuts = "true";
     else delete target.dataset.lmSuppressShortcuts;
-    const action = plain && !native && ACTIONS[key];
+    const usual = (target.matches("[type=range]") && ON_SLIDER[key]) || ACTIONS[key];
+    const action = plain && ((view.magnified > 1 && MAGNIFIED[key]) || (!native && usual));
     if (!action) return;
     event.preventDefault();
     event.stopPropagation();

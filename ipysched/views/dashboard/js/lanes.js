@@ -2,33 +2,40 @@
 
 import { passing, passingActors } from "./filter.js";
 import { BLOCKED, below, ENDED, firstWhere, NOT_ARRIVED, RUNNING } from "./run.js";
+import { groups } from "./state.js";
 import { shortened, whole } from "./text.js";
 
 const REACH = 5; // pixels from which a thin slice can be hit
 export const KINDS = 8; // the inks below this are states, and those from it on are kinds of message
 
-/** The lanes that pass a filter: one for each tasklet and agent, or one for each worker. */
+/** The lanes that pass a filter: one for each group, each tasklet and agent, or each worker. */
 export class Lanes {
   /**
    * @param {View} view
-   * @param {boolean} byWorker
+   * @param {string} grouping
    */
-  constructor({ run, palette, filter }, byWorker) {
+  constructor({ run, palette, filter }, grouping) {
     const { record } = run;
+    const byWorker = grouping === "workers";
     this.run = run;
     this.byWorker = byWorker;
     const all = byWorker ? workerLanes(run) : actorLanes(run);
     const labels = all.map(({ label }) => label);
-    this.lanes = (byWorker ? passing(filter, labels) : passingActors(run, filter)).map(
-      (index) => all[index],
-    );
+    const passed = byWorker ? passing(filter, labels) : passingActors(run, filter);
+    /** @type {Lane[]} A filter asks for names, so it opens the groups. */
+    this.lanes =
+      grouping === "groups" && !filter.trim() ? groupLanes(run, all) : passed.map((n) => all[n]);
     /** True if the lanes show priorities, because these are not all zero. */
     this.ranked =
       !byWorker && (record.actors.priority.some(Boolean) || record.priorities.event.length > 0);
-    this.height = this.lanes.length > 10 ? 19 : 26;
+    /** True if arrows for releases and deadlines stand out above and below the bars. */
+    this.hasDeadlines = !byWorker && record.deadlines.due.length > 0;
+    this.height = this.lanes.length > 10 ? 19 : this.hasDeadlines ? 36 : 26;
     /** The lane of each actor, or -1. */
     this.ofActor = new Int32Array(record.names.length).fill(-1);
-    if (!byWorker) for (const [lane, { actor }] of this.lanes.entries()) this.ofActor[actor] = lane;
+    if (!byWorker)
+      for (const [lane, { actor, members = [actor] }] of this.lanes.entries())
+        for (const member of members) this.ofActor[member] = lane;
     /** What each span is painted with. */
     this.inks = new Uint8Array(record.spans.state);
     const colours = palette.kinds.length - 1;
@@ -64,15 +71,16 @@ export class Lanes {
    * @param {number} right
    */
   between(lane, scale, left, right) {
-    const { spans } = this.lanes[lane];
+    const { spans, reach } = this.lanes[lane];
     const { record } = this.run;
-    const first = firstWhere(0, spans.length, (n) => scale.endOf(spans[n]) >= left);
+    const first = firstWhere(0, spans.length, (n) => scale.endOf((reach ?? spans)[n]) >= left);
     const stop = firstWhere(
       first,
       spans.length,
       (n) => scale.x(record.spans.begin[spans[n]]) > right,
     );
-    return spans.subarray(first, stop);
+    const near = spans.subarray(first, stop);
+    return reach ? near.filter((span) => scale.endOf(span) >= left) : near;
   }
 
   /**
@@ -87,7 +95,9 @@ export class Lanes {
     const thin = this.between(lane, scale, x - REACH, x + REACH).find(
       (span) => state[span] === RUNNING && scale.endOf(span) - scale.x(begin[span]) < REACH,
     );
-    const span = thin ?? this.between(lane, scale, x, x).at(-1) ?? -1;
+    const under = this.between(lane, scale, x, x);
+    const onTop = this.lanes[lane].reach && under.find((span) => state[span] === RUNNING);
+    const span = thin ?? onTop ?? under.at(-1) ?? -1;
     return state[span] === ENDED || state[span] === NOT_ARRIVED ? -1 : span;
   }
 }
@@ -105,6 +115,31 @@ function actorLanes({ record }) {
 }
 
 /**
+ * Merge the lanes of each group that shares one. Its members' spans overlap, unlike one's own.
+ * @param {Run} run
+ * @param {Lane[]} own
+ * @returns {Lane[]}
+ */
+function groupLanes({ record, spanFinish }, own) {
+  const { state, begin } = record.spans;
+  const shared = groups([...own.keys()], (index) => record.groups.of[own[index].actor]);
+  return Array.from(shared, ([group, indexes]) => {
+    const label = record.groups.names[group];
+    if (indexes.length === 1) return { ...own[indexes[0]], label };
+    const spans = Int32Array.from(indexes.flatMap((index) => [...own[index].spans]))
+      .filter((span) => state[span] < NOT_ARRIVED)
+      .sort((a, b) => begin[a] - begin[b]);
+    let latest = spans[0];
+    const reach = spans.map((span) => {
+      if (spanFinish[span] > spanFinish[latest]) latest = span;
+      return latest;
+    });
+    const members = indexes.map((index) => own[index].actor);
+    return { label, actor: members[0], spans, members, reach };
+  });
+}
+
+/**
  * @param {Run} run
  * @returns {Lane[]}
  */
@@ -119,7 +154,7 @@ function workerLanes(run) {
   }
   return dispatchers.flatMap(({ name, workers }, index) =>
     spans[index].flatMap((rows, worker) => ({
-      label: workers > 1 ? `${name} ${worker}` : name,
+      label: workers > 1 || spans[index].length > 1 ? `${name} ${worker}` : name,
       actor: 0,
       spans: Int32Array.from(rows),
     })),

@@ -21,7 +21,7 @@ export class Link {
     model.on("comm_live_update", () => this.lose());
     model.on("change:_player", () => this.hear());
     model.on("msg:custom", (reply) => {
-      if ("pulse" in reply) this.hear();
+      if (!("revision" in reply)) this.hear();
       if ("ticket" in reply) this.questions.get(reply.ticket)?.(reply.why);
     });
     if (this.live) this.expect();
@@ -81,6 +81,7 @@ export class Link {
   why(actor, event) {
     // Random, because every view of this widget hears the answer.
     const ticket = Math.floor(Math.random() * 2 ** 40);
+    this.expect();
     this.send({ do: "why", actor, event, ticket });
     return new Promise((resolve) => this.questions.set(ticket, resolve));
   }

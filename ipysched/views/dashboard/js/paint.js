@@ -2,6 +2,7 @@
 
 import { drawRuler, inkOn, RULER } from "./canvas.js";
 import { KINDS } from "./lanes.js";
+import { drawDeadlines, drawLines } from "./overlays.js";
 import { ASLEEP, BLOCKED, below, IDLE, PARKED, READY, RUNNING } from "./run.js";
 import { shortened } from "./text.js";
 
@@ -32,7 +33,7 @@ export class Painting {
       ...this.run.record.states.map((name) => palette.states[name]),
       ...palette.kinds.slice(1),
     ];
-    this.tall = lanes.height - 8;
+    this.tall = Math.min(18, lanes.height - 8);
   }
 
   /** @param {number} lane */
@@ -71,6 +72,8 @@ export class Painting {
       else this.drawBars(pen, spans, this.y(lane));
     }
     const complete = this.lanes.byWorker || this.drawArrows(pen);
+    if (scale.axis === "time") drawDeadlines(pen, this);
+    if (scale.axis === "lines") drawLines(pen, this);
     this.drawMarks(pen);
     return complete;
   }
@@ -175,12 +178,15 @@ export class Painting {
       }
     }
     const stacked = new Float32Array(cells);
+    // A group's members are in several states at once.
+    const totals = new Float32Array(cells + 1);
+    for (let at = 0; at < shares.length; at++) totals[at % (cells + 1)] += shares[at];
     const slices = [RUNNING, ...[...colours.keys()].slice(KINDS)];
     for (const ink of [...slices, READY, BLOCKED, PARKED, ASLEEP]) {
       const least = slices.includes(ink) ? 2 : 0;
       pen.fillStyle = ink === ASLEEP ? `${colours[ink]}66` : colours[ink];
       for (let cell = 0; cell < cells; cell++) {
-        const share = shares[ink * (cells + 1) + cell];
+        const share = shares[ink * (cells + 1) + cell] / Math.max(1, totals[cell]);
         if (!share) continue;
         const [under, size] = [Math.round(stacked[cell]), Math.max(least, share * tall)];
         stacked[cell] = Math.min(tall, stacked[cell] + size);
@@ -263,13 +269,14 @@ export class Painting {
     }
     pen.strokeStyle = palette.background;
     pen.fillStyle = palette.text;
-    const first = below(departures, scale.stepAt(scale.gutter));
-    for (const step of departures.subarray(first, first + 500)) {
-      const lane = lanes.ofStep(step);
+    const first = below(departures.event, scale.eventAt(scale.gutter));
+    for (let n = first; n < Math.min(first + 500, departures.event.length); n++) {
+      const row = lanes.byWorker ? undefined : run.rows[departures.row[n]];
+      const lane = row ? lanes.ofActor[row.actor] : lanes.ofStep(departures.step[n]);
       if (lane < 0) continue;
-      const diamond = new Path2D(
-        `M${scale.x(run.starts[step])} ${this.y(lane) - 7}l7 7l-7 7l-7 -7z`,
-      );
+      const x =
+        scale.axis === "lines" ? scale.xOf(departures.row[n]) : scale.x(departures.event[n]);
+      const diamond = new Path2D(`M${x} ${this.y(lane) - 7}l7 7l-7 7l-7 -7z`);
       pen.fill(diamond);
       pen.stroke(diamond);
     }
@@ -278,11 +285,10 @@ export class Painting {
   /**
    * @param {CanvasRenderingContext2D} pen
    * @param {number} lane
-   * @param {number} span
+   * @param {number[]} extent
    */
-  outline(pen, lane, span) {
+  outline(pen, lane, [left, width]) {
     if (lane < 0) return;
-    const [left, width] = this.extent(span);
     pen.save();
     this.clip(pen, this.scale.gutter);
     pen.strokeStyle = this.palette.text;

@@ -69,6 +69,8 @@ export class Run {
     this.begin = record.part?.begin ?? 0;
     this.first = below(this.starts, this.begin);
     this.skipped = record.part ? record.firstStep : 0;
+    /** The lines that ran, if they were recorded. */
+    this.rows = record.interleaving?.rows ?? [];
     let least = Infinity;
     for (let at = 1; at < record.times.length; at++)
       least = Math.min(least, record.times[at] - record.times[at - 1]);
@@ -100,6 +102,14 @@ export class Run {
    */
   stepOf(event) {
     return below(this.starts, event + 1) - 1;
+  }
+
+  /**
+   * Return how many lines had run when a step began.
+   * @param {number} step
+   */
+  linesBefore(step) {
+    return firstWhere(0, this.rows.length, (row) => this.rows[row].step >= step);
   }
 
   /** @param {number} step */

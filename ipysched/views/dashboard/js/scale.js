@@ -1,4 +1,4 @@
-// The horizontal axis, of time or of steps, that the timeline and the queue depth share.
+// The horizontal axis, of time, steps or lines, that the timeline and the queue depth share.
 
 import { below, RUNNING } from "./run.js";
 import { clock, whole } from "./text.js";
@@ -40,6 +40,11 @@ function bySteps({ record, starts, last, spanFinish }) {
   return places;
 }
 
+/** @param {Run} run */
+function byLines({ record }) {
+  return Float64Array.from(record.interleaving?.begun ?? []);
+}
+
 export class Scale {
   /**
    * @param {View} view
@@ -47,7 +52,7 @@ export class Scale {
    */
   constructor({ run, axis, zoom, gutter }, width) {
     const cached = known.get(run) ?? {};
-    cached[axis] ??= axis === "time" ? byTime(run) : bySteps(run);
+    cached[axis] ??= { time: byTime, steps: bySteps, lines: byLines }[axis](run);
     known.set(run, cached);
     this.run = run;
     this.axis = axis;
@@ -68,7 +73,20 @@ export class Scale {
 
   /** @param {number} event */
   x(event) {
-    return this.left + (this.places[event] - this.from) * this.perUnit;
+    return this.xOf(this.places[event]);
+  }
+
+  /** @param {number} value */
+  xOf(value) {
+    return this.left + (value - this.from) * this.perUnit;
+  }
+
+  /**
+   * Return where on the axis a view stands.
+   * @param {View} view
+   */
+  placeOf(view) {
+    return this.axis === "lines" ? view.linesRun : this.places[this.run.starts[view.step]];
   }
 
   /**
@@ -116,7 +134,7 @@ export class Scale {
    * @param {number} x The pixel that stays in place.
    */
   zoomed(factor, x) {
-    const shortest = this.axis === "steps" ? 2 : Math.max(1e-8, this.most * 1e-11);
+    const shortest = this.axis !== "time" ? 2 : Math.max(1e-8, this.most * 1e-11);
     const length = Math.max(shortest, (this.to - this.from) / factor);
     return this.window(
       this.valueAt(x) - (length * (x - this.left)) / (this.right - this.left),
@@ -127,7 +145,7 @@ export class Scale {
   /** Return round values, with room for their labels. */
   ticks() {
     const offset = this.axis === "steps" ? this.run.record.firstStep : 0;
-    const rough = Math.max(80 / this.perUnit, this.axis === "steps" ? 1 : 0);
+    const rough = Math.max(80 / this.perUnit, this.axis !== "time" ? 1 : 0);
     const power = 10 ** Math.floor(Math.log10(rough));
     const gap = power * ([1, 2, 5].find((multiple) => multiple * power >= rough) ?? 10);
     const ticks = [];

@@ -46,11 +46,14 @@ function latest(events, keys, event) {
 /**
  * @param {Run} run
  * @param {number} step
+ * @param {number} line A row of that step, if locks, channels and prints are wanted just after it.
  */
-export function stateAt(run, step) {
+export function stateAt(run, step, line) {
   const { record } = run;
   const { actors, stays, waits, holds, buffered, priorities, dues, losses, timers } = record;
   const event = run.starts[step];
+  const later =
+    line < 0 ? event : Math.min(run.rows[line + 1]?.event ?? Infinity, run.starts[step + 1]);
 
   const priority = actors.priority.slice();
   const inherits = new Set();
@@ -71,7 +74,7 @@ export function stateAt(run, step) {
     }
   }
 
-  const waiting = groups(present(waits, event), (row) => waits.resource[row]);
+  const waiting = groups(present(waits, later), (row) => waits.resource[row]);
   for (const [resource, rows] of waiting) {
     if (record.resources[resource].byPriority) {
       rows.sort((a, b) => priority[waits.actor[b]] - priority[waits.actor[a]]);
@@ -86,20 +89,26 @@ export function stateAt(run, step) {
     if (losses.event[row] < event) lost[losses.route[row] * outcomes + losses.outcome[row]]++;
   }
 
-  const prints = below(record.prints.event, event);
+  const prints = below(record.prints.event, later);
   return {
     step,
+    line,
     event,
+    later,
     priority,
     inherits,
     working,
     resting: resting.sort((a, b) => a.due - b.due),
     queued: present(stays, event),
     waiting,
-    holding: groups(present(holds, event), (row) => holds.resource[row]),
-    buffered: groups(present(buffered, event), (row) => buffered.resource[row]),
-    switches: latest(record.switches.event, record.switches.resource, event),
-    levels: latest(record.levels.event, record.levels.resource, event),
+    holding: groups(present(holds, later), (row) => holds.resource[row]),
+    buffered: groups(present(buffered, later), (row) => buffered.resource[row]),
+    switches: latest(record.switches.event, record.switches.resource, later),
+    levels: latest(record.levels.event, record.levels.resource, later),
+    capacities: latest(record.capacities.event, record.capacities.of, later),
+    workers: latest(record.workers.event, record.workers.of, event),
+    /** By actor, its row of `deadlines`. */
+    deadlines: groups(present(record.deadlines, event), (row) => record.deadlines.actor[row]),
     preferences: latest(record.preferences.event, record.preferences.resource, event),
     modes: latest(record.modes.event, record.modes.actor, event),
     notes: latest(record.notes.event, record.notes.actor, event + 1),

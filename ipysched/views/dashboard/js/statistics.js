@@ -1,10 +1,12 @@
 // The figures of the whole run: first of its jobs and resources, then by name and by band.
 
-import { el, fill, muted, region, svg } from "./dom.js";
+import { el, fill, link, muted, need, region, reveal, svg } from "./dom.js";
 import { passingActors } from "./filter.js";
 import { clock, shortened, whole } from "./text.js";
 
 const ROWS = 50;
+/** @type {Sheet} */
+const NOTHING = { title: "", names: [], columns: [] };
 /** @type {{ [column: string]: string }} */
 const MEANINGS = {
   latency: "The mean time from a completed job's arrival to its end",
@@ -15,7 +17,10 @@ const MEANINGS = {
   abandoned: "Killed, dropped, failed or timed out",
   utilisation: "The share of its capacity that was in use",
   mean_queue: "How many waited for it, on average over time",
-  mean: "The mean over time, from its first value on",
+  mean: "The mean length of a wait; of a recorded level, the mean over time",
+  count: "How many waits there were",
+  total: "Their length in all",
+  tail: "Its share of the latency of the slowest 1% of requests",
   slices: "Turns on a worker",
   busy: "Time spent running",
   waiting: "Time spent ready, and not running",
@@ -27,10 +32,8 @@ const MEANINGS = {
 
 /** @param {View} view */
 export function statistics(view) {
-  const first = [table(), table()];
-  const recorded = table();
-  const byBand = table();
-  const byName = table();
+  const first = [table(view), table(view), table(view)];
+  const [recorded, byBand, byName] = [table(view), table(view), table(view)];
   const tables = [...first, recorded, byName, byBand].map(({ element }) => element);
   const element = region("Statistics", tables, [muted("of the whole run")]);
   view.watch(
@@ -38,29 +41,38 @@ export function statistics(view) {
     () => {
       element.hidden = Boolean(view.run.record.part);
       if (element.hidden) return;
-      const { leading, stats, bandStats, actors, names } = view.run.record;
-      first.forEach(({ show }, index) => {
-        const sheet = leading[index];
-        show(sheet?.title ?? "", sheet?.names ?? [], sheet?.columns ?? []);
-      });
-      const { recordStats, curves, times } = view.run.record;
-      const drawn = curves.map(([x, y]) => curve(x, y, times[times.length - 1]));
-      recorded.show(recordStats.title, recordStats.names, recordStats.columns, drawn);
+      const { leading, stats, bandStats, actors, names, recordStats, curves, times } =
+        view.run.record;
+      for (const [index, { show }] of first.entries()) show(leading[index] ?? NOTHING);
+      recorded.show(
+        recordStats,
+        curves.map(([x, y]) => curve(x, y, times[times.length - 1])),
+      );
+      // Where no time passes, every figure is zero. Threads and tasks have no priorities.
+      const [timed, banded] = [times.length > 1, actors.order.some((n) => !actors.isReal[n])];
       const telling =
         bandStats.names.length > 1 || actors.isAgent.includes(1) || actors.order.length > 12;
-      byBand.show("band", telling ? bandStats.names : [], bandStats.columns);
-      const rows = passingActors(view.run, view.filter);
-      byName.show(
-        "name",
-        rows.map((row) => names[actors.order[row]]),
-        stats.map(({ name, values }) => ({
+      const counts = timed ? bandStats.columns : bandStats.columns.filter(hasAny);
+      const bands = { ...bandStats, title: "band", columns: counts };
+      byBand.show(telling && banded ? bands : NOTHING);
+      const rows = timed ? passingActors(view.run, view.filter) : [];
+      byName.show({
+        title: "name",
+        names: rows.map((row) => names[actors.order[row]]),
+        columns: stats.filter(hasAny).map(({ name, values }) => ({
           name,
           values: Float64Array.from(rows, (row) => values[row]),
         })),
-      );
+      });
+      need(element, timed || tables.some(({ hidden }) => !hidden));
     },
   );
   return element;
+}
+
+/** @param {Column} column */
+function hasAny({ values }) {
+  return values.some(Boolean);
 }
 
 /** @param {number} value */
@@ -86,17 +98,30 @@ function curve(times, values, end) {
   return svg("svg", { width, height, role: "img", "aria-label": "The level over time" }, [line]);
 }
 
-/** A table that sorts by a column, largest first, when its heading is clicked. */
-function table() {
+/**
+ * Show one tasklet's lane, at the step in which it arrived.
+ * @param {View} view
+ * @param {number} actor
+ */
+function follow(view, actor) {
+  const { names, spans } = view.run.record;
+  view.change({ filter: names[actor] });
+  view.seek(view.run.stepOf(spans.begin[spans.offsets[actor]]) + 1);
+}
+
+/**
+ * A table that sorts by a column, largest first, when its heading is clicked.
+ * @param {View} view
+ */
+function table(view) {
   const element = el("div", "table");
   let sorted = "";
   /**
-   * @param {string} title
-   * @param {string[]} names
-   * @param {Column[]} columns
+   * @param {Sheet} sheet
    * @param {Element[]} pictures One for the end of each row.
    */
-  const show = (title, names, columns, pictures = []) => {
+  const show = (sheet, pictures = []) => {
+    const { title, names, columns, actors = [], places = [] } = sheet;
     const rows = [...names.keys()];
     const key = columns.find(({ name }) => name === sorted)?.values;
     if (key) rows.sort((a, b) => (key[b] || 0) - (key[a] || 0));
@@ -108,15 +133,25 @@ function table() {
       });
       heading.addEventListener("click", () => {
         sorted = sorted === name ? "" : name;
-        show(title, names, columns, pictures);
+        show(sheet, pictures);
       });
       return heading;
     });
     if (pictures.length) headings.push(el("th", "", ["over time"], { scope: "col" }));
+    if (places.length) headings.push(el("th", "place", ["place"], { scope: "col" }));
+    /** @param {number} row */
+    const named = (row) => {
+      const go = () => {
+        follow(view, actors[row]);
+        reveal(element, "timeline");
+      };
+      return actors[row] ? link(shortened(names[row], 30), go) : shortened(names[row], 30);
+    };
     const line = (/** @type {number} */ row) =>
       el("tr", "", [
-        el("th", "", [shortened(names[row], 30)], { scope: "row", title: names[row] }),
+        el("th", "", [named(row)], { scope: "row", title: names[row] }),
         ...columns.map(({ values }) => el("td", "", [figure(values[row])])),
+        row < places.length && el("td", "place", [places[row]]),
         row < pictures.length && el("td", "", [pictures[row]]),
       ]);
     element.hidden = !names.length;

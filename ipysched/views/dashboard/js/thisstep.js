@@ -13,15 +13,22 @@ export function thisStep(view) {
   const output = el("pre", "printed", [], { tabindex: 0, "aria-label": "Printed so far" });
   const label = muted("Printed so far");
   const printed = el("div", "output", [label, output]);
+  const unsaved = el("p", "muted", [
+    "Since the page was reloaded, the notebook no longer saves these steps. Run the cell again for that.",
+  ]);
   view.watch(
-    () => [view.run, view.step, view.player, view.playing],
+    () => [view.run, view.step, view.line, view.player, view.playing, view.isSaved],
     () => {
-      const { run, step } = view;
+      const { run, step, line } = view;
       sentence.setAttribute("aria-live", view.playing ? "off" : "polite");
-      fill(sentence, step < run.last ? reason(run, step) : ending(view));
+      const [row, name] = [run.rows[line], run.record.names[run.rows[line]?.actor]];
+      if (row && row.actor !== run.actorOf(step))
+        fill(sentence, [el("b", "", [shortened(name, 48)]), " goes on with its turn."]);
+      else fill(sentence, step < run.last ? reason(run, step) : ending(view));
       // At the end, the last slice is the one of interest: it may have failed or blocked.
       fill(source, lines(run, Math.min(step, run.last - 1), step === run.last));
-      source.hidden = !run.record.places.length;
+      source.hidden = !run.record.places.length || run.rows.length > 0;
+      unsaved.hidden = view.isSaved;
       printed.hidden = !run.record.prints.text.length;
       const text = view.state.printed;
       const shown = (text.length > PRINTED ? `…${text.slice(-PRINTED)}` : text).trimEnd();
@@ -31,7 +38,7 @@ export function thisStep(view) {
       label.textContent = `Printed so far${scrolls ? " (scroll up for more)" : ""}`;
     },
   );
-  return region("This step", [sentence, el("div", "pair", [source, printed])], [alarm(view)]);
+  return region("This step", [sentence, source, printed, unsaved], [alarm(view)]);
 }
 
 /**
@@ -44,7 +51,7 @@ function reason(run, step) {
 }
 
 /** @param {View} view */
-function ending({ run, player }) {
+function ending({ run, player, justRan }) {
   const { headline, note, actors, status } = run.record;
   if (player === "playing") {
     return run.last ? [muted("Playing. Just now: "), ...reason(run, run.last - 1)] : ["Playing."];
@@ -56,7 +63,9 @@ function ending({ run, player }) {
   else if (player === "paused" && status === "paused") next = "Step or Play runs it further.";
   else if (!actors.order.length && !note) next = "There are no tasklets or agents.";
   else if (status === "paused") next = "The record ends here.";
-  return [headline, note ? ` ${note}` : "", muted(` ${next}`)];
+  const state = `${headline}${note ? ` ${note}` : ""}`;
+  if (!justRan) return [state, muted(` ${next}`)];
+  return [muted("Just now: "), ...reason(run, run.last - 1), muted(` ${state} ${next}`)];
 }
 
 /**
@@ -67,28 +76,21 @@ function ending({ run, player }) {
 function lines(run, step, past) {
   const { places, lines, names } = run.record;
   const [start, stop] = [places[lines.start[step]], places[lines.stop[step]]];
-  const known = start ?? stop;
-  if (!known) return [];
-  const [cell] = known.label.split(/, (?=line \d+$)/);
+  if (!start && !stop) return [];
   const who = shortened(names[run.actorOf(step)], 22);
   /**
    * @param {string} word
    * @param {typeof start} place
    */
-  const line = (word, { label, code }) =>
-    el(
-      "div",
-      "line",
-      [muted(`${word} ${label.replace(`${cell}, `, "")}`), el("code", "", [code])],
-      {
-        title: `${label}: ${code}`,
-      },
-    );
+  const line = (word, { label, code, line }) =>
+    el("span", "", [muted(` ${word} line ${line} `), el("code", "", [code])], {
+      title: `${label}: ${code}`,
+    });
   const work = places[lines.work[step]];
   // A loop stops where it started, and a handler at no line, so their work says more.
-  const [word, end] = stop && stop !== start ? ["to", stop] : ["works at", work];
+  const [word, end] = stop && stop !== start ? ["to", stop] : ["and works at", work];
   return [
-    muted(`${who} ${past ? "ran last" : "runs"} in ${cell}`),
+    muted(`${who} ${past ? "ran last" : "runs"}`),
     start ? line("from", start) : null,
     end && end !== start ? line(word, end) : null,
   ];

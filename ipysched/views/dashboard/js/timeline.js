@@ -1,13 +1,13 @@
 // The timeline: its tools, its legend, and what the pointer does on it.
 
-import { drawPlayhead, penFor, penOver, RULER, steer } from "./canvas.js";
+import { drawPlayhead, penFor, penOver, pointOf, RULER, seekAt, steer } from "./canvas.js";
 import { kindColour, swatch } from "./chips.js";
 import { button, choice, el, fill, muted, region } from "./dom.js";
 import { describe, Lanes } from "./lanes.js";
 import { Painting } from "./paint.js";
 import { PARKED, RUNNING } from "./run.js";
 import { Scale } from "./scale.js";
-import { shortened } from "./text.js";
+import { counted, shortened } from "./text.js";
 import { whyBox } from "./why.js";
 
 const TALLEST = RULER + 15 * 19; // pixels, so that the controls stay in view; more lanes scroll
@@ -33,10 +33,17 @@ export function timeline(view) {
   let selected = null;
   let pointing = false; // the reader is using the lanes, which must then keep still
 
+  const scrolled = () => scroller.scrollTop / view.magnified;
+  /** Return the lane of whoever runs, or at the end of whoever ran last; or -1. */
+  const runner = () =>
+    view.line < 0 || lanes.byWorker
+      ? lanes.ofStep(Math.max(0, Math.min(view.step, view.run.last - 1)))
+      : lanes.ofActor[view.run.rows[view.line].actor];
   const refresh = () => view.change({});
   const grouping = choice(
     "Lanes",
     [
+      ["groups", "by group"],
       ["actors", "by name"],
       ["workers", "by worker"],
     ],
@@ -47,8 +54,9 @@ export function timeline(view) {
     [
       ["time", "over time"],
       ["steps", "over steps"],
+      ["lines", "over lines"],
     ],
-    (value) => view.change({ chosenAxis: value === "time" ? "time" : "steps", zoom: null }),
+    (value) => view.change({ chosenAxis: /** @type {Axis} */ (value), zoom: null }),
   );
   const filter = el("input", "filter", [], {
     type: "search",
@@ -60,7 +68,7 @@ export function timeline(view) {
   /** @param {number} factor */
   const zoom = (factor) => {
     const { scale } = painting;
-    const x = scale.x(view.run.starts[view.step]);
+    const x = scale.xOf(scale.placeOf(view));
     view.change({
       zoom: scale.zoomed(
         factor,
@@ -96,11 +104,13 @@ export function timeline(view) {
       const first = run.stepOf(begin[span]) + Number(state[span] !== RUNNING);
       step = state[span] === RUNNING ? first : Math.max(first, step);
     }
-    view.seek(step);
+    if (painting.scale.axis === "lines") seekAt(view, painting.scale, x);
+    else view.seek(step);
     select(span >= 0 && state[span] !== RUNNING && !run.record.part ? span : -1);
   });
-  canvas.addEventListener("pointermove", ({ offsetX, offsetY, buttons }) => {
-    const span = buttons ? -1 : lanes.hit(painting.laneAt(offsetY), painting.scale, offsetX);
+  canvas.addEventListener("pointermove", (event) => {
+    const [{ offsetX, offsetY, buttons }, [x, y]] = [event, pointOf(event, view)];
+    const span = buttons ? -1 : lanes.hit(painting.laneAt(y), painting.scale, x);
     tip.hidden = span < 0;
     canvas.style.cursor = span >= 0 ? "pointer" : view.zoom ? "grab" : "";
     if (span < 0) return;
@@ -123,42 +133,47 @@ export function timeline(view) {
   });
 
   view.watch(
-    () => [view.run, view.palette, grouping.value, view.filter],
+    () => [view.run, view.palette, grouping.value, view.filter, view.magnified],
     () => {
       // Events are numbered afresh in each part.
       if (view.run.record.part) [selected, why.element.hidden] = [null, true];
-      lanes = new Lanes(view, grouping.value === "workers");
+      lanes = new Lanes(view, grouping.value);
+      if (filter.value !== view.filter) filter.value = view.filter;
+      axis.options[2].hidden = !view.run.rows.length;
       view.gutter = gutterFor(lanes);
-      spacer.style.height = `${RULER + Math.max(1, lanes.lanes.length) * lanes.height}px`;
+      const height = RULER + Math.max(1, lanes.lanes.length) * lanes.height;
+      spacer.style.height = `${height * view.magnified}px`;
+      scroller.style.height = `${Math.min(TALLEST, height) * view.magnified}px`;
       fill(legend, keys(view));
     },
   );
   view.watch(
-    () => [view.step, view.run],
+    () => [view.step, view.line, lanes, view.layout],
     () => {
-      if (!painting) return;
       // Keep the present slice in sight.
-      const scale = new Scale(view, scroller.clientWidth);
-      const [at, length] = [scale.places[view.run.starts[view.step]], scale.to - scale.from];
+      const scale = new Scale(view, scroller.clientWidth / view.magnified);
+      const [at, length] = [scale.placeOf(view), scale.to - scale.from];
       if (view.zoom && (at < scale.from || at > scale.to))
         view.zoom = scale.window(at - length / 4, length);
-      if (pointing || selected) return;
-      const top = lanes.ofStep(view.step) * lanes.height;
+      if (pointing) return;
+      const top = runner() * lanes.height;
       const room = TALLEST - RULER - lanes.height;
-      if (top >= 0 && (top < scroller.scrollTop || top > scroller.scrollTop + room))
-        scroller.scrollTop = top - room / 2;
+      if (top >= 0 && (top < scrolled() || top > scrolled() + room))
+        scroller.scrollTop = (top - room / 2) * view.magnified;
     },
   );
   view.watch(
-    () => [lanes, view.axis, view.zoom, view.width, view.hasKernel, scroller.scrollTop],
+    () => [lanes, view.axis, view.zoom, view.layout, view.hasKernel, scroller.scrollTop],
     () => {
+      const { magnified, palette } = view;
       const height = Math.min(TALLEST, RULER + Math.max(1, lanes.lanes.length) * lanes.height);
-      scroller.style.height = `${height}px`;
-      const scale = new Scale(view, scroller.clientWidth);
-      painting = new Painting(lanes, scale, view.palette, scroller.scrollTop, height);
-      const complete = !scale.width || painting.draw(penFor(base, scale.width, height));
+      const scale = new Scale(view, scroller.clientWidth / magnified);
+      painting = new Painting(lanes, scale, palette, scrolled(), height);
+      const complete = !scale.width || painting.draw(penFor(base, scale.width, height, magnified));
+      const more = lanes.lanes.length - Math.round((height - RULER) / lanes.height);
       axis.value = view.axis;
       const tips = [
+        more > 0 ? `Scroll for ${counted(more, "more lane")}.` : "",
         view.run.record.part
           ? `These are the latest steps.${view.hasKernel ? " Pause for the whole run, its findings and statistics." : ""}`
           : lanes.byWorker
@@ -175,19 +190,21 @@ export function timeline(view) {
     },
   );
   view.watch(
-    () => [painting, view.step, selected],
+    () => [painting, view.step, view.line, selected],
     () => {
       const { run, step } = view;
       const { scale, height } = painting;
-      const pen = penOver(canvas, base);
+      const pen = penOver(canvas, base, view.magnified);
       drawPlayhead(pen, scale, view, height);
       if (lanes.ranked) painting.drawPriorities(pen, view.state.priority);
-      painting.outline(pen, lanes.ofStep(step), run.record.slices.span[step]);
+      if (scale.axis === "lines" && view.line >= 0)
+        painting.outline(pen, runner(), [scale.xOf(view.line), scale.perUnit]);
+      else painting.outline(pen, lanes.ofStep(step), painting.extent(run.record.slices.span[step]));
       if (selected)
         painting.outline(
           pen,
           lanes.ofActor[selected.actor],
-          run.spanAt(selected.actor, selected.event + 1),
+          painting.extent(run.spanAt(selected.actor, selected.event + 1)),
         );
     },
   );
@@ -214,7 +231,7 @@ function gutterFor({ lanes, ranked }) {
 /** @param {View} view */
 function keys(view) {
   const { run, palette } = view;
-  const { spans, arrows, losses, departures } = run.record;
+  const { spans, arrows, losses, departures, marks, interleaving } = run.record;
   /**
    * @param {Child} mark
    * @param {string} text
@@ -231,6 +248,10 @@ function keys(view) {
     ),
     arrows.begin.length > 0 && key(el("b", "", ["→"]), "message"),
     losses.event.length > 0 && key(el("b", "tally", ["×"]), "lost or turned away"),
-    departures.length > 0 && key(el("b", "", ["◆"]), "departure"),
+    marks.release.time.length > 0 && key(el("b", "", ["↑"]), "release"),
+    marks.deadline.time.length > 0 && key(el("b", "", ["↓"]), "deadline"),
+    marks.missed.time.length > 0 && key(el("b", "tally", ["↓"]), "missed"),
+    departures.step.length > 0 && key(el("b", "", ["◆"]), "departure"),
+    Boolean(interleaving?.racing.length) && key(el("b", "tally", ["●"]), "race"),
   ];
 }

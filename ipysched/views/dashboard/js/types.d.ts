@@ -16,6 +16,8 @@ interface DispatcherInfo {
   captions: string[];
   banded: boolean;
   thread: boolean;
+  calls: boolean;
+  loop: boolean;
 }
 
 interface ResourceInfo {
@@ -38,6 +40,41 @@ interface Finding {
   cycle: [who: string, waitsOn: string][];
 }
 
+interface Sheet {
+  title: string;
+  names: string[];
+  columns: Column[];
+  /** For each row, if the sheet has them: whose lane its name leads to, and its line of code. */
+  actors?: number[];
+  places?: string[];
+}
+
+/** A line that ran, or the part of one between two switches. */
+interface Row {
+  actor: number;
+  place: number;
+  event: number;
+  step: number;
+  accesses: [variable: string, value: string, writes: boolean][];
+  resumes: boolean;
+}
+
+interface Interleaving {
+  rows: Row[];
+  initial: [variable: string, value: string][];
+  /** The row of each side of the race. */
+  racing: number[];
+  loop: [start: number, stop: number];
+  isCut: boolean;
+  /** For each event, how many rows have begun by then. */
+  begun: Int32Array;
+  /** The rows during which a thread was switched out in the middle of a slice. */
+  stood: Table<"actor" | "start" | "stop">;
+}
+
+type Changes = Table<"event" | "of"> & { value: Float64Array };
+type Axis = "time" | "steps" | "lines";
+
 interface RunRecord {
   status: string;
   headline: string;
@@ -50,13 +87,18 @@ interface RunRecord {
    */
   part?: { begin: number; losses: [route: number, outcome: number, count: number][] };
   opensAtEnd: boolean;
+  isTimed: boolean;
   end: number;
   states: string[];
   times: Float64Array;
   /** For each event, and then the end, an index into `times`. */
   moment: Int32Array;
   names: string[];
-  actors: Table<"order" | "dispatcher" | "priority" | "isAgent">;
+  actors: Table<"order" | "dispatcher" | "priority" | "isAgent" | "isReal">;
+  /** The lanes that groups share, and the one that each actor is in. */
+  groups: Table<"of" | "size"> & { names: string[] };
+  marks: { [kind in "release" | "deadline" | "missed"]: { actor: Int32Array; time: Float64Array } };
+  deadlines: Table<"actor" | "enter" | "leave"> & { due: Float64Array };
   dispatchers: DispatcherInfo[];
   spans: Table<"state" | "begin" | "offsets">;
   dues: { span: Int32Array; time: Float64Array };
@@ -64,19 +106,26 @@ interface RunRecord {
   findings: Finding[];
   why: { [span: string]: string | undefined };
   slices: Table<"span" | "route" | "priority" | "worker" | "template" | "other" | "via">;
-  departures: Int32Array;
+  departures: Table<"event" | "step" | "row">;
   templates: string[];
   /** For each slot n0, n1… of the templates, its number at each step. */
   numbers: Float64Array[];
   outside: string;
-  lines: Table<"start" | "work" | "stop">;
-  places: { label: string; code: string }[];
+  /** Indexes into `places`: three for each slice, and `first` for each actor. */
+  lines: Table<"start" | "work" | "stop" | "first">;
+  places: { label: string; code: string; file: number; line: number }[];
+  files: { title: string; lines: [number: number, text: string][] }[];
+  interleaving: Interleaving | null;
+  /** The actors that an exception ended. */
+  failed: number[];
   prints: Notes;
   stays: Table<"actor" | "route" | "priority" | "enter" | "leave">;
   priorities: Table<"event" | "actor" | "priority" | "inherited">;
   /** What policies show beside actors. A row's numbers are the `figures` from `first` on. */
   notes: Table<"event" | "actor" | "text" | "first"> & { figures: Float64Array; texts: string[] };
-  depths: (Table<"event" | "depth"> & { priority: number })[];
+  depths: (Table<"event" | "depth"> & { name: string; colour: number; lasts: boolean })[];
+  workers: Changes;
+  capacities: Changes;
   resources: ResourceInfo[];
   waits: Table<"actor" | "resource" | "sends" | "enter" | "leave"> & { ask: Float64Array };
   holds: Table<"actor" | "resource" | "enter" | "leave"> & { ask: Float64Array };
@@ -91,11 +140,11 @@ interface RunRecord {
   losses: Table<"event" | "route" | "outcome">;
   timers: Table<"route" | "enter" | "leave"> & { due: Float64Array };
   modes: Notes;
-  leading: { title: string; names: string[]; columns: Column[] }[];
-  recordStats: { title: string; names: string[]; columns: Column[] };
+  leading: Sheet[];
+  recordStats: Sheet;
   curves: [Float64Array, Float64Array][];
   stats: Column[];
-  bandStats: { names: string[]; columns: Column[] };
+  bandStats: Sheet;
 }
 
 interface Palette {
@@ -126,6 +175,7 @@ interface Model {
 
 interface Traits {
   _position: number;
+  _line: number;
   speed: number;
   _panels: string[];
   _record: DataView<ArrayBuffer> | null;
@@ -145,5 +195,12 @@ type Run = import("./run.js").Run;
 type View = import("./view.js").View;
 type State = ReturnType<typeof import("./state.js").stateAt>;
 type Scale = import("./scale.js").Scale;
-type Lane = { label: string; actor: number; spans: Int32Array };
+/** A group's lane has `members`, and for each of its spans the `reach` of that and all before it. */
+type Lane = {
+  label: string;
+  actor: number;
+  spans: Int32Array;
+  members?: number[];
+  reach?: Int32Array;
+};
 type Child = Node | string | null | false;

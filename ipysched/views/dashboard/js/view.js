@@ -12,6 +12,8 @@ export class View {
     this.run = run;
     this.kernel = kernel;
     this.step = 0;
+    /** The row of the interleaving that has just run, which is in this step; or -1. */
+    this.line = -1;
     /** @type {number | null} A position to go to, once the whole run has replaced a part. */
     this.sought = null;
     this.speed = 2;
@@ -20,12 +22,17 @@ export class View {
     this.replaying = false;
     /** What the run has written that this page's cell does not show. */
     this.output = "";
+    /** False once the run has grown past the picture and the summary that a notebook saves. */
+    this.isSaved = true;
     this.filter = "";
     this.palette = THEMES.light;
-    this.width = 0;
+    /** It changes whenever the plots may have to change their size. */
+    this.layout = "";
+    /** How many times larger than usual everything is drawn. */
+    this.magnified = 1;
     /** Pixels to the left of the plots, for names. */
     this.gutter = 64;
-    /** @type {"time" | "steps" | null} Null until the reader chooses. */
+    /** @type {Axis | null} Null until the reader chooses. */
     this.chosenAxis = null;
     /** @type {[number, number] | null} The part of the axis in sight, or null for all. */
     this.zoom = null;
@@ -37,14 +44,29 @@ export class View {
   }
 
   get state() {
-    if (this.cached?.run !== this.run || this.cached.state.step !== this.step) {
-      this.cached = { run: this.run, state: stateAt(this.run, this.step) };
-    }
+    const { run, step, line, cached } = this;
+    if (cached?.run === run && cached.state.step === step && cached.state.line === line)
+      return cached.state;
+    this.cached = { run, state: stateAt(run, step, line) };
     return this.cached.state;
   }
 
+  /** How many lines have run. */
+  get linesRun() {
+    return this.line < 0 ? this.run.linesBefore(this.step) : this.line + 1;
+  }
+
+  /** @returns {Axis} */
   get axis() {
-    return this.chosenAxis ?? (this.run.record.times.length > 1 ? "time" : "steps");
+    const { rows, record } = this.run;
+    if (rows.length) return this.chosenAxis ?? "lines";
+    const chosen = this.chosenAxis !== "lines" && this.chosenAxis;
+    return chosen || (record.isTimed ? "time" : "steps");
+  }
+
+  /** True at the end of a paused run, where the step to tell of is the one that has just run. */
+  get justRan() {
+    return this.step === this.run.last && this.step > 0 && this.run.record.status === "paused";
   }
 
   get playing() {
@@ -82,6 +104,9 @@ export class View {
   change(changes) {
     Object.assign(this, changes);
     this.step = Math.max(this.run.first, Math.min(this.step, this.run.last));
+    const { rows } = this.run;
+    const has = (/** @type {number} */ row) => rows[row]?.step === this.step;
+    this.line = [this.line, this.run.linesBefore(this.step)].find(has) ?? -1;
     for (const watcher of this.watchers) watcher();
   }
 
@@ -104,12 +129,48 @@ export class View {
   seek(step) {
     this.pause();
     if (this.run.record.part) this.sought = step < this.run.last ? step + this.run.skipped : null;
-    this.change({ step });
+    this.change({ step, line: -1 });
+  }
+
+  /** @param {number} line */
+  seekLine(line) {
+    this.pause();
+    this.change(this.atLine(line));
+  }
+
+  /**
+   * Return the position just after a line has run. Past the last is the end of the run.
+   * @param {number} line
+   */
+  atLine(line) {
+    return { line, step: line < 0 ? 0 : (this.run.rows[line]?.step ?? this.run.last) };
+  }
+
+  /**
+   * Return the position some way on: by lines where they were recorded, or else by steps.
+   * @param {number} count
+   */
+  ahead(count) {
+    const { rows, record } = this.run;
+    const goesOn = record.interleaving?.isCut && this.linesRun === rows.length;
+    if (count && rows.length && !goesOn) return this.atLine(this.linesRun - 1 + count);
+    return { step: this.step + count };
+  }
+
+  back() {
+    const lastStep = this.run.rows.at(-1)?.step ?? -Infinity;
+    if (this.run.rows.length && !(this.run.record.interleaving?.isCut && this.step > lastStep + 1))
+      this.seekLine(this.linesRun - (this.line < 0 ? 1 : 2));
+    else this.seek(this.step - 1);
   }
 
   forward() {
     if (this.step === this.run.last && this.canGoOn) this.kernel?.ask("step");
-    else this.seek(this.step + 1);
+    else if (!this.run.rows.length) this.seek(this.step + 1);
+    else {
+      this.pause();
+      this.change(this.ahead(1));
+    }
   }
 
   pause() {
@@ -128,9 +189,9 @@ export class View {
       const now = performance.now();
       credit += (Math.min(now - before, 250) / 1000) * this.speed;
       before = now;
-      const step = this.step + Math.floor(credit);
+      const next = this.ahead(Math.floor(credit));
       credit %= 1;
-      this.change({ step, replaying: step < this.run.last });
+      this.change({ ...next, replaying: next.step < this.run.last });
       if (this.replaying) this.frame = requestAnimationFrame(tick);
       else if (this.player === "paused") {
         // Taken as done, so that Pause works even before the kernel has answered.

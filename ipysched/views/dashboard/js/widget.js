@@ -18,6 +18,8 @@ export function render({ model, el: host }) {
   const notice = el("div", "loading");
   let unmount = () => {};
   let [shown, fetching, ended, timer] = [-1, false, false, 0];
+  /** @type {number | null} The revision that this view began with. */
+  let firstShown = null;
   const link = new Link(model, host, follow);
 
   /** @param {Run} run */
@@ -27,7 +29,11 @@ export function render({ model, el: host }) {
   function follow() {
     // Only the page that ran the cell is sent the cell's output.
     const reloaded = ![0, PAGE].includes(model.get("_page"));
-    view?.change({ player: link.state, output: reloaded ? model.get("_output") : "" });
+    view?.change({
+      player: link.state,
+      output: reloaded ? model.get("_output") : "",
+      isSaved: !reloaded || shown === (firstShown ?? shown),
+    });
     notice.textContent = ["gone", "lost"].includes(link.state)
       ? "To step through this run, run its cell again."
       : "Waiting for the kernel to send this run…";
@@ -51,6 +57,7 @@ export function render({ model, el: host }) {
     if (ended) return;
     if (revision > shown) {
       shown = revision;
+      firstShown ??= revision;
       if (view) view.extend(run);
       else view = start(run);
       follow();
@@ -62,7 +69,12 @@ export function render({ model, el: host }) {
   /** @param {Run} run */
   function start(run) {
     const made = new View(run, link);
-    made.change({ player: link.state, speed: model.get("speed"), step: stepIn(run) });
+    made.change({
+      player: link.state,
+      speed: model.get("speed"),
+      step: stepIn(run),
+      line: model.get("_line"),
+    });
     unmount = mount(host, made, model.get("_panels"));
     const report = () => {
       timer = 0;
@@ -70,11 +82,12 @@ export function render({ model, el: host }) {
       const position = made.sought ?? made.position;
       model.set("_page", model.get("_page") || PAGE);
       model.set("_position", position === Infinity ? END : Math.max(0, position));
+      model.set("_line", made.line);
       model.set("speed", made.speed);
       model.save_changes();
     };
     made.watch(
-      () => [made.step, made.speed],
+      () => [made.step, made.line, made.speed],
       () => {
         timer ||= setTimeout(report, SYNC);
       },
@@ -85,7 +98,10 @@ export function render({ model, el: host }) {
   model.on("change:_revision", fetchRecord);
   model.on("change:_output", follow);
   model.on("change:speed", () => view?.change({ speed: model.get("speed") }));
-  model.on("change:_position", () => view?.change({ step: stepIn(view.run) }));
+  for (const trait of ["_position", "_line"])
+    model.on(`change:${trait}`, () =>
+      view?.change({ step: stepIn(view.run), line: model.get("_line") }),
+    );
   model.on("msg:custom", (reply, buffers) => {
     if ("revision" in reply) receive(reply.revision, buffers[0]);
   });
@@ -94,6 +110,8 @@ export function render({ model, el: host }) {
   fetchRecord();
   return () => {
     ended = true;
+    // Its output has been cleared or closed, and a run must not play on unseen.
+    if (link.live && model.get("_panels").length > 1) link.send({ do: "pause" });
     clearTimeout(timer);
     link.close();
     unmount();
