@@ -91,9 +91,14 @@ class Patience:
         # `explore` must know whether a run is deadlocked, so it lets the daemons have their moves.
         self.decisive = has_chooser  # those moves are outside the budget
         self.overtime = False  # and they go on past `until`
+        self.is_open_ended = False
 
     def allow_overtime(self, allowed: bool) -> None:
         self.overtime = allowed
+
+    def keep_daemons_going(self) -> None:
+        """Let daemons run for as long as they can: a live run that a cell sends to has no end."""
+        self.is_open_ended = True
 
     def stop_counting(self) -> None:
         """Something other than the daemons has got the run further."""
@@ -106,7 +111,8 @@ class Patience:
 
     def runs_to_until(self) -> bool:
         """Say whether it is a model of daemons alone, which goes on until it is told to stop."""
-        return bool(self.began_alone) and self.budget.has_until and not self.roster.awaited
+        is_asked = self.is_open_ended or (bool(self.began_alone) and self.budget.has_until)
+        return is_asked and not self.roster.awaited
 
     def before_time_moves(self) -> Stop | None:
         """Nothing can run now. Return the end of the run, unless daemons are to go on."""

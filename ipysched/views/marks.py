@@ -17,8 +17,8 @@ def is_timed(history: History) -> bool:
     It is not if none passes. Nor is it for a Stackless program that never sleeps: nearly all its
     time is that of the code outside the tasklets, such as earlier cells.
     """
-    is_stackless = history.trace.wall and (history.is_main & ~history.on_dispatcher("thread")).any()
-    if is_stackless and not len(history.events.of(k.SLEEP, k.WORK)):
+    is_stackless = history.trace.wall and [*history.trace.names[1:2]] == ["main"]
+    if is_stackless and not history.is_real[1] and not len(history.events.of(k.SLEEP, k.WORK)):
         return False
     return bool(history.time[0] < history.time[-1])
 

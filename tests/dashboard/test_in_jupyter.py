@@ -46,6 +46,7 @@ def test_two_dashboards_step_apart_and_outlive_a_reload(jupyter, browser, app):
         press(paused, "Restart")
         press(paused, "Play")
         expect(region(paused, "This step")).to_contain_text("Finished at time 1.5 after 10 steps")
+        expect(region(paused, "This step")).to_contain_text("no longer saves these steps")
         assert step_shown(whole) == 6
 
 
@@ -123,6 +124,58 @@ def test_panels_work_in_layouts_and_go_on_showing_once_let_go(jupyter, browser):
         expect(notebook.run(6)).to_contain_text("open: False")
         press(output, "Step")
         expect(position(output)).to_contain_text("step 4 of 10")
+
+
+def test_a_failure_steps_by_lines_and_a_model_has_its_queues_beside_its_lanes(jupyter, browser):
+    race = """%%setup
+import threading
+count = 0
+def add():
+    global count
+    count += 1
+for name in "AB":
+    threading.Thread(target=add, name=name).start()"""
+    search = "adds_up = lambda: count == 2\n%explore --check adds_up"
+    cells = [LOAD, CONSUMERS, PRODUCER, "run = %run_scheduler\nrun", "run.plot()"]
+    cells += "%scheduler reset", race, search
+    with jupyter.open(browser, cells, height=800) as notebook:
+        model = notebook.run(0, 1, 2, 3)
+        model.locator(".ips-root").evaluate("root => root.scrollIntoView()")
+        for name in "Timeline", "Priority bands", "Channels":
+            expect(region(model, name)).to_be_in_viewport(ratio=0.9)
+        boxes = [region(model, name).bounding_box() for name in ("Timeline", "Channels")]
+        assert boxes[0]["x"] + boxes[0]["width"] <= boxes[1]["x"]
+        press(model, "Projector")
+        assert model.locator(".ips-root").bounding_box()["width"] == 1280
+        notebook.page.keyboard.press("Escape")
+
+        picture = notebook.run(4).locator("img")
+        expect(picture).to_have_css("filter", "none")
+        notebook.command("apputils:change-theme", theme="JupyterLab Dark")
+        expect(picture).not_to_have_css("filter", "none")
+        notebook.command("apputils:change-theme", theme="JupyterLab Light")
+
+        failure = notebook.run(5, 6, 7)
+        now = failure.get_by_label("Line by line").locator("[aria-current]")
+        failure.locator("p", has_text="Race:").get_by_role("link").first.click()
+        expect(now).to_contain_text("reads count = 0writes count = 1")
+        press(failure, "Back")
+        expect(now).to_have_text("6 count += 1reads count = 0")
+        expect(failure.locator(".ips-listing [aria-current]")).to_contain_text("count += 1A")
+
+
+def test_a_cleared_live_run_pauses_and_why_says_when_there_is_no_kernel(jupyter, browser):
+    state = "print(live.dashboard.player.state)"
+    cells = [LOAD, ENDLESS, "live = %run_scheduler --live", state, "%run_scheduler --steps 3"]
+    with jupyter.open(browser, cells, subshells=False) as notebook:
+        expect(notebook.run(0, 1, 2).locator(".ips-status")).to_have_text("live")
+        notebook.command("notebook:clear-all-cell-outputs")
+        assert any("paused" in notebook.run(3).inner_text() for _ in range(50))
+        paused = notebook.run(4)
+        expect(position(paused)).to_contain_text("step 3 of 3")
+        notebook.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        click_lane(paused, lane=0, share=0.3)
+        expect(paused.locator(".ips-why")).to_contain_text("For more, call run.why(")
 
 
 @both_apps

@@ -157,9 +157,7 @@ def test_the_stop_button_pauses_a_live_run(kernel):
     cell = kernel.run("board = %run_scheduler --live")
     kernel.wait_until(lambda: "still playing" in str(cell.updates[-1:]))
     kernel.interrupt()
-    kernel.wait_until(
-        lambda: "Paused at" in (text := str(cell.updates[-1:])) and "still" not in text
-    )
+    kernel.wait_until(lambda: "as asked" in str(cell.updates[-1:]))
     assert kernel.value("board.dashboard.player.state") == "paused"
 
 

@@ -264,6 +264,7 @@ def crowd():
 
 def test_a_wait_that_is_clicked_stays_in_view(show):
     page = show(run_of(crowd))
+    page.get_by_label("Lanes", exact=True).select_option("by name")
     plot = region(page, "Timeline").locator(".ips-plot")
     plot.evaluate("it => new Promise((done) => { it.onscroll = done; it.scrollTop = 150 * 19; })")
     click_lane(page, lane=0, share=0.4)

@@ -180,6 +180,7 @@ class Player(Source):
         hear_interrupts(_pause_all)
         engine, before = scheduler.engine, self.state
         if self.state == "waiting" and len(engine.recorder) != self.seen:
+            engine.patience.keep_daemons_going()
             self.state, self.credit, self.ticked = "playing", 1.0, monotonic()
         if self.state == "playing":
             # The wall clock sets its own pace.
