@@ -29,6 +29,10 @@ class Entry(NamedTuple):
     access: str = ""
     mark: str = ""
 
+    @property
+    def accesses(self) -> list[str]:
+        return _ACCESS.split(self.access) if self.access else []
+
 
 def entries_of(history: History, lines: Interleaving) -> list[Entry]:
     return [
@@ -146,7 +150,7 @@ def _under(entry: Entry, width: int) -> list[str]:
     """Return a line's accesses: side by side if they fit, or else one to a line."""
     if len(entry.access) + 2 <= width:
         return [f"→ {entry.access}"] * bool(entry.access)
-    parts = _ACCESS.split(entry.access)
+    parts = entry.accesses
     if len(parts) > MOST_ACCESSES:
         parts[MOST_ACCESSES - 2 : -1] = [f"and {len(parts) - MOST_ACCESSES + 1:,} more, and last"]
     wrapper = TextWrapper(width, initial_indent="→ ", subsequent_indent="    ")

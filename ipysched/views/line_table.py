@@ -60,7 +60,8 @@ def _cells(entry: Entry, names: list[str]) -> str:
     if not entry.name:
         return f'<td colspan="{len(names) + 2}" style="text-align:center">{entry.source}</td>'
     code = f'<span style="font-family:monospace">{entry.line}  {escape(entry.source)}</span>'
-    line = code + f"<br><b>{escape(entry.access)}</b>" * bool(entry.access)
+    accesses = (f'<br><b style="white-space:nowrap">{escape(each)}</b>' for each in entry.accesses)
+    line = code + "".join(accesses)
     cells = f"{entry.step:,}", entry.mark, *(line * (name == entry.name) for name in names)
     return "".join(f'<td style="{_CELL}">{cell}</td>' for cell in cells)
 

@@ -13,6 +13,7 @@ from matplotlib.colors import to_hex
 from matplotlib.text import Annotation
 
 from ipysched import Channel, Lock, Mlfq, Semaphore, periodic, sleep, spawn, work
+from ipysched.stackless.notebook import recent_run
 from ipysched.views.palette import DARKEN, LIGHT
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -204,3 +205,12 @@ def test_a_dark_page_can_tell_a_picture_on_white(runs):
     for theme in "light", "dark":
         png = runs["preference"].plot(theme=theme)._repr_png_()
         assert (sign in b64encode(png).decode()) == (theme == "light")
+
+
+def test_a_stackless_program_that_never_sleeps_is_drawn_over_its_turns():
+    from ipysched import stackless
+
+    for _ in range(2):
+        stackless.tasklet(stackless.schedule)()
+    stackless.run()
+    assert axes_of(recent_run()).get_xlabel() == "step"

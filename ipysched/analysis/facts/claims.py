@@ -83,11 +83,13 @@ class Was(NamedTuple):
     priority: int  # as the period began
     dispatcher: str
     place: str
+    moved: str = ""  # what had just changed its level, such as "a boost from p0"
 
     def __str__(self) -> str:
         when = f"{self.period}{aside(self.place)}"
         doing = {
-            "ready": f"was ready in p{self.priority} of {self.dispatcher} {self.period}",
+            "ready": f"was ready in p{self.priority} of {self.dispatcher} {self.period}"
+            + f", after {self.moved}" * bool(self.moved),
             "running": f"ran {when}",
             "asleep": f"was asleep {when}",
             "idle": f"had no message to handle {self.period}",

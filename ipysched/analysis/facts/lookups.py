@@ -8,6 +8,7 @@ from ...trace.trace import place_at
 from .arrays import Array, grouped, where
 from .claims import Period, Wait, Was
 from .history import History, derived
+from .moves import move_before
 from .spans import BLOCKED, PARKED, STATES
 from .waits import asked, awaited, holds
 
@@ -126,6 +127,7 @@ def was(history: History, span: int) -> Was:
         int(history.priority_at(actor, begin)),
         history.dispatcher_of(actor).name,
         location(history, span),
+        move_before(history, span),
     )
 
 

@@ -206,7 +206,10 @@ def _state(history: History, span: int, event: int | None, stop: int = 0) -> Ite
     # One that gave up its worker in the instant that the wait began kept nobody waiting.
     counts = (turns.begin[steps] > begin) | (took > 0) | (turns.finish[steps] == history.end)
     steps, since, took = steps[counts], since[counts], took[counts]
-    keys = turns.actor[steps].astype(np.int64) * 8 + history.priority_at(turns.actor[steps], since)
+    # A boost moves one job after another, so one that was running may get its level just after.
+    instant = np.minimum(last_event(history, time[begin]), turns.finish[steps])
+    level = history.priority_at(turns.actor[steps], np.where(since > begin, since, instant))
+    keys = turns.actor[steps].astype(np.int64) * 8 + level
     keys, firsts, times = np.unique(keys, return_index=True, return_counts=True)
     others = [
         (names[keys[i] // 8], int(keys[i] % 8), int(times[i]))

@@ -14,6 +14,7 @@ from ...trace.text import clock_text
 from ..facts.arrays import Array, Changes, among, pick, sum_within, where
 from ..facts.history import History, derived
 from ..facts.interleaving import departures
+from ..facts.moves import level_moves
 
 # The slots are those of `sentence`.
 _LEFT = {
@@ -60,7 +61,10 @@ _PREFERRED = {
     k.RECEIVE: "{other} received from {via}; {via} prefers senders, so {name} runs "
     "and {other} goes to the back of {band}.",
 }
-_OPENINGS = ["", *_LEFT.values(), *_WOKE.values()]
+_DEMOTED = "{other} used up its quantum and was demoted to the next level; "
+_BOOSTED = "A boost moved every job to the top level; "
+_OPENINGS = ["", *_LEFT.values(), *_WOKE.values(), _DEMOTED, _BOOSTED]
+_OWN_THREAD = "it is ready, and has a thread to itself"
 _DEPARTS = "the search departs from the default order here"
 
 
@@ -109,6 +113,7 @@ def reasons(history: History) -> Reasons:
     )
     opening[[*_WOKE]] = 1 + len(_LEFT) + np.arange(len(_WOKE))
     opened[woke] = opening[cause[woke]]
+    _tell_moves(history, opened, np.where(waited, left, -1))
     handed = waited & (kind[left] == k.HAND_OVER)
     source = np.where(handed, left - 2, np.where(waited, left, ready - 1)).clip(0)
     has_via = among(kind[source], *k.having(argument="resource"))
@@ -135,11 +140,27 @@ def reasons(history: History) -> Reasons:
     )
 
 
+def _tell_moves(history: History, opened: Array, left: Array) -> None:
+    """Name a demotion that ended the slice before, or a boost that has come at this instant."""
+    turns, time = history.slices, history.time
+    demotions, boosts = level_moves(history)
+    quanta = where((left >= 0) & (history.events.kind[left] == k.QUANTUM))
+    opened[quanta[np.isin(left[quanta] - 1, demotions)]] = _OPENINGS.index(_DEMOTED)
+    steps = np.searchsorted(turns.begin, boosts)
+    boosts, steps = boosts[steps < len(turns)], steps[steps < len(turns)]
+    at_once = time[turns.begin[steps]] == time[boosts]
+    own = history.dispatcher[turns.actor[steps]] == history.dispatcher[history.subjects(boosts)]
+    opened[steps[at_once & own]] = _OPENINGS.index(_BOOSTED)
+
+
 @derived
 def _grounds(history: History) -> tuple[list[str], Array]:
     """Return the policies' reasons, with a named slot for each number, and which each step has."""
     trace, turns = history.trace, history.slices
-    texts = [*trace.texts, *(each.grounds for each in trace.dispatchers), _DEPARTS]
+    usuals = (
+        _OWN_THREAD if each.thread or each.calls else each.grounds for each in trace.dispatchers
+    )
+    texts = [*trace.texts, *usuals, _DEPARTS]
     usual = len(trace.texts) + history.dispatcher[turns.actor]
     ground = np.where(turns.grounds >= 0, turns.grounds, usual)
     ground[np.isin(turns.begin, departures(history)[0])] = len(texts) - 1
