@@ -12,7 +12,7 @@ from figures.test_plots import axes_of, legend_of
 from matplotlib.colors import to_hex
 from matplotlib.text import Annotation
 
-from ipysched import Channel, Lock, Mlfq, Semaphore, periodic, sleep, spawn, work
+from ipysched import Agent, Channel, Lock, Mlfq, Semaphore, periodic, sleep, spawn, work
 from ipysched.stackless.notebook import recent_run
 from ipysched.views.palette import DARKEN, LIGHT
 
@@ -117,6 +117,17 @@ def test_a_sequence_has_each_message_from_its_sending_to_its_handling():
     assert lost[0] == "Request(number=6) (dropped)"
     assert len(lost) == (run.messages.outcome == "dropped").sum()
     assert legend_of(ax) == ["lost or turned away", "not taken yet"]
+
+
+def test_a_delayed_message_leaves_when_it_is_sent():
+    def model():
+        server = Agent(name="server")
+        server.subscribe(str, print)
+        spawn(server.mailbox.send, "hello", delay=3, at=1, name="client")
+
+    ax = axes_of(run_of(model), "sequence")
+    (arrow,) = arrows_on(ax)
+    assert (time_at(ax, arrow.xyann[1]), time_at(ax, arrow.xy[1])) == (1, 4)
 
 
 def test_a_long_sequence_says_how_to_narrow_it():
