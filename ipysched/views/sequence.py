@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from ..analysis.facts.arrays import where
 from ..analysis.facts.history import History
-from ..analysis.facts.messages import OUTCOMES, messages
+from ..analysis.facts.messages import OUTCOMES, messages, origins
 from .figure import AS_TYPED, FONT, WIDTH, Entries, Size, boxes, dress, key, label, say_empty, tag
 from .lanes import lanes_of
 from .palette import LIGHT, Palette
@@ -37,7 +37,9 @@ def _arrows(
 ) -> tuple[list[_Arrow], int, list[str]]:
     """Return the first of the messages that are asked for, how many those are, and the parties."""
     sent, (left, right) = messages(history), time_window(history, between)
-    rows = where((history.time[sent.sent] >= left) & (history.time[sent.sent] <= right))
+    starts = origins(history, sent.sent)
+    rows = where((history.time[starts] >= left) & (history.time[starts] <= right))
+    rows = rows[np.argsort(starts[rows], kind="stable")]
     asked = None if names is None else lanes_of(history, names, MOST_PARTIES)
     if asked is not None:
         named = asked.of >= 0
@@ -58,16 +60,16 @@ def _arrows(
         if len(joined) > MOST_PARTIES + 1:
             break
         parties = joined
-        arrows.append(_Arrow(sender, receiver, *_story(history, row)))
+        arrows.append(_Arrow(sender, receiver, *_story(history, row, int(starts[row]))))
     order = [] if asked is None else [*map(party, asked.first)]
     return arrows, len(rows), [*dict.fromkeys([*filter(parties.__contains__, order), *parties])]
 
 
-def _story(history: History, row: int) -> tuple[str, str, int, int, int]:
+def _story(history: History, row: int, start: int) -> tuple[str, str, int, int, int]:
     """Return the text, fate and events of an `_Arrow`."""
     sent = messages(history)
-    start, outcome, route = int(sent.sent[row]), OUTCOMES[sent.outcome[row]], sent.route[row]
-    text = history.events.notes.text(start)
+    posted, outcome, route = int(sent.sent[row]), OUTCOMES[sent.outcome[row]], sent.route[row]
+    text = history.events.notes.text(posted)
     if route < 0:
         text = f"{label(history.resource_names[sent.via[row]], 16)}: {text or '…'}"
     text = label(text or history.route_kind[route], 44)
@@ -76,7 +78,7 @@ def _story(history: History, row: int) -> tuple[str, str, int, int, int]:
         return text, "taken", start, arrived, int(sent.finished[row])
     if outcome in _ON_ITS_WAY:
         return text, "on its way", start, start, start
-    lost = arrived if arrived < history.end else start
+    lost = arrived if arrived < history.end else posted
     return f"{text} ({outcome})", "lost", start, lost, lost
 
 

@@ -12,7 +12,8 @@ from figures.test_plots import axes_of, legend_of
 from matplotlib.colors import to_hex
 from matplotlib.text import Annotation
 
-from ipysched import Channel, Lock, Mlfq, Semaphore, periodic, sleep, spawn, work
+from ipysched import Agent, Channel, Lock, Mlfq, Semaphore, periodic, sleep, spawn, work
+from ipysched.stackless.notebook import recent_run
 from ipysched.views.palette import DARKEN, LIGHT
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -118,6 +119,17 @@ def test_a_sequence_has_each_message_from_its_sending_to_its_handling():
     assert legend_of(ax) == ["lost or turned away", "not taken yet"]
 
 
+def test_a_delayed_message_leaves_when_it_is_sent():
+    def model():
+        server = Agent(name="server")
+        server.subscribe(str, print)
+        spawn(server.mailbox.send, "hello", delay=3, at=1, name="client")
+
+    ax = axes_of(run_of(model), "sequence")
+    (arrow,) = arrows_on(ax)
+    assert (time_at(ax, arrow.xyann[1]), time_at(ax, arrow.xy[1])) == (1, 4)
+
+
 def test_a_long_sequence_says_how_to_narrow_it():
     ax = axes_of(ping_pong_run(1000), "sequence")
     assert ax.get_xlabel() == "The first 40 of 1,000 messages: choose with between= or names="
@@ -204,3 +216,12 @@ def test_a_dark_page_can_tell_a_picture_on_white(runs):
     for theme in "light", "dark":
         png = runs["preference"].plot(theme=theme)._repr_png_()
         assert (sign in b64encode(png).decode()) == (theme == "light")
+
+
+def test_a_stackless_program_that_never_sleeps_is_drawn_over_its_turns():
+    from ipysched import stackless
+
+    for _ in range(2):
+        stackless.tasklet(stackless.schedule)()
+    stackless.run()
+    assert axes_of(recent_run()).get_xlabel() == "step"

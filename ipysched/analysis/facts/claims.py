@@ -105,6 +105,7 @@ class Was(NamedTuple):
     dispatcher: str
     place: str
     is_real: bool = False  # it is a thread or a task, and so is in no band
+    moved: str = ""  # what had just changed its level, such as "a boost from p0"
 
     def __str__(self) -> str:
         when = f"{self.period}{aside(self.place)}"
@@ -112,7 +113,7 @@ class Was(NamedTuple):
             return f"{self.name} waited {any_of(self.waits)} {when}."
         band = f" in p{self.priority} of {self.dispatcher}" * (not self.is_real)
         doing = {
-            "ready": f"was ready{band} {self.period}",
+            "ready": f"was ready{band} {self.period}" + f", after {self.moved}" * bool(self.moved),
             "running": f"ran {when}",
             "asleep": f"was asleep {when}",
             "idle": f"had no message to handle {self.period}",

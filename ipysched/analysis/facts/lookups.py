@@ -9,6 +9,7 @@ from .arrays import Array, grouped, where
 from .claims import Period, Wait, Was
 from .delays import calls_of
 from .history import History, derived
+from .moves import move_before
 from .spans import BLOCKED, PARKED, STATES
 from .waits import asked, awaited, holds
 
@@ -156,6 +157,7 @@ def was(history: History, span: int) -> Was:
         history.dispatcher_of(actor).name,
         location(history, span),
         bool(history.is_real[actor]),
+        move_before(history, span),
     )
 
 
