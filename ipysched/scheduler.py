@@ -118,6 +118,8 @@ class Scheduler:
 
     @property
     def now(self) -> float:
+        if self.engine.choices is not None:
+            self.engine.choices.note_clock_read()
         return self.engine.clock.now
 
     @property

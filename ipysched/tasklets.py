@@ -270,7 +270,10 @@ def work(duration: SupportsFloat) -> Any:
 
 def now() -> float:
     """Return the time on the scheduler's clock."""
-    return here.engine.clock.read()
+    engine = here.engine
+    if engine.choices is not None:
+        engine.choices.note_clock_read()
+    return engine.clock.read()
 
 
 def stream(name: object) -> Random:

@@ -226,14 +226,16 @@ class Actor(Job):
         if self.alerts:
             self.alerts[0].raise_in(self, duration)
 
-    def departure(self, rivals: int) -> tuple[int, Dispatch | None] | None:
+    def departure(
+        self, rivals: int, result: tuple[Any, ...] = ()
+    ) -> tuple[int, Dispatch | None] | None:
         """Ask `explore` whether a rival goes on now. If so, return the arguments for `suspend`."""
         engine = self.engine
         if engine.choices is None or rivals == NOBODY or engine.stop is not None or not self.id:
             return None
         if self.external is not None:  # the order of its turns is not the engine's to vary
             return None
-        return engine.choices.at_operation(self, rivals == ANYONE)
+        return engine.choices.at_operation(self, rivals == ANYONE, result)
 
     # Ending an operation.
 
@@ -269,7 +271,7 @@ class Actor(Job):
             dispatch.add_front(self)
             self.value = value
             return self.suspend(kinds.DISPLACED, dispatch)
-        if engine.choices is not None and (departure := self.departure(rivals)):
+        if engine.choices is not None and (departure := self.departure(rivals, (value, granted))):
             self.value, self.granted = value, granted
             return self.suspend(departure[0], departure[1])
         if not self.is_async:

@@ -211,6 +211,8 @@ class Engine:
                 actor.dispatch.tell_stop(actor)
             if self.patience.moves is not None:
                 self.patience.moved(actor)
+            if self.choices is not None:
+                self.choices.note_stop(actor)
 
     # Stacks.
 
