@@ -7,7 +7,7 @@ so no property or other code of the program's is run, except a `__repr__`.
 from collections import Counter, deque
 from collections.abc import Callable
 from dis import opmap
-from functools import lru_cache, partial
+from functools import partial
 from inspect import getattr_static
 from itertools import islice
 from types import (
@@ -37,7 +37,6 @@ _USE_NO_CONTAINER = "advance", "leave", "loop", "unknown"
 # Python 3.11 calls in two instructions, and the watch's table has the first.
 _REST_OF_CALL = opmap["CALL"] if "PRECALL" in opmap else None
 
-_instructions = lru_cache(maxsize=4096)(instructions_of)
 
 
 class _Name(NamedTuple):
@@ -82,7 +81,7 @@ class Lines:
         elif me.id != self.actor:
             self.events.append(event._replace(resumes=True))
         self.actor = me.id
-        instruction = _instructions(code).get(frame.f_lasti)
+        instruction = instructions_of(code).get(frame.f_lasti)
         if instruction is not None and instruction.action not in _USE_NO_CONTAINER:
             self._note(event, frame, instruction)
 

@@ -8,12 +8,15 @@ import ctypes
 import dis
 import sys
 from _ctypes import PyObj_FromPtr
+from functools import lru_cache
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
+from zlib import crc32
 
 KNOWN = sys.implementation.name == "cpython" and sys.version_info < (3, 15)
 NULL: Any = object()  # an empty slot
+_SITES = 2**21 - 1  # so that a token holds one in three bytes
 _WORD = ctypes.sizeof(ctypes.c_void_p)
 _memory = ctypes.cast(_WORD, ctypes.POINTER(ctypes.c_size_t))  # index i is at word i + 1
 _FRAME = object.__basicsize__ // _WORD  # the index of `f_frame`, which follows `f_back`
@@ -23,6 +26,9 @@ class Instruction(NamedTuple):
     action: str  # a method of `Footprints`, or "loop" or "leave"
     name: Any  # of the variable or attribute
     slots: range  # of its operands, among the frame's locals and stack
+    opname: str
+    site: int  # a checksum of where it is, which is the same in every process, and never 0
+    loop: str  # if it goes back to the top of a loop, which kind: "for", "while" or "endless"
 
 
 # These touch only the frame itself. Whatever is in neither table could touch anything.
@@ -52,10 +58,15 @@ _ACTIONS = {
     "advance": {"FOR_ITER": 1},
     "enter": {"BEFORE_WITH": 1},
     "throw": {"RAISE_VARARGS": 0},
-    "leave": {"RETURN_VALUE": 0, "RETURN_CONST": 0, "YIELD_VALUE": 0},
+    "leave": {"RETURN_VALUE": 1, "RETURN_CONST": 0, "YIELD_VALUE": 1},
     "loop": {"JUMP_BACKWARD": 0},
     "test": {"TO_BOOL": 1, "UNARY_NOT": 1, "JUMP_IF_TRUE_OR_POP": 1, "JUMP_IF_FALSE_OR_POP": 1},
     "iterate": {"GET_ITER": 1},
+    "unknown": {
+        "DELETE_ATTR": 1, "STORE_SLICE": 4, "LOAD_SUPER_ATTR": 3, "GET_YIELD_FROM_ITER": 1,
+        "GET_AWAITABLE": 1, "GET_AITER": 1, "GET_ANEXT": 1, "BEFORE_ASYNC_WITH": 1, "SEND": 2,
+        "WITH_EXCEPT_START": 4, "CALL_INTRINSIC_1": 1, "IMPORT_FROM": 1, "IMPORT_NAME": 0,
+    },
     "examine": {
         "BINARY_OP": 2, "COMPARE_OP": 2, "BINARY_SLICE": 3, "UNARY_NEGATIVE": 1,
         "UNARY_INVERT": 1, "FORMAT_VALUE": 1, "FORMAT_SIMPLE": 1, "FORMAT_WITH_SPEC": 2,
@@ -69,10 +80,12 @@ _FINAL = (
     "RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE", "JUMP_FORWARD", "JUMP_BACKWARD",
     "JUMP_BACKWARD_NO_INTERRUPT",
 )  # fmt: skip
+_WHOLE_STACK = sys.maxsize
 _CALL = "PRECALL" if "PRECALL" in dis.opmap else "CALL"
 
 
-def _action(each: dis.Instruction) -> tuple[str, int] | None:
+def action_of(each: dis.Instruction) -> tuple[str, int] | None:
+    """Return what an instruction does, and how many operands it has. None if that is private."""
     name, arg = each.opname, each.arg or 0
     if name in (_CALL, "CALL_KW"):
         return "call", arg + 2 + (name == "CALL_KW")
@@ -87,12 +100,12 @@ def _action(each: dis.Instruction) -> tuple[str, int] | None:
         return None
     if name == "BINARY_OP" and each.argrepr.endswith(("=", "]")):
         return "update" if each.argrepr.endswith("=") else "load_item", 2
-    action, operands = _TABLE.get(name, ("unknown", 0))
+    action, operands = _TABLE.get(name, ("unknown", _WHOLE_STACK))
     counted = {"BUILD_SET": arg, "BUILD_MAP": 2 * arg, "RAISE_VARARGS": arg}
     return action, counted.get(name, operands + (name == "FORMAT_VALUE" and arg & 4 > 0))
 
 
-def _depths(code: CodeType, instructions: list[dis.Instruction]) -> dict[int, int]:
+def depths_of(code: CodeType, instructions: list[dis.Instruction]) -> dict[int, int]:
     """Return the depth of the stack before each instruction that can be reached."""
     index = {each.offset: number for number, each in enumerate(instructions)}
     resumed = code.co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)
@@ -115,24 +128,47 @@ def _depths(code: CodeType, instructions: list[dis.Instruction]) -> dict[int, in
     return depths
 
 
+def count_variables(code: CodeType) -> int:
+    """Return how many of a frame's slots come before its stack."""
+    return len({*code.co_varnames, *code.co_cellvars}) + len(code.co_freevars)
+
+
+def _kind_of_loop(jump: dis.Instruction, instructions: list[dis.Instruction]) -> str:
+    top = jump.argval
+    last = max(
+        each.offset for each in instructions if "BACKWARD" in each.opname and each.argval == top
+    )
+    body = [each for each in instructions if top <= each.offset <= last]
+    if any(each.opname in ("FOR_ITER", "GET_ANEXT") for each in body[:2]):
+        return "for"
+    for each in body:
+        jumps_out = each.opcode in dis.hasjrel and not top <= each.argval <= last
+        if jumps_out or each.opname in ("RETURN_VALUE", "RETURN_CONST"):
+            return "while"
+    return "endless" if body[-1].opname == "JUMP_BACKWARD" else "while"
+
+
+@lru_cache(maxsize=8192)
 def instructions_of(code: CodeType) -> dict[int, Instruction]:
     """Return those that matter, by the offset at which a tracer hears of them."""
     instructions = [*dis.get_instructions(code)]
-    depths = _depths(code, instructions)
-    variables = len({*code.co_varnames, *code.co_cellvars}) + len(code.co_freevars)
+    depths = depths_of(code, instructions)
+    variables = count_variables(code)
     found, start = {}, None
     for each in instructions:
         start = each.offset if start is None else start
         if each.opname == "EXTENDED_ARG":
             continue
-        if each.offset in depths and (action := _action(each)):
+        if each.offset in depths and (action := action_of(each)):
             top = variables + depths[each.offset]
-            slots = range(top - action[1], top)
+            slots = range(max(variables, top - action[1]), top)
             if action[0].endswith("_cell"):
                 slots = range(each.arg or 0, (each.arg or 0) + 1)
             # Python 3.11 reports a long instruction at its prefix, and not again.
             offset = start if sys.version_info < (3, 12) else each.offset
-            found[offset] = Instruction(action[0], each.argval, slots)
+            site = crc32(f"{code.co_qualname} {each.offset} {each.opname}".encode()) % _SITES + 1
+            loop = _kind_of_loop(each, instructions) if action[0].endswith("loop") else ""
+            found[offset] = Instruction(action[0], each.argval, slots, each.opname, site, loop)
         start = None
     return found
 
@@ -145,8 +181,16 @@ def _find_locals(marker: object) -> int:
 _LOCALS = _find_locals(object()) - 1 if KNOWN else 0
 
 
-def operands(frame: FrameType, slots: range) -> list[Any]:
-    """Return what is in some slots of a frame that stands at an instruction."""
+def words_in(frame: FrameType, slots: range) -> list[int]:
+    """Return the addresses in some slots of a frame. One that is empty has 3 or less."""
     start = _memory[id(frame) // _WORD + _FRAME] // _WORD + _LOCALS
-    words = _memory[start + slots.start : start + slots.stop]
-    return [PyObj_FromPtr(word & ~3) if word > 3 else NULL for word in words]  # 3.14 has tags
+    return _memory[start + slots.start : start + slots.stop]  # type: ignore[no-any-return]
+
+
+def operands(frame: FrameType, slots: range) -> list[Any]:
+    """Return what is in some slots of a frame. They must be in use, or Python will crash."""
+    # From Python 3.14 the low bits are a tag, and 3 marks a number that is no object.
+    return [
+        NULL if word <= 3 else PyObj_FromPtr(word & ~3) if word & 3 != 3 else word >> 2
+        for word in words_in(frame, slots)
+    ]

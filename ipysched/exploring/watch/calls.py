@@ -23,15 +23,15 @@ from .footprints import (
 )
 
 THREADS = object()  # stands for their numbering
-_READERS = (
+READERS = (
     abs, all, any, bool, dict, divmod, enumerate, float, frozenset, int, iter, list, max, min,
     next, print, range, repr, reversed, round, set, sorted, str, sum, tuple, zip, deque,
 )  # fmt: skip
 _MAKERS = object, threading.Lock, threading.RLock, threading.Event, threading.Semaphore
-_READ_IDS = {*map(id, (*_READERS, *_MAKERS))}
+_READ_IDS = {*map(id, (*READERS, *_MAKERS))}
 _PLAIN_STARTS = lookup(object, "__new__"), lookup(object, "__init__")
-_LOOKS = {"copy", "count", "index", "keys", "values", "items", "get"}
-_MOVES = {"append", "appendleft", "pop", "popleft", "popitem", "clear", "reverse"}
+LOOKS = {"copy", "count", "index", "keys", "values", "items", "get"}
+MOVES = {"append", "appendleft", "pop", "popleft", "popitem", "clear", "reverse"}
 _LOCKING = {"acquire", "release", "__enter__", "__exit__"}
 # These do all their work after `Watch.operation`, which is told what they touch.
 _ANNOUNCED = {
@@ -59,7 +59,7 @@ class Join(list[Any]):
 class Calls(Footprints):
     def call(self, frame: Any, name: Any, values: Any) -> Touches:
         function, *args = (each for each in values if each is not NULL)
-        return self._call(function, args)
+        return self.of_call(function, args)
 
     def call_unpacked(self, frame: Any, name: Any, values: Any) -> Touches:
         function, args, *keywords = (each for each in values if each is not NULL)
@@ -68,20 +68,20 @@ class Calls(Footprints):
         return [] if all(type(each) is dict for each in keywords) else ANYTHING
 
     def enter(self, frame: Any, name: Any, values: Any) -> Touches:
-        return self._call(lookup(type(values[0]), "__enter__"), values)
+        return self.of_call(lookup(type(values[0]), "__enter__"), values)
 
     def throw(self, frame: Any, name: Any, values: Any) -> Touches:
         kinds = [each for each in values if issubclass(type(each), type)]
-        return ANYTHING if any(self._call(kind, []) for kind in kinds) else []
+        return ANYTHING if any(self.of_call(kind, []) for kind in kinds) else []
 
-    def _call(self, function: Any, args: list[Any]) -> Touches:
+    def of_call(self, function: Any, args: list[Any]) -> Touches:
         kind = type(function)
         if kind is MethodType:
-            return self._call(function.__func__, [function.__self__, *args])
+            return self.of_call(function.__func__, [function.__self__, *args])
         if self.sees(function):
             return []
         if kind is partial:
-            return self._call(function.func, [*function.args, *args, *function.keywords.values()])
+            return self.of_call(function.func, [*function.args, *args, *function.keywords.values()])
         if id(function) in _READ_IDS:
             if any(map(callable, args)):  # such as a key
                 return ANYTHING
@@ -95,7 +95,7 @@ class Calls(Footprints):
         if function is threading.Thread:
             return [(THREADS, SHAPE, True)]
         if kind is type:
-            return self._make(function)
+            return self.of_making(function)
         if kind is BuiltinFunctionType:
             return self._built_in(function.__self__, function.__name__, args)
         if kind is MethodDescriptorType and args:
@@ -104,7 +104,7 @@ class Calls(Footprints):
             return self._primitive(function, args[0], args[1:])
         return [] if self.sees(lookup(kind, "__call__")) else ANYTHING
 
-    def _make(self, kind: type) -> Touches:
+    def of_making(self, kind: type) -> Touches:
         for start in lookup(kind, "__new__"), lookup(kind, "__init__"):
             owner = getattr(start, "__objclass__", getattr(start, "__self__", None))
             of_error = type(owner) is type and issubclass(owner, BaseException)
@@ -120,13 +120,13 @@ class Calls(Footprints):
             return self.read(args)
         if kind not in CONTAINERS or name.startswith("__") or name == "sort":
             return ANYTHING
-        if name in _MOVES:
+        if name in MOVES:
             return [(owner, SHAPE, True), *self.read(args[:1] if kind in MAPPINGS else ())]
         if name == "get" and args and kind is dict:
             return self.load_item(None, None, (owner, args[0]))
         compares = kind not in MAPPINGS and name != "copy"
         touches = self.read([owner], deep=compares) + self.read(args)
-        return touches if name in _LOOKS else [(owner, SHAPE, True), *touches]
+        return touches if name in LOOKS else [(owner, SHAPE, True), *touches]
 
     def _primitive(self, function: Any, owner: Any, args: list[Any]) -> Touches:
         kind, name = type(owner), function.__name__

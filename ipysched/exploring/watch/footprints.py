@@ -1,4 +1,7 @@
-"""What an instruction is about to read and write. Whatever is not understood touches anything.
+"""What an instruction is about to read and write. If that is not plain, the answer is `ANYTHING`.
+
+`reach.py` narrows that answer down. Tokens of versions 2 and 3 count the instructions whose answer
+here is not empty, so no answer may become empty, or cease to be.
 
 A *touch* is an object, a part of it, and whether that is written. Variables and attributes are
 items of the dict that holds them, so that `vars(x)["n"]` and `x.n` are one place. A container's
@@ -67,11 +70,11 @@ def is_primitive(kind: type) -> bool:
     return any(base.__module__ in modules for base in kind.__mro__)
 
 
-def _is_value(key: Any) -> bool:
-    return type(key) in VALUES or (type(key) is tuple and all(map(_is_value, key)))
+def is_value(key: Any) -> bool:
+    return type(key) in VALUES or (type(key) is tuple and all(map(is_value, key)))
 
 
-def _item(mapping: Any, key: Any, write: bool) -> Touches:
+def item_touches(mapping: Any, key: Any, write: bool) -> Touches:
     return [(mapping, SHAPE, write and key not in mapping), (mapping, key, write)]
 
 
@@ -95,10 +98,10 @@ class Footprints:
     def load_global(self, frame: FrameType, name: str, values: Any) -> Touches:
         scope = frame.f_globals
         touches = [(scope, SHAPE, False), (scope, name, False)]
-        return touches if name in scope else touches + _item(frame.f_builtins, name, False)
+        return touches if name in scope else touches + item_touches(frame.f_builtins, name, False)
 
     def store_global(self, frame: FrameType, name: str, values: Any) -> Touches:
-        return _item(frame.f_globals, name, True)
+        return item_touches(frame.f_globals, name, True)
 
     def load_name(self, frame: FrameType, name: str, values: Any) -> Touches:
         return self.load_global(frame, name, ()) if frame.f_locals is frame.f_globals else ANYTHING
@@ -115,23 +118,23 @@ class Footprints:
     # Attributes.
 
     def load_attribute(self, frame: FrameType, name: str, values: Any) -> Touches:
-        return self._attribute(values[0], name, False)
+        return self.attribute(values[0], name, False)
 
     def store_attribute(self, frame: FrameType, name: str, values: Any) -> Touches:
-        return self._attribute(values[0], name, True)
+        return self.attribute(values[0], name, True)
 
-    def _attribute(self, owner: Any, name: str, write: bool) -> Touches:
+    def attribute(self, owner: Any, name: str, write: bool) -> Touches:
         kind = type(owner)
         if write and name.startswith("__"):
             return ANYTHING
         if kind is ModuleType:
-            return _item(vars(owner), name, write) if name in vars(owner) else ANYTHING
+            return item_touches(vars(owner), name, write) if name in vars(owner) else ANYTHING
         if issubclass(kind, type):
             return self._of_class(owner, name, write)
         hook = lookup(kind, "__setattr__" if write else "__getattribute__")
         if type(hook) is not WrapperDescriptorType or hook not in (_SETTERS if write else _GETTERS):
             return [] if self.sees(hook) else ANYTHING
-        touches = _in_classes(kind, name)
+        touches = in_classes(kind, name)
         found = lookup(kind, name)
         if type(found) is property:
             return touches if self.sees(found.fset if write else found.fget) else ANYTHING
@@ -145,7 +148,7 @@ class Footprints:
         if fallback is not NULL and name not in (own or ()) and not self.sees(fallback):
             return ANYTHING
         if own is not None:
-            touches += _item(own, name, write)
+            touches += item_touches(own, name, write)
             if (write or name in own or found is NULL) and is_primitive(kind):
                 touches.append((owner, SHAPE, write))
         return touches
@@ -155,7 +158,7 @@ class Footprints:
             return ANYTHING
         if write:
             return [(owner, name, True)]
-        return _in_classes(owner, name) if self._is_passive(lookup(owner, name)) else ANYTHING
+        return in_classes(owner, name) if self._is_passive(lookup(owner, name)) else ANYTHING
 
     def _is_passive(self, found: Any) -> bool:
         """Say whether to fetch a class's attribute does no more than bind it."""
@@ -182,21 +185,22 @@ class Footprints:
                 return self.read([key])
             return [] if self.sees(lookup(kind, method)) else ANYTHING
         if kind is defaultdict and not write:
-            if owner.default_factory not in (int, float, list, set, dict) or not _is_value(key):
+            if owner.default_factory not in (int, float, list, set, dict) or not is_value(key):
                 return ANYTHING
             write = key not in owner
         if method != "__delitem__":
-            if kind in MAPPINGS and _is_value(key):
-                return _item(owner, key, write)
+            if kind in MAPPINGS and is_value(key):
+                return item_touches(owner, key, write)
             if kind not in MAPPINGS and type(key) is int:
                 return [(owner, SHAPE, False), (owner, key + len(owner) * (key < 0), write)]
         if type(key) is slice and method == "__setitem__":
             return ANYTHING
-        return [(owner, SHAPE, True), *self.read([key])]
+        whole = [(owner, SHAPE, True)] if write else self.read([owner], deep=False)
+        return [*whole, *self.read([key])]
 
     def contains(self, frame: Any, name: Any, values: Any) -> Touches:
         key, owner = values
-        if (type(owner) in MAPPINGS or type(owner) is set) and _is_value(key):
+        if (type(owner) in MAPPINGS or type(owner) is set) and is_value(key):
             return [(owner, SHAPE, False)]
         return self.read(values)
 
@@ -240,7 +244,7 @@ class Footprints:
             parts: Any = ()
             if kind in CONTAINERS:
                 keys = value if kind in MAPPINGS else range(len(value) * (kind is not set))
-                if len(value) > MOST or not (kind not in MAPPINGS or all(map(_is_value, keys))):
+                if len(value) > MOST or not (kind not in MAPPINGS or all(map(is_value, keys))):
                     touches.append((value, SHAPE, True))
                 else:
                     touches += [(value, SHAPE, False), *((value, key, False) for key in keys)]
@@ -261,7 +265,7 @@ class Footprints:
         return touches
 
 
-def _in_classes(kind: type, name: str) -> Touches:
+def in_classes(kind: type, name: str) -> Touches:
     return [(base, name, False) for base in kind.__mro__ if not base.__flags__ & _IMMUTABLE]
 
 

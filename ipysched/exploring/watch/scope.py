@@ -4,20 +4,24 @@ import os
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.util import find_spec
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
+from ...host.patches import TOOLS
 from ...kernel.sites import BASES
 from ...trace.places import PACKAGE, PLUMBING, is_users
 from ...trace.text import brief
 from .bytecode import KNOWN
-from .tracing import Tracer
 
 # User code that one of these has called is in the middle of the scheduler's work, or an import's.
 _LAYERS = "kernel", "sync", "trace", "stdlib", "host", "policies", "agents"
 _WATCH = os.path.dirname(__file__)
 _DELICATE = (*(PACKAGE + layer for layer in _LAYERS), _WATCH, "<frozen importlib")
 _RECORDING = PACKAGE + "trace", PACKAGE + "policies"
+_OWN_USE = (*_RECORDING, PACKAGE + "exploring", PACKAGE + "host" + os.sep + "seeds")
+_STANDARD = os.path.dirname(os.__file__) + os.sep
+_CALL_BACK = {"run", "_run", "_invoke_callbacks", "for_real", "call_users"}
+_TOOL_NAMES = {*TOOLS, "pluggy", "multiprocessing", "subprocess"} - {"ipysched"}
 # These only lead to a thread's own code.
 _STARTERS = {"Future._invoke_callbacks", "for_real"}
 
@@ -53,13 +57,59 @@ def _paths(name: str) -> list[str]:
 
 
 class Scope:
-    """The user's code, and that of some packages. With `preempt`, tasklets count as threads."""
+    """The code that is watched: the user's, some packages', and all `libraries` or none.
 
-    def __init__(self, preempt: bool = False, packages: Any = ()) -> None:
+    Tools, such as pytest, are no libraries. With `preempt`, tasklets count as threads.
+    """
+
+    def __init__(self, preempt: bool = False, packages: Any = (), libraries: bool = True) -> None:
         self.preempt, self.packages = bool(preempt), names_of(packages)
-        paths = tuple(path for name in self.packages for path in _paths(name))
-        self.follows = cache(lambda file: KNOWN and (file.startswith(paths) or is_users(file)))
-        self.tracer = Tracer(self.follows)
+        self.paths = tuple(path for name in self.packages for path in _paths(name))
+        self.libraries = libraries
+        self.follows = cache(self._follows)
+
+    def _follows(self, file: str) -> bool:
+        is_named = file.startswith(self.paths) or is_users(file)
+        return KNOWN and (is_named or (self.libraries and is_library(file)))
+
+    def serves_program(self, frame: Any) -> bool:
+        """Say whether a frame of followed code runs for the program.
+
+        The scheduler, `threading`, imports and tools use libraries too, for ends of their own.
+        """
+        file = frame.f_code.co_filename
+        if not self.libraries:
+            return not (file == "<string>" and is_librarys(frame, self.follows))
+        while file == "<string>" or not is_users(file):
+            caller = frame.f_back
+            if caller is None or id(code := caller.f_code) in BASES:
+                return True
+            if not self.follows(code.co_filename):
+                is_typed_in = file == "<string>" and not _is_generated(frame)
+                return is_typed_in or _calls_program(code, file)
+            frame, file = caller, code.co_filename
+        return True
+
+
+@cache
+def is_library(file: str) -> bool:
+    """Say whether code is neither the user's, nor the scheduler's, nor a tool's."""
+    if is_users(file) or file.startswith((*PLUMBING, "<frozen importlib")):
+        return False
+    parts = file.removesuffix(".py").split(os.sep)
+    return _TOOL_NAMES.isdisjoint(parts[-4:])
+
+
+def _calls_program(caller: CodeType, file: str) -> bool:
+    """Say whether code that is not followed is calling a library's file on the program's behalf."""
+    if not caller.co_filename.startswith(PLUMBING) or caller.co_filename.startswith(_OWN_USE):
+        return False
+    is_helper = file.startswith(("<", _STANDARD)) and "-packages" not in file
+    return caller.co_name in _CALL_BACK or not is_helper
+
+
+def _is_generated(frame: Any) -> bool:
+    return "__create_fn__" in frame.f_code.co_qualname or "_tuple_new" in frame.f_globals
 
 
 @cache
@@ -83,7 +133,7 @@ def is_recording(file: str) -> bool:
 
 def is_librarys(frame: Any, follows: Callable[[str], bool]) -> bool:
     """Say whether code that has no file, such as a named tuple's, is running for a library."""
-    made = "__create_fn__" in frame.f_code.co_qualname or "_tuple_new" in frame.f_globals
+    made = _is_generated(frame)
     while frame is not None and frame.f_code.co_filename == "<string>":
         frame = frame.f_back
     return bool(frame and not follows(frame.f_code.co_filename) and (made or obstacle(frame)))

@@ -4,19 +4,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from types import CodeType, FrameType
 from typing import Any
 
 from .bytecode import Instruction, instructions_of
+from .scope import Scope
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 DISPLACES = _monitoring is None  # coverage and debuggers, since a thread has one trace function
-
-
-@lru_cache(maxsize=4096)
-def _table(code: CodeType) -> dict[int, Instruction]:
-    return instructions_of(code)
 
 
 class _Listener(threading.local):
@@ -24,10 +19,14 @@ class _Listener(threading.local):
 
 
 class Tracer:
-    """Follows the files that `follows` accepts, while it is `reporting`."""
+    """Follows the code of a scope, while it is `reporting`.
 
-    def __init__(self, follows: Callable[[str], bool]) -> None:
-        self.follows, self.listener = follows, _Listener()
+    `every` hears of all its instructions, after any switch that the listener makes there.
+    """
+
+    def __init__(self, scope: Scope, every: Callable[[FrameType], None] | None = None) -> None:
+        self.follows, self.serves_program = scope.follows, scope.serves_program
+        self.every, self.listener = every, _Listener()
         self.tables: dict[int, tuple[CodeType, dict[int, Instruction]]] = {}
         self.locals: dict[int, Any] = {}  # by the id of code, its trace function
         self.tool: int | None = None
@@ -93,6 +92,17 @@ class Tracer:
             # Python may write a copy of the variables back, and others may have changed the cells.
             frame.f_locals  # noqa: B018
 
+    def aside(self, function: Callable[..., None], *args: Any) -> None:
+        """Call a function of the search's own. On Python 3.11, tracing would slow it down."""
+        tracing = sys.gettrace() if DISPLACES else None
+        if tracing is None:
+            return function(*args)
+        sys.settrace(None)
+        try:
+            function(*args)
+        finally:
+            sys.settrace(tracing)
+
     # Python 3.11.
 
     def _traced(self, function: Callable[..., Any], args: Any) -> None:
@@ -101,17 +111,19 @@ class Tracer:
 
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         code = frame.f_code
-        if not self.follows(code.co_filename):
+        if not (self.follows(code.co_filename) and self.serves_program(frame)):
             return None
         frame.f_trace_opcodes, frame.f_trace_lines = True, False
         return self.locals.get(id(code)) or self._local(code)
 
     def _local(self, code: CodeType) -> Any:
-        table, listener = _table(code), self.listener
+        table, listener, every = instructions_of(code), self.listener, self.every
 
         def on_event(frame: FrameType, event: str, argument: object) -> None:
             if (each := table.get(frame.f_lasti)) and event == "opcode" and listener.hear:
                 listener.hear(frame, each)
+            if every and event == "opcode" and listener.hear:
+                every(frame)
 
         self.tables[id(code)], self.locals[id(code)] = (code, table), on_event
         return on_event
@@ -140,14 +152,17 @@ class Tracer:
         if id(code) not in self.tables and self.follows(code.co_filename):
             if self.listener.hear is None:
                 return None  # the code that calls `explore` is left alone
-            self.tables[id(code)] = code, _table(code)
+            self.tables[id(code)] = code, instructions_of(code)
             _monitoring.set_local_events(self.tool, code, _monitoring.events.INSTRUCTION)
         return _monitoring.DISABLE
 
     def _on_instruction(self, code: CodeType, offset: int) -> Any:
         each = self.tables[id(code)][1].get(offset)
-        if each is None:
+        if each is None and self.every is None:
             return _monitoring.DISABLE
-        if (hear := self.listener.hear) is not None:
-            hear(sys._getframe(1), each)
+        if (hear := self.listener.hear) is not None and self.serves_program(sys._getframe(1)):
+            if each is not None:
+                hear(sys._getframe(1), each)
+            if self.every is not None:
+                self.every(sys._getframe(1))
         return None

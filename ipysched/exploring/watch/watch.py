@@ -1,241 +1,340 @@
-"""One run's watch: it offers a switch at each access, and tells an observer what is touched."""
+"""One run's watch: it offers switches between threads, and tells an observer what is touched.
+
+A thread may be switched before each operation on a lock, a queue or the like, and before the
+instructions at the watch's *sites*. Those are the accesses that the search has seen race.
+"""
 
 import gc
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
 from ...host.patches import inside
+from ...kernel import api
 from ...kernel.engine import Engine
 from ...kernel.operations import ANYONE
 from ...kernel.turns import give_up_turn
 from ...trace import kinds
+from ...trace.places import is_users
+from ...trace.stops import Stop
 from .bytecode import KNOWN, Instruction, operands
-from .calls import Calls, Join
-from .footprints import ANYTHING, SHAPE, WORLD, Touches
-from .scope import Scope, is_librarys, is_recording, obstacle
+from .calls import THREADS, Join
+from .footprints import SHAPE, Touches
+from .reach import ALIVE, USES, WRITES, Reach, is_vague
+from .scope import Scope, is_recording, obstacle
+from .tracing import DISPLACES, Tracer
 
 MOST_POINTS = 5_000  # in one run; after that its threads are no longer split
+MOST_ACCESSES = 100_000  # in one run; after that they are not looked at
 LAPS = 64  # of loops, after which a thread lets the others go, as one that spins must
+# A part of a lock. A release reads it, and so conflicts only with a look, which writes it.
+HELD = "held"
 # Where these are understood, they call nothing but watched code.
-_AT_ONCE = {f"{do}_{what}" for do in ("load", "store") for what in ("global", "cell", "attribute")}
+AT_ONCE = {f"{do}_{what}" for do in ("load", "store") for what in ("global", "cell", "attribute")}
 At = tuple[FrameType, Instruction]
-Call = tuple[FrameType, Touches]
-
-
-class Threaded(BaseException):
-    """A model has threads, so its search must begin again, with a watch."""
 
 
 class Observer:
     """Hears what a run's steps touch. This one does nothing with it."""
 
     watch: "Watch"
+    listens = False  # to touches, which take time to work out
     # A method `turn(running, first)` hears that a step has ended. The actor `running` could go
     # on, or else the dispatcher `first` has the turn.
     turn: Any = None
 
-    def expect(self, actor: Any, touches: Touches, held: Callable[[], bool] | None) -> None:
-        """An actor is about to touch these. While `held()`, it could only begin to wait."""
+    def touch(self, actor: Any, touches: Touches, site: int = 0, at: At | None = None) -> None:
+        """The running actor touches these. With a site, nobody could have gone just before that."""
 
-    def touch(self, actor: Any, touches: Touches, at: At | None = None) -> None:
-        """The running actor touches these."""
+    def signal(self, actor: Any) -> None:
+        """The running actor has done something that others may be waiting for."""
 
-    def lock(self, lock: Any, taken: bool | None) -> None:
-        """The running actor has taken a lock, released it (False), or done neither (None)."""
+    def join(self, actor: Any, ended: Any) -> None:
+        """The running actor has waited for another to end."""
+
+    def lap(self, kind: str) -> None:
+        """The running actor goes round a loop."""
 
     def end(self) -> None:
         """The run has stopped."""
 
 
 class Watch:
-    """Without a scope it watches nothing, and only stops a run that makes a thread."""
+    """`slack` is in ticks. `sites` may be anything that `in` can ask."""
 
-    def __init__(self, engine: Engine, scope: Scope | None, observer: Observer) -> None:
-        self.engine, self.scope, self.observer = engine, scope, observer
-        self.wanted = False
+    is_sparse = True  # it offers no switch that the search has not shown a need for
+
+    def __init__(
+        self,
+        engine: Engine,
+        scope: Scope,
+        tracer: Tracer,
+        observer: Observer,
+        sites: Container[int] = (),
+        slack: int = 0,
+    ) -> None:
         assert engine.choices is not None
-        observer.watch = self
-        engine.choices.report_to(self, observer.turn)
-        self.footprints: Any = scope and Calls(scope.follows)
+        self.engine, self.choices = engine, engine.choices
+        self.scope, self.tracer, self.observer = scope, tracer, observer
+        self.sites, self.slack = sites, slack
+        self.footprints = Reach(scope.follows)
+        self.is_optional = False  # the run goes the same way if nothing is traced
         self.threads: dict[Any, Any] = {}  # by tasklet, its `Thread`, or None in a pool
-        self.unseen: set[Any] = set()  # actors whose outermost code is not watched
+        self.unseen: dict[Any, list[Any]] = {}  # by actor, the call that it makes unwatched
         # By actor, its instructions that are still under way: the frame, and what they touch.
-        self.calls: dict[Any, list[Call]] = {}
+        self.calls: dict[Any, list[tuple[FrameType, Touches]]] = {}
+        # By actor, what it is about to wait for, and a test of whether it would still have to.
+        self.guards: dict[Any, tuple[Any, Callable[[], bool]]] = {}
+        self.last_sites: dict[Any, int] = {}  # by actor, of its last instruction
+        self.site = 0  # at which a switch is being offered, if that is why
+        self.errors: dict[int, BaseException] = {}  # by id, of the tasks and calls that have failed
         self.laps: Counter[Any] = Counter()
-        self.points = 0
+        self.waiting_laps = self.points = self.accesses = 0
+        self.course = 0  # a checksum of the user's instructions that have run
         self.unfollow: Callable[[], object] = tuple  # undoes `follow`
-        self.gap = "" if KNOWN else "this version of Python cannot be watched"
+        self.gap = ""
+        observer.watch = self
+        self.choices.report_to(self, observer.turn)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        if self.scope is None:
-            yield
+        if not KNOWN or (self.is_optional and DISPLACES and sys.gettrace()):
+            yield  # a debugger matters more than the lines of a run that needs no watch
             return
         collecting = gc.isenabled()
         gc.disable()  # a `__del__` would add accesses at a point that no token could name
         try:
-            with self.scope.tracer.reporting(self.hear):
+            with self.tracer.reporting(self.hear):
                 yield
         finally:
             if collecting:
                 gc.enable()
 
+    def is_preempted(self, me: Any) -> bool:
+        return me in self.threads or self.scope.preempt
+
+    @property
+    def has_races(self) -> bool:
+        return bool(self.threads) or self.scope.preempt
+
     # What the simulated library reports.
 
-    def expect_threads(self) -> None:
-        if self.scope is None:
-            self.wanted = True
-            raise Threaded
+    def expect_real_code(self) -> None:
+        """The run is about to have a thread or an event loop."""
+        self.choices.expect_real_code(self.slack)
 
-    def started(self, task: Any, function: Any) -> None:
+    def started(self, task: Any, function: Any, *args: Any) -> None:
         self.threads[task] = task.thread
         if not self.footprints.sees(function):
-            self.unseen.add(task)
+            self.unseen[task] = [function, *args]
+        self._report(self.engine.current, [(THREADS, ALIVE, False)])
 
     def listen_here(self) -> None:
         """Watch the calling thread too, until it ends."""
-        if self.scope is not None:
-            self.scope.tracer.listen(self.hear)
+        self.tracer.listen(self.hear)
 
     def follow(self, model: Any, frame: FrameType) -> None:
         """The model's own code has become a thread. Watch the calls that it is in the middle of."""
-        if self.scope is not None:
-            self.threads[model] = model.thread
-            self.unfollow = self.scope.tracer.follow_stack(frame)
+        self.expect_real_code()
+        self.threads[model] = model.thread
+        self.unfollow = self.tracer.follow_stack(frame)
 
-    def lose_sight(self, me: Any) -> None:
-        """From here on, an actor may run code that is not watched."""
-        self.unseen.add(me)
-        self.observer.touch(me, ANYTHING)
+    def calls_back(self, me: Any, functions: list[Any]) -> None:
+        """The running actor is about to call these, from code that is not watched."""
+        if self.observer.listens:
+            hidden = [each for each in functions if not self.footprints.sees(each)]
+            self._report(me, self.footprints.reach(hidden, WRITES))
 
     def changes(self, me: Any, thing: Any) -> None:
-        self.observer.touch(me, [(thing, SHAPE, True)])
+        self._report(me, [(thing, SHAPE, True)])
+        self.observer.signal(me)
 
     def operation(self, me: Any, thing: Any, held: Callable[[], bool] | None) -> None:
-        """Offer a switch before an operation on a lock, a queue or the like."""
+        """Offer a switch before an operation on a queue, a semaphore or the like."""
+        self.pause(me, thing, held)
         touches = [(thing, SHAPE, True)]
         if hasattr(type(thing), "_qsize") and hasattr(thing, "queue"):
             touches.append((thing.queue, SHAPE, True))
-        self.observer.expect(me, touches, held)
-        me.before_call(ANYONE)
         self.observer.touch(me, touches)
+        self.observer.signal(me)
+
+    def pause(self, me: Any, thing: Any, held: Callable[[], bool] | None) -> None:
+        """Offer a switch. While `held()`, the actor could only begin to wait for `thing`."""
+        self.last_sites[me] = 0
+        if held is not None:
+            self.guards[me] = thing, held
+        try:
+            me.before_call(ANYONE)
+        finally:
+            self.guards.pop(me, None)
+
+    def takes(self, me: Any, lock: Any, looks: bool) -> None:
+        """An actor asks for a lock. One that `looks` would not wait for ever."""
+        self._report(me, [(lock, SHAPE, True), *[(lock, HELD, True)] * looks])
+
+    def frees(self, me: Any, lock: Any, is_holder: bool) -> None:
+        self._report(me, [(lock, HELD, not is_holder)])
+        self.observer.signal(me)
+
+    def ends(self, me: Any) -> None:
+        """A thread or a pool's call has ended."""
+        own = [me, self.threads[me]] if self.threads.get(me) else [me]
+        self._report(me, [(THREADS, ALIVE, False), *((each, SHAPE, False) for each in own)])
+
+    def _report(self, me: Any, touches: Touches) -> None:
+        """Report what an actor touches as part of its last instruction."""
+        if self.observer.listens and me.id:
+            self.observer.touch(me, touches, self.last_sites.get(me, 0))
 
     def sees_all_of(self, me: Any) -> bool:
-        """Say whether whatever an actor touches next will come with a switch of its own."""
-        hidden = any(touch[0] is WORLD for touch in self.under_way(me))
-        return self._is_preempted(me) and KNOWN and self.points <= MOST_POINTS and not hidden
+        """Say whether no switch is needed just after an actor's operation."""
+        return self.is_preempted(me)
 
     def under_way(self, me: Any) -> Touches:
         """Return what the code that an actor is in the middle of may touch as it goes on."""
-        if me in self.unseen:
-            return ANYTHING
-        return [touch for _, touches in self.calls.get(me, ()) for touch in touches]
+        touches = [touch for _, touches in self.calls.get(me, ()) for touch in touches]
+        if (call := self.unseen.get(me)) is not None:
+            touches += self.footprints.any_call(call[0], call[1:])
+        return touches
 
     # What the tracer reports.
 
     def hear(self, frame: FrameType, instruction: Instruction) -> None:
-        if self.points > MOST_POINTS and "loop" not in instruction.action:
+        engine = self.engine
+        if inside.engine is not engine:  # an absent thread waits for its turn here
             return
-        if inside.engine is not self.engine:  # an absent thread waits for its turn here
+        me = engine.current
+        if not me.id or engine.choices is None:
             return
-        me = self.engine.current
-        if not me.id or self.engine.choices is None:
-            return
-        if frame.f_code.co_filename == "<string>" and is_librarys(frame, self.footprints.follows):
-            return
-        action = instruction.action
-        if action.endswith("loop"):
-            self._lap(me, frame)
+        action, site = instruction.action, instruction.site
+        self.accesses += 1
+        if is_users(frame.f_code.co_filename):
+            self.course += site
+        if calls := self.calls.get(me):
+            forget_ended(calls, frame)
+        if instruction.loop:
+            self._lap(me, frame, instruction.loop)
             action = "test" if instruction.slots else ""
-        if not action or self.points > MOST_POINTS:
+        if site in self.sites and self.has_races:
+            self.site = site
+            self._offer(me, frame)
+            self.site = site = 0
+        self.last_sites[me] = site
+        if action and self.observer.listens:
+            self._note(me, frame, instruction, action, site)
+
+    def _note(
+        self, me: Any, frame: FrameType, instruction: Instruction, action: str, site: int
+    ) -> None:
+        footprints, slots = self.footprints, instruction.slots
+        if self.accesses > MOST_ACCESSES:
+            self.observer.listens = False
+            if self.has_races:
+                self.gap = f"only a run's first {MOST_ACCESSES:,} accesses were watched"
             return
-        calls = self.calls.get(me)
-        if calls:
-            self._review(me, calls, frame)
         if action == "leave":
-            caller = frame.f_back
-            if caller is not None and caller.f_code.co_qualname == "Build._call":
-                return  # the model's end, which a replay in a `with` block could not tell
-            if calls or caller is None or not self.footprints.follows(caller.f_code.co_filename):
-                self._offer(me, frame)
+            calls = self.calls.get(me)
+            is_callback = calls[-1][0] is frame.f_back if calls else me in self.unseen
+            if is_callback:  # compiled code goes on, with what it is given now
+                touches = footprints.reach(operands(frame, slots), USES) + self.under_way(me)
+                self.observer.touch(me, touches, site, (frame, instruction))
             return
-        find, slots = getattr(self.footprints, action), instruction.slots
-        touches = find(frame, instruction.name, operands(frame, slots) if slots else ())
-        if not touches:
+        values = operands(frame, slots) if slots else []
+        touches = getattr(footprints, action)(frame, instruction.name, values)
+        if not touches or type(touches) is Join:
             return
-        joins = type(touches) is Join
-        self.observer.expect(me, touches, self._alive(touches[0][0]) if joins else None)
-        if self._offer(me, frame):  # others have run, so it may now do something else
-            touches = touches + find(frame, instruction.name, operands(frame, slots))
-        self.observer.touch(me, touches, (frame, instruction))
-        if not joins and (action not in _AT_ONCE or touches[-1][0] is WORLD):
-            self.calls.setdefault(me, []).append((frame, touches))
-
-    def _alive(self, thread: Any) -> Callable[[], bool]:
-        return lambda: any(own is thread and not task.ended for task, own in self.threads.items())
-
-    def _review(self, me: Any, calls: list[Call], frame: FrameType) -> None:
-        """Forget the instructions that have ended. One that has called back may do anything."""
-        while calls:
-            owner = calls.pop()[0]
-            caller = None if owner is frame else frame.f_back
-            while caller is not None and caller is not owner:
-                caller = caller.f_back
-            if caller is not None:
-                calls.append((owner, ANYTHING))
-                self.observer.touch(me, ANYTHING)
-                return
+        is_over = action in AT_ONCE
+        if is_vague(touches):
+            touches = footprints.narrow(frame, instruction, values)
+        if touches:
+            self.observer.touch(me, touches, site, (frame, instruction))
+            if not is_over:
+                self.calls.setdefault(me, []).append((frame, touches))
 
     def _is_free(self, me: Any, frame: FrameType) -> bool:
+        """Say whether an actor can be suspended at an instruction."""
         engine = self.engine
-        if me.is_async:
-            if any(not task.ended for task in self.threads):
-                self.gap = "async code ran beside a thread, and is switched only where it awaits"
-            return False
         if len(engine.recorder.names) == 2 or engine.stop:  # nobody else has begun
             return False
         file = obstacle(frame)
         if not file and engine.host.can_freeze():
             return True
-        if not is_recording(file) and len(engine.roster.tasks) > 1:
-            self.gap = "your code was called by an import, a queue or the like, and ran unsplit"
+        if self.site and not is_recording(file) and len(engine.roster.tasks) > 1:
+            self.gap = "code that races was called by an import or a queue, and could not be split"
         return False
 
     def _offer(self, me: Any, frame: FrameType) -> bool:
         """Let others go on first, if the chooser says so. Say whether they did."""
-        if not self._is_free(me, frame):
+        if self.points >= MOST_POINTS or me.is_async or not self._is_free(me, frame):
+            if self.points >= MOST_POINTS:
+                self.gap = f"threads were switched only at a run's first {MOST_POINTS:,} accesses"
             return False
         self.points += 1
-        if self.points > MOST_POINTS:
-            self.gap = f"threads were switched only at a run's first {MOST_POINTS:,} accesses"
-        assert self.engine.choices is not None and self.scope is not None
-        departure = self.engine.choices.at_operation(me, self._is_preempted(me))
+        departure = self.choices.at_operation(me, self.is_preempted(me))
+        self.site = 0
         if departure is not None:
-            self._suspend(me, frame, *departure)
+            self._suspend(frame, me.suspend, *departure)
         return departure is not None
 
-    def _is_preempted(self, me: Any) -> bool:
-        return me in self.threads or (self.scope is not None and self.scope.preempt)
-
-    def _lap(self, me: Any, frame: FrameType) -> None:
+    def _lap(self, me: Any, frame: FrameType, kind: str) -> None:
         self.laps[me] += 1
-        if self.laps[me] % LAPS or not me.can_wait or not self._is_free(me, frame):
+        self.waiting_laps += kind != "for"
+        self.observer.lap(kind)
+        if self.laps[me] % LAPS or not me.can_wait:
             return
-        tasks = self.engine.roster.tasks
-        if len(tasks) > 1 and (self._is_preempted(me) or len(tasks.keys() - self.threads) == 1):
-            me.dispatch.add(me)
-            give_up_turn(me.dispatch)
-            self._suspend(me, frame, kinds.YIELD, None)
+        if self._has_rivals(me) and self._is_free(me, frame):
+            if me.is_async:
+                self._suspend(frame, api.blocking, me, _give_way, me)
+            else:
+                self._suspend(frame, _give_way, me)
+        elif kind != "for" and not obstacle(frame) and self.engine.host.can_freeze():
+            self._go_round_alone(me, frame)
 
-    def _suspend(self, me: Any, frame: FrameType, word: int, dispatch: Any) -> None:
-        assert self.scope is not None
+    def _has_rivals(self, me: Any) -> bool:
+        """Say whether real Python would let others go on while an actor goes round a loop."""
+        tasks = self.engine.roster.tasks
+        if me.is_async:
+            return any(not task.ended and task.thread is not me.thread for task in self.threads)
+        if len(tasks) == 1:
+            return me in self.threads and bool(self.engine.clock.latest)
+        return self.is_preempted(me) or len(tasks.keys() - self.threads) == 1
+
+    def _go_round_alone(self, me: Any, frame: FrameType) -> None:
+        """Nobody can interrupt the loop, but the search must see if it never ends."""
+        engine, limit = self.engine, self.engine.budget.limits.steps
+        self.choices.report_turn(me)
+        stop = engine.stop
+        if stop is None and limit is not None and self.waiting_laps > LAPS * limit:
+            stop = Stop("paused", "budget", (limit,))
+        if stop is not None:
+            self._suspend(frame, engine.host.freeze, stop)
+
+    def _suspend(self, frame: FrameType, function: Callable[..., Any], *args: Any) -> None:
         try:
-            self.scope.tracer.switch(frame, me.suspend, word, dispatch)
+            self.tracer.switch(frame, function, *args)
         except BaseException:
             if sys.version_info < (3, 12) and not self.engine.closing:
                 self.gap = "a kill came between two accesses, and Python 3.11 then stops tracing"
             raise
+
+
+def _give_way(me: Any) -> None:
+    if me.external is None:
+        me.dispatch.add(me)
+        give_up_turn(me.dispatch)
+    me.suspend(kinds.YIELD, None)
+
+
+def forget_ended(calls: list[tuple[FrameType, Touches]], frame: FrameType) -> None:
+    """Keep only the instructions that have called the frame which is now running."""
+    while calls:
+        owner = calls[-1][0]
+        caller = None if owner is frame else frame.f_back
+        while caller is not None and caller is not owner:
+            caller = caller.f_back
+        if caller is not None:
+            return
+        calls.pop()

@@ -1,0 +1,1 @@
+"""The search itself: a graph of the states that runs have met, and the moves between them."""

@@ -1,0 +1,1 @@
+"""Tells whether a run has come to a state that the search has seen before."""
