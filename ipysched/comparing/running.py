@@ -9,11 +9,11 @@ from typing import Any
 
 from ..host import patches
 from ..trace.text import error_text
+from ..trials.packing import dumps
 from ..trials.repeats import REMEDY, blame
 from ..trials.trial import NotRepeatable
 from ..views.progress import Progress
 from .outside import Outside
-from .packing import dumps
 from .replication import Study, summarise
 from .results import Results
 from .summary import Summary

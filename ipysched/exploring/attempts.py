@@ -169,7 +169,9 @@ class Runner:
                 _note_end(ended, outcome)
                 outcome.overtime, outcome.run = True, outcome.run and ended.run()
 
-    def again(self, first: Outcome, observer: Observer | None = None, judge: bool = True) -> Outcome:
+    def again(
+        self, first: Outcome, observer: Observer | None = None, judge: bool = True
+    ) -> Outcome:
         """Run a schedule once more, and keep the run."""
         follower = Follower(first.chooser.taken)
         follower.spare_steps = first.chooser.spare_steps

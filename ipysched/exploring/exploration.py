@@ -23,7 +23,7 @@ class Exploration(Shown):
 
     __dir__ = showing(
         "assumed covered departures doubt error exhausted explanation failure gap "
-        "inconclusive interrupted passed race runs"
+        "inconclusive interrupted passed race runs states"
     )
 
     runs: int = 0  # schedules tried, not counting the repeats that confirm and shrink
@@ -40,17 +40,24 @@ class Exploration(Shown):
     assumed: str = ""  # what a search that finds no failure takes for granted
     gap: str = ""  # why some switches between threads could not be tried
     interrupted: bool = False
+    states: int = 0  # different ones that the search saw
+    incomparable: dict[str, int] = field(default_factory=dict)  # how many more held what
+    varies_seed: bool = False  # because the model draws random numbers
+    is_blind: bool = False  # the program's threads were real ones, which cannot be watched
 
     @property
     def passed(self) -> bool:
-        """True if no schedule failed, every run ended, and the search was not interrupted."""
-        return self.failure is None and not (self.inconclusive or self.interrupted)
+        """True if no schedule failed, and the search saw each run to its end."""
+        return self.failure is None and not (self.inconclusive or self.interrupted or self.is_blind)
 
     def __repr__(self) -> str:
         doubt = [f"But {self.doubt}"] if self.doubt else []
         if self.failure is None:
             return _wrapped([*self._not_found(), self.assumed, *doubt])
-        return f"{_wrapped(self._found() + doubt)}\nReplay token: {self.failure.token}"
+        from ..views.interleaving import excerpt
+
+        text, table = _wrapped(self._found() + doubt), excerpt(self.failure.history)
+        return "\n".join([text, *table, f"Replay token: {self.failure.token}"])
 
     def _found(self) -> list[str]:
         lines = [f"Run {self.runs:,} found a schedule that fails.", self.explanation]
@@ -68,7 +75,10 @@ class Exploration(Shown):
 
     def _not_found(self) -> list[str]:
         if self.exhausted:
-            return [f"No failure: the search is exhausted after {counted(self.runs, 'schedule')}."]
+            states = f", through {counted(self.states, 'state')}" * (self.states > 1)
+            return [
+                f"No failure: the search is exhausted after {counted(self.runs, 'run')}{states}."
+            ]
         start = "Interrupted: no" if self.interrupted else "No"
         lines = [
             f"{start} failure in {counted(self.runs, 'run')}. That is no proof that none exists."
@@ -78,13 +88,21 @@ class Exploration(Shown):
                 f"Inconclusive: {counted(self.inconclusive, 'run')} did not end, because "
                 f"{self.cut_because}. Give `until`, or more `steps`."
             )
+        elif self.is_blind:
+            lines.append("The program's threads were real ones, so their races were not searched.")
         elif self.gap:
             lines.append(f"Not every switch could be tried: {self.gap}.")
+        elif self.varies_seed:
+            lines.append("The model draws random numbers, so the runs had different seeds.")
         elif self.covered > 0:
             lines.append(
                 f"They include every schedule with up to {counted(self.covered, 'departure')} "
                 "from the default order."
             )
+        if self.incomparable:
+            why = max(self.incomparable, key=self.incomparable.__getitem__)
+            count = counted(sum(self.incomparable.values()), "state")
+            lines.append(f"{count} could not be compared with others, most because of {why}.")
         return lines
 
     def _view(self) -> Run | None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from traceback import walk_tb
 from typing import Any
 
+from ..analysis.facts.interleaving import departures
 from ..functions import function_name
 from ..kernel.checks import TICKS
 from ..run import Run
@@ -14,12 +15,12 @@ from .attempts import REAL, Outcome, Runner, not_repeatable
 from .endless import Lap, Stopper
 from .exploration import Exploration
 from .races.culprits import Ledger, marked, race_between
-from .replay import ADDED_IN_4, Token, policy_text
-from .shrink import fewest, shrink, without_needless
+from .replay import ADDED_IN_4, Token, policy_text, string_hashing
+from .shrink import shrink, try_single, without_needless
 from .strategies import Follower, Plan, Witness
 
 SHRINK_RUNS, SHRINK_EFFORT = 1_000, 2_000_000
-THREADS_SHRINK_RUNS = 100
+THREADS_SHRINK_RUNS = 60
 
 
 class Reporter:
@@ -38,35 +39,37 @@ class Reporter:
         if self.result.failure is None:
             raise not_repeatable("failed once, and not in that way the next time") from found.error
 
-    def _fails(self, chooser: Follower, sites: Any = None) -> bool:
+    def _fails(self, chooser: Follower) -> bool:
         found = self.found
         chooser.spare_steps = found.chooser.spare_steps
         if found.cut is None and not found.overtime:  # so that one which spins is soon given up
             chooser.most_steps = 4 * found.steps + 100
-        outcome = self.runner.attempt(chooser, found.seed, found.sites if sites is None else sites)
-        is_same = outcome.fault == found.fault
+        outcome = self.runner.attempt(chooser, found.seed, found.sites)
+        is_same = outcome.fault == found.fault and not _has_spun(chooser)
         if is_same and len(chooser.taken) <= len(found.chooser.taken):
             self.found = outcome
         return is_same
 
     def _shrink(self) -> None:
         found = self.found
-        if not found.chooser.taken or found.gap == REAL or "spin" in found.chooser.departed:
+        if not found.chooser.taken or found.gap == REAL or _has_spun(found.chooser):
             return  # time may pass only where the search has seen that all else spins
         tries = min(SHRINK_RUNS, SHRINK_EFFORT // (found.effort + 1) + 10)
         if not found.has_threads:
             shrink(found.chooser.taken, self._fails, self.result.covered + 1, tries)
             return
         tries = min(tries, THREADS_SHRINK_RUNS)
-        without_needless(found.chooser, self._fails, tries)
+        without_needless(found.chooser.taken, self._fails, tries)
         if len(self.found.chooser.taken) > 1:
-            fewest(self.found.chooser.taken, self._fails, tries)
+            try_single(self._fails, tries)
 
     def _needed_sites(self) -> tuple[Plan, set[int]]:
         """Return the sites at which the schedule switches, and its plan if there are no others."""
         chooser = self.found.chooser
         sites = {chooser.sites[position] for position in chooser.taken} - {0}
-        kept = [position for position, site in enumerate(chooser.sites) if not site or site in sites]
+        kept = [
+            position for position, site in enumerate(chooser.sites) if not site or site in sites
+        ]
         places = {position: place for place, position in enumerate(kept)}
         return {places[position]: option for position, option in chooser.taken.items()}, sites
 
@@ -99,11 +102,13 @@ class Reporter:
             usual, default = Ledger(), Follower({})
             default.most_steps = 4 * outcome.steps + 100
             runner.attempt(default, outcome.seed, (), usual, judge=False)
-            result.race = race_between(usual, ledger)
+            result.race = race_between(usual, ledger, bool(outcome.sites))
             run = run if result.race is None else marked(run, result.race)
         result.explanation = _explain(run, outcome)
         result.error, result.failure = outcome.error, run
-        result.departures = outcome.chooser.departures
+        steps = departures(run.history)[1] if outcome.chooser.departures else ()
+        texts = zip(steps, outcome.chooser.departures, strict=False)
+        result.departures = [f"step {step:,}, {text}" for step, text in texts]
 
     def _token(self, outcome: Outcome, witness: Witness, lap: Lap | None) -> Token:
         settings = self.runner.settings
@@ -113,15 +118,20 @@ class Reporter:
             steps=outcome.run.steps if outcome.cut else 0, patience=settings.patience,
             overtime=outcome.overtime, check=function_name(outcome.check) if outcome.check else "",
         )  # fmt: skip
-        is_plain = not (outcome.has_threads or outcome.has_retried or witness.kinds & {*ADDED_IN_4})
-        if is_plain and lap is None and outcome.model_points is None:
+        is_plain = not (outcome.has_threads or outcome.has_retried or {*witness.whats} & ADDED_IN_4)
+        hashing = string_hashing() * witness.watch.footprints.loops_over_strings
+        if is_plain and not hashing and lap is None and outcome.model_points is None:
             return token
         sites: Any = outcome.sites
         return replace(
             token, version=4, watched=" ".join(settings.packages), preempt=settings.preempt,
             model_points=outcome.model_points, slack=self.runner.slack, sites=(*sorted(sites),),
-            lap=lap, fails=outcome.fault != "check" and not outcome.is_unseen and not outcome.cut,
+            lap=lap, hashing=hashing,
         )  # fmt: skip
+
+
+def _has_spun(chooser: Follower) -> bool:
+    return any(chooser.whats[position] == "spin" for position in chooser.taken)
 
 
 def _explain(run: Run, outcome: Outcome) -> str:

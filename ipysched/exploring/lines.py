@@ -7,7 +7,7 @@ so no property or other code of the program's is run, except a `__repr__`.
 from collections import Counter, deque
 from collections.abc import Callable
 from dis import opmap
-from functools import partial
+from functools import cache, partial
 from inspect import getattr_static
 from itertools import islice
 from types import (
@@ -28,6 +28,8 @@ from ..trace.text import ITEMS, brief
 from ..trace.trace import numbered
 from .races.places import Numbers
 from .watch.bytecode import NULL, Instruction, instructions_of, operands
+from .watch.scope import Scope
+from .watch.tracing import Tracer
 
 COMPARED = 1_000  # items at a container's start that, with its length, tell whether it has changed
 _CONTAINERS = list, dict, set, deque, bytearray
@@ -36,7 +38,6 @@ _KINDS_OF_VARIABLE = "global", "name", "cell", "attribute", "item"
 _USE_NO_CONTAINER = "advance", "leave", "loop", "unknown"
 # Python 3.11 calls in two instructions, and the watch's table has the first.
 _REST_OF_CALL = opmap["CALL"] if "PRECALL" in opmap else None
-
 
 
 class _Name(NamedTuple):
@@ -50,6 +51,22 @@ class _Pending(NamedTuple):
     event: LineEvent
     frame: FrameType
     written: Callable[[], Any]  # returns the new value, or NULL if nothing was written
+
+
+def tracer_with_lines(engine: Engine, scope: Scope) -> Tracer:
+    """Return a tracer that records the user's lines, and those of libraries where threads switch."""
+    lines = Lines(engine)
+
+    def hear(frame: FrameType) -> None:
+        code, watch = frame.f_code, engine.choices and engine.choices.watch
+        if watch and (scope.is_named(code.co_filename) or is_switched(code, watch)):
+            lines.hear(frame)
+
+    @cache
+    def is_switched(code: CodeType, watch: Any) -> bool:
+        return any(each.site in watch.sites for each in instructions_of(code).values())
+
+    return Tracer(scope, hear)
 
 
 class Lines:

@@ -16,15 +16,21 @@ from zlib import crc32
 
 from ..kernel.checks import TICKS, ticks_of
 from ..kernel.engine import Engine, here
-from ..kernel.lifecycle import set_limits
+from ..kernel.lifecycle import restate_stop, set_limits
 from ..kernel.policy import Policy
 from ..policies.names import BUILT_IN
 from ..trace.stops import Stop
 from ..trace.text import brief, clock_text
 from ..trace.trace import DAEMON, numbered
+from .endless import Lap, Stopper
+from .lines import tracer_with_lines
+from .watch.every_access import EveryAccess
+from .watch.scope import Scope
+from .watch.watch import Watch
 
-VERSION = 3
+VERSION = 4
 ADDED_IN_2 = ("switch", "late", "due")  # kinds of choice that version 1 does not count
+ADDED_IN_4 = {"choose", "barge", "delay", "spin", "exit"}
 DAEMON_RULE = "daemons and their timers run for just as long as anything else is pending"
 LONGEST = 1_000_000  # characters
 
@@ -54,6 +60,11 @@ def name_hash(name: str) -> int:
 
 def mark_of(position: int, option: int, options: Sequence[Any], history: int) -> Mark:
     return Mark(position, option, name_hash(options[option].name), history & 0x3FFF)
+
+
+def string_hashing() -> int:
+    """Return a number that tells apart the processes whose sets of strings have another order."""
+    return hash("ipysched") % 0x3FFF + 1
 
 
 def policy_text(policy: Policy) -> str:
@@ -116,6 +127,11 @@ class Token:
     watched: str | None = None  # if accesses were switch points, the packages that were traced
     preempt: bool = False
     model_points: int | None = None  # at which the model's own code, as a thread, could be stopped
+    # From version 4.
+    slack: int = 0  # in ticks
+    sites: tuple[int, ...] = ()  # of the accesses at which threads are switched
+    lap: Lap | None = None  # after which a livelock is stopped
+    hashing: int = 0  # see `string_hashing`; 0 if no loop depends on it
 
     def __str__(self) -> str:
         until = 0 if self.until is None else ticks_of(self.until, "until") + 1
@@ -126,6 +142,9 @@ class Token:
             numbers += () if self.watched is None else _counted(self.watched)
         if self.version > 2:
             numbers.append(0 if self.model_points is None else self.model_points + 1)
+        if self.version > 3:
+            lap = (0,) if self.lap is None else (1 + self.lap.can_be_left, *self.lap[:2])
+            numbers += self.slack, self.hashing, *lap, len(self.sites), *self.sites
         for mark in self.marks:
             numbers += mark.position - last, *mark[1:]
             last = mark.position
@@ -140,7 +159,7 @@ class Token:
         if match is None:
             raise ValueError(
                 f"{brief(token)} is not a replay token: use the text that explore gave as "
-                "`.failure.token`, which starts with s2- or s3-"
+                "`.failure.token`, which starts with s2- or s4-"
             )
         if not 1 <= int(match[1]) <= VERSION:
             raise ValueError(
@@ -164,6 +183,15 @@ class Token:
             if int(match[1]) > 2:
                 (points,) = islice(numbers, 1)
                 found = replace(found, version=3, model_points=points - 1 if points else None)
+            if int(match[1]) > 3:
+                slack, hashing, kind = islice(numbers, 3)
+                start, stop = islice(numbers, 2) if kind else (0, 0)
+                (count,) = islice(numbers, 1)
+                found = replace(
+                    found, version=4, slack=slack, hashing=hashing,
+                    sites=(*islice(numbers, count),),
+                    lap=Lap(start, stop, kind == 2) if kind else None,
+                )  # fmt: skip
             marks, position = [], 0
             for gap in numbers:
                 option, name, history = islice(numbers, 3)
@@ -205,12 +233,19 @@ class Replayer:
         engine.choices.follow_token(self.token.version, self.token.model_points)
         if self.token.version == 1:
             engine.roster.use_first_rules()
-        engine.patience.allow_overtime(self.token.overtime)
-        if self.token.watched is not None:
-            from .watch.scope import Scope  # an ordinary run does not load these
-            from .watch.watch import Observer, Watch
-
-            Watch(engine, Scope(self.token.preempt, self.token.watched), Observer())
+        token = self.token
+        if token.hashing not in (0, string_hashing()):
+            raise ReplayDiverged(
+                "this schedule loops over a set of strings, which has another order in this "
+                "process: loop over sorted(…) of it, or set PYTHONHASHSEED, and explore it again."
+            )
+        engine.patience.allow_overtime(token.overtime)
+        is_old = token.version < 4 and token.watched is not None
+        scope = Scope(token.preempt, token.watched or (), libraries=not is_old)
+        tracer, observer = tracer_with_lines(engine, scope), Stopper(token.lap)
+        kind = EveryAccess if is_old else Watch
+        watch = kind(engine, scope, tracer, observer, {*token.sites}, token.slack)
+        watch.is_optional = token.watched is None
         if self.token.patience:
             set_limits(engine, replace(engine.budget.limits, patience=self.token.patience))
 
@@ -225,7 +260,9 @@ class Replayer:
     def __call__(self, what: str, options: Sequence[Any]) -> int:
         if self.divergence is not None:  # a tasklet caught it, in `select`
             raise ReplayDiverged(self.divergence)
-        if not self.ahead or (self.token.version == 1 and what in ADDED_IN_2):
+        version = self.token.version
+        is_new = (version < 2 and what in ADDED_IN_2) or (version < 4 and what in ADDED_IN_4)
+        if not self.ahead or is_new:
             return 0
         self.history = digest(self.history, what, options)
         position, self.position = self.position, self.position + 1
@@ -267,7 +304,7 @@ class Replayer:
     def review(self, engine: Engine) -> None:
         """Fail a run that has ended without making all the token's choices."""
         if not self.ahead and self.token.check and engine.stop == Stop("finished"):
-            engine.stop = Stop("finished", "unchecked", (self.token.check,))
+            restate_stop(engine, Stop("finished", "unchecked", (self.token.check,)))
         if engine.stop is None or engine.stop.status == "paused" or not self.ahead:
             return
         if len(engine.recorder.names) == 1:

@@ -44,7 +44,8 @@ class Search:
         self.runner, self.seed, self.runs = runner, seed, runs
         self.is_endless, self.starvation = is_endless, starvation
         self.result, self.progress = Exploration(), Progress(runs or MOST_RUNS, "explore")
-        self.lessons = Lessons(compares=KNOWN, is_timed=runner.settings.until is not None)
+        self.lessons = Lessons(is_timed=runner.settings.until is not None)
+        self.lessons.compares = KNOWN and not runner.shows_run
         self.graph = Graph(self.lessons, starvation)
         self.readers: dict[type, Any] = {}
         self.sampler = Sampler(runner, Random(seed), executor)
@@ -106,7 +107,9 @@ class Search:
         if not done or not graph.moves:
             return bool(done)
         if self.has_drawn or not graph.is_complete:
-            return done % 4 > 0 and (done >= IN_ORDER_FIRST or not self.has_threads or self.has_drawn)
+            return done % 4 > 0 and (
+                done >= IN_ORDER_FIRST or not self.has_threads or self.has_drawn
+            )
         if not IN_ORDER_FIRST <= done < LEAST_RUNS:
             return False
         is_wide = done + len(graph.moves) > min(self.runs or LEAST_RUNS, LEAST_RUNS)
@@ -141,7 +144,9 @@ class Search:
 
     def _sample(self) -> None:
         size = self.size if self.size.steps else Size(100, 100)
-        outcome, runs = self.sampler.sample(self.seed, self.has_drawn, self.lessons.copy(), size)
+        most = max(1, (self.runs or LEAST_RUNS) - self.result.runs)
+        sites = self.lessons.copy()
+        outcome, runs = self.sampler.sample(self.seed, self.has_drawn, sites, size, most)
         self.result.runs += runs - 1
         if outcome is None:
             self._step()
@@ -183,7 +188,9 @@ class Search:
         ends = outcome.laps < LAPS and outcome.cut is None and not self.first_lap
         if DISPLACES and sys.gettrace() is not None and ends:
             limits = outcome.chooser.watch.engine.budget.limits
-            with trial(settings.model, settings.until, settings.policy, seed=self.seed, limits=limits):
+            with trial(
+                settings.model, settings.until, settings.policy, seed=self.seed, limits=limits
+            ):
                 pass
 
     # A model must repeat itself.
@@ -230,7 +237,9 @@ class Search:
         lap = Lap(leader.turns_at[len(path) - 1], leader.turns_at[-1], not cycle.is_closed)
         if outcome.fault is None:
             outcome.fault = "livelock"
-        Reporter(self.runner, self.result, outcome).report(lap if outcome.fault == "livelock" else None)
+        Reporter(self.runner, self.result, outcome).report(
+            lap if outcome.fault == "livelock" else None
+        )
         return True
 
     # The verdict.

@@ -1,40 +1,73 @@
 """Makes a failing schedule simpler."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from random import Random
 from typing import Any
 
-from .strategies import Follower, Frontier, Plan
+from .strategies import OF_ACTORS, Follower, Plan
 
-NUDGES = 100  # runs that are spent on plans near the one that was found
-
-
-def fewest(
-    default: Follower, plan: Plan, fails: Callable[[Follower], bool], least: int, tries: int
-) -> Plan:
-    """Return a plan that fails. If `tries` runs are enough to tell, none has fewer departures."""
-    least, items = max(least, 1), sorted(plan.items())
-    for size in range(least, min(len(items), 4)):  # often the rest only follow from the first
-        if fails(follower := Follower(dict(items[:size]))):
-            plan = follower.taken
-            break
-    if len(plan) > 2:
-        plan = shrink(plan, fails, least, min(tries, NUDGES))
-    if len(plan) <= least:
-        return plan
-    frontier, depth = Frontier(tries + 2), 0
-    frontier.add(default)
-    # All plans of one length are tried only if that can be finished, but the shortest in any case.
-    while (depth := depth + 1) < len(plan) and (frontier.complete or depth == 1):
-        for _ in range(min(frontier.waiting, tries)):
-            if fails(follower := Follower(frontier.pop()[0])):
-                return follower.taken
-            frontier.add(follower)
-    return plan
+Fails = Callable[[Follower], bool]  # runs a schedule, and says whether it fails in the same way
 
 
-def shrink(plan: Plan, fails: Callable[[Follower], bool], least: int, tries: int) -> Plan:
+class _ByName(Follower):
+    """Knows a choice by whose it is and how many that one has had, and an option by its actor.
+
+    So when one departure is left out, the later ones are still made at the same places.
+    """
+
+    def __init__(self, wishes: dict[Any, int] | None, plan: Plan) -> None:
+        super().__init__(plan)
+        self.wishes = wishes  # if None, it follows the plan
+        self.made: dict[Any, int] = {}
+        self.counts: Counter[Any] = Counter()
+
+    def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
+        engine, of_actors = self.watch.engine, what in OF_ACTORS
+        who = engine.current if engine.current.id else engine.previous
+        place = what, who.id, self.watch.site
+        self.counts[place] += 1
+        key = place, self.counts[place]
+        names = [each.id for each in options] if of_actors else [*range(len(options))]
+        if self.wishes is None:
+            option = super().pick(position, what, options)
+        else:
+            option = names.index(wish) if (wish := self.wishes.get(key)) in names else 0
+        if option:
+            self.made[key] = names[option]
+        return option
+
+
+def without_needless(plan: Plan, fails: Fails, tries: int) -> None:
+    """Try a failing schedule without each stretch of its departures, in about so many runs."""
+    if fails(Follower({})) or len(plan) == 1:
+        return
+    fails(best := _ByName(None, plan))
+    size = len(best.made)
+    while size := size // 2:
+        end = len(best.made)
+        while end > 0 and (tries := tries - 1) > 0:
+            items = [*best.made.items()]
+            shorter = _ByName(dict(items[: max(0, end - size)] + items[end:]), {})
+            if fails(shorter) and len(shorter.made) < len(best.made):
+                best = shorter
+            end = min(end - size, len(best.made))
+
+
+def try_single(fails: Fails, tries: int) -> None:
+    """Try the schedules that have one departure, until one fails or there have been so many."""
+    fails(default := Follower({}))
+    plans = (
+        {position: option}
+        for position, width in enumerate(default.widths)
+        for option in range(1, width)
+        if default.whats[position] != "spin"
+    )
+    any(fails(Follower(plan)) for plan in islice(plans, tries))
+
+
+def shrink(plan: Plan, fails: Fails, least: int, tries: int) -> Plan:
     """Return a plan that fails with as few departures as about `tries` runs can find.
 
     No plan with fewer than `least` departures fails.
@@ -100,7 +133,7 @@ class _Mimic(Follower):
         return next((places[actor] for actor in self.turns if actor in places), 0)
 
 
-def _without_bystanders(plan: Plan, fails: Callable[[Follower], bool], tries: int) -> Plan:
+def _without_bystanders(plan: Plan, fails: Fails, tries: int) -> Plan:
     """Stop steering each actor that has nothing to do with the failure."""
     scribe = _Scribe(plan)
     fails(scribe)

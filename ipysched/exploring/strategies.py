@@ -1,9 +1,8 @@
-"""Choosers that search: along a plan, fewest departures first, and at random."""
+"""Choosers that search: along a plan, and at random."""
 
 import sys
-from array import array
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from opcode import opmap
 from random import Random
 from typing import Any, NamedTuple
@@ -30,19 +29,26 @@ class Follower:
     """Follows a plan as far as it fits, and notes what was on offer and what it took."""
 
     horizon = sys.maxsize  # from this position on, it keeps to the default order
+    spare_steps = 0  # that it may waste, on top of the budget
+    most_steps = sys.maxsize  # that its run may take, whatever the budget
+    watch: Any  # its run's
 
-    def __init__(self, plan: Plan, slack: int = 0) -> None:
+    def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.slack = slack  # steps that it may waste, on top of the budget
         self.taken: Plan = {}
+        # By position: the kind of choice, how many options it had, and the site that offered it.
+        self.whats: list[str] = []
         self.widths: list[int] = []
+        self.sites: list[int] = []
 
     def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
         return min(self.plan[position], len(options) - 1) if position in self.plan else 0
 
     def __call__(self, what: str, options: Sequence[Any]) -> int:
         position = len(self.widths)
+        self.whats.append(what)
         self.widths.append(len(options))
+        self.sites.append(self.watch.site)
         option = self.pick(position, what, options) if position < self.horizon else 0
         if option:
             self.taken[position] = option
@@ -52,8 +58,8 @@ class Follower:
 class Witness(Follower):
     """Also keeps what a token and an explanation need."""
 
-    def __init__(self, plan: Plan, slack: int) -> None:
-        super().__init__(plan, slack)
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
         self.history = 0
         self.marks: list[Mark] = []
         self.departures: list[str] = []
@@ -71,7 +77,6 @@ class Witness(Follower):
 
 def describe(what: str, taken: str, default: str) -> str:
     engine = here.engine
-    step = engine.steps - (what in ("select", "switch"))
     text = {
         "band": f"{taken} runs before {default}",
         "worker": f"{taken} goes on before {default}, on another worker",
@@ -82,12 +87,16 @@ def describe(what: str, taken: str, default: str) -> str:
         "late": f"the timer for {taken} fires after what else is due",
         "due": f"the timer for {taken} fires now",
         "choose": f"choose gives {engine.current.name or 'the model'} {taken}, not {default}",
+        "barge": f"the lock that {taken} waits for is left free for anyone",
+        "delay": "the code is so slow that the next timer comes first",
+        "spin": "all who can run only spin, until the next timer",
+        "exit": "the program ends, and its daemon threads are cut off",
         "select": f"{engine.current.name} selects {taken}, not {default}",
     }[what]
-    if what == "switch" and engine.choices and engine.choices.watch.scope and callers():
+    if what == "switch" and engine.choices and engine.choices.watch.has_races and callers():
         frame = callers()[0]
         text += f" ({describe_place((frame.f_code.co_filename, frame.f_lineno))})"
-    return f"step {step:,}, time {clock_text(engine.clock.now)}: {text}"
+    return f"time {clock_text(engine.clock.now)}: {text}"
 
 
 class Walk(Follower):
@@ -99,9 +108,14 @@ class Walk(Follower):
     def __init__(self, random: Random, size: Size) -> None:
         super().__init__({})
         self.random = random.random
-        self.slack = self.horizon = 2 * max(size) + 100
+        self.spare_steps = self.horizon = 2 * max(size) + 100
+        self.most_steps = 4 * self.horizon
 
     def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
+        if what == "spin":  # only the graph can tell that all else spins
+            return 0
+        if what in ("exit", "delay"):  # they are offered at every step
+            return self.random() < 0.1
         return int(self.random() * len(options))
 
 
@@ -181,39 +195,3 @@ def _site(actor: Any, running: bool) -> object:
             calls += frame.f_code.co_name, frame.f_lasti
             awaited = awaited.cr_await
     return tuple(calls) or actor.stem.rstrip("0123456789")
-
-
-class Frontier:
-    """Every schedule once, fewest departures first.
-
-    A schedule's children each add one departure after its last. They are stored as their parent,
-    and only while the runs that are left could reach them.
-    """
-
-    def __init__(self, runs: int) -> None:
-        self.room = runs - 1
-        self.complete = True  # every known schedule fits in the runs
-        self.waiting = 0
-        self._families: deque[Iterator[tuple[Plan, int]]] = deque()
-
-    def add(self, done: Follower) -> None:
-        """Queue the children of a schedule that has been run."""
-        plan, start = done.taken, max(done.taken, default=-1) + 1
-        widths = array("I", done.widths[start:])
-        children = sum(widths) - len(widths)
-        if children and self.room > 0:
-            self._families.append(
-                ({**plan, position: option}, width)
-                for position, width in enumerate(widths, start)
-                for option in range(1, width)
-            )
-            self.waiting += children
-        self.room -= children
-        self.complete = self.room >= 0
-
-    def pop(self) -> tuple[Plan, int]:
-        """Return the next plan, and how many options its last departure should find."""
-        self.waiting -= 1
-        while (child := next(self._families[0], None)) is None:
-            self._families.popleft()
-        return child

@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -142,8 +142,8 @@ class Seed:
                 self.taken[shared] = methods = self.loans.enter_context(shared.borrowed())
                 if shared in self.states:
                     methods[shared.put](self.states[shared])
-                else:  # numpy takes 32 bits
-                    methods["seed"](self.seed if shared is _pythons() else self.seed % (2**32 - 5))
+                else:
+                    methods["seed"](_fitted(shared, self.seed))
 
     @contextmanager
     def applied(self, goes_on: Callable[[], bool]) -> Iterator[None]:
@@ -158,3 +158,26 @@ class Seed:
                 taken, self.taken, self.loans = self.taken, {}, None
                 if goes_on():
                     self.states = {each: methods[each.get]() for each, methods in taken.items()}
+
+
+@lru_cache(maxsize=8)
+def _fresh_state(shared: _Shared, seed: int) -> Any:
+    methods = shared._stand_in()
+    methods["seed"](_fitted(shared, seed))
+    return _plain(methods[shared.get]())
+
+
+def _fitted(shared: _Shared, seed: int) -> int:
+    return seed if shared is _pythons() else seed % (2**32 - 5)  # numpy takes 32 bits
+
+
+def _plain(state: Any) -> list[Any]:
+    return [each.tobytes() if hasattr(each, "tobytes") else each for each in state]
+
+
+def has_drawn(seed: Seed) -> bool:
+    """Say whether the run in which a seed is in force has used a global generator."""
+    return any(
+        _plain(methods[shared.get]()) != _fresh_state(shared, seed.seed)
+        for shared, methods in seed.taken.items()
+    )

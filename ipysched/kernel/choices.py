@@ -94,8 +94,7 @@ class Choices:
         """Keep to the rules under which a token was made."""
         self.ranks_hide_preference = version == 1
         self.model_joins_late = self.retries_at_once = version < 3
-        if version < 4:
-            self.most_model_points = model_points or 0
+        self.most_model_points = model_points or 0
 
     def report_to(self, watch: Any, on_turn: Callable[[Any, Any], None] | None) -> None:
         self.watch, self.on_turn = watch, on_turn
@@ -193,6 +192,12 @@ class Choices:
             self.standing.add(me)
         if dispatch.is_pool and dispatch not in self.engine.agenda:
             dispatch.join_agenda()
+
+    def report_turn(self, running: Actor) -> None:
+        """Say that a step could end here, though nobody else could go on."""
+        if self.on_turn is not None:
+            self.results[running] = ()
+            self.on_turn(running, None)
 
     def between_steps(self, running: Actor | None, first: Dispatch | None) -> bool:
         """Offer all that can come before the next step. Say whether a running actor must stop."""

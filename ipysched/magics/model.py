@@ -16,10 +16,10 @@ from weakref import WeakValueDictionary
 from IPython.core.error import UsageError
 
 from ..comparing.outside import Outside
-from ..comparing.packing import dumps
 from ..kernel.engine import here
 from ..trace.places import with_inner
 from ..trace.text import brief
+from ..trials.packing import dumps
 from ..trials.repeats import blame
 from ..trials.trial import NotRepeatable
 from .building import Builder

@@ -11,6 +11,8 @@ from ..host.cpython import twin, watch_code
 from ..host.patches import for_real
 from ..kernel.checks import TICKS
 from ..kernel.engine import Engine
+from ..kernel.sites import callers_frame
+from ..trace.places import PLUMBING
 from . import stalls, waiting
 from .main_thread import can_join, joins_late
 from .readings import NANOSECONDS
@@ -68,6 +70,8 @@ def _read(engine: Engine, name: str, real: Callable[[], float]) -> float:
     if world.lookout is None:
         stalls.watch(world)  # a real wait must show on the clocks
     count_reading(world)
+    if engine.choices is not None and not callers_frame().f_code.co_filename.startswith(PLUMBING):
+        engine.choices.note_clock_read()
     # Before the run, `perf_counter` can time the making of a model. The run goes on from there.
     return world.clocks.read(name, real, rebase=name == "perf_counter" and not engine.steps)
 

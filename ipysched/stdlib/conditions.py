@@ -17,7 +17,17 @@ from ..kernel.engine import Engine
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from .locks import FUTURES
-from .waiting import TIMED_OUT, Operation, after, before, poll, simulate, wait, wake_to_retry
+from .waiting import (
+    TIMED_OUT,
+    Operation,
+    after,
+    before,
+    poll,
+    simulate,
+    wait,
+    waits_for_ever,
+    wake_to_retry,
+)
 from .world import Gate, World, gate_of, world_of
 
 _WAIT = Condition.wait.__code__
@@ -203,7 +213,8 @@ def acquire(engine: Engine, real: Any, semaphore: Any, *args: Any, **options: An
         with Operation(world, None):
             return real(semaphore, *args, **options)
     gate = _permits(engine, semaphore)
-    before(engine.current, semaphore)
+    waits = waits_for_ever(*args, **options)
+    before(engine.current, semaphore, (lambda: not semaphore._value) if waits else None)
     is_acquired = False
     with suppress(_GaveUp), Operation(world, gate.queue, _GaveUp) as operation:
         if is_acquired := real(semaphore, *args, **options):

@@ -20,7 +20,7 @@ from ..kernel import api
 from ..trace import kinds
 from ..trace.places import is_users
 from .names import name_for
-from .waiting import TIMED_OUT, after, before, poll, wait, watch_of
+from .waiting import TIMED_OUT, after, before, before_wait, poll, switches_sparsely, wait, watch_of
 from .world import Gate, World, world_of
 
 FUTURES = "concurrent.futures._base"
@@ -86,27 +86,38 @@ class Mutex:
     def is_held_by(self, me: Any) -> bool:
         return self.count > 0 and (self.owner is me or self.party is _party(me))
 
+    def is_own(self, me: Any) -> bool:
+        """Say whether an actor holds it, and nobody else can release it."""
+        return self.owner is me and self.count > 0 and (self.scoped or self.kind is RLock)
+
+    def _note_asking(self, timeout: float | None) -> None:
+        engine = self.world.engine
+        if watch := watch_of(engine):
+            watch.takes(engine.current, self.lock, timeout is not None)
+
     def take(self, timeout: float | None) -> bool:
         world, lock, acquire = self.world, self.lock, ACQUIRE[self.kind]
         me = world.engine.current
-        if me.id and (watch := watch_of(world.engine)):
-            watch.observer.lock(lock, self.owner is None or None)
         if self.kind is RLock and self.is_held_by(me):
             self.count += acquire(lock)
             return True
+        self._note_asking(timeout)
         self.catch_up()
+        end = None if timeout is None else world.engine.clock.now + timeout
         while not (self.owner is None and self._take_at_once(timeout)):
             if timeout == 0:
                 if self.seen == SHOWN and world.operation is None:
                     poll(world, self.show(), refused=True)
                 return False
             answer = self._wait(timeout)
+            self._note_asking(timeout)
             if answer is TIMED_OUT:
                 return False
             me = world.engine.current
             if answer:
                 acquire(lock)
                 break
+            timeout = None if end is None else max(0.0, end - world.engine.clock.now)
         self.owner, self.count = me, 1
         self.party = _party(me) if self.kind is RLock else None
         return True
@@ -149,8 +160,10 @@ class Mutex:
         self.owner.admit(self.gate)
 
     def give(self, me: Any) -> None:
-        if me.id and (watch := watch_of(self.world.engine)):
-            watch.observer.lock(self.lock, False)
+        if watch := watch_of(self.world.engine):
+            watch.frees(me, self.lock, self.owner is me)
+            if self.scoped and self.owner not in (None, me) and self.kind is Lock:
+                watch.gap = "a thread released a lock inside another's `with`"
         if self.kind is RLock and self.owner and not self.is_held_by(me):
             raise RuntimeError("cannot release un-acquired lock")
         RELEASE[self.kind](self.lock)
@@ -164,7 +177,14 @@ class Mutex:
             del self.world.locks[self.lock]
             return
         self.gate.note(kinds.RELEASE)
-        if self.gate.queue:
+        if not self.gate.queue:
+            return
+        # A real lock is not handed over, so whoever asks first can have it.
+        choices, waiters = self.world.engine.choices, [*self.gate.queue]
+        if choices is not None and waiters[0].thread and choices.agrees("barge", waiters[0]):
+            for waiter in waiters:
+                api.wake(waiter, self.gate.queue)
+        else:
             self._admit_next()
 
     def free(self) -> None:
@@ -258,10 +278,10 @@ def _acquire(
 ) -> bool:
     me, locks, may_switch = world.engine.current, world.locks, _may_switch(world, frame)
     mutex = locks.get(lock) or _first_use(world, lock, frame, scoped)
-    if me.engine.choices is not None and may_switch and mutex.seen != HIDDEN:
-        before(me, lock, partial(_is_barred, locks, lock, me) if timeout is None else None)
-        mutex = locks.setdefault(lock, mutex)
     resumes = frame.f_code is _TAKE_AGAIN  # a condition's wait always ends with its lock held
+    if me.engine.choices is not None and _offers_switch(mutex, frame, may_switch, resumes):
+        before_wait(me, lock, partial(_is_barred, locks, lock, me) if timeout is None else None)
+        mutex = locks.setdefault(lock, mutex)
     if timeout == 0 and not may_switch and mutex.owner is not None and mutex.kind is Lock:
         return False  # a condition only asks whether its lock is held
     with api.shielded(me) if resumes else nullcontext():
@@ -272,6 +292,19 @@ def _acquire(
     if may_switch and mutex.seen == SHOWN:
         after(world.engine.current)
     return True
+
+
+def _offers_switch(mutex: Mutex, frame: FrameType, may_switch: bool, resumes: bool) -> bool:
+    """Say whether `explore` may let others go on before a lock is taken."""
+    world = mutex.world
+    if not switches_sparsely(world.engine):
+        return may_switch and mutex.seen != HIDDEN
+    if world.operation is not None or (
+        mutex.kind is RLock and mutex.is_held_by(world.engine.current)
+    ):
+        return False
+    is_seen = mutex.seen != HIDDEN or watch_of(world.engine).watches(frame)
+    return resumes or (may_switch and is_seen)
 
 
 def _is_barred(locks: dict[Any, Mutex], lock: Any, me: Any) -> bool:
@@ -288,6 +321,11 @@ def _mutex_of(lock: Any) -> Mutex | None:
 def _tell_waiters(lock: Any) -> None:
     if mutex := _AWAITED.get(lock):
         mutex.world.pace.post(mutex.catch_up)
+
+
+def _sees_release(engine: Any, me: Any) -> bool:
+    """Say whether the watch will add a switch before a release, once it has seen a need for one."""
+    return switches_sparsely(engine) and watch_of(engine).is_preempted(me)
 
 
 def _releasing(real: Any) -> Any:
@@ -307,7 +345,7 @@ def _releasing(real: Any) -> Any:
         me, may_switch = engine.current, _may_switch(world, _getframe().f_back or _getframe())
         if engine.closing and (mutex.owner is not me or not mutex.count):
             return  # it is being unwound from a wait, and did not get the lock back
-        if may_switch and mutex.seen == SHOWN:
+        if may_switch and mutex.seen == SHOWN and not _sees_release(engine, me):
             before(me, lock)
         mutex.give(me)
         if may_switch and mutex.seen != HIDDEN and not (exception and exception[0]):
@@ -325,7 +363,7 @@ def _releasing_all(real: Any) -> Any:
             _tell_waiters(lock)
             return state
         if watch := watch_of(mutex.world.engine):
-            watch.observer.lock(lock, False)
+            watch.frees(mutex.world.engine.current, lock, True)
         mutex.count = 0
         mutex.hand_on()
         return state
@@ -340,7 +378,10 @@ def _acquiring_again(real: Any) -> Any:
             return for_real(real, lock, state)  # type: ignore[no-any-return]
         world = world_of(engine)
         mutex = world.locks.get(lock) or _first_use(world, lock, _getframe(1), True)
-        with api.shielded(engine.current):
+        with api.shielded(me := engine.current):
+            if switches_sparsely(engine) and world.operation is None:
+                before_wait(me, lock, partial(_is_barred, world.locks, lock, me))
+                mutex = world.locks.setdefault(lock, mutex)
             for _ in range(state[0]):
                 mutex.take(None)
 

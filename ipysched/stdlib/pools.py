@@ -58,10 +58,16 @@ class Future(futures.Future[Any]):
         if not isinstance(error, TaskletExit):
             self._unseen.add(self._number)
 
+    def cancel(self) -> bool:
+        if _getframe(1).f_code.co_name == "result_iterator":  # `map` abandons its other calls
+            self._unseen.discard(self._number)
+            self._unseen = set()
+        return for_real(super().cancel)  # type: ignore[no-any-return]
+
     def _invoke_callbacks(self) -> None:
         engine = inside.engine
         if engine and vars(self)["_done_callbacks"] and (watch := watch_of(engine)):
-            watch.lose_sight(engine.current)
+            watch.calls_back(engine.current, vars(self)["_done_callbacks"])
         if engine and self._state == "CANCELLED" and (call := world_of(engine).calls.get(id(self))):
             _withdraw(call)
         for_real(super()._invoke_callbacks)  # type: ignore[misc]
@@ -232,7 +238,11 @@ class Pool(Gate):
             vars(future).update(_number=task.id, _unseen=self.world.unseen)
         self.calls[future], self.world.calls[id(future)] = task, task
         if watch := watch_of(self._engine):
-            watch.started(task, function)
+            item = self.submitted
+            _, args, keywords = getattr(item, "task", None) or (  # from Python 3.14
+                None, getattr(item, "args", ()), getattr(item, "kwargs", {})
+            )  # fmt: skip
+            watch.started(task, function, *args, *keywords.values())
             watch.changes(self._engine.current, self)
         return task
 
@@ -266,7 +276,10 @@ class Pool(Gate):
         if future._state in ("PENDING", "RUNNING"):  # nobody may wait for it for ever
             future._state = "CANCELLED_AND_NOTIFIED"
         if watch := watch_of(self._engine):
-            watch.observer.lock(self, False)
+            watch.changes(task, self)
+            watch.ends(task)
+            if (error := vars(future)["_exception"]) is not None:
+                watch.errors[task.id] = error
         self.note(kinds.RELEASE)
 
     def _needs(self, waiter: Any) -> Iterable[Any]:

@@ -12,7 +12,7 @@ from ..host.wall import perf_counter
 from ..kernel.engine import Engine
 from .names import where
 from .pace import remark
-from .waiting import simulate
+from .waiting import simulate, watch_of
 from .world import world_of
 
 
@@ -92,6 +92,8 @@ def observe_thread_pool(module: ModuleType) -> None:
     def observing(real: Any) -> Any:
         def set_up(pool: Any) -> None:
             if (engine := inside.engine) and not engine.host.real_threads:
+                if watch := watch_of(engine):
+                    watch.has_unwatched_threads = True
                 remark(
                     engine,
                     f"The run made a ThreadPool of multiprocessing's ({where()}). Unlike those of "

@@ -1,7 +1,9 @@
 """`queue`'s queues show as channels. Of them, only `SimpleQueue`'s wait is simulated."""
 
 import queue
-from functools import wraps
+from _queue import SimpleQueue
+from collections.abc import Callable
+from functools import partial, wraps
 from math import inf
 from sys import _getframe
 from typing import Any
@@ -22,6 +24,7 @@ from .waiting import (
     poll,
     simulate,
     wait,
+    waits_for_ever,
     wake_to_retry,
 )
 from .world import Gate, gate_of, world_of
@@ -77,14 +80,30 @@ class QueueGate(Gate):
             wake_to_retry(self.world, next(iter(self.getters)), self.getters)
 
 
-def _begin(engine: Engine, items: Any) -> QueueGate:
+def _begin(engine: Engine, items: Any, must_wait: Callable[[], bool] | None = None) -> QueueGate:
     gate: QueueGate = gate_of(engine, items) or QueueGate(engine, items)
-    before(engine.current, items)
+    before(engine.current, items, must_wait)
     return gate
 
 
+def _is_plain(items: Any) -> bool:
+    """Say whether a queue's length can be read with none of the program's code."""
+    return type(items)._qsize.__module__ == "queue"  # type: ignore[no-any-return]
+
+
+def _is_empty(items: Any) -> bool:
+    return not (items.queue or getattr(items, "is_shutdown", False))
+
+
+def _is_full(items: Any) -> bool:
+    return 0 < items.maxsize <= len(items.queue) and not getattr(items, "is_shutdown", False)
+
+
 def put(engine: Engine, real: Any, items: Any, item: Any, *args: Any, **options: Any) -> None:
-    gate = _begin(engine, items)
+    is_full = (
+        partial(_is_full, items) if _is_plain(items) and waits_for_ever(*args, **options) else None
+    )
+    gate = _begin(engine, items, is_full)
     gate.catch_up(items._qsize())
     try:
         with Operation(gate.world, gate.queue, full := real.__globals__["Full"]) as operation:
@@ -103,7 +122,10 @@ def put(engine: Engine, real: Any, items: Any, item: Any, *args: Any, **options:
 
 
 def get(engine: Engine, real: Any, items: Any, *args: Any, **options: Any) -> Any:
-    gate = _begin(engine, items)
+    is_empty = (
+        partial(_is_empty, items) if _is_plain(items) and waits_for_ever(*args, **options) else None
+    )
+    gate = _begin(engine, items, is_empty)
     gate.catch_up(items._qsize())
     try:
         with Operation(gate.world, gate.getters, empty := real.__globals__["Empty"]) as operation:
@@ -144,7 +166,8 @@ def get_simply(
 ) -> Any:
     if block and timeout is not None and not timeout >= 0:
         return for_real(real, items, block, timeout)  # for its error
-    gate, waited = _begin(engine, items), False
+    is_empty = partial(SimpleQueue.empty, items) if waits_for_ever(block, timeout) else None
+    gate, waited = _begin(engine, items, is_empty), False
     seconds = timeout if block else 0
     end = None if seconds is None else engine.clock.now + seconds
     while items.empty():

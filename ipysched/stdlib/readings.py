@@ -63,6 +63,12 @@ class Readings:
         self.latest = series
         return series.read(moment)
 
+    def until(self, name: str, reading: float) -> float:
+        """Return how long it is until a clock gives a reading."""
+        if (series := self.series.get(name)) is None:
+            return reading
+        return reading - series.first - (self.moment - series.began) / NANOSECONDS
+
     def let_pass(self, seconds: float) -> None:
         """Have time pass for the program alone."""
         self.passed += ceil(seconds * NANOSECONDS)

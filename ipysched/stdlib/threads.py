@@ -25,7 +25,7 @@ from ..trace.places import is_users, without_scheduler
 from . import outsiders, stalls
 from .main_thread import joins_late, running_task
 from .names import PastFrame, callers, library_at_work
-from .waiting import TIMED_OUT, after, before, simulate, wait, watch_of
+from .waiting import TIMED_OUT, after, before, before_wait, simulate, wait, watch_of
 from .world import Gate, World, gate_of, world_of
 
 EXIT_TIME = 2.0  # real seconds that the threads of a closed run have to go
@@ -84,7 +84,9 @@ class SimulatedThread:
         self.task = task
         api.give_stack(task, self.stack, self.thread)
         if watch := watch_of(self.engine):
-            watch.started(task, function)
+            thread = self.thread
+            arguments = *getattr(thread, "_args", ()), *getattr(thread, "_kwargs", {}).values()
+            watch.started(task, function, *arguments)
 
     # On the thread itself.
 
@@ -148,6 +150,8 @@ class SimulatedThread:
             inside.engine = self.engine
             del self.world.threads[self.thread]
             self.world.ended[self.thread] = self.task
+            if self.task is not None and (watch := watch_of(self.engine)):
+                watch.ends(self.task)
             self.stack.baton.hand_on(lambda: self.finish_task().stack)
         self.stack.leave_run()
         self.task = self.thread = self.error = None
@@ -208,7 +212,7 @@ def prepare_for_threads(engine: Engine) -> Any:
     if engine.closing and engine.running:  # a new thread would never have a turn
         raise TaskletExit
     if watch := watch_of(engine):
-        watch.expect_threads()
+        watch.expect_real_code()
     world = world_of(engine)
     if not world.has_threads:
         world.has_threads = True
@@ -291,6 +295,14 @@ def await_thread(world: World, thread: Any, timeout: float | None) -> None:
         timeout = None if end is None else max(0.0, end - engine.clock.now)
 
 
+def _before_join(me: Any, task: Any, timeout: float | None) -> None:
+    """A join with no timeout cannot tell when the thread has ended, and so races with nothing."""
+    if timeout is None:
+        before_wait(me, task, lambda: not task.ended)
+    else:
+        before(me, task)
+
+
 def _has_ended(world: World, thread: Any, timeout: float | None) -> bool | None:
     """Wait for a thread's end, and say whether that has come. None: it is not one of this run's."""
     me, main = world.engine.current, world.main_task
@@ -299,7 +311,7 @@ def _has_ended(world: World, thread: Any, timeout: float | None) -> bool | None:
         and thread is world.main_thread
         and thread is not threading.current_thread()
     ):
-        before(me, main)
+        _before_join(me, main, timeout)
         while not main.ended and wait(world, api.end_of(main), timeout) is not TIMED_OUT:
             pass
         return bool(main.ended)
@@ -307,10 +319,12 @@ def _has_ended(world: World, thread: Any, timeout: float | None) -> bool | None:
     if (simulated is None and thread not in world.ended) or thread is threading.current_thread():
         return None
     if task := simulated.task if simulated else world.ended[thread]:
-        before(me, task)
+        _before_join(me, task, timeout)
     await_thread(world, thread, timeout)
     if thread in world.threads and not world.threads[thread].stack.dismissed:
         return False
+    if task and (watch := watch_of(world.engine)):
+        watch.observer.join(me, task)
     world.ended[thread] = None  # from here on, there is nothing to race with
     with unsimulated():  # Python has a few last things to do on it
         Thread.join(thread, EXIT_TIME)

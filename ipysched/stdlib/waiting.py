@@ -38,6 +38,25 @@ def before(me: Any, thing: Any, held: Callable[[], bool] | None = None) -> None:
             me.before_call(ANYONE)
 
 
+def before_wait(me: Any, thing: Any, held: Callable[[], bool] | None) -> None:
+    """Do as `before` does, for a wait that wakes nobody. The caller says what that touches."""
+    if me.id and not me.is_async:
+        if watch := watch_of(me.engine):
+            watch.pause(me, thing, held)
+        else:
+            me.before_call(ANYONE)
+
+
+def waits_for_ever(block: Any = True, timeout: Any = None, *more: Any, **options: Any) -> bool:
+    """Say whether these arguments of a `get`, a `put` or an `acquire` set no limit."""
+    return block is True and timeout is None and options.get("blocking", True) is True
+
+
+def switches_sparsely(engine: Engine) -> bool:
+    """Say whether a watch offers switches only where they matter, as from version 4 of tokens."""
+    return bool((watch := watch_of(engine)) and watch.is_sparse)
+
+
 def after(me: Any) -> None:
     """End an operation that did not wait. `explore` may switch here, and limits are seen to."""
     if me.id and not me.is_async:

@@ -22,6 +22,7 @@ REASONS = {
     "real threads": "only a real thread ({}) could end the waits, and it has not moved for long",
     "error": "{}, {}",  # where, and the exception
     "check": "{}",  # one of `explore`'s
+    "explored": "{}",  # why `explore` has stopped a run that would go on
     "unchecked": "the check {} failed on this schedule, and a replay does not call it",
     "program": "the program ended while this loop was still running",
     "loop": "the event loop has stopped",

@@ -132,6 +132,13 @@ class Graph:
     def is_outdated(self) -> bool:
         return self.lessons != self.basis
 
+    def rebase(self) -> None:
+        """Compare states from now on as the lessons say. None may have been met twice so far."""
+        lessons, basis = self.lessons, self.basis
+        if (basis.compares, basis.is_timed) != (lessons.compares, lessons.is_timed):
+            basis.compares, basis.is_timed = lessons.compares, lessons.is_timed
+            self.states.clear()
+
     def bit_of(self, party: int) -> Actors:
         return self.bits.setdefault(party, 1 << len(self.bits))
 

@@ -46,7 +46,11 @@ class Leader(Follower, Observer):
         if self.led is not None and what in OF_ACTORS:
             return self._lead(options)
         self.made += 1
-        return min(self.script[self.made - 1], len(options) - 1) if self.made <= len(self.script) else 0
+        return (
+            min(self.script[self.made - 1], len(options) - 1)
+            if self.made <= len(self.script)
+            else 0
+        )
 
     def _lead(self, options: Sequence[Any]) -> int:
         """Return the option that has the led actor go next, or else its dispatcher."""
@@ -110,7 +114,6 @@ class Guide(Leader):
     def __init__(self, graph: Graph, move: Move, readers: Any, room: int, grace: int) -> None:
         super().__init__(graph, move.node.path())
         self.move, self.readers, self.room, self.grace = move, readers, room, grace
-        self.checks: list[Any] = []  # they are added as they become known
         # The choices made before anything was watched, whose effects may be anywhere.
         self.opening = self.path[0].picks if self.path else []
         self.places = Places()
@@ -124,7 +127,7 @@ class Guide(Leader):
         self.spin_began = 0, 0  # the tick, and the count of laps then
         self.has_met = False  # a known state
         self.has_gone_round = False  # the running actor, since it was last switched out
-        self.is_unfaithful = False  # time has passed that the search would not have let pass
+        self.has_stopped = False  # its run, short of an end
         self.strayed = ""  # how the same choices have led somewhere else
         self.daemons_sites: set[int] = set()  # at which daemon threads write
         self.last: tuple[Any, int, Any] | None = None  # the last access: file, line and name
@@ -186,19 +189,19 @@ class Guide(Leader):
             self.has_gone_round = False
             return 1
         if what == "spin" and self.turns > self.spin_began[1] + LONG_STRETCH:
-            self.is_unfaithful, self.spin_began = True, (0, self.turns)
+            self.is_faithful, self.spin_began = False, (0, self.turns)
             return 1
         return what == "exit" and self.turns > self.grace - 2
 
     # Steps.
 
     def turn(self, running: Any, first: Any) -> None:
-        if not self.has_met:
-            if self.edge is not None or self.depth < len(self.path):
-                super().turn(running, first)
-            return
-        self.turns += 1
-        if self.turns > self.grace:
+        if self.edge is not None or self.depth < len(self.path):
+            super().turn(running, first)
+        else:
+            self.turns += 1
+        if self.has_met and self.turns >= self.grace:
+            self.has_stopped = True
             self.watch.engine.halt(ENOUGH)
 
     def _arrive(self, ready: dict[Actors, Any], running: Any, first: Any) -> None:
@@ -315,7 +318,9 @@ class Guide(Leader):
         graph.meetings += 1
         graph.add_edge(edge)
         if known is edge.source or known in (each.source for each in edge.source.path()):
-            graph.try_actors(edge.source, edge.source.free)  # the others must not be put off for ever
+            graph.try_actors(
+                edge.source, edge.source.free
+            )  # the others must not be put off for ever
         self._leave_graph()
         self.has_met, self.spin_began = True, (0, self.turns)
         self.grace += self.turns

@@ -1,20 +1,34 @@
-"""Names two accesses that a failing schedule has in the opposite order to the default one."""
+"""Names two accesses that race, and that a failing schedule has in another order than the default."""
 
+import queue
+import threading
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any, NamedTuple
 
+from ...kernel.actor import Actor
+from ...kernel.engine import Engine
 from ...run import Run
 from ...stdlib.names import name_for
 from ...trace.places import Place, describe_place, source_line
 from ...trace.text import brief
-from ..watch.bytecode import operands
-from ..watch.footprints import VALUES, WORLD, Touches, is_primitive
-from ..watch.watch import At, Observer
-from .places import Key, Numbers
+from ..endless import Lap, Stopper
+from ..lines import tracer_with_lines
+from ..watch.bytecode import NULL, operands
+from ..watch.calls import THREADS
+from ..watch.footprints import VALUES, WORLD, Touches
+from ..watch.layouts import is_lock, is_plumbing
+from ..watch.reach import KERNEL, Name
+from ..watch.scope import Scope
+from ..watch.tracing import Tracer
+from ..watch.watch import At
+from .places import Key, Places
 
 NEAR = 50  # earlier accesses to one place that are looked at
+Clock = dict[int, int]  # by actor, how many of its accesses are bound to have come before
+_SIGNALS = threading.Semaphore, threading.Event, threading.Barrier, queue.Queue
 
 
 class Access(NamedTuple):
@@ -26,6 +40,7 @@ class Access(NamedTuple):
     variable: str
     actor: int
     word: int  # the length of the trace at the time
+    lines: int  # and that of its `lines`
 
     def __str__(self) -> str:
         return f"{self.thread} {'writes' if self.writes else 'reads'} it ({self.where})"
@@ -47,68 +62,149 @@ class Race:
         return f"The race is on `{self.variable}`: {self.first} before {self.second}."
 
 
-class Ledger(Observer):
+class Entry(NamedTuple):
+    access: Access | None  # None for an operation on a semaphore or the like
+    keys: dict[Key, bool]
+    actor: int
+    clock: Clock
+
+    def races_with(self, later: "Entry") -> bool:
+        return later.clock.get(self.actor, 0) < self.clock[self.actor]
+
+
+class Ledger(Stopper):
     """Keeps a run's accesses, each under a label that it has in other runs too."""
 
-    def __init__(self) -> None:
-        self.numbers = Numbers()
-        self.accesses: dict[Any, tuple[Access, dict[Key, bool]]] = {}
-        self.counts: Counter[Any] = Counter()
-        self.names: dict[int, str] = {}
+    listens = True
 
-    def touch(self, actor: Any, touches: Touches, at: At | None = None) -> None:
-        touches = [each for each in touches if each[0] is not WORLD]
-        if at is None or not touches or is_primitive(type(touches[0][0])):
+    def __init__(self, lap: Lap | None = None, records_lines: bool = False) -> None:
+        super().__init__(lap)
+        self.records_lines = records_lines
+        self.places = Places()
+        self.entries: dict[Any, Entry] = {}
+        self.counts: Counter[Any] = Counter()
+        self.clocks: dict[Any, Clock] = defaultdict(dict)  # by actor's id, or primitive's key
+        self.names: dict[Any, str] = {}
+
+    def tracer_for(self, engine: Engine, scope: Scope) -> Tracer | None:
+        return tracer_with_lines(engine, scope) if self.records_lines else None
+
+    def start(self, actor: Any, task: Any) -> None:
+        self.clocks[task.id] = {**self.clocks[actor.id]}
+
+    def join(self, actor: Any, ended: Any) -> None:
+        _merge(self.clocks[actor.id], self.clocks[ended.id])
+
+    def touch(self, actor: Any, touches: Touches, site: int = 0, at: At | None = None) -> None:
+        touches = [each for each in touches if each[0] is not WORLD and each[0] is not THREADS]
+        if not touches or not self.watch.has_races:
             return
-        frame = at[0]
+        clock, first = self.clocks[actor.id], touches[0][0]
+        clock[actor.id] = clock.get(actor.id, 0) + 1
         keys: dict[Key, bool] = {}
         for thing, part, write in touches:
-            key = self.numbers.of(thing), part
+            key = self.places.key(thing, part, write)
             keys[key] = write or keys.get(key, False)
-        site = actor.name, frame.f_code.co_filename, frame.f_lineno, frame.f_lasti
+        if at is None or _synchronises(first):
+            for thing in [touch[0] for touch in touches if _synchronises(touch[0])]:
+                own = self.clocks[(self.places.key(thing, None, False)[0],)]
+                _merge(clock, own)
+                own.update(clock)
+            if at is None and isinstance(first, _SIGNALS):
+                self._enter((actor.name, None), Entry(None, keys, actor.id, {**clock}))
+            return
+        frame, recorder = at[0], actor.engine.recorder
+        place, variable = (
+            (frame.f_code.co_filename, frame.f_lineno),
+            self._variable(actor, *at, touches),
+        )
+        writes = any(keys.values())
+        access = Access(
+            actor.name, writes, place, variable, actor.id, len(recorder), len(recorder.lines)
+        )
+        self._enter((actor.name, place, frame.f_lasti), Entry(access, keys, actor.id, {**clock}))
+
+    def _enter(self, site: Any, entry: Entry) -> None:
         self.counts[site] += 1
-        variable, word = self._variable(actor, *at, touches), len(actor.engine.recorder)
-        access = Access(actor.name, any(keys.values()), site[1:3], variable, actor.id, word)
-        self.accesses[site, self.counts[site]] = access, keys
+        self.entries[site, self.counts[site]] = entry
 
     def _variable(self, actor: Any, frame: FrameType, instruction: Any, touches: Touches) -> str:
         action, name = instruction.action, instruction.name
         if action.endswith(("_global", "_name", "_cell")):
             return str(name)
-        values = operands(frame, instruction.slots)
+        values = [each for each in operands(frame, instruction.slots) if each is not NULL]
         if action.endswith("_attribute"):
             return f"{self._name(values[0], actor)}.{name}"
-        item = action.endswith("_item") and type(values[1]) in VALUES
-        return self._name(touches[0][0], actor) + (f"[{brief(values[1])}]" if item else "")
+        if action == "call" and any(values[0] is each for each in (getattr, setattr, hasattr)):
+            return f"{self._name(values[1], actor)}.{values[2]}"
+        if action.endswith("_item"):
+            key = f"[{brief(values[1])}]" if type(values[1]) in VALUES else ""
+            return self._name(values[0], actor) + key
+        written = [touch[0] for touch in touches if touch[2]]
+        return self._name(written[0] if written else touches[0][0], actor)
 
     def _name(self, thing: Any, actor: Any) -> str:
-        number = self.numbers.of(thing)
+        if type(thing) is Name:
+            return thing.removeprefix("the file ")
+        number = self.places.of(thing)
         if number not in self.names:
             name = thing.__name__ if isinstance(thing, type) else name_for(thing, actor)
             self.names[number] = name if name and name != "self" else type(thing).__name__
         return self.names[number]
 
 
-def race_between(usual: Ledger, failing: Ledger) -> Race | None:
-    """Return the first access of the failing run that has overtaken one that it conflicts with."""
-    positions = {label: position for position, label in enumerate(failing.accesses)}
+def _synchronises(thing: Any) -> bool:
+    if thing is KERNEL or is_lock(thing) or isinstance(thing, Actor):
+        return True
+    return is_plumbing(type(thing)) and not isinstance(thing, threading.Thread | threading.local)
+
+
+def _merge(clock: Clock, other: Clock) -> None:
+    for actor, count in other.items():
+        clock[actor] = max(count, clock.get(actor, 0))
+
+
+def _overtakings(usual: Ledger, failing: Ledger) -> Iterator[tuple[int, Any, Any]]:
+    """Yield each entry of the failing run that has overtaken one that it conflicts with.
+
+    They come as its position, its label and the other's.
+    """
+    positions = {label: position for position, label in enumerate(failing.entries)}
     earlier: dict[Key, list[Any]] = defaultdict(list)
-    found: list[tuple[bool, int, int, Any, Any]] = []
-    for order, (label, (access, keys)) in enumerate(usual.accesses.items()):
-        for key, write in keys.items():
-            for before, rival in earlier[key][-NEAR:] if label in positions else ():
-                other, theirs = usual.accesses[rival]
-                overtaken = positions.get(rival, len(positions)) > positions[label]
-                if overtaken and other.actor != access.actor and (write or theirs[key]):
-                    # A new attribute changes the shape of the dict that holds all the others.
-                    apart = other.variable.split("[")[0] != access.variable.split("[")[0]
-                    found.append((apart, positions[label], before, label, rival))
-            earlier[key].append((order, label))
-    if not found:
+    for label, entry in usual.entries.items():
+        for key, write in entry.keys.items():
+            for rival in earlier[key][-NEAR:] if label in positions else ():
+                other = usual.entries[rival]
+                is_overtaken = positions.get(rival, len(positions)) > positions[label]
+                if is_overtaken and other.actor != entry.actor and (write or other.keys[key]):
+                    yield positions[label], label, rival
+            earlier[key].append(label)
+
+
+def race_between(usual: Ledger, failing: Ledger, switches_at_access: bool) -> Race | None:
+    """Return the first two accesses that nothing orders, and that have changed places.
+
+    If operations on a semaphore or the like have done so first, and the schedule needs no switch
+    at an access, then those are the cause, and a later race only shows it.
+    """
+    races, first_signal = [], len(failing.entries)
+    for position, label, rival in _overtakings(usual, failing):
+        one, other = failing.entries[label], usual.entries[rival]
+        if one.access is None or other.access is None:
+            first_signal = min(first_signal, position)
+        elif other.races_with(usual.entries[label]) or (
+            rival in failing.entries and one.races_with(failing.entries[rival])
+        ):
+            second = failing.entries.get(rival, other).access or other.access
+            second = second if rival in failing.entries else second._replace(word=-1)
+            # A new attribute changes the shape of the dict that holds all the others.
+            is_apart = second.variable.split("[")[0] != one.access.variable.split("[")[0]
+            races.append((is_apart, position, one.access, second))
+    if not races:
         return None
-    *_, label, rival = min(found, key=lambda each: each[:3])
-    first = failing.accesses[label][0]
-    second = failing.accesses.get(rival, (usual.accesses[rival][0]._replace(word=-1),))[0]
+    _, position, first, second = min(races, key=lambda each: each[:2])
+    if first_signal < position and not switches_at_access:
+        return None
     return Race(max(first.variable, second.variable, key=len), first, second)
 
 
@@ -121,4 +217,5 @@ def marked(run: Run, race: Race) -> Run:
         for each, text in zip((first, second), texts, strict=True)
         if each.word >= 0
     ]
-    return run._amended(race=sides)
+    racing = [each.lines for each in (first, second) if each.word >= 0]
+    return run._amended(race=sides, racing=racing)

@@ -177,4 +177,6 @@ def _is_plain(iterator: Any) -> bool:
     parts = get_referents(iterator)
     if kind is map:
         parts = next(each for each in parts if type(each) is tuple)
-    return kind is not filter and (kind is enumerate or len(parts) == 1) and all(map(_is_plain, parts))
+    return (
+        kind is not filter and (kind is enumerate or len(parts) == 1) and all(map(_is_plain, parts))
+    )

@@ -101,7 +101,13 @@ class State(Walk):
         roots = [
             (*engine.roster.tasks,),
             (*(each for each in turns if each is not None and not self.stands_anywhere(each)),),
-            (*(each for each in engine.roster.dispatches.values() if not self.stands_anywhere(each)),),
+            (
+                *(
+                    each
+                    for each in engine.roster.dispatches.values()
+                    if not self.stands_anywhere(each)
+                ),
+            ),
             (*alarms,),
             (*engine.roster.on_close,),
             self.stack_of(engine.host.current_stack()) if running and not running.stack else (),
@@ -112,7 +118,9 @@ class State(Walk):
         if world is not None:
             roots += (*sorted(world.unseen),), world.thread_numbers, world.pool_numbers
             self.idents = {each.ident: each.name for each in world.threads}
-        for (owner, name, _), mapping in sorted(places.variables.items(), key=lambda each: each[0][:2]):
+        for (owner, name, _), mapping in sorted(
+            places.variables.items(), key=lambda each: each[0][:2]
+        ):
             roots += owner, name, mapping.get(name, NULL)
         text = self.text_of(roots)
         # What has been touched is part of the state, so that what has not can be left out of races.
@@ -184,7 +192,7 @@ class State(Walk):
             return State._read_future
         if is_plumbing(kind) and issubclass(kind, threading.local):
             return refusal(kind)
-        if is_plumbing(kind) and names & _LEFT_OUT.keys() or is_ours(kind):
+        if (is_plumbing(kind) and names & _LEFT_OUT.keys()) or is_ours(kind):
             return _Fields(kind, names).read
         return refusal(kind) if package_of(kind) in TOOLS else super().reader_for(kind)
 

@@ -143,7 +143,10 @@ class Walk:
         if issubclass(kind, BaseException):
             return lambda walk, error: (name, [*BaseException.__reduce__(error), error.__cause__])
         if name in _FIXED:
-            return lambda walk, thing: (name, [getattr(thing, "__name__", None)] * (kind is not object))
+            return lambda walk, thing: (
+                name,
+                [getattr(thing, "__name__", None)] * (kind is not object),
+            )
         if name in _TRANSPARENT:
             return lambda walk, thing: (name, get_referents(thing))
         if kind in (int, float, str, bytes, tuple):

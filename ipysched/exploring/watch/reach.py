@@ -28,6 +28,7 @@ from types import (
 from typing import Any
 
 from ...kernel.engine import Engine
+from ...trace.places import is_users
 from .bytecode import NULL, Instruction
 from .calls import LOOKS, READERS, THREADS, Calls
 from .footprints import (
@@ -87,6 +88,17 @@ class Reach(Calls):
 
     uses_chance = False  # that no seed decides
     went_outside = False
+    loops_over_strings = False  # in a set, whose order differs from one process to the next
+
+    def iterate(self, frame: Any, name: Any, values: Any) -> Touches:
+        items = values[0]
+        if (
+            type(items) in (set, frozenset)
+            and len(items) > 1
+            and is_users(frame.f_code.co_filename)
+        ):
+            self.loops_over_strings |= type(next(iter(items))) in (str, bytes)
+        return super().iterate(frame, name, values)
 
     def narrow(self, frame: FrameType, instruction: Instruction, values: list[Any]) -> Touches:
         action, name = instruction.action, instruction.name
@@ -99,7 +111,9 @@ class Reach(Calls):
             return self._any_call(values[0], values[1:])
         if action == "call_unpacked":
             function, args, *keywords = values
-            more = [each for mapping in keywords if type(mapping) is dict for each in mapping.values()]
+            more = [
+                each for mapping in keywords if type(mapping) is dict for each in mapping.values()
+            ]
             spread = [*args] if type(args) in (tuple, list) else [args]
             return self.reach(values[1:], USES, deep=False) + self.any_call(function, spread + more)
         if action == "enter":
@@ -176,7 +190,9 @@ class Reach(Calls):
         if kind is MethodType:
             return self.any_call(function.__func__, [function.__self__, *args])
         if kind is partial:
-            return self.any_call(function.func, [*function.args, *args, *function.keywords.values()])
+            return self.any_call(
+                function.func, [*function.args, *args, *function.keywords.values()]
+            )
         if id(function) in _ASK_THE_CLASS or self.sees(function) or function is time.sleep:
             return []
         if id(function) in _BY_NAME and len(args) > 1 and type(args[1]) is str:
@@ -200,7 +216,7 @@ class Reach(Calls):
         base = compiled_base(type(owner))
         if name in ("__setattr__", "__delattr__", "__getattribute__") and args:
             return self._any_attribute(owner, str(args[0]), name != "__getattribute__")
-        if base in VALUES or base in (object, tuple, frozenset) and not is_ours(type(owner)):
+        if base in VALUES or (base in (object, tuple, frozenset) and not is_ours(type(owner))):
             return self.reach([owner, *args], READS if name.startswith("format") else USES)
         if not issubclass(base, _CONTAINERS) and base.__name__ != "deque":
             return self.reach([owner, *args], WRITES, unsplit=True)
@@ -323,7 +339,9 @@ class Reach(Calls):
         """It is a compiled library's, such as a file or an array."""
         kind = type(thing)
         base = compiled_base(kind)
-        if base.__hash__ not in (None, object.__hash__) or callable(thing):  # a value, or a function
+        if base.__hash__ not in (None, object.__hash__) or callable(
+            thing
+        ):  # a value, or a function
             return []
         if package_of(base) == "numpy":  # a view shares the memory of its base
             while isinstance(getattr(thing, "base", None), base):

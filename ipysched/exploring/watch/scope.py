@@ -68,9 +68,11 @@ class Scope:
         self.libraries = libraries
         self.follows = cache(self._follows)
 
+    def is_named(self, file: str) -> bool:
+        return file.startswith(self.paths) or is_users(file)
+
     def _follows(self, file: str) -> bool:
-        is_named = file.startswith(self.paths) or is_users(file)
-        return KNOWN and (is_named or (self.libraries and is_library(file)))
+        return KNOWN and (self.is_named(file) or (self.libraries and is_library(file)))
 
     def serves_program(self, frame: Any) -> bool:
         """Say whether a frame of followed code runs for the program.

@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from types import FrameType
 from typing import Any
 
@@ -45,12 +46,25 @@ class Observer:
     # A method `turn(running, first)` hears that a step has ended. The actor `running` could go
     # on, or else the dispatcher `first` has the turn.
     turn: Any = None
+    is_faithful = True  # it has led the run only where the search allows
+
+    @cached_property
+    def checks(self) -> list[Any]:
+        """Those that will judge the run. They are added as they become known."""
+        return []
+
+    def tracer_for(self, engine: Engine, scope: Scope) -> Tracer | None:
+        """Return a tracer for the run, if it needs one of its own."""
+        return None
 
     def touch(self, actor: Any, touches: Touches, site: int = 0, at: At | None = None) -> None:
         """The running actor touches these. With a site, nobody could have gone just before that."""
 
     def signal(self, actor: Any) -> None:
         """The running actor has done something that others may be waiting for."""
+
+    def start(self, actor: Any, task: Any) -> None:
+        """The running actor has started a thread, or submitted a call."""
 
     def join(self, actor: Any, ended: Any) -> None:
         """The running actor has waited for another to end."""
@@ -90,6 +104,8 @@ class Watch:
         self.guards: dict[Any, tuple[Any, Callable[[], bool]]] = {}
         self.last_sites: dict[Any, int] = {}  # by actor, of its last instruction
         self.site = 0  # at which a switch is being offered, if that is why
+        self.sites_offered: set[int] = set()
+        self.has_unwatched_threads = False  # real ones run the program's code
         self.errors: dict[int, BaseException] = {}  # by id, of the tasks and calls that have failed
         self.laps: Counter[Any] = Counter()
         self.waiting_laps = self.points = self.accesses = 0
@@ -113,12 +129,28 @@ class Watch:
             if collecting:
                 gc.enable()
 
+    def watches(self, frame: FrameType) -> bool:
+        """Say whether a frame runs the program's code, and could be suspended."""
+        is_followed = self.scope.follows(frame.f_code.co_filename)
+        return is_followed and self.scope.serves_program(frame) and not obstacle(frame)
+
     def is_preempted(self, me: Any) -> bool:
         return me in self.threads or self.scope.preempt
 
     @property
     def has_races(self) -> bool:
         return bool(self.threads) or self.scope.preempt
+
+    def unseen_error(self) -> BaseException | None:
+        """Return the first exception of a task or a pool's call that nobody has asked for."""
+        world, loops = self.engine.host.world, self.engine.host.asyncio
+        unseen = {*(world.unseen if world else ()), *(loops.unseen() if loops else ())}
+        return next((error for actor, error in self.errors.items() if actor in unseen), None)
+
+    def close(self) -> None:
+        """Let go of the program's objects."""
+        for each in self.calls, self.unseen, self.guards, self.errors:
+            each.clear()
 
     # What the simulated library reports.
 
@@ -131,6 +163,7 @@ class Watch:
         if not self.footprints.sees(function):
             self.unseen[task] = [function, *args]
         self._report(self.engine.current, [(THREADS, ALIVE, False)])
+        self.observer.start(self.engine.current, task)
 
     def listen_here(self) -> None:
         """Watch the calling thread too, until it ends."""
@@ -222,9 +255,15 @@ class Watch:
             self.site = site
             self._offer(me, frame)
             self.site = site = 0
+        if me.is_async and self.threads and not self.gap:
+            self._note_async(me)
         self.last_sites[me] = site
         if action and self.observer.listens:
             self._note(me, frame, instruction, action, site)
+
+    def _note_async(self, me: Any) -> None:
+        if self._has_rivals(me):
+            self.gap = "async code ran beside a thread, and is switched only where it awaits"
 
     def _note(
         self, me: Any, frame: FrameType, instruction: Instruction, action: str, site: int
@@ -268,11 +307,13 @@ class Watch:
 
     def _offer(self, me: Any, frame: FrameType) -> bool:
         """Let others go on first, if the chooser says so. Say whether they did."""
-        if self.points >= MOST_POINTS or me.is_async or not self._is_free(me, frame):
-            if self.points >= MOST_POINTS:
-                self.gap = f"threads were switched only at a run's first {MOST_POINTS:,} accesses"
+        if self.points > MOST_POINTS:
+            self.gap = f"threads were switched only at a run's first {MOST_POINTS:,} accesses"
+            return False
+        if me.is_async or not self._is_free(me, frame):
             return False
         self.points += 1
+        self.sites_offered.add(self.site)
         departure = self.choices.at_operation(me, self.is_preempted(me))
         self.site = 0
         if departure is not None:

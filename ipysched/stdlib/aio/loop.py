@@ -19,6 +19,7 @@ from ...trace.places import PACKAGE, describe_place
 from ...trace.recorder import NOWHERE
 from ..clocks import count_reading
 from ..names import locals_of
+from ..waiting import watch_of
 from ..world import world_of
 from .clock import ClockedLoop
 from .state import ObservedQueue, current_task
@@ -63,6 +64,8 @@ class TracedLoop(ClockedLoop):
         self._queued_by: dict[int, int] = {}  # by the id of a callback's handle, an actor's word
         self._eager: list[TracedTask] = []  # the tasks that began inside this step
         self._ties = None if engine.choices is None else Ties(engine.choices, loop, self.tick_of)
+        if watch := watch_of(engine):
+            watch.expect_real_code()
         observers: dict[str, Any] = {
             "_traced": self,
             "_write_to_self": self._wake_from_anywhere,
@@ -72,6 +75,8 @@ class TracedLoop(ClockedLoop):
             "create_future": self._create_future,
             "time": self._time,
         }
+        if self._ties is not None and watch and watch.is_sparse:
+            observers["create_task"] = self._ties.create_task
         if not engine.wall:
             world_of(engine).pace.has_loop = True
             observers |= {name: partial(self._refuse, name) for name in _REAL_WORLD}
@@ -147,6 +152,7 @@ class TracedLoop(ClockedLoop):
             return self.select(timeout)
         self._ties.offer_late()
         events = self.select(0 if self.loop._ready else timeout)
+        self._ties.offer_next()
         self._ties.queue_due()
         return events
 
@@ -291,6 +297,8 @@ class TracedLoop(ClockedLoop):
         in_step = self.stepping is not None and not engine.wall and inside.engine is engine
         if in_step and not callers_frame().f_code.co_filename.startswith(asyncio.__path__[0]):
             count_reading(world_of(engine))
+            if engine.choices is not None:
+                engine.choices.note_clock_read()
         return self.time()
 
     def _create_future(self) -> Any:
@@ -321,6 +329,8 @@ class TracedLoop(ClockedLoop):
         future = context.get("future")
         if "never retrieved" in context.get("message", "") and isinstance(future, TASKS):
             self.records.mark_never_retrieved(future)
+            if self._ties is not None and self.loop.get_exception_handler() is None:
+                return  # `explore` reports it, once
         type(self.loop).call_exception_handler(self.loop, context)
 
     def _close_loop(self) -> None:

@@ -157,8 +157,8 @@ class TracedTask(ExternalTask):
             loop.end_step(actor.word + ACTOR)
             actor.record_failure(error)
             loop.records.add_failure(task, actor)
-            if (watch := watch_of(loop.engine)) and watch.wanted:  # this run is thrown away
-                task._log_traceback = False
+            if watch := watch_of(loop.engine):
+                watch.errors[actor.id] = error
         self.retire(task._result, error)
         for follower in self.followers or ():
             waits_for_this = follower.children and follower.children[-1] is task
