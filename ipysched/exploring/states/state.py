@@ -40,7 +40,7 @@ _FOR_THE_TRACE = {
 # By class, more such fields, and those that `_more_of` gives in another form.
 _LEFT_OUT = {
     "Job": {"before", "after"},
-    "Alarm": {"earlier", "later", "due", "rest", "offered_at"},
+    "Alarm": {"earlier", "later", "due", "remainder", "offered_at"},
     "Actor": {"last_code", "last_base", "stack", "steps"},
     "Dispatch": {"arrivals", "is_idle", "bands", "by_priority"},
     "Sending": {"planned", "ordinal"},
@@ -111,7 +111,12 @@ class State(Walk):
             (*alarms,),
             (*engine.roster.on_close,),
             self.stack_of(engine.host.current_stack()) if running and not running.stack else (),
-            (choices.slack, choices.building, engine.clock.rest, hash((*engine.recorder.names,))),
+            (
+                choices.slack,
+                choices.building,
+                engine.clock.remainder,
+                hash((*engine.recorder.names,)),
+            ),
             (*engine.host.asyncio.unseen(),) if engine.host.asyncio else (),
             more,
         ]
@@ -280,7 +285,7 @@ class _Fields:
         if isinstance(thing, Alarm) and thing.is_set:
             was_offered = thing.offered_at in (-1, len(engine.recorder)), thing.offered_at == -1
             planned = getattr(thing, "planned", thing.due) - thing.due
-            return [thing.due - engine.clock.tick, thing.rest, was_offered, planned]
+            return [thing.due - engine.clock.tick, thing.remainder, was_offered, planned]
         if "TimerHandle" in names or ("Timeout" in names and thing._when is not None):
             loop = thing._loop if "TimerHandle" in names else thing._task and thing._task._loop
             now = loop._traced.time() if hasattr(loop, "_traced") else 0.0
