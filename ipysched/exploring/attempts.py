@@ -19,6 +19,7 @@ from .watch.scope import Scope
 from .watch.tracing import Tracer
 from .watch.watch import Observer, Watch
 
+LAPS_PER_STEP = 20  # of `while` loops, that the budget of steps allows
 REAL = "the run waited for something real, whose timing no schedule can vary"
 
 
@@ -63,7 +64,7 @@ class Outcome:
     has_retried: bool = False
     model_points: int | None = None  # at which the model's own code could have been interrupted
     lost: int = 0  # ticks of slack
-    laps: int = 0  # of the loops of the thread that made the most
+    laps: int = 0  # of its `while` loops
     effort: int = 0  # a measure of how long it took that is the same on every machine
     course: int = 0  # a checksum of the user's instructions
     checks: list[Any] = field(default_factory=list)
@@ -118,6 +119,7 @@ class Runner:
         def prepare(engine: Any) -> None:
             tracer = observer.tracer_for(engine, self.scope) or self.tracer
             chooser.watch = Watch(engine, self.scope, tracer, observer, outcome.sites, self.slack)
+            chooser.watch.most_laps = min(chooser.most_laps, LAPS_PER_STEP * settings.steps)
 
         def build() -> Any:
             returned = settings.model()
@@ -175,7 +177,6 @@ class Runner:
         """Run a schedule once more, and keep the run."""
         follower = Follower(first.chooser.taken)
         follower.spare_steps = first.chooser.spare_steps
-        follower.most_steps = first.chooser.most_steps
         return self.attempt(follower, first.seed, first.sites, observer, keep=True, judge=judge)
 
     def compare(self, first: Outcome, again: Outcome, judged: bool) -> None:
@@ -203,7 +204,7 @@ def _note_parts(outcome: Outcome, watch: Watch) -> None:
     outcome.has_other_chance = watch.footprints.uses_chance
     outcome.has_retried = choices.has_retried
     outcome.model_points = None if choices.model is None else choices.model_points
-    outcome.laps, outcome.course = max(watch.laps.values(), default=0), watch.course
+    outcome.laps, outcome.course = watch.waiting_laps, watch.course
     outcome.effort = watch.accesses + 10 * engine.steps
     outcome.gap = REAL if "real time" in engine.recorder.remarks else watch.gap
 

@@ -61,8 +61,9 @@ def _listed(names: list[str]) -> str:
 
 def _place(actor: Any, is_running: bool) -> str:
     stack, engine = actor.stack, actor.engine
+    frame: Any
     if is_running or (stack is not None and stack is engine.host.current_stack()):
-        frame = sys._getframe()
+        frame = sys._getframe(1)
     elif stack is not None:
         frame = stack.gr_frame or sys._current_frames()[engine.thread]
     else:

@@ -37,11 +37,11 @@ def explore(
 ) -> Exploration:
     """Run a model in the orders that a real system could take, until one fails or none is left.
 
-    A failure is an exception, a blocked end, a proven deadlock, a livelock, or a `check` that raises
-    or returns something false other than None. The check is called after each run, with the Run if
-    it takes an argument. A function that the model returns is a check too. A run that needs more
-    than `steps` steps is inconclusive, and one in which only daemons move for `patience` steps is
-    blocked. An interrupt ends the search, and keeps what it has found.
+    A failure is an exception, a blocked end, a proven deadlock, a livelock, or a `check` that
+    raises or returns something false other than None. The check is called after each run, with the
+    Run if it takes an argument. A function that the model returns is a check too. A run that needs
+    more than `steps` steps is inconclusive, and one in which only daemons move for `patience` steps
+    is blocked. An interrupt ends the search, and keeps what it has found.
 
     With no `runs`, it makes 1,000, and up to 30,000 while a proof is within reach. Threads are
     switched wherever their accesses race; with `preempt`, plain tasklets are too. Threads and

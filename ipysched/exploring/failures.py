@@ -42,8 +42,8 @@ class Reporter:
     def _fails(self, chooser: Follower) -> bool:
         found = self.found
         chooser.spare_steps = found.chooser.spare_steps
-        if found.cut is None and not found.overtime:  # so that one which spins is soon given up
-            chooser.most_steps = 4 * found.steps + 100
+        if found.cut is None and not found.overtime:
+            chooser.keep_near(found.steps, found.laps)
         outcome = self.runner.attempt(chooser, found.seed, found.sites)
         is_same = outcome.fault == found.fault and not _has_spun(chooser)
         if is_same and len(chooser.taken) <= len(found.chooser.taken):
@@ -56,7 +56,7 @@ class Reporter:
             return  # time may pass only where the search has seen that all else spins
         tries = min(SHRINK_RUNS, SHRINK_EFFORT // (found.effort + 1) + 10)
         if not found.has_threads:
-            shrink(found.chooser.taken, self._fails, self.result.covered + 1, tries)
+            shrink(found.chooser.taken, self._fails, max(1, self.result.covered + 1), tries)
             return
         tries = min(tries, THREADS_SHRINK_RUNS)
         without_needless(found.chooser.taken, self._fails, tries)
@@ -100,7 +100,7 @@ class Reporter:
             run = run._amended(loop=ledger.lines)
         elif outcome.has_threads and outcome.chooser.taken and outcome.gap != REAL:
             usual, default = Ledger(), Follower({})
-            default.most_steps = 4 * outcome.steps + 100
+            default.keep_near(outcome.steps, outcome.laps)
             runner.attempt(default, outcome.seed, (), usual, judge=False)
             result.race = race_between(usual, ledger, bool(outcome.sites))
             run = run if result.race is None else marked(run, result.race)

@@ -54,7 +54,7 @@ class _Pending(NamedTuple):
 
 
 def tracer_with_lines(engine: Engine, scope: Scope) -> Tracer:
-    """Return a tracer that records the user's lines, and those of libraries where threads switch."""
+    """Return a tracer that records the user's lines, and a library's where threads switch."""
     lines = Lines(engine)
 
     def hear(frame: FrameType) -> None:

@@ -48,7 +48,7 @@ class Sampler:
     def sample(
         self, seed: int, varies_seed: bool, sites: Lessons, size: Size, most: int
     ) -> tuple[Outcome | None, int]:
-        """Make at most so many runs. Return the last if it was made here, and how many they were."""
+        """Make at most so many runs. Return the last if it was made here, and their number."""
         if self.executor is None:
             return run_at_random(self.runner, self._draw(seed, varies_seed), sites, size), 1
         while len(self.calls) < IN_FLIGHT:

@@ -1,4 +1,4 @@
-"""One search: it makes the graph's moves, with random runs between them, until there is a verdict."""
+"""One search: it makes the graph's moves, and some random runs, until there is a verdict."""
 
 import sys
 from concurrent.futures import Executor
@@ -8,7 +8,7 @@ from typing import Any
 from ..trace.text import clock_text
 from ..trials.trial import trial
 from ..views.progress import Progress
-from .attempts import Outcome, Runner, not_repeatable
+from .attempts import REAL, Outcome, Runner, not_repeatable
 from .endless import Lap, Stopper
 from .exploration import Exploration
 from .failures import Reporter
@@ -113,14 +113,14 @@ class Search:
         if not IN_ORDER_FIRST <= done < LEAST_RUNS:
             return False
         is_wide = done + len(graph.moves) > min(self.runs or LEAST_RUNS, LEAST_RUNS)
-        return done % 4 > 0 if is_wide else not self.runner.shows_run and done % 8 == 0
+        return done % 4 > 0 if is_wide else not self.runner.shows_run and done % 16 == 0
 
     # Runs.
 
     def _make_move(self) -> None:
         graph, result, is_first = self.graph, self.result, not self.result.runs
         move = graph.moves.popleft()
-        if not self.has_real_code and not self.has_threads and not self.has_drawn:
+        if not (self.has_real_code or self.has_threads or self.has_drawn or graph.meetings):
             edges = [edge.picks for edge in move.node.path()] + [move.picks]
             result.covered = sum(map(bool, (pick for picks in edges for pick in picks))) - 1
         room = (self.runs or MOST_RUNS) - result.runs
@@ -128,6 +128,8 @@ class Search:
         guide = Guide(graph, move, self.readers, room, grace)
         outcome = self.runner.attempt(guide, self.seed, graph.basis, guide, keep=is_first)
         move.node.pending -= 1
+        if guide.has_met and outcome.gap != REAL:
+            outcome.gap = guide.gap
         if outcome.cut == ENOUGH.reason:
             outcome.cut = None
         else:
@@ -151,6 +153,7 @@ class Search:
         if outcome is None:
             self._step()
         else:
+            outcome.gap *= outcome.gap == REAL  # a proof does not rest on this run
             self._count(outcome, may_be_cut=not self.has_drawn)
 
     def _step(self) -> None:

@@ -13,6 +13,7 @@ from ..stdlib.names import callers
 from ..trace.places import PACKAGE, describe_place
 from ..trace.text import clock_text
 from .replay import Mark, digest, mark_of
+from .watch.watch import LAPS
 
 Plan = dict[int, int]  # the option to take at each position where it is not the default
 OF_ACTORS = ("band", "worker", "switch")  # the kinds of choice whose options are actors
@@ -31,6 +32,7 @@ class Follower:
     horizon = sys.maxsize  # from this position on, it keeps to the default order
     spare_steps = 0  # that it may waste, on top of the budget
     most_steps = sys.maxsize  # that its run may take, whatever the budget
+    most_laps = sys.maxsize  # the same, for the laps of its `while` loops
     watch: Any  # its run's
 
     def __init__(self, plan: Plan) -> None:
@@ -40,6 +42,10 @@ class Follower:
         self.whats: list[str] = []
         self.widths: list[int] = []
         self.sites: list[int] = []
+
+    def keep_near(self, steps: int, laps: int) -> None:
+        """Have its run cut short if it gets much longer than this, as one that spins would."""
+        self.most_steps, self.most_laps = 4 * steps + 100, 4 * (laps + LAPS)
 
     def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
         return min(self.plan[position], len(options) - 1) if position in self.plan else 0
@@ -109,7 +115,7 @@ class Walk(Follower):
         super().__init__({})
         self.random = random.random
         self.spare_steps = self.horizon = 2 * max(size) + 100
-        self.most_steps = 4 * self.horizon
+        self.most_steps, self.most_laps = 4 * self.horizon, self.horizon + 4 * LAPS
 
     def pick(self, position: int, what: str, options: Sequence[Any]) -> int:
         if what == "spin":  # only the graph can tell that all else spins

@@ -67,6 +67,7 @@ class Choices:
         # For each actor that has let others go at an operation: () if that is still to be done, or
         # else what it has given. Compiled code has no frames in which `explore` could see that.
         self.results: dict[Actor, tuple[Any, ...]] = {}
+        self.is_within = False  # at the last operation, one of the actor's band could take over
         self.watch: Any = None  # under `explore`, it is told of threads
         # Is called between steps, with the actor that could go on or the dispatcher that is next.
         self.on_turn: Callable[[Any, Any], None] | None = None
@@ -161,7 +162,7 @@ class Choices:
             if self.model_points >= self.most_model_points:
                 return None
             self.model_points += 1
-        self.results[me] = result
+        self.results[me], self.is_within = result, within
         if self.between_steps(me, None):
             self._stand(me, within)
             return kinds.STAND, None
@@ -193,10 +194,15 @@ class Choices:
         if dispatch.is_pool and dispatch not in self.engine.agenda:
             dispatch.join_agenda()
 
+    def is_open_to_band(self, running: Actor) -> bool:
+        """Say whether all who are ready in the highest band could go on, at this operation."""
+        highest = running.dispatch.highest_queue()
+        return self.is_within and running.can_wait and (highest is None or highest is running.band)
+
     def report_turn(self, running: Actor) -> None:
         """Say that a step could end here, though nobody else could go on."""
         if self.on_turn is not None:
-            self.results[running] = ()
+            self.results[running], self.is_within = (), False
             self.on_turn(running, None)
 
     def between_steps(self, running: Actor | None, first: Dispatch | None) -> bool:

@@ -1,10 +1,10 @@
 """The states that runs have met, the steps between them, and the moves that are still to be tried.
 
 Equivalent orders are merged by dynamic partial-order reduction, after Flanagan and Godefroid. Only
-one actor is tried from a new node. Each access is then carried backwards along every edge that leads
-to it. Where it meets a step that it conflicts with, and that need not come first, another actor is
-tried from there. A node keeps the accesses that have reached it, so a run that comes to a known
-state is compared with all that can follow that state.
+one actor is tried from a new node. Each access is then carried backwards along every edge that
+leads to it. Where it meets a step that it conflicts with, and that need not come first, another
+actor is tried from there. A node keeps the accesses that have reached it, so a run that comes to a
+known state is compared with all that can follow that state.
 """
 
 from __future__ import annotations
@@ -49,8 +49,8 @@ class Touch(NamedTuple):
     is_late: bool  # the step may have woken somebody already
 
 
-# An access that lies ahead: its place, whether it writes, its site, the locks held, the actors whose
-# next steps come before it, and whether it is in the very next step of its own.
+# An access that lies ahead: its place, whether it writes, its site, the locks held, the actors
+# whose next steps come before it, and whether it is in the very next step of its own.
 Ahead = tuple[Key, bool, int, Locks, Actors, bool]
 
 

@@ -7,9 +7,11 @@ from typing import Any
 
 from ...trace.places import describe_place
 from ...trace.stops import Stop
+from ...trace.text import error_text
 from ..races.places import EVERYTHING, Places
 from ..states.frames import Incomparable
 from ..states.state import State
+from ..states.walk import TooLarge
 from ..strategies import OF_ACTORS, Follower
 from ..watch.footprints import SHAPE, Touches
 from ..watch.layouts import is_lock
@@ -89,7 +91,7 @@ class Leader(Follower, Observer):
             ready.setdefault(bit_of(party_of(actor)), actor)
         # Until there is a choice, every run is the same, unless it goes round and round.
         self.is_under_way |= len(ready) > 1 or bool(engine.clock.latest or watch.waiting_laps)
-        self.is_under_way |= engine.steps > LONG_STRETCH
+        self.is_under_way |= engine.steps > LONG_STRETCH or watch.choices.is_real_code
         return ready if self.is_under_way else None
 
     def _arrive(self, ready: dict[Actors, Any], running: Any, first: Any) -> None:
@@ -126,6 +128,7 @@ class Guide(Leader):
         self.stretch = 0  # nodes since the last at which there was a choice
         self.spin_began = 0, 0  # the tick, and the count of laps then
         self.has_met = False  # a known state
+        self.gap = ""  # that the watch had found by then
         self.has_gone_round = False  # the running actor, since it was last switched out
         self.has_stopped = False  # its run, short of an end
         self.strayed = ""  # how the same choices have led somewhere else
@@ -181,7 +184,7 @@ class Guide(Leader):
         tick, laps = self.watch.engine.clock.tick, self.watch.waiting_laps
         if self.spin_began[0] != tick:
             self.spin_began = tick, laps
-        return laps - self.spin_began[1] > LONG_SPIN
+        return bool(laps - self.spin_began[1] > LONG_SPIN)
 
     def _tidy_up(self, what: str) -> int:
         """The rest is known. Only get to the end soon, so that the program can tidy up."""
@@ -265,9 +268,11 @@ class Guide(Leader):
         self._close(edge, running, free)
         if len(graph.moves) > self.room:
             graph.is_complete = False
-        if not graph.is_complete or graph.is_outdated:
+        if not graph.is_complete or graph.basis.merges != graph.lessons.merges:
             graph.add_edge(edge)
             self._leave_graph()
+            if graph.meetings or not self.grace:  # it may never end
+                self.has_met, self.grace = True, self.turns + max(self.grace, LONG_STRETCH)
             return
         digest, order = self._read_state(len(ready), running, first, merges)
         if (known := graph.states.get(digest)) is not None:
@@ -295,7 +300,7 @@ class Guide(Leader):
         if actor.is_async or not actor.can_wait or actor.external is not None:
             return False
         if actor not in self.watch.threads and actor.call is not None:
-            return actor.dispatch.hooks.is_passive and self.watch.footprints.sees(actor.call[0])
+            return self.watch.footprints.sees(actor.call[0]) and bool(actor.dispatch.is_serial)
         return bool(actor.dispatch.hooks.is_passive and actor.dispatch.seats is None)
 
     def _close(self, edge: Edge, running: Any, free: Actors) -> None:
@@ -318,12 +323,10 @@ class Guide(Leader):
         graph.meetings += 1
         graph.add_edge(edge)
         if known is edge.source or known in (each.source for each in edge.source.path()):
-            graph.try_actors(
-                edge.source, edge.source.free
-            )  # the others must not be put off for ever
+            graph.try_actors(edge.source, edge.source.free)  # or some might never have a turn
         self._leave_graph()
         self.has_met, self.spin_began = True, (0, self.turns)
-        self.grace += self.turns
+        self.grace, self.gap = self.grace + self.turns, self.watch.gap
 
     def _read_state(
         self, ready: int, running: Any, first: Any, merges: bool
@@ -344,9 +347,10 @@ class Guide(Leader):
                 raise Incomparable("what unwatched accesses have done")
             state = State(watch.engine, self.readers, merges, graph.basis.is_timed)
             return state.read(running, first, self.places, ((*self.opening,), *self.checks))
-        except Incomparable as why:
-            graph.incomparable[str(why)] = graph.incomparable.get(str(why), 0) + 1
-            graph.readings += READINGS_PER_MEETING * ("values" in str(why))  # which took long
+        except Exception as error:  # the program's objects may be in any condition
+            why = str(error) if type(error) is Incomparable else error_text(error)
+            graph.incomparable[why] = graph.incomparable.get(why, 0) + 1
+            graph.readings += READINGS_PER_MEETING * (type(error) is TooLarge)
             return b"", []
 
     def end(self) -> None:

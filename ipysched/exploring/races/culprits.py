@@ -1,4 +1,4 @@
-"""Names two accesses that race, and that a failing schedule has in another order than the default."""
+"""Names two accesses that race, and that a failing schedule has turned round."""
 
 import queue
 import threading

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from ...host.patches import TOOL, role_of
 from ...trace.places import PACKAGE, is_users
 from ..watch import tracing
-from ..watch.bytecode import NULL, action_of, count_variables, depths_of, operands
+from ..watch.bytecode import FINAL, NULL, action_of, count_variables, depths_of, operands
 from ..watch.footprints import lookup
 from ..watch.layouts import compiled_base, is_ours
 
@@ -69,10 +69,9 @@ def _spots(code: CodeType) -> dict[int, Spot]:
         each.opname == "RAISE_VARARGS" and not each.arg for each in instructions
     )
     spots: dict[int, Spot] = {}
-    start, is_handling, spot = 0, False, None
+    start, spot, handling = 0, None, _in_handlers(code, instructions) if reraises else set()
     ends = [each.offset for each in instructions[1:]] + [len(code.co_code)]
     for each, end in zip(instructions, ends, strict=True):
-        is_handling |= each.opname == "PUSH_EXC_INFO"
         if each.opname == "EXTENDED_ARG":
             continue
         # Python 3.11 calls in two instructions, and either may be the one that does it.
@@ -80,10 +79,30 @@ def _spots(code: CodeType) -> dict[int, Spot]:
             action = action_of(each) or ("", 0)
             arguments = action[1] if action[0].startswith("call") else 0
             top = variables + depths.get(each.offset, 0)
-            spot = Spot(each.offset, each.opname, top, arguments, reraises and is_handling)
+            spot = Spot(each.offset, each.opname, top, arguments, each.offset in handling)
         spots |= dict.fromkeys(range(start, end, 2), spot)
         start = end
     return spots
+
+
+def _in_handlers(code: CodeType, instructions: list[dis.Instruction]) -> set[int]:
+    """Return the offsets at which an exception is being handled."""
+    index = {each.offset: number for number, each in enumerate(instructions)}
+    entries = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
+    todo = [(each.offset, 0) for each in instructions if each.opname == "PUSH_EXC_INFO"]
+    found: set[int] = set()
+    for offset, depth in todo:  # which grows
+        each = instructions[index[offset]]
+        depth += (each.opname == "PUSH_EXC_INFO") - (each.opname == "POP_EXCEPT")
+        if depth and offset not in found:
+            found.add(offset)
+            todo += [
+                (entry.target, depth) for entry in entries if entry.start <= offset < entry.end
+            ]
+            todo += [(each.argval, depth)] * (each.opcode in dis.hasjrel)
+            if each.opname not in FINAL:
+                todo.append((instructions[index[offset] + 1].offset, depth))
+    return found
 
 
 def frames_of(frame: FrameType | None) -> Iterator[tuple[FrameType, int, list[Any]]]:
@@ -154,6 +173,8 @@ def _is_python(function: Any) -> bool:
     kind = type(function)
     if kind in (MethodType, partial):
         return _is_python(function.__func__ if kind is MethodType else function.func)
+    if not callable(function):  # while a method is called, its `self` is put in its place
+        return True
     if isinstance(function, type):
         return compiled_base(function) is object
     return kind is FunctionType or type(lookup(kind, "__call__")) in (FunctionType, staticmethod)
@@ -174,7 +195,7 @@ def _is_plain(iterator: Any) -> bool:
         return False
     if kind not in (map, filter, enumerate):
         return kind.__module__ != "itertools"
-    parts = get_referents(iterator)
+    parts: Any = get_referents(iterator)
     if kind is map:
         parts = next(each for each in parts if type(each) is tuple)
     return (

@@ -10,6 +10,7 @@ from _queue import SimpleQueue
 from _thread import LockType, RLock
 from contextvars import ContextVar
 from gc import get_referents
+from itertools import filterfalse
 from operator import attrgetter
 from types import FrameType, GeneratorType, MemberDescriptorType
 from typing import Any
@@ -21,6 +22,7 @@ from ...kernel.checks import TICKS
 from ...kernel.clock import Alarm
 from ...kernel.dispatch import Dispatch
 from ...kernel.jobs import Job, JobQueue
+from ...sync.rwlock import RWLock
 from ...trace.places import PLUMBING
 from ..races.places import Places
 from ..watch.bytecode import NULL
@@ -45,13 +47,14 @@ _LEFT_OUT = {
     "Dispatch": {"arrivals", "is_idle", "bands", "by_priority"},
     "Sending": {"planned", "ordinal"},
     "Gate": {"_name", "thing", "length", "ages"},
+    "RWLock": {"_tickets"},
     "Mutex": {"seen"},
     "Pool": {"workers"},
     "SimulatedThread": {"stack"},
     "ExternalTask": {"due", "wait_word", "maker", "children", "followers", "wake_recorded"},
     "ExternalScheduler": {
         "epoch", "_real_select", "_jump", "_sleepers", "_queued_by", "_observers", "_selector",
-        "_callers_wait", "next_wait",
+        "next_wait",
     },
     "Ties": {"choices", "tick_of", "setters"},
     # Python's own.
@@ -67,6 +70,7 @@ _LEFT_OUT = {
 }  # fmt: skip
 _FOR_POLICIES = {"ready_since", "ticks_worked", "part_began", "worker", "changes", "last_rank"}
 _WHERE_IT_STANDS = {"queue", "has_worker", "band"}
+_IN_ITS_RESULT = {"value", "granted"}
 _OF_A_LOOP = "_ready", "_stopping", "_closed", "_default_executor", "_exception_handler", "_traced"
 _OF_A_FUTURE = "_state", "_result", "_exception", "_callbacks", "_log_traceback", "_cancel_message"
 _OF_A_TASK = "_coro", "_fut_waiter", "_must_cancel"
@@ -87,20 +91,22 @@ class State(Walk):
         self.is_unordered = is_unordered
         self.is_timed = is_timed  # the clock itself counts
         self.threads = sys._current_frames() if engine.has_threads else {}
+        self.threads.pop(threading.get_ident(), None)  # which would keep this object alive
         self.stacks: set[int] = set()  # the ids of those that have been read
 
     def read(self, running: Any, first: Any, places: Places, more: Any) -> tuple[bytes, list[int]]:
-        """Return the state's digest, and the numbers that `places` has for its objects, in order."""
+        """Return the state's digest, and the numbers that `places` has for its objects."""
         engine, choices, world = self.engine, self.choices, self.world
         if engine.host.standing or engine.host.ring is not None:
             raise Incomparable("the state of Stackless's scheduler")
+        self.is_unordered = self.is_unordered or self._is_open_band(running)
         alarms = sorted(engine.clock.alarms(), key=attrgetter("due"))
         if self.is_unordered:
             alarms.sort(key=lambda alarm: (alarm.due, alarm.name))
         turns = [running, first, *engine.resuming, *engine.agenda]
         roots = [
             (*engine.roster.tasks,),
-            (*(each for each in turns if each is not None and not self.stands_anywhere(each)),),
+            (*filterfalse(self.stands_anywhere, filter(None, turns)),),
             (
                 *(
                     each
@@ -118,7 +124,7 @@ class State(Walk):
                 hash((*engine.recorder.names,)),
             ),
             (*engine.host.asyncio.unseen(),) if engine.host.asyncio else (),
-            more,
+            (self.is_unordered, more),
         ]
         if world is not None:
             roots += (*sorted(world.unseen),), world.thread_numbers, world.pool_numbers
@@ -134,6 +140,15 @@ class State(Walk):
         text.append(engine.clock.tick if self.is_timed else None)
         return digest_of(text), [each for each in numbers if type(each) is int]
 
+    def _is_open_band(self, running: Any) -> bool:
+        """Say whether plain tasklets have one worker, which any of the highest band may get now."""
+        engine = self.engine
+        main = engine.roster.main
+        is_plain = main.is_serial and main.free and not (main.has_agents or main.favoured)
+        if not is_plain or main.chosen or len(engine.recorder.dispatchers) > 1 or engine.resuming:
+            return False
+        return running is None or self.choices.is_open_to_band(running)
+
     def stands_anywhere(self, actor_or_dispatch: Any) -> bool:
         """Say whether it makes no difference where a ready actor stands, or a dispatcher's."""
         dispatch = getattr(actor_or_dispatch, "dispatch", actor_or_dispatch)
@@ -147,7 +162,7 @@ class State(Walk):
             return ()
         self.stacks.add(id(stack))
         if stack is self.engine.host.current_stack():
-            innermost = sys._getframe()
+            innermost = sys._getframe(1)
         elif type(stack) is ThreadStack:
             innermost = self.threads[stack.ident]
         else:  # a greenlet has no frame of its own while its thread waits for the baton on it
@@ -185,7 +200,7 @@ class State(Walk):
             return State._read_generator
         if kind is ContextVar:
             return State._read_variable
-        if is_ours(kind) and names & _AMBIENT:
+        if is_ours(kind) and (names & _AMBIENT or ".exploring." in kind.__module__):
             return lambda state, thing: (kind.__name__, ())
         if issubclass(kind, JobQueue):
             return lambda state, queue: ("queue", [getattr(queue, "owner", None), *queue])
@@ -193,7 +208,7 @@ class State(Walk):
             return State._read_simple_queue
         if is_plumbing(kind) and "BaseEventLoop" in names:
             return State._read_loop
-        if is_plumbing(kind) and hasattr(kind, "get_loop"):
+        if is_plumbing(kind) and hasattr(kind, "_asyncio_future_blocking"):
             return State._read_future
         if is_plumbing(kind) and issubclass(kind, threading.local):
             return refusal(kind)
@@ -248,8 +263,8 @@ class _Fields:
         for base in kind.__mro__:
             fields.update(getattr(base, "__mypyc_attrs__", ()))
             for name, value in vars(base).items():
-                is_default = name in getattr(base, "__annotations__", ()) and is_ours(base)
-                if type(value) is MemberDescriptorType or (is_default and not callable(value)):
+                is_default = is_ours(base) and not (callable(value) or hasattr(value, "__get__"))
+                if is_default or type(value) is MemberDescriptorType:
                     fields.add(name)
         self.fields = {name for name in fields if not name.startswith("__")}
         if package_of(kind) == "ipysched" or "Resource" in names:
@@ -261,18 +276,22 @@ class _Fields:
         own = own_dict(thing)
         if own is not None:  # this is what an access to an attribute touches
             state.number(own)
-        dispatch = thing if isinstance(thing, Dispatch) else self.is_job and thing.actor.dispatch
+        dispatch: Any = (
+            thing if isinstance(thing, Dispatch) else self.is_job and thing.actor.dispatch
+        )
         is_passive = bool(dispatch and dispatch.hooks.is_passive and dispatch.seats is None)
         stands_anywhere = bool(dispatch and state.stands_anywhere(dispatch))
         if dispatch is thing and stands_anywhere:
             return ("dispatcher", thing.id, thing.workers), ()
         if "Source" in self.names or (dispatch and not is_passive):
             state.is_timed = True  # it keeps times of its own
-        key = is_passive, stands_anywhere, *(own or ())
+        is_at_operation = self.is_job and (thing in state.choices.results or _has_ticket(thing))
+        key = is_passive, stands_anywhere, is_at_operation, *(own or ())
         if (found := self.lists.get(key)) is None:
             names = self.fields.union(own or ()) - self.left_out
             names -= _FOR_POLICIES if is_passive else set()
             names -= _WHERE_IT_STANDS if stands_anywhere else set()
+            names -= _IN_ITS_RESULT if is_at_operation else set()
             found = self.lists[key] = (ordered := (*sorted(names),)), hash(ordered)
         parts = [self.kind, *(_field(thing, own, name) for name in found[0])]
         return found[1], parts + self._more_of(state, thing)
@@ -290,12 +309,21 @@ class _Fields:
             loop = thing._loop if "TimerHandle" in names else thing._task and thing._task._loop
             now = loop._traced.time() if hasattr(loop, "_traced") else 0.0
             return [round((thing._when - now) * TICKS, -2) if thing._when < 1e200 else None]
+        if "RWLock" in names:  # only the order of the waiters' tickets matters
+            queues = getattr(thing, "_queues", {}).values()
+            return sorted((each for queue in queues for each in queue), key=attrgetter("value"))
         if "ThreadPoolExecutor" in names:
             return sorted(thing._threads, key=attrgetter("name"))
         return [thing._started._flag] if "Thread" in names else []
 
 
+def _has_ticket(job: Any) -> bool:
+    return isinstance(getattr(getattr(job, "waiting", None), "owner", None), RWLock)
+
+
 def _field(thing: Any, own: dict[str, Any] | None, name: str) -> Any:
-    if own is not None and name in own:
-        return own[name]
-    return getattr(thing, name, NULL)
+    value = own[name] if own is not None and name in own else getattr(thing, name, NULL)
+    # Some wait queues are made when they are first needed, so an empty one is as good as none.
+    if name == "_queues" and type(value) is list:
+        return (*(each or None for each in value),)
+    return value or None if name == "joiners" else value

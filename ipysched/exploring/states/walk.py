@@ -55,6 +55,11 @@ _TRANSPARENT = {
     "coroutine_wrapper", "FutureIter", "TaskStepMethWrapper", "callable_iterator", "map",
 }  # fmt: skip
 
+
+class TooLarge(Incomparable):
+    """It has taken long to find that out."""
+
+
 _codes: dict[int, tuple[CodeType, int]] = {}
 _numbers: dict[tuple[str, CodeType], int] = {}
 
@@ -109,7 +114,7 @@ class Walk:
                 write((label, len(parts)))
                 roots += parts
                 if len(roots) > MOST:
-                    raise Incomparable(f"more than {MOST:,} values")
+                    raise TooLarge(f"more than {MOST:,} values")
         for place in addresses:  # these differ from run to run, and may even change places
             number = text[place]
             text[place] = {"at": self.idents.get(number, numbers.get(number, number))}
@@ -134,7 +139,7 @@ class Walk:
 
         return read
 
-    def reader_for_compiled(self, kind: type) -> Reader:
+    def reader_for_compiled(self, kind: Any) -> Reader:
         name = kind.__name__
         if kind in _READERS:
             return _READERS[kind]
@@ -147,10 +152,12 @@ class Walk:
                 name,
                 [getattr(thing, "__name__", None)] * (kind is not object),
             )
+        if name == "_lru_cache_wrapper":
+            return _read_cache
         if name in _TRANSPARENT:
             return lambda walk, thing: (name, get_referents(thing))
         if kind in (int, float, str, bytes, tuple):
-            return lambda walk, thing: (name, kind.__getnewargs__(thing))  # type: ignore[attr-defined]
+            return lambda walk, thing: (name, kind.__getnewargs__(thing))
         if kind.__module__ in _PICKLED or kind.__module__ == "time":
             return _read_pickled
         if kind.__module__ == "numpy" and hasattr(kind, "tobytes"):
@@ -223,11 +230,11 @@ def _read_generator(prefix: str, walk: Walk, generator: Any) -> Reading:
 
 
 def _read_pickled(walk: Walk, thing: Any) -> Reading:
-    kind = compiled_base(type(thing))
+    kind: Any = compiled_base(type(thing))
     if kind.__name__ == "count":
         return repr(thing), ()
     if kind.__name__ == "Random":
-        return hash(kind.getstate(thing)), ()  # type: ignore[attr-defined]
+        return hash(kind.getstate(thing)), ()
     if kind in (re.Pattern, re.Match):
         return repr(thing), [thing.pattern if kind is re.Pattern else thing.string]
     if kind.__module__ == "itertools" and "__reduce__" not in vars(kind):
@@ -247,6 +254,13 @@ def _read_array(walk: Walk, array: Any) -> Reading:
     base = array.base
     offset = array.ctypes.data - base.ctypes.data if hasattr(base, "ctypes") else None
     return (array.dtype.str, array.shape, array.strides, offset, array.tobytes()), [base]
+
+
+def _read_cache(walk: Walk, cached: Any) -> Reading:
+    info = cached.cache_info()
+    if info.maxsize is not None and info.currsize > 1:  # the order of their use is hidden
+        return refusal(type(cached))(walk, cached)
+    return (*info,), get_referents(cached)
 
 
 def _read_weak(walk: Walk, reference: Any) -> Reading:

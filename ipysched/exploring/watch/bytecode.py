@@ -76,7 +76,7 @@ _ACTIONS = {
     },
 }  # fmt: skip
 _TABLE = {name: (action, n) for action, names in _ACTIONS.items() for name, n in names.items()}
-_FINAL = (
+FINAL = (
     "RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE", "JUMP_FORWARD", "JUMP_BACKWARD",
     "JUMP_BACKWARD_NO_INTERRUPT",
 )  # fmt: skip
@@ -122,7 +122,7 @@ def depths_of(code: CodeType, instructions: list[dis.Instruction]) -> dict[int, 
         depths[offset], each = depth, instructions[index[offset]]
         if each.opcode in dis.hasjrel:
             todo.append((each.argval, depth + dis.stack_effect(each.opcode, each.arg, jump=True)))
-        if each.opname not in _FINAL:
+        if each.opname not in FINAL:
             effect = dis.stack_effect(each.opcode, each.arg, jump=False)
             todo.append((instructions[index[offset] + 1].offset, depth + effect))
     return depths
@@ -184,7 +184,7 @@ _LOCALS = _find_locals(object()) - 1 if KNOWN else 0
 def words_in(frame: FrameType, slots: range) -> list[int]:
     """Return the addresses in some slots of a frame. One that is empty has 3 or less."""
     start = _memory[id(frame) // _WORD + _FRAME] // _WORD + _LOCALS
-    return _memory[start + slots.start : start + slots.stop]  # type: ignore[no-any-return]
+    return _memory[start + slots.start : start + slots.stop]
 
 
 def operands(frame: FrameType, slots: range) -> list[Any]:

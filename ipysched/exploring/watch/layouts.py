@@ -2,15 +2,22 @@
 
 import sys
 from _thread import LockType, RLock
+from collections.abc import Callable
 from functools import lru_cache
 from types import BuiltinFunctionType, MemberDescriptorType
-from typing import Any
+from typing import Any, TypeVar
 
 from ...trace.places import is_users
 
 _HEAP_TYPE, _IMMUTABLE = 1 << 9, 1 << 8
 _WORD = tuple.__itemsize__
 _PLUMBING = "threading", "queue", "asyncio", "concurrent", "_asyncio", "_queue", "_thread"
+T = TypeVar("T")
+
+
+def _by_class(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Keep the answers for the latest classes. A model may make new ones in each run."""
+    return lru_cache(maxsize=1024)(function)
 
 
 def package_of(thing: Any) -> str:
@@ -20,13 +27,13 @@ def package_of(thing: Any) -> str:
     return "" if isinstance(file, str) and is_users(file) else module.partition(".")[0]
 
 
-@lru_cache(maxsize=1024)
+@_by_class
 def is_ours(kind: type) -> bool:
     """Say whether a class is the scheduler's, or is made from one that is."""
     return any(package_of(base) == "ipysched" for base in kind.__mro__)
 
 
-@lru_cache(maxsize=1024)
+@_by_class
 def is_plumbing(kind: type) -> bool:
     """Say whether a class is one of Python's own for concurrency, or is made from one that is."""
     return any(package_of(base) in _PLUMBING for base in kind.__mro__)
@@ -42,7 +49,7 @@ def slots_of(kind: type) -> list[Any]:
     return [each for each in members if type(each) is MemberDescriptorType]
 
 
-@lru_cache(maxsize=1024)
+@_by_class
 def compiled_base(kind: Any) -> type:
     """Return the nearest class that is written in C. All else is in slots or in the `__dict__`."""
     while kind.__flags__ & _HEAP_TYPE and not kind.__flags__ & _IMMUTABLE:

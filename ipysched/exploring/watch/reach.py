@@ -337,12 +337,9 @@ class Reach(Calls):
 
     def _foreign(self, thing: Any, write: bool, unsplit: bool) -> Touches:
         """It is a compiled library's, such as a file or an array."""
-        kind = type(thing)
-        base = compiled_base(kind)
-        if base.__hash__ not in (None, object.__hash__) or callable(
-            thing
-        ):  # a value, or a function
-            return []
+        base: Any = compiled_base(type(thing))
+        if base.__hash__ not in (None, object.__hash__) or callable(thing):
+            return []  # a value, or a function
         if package_of(base) == "numpy":  # a view shares the memory of its base
             while isinstance(getattr(thing, "base", None), base):
                 thing = thing.base

@@ -108,7 +108,9 @@ class Watch:
         self.has_unwatched_threads = False  # real ones run the program's code
         self.errors: dict[int, BaseException] = {}  # by id, of the tasks and calls that have failed
         self.laps: Counter[Any] = Counter()
-        self.waiting_laps = self.points = self.accesses = 0
+        self.waiting_laps = 0  # of the loops that are no `for`
+        self.most_laps = sys.maxsize  # of those, before the run is cut short
+        self.points = self.accesses = 0
         self.course = 0  # a checksum of the user's instructions that have run
         self.unfollow: Callable[[], object] = tuple  # undoes `follow`
         self.gap = ""
@@ -326,6 +328,8 @@ class Watch:
         self.observer.lap(kind)
         if self.laps[me] % LAPS or not me.can_wait:
             return
+        if self.waiting_laps > self.most_laps:
+            self.engine.halt(Stop("paused", "budget", (self.engine.budget.limits.steps,)))
         if self._has_rivals(me) and self._is_free(me, frame):
             if me.is_async:
                 self._suspend(frame, api.blocking, me, _give_way, me)
@@ -345,13 +349,9 @@ class Watch:
 
     def _go_round_alone(self, me: Any, frame: FrameType) -> None:
         """Nobody can interrupt the loop, but the search must see if it never ends."""
-        engine, limit = self.engine, self.engine.budget.limits.steps
         self.choices.report_turn(me)
-        stop = engine.stop
-        if stop is None and limit is not None and self.waiting_laps > LAPS * limit:
-            stop = Stop("paused", "budget", (limit,))
-        if stop is not None:
-            self._suspend(frame, engine.host.freeze, stop)
+        if self.engine.stop is not None:
+            self._suspend(frame, self.engine.host.freeze, self.engine.stop)
 
     def _suspend(self, frame: FrameType, function: Callable[..., Any], *args: Any) -> None:
         try:
