@@ -59,9 +59,19 @@ def _parser() -> argparse.ArgumentParser:
     explore.add_argument("--until", type=float, metavar="TIME", help="stop each run at this time")
     explore.add_argument("--steps", type=int, metavar="N", help="the budget of one run")
     explore.add_argument(
-        "--trace", action="append", metavar="PACKAGE", help="switch threads inside this package too"
+        "--trace",
+        action="append",
+        metavar="PACKAGE",
+        help="watch this tool as a library is watched",
     )
     explore.add_argument("--preempt", action="store_true", help="switch tasklets as threads are")
+    explore.add_argument(
+        "--slack", type=float, metavar="SECONDS", help="the time that slow code may lose in a run"
+    )
+    explore.add_argument("--endless", action="store_true", help="it is meant to run for ever")
+    explore.add_argument(
+        "--starvation", action="store_true", help="fail a cycle even if it could be left"
+    )
     explore.add_argument("--replay", metavar="TOKEN", help="run the one schedule that this names")
     for command in run, explore:
         command.add_argument(

@@ -1,12 +1,16 @@
 """A whole program as a model, for `ipysched explore`."""
 
 import builtins
+import logging
+import os
 import sys
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
+from ..host.patches import for_real
 from ..kernel.sites import BASES
+from ..stdlib.exits import await_other_threads, collect_exit_functions
 from ..stdlib.main_thread import as_main_thread
 from ..tasklets import spawn
 from ..trace.places import is_users
@@ -24,24 +28,60 @@ def become_main(program: Path, arguments: list[str]) -> ModuleType:
 
 
 class Program:
-    """Each call starts it afresh, and its own modules are imported again."""
+    """Each call starts it as a new process would, as far as one process can.
+
+    Its own modules are imported again, and Python's settings are put back. With `afresh`, so are
+    the libraries that are written in Python, which takes longer.
+    """
 
     def __init__(self, path: Path, arguments: list[str]) -> None:
         self.path, self.arguments = path.absolute(), arguments
         self.code = compile(path.read_bytes(), self.path, "exec", dont_inherit=True)
-        self.modules = {*sys.modules}
+        self.afresh = False
+        self.own_modules = {*sys.modules}
+        self.kept = {*sys.modules}  # those, and the libraries that the program has imported
+        self.search_path, self.folder, self.environment = [*sys.path], os.getcwd(), {**os.environ}
+        self.loggers = {*logging.root.manager.loggerDict}
 
     def __call__(self) -> None:
-        for name in sys.modules.keys() - self.modules:
-            file = vars(sys.modules[name]).get("__file__")
-            if isinstance(file, str) and file.endswith(".py") and is_users(file):
-                del sys.modules[name]
-            else:
-                self.modules.add(name)
+        self._forget_modules()
+        self._reset_logging()
+        sys.path[:] = self.search_path
+        os.chdir(self.folder)
+        if os.environ != self.environment:
+            os.environ.clear()
+            os.environ.update(self.environment)
         module = become_main(self.path, self.arguments)
         as_main_thread(spawn(self._main, module, name="MainThread")._task)
 
+    def _forget_modules(self) -> None:
+        names = sys.modules.keys() - (self.own_modules if self.afresh else self.kept)
+        files = {
+            name: str(getattr(sys.modules[name], "__dict__", {}).get("__file__")) for name in names
+        }
+        lasting = {"ipysched", *sys.stdlib_module_names}
+        lasting |= {
+            _package(name) for name, file in files.items() if file.endswith((".so", ".pyd"))
+        }
+        for name, file in files.items():
+            is_forgotten = is_users(file) or (self.afresh and _package(name) not in lasting)
+            if file.endswith(".py") and is_forgotten:
+                del sys.modules[name]
+            else:
+                self.kept.add(name)
+
+    def _reset_logging(self) -> None:
+        """A library's own logger was set up as that was imported, which happens only once."""
+        loggers = logging.root.manager.loggerDict
+        for name in loggers.keys() - self.loggers:
+            if _package(name) not in sys.modules or name == "__main__":
+                del loggers[name]
+        logging.root.handlers.clear()
+        logging.root.setLevel(logging.WARNING)
+        logging.disable(logging.NOTSET)
+
     def _main(self, module: ModuleType) -> None:
+        exit_functions = collect_exit_functions()
         try:
             exec(self.code, vars(module))
         except SystemExit as stop:
@@ -49,6 +89,14 @@ class Program:
                 raise RuntimeError(f"the program exited with {stop.code!r}").with_traceback(
                     stop.__traceback__
                 ) from None
+        if exit_functions:
+            await_other_threads()
+        while exit_functions:
+            for_real(exit_functions.pop())
+
+
+def _package(name: str) -> str:
+    return name.partition(".")[0]
 
 
 BASES.add(id(Program._main.__code__))

@@ -2,16 +2,26 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from pathlib import Path
 from traceback import print_exception
+from typing import Any
 
+from ..exploring.exploration import Exploration
 from ..exploring.explore import explore
 from ..exploring.replay import ReplayDiverged
 from ..run import Run
 from ..scheduler import Scheduler
 from ..trace.places import without_scheduler
+from ..trials.repeats import REMEDY
 from ..trials.trial import NotRepeatable
 from .program import Program
+
+UNSEEN = "unseen exception"
+FOR_A_PROGRAM = (
+    "Each run must find its files and other programs as the last one did, and must not depend on "
+    "the real time or on the order of a set of objects."
+)
 
 
 def search(options: argparse.Namespace, arguments: list[str]) -> tuple[int, Run | None]:
@@ -19,19 +29,30 @@ def search(options: argparse.Namespace, arguments: list[str]) -> tuple[int, Run 
     path: Path = options.program
     sys.path.insert(0, str(path.resolve().parent))
     model = Program(path, arguments)
-    names = "runs", "seed", "until", "steps", "trace", "preempt"
+    names: tuple[str, ...] = "runs", "seed", "until", "steps", "trace", "preempt"
+    names += "slack", "endless", "starvation"
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
     try:
         if options.replay is not None:
             return _replay(model, options.replay)
-        result = explore(model, **given)
+        result = _explore(model, given)
     except (NotRepeatable, ReplayDiverged, ValueError) as error:
-        print(f"ipysched: {error}", file=sys.stderr)
+        print(f"ipysched: {str(error).replace(REMEDY, FOR_A_PROGRAM)}", file=sys.stderr)
         return 2, None
+    result.doubt = result.doubt.replace(REMEDY, FOR_A_PROGRAM)
     print(repr(result))
     if result.failure is not None:
         return 1, result.failure
-    return 130 if result.interrupted else 3 if result.inconclusive else 0, None
+    return 130 if result.interrupted else 0 if result.passed else 3, None
+
+
+def _explore(model: Program, options: dict[str, Any]) -> Exploration:
+    """Import the libraries afresh for each run only if that turns out to be needed."""
+    with suppress(NotRepeatable):
+        if not (result := explore(model, **options)).doubt:
+            return result
+    model.afresh = True
+    return explore(model, **options)
 
 
 def _replay(model: Program, token: str) -> tuple[int, Run | None]:
@@ -44,6 +65,7 @@ def _replay(model: Program, token: str) -> tuple[int, Run | None]:
         except Exception as error:
             print_exception(error.with_traceback(without_scheduler(error.__traceback__)))
         run = scheduler.snapshot()
-    if run.status == "blocked":
+    trace, has_unseen = run.trace, any(each.kind == UNSEEN for each in run.findings)
+    if run.status == "blocked" or has_unseen or "livelock" in trace.remarks:
         print(run.findings, file=sys.stderr)
-    return int(run.status in ("failed", "blocked") or bool(run.trace.stuck)), run
+    return int(run.status in ("failed", "blocked") or bool(trace.stuck or has_unseen)), run

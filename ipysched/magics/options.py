@@ -245,5 +245,10 @@ FIGURES = Option(
 EXECUTOR = Option("executor", "A concurrent.futures executor to run on.", "VARIABLE", identifier)
 RUNS = Option("runs", "Try at most N schedules.", "N", _whole("the number of runs", 1))
 PREEMPT = Option("preempt", "Switch tasklets at each access, as threads are.", default=False)
-TRACE = Option("trace", "Switch inside these packages too. Part several with commas.", "NAME", str)
+SLACK = Option("slack", "Let threads and tasks lose so much time in a run.", "TIME", _time)
+ENDLESS = Option("endless", "The model is meant to go round for ever.", default=False)
+STARVATION = Option("starvation", "Fail a cycle even if it could be left.", default=False)
+TRACE = Option(
+    "trace", "Watch these tools as libraries are. Part several with commas.", "NAME", str
+)
 CHECK = Option("check", "A function that judges each run at its end.", "VARIABLE", identifier)

@@ -201,6 +201,7 @@ def explore_notebook(notebook: Notebook, line: Line) -> Any:
     options = line.options
     model = _model(notebook, options["policy"] is not None, options["check"])
     settings = _given(options, "runs", "seed", "until", "steps", "preempt", "trace")
+    settings |= _given(options, "slack", "endless", "starvation")
     if options["policy"]:
         settings["policy"] = policy_from(options["policy"], notebook.namespace)
     with model.borrowing():

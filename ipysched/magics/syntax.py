@@ -147,8 +147,11 @@ COMPARE = Syntax(
 EXPLORE = Syntax(
     "%explore",
     "",
-    (o.RUNS, o.SEED, o.CHECK, o.UNTIL, o.BUDGET, o.POLICY, o.PREEMPT, o.TRACE, o.ASSERT),
-)
+    (
+        o.RUNS, o.SEED, o.CHECK, o.UNTIL, o.BUDGET, o.POLICY, o.PREEMPT, o.TRACE, o.SLACK,
+        o.ENDLESS, o.STARVATION, o.ASSERT,
+    ),
+)  # fmt: skip
 
 ALL = {
     syntax.name: syntax

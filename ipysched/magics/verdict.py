@@ -16,7 +16,7 @@ def demand(result: Exploration, proof: bool) -> None:
         raise Stopped(f"The search has not passed.\n{result!r}")
     if result.failure is not None:
         text = f"{result!r}\nTo watch it, run: %run_scheduler --replay {result.failure.token}"
-    elif result.inconclusive:
+    elif not result.passed:
         text = repr(result)
     elif proof and not result.exhausted:
         text = f"A proof is demanded, and the search is not exhausted.\n{result!r}"

@@ -116,7 +116,7 @@ class SimulatedTest:
             last.conclude(last.timeout)
         elif result.interrupted:
             raise KeyboardInterrupt
-        elif result.failure is None and not result.inconclusive:
+        elif result.passed:
             self.notes.append(repr(result))
             last.conclude(None)
         else:

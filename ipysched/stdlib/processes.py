@@ -12,6 +12,7 @@ from ..host.wall import perf_counter
 from ..kernel.engine import Engine
 from .names import where
 from .pace import remark
+from .thread_pools import simulate_thread_pool
 from .waiting import simulate, watch_of
 from .world import world_of
 
@@ -104,3 +105,4 @@ def observe_thread_pool(module: ModuleType) -> None:
         return set_up
 
     replace(module.ThreadPool, "_setup_queues", observing)
+    simulate_thread_pool(module)

@@ -197,7 +197,7 @@ class BareThread(SimulatedThread):
 BASES.update(id(each.__code__) for each in (SimulatedThread._run, Thread.run, threading.Timer.run))
 
 
-def _is_for_import() -> bool:
+def is_for_import() -> bool:
     """A thread that a library starts as it is imported has to outlive the run."""
     frame: Any = sys._getframe()
     while frame is not None and not is_users(frame.f_code.co_filename):
@@ -226,9 +226,7 @@ def _starting(real: Any) -> Any:
         engine = inside.engine
         if engine is None or engine.host.real_threads or not is_programs(sys._getframe().f_back):
             _start_really(real, thread)
-        elif (
-            not getattr(thread, "_initialized", False) or thread._started._flag or _is_for_import()
-        ):
+        elif not getattr(thread, "_initialized", False) or thread._started._flag or is_for_import():
             with unsimulated():
                 real(thread)
         elif world_of(engine).adopt is not None:

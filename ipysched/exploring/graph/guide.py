@@ -309,8 +309,8 @@ class Guide(Leader):
         ran = self.ran or running or engine.previous
         if ran is not engine.outside:
             edge.actor = graph.bit_of(party_of(ran))
-            if self.length >= 0 and edge.led and (running or engine.previous) is not ran:
-                graph.lessons.merges = False
+            if edge.led and (running or engine.previous) not in (ran, engine.outside):
+                graph.lessons.merges = False  # the scheduler has not let the led actor go next
             if edge.touches:
                 edge.touches.setdefault(EVERYTHING, set()).add(Touch(False, 0, NO_LOCKS, False))
         edge.passes_time = engine.clock.tick != self.tick

@@ -137,7 +137,8 @@ class Watch:
         return is_followed and self.scope.serves_program(frame) and not obstacle(frame)
 
     def is_preempted(self, me: Any) -> bool:
-        return me in self.threads or self.scope.preempt
+        is_script = self.is_sparse and me.thread is not None and me.external is None
+        return me in self.threads or is_script or self.scope.preempt
 
     @property
     def has_races(self) -> bool:
@@ -344,7 +345,7 @@ class Watch:
         if me.is_async:
             return any(not task.ended and task.thread is not me.thread for task in self.threads)
         if len(tasks) == 1:
-            return me in self.threads and bool(self.engine.clock.latest)
+            return me.thread is not None and bool(self.engine.clock.latest)
         return self.is_preempted(me) or len(tasks.keys() - self.threads) == 1
 
     def _go_round_alone(self, me: Any, frame: FrameType) -> None:
