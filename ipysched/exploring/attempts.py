@@ -17,7 +17,7 @@ from .strategies import Follower
 from .watch.bytecode import KNOWN
 from .watch.scope import Scope
 from .watch.tracing import Tracer
-from .watch.watch import Observer, Watch
+from .watch.watch import LAPS, Observer, Watch
 
 LAPS_PER_STEP = 20  # of `while` loops, that the budget of steps allows
 REAL = "the run waited for something real, whose timing no schedule can vary"
@@ -80,6 +80,7 @@ class Runner:
         self.check_wants_run = check is not None and wants_run(check, "a check")
         self.own_check_wants_run: bool | None = None  # until the model has returned one
         self.has_built = False
+        self.needs_tracing = True  # in every run, and not only in those that an observer follows
         self.doubt = ""
 
     @property
@@ -104,6 +105,8 @@ class Runner:
             if not self.has_built:
                 raise
             raise not_repeatable(f"could not be built again: {error_text(error)}") from error
+        is_plain = not (outcome.has_real_code or outcome.has_threads or outcome.laps >= LAPS)
+        self.needs_tracing = not is_plain or (self.needs_tracing and self.has_built)
         self.has_built = True
         if outcome.has_threads and not KNOWN:
             raise RuntimeError(
@@ -119,6 +122,7 @@ class Runner:
         def prepare(engine: Any) -> None:
             tracer = observer.tracer_for(engine, self.scope) or self.tracer
             chooser.watch = Watch(engine, self.scope, tracer, observer, outcome.sites, self.slack)
+            chooser.watch.traces &= keep or self.needs_tracing or observer.turn is not None
             chooser.watch.most_laps = min(chooser.most_laps, LAPS_PER_STEP * settings.steps)
 
         def build() -> Any:

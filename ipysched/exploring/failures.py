@@ -4,7 +4,6 @@ from dataclasses import replace
 from traceback import walk_tb
 from typing import Any
 
-from ..analysis.facts.interleaving import departures
 from ..functions import function_name
 from ..kernel.checks import TICKS
 from ..run import Run
@@ -17,10 +16,10 @@ from .exploration import Exploration
 from .races.culprits import Ledger, marked, race_between
 from .replay import ADDED_IN_4, Token, policy_text, string_hashing
 from .shrink import shrink, try_single, without_needless
-from .strategies import Follower, Plan, Witness
+from .strategies import Follower, Plan, Walk, Witness
 
 SHRINK_RUNS, SHRINK_EFFORT = 1_000, 2_000_000
-THREADS_SHRINK_RUNS = 60
+FEW_SHRINK_RUNS = 60  # for threads, whose runs are slow, and for what was found in order
 
 
 class Reporter:
@@ -55,10 +54,11 @@ class Reporter:
         if not found.chooser.taken or found.gap == REAL or _has_spun(found.chooser):
             return  # time may pass only where the search has seen that all else spins
         tries = min(SHRINK_RUNS, SHRINK_EFFORT // (found.effort + 1) + 10)
+        if not isinstance(found.chooser, Walk) or found.has_threads:
+            tries = min(tries, FEW_SHRINK_RUNS)
         if not found.has_threads:
             shrink(found.chooser.taken, self._fails, max(1, self.result.covered + 1), tries)
             return
-        tries = min(tries, THREADS_SHRINK_RUNS)
         without_needless(found.chooser.taken, self._fails, tries)
         if len(self.found.chooser.taken) > 1:
             try_single(self._fails, tries)
@@ -106,9 +106,7 @@ class Reporter:
             run = run if result.race is None else marked(run, result.race)
         result.explanation = _explain(run, outcome)
         result.error, result.failure = outcome.error, run
-        steps = departures(run.history)[1] if outcome.chooser.departures else ()
-        texts = zip(steps, outcome.chooser.departures, strict=False)
-        result.departures = [f"step {step:,}, {text}" for step, text in texts]
+        result.departures = _with_steps(run, outcome.chooser.departures)
 
     def _token(self, outcome: Outcome, witness: Witness, lap: Lap | None) -> Token:
         settings = self.runner.settings
@@ -128,6 +126,13 @@ class Reporter:
             model_points=outcome.model_points, slack=self.runner.slack, sites=(*sorted(sites),),
             lap=lap, hashing=hashing,
         )  # fmt: skip
+
+
+def _with_steps(run: Run, texts: list[str]) -> list[str]:
+    from ..analysis.facts.interleaving import departures  # which needs numpy
+
+    steps = departures(run.history)[1] if texts else ()
+    return [f"step {step:,}, {text}" for step, text in zip(steps, texts, strict=False)]
 
 
 def _has_spun(chooser: Follower) -> bool:

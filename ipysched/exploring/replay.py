@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from base64 import b32decode, b32encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ from .endless import Lap, Stopper
 from .lines import tracer_with_lines
 from .watch.every_access import EveryAccess
 from .watch.scope import Scope
+from .watch.tracing import DISPLACES
 from .watch.watch import Watch
 
 VERSION = 4
@@ -245,7 +247,8 @@ class Replayer:
         tracer, observer = tracer_with_lines(engine, scope), Stopper(token.lap)
         kind = EveryAccess if is_old else Watch
         watch = kind(engine, scope, tracer, observer, {*token.sites}, token.slack)
-        watch.is_optional = token.watched is None
+        if token.watched is None and DISPLACES and sys.gettrace():
+            watch.traces = False  # a debugger matters more than the table of lines
         if self.token.patience:
             set_limits(engine, replace(engine.budget.limits, patience=self.token.patience))
 

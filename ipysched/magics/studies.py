@@ -36,9 +36,8 @@ def _model(
             f"{', '.join(strays[:3])} was made in an ordinary cell, which cannot be done again for "
             "each run: make it in %%setup or %%tasklet, and use this one up with %run_scheduler"
         )
-    notebook.adopt_settings()
     notebook.check_variables()
-    definitions = [*notebook.definitions.values()]
+    definitions = notebook.model
     lasting = {name: [*copies] for name, copies in notebook.lasting.items()}
     if not any(each.body for each in definitions):
         raise UsageError("there is nothing to run: define a %%tasklet, %%agent or %%setup first")

@@ -138,7 +138,7 @@ def test_tasklets_are_split_only_with_preempt():
     assert found.race.variable == "n" and not replay(model, found.failure.token)
 
 
-def test_a_library_is_split_only_if_it_is_traced(tmp_path, monkeypatch):
+def test_a_failure_inside_a_library_is_named_and_replays(tmp_path, monkeypatch):
     (folder := tmp_path / "site-packages").mkdir()
     (folder / "tally.py").write_text("def add(box):\n    box[0] += 1\n")
     monkeypatch.syspath_prepend(folder)
@@ -150,8 +150,7 @@ def test_a_library_is_split_only_if_it_is_traced(tmp_path, monkeypatch):
         return lambda: box == [2]
 
     try:
-        assert explore(model).exhausted
-        found = explore(model, trace=[tally])
+        found = explore(model)
         assert found.race.variable == "box[0]" and not replay(model, found.failure.token)
     finally:
         del sys.modules["tally"]
@@ -183,7 +182,7 @@ def test_a_change_that_cannot_be_seen_into_is_still_ordered_both_ways(hide):
     assert explore(model).failure is not None
 
 
-def test_a_thread_that_spins_lets_the_others_go_and_is_never_called_exhausted():
+def test_a_thread_that_spins_lets_the_others_go_and_is_proved():
     def model():
         flag = [False]
 
@@ -194,20 +193,21 @@ def test_a_thread_that_spins_lets_the_others_go_and_is_never_called_exhausted():
         start(spin, lambda: flag.__setitem__(0, True))
 
     result = explore(model, runs=10)
-    assert (result.failure, result.inconclusive, result.exhausted) == (None, 0, False)
+    assert (result.failure, result.inconclusive, result.exhausted) == (None, 0, True)
 
 
-def test_a_run_with_more_accesses_than_are_watched_is_not_exhausted():
+def test_a_run_with_more_accesses_than_are_watched_is_not_exhausted(monkeypatch):
     def model():
         box = [0]
 
         def read():
-            return [box[0] for _ in range(3000)]
+            return [box[0] for _ in range(300)]
 
         start(lambda: time.sleep(1), read)
 
+    monkeypatch.setattr("ipysched.exploring.watch.watch.MOST_ACCESSES", 500)
     result = explore(model, runs=3)
-    assert not result.exhausted and "first 5,000 accesses" in result.gap
+    assert not result.exhausted and "first 500 accesses" in result.gap
 
 
 def test_a_model_that_joins_its_threads_races_with_them_and_can_be_proven():
@@ -223,7 +223,7 @@ def test_a_model_that_joins_its_threads_races_with_them_and_can_be_proven():
     model = partial(counter, lambda first, second: joined(first, itself=second))
     found = explore(model)
     assert "MainThread" in (found.race.first.thread, found.race.second.thread)
-    assert found.failure.token.startswith("s3-") and not replay(model, found.failure.token)
+    assert found.failure.token.startswith("s4-") and not replay(model, found.failure.token)
     assert explore(partial(counter, lambda first, second: joined(first) or second())).exhausted
 
 
@@ -322,7 +322,7 @@ def test_the_command_fails_with_a_token_that_replays_and_saves_the_page(python, 
     found = python("ipysched", "explore", "program.py", "--save", "race.html")
     assert found.returncode == 1 and "The race is on `shared.n`" in found.stdout
     assert (tmp_path / "race.html").exists()
-    token = re.search(r"s2-\w+", found.stdout)[0]
+    token = re.search(r"s4-\w+", found.stdout)[0]
     again = python("ipysched", "explore", "--replay", token, "program.py")
     assert (again.returncode, again.stdout) == (1, "1\n")
     mended = python("ipysched", "explore", "program.py", "locked")

@@ -26,7 +26,7 @@ from .calls import THREADS, Join
 from .footprints import SHAPE, Touches
 from .reach import ALIVE, USES, WRITES, Reach, is_vague
 from .scope import Scope, is_recording, obstacle
-from .tracing import DISPLACES, Tracer
+from .tracing import Tracer
 
 MOST_POINTS = 5_000  # in one run; after that its threads are no longer split
 MOST_ACCESSES = 100_000  # in one run; after that they are not looked at
@@ -95,7 +95,7 @@ class Watch:
         self.scope, self.tracer, self.observer = scope, tracer, observer
         self.sites, self.slack = sites, slack
         self.footprints = Reach(scope.follows)
-        self.is_optional = False  # the run goes the same way if nothing is traced
+        self.traces = KNOWN  # a run of tasklets goes the same way without
         self.threads: dict[Any, Any] = {}  # by tasklet, its `Thread`, or None in a pool
         self.unseen: dict[Any, list[Any]] = {}  # by actor, the call that it makes unwatched
         # By actor, its instructions that are still under way: the frame, and what they touch.
@@ -119,8 +119,8 @@ class Watch:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        if not KNOWN or (self.is_optional and DISPLACES and sys.gettrace()):
-            yield  # a debugger matters more than the lines of a run that needs no watch
+        if not self.traces:
+            yield
             return
         collecting = gc.isenabled()
         gc.disable()  # a `__del__` would add accesses at a point that no token could name
