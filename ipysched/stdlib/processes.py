@@ -12,7 +12,8 @@ from ..host.wall import perf_counter
 from ..kernel.engine import Engine
 from .names import where
 from .pace import remark
-from .waiting import simulate
+from .thread_pools import simulate_thread_pool
+from .waiting import simulate, watch_of
 from .world import world_of
 
 
@@ -92,6 +93,8 @@ def observe_thread_pool(module: ModuleType) -> None:
     def observing(real: Any) -> Any:
         def set_up(pool: Any) -> None:
             if (engine := inside.engine) and not engine.host.real_threads:
+                if watch := watch_of(engine):
+                    watch.has_unwatched_threads = True
                 remark(
                     engine,
                     f"The run made a ThreadPool of multiprocessing's ({where()}). Unlike those of "
@@ -102,3 +105,4 @@ def observe_thread_pool(module: ModuleType) -> None:
         return set_up
 
     replace(module.ThreadPool, "_setup_queues", observing)
+    simulate_thread_pool(module)

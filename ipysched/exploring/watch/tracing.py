@@ -4,19 +4,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from types import CodeType, FrameType
 from typing import Any
 
 from .bytecode import Instruction, instructions_of
+from .scope import Scope
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 DISPLACES = _monitoring is None  # coverage and debuggers, since a thread has one trace function
-
-
-@lru_cache(maxsize=4096)
-def _table(code: CodeType) -> dict[int, Instruction]:
-    return instructions_of(code)
 
 
 class _Listener(threading.local):
@@ -24,15 +19,14 @@ class _Listener(threading.local):
 
 
 class Tracer:
-    """Follows the files that `follows` accepts, while it is `reporting`.
+    """Follows the code of a scope, while it is `reporting`.
 
-    `every` hears of all their instructions, after any switch that the listener makes there.
+    `every` hears of all its instructions, after any switch that the listener makes there.
     """
 
-    def __init__(
-        self, follows: Callable[[str], bool], every: Callable[[FrameType], None] | None = None
-    ) -> None:
-        self.follows, self.every, self.listener = follows, every, _Listener()
+    def __init__(self, scope: Scope, every: Callable[[FrameType], None] | None = None) -> None:
+        self.follows, self.serves_program = scope.follows, scope.serves_program
+        self.every, self.listener = every, _Listener()
         self.tables: dict[int, tuple[CodeType, dict[int, Instruction]]] = {}
         self.locals: dict[int, Any] = {}  # by the id of code, its trace function
         self.tool: int | None = None
@@ -98,6 +92,17 @@ class Tracer:
             # Python may write a copy of the variables back, and others may have changed the cells.
             frame.f_locals  # noqa: B018
 
+    def aside(self, function: Callable[..., None], *args: Any) -> None:
+        """Call a function of the search's own. On Python 3.11, tracing would slow it down."""
+        tracing = sys.gettrace() if DISPLACES else None
+        if tracing is None:
+            return function(*args)
+        sys.settrace(None)
+        try:
+            function(*args)
+        finally:
+            sys.settrace(tracing)
+
     # Python 3.11.
 
     def _traced(self, function: Callable[..., Any], args: Any) -> None:
@@ -106,13 +111,13 @@ class Tracer:
 
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         code = frame.f_code
-        if not self.follows(code.co_filename):
+        if not (self.follows(code.co_filename) and self.serves_program(frame)):
             return None
         frame.f_trace_opcodes, frame.f_trace_lines = True, False
         return self.locals.get(id(code)) or self._local(code)
 
     def _local(self, code: CodeType) -> Any:
-        table, listener, every = _table(code), self.listener, self.every
+        table, listener, every = instructions_of(code), self.listener, self.every
 
         def on_event(frame: FrameType, event: str, argument: object) -> None:
             if (each := table.get(frame.f_lasti)) and event == "opcode" and listener.hear:
@@ -147,7 +152,7 @@ class Tracer:
         if id(code) not in self.tables and self.follows(code.co_filename):
             if self.listener.hear is None:
                 return None  # the code that calls `explore` is left alone
-            self.tables[id(code)] = code, _table(code)
+            self.tables[id(code)] = code, instructions_of(code)
             _monitoring.set_local_events(self.tool, code, _monitoring.events.INSTRUCTION)
         return _monitoring.DISABLE
 
@@ -155,7 +160,7 @@ class Tracer:
         each = self.tables[id(code)][1].get(offset)
         if each is None and self.every is None:
             return _monitoring.DISABLE
-        if (hear := self.listener.hear) is not None:
+        if (hear := self.listener.hear) is not None and self.serves_program(sys._getframe(1)):
             if each is not None:
                 hear(sys._getframe(1), each)
             if self.every is not None:
