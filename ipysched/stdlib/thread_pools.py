@@ -32,6 +32,7 @@ class _Worker(threading.Thread):
 
 @cache
 def _simulated_kind(module: Any) -> Any:
+    names: dict[str, Any]
     names = {"__name__": "thread_pool", "__package__": "multiprocessing", "__spec__": None}
     with unsimulated():
         exec(module.__spec__.loader.get_code(module.__name__), names)

@@ -104,7 +104,7 @@ class State(Walk):
         if self.is_unordered:
             alarms.sort(key=lambda alarm: (alarm.due, alarm.name))
         turns = [running, first, *engine.resuming, *engine.agenda]
-        roots = [
+        roots: list[object] = [
             (*engine.roster.tasks,),
             (*filterfalse(self.stands_anywhere, filter(None, turns)),),
             (
