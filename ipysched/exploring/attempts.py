@@ -61,7 +61,7 @@ class Outcome:
     has_drawn: bool = False  # random numbers that follow the seed
     has_other_chance: bool = False
     has_read_clock: bool = False
-    has_retried: bool = False
+    met_new_rule: bool = False
     model_points: int | None = None  # at which the model's own code could have been interrupted
     lost: int = 0  # ticks of slack
     laps: int = 0  # of its `while` loops
@@ -206,7 +206,7 @@ def _note_parts(outcome: Outcome, watch: Watch) -> None:
     outcome.has_unwatched_threads = watch.has_unwatched_threads
     outcome.has_drawn = bool(engine.dice.streams) or seeds.has_drawn(engine.host.seed)
     outcome.has_other_chance = watch.footprints.uses_chance
-    outcome.has_retried = choices.has_retried
+    outcome.met_new_rule = choices.met_new_rule
     outcome.model_points = None if choices.model is None else choices.model_points
     outcome.laps, outcome.course = watch.waiting_laps, watch.course
     outcome.effort = watch.accesses + 10 * engine.steps

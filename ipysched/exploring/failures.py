@@ -116,7 +116,9 @@ class Reporter:
             steps=outcome.run.steps if outcome.cut else 0, patience=settings.patience,
             overtime=outcome.overtime, check=function_name(outcome.check) if outcome.check else "",
         )  # fmt: skip
-        is_plain = not (outcome.has_threads or outcome.has_retried or {*witness.whats} & ADDED_IN_4)
+        is_plain = not (
+            outcome.has_threads or outcome.met_new_rule or {*witness.whats} & ADDED_IN_4
+        )
         hashing = string_hashing() * witness.watch.footprints.loops_over_strings
         if is_plain and not hashing and lap is None and outcome.model_points is None:
             return token

@@ -82,11 +82,10 @@ class Choices:
         self.building = False  # it has yet to wait or return, so no tasklet may begin
         self.model_points = 0  # at which it could have been interrupted so far
         self.most_model_points: Any = inf  # a replay makes no more than its token did
-        self.has_retried = False  # a waiter has been woken to try a queue or a semaphore again
+        self.met_new_rule = False  # a token of version 2 could not hold this schedule
 
         # The rules under which older tokens were made.
-        self.model_joins_late = False  # only at its first wait; before version 3
-        self.retries_at_once = False  # before version 3
+        self.is_old_token = False  # version 1 or 2
         self.ranks_hide_preference = False  # version 1
 
     # Setting up.
@@ -94,7 +93,7 @@ class Choices:
     def follow_token(self, version: int, model_points: int | None) -> None:
         """Keep to the rules under which a token was made."""
         self.ranks_hide_preference = version == 1
-        self.model_joins_late = self.retries_at_once = version < 3
+        self.is_old_token = version < 3
         self.most_model_points = model_points or 0
 
     def report_to(self, watch: Any, on_turn: Callable[[Any, Any], None] | None) -> None:
@@ -112,11 +111,13 @@ class Choices:
     # What the rest of the run reports.
 
     def note_model(self, task: Actor) -> None:
-        """The model's own code has become a thread."""
-        self.model, self.building = task, not self.model_joins_late
+        """The model's own code has become a thread. Under an old token, it did so at a wait."""
+        self.model, self.building = task, not self.is_old_token
 
-    def note_retry(self) -> None:
-        self.has_retried = True
+    def keeps_old_rule(self) -> bool:
+        """A rule that has changed since tokens of version 2 matters here. Say which one holds."""
+        self.met_new_rule = True
+        return self.is_old_token
 
     def note_clock_read(self) -> None:
         self.clock_was_read = True

@@ -52,6 +52,9 @@ class Controls:
                 return job
         return band
 
+    def _keeps_old_rule(self) -> bool:
+        return self._dispatch.engine.keeps_old_rule()
+
     def set_timer(self, time: object) -> None:
         """Have `on_timer` called at an absolute time, before the pick, in place of any other."""
         clock = self._dispatch.clock

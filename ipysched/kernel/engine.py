@@ -243,6 +243,10 @@ class Engine:
         self.await_turn()
         return self.current is not actor and bool(self.host.is_unwinding(error))
 
+    def keeps_old_rule(self) -> bool:
+        """Say whether an old token is being replayed, where a rule has changed since its day."""
+        return self.choices is not None and self.choices.keeps_old_rule()
+
     def check_thread(self) -> None:
         if here.engine is not self and self.thread != get_ident():
             raise RuntimeError(

@@ -161,8 +161,15 @@ class Fair(_VirtualTime):
 
     def displaces(self, running: Entry, bands: Sequence[Band]) -> bool:
         first = bands[0].front
+        if first.account.woke != self.dispatcher.now:
+            return False
         lead = round(self._virtual_time(running) - self._virtual_time(first), 9)
-        return first.account.woke == self.dispatcher.now and lead > self.granularity
+        # As in Linux, the margin is what one granularity of work would add to the waker.
+        preempts = lead > round(self.granularity * TICKETS / self.weight_for(first), 9)
+        # Tokens of version 2 were made with the same margin for all.
+        if preempts != (lead > self.granularity) and self.dispatcher._keeps_old_rule():
+            return not preempts
+        return preempts
 
     def reason(self, entry: Entry) -> Reason:
         text = "its virtual run time, {}, is the least; with {} tickets, its slice is {}"

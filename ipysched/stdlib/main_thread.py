@@ -39,7 +39,7 @@ class MainThread:
         host.load_stacks()
         mine = host.stacks.getcurrent()
         api.give_stack(task, mine, task.thread)
-        late = choices is not None and choices.model_joins_late
+        late = choices is not None and choices.is_old_token
         api.call_in(task, first=not late)
         for mutex in [*host.world.locks.values()]:
             mutex.pass_to(task)
@@ -145,7 +145,7 @@ def running_task(engine: Engine) -> Any:
 
 def joins_late(engine: Engine) -> bool:
     """Say whether the calling code stays outside the run until it waits for a thread."""
-    return not engine.current.id and engine.choices is not None and engine.choices.model_joins_late
+    return not engine.current.id and engine.choices is not None and engine.choices.is_old_token
 
 
 class Build:

@@ -91,10 +91,8 @@ class Operation:
 
     def time_out(self) -> None:
         """The real code now makes one last try. Under a token before version 3, it made none."""
-        if (choices := self.world.engine.choices) is not None and self.refusal is not None:
-            choices.note_retry()
-            if choices.retries_at_once:
-                raise self.refusal
+        if self.refusal is not None and self.world.engine.keeps_old_rule():
+            raise self.refusal
 
     def __exit__(self, *exception: object) -> None:
         self.world.operation = self.outer
@@ -113,11 +111,9 @@ def wake_to_retry(world: World, task: Any, queue: WaitQueue) -> None:
     the waiter makes its try at once, and only then waits for its turn.
     """
     api.wake(task, queue)
-    if (choices := world.engine.choices) is not None:
-        choices.note_retry()
-        if choices.retries_at_once and world.engine.current.id:
-            world.lenders[task] = world.engine.current, world.engine.host.current_stack()
-            _suspended(world, api.switch_out_of_turn, task, task.stack)
+    if world.engine.keeps_old_rule() and world.engine.current.id:
+        world.lenders[task] = world.engine.current, world.engine.host.current_stack()
+        _suspended(world, api.switch_out_of_turn, task, task.stack)
 
 
 def end_retry(world: World) -> None:
@@ -181,7 +177,7 @@ def poll(world: World, owner: Any, refused: bool = False) -> None:
 
 def give_way(world: World) -> None:
     me, choices = world.engine.current, world.engine.choices
-    is_late_model = choices is not None and choices.model_joins_late and me is choices.model
+    is_late_model = choices is not None and choices.is_old_token and me is choices.model
     if me.thread is not None and not me.is_async and not is_late_model:
         world.polls += 1
         world.pace.deliver()

@@ -8,7 +8,18 @@ from oracles.player import play
 from oracles.programs import Desk, Program, Task
 from support.cases import load
 
-from ipysched import Agent, Lock, ReplayDiverged, Scheduler, schedule, spawn, work
+from ipysched import (
+    Agent,
+    Fair,
+    Lock,
+    ReplayDiverged,
+    Scheduler,
+    explore,
+    schedule,
+    sleep,
+    spawn,
+    work,
+)
 
 
 def frozen(value):
@@ -85,3 +96,24 @@ def test_a_token_that_a_changed_rule_defeats_is_told_the_rule():
         daemons_timers()
         with pytest.raises(ReplayDiverged, match="since then daemons and their timers"):
             scheduler.run()
+
+
+def test_a_token_keeps_the_margin_by_which_a_waker_preempted_in_its_day():
+    def model():
+        spawn(lambda: (sleep(3), work(1)), name="waker", tickets=1000)
+        spawn(work, 10, name="hog")
+        spawn(work, 10, name="other", at=20)
+        spawn(work, 10, name="last", at=20)
+        return lambda: False
+
+    def end_of_waker(token):
+        with Scheduler(replay=token) as scheduler:
+            model()
+            return scheduler.run().slices.query("name == 'waker'").end.max()
+
+    released = (
+        "s2-aaacwwzcizqws4rcfr5se3dborsw4y3zei5diobogawcez3smfxhk3dbojuxi6jchi3c4md5luajatqaazwgc3"
+        "lcmrqqcaba5mtg4ei"
+    )
+    assert end_of_waker(released) == 7
+    assert end_of_waker(explore(model, policy=Fair()).failure.token) == 4

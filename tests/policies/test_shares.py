@@ -63,6 +63,15 @@ def test_a_fair_slice_is_a_share_of_the_latency_and_at_least_the_granularity():
     assert [*map(first_slice, [1, 4, 10])] == [48, 12, 6]
 
 
+@pytest.mark.parametrize(("tickets", "start"), [(1000, 3), (100, 24), (10, 43.636363636)])
+def test_a_waker_with_more_tickets_preempts_sooner(tickets, start):
+    def model():
+        spawn(lambda: (sleep(3), work(1)), name="waker", tickets=tickets)
+        spawn(work, 100, name="hog")
+
+    assert segments(run_model(model, Fair()))[1] == ["waker", start, start + 1]
+
+
 def test_a_fair_slice_shrinks_at_an_arrival_and_a_sleeper_preempts():
     def model():
         spawn(lambda: (sleep(40), work(1)), name="sleeper")

@@ -94,7 +94,8 @@ class Fair(Stride):
 
     def displaces(self, run, running, bands):
         first = bands[0][0]
-        ahead = round(self.rank(running) - self.rank(first), 6) > self.granularity
+        margin = round(self.granularity * 100 / first.actor.tickets, 6)
+        ahead = round(self.rank(running) - self.rank(first), 6) > margin
         return ahead and first.actor.book["woke"] == run.now
 
 
