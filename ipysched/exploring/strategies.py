@@ -83,6 +83,7 @@ class Witness(Follower):
 
 def describe(what: str, taken: str, default: str) -> str:
     engine = here.engine
+    chooser = f"{engine.current.name} " if engine.current.id else ""
     text = {
         "band": f"{taken} runs before {default}",
         "worker": f"{taken} goes on before {default}, on another worker",
@@ -92,7 +93,7 @@ def describe(what: str, taken: str, default: str) -> str:
         "switch": f"{taken} goes on in the middle of {default}'s turn",
         "late": f"the timer for {taken} fires after what else is due",
         "due": f"the timer for {taken} fires now",
-        "choose": f"choose gives {engine.current.name or 'the model'} {taken}, not {default}",
+        "choose": f"choose gives {chooser}{taken}, not {default}",
         "barge": f"the lock that {taken} waits for is left free for anyone",
         "delay": "the code is so slow that the next timer comes first",
         "spin": "all who can run only spin, until the next timer",

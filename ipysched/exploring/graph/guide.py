@@ -37,6 +37,7 @@ class Leader(Follower, Observer):
         self.turns = 0  # how often it has been told of a turn
         self.is_under_way = False  # there has been something to choose
         self.length = -1  # of the trace, as the step began
+        self.tick = 0  # and the time then
         self.led: Any = None  # the actor that is to go next
         self.script: Sequence[int] = path[0].picks if path else ()  # for the step's choices
         self.made = 0  # how many of those there have been
@@ -85,7 +86,8 @@ class Leader(Follower, Observer):
             actors = [each for each in actors if watch.choices.may_begin(each.dispatch)]
         if not actors:
             self.led = None
-            return None
+            # Timers that wake nobody can go on for ever, so a step ends before the second of them.
+            return {} if engine.clock.tick != self.tick and engine.clock.awaited else None
         ready: dict[Actors, Any] = {}
         for actor in actors:
             ready.setdefault(bit_of(party_of(actor)), actor)
@@ -107,7 +109,7 @@ class Leader(Follower, Observer):
 
     def _set_out(self, led: Any, script: Sequence[int]) -> None:
         self.led, self.script, self.made = led, script, 0
-        self.length = len(self.watch.engine.recorder)
+        self.length, self.tick = len(self.watch.engine.recorder), self.watch.engine.clock.tick
 
 
 class Guide(Leader):
@@ -121,7 +123,6 @@ class Guide(Leader):
         self.places = Places()
         self.edge: Edge | None = None  # the step that is being recorded
         self.is_first_move = False  # from that step's node
-        self.tick = 0  # as the step began
         self.ran: Any = None  # who has been heard in it
         self.has_signalled = False
         self.locks: Locks | None = None  # that its actor holds, once that has been worked out
@@ -245,7 +246,6 @@ class Guide(Leader):
         self.led, self.script, self.made = led, script, 0
         if node is not self.graph.root:
             self._set_out(led, script)
-            self.tick = self.watch.engine.clock.tick
             self._touch_under_way(led)
         return self.edge
 
@@ -285,7 +285,7 @@ class Guide(Leader):
         for bit, actor in ready.items():
             graph.names[bit] = actor.name
             graph.daemons |= bit * (not actor.weight)
-        node.tried = bit = next(each for each in ready if each & node.free) if merges else 0
+        node.tried = bit = next((each for each in ready if each & node.free), 0) if merges else 0
         graph.add_edge(edge)
         for each in barred:
             if (name := self.places.find(thing := guards[ready[each]][0])) is not None:
