@@ -7,7 +7,7 @@ from ..kernel.engine import here
 from ..trace.text import brief
 
 T = TypeVar("T")
-_PLAIN = bool, int, str, type(None)
+_PLAIN = bool, int, float, str, type(None)
 
 
 def choose(*options: T) -> T:

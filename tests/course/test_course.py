@@ -39,6 +39,11 @@ SOLUTIONS = {
     "15": {"notify()": "notify_all()"},
     "16": {"        pay(price)": "    pay(price)"},
     "17": {"pool.submit(thumbnail).result()": "thumbnail()"},
+    "18": {"ticket[other] < ticket[me]": "(ticket[other], other) < (ticket[me], me)"},
+    "19": {
+        "self.sending.cancel()": "if receipt.number != self.number:\n            return\n"
+        "        self.sending.cancel()"
+    },
 }
 
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
@@ -117,8 +122,9 @@ def test_an_exercise_accepts_an_unusual_right_answer(lesson, answer):
         (1, {"work(6)": "schedule()\nwork(6)"}),
         (2, {"ch.send(job)": "pass"}),
         (15, {"notify()": "notify_all()", "room.wait_for(lambda: sum(oven) + tray <= 4)": "pass"}),
+        (18, {"< ticket[me]": "<= ticket[me]"}),
     ],
-    ids=["hogs later", "sends nothing", "overfills"],
+    ids=["hogs later", "sends nothing", "overfills", "both wait on a tie"],
 )
 def test_an_exercise_refuses_a_wrong_answer(lesson, answer):
     assert verdict(answered(read(LESSONS[lesson - 1]), answer)).startswith("Not yet")
