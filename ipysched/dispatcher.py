@@ -27,12 +27,22 @@ def workers_of(value: object) -> int:
 
 
 class Dispatcher:
-    """A simulated thread, or a pool of them. It can be found by its name, if it has one.
+    """A set of simulated processors, called workers, with the queues that they serve.
 
-    Unless told, it has the policy "strict" and one worker; "main" keeps those of its scheduler.
-    A worker takes `switch_cost` to change from one tasklet or agent to another. With
-    `fifo="cooperation"`, a cooperation's agents share one queue, which one worker serves at a time,
-    for up to `batch` messages in a row. With `fifo="individual"`, each agent has such a queue.
+    Give it, or its `name`, to `spawn` or to an `Agent`. Two dispatchers cannot have one name. Every
+    scheduler has one called "main". `Dispatcher("main", …)` changes that one, and must come before
+    anything is spawned there.
+
+    - `policy` decides who runs next. The default is "strict", or for "main" the scheduler's.
+    - `workers` is how many can be at work at once. The default is 1, or for "main" the scheduler's.
+    - `switch_cost` is the time that a worker takes to go to a tasklet or agent other than its last.
+      A worker's first is free, and nothing cuts a switch short. In a pool, a job saves the switch
+      by going back to its last worker, if that is free and has run nobody else since.
+    - `fifo` says how agents' messages queue. With "agent", all stand in the dispatcher's queue.
+      With "individual", each agent has a queue. With "cooperation", each cooperation has one. Such
+      queues take turns, and each is served by one worker at a time.
+    - `batch` is how many messages such a queue may have handled in one turn. A batch above 1 turns
+      "agent" into "individual".
     """
 
     def __init__(
@@ -59,7 +69,10 @@ class Dispatcher:
 
     @property
     def workers(self) -> int:
-        """It can be set during a run. If it is lowered, those that are busy finish their slices."""
+        """The number of its workers. A number that is set during a run lasts for that run.
+
+        If it is lowered, the workers that are busy finish their slices.
+        """
         dispatch = here.engine.roster.dispatches.get(self)
         return self._workers if dispatch is None else dispatch.workers
 

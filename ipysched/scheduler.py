@@ -27,11 +27,25 @@ CLOCKS = ("virtual", "wall")
 
 
 class Scheduler:
-    """Runs tasklets and agents. It is current inside its `with` block, and torn down after it.
+    """Holds one model and its clock, and runs it.
 
-    `policy` and `workers` are those of the dispatcher "main". A `seed` seeds `random` inside the
-    block and the run, and every `stream`. The `clock` is "virtual" or "wall". `replay` takes a
-    token from `explore`, and repeats that schedule, with its seed, policy and `until`.
+    Build the model inside its `with` block, and call `run` there. The end of the block kills any
+    tasklets that are left, which is not recorded.
+
+    - `policy` decides who runs next on the dispatcher "main". The default takes the highest
+      priority first.
+    - `workers` is how many tasklets that dispatcher can have at work at once.
+    - `seed` makes random numbers repeatable: those of every `stream`, and inside the block, those
+      of `random` and `numpy.random`. Other real threads draw from generators of their own
+      meanwhile.
+    - `clock` is "virtual", or "wall" to have `work` and `sleep` really wait for that many seconds.
+    - `trace=False` makes a run faster. It then keeps only its status, its time and its steps.
+    - `limits` is a `Limits`, which says when a runaway model is stopped.
+    - `replay` is a token from `explore`. That schedule is then repeated, with its seed, policy and
+      `until`.
+
+    `scheduler[name]` returns the living tasklet of that name. A scheduler and its channels belong
+    to the thread that made them, and to the threads of its run. Any other gets `RuntimeError`.
     """
 
     __dir__ = showing("advance close current last_run limits now run snapshot spawn")
@@ -85,7 +99,10 @@ class Scheduler:
 
     @classmethod
     def current(cls) -> Scheduler:
-        """Return the scheduler that `spawn` refers to here: in a notebook, the notebook's."""
+        """Return the scheduler that `spawn` would use here.
+
+        Outside any `with` block, that is a default one. In a notebook, the magics use it too.
+        """
         engine = here.engine
         if engine.host.facade is None:
             cls.__new__(cls)._adopt(engine)
@@ -118,13 +135,14 @@ class Scheduler:
 
     @property
     def now(self) -> float:
+        """The time on the clock."""
         if self.engine.choices is not None:
             self.engine.choices.note_clock_read()
         return self.engine.clock.now
 
     @property
     def limits(self) -> Limits:
-        """They can be replaced during a pause, to go on past one."""
+        """Its `Limits`. To go on past one, replace them while the run is paused."""
         return self.engine.budget.limits
 
     @limits.setter
@@ -137,10 +155,14 @@ class Scheduler:
             return spawn(function, *args, **options)
 
     def run(self, until: float | None = None, steps: int | None = None) -> Run:
-        """Run to the end, to the absolute time `until`, or for so many more steps.
+        """Run the model, and return a `Run` that tells what happened.
 
-        A second call goes on from there. An interrupt pauses. An exception that a tasklet does not
-        catch is raised here, and the run up to it is then `last_run`.
+        It stops at the model's end, at the time `until`, or after that many more `steps`. Ctrl+C
+        pauses it too. A second call goes on from there. With `until`, the clock is left at that
+        time even if the model finished earlier, so what you spawn next arrives then.
+
+        An exception that a tasklet does not catch is raised here. The run up to it is then
+        `last_run`. A tasklet cannot call `run`.
         """
         driver.leave(self.engine)
         if (
@@ -165,7 +187,10 @@ class Scheduler:
     def advance(
         self, until: float | None = None, steps: int | None = None, seconds: float | None = None
     ) -> tuple[str, str]:
-        """Do as `run` does, for at most so many real seconds, and return status and reason."""
+        """Run for at most `seconds` of real time, and return `(status, reason)`.
+
+        It is otherwise like `run`, but makes no `Run`. Call `snapshot` for one.
+        """
         engine, replayer = self.engine, self._replayer
         driver.leave(engine)
         if replayer is not None:
@@ -195,7 +220,7 @@ class Scheduler:
         return self.last_run
 
     def close(self) -> None:
-        """End every tasklet that is left, so that its `finally` blocks run, unrecorded."""
+        """Kill every tasklet that is left, as the end of the `with` block does."""
         for complaint in driver.close(self.engine):
             warnings.warn(complaint, RuntimeWarning, stacklevel=2)
 

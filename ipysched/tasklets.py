@@ -29,7 +29,7 @@ NO_KEYWORDS: Final[dict[str, Any]] = {}  # shared, to save memory
 
 @mypyc_attr(weakrefs=True)
 class Tasklet:
-    """A running function, as `spawn` returns it."""
+    """A function that runs under the scheduler, as `spawn` returns it."""
 
     __slots__ = ("__weakref__", "_task")
 
@@ -41,6 +41,7 @@ class Tasklet:
 
     @property
     def name(self) -> str:
+        """What the results call it."""
         return self._task.name
 
     @property
@@ -50,12 +51,12 @@ class Tasklet:
 
     @property
     def result(self) -> Any:
-        """What its function returned, or None."""
+        """What its function returned. It is None until then, and if it failed or was killed."""
         return self._task.result
 
     @property
     def priority(self) -> Any:
-        """Its band, with any that it inherits through a lock. It can be set during a run."""
+        """Its priority, with any that it inherits through a lock. It can be set during a run."""
         return self._task.level
 
     @priority.setter
@@ -67,7 +68,10 @@ class Tasklet:
 
     @property
     def deadline(self) -> Any:
-        """The time by which it should have ended. Setting it again closes the last one."""
+        """The time on the clock by which it should end. It can be set during a run.
+
+        Setting a new deadline counts as finishing the work that the last one was for.
+        """
         return self._task.own_deadline
 
     @deadline.setter
@@ -83,7 +87,10 @@ class Tasklet:
         return engine.current
 
     def kill(self) -> None:
-        """Raise `TaskletExit` in it, so that its `finally` blocks run and it ends."""
+        """Raise `TaskletExit` in it, so that its `finally` blocks run and it ends.
+
+        If it has ended already, nothing happens.
+        """
         task = self._task
         if task.ended:
             return
@@ -95,7 +102,12 @@ class Tasklet:
             task.kill()
 
     def interrupt(self, cause: object = None) -> None:
-        """Raise `Interrupt` in it: from its wait, sleep or work, or else from its next."""
+        """Raise `Interrupt` in it, which it can catch and go on.
+
+        That ends its wait, `sleep` or `work`. If it is in none, its next call that can wait raises
+        the interrupt. Several interrupts are raised one at a time, in order. If it has ended,
+        nothing happens.
+        """
         if self._task.ended:
             return
         me = self._caller()
@@ -106,7 +118,7 @@ class Tasklet:
         me.after_call(True, OTHER_WORKERS)
 
     def join(self, timeout: SupportsFloat | None = None) -> Any:
-        """Wait until it has ended, and return its result."""
+        """Wait until it has ended, and return its `result`. A tasklet cannot join itself."""
         me = here.engine.current if self._task.ended else self._caller()
         if me.is_async:
             return _Join(me, self, timeout)
@@ -161,12 +173,27 @@ def spawn(
     _may_switch: bool = True,
     **kwargs: Any,
 ) -> Tasklet:
-    """Make a tasklet that calls `function(*args, **kwargs)`. It joins the back of its band.
+    """Make a tasklet that will call `function(*args, **kwargs)`, and return its `Tasklet`.
 
-    The function is plain or async. `at` and `deadline` are absolute times. The run does not wait
-    for a `daemon`. `estimate` is the work that `ShortestFirst` expects of it. `tickets` is its
-    share under `Lottery`, `Stride` and `Fair`: 100 unless given. `affinity` is the number, from 0,
-    of the only worker that it may use, or several such.
+    It joins the back of its band, which is the queue for its priority. Nothing runs until the
+    scheduler does. The function is plain or async, but not a generator. Each tasklet has its own
+    copy of the `contextvars` variables.
+
+    - `name` is what the results call it. The default is the function's. A name that repeats is
+      numbered: worker, worker#2.
+    - `priority` is from 0, the lowest, to 7. It can be written "p0" to "p7".
+    - `at` is the time on the clock at which it arrives. If that has passed, it arrives at once.
+    - `daemon=True` means that the run does not wait for it to end.
+    - `dispatcher` is where it runs: a `Dispatcher`, or the name of one.
+    - `estimate` is how much work it has, for `ShortestFirst`. `spawn(work, d)` has the estimate
+      `d`.
+    - `deadline` is the time on the clock by which it should end.
+    - `tickets` is its share under `Lottery`, `Stride` and `Fair`. The default is 100.
+    - `affinity` is the number of the only worker that it may use, or a list of such numbers.
+      Workers are numbered from 0.
+
+    These keywords never reach the function. If it has a parameter with one of these names, pass
+    that argument by position, or with `functools.partial`.
     """
     engine = here.engine
     me = engine.current
@@ -242,7 +269,7 @@ def _move(task: Task, engine: Engine, dispatcher: Any = None, due: int = 0) -> N
 
 
 def schedule() -> Any:
-    """Go to the back of the band, so that others run."""
+    """Let the other ready tasklets of this priority run first. It takes no time."""
     me = here.engine.current
     if me.is_async:
         return Yield(me, NOBODY)
@@ -251,7 +278,7 @@ def schedule() -> Any:
 
 
 def sleep(duration: SupportsFloat) -> Any:
-    """Give up the worker for a time. `sleep(0)` is `schedule()`."""
+    """Wait for a time, and let others use the worker meanwhile. `sleep(0)` is `schedule()`."""
     me = here.engine.current
     if me.is_async:
         return SleepOrWork(me, duration, False)
@@ -260,7 +287,10 @@ def sleep(duration: SupportsFloat) -> Any:
 
 
 def work(duration: SupportsFloat) -> Any:
-    """Hold the worker for a time. Only a preemptive policy or a quantum cuts this short."""
+    """Keep the worker busy for a time, as a computation would.
+
+    Others cannot use the worker meanwhile, unless the policy preempts or has a quantum.
+    """
     me = here.engine.current
     if me.is_async:
         return SleepOrWork(me, duration, True)
@@ -277,12 +307,16 @@ def now() -> float:
 
 
 def stream(name: object) -> Random:
-    """Return the run's `random.Random` of this name, seeded from the run's seed and the name."""
+    """Return a `random.Random` whose numbers depend only on the run's seed and this name.
+
+    Give each source of chance its own name. A change to one part of a model then does not alter the
+    numbers that another part draws.
+    """
     return here.engine.dice.stream(name_of(name, "a stream"))
 
 
 def current_tasklet() -> Tasklet:
-    """Return the tasklet that is running."""
+    """Return the `Tasklet` that is running. Outside one, raise `RuntimeError`."""
     me = here.engine.current
     if not isinstance(me, Task):
         raise RuntimeError("no tasklet is running here: call current_tasklet() inside one")

@@ -24,8 +24,9 @@ TOPICS = {
     "Finding races": ("exploring",),
     "Exceptions": ("",),
 }
-# What the functions return, though nobody needs to import it.
+# What users are handed, and so never need to import.
 RESULTS = {
+    "Policies": ("kernel.controls.Controls",),
     "Comparing designs": ("comparing.compare.Comparison", "comparing.smallest.Smallest"),
     "Finding races": ("exploring.exploration.Exploration",),
 }

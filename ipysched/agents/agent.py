@@ -50,10 +50,16 @@ def on(
 
 
 class Agent:
-    """An object whose handlers a dispatcher calls, one message at a time, each to its end.
+    """An object that handles messages, one at a time. Mark its handlers with `on`.
 
-    A subclass may define `on_start(self)` and `on_finish(self)`. They are queued as messages are.
-    `on_error` says what a handler's exception does, as for a `Cooperation`.
+    `name`, `priority`, `dispatcher` and `tickets` are as for `spawn`. `on_error` says what a
+    handler's exception does, as for a `Cooperation`. The default is that of its cooperation.
+
+    A subclass may define `on_start(self)`, which is queued like a message when the agent is made.
+    `on_finish(self)` is queued when it is stopped, behind the messages that still wait.
+
+    A handler cannot wait. It may use a channel if that needs no wait: the tasklet at the other end
+    becomes ready, and the handler goes on.
     """
 
     on_error: str | None = None
@@ -106,6 +112,7 @@ class Agent:
 
     @property
     def name(self) -> str:
+        """What the results call it. The default is the name of its class."""
         return self._member.name
 
     @cached_property
@@ -115,6 +122,7 @@ class Agent:
 
     @property
     def cooperation(self) -> Cooperation | None:
+        """The `Cooperation` that it belongs to, or None."""
         cooperation: Cooperation | None = self._member.cooperation
         return cooperation
 
@@ -125,7 +133,7 @@ class Agent:
 
     @property
     def priority(self) -> int:
-        """Its band. If it is set during a run, its queued demands move to the new one."""
+        """The priority of all its messages. If it is set during a run, those that wait move too."""
         return self._member.level
 
     @priority.setter
@@ -135,7 +143,7 @@ class Agent:
 
     @property
     def state(self) -> State:
-        """Its state, which equals the state's name. Setting it runs the exit and enter hooks."""
+        """Its `State`, which is equal to the state's name. Set it to a state or to a name."""
         return self._member.state
 
     @state.setter
@@ -191,11 +199,21 @@ class Agent:
         state: States = None,
         thread_safe: bool = False,
     ) -> None:
-        """Have `handler(message)` called for messages of a class, or of its subclasses.
+        """Have `handler(message)` called for messages of the class `kind`, or of its subclasses.
 
-        `mailbox` is the agent's own by default. `where` filters messages as they are sent. `state`
-        is one state or several, the default one if not given; "any" is a last resort in all.
-        On a pool, `thread_safe` handlers may run at the same time as each other.
+        The most specific class wins. A class that is defined again under the same name, as when a
+        cell runs twice, counts as the same kind.
+
+        - `mailbox` is a shared `Mailbox` to listen to. The default is the agent's own.
+        - `where` is a function that must accept a message as it is sent. An agent has one such
+          filter for each kind and mailbox, and it applies in every state.
+        - `state` is the state in which the handler is used, or a list of states. The default is
+          "default". A handler for "any" is used wherever there is no other.
+        - `thread_safe=True` lets the handler overlap with other such handlers in a pool. It may
+          then not change the agent's state, subscriptions or time limit. Each overlapping handler
+          gets a row of its own in the timeline, such as Catalogue#2.
+
+        A second handler for the same kind, mailbox and state raises `ValueError`.
         """
         check_plain(handler, "a handler")
         member = self._member
@@ -251,7 +269,12 @@ class Agent:
             member.forget_routes(mailbox)
 
     def limit(self, kind: type, most: int, then: Reaction = drop) -> None:
-        """Let at most so many messages of a class wait. `object` is one counter for all kinds."""
+        """Let at most `most` messages of a kind wait for this agent, from all mailboxes together.
+
+        The message that is being handled does not count. `then` says what becomes of one more:
+        `drop`, `drop_oldest`, `abort`, `redirect(…)` or `transform(…)`. `limit(object, n)` sets one
+        shared limit for all the kinds that have none of their own.
+        """
         if not isinstance(then, Reaction):
             raise TypeError(
                 f"then cannot be {brief(then)}: use drop, drop_oldest, abort, redirect(mailbox) "

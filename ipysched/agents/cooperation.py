@@ -29,13 +29,18 @@ _open_blocks: dict[object, list[Cooperation]] = {}
 
 
 class Cooperation:
-    """A group of agents, with the resources that they share and any child cooperations.
+    """A group of agents that start and stop together.
 
     Agents join it with `cooperation=`, or by being made inside `with cooperation:`. Those of one
-    block start together at its end, highest priority first, or not at all if it raises.
+    block start together at its end, highest priority first. If the block raises, none starts. A
+    cooperation with a `parent` is that one's child, and stops with it.
 
-    `on_error` says what a handler's exception does: "raise" from run(), "ignore", "stop" this
-    cooperation, or "stop_all" from its topmost parent down. The default is the parent's.
+    `on_error` says what a handler's exception does: "raise" it from `run()`, "ignore" it, "stop"
+    this cooperation, or "stop_all" from its topmost parent down. The default is the parent's, or
+    else "raise".
+
+    `stopping` is true once it has been told to stop, and no agent can join it then. `stopped` is
+    true once it has finished.
     """
 
     def __init__(
@@ -76,9 +81,11 @@ class Cooperation:
         return self.on_error or ("raise" if self.parent is None else self.parent._reaction)
 
     def own(self, resource: Owned) -> Owned:
-        """Close a resource once the last agent and child has finished, last in first out.
+        """Take charge of a resource, and return it.
 
-        A context manager is entered, and exited then. Anything else needs a method `close`.
+        A context manager is entered now. Anything else needs a method `close`. The resources are
+        closed in reverse order when the last agent and child has finished, or else at the end of
+        the scheduler's block.
         """
         self._check_open()
         owned: Any = resource

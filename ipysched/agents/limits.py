@@ -13,7 +13,11 @@ from ..trace.text import brief
 
 @dataclass(frozen=True)
 class Reaction:
-    """What to do with a message that is over a limit."""
+    """What `Agent.limit` does with a message that is over the limit.
+
+    `drop` drops it. `drop_oldest` queues it, and drops the oldest. `abort` ends the run with
+    `LimitExceeded`.
+    """
 
     name: str
     outcome: int  # the kind of event that records it
@@ -29,7 +33,10 @@ abort = Reaction("abort", kinds.ABORTED)
 
 
 def redirect(mailbox: Any) -> Reaction:
-    """Send the message to another mailbox. A function can stand for one that is not made yet."""
+    """Have a limit send the message to another mailbox.
+
+    If that mailbox is not made yet, give a function that returns it.
+    """
     if not callable(mailbox) and not hasattr(mailbox, "_deliver"):
         raise TypeError(f"redirect needs a mailbox, such as agent.mailbox; not {brief(mailbox)}")
     return Reaction(

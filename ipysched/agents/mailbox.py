@@ -38,7 +38,12 @@ class Mailbox(Resource):
     ) -> Timer | None:
         """Queue a message for each subscriber. This never waits, and works from anywhere.
 
-        With a `delay` or a `period`, a timer does the sending, and is returned.
+        The message is an instance, such as `Ping()`, and not a class. Three things are checked for
+        each agent, in this order: that it subscribes to the kind, that its filter accepts the
+        message, and that its limit has room.
+
+        With a `delay`, the message is sent later. With a `period`, it is sent again and again,
+        starting after the delay. Either way, a `Timer` is returned.
         """
         me = self._caller()
         engine = me.engine

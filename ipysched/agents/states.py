@@ -11,10 +11,17 @@ Hook = Callable[..., object]
 
 
 class State:
-    """A state with handlers of its own. Write it in the class body: `busy = State()`.
+    """One of an agent's states, with handlers of its own. In the class, write `busy = State()`.
 
-    A state with a `parent` falls back on the parent's handlers. Entering a parent enters its
-    `initial` child. With `time_limit=(duration, state)`, the agent moves on by itself.
+    With `time_limit=(duration, state)`, the agent moves to that state by itself. Setting the state
+    that an agent is in already does nothing.
+
+    A state with a `parent` is nested in it. A handler is looked for in the present state, then in
+    its parents, and then in "any". Entering a parent enters its `initial` child.
+
+    Methods marked with `on_exit` run from the inner state outwards. Then those marked with
+    `on_enter` run from the outer state inwards. They may not change the state, and an exception in
+    one always ends the run.
     """
 
     def __init__(

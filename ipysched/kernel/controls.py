@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Controls:
-    """`self.dispatcher` of a policy that has a method `on_begin`."""
+    """What a policy can ask of its dispatcher. It is `self.dispatcher`, from `on_begin` on."""
 
     def __init__(self, dispatch: Dispatch) -> None:
         self._dispatch = dispatch
@@ -23,24 +23,29 @@ class Controls:
 
     @property
     def now(self) -> float:
+        """The time on the clock."""
         return self._dispatch.clock.now
 
     @property
     def workers(self) -> int:
+        """The number of workers."""
         return self._dispatch.workers
 
     @property
     def bands(self) -> list[Band]:
-        """Those that are not empty, highest first."""
+        """The bands that are not empty, highest first."""
         return [band for band in self._dispatch.bands if band._queue.size]
 
     @property
     def random(self) -> Random:
-        """The policies' own random numbers, from the run's seed."""
+        """A `random.Random` for policies, which follows the run's seed."""
         return self._dispatch.engine.dice.stream(None)
 
     def draw(self, band: Band) -> Any:
-        """Draw one of a band's entries, in proportion to weight. Return the result from `pick`."""
+        """Draw one of a band's entries at random, by `weight_for`. Return the result from `pick`.
+
+        `explore` tries every entry instead.
+        """
         if self._dispatch.engine.choices is not None:
             return band  # `explore` tries every entry
         ticket = self.random.randrange(band.weight)
@@ -56,7 +61,10 @@ class Controls:
         return self._dispatch.engine.keeps_old_rule()
 
     def set_timer(self, time: object) -> None:
-        """Have `on_timer` called at an absolute time, before the pick, in place of any other."""
+        """Have `on_timer` called at this time on the clock, in place of any earlier timer.
+
+        Such a timer does not keep a run going.
+        """
         clock = self._dispatch.clock
         clock.cancel(self._alarm)
         ticks = ticks_of(time, "a policy's timer") - clock.tick
@@ -70,7 +78,10 @@ class Controls:
         self._dispatch.reconsider(always=True)
 
     def move(self, entry: Any, priority: object) -> None:
-        """Change an entry's priority. If it is ready, it joins the back of its new band."""
+        """Change an entry's priority. If it is ready, it joins the back of its new band.
+
+        This cannot be called from `on_ready`.
+        """
         if self._dispatch.is_joining:
             raise RuntimeError(
                 f"{entry.name} cannot be moved while an entry joins a band: "

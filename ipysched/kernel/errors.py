@@ -28,7 +28,10 @@ class WouldBlock(RuntimeError):
 
 
 class ChannelClosed(Exception):
-    """The channel is closed, and has no value left to give. It ends a `for` loop."""
+    """A send on a closed channel, or a receive from one that is closed and empty.
+
+    Its `channel` says which, as is useful after a `select`.
+    """
 
     def __init__(self, message: str, channel: object = None) -> None:
         super().__init__(message)

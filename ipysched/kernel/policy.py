@@ -39,10 +39,27 @@ class Entry(Protocol):
 
 
 class Policy:
-    """Subclass this, and write `pick` or `rank`. Everything else is optional.
+    """The rule for who runs next. Subclass this, and write `pick` or `rank`.
 
-    Set `quantum` to end a slice after that much work. Set `preemptive` to be asked again in the
-    middle of work. Clear `banded` to ignore priority, and keep one queue for all.
+    Everything else is optional. A class can set these attributes:
+
+    - `quantum` ends a slice after that much work.
+    - `preemptive = True` lets it take a worker away in the middle of `work`.
+    - `banded = False` ignores priority, and keeps one queue for all.
+    - `first_band` is a priority with which every tasklet and agent begins.
+    - `hands_over = False` keeps a channel's preference from deciding between two of one rank.
+    - `agents_take_turns = True` gives an agent one message in the bands at a time, and one
+      `account`. `on_work` and `on_stop` then hear of its handlers too.
+
+    It can define these methods, as well as those below:
+
+    - `rank(entry)` returns a number as an entry joins its band. The lowest runs first.
+    - `weight_for(entry)` returns a whole number above 0 as an entry joins, for `draw`.
+    - `on_begin()` sets up its accounts. Each dispatcher calls it in each run, on a copy of the
+      policy.
+
+    A policy that has `on_begin` gets `self.dispatcher`, which is a `Controls`. If a subclass of a
+    built-in policy has a new `pick` or `rank`, the parent's reasons are no longer given.
     """
 
     preemptive = False
@@ -62,7 +79,10 @@ class Policy:
     on_begin: Callable[[], None] | None = None
 
     def pick(self, bands: Sequence[Band]) -> Band | Entry:
-        """Return the band whose front runs next, or an entry. Bands come highest first."""
+        """Return the band whose front runs next, or any entry. It is called when a worker is free.
+
+        `bands` are those that are not empty, highest first.
+        """
         if self.rank is None:
             raise NotImplementedError(f"{type(self).__name__} needs a method pick(self, bands)")
         return bands[0]
@@ -73,9 +93,10 @@ class Policy:
         return self.rank is not None
 
     def displaces(self, running: Entry, bands: Sequence[Band]) -> bool | None:
-        """Say whether a running tasklet must give way, and change nothing.
+        """Say whether a running tasklet must give way, at a scheduling point or to be preempted.
 
-        None has `pick` decide, with the running tasklet at the front of its band.
+        It must change nothing. If it returns None, `pick` is called with the running tasklet at the
+        front of its band. If that picks another entry, that one runs, with no second call.
         """
         if self.rank is None or not self.picks_front:
             return None
@@ -84,25 +105,25 @@ class Policy:
         return bands[0].front.rank < self.rank(running)
 
     def urgency(self, running: Entry) -> Any:
-        """Of the tasklets at work in a pool, the least urgent is the first to be preempted."""
+        """Return a key for a tasklet at work. In a pool, the lowest is preempted first."""
         return running.priority if self.banded else 0, -self.rank(running) if self.rank else 0
 
     def reconsiders(self, running: Entry, bands: Sequence[Band]) -> float | None:
-        """Return the time at which `displaces` will change its mind with nothing else happening."""
+        """Nobody was preempted. Return the time at which to ask `displaces` again, or None."""
         return None
 
     def on_ready(self, entry: Entry, front: bool) -> None:
-        """An entry is about to join its band: at the `front`, if it has had to give way."""
+        """An entry is about to join its band. `front` is true if it goes to the front."""
 
     def on_start(self, entry: Entry) -> None:
         """A slice begins."""
 
     def quantum_for(self, entry: Entry) -> float | None:
-        """Return how much work a slice may do from now on."""
+        """Return how much work this slice may do, or None for no limit. It follows `on_start`."""
         return self.quantum
 
     def on_work(self, entry: Entry, duration: float) -> None:
-        """A tasklet has held its worker for a time."""
+        """An entry has done a stretch of work, of this duration."""
 
     def on_stop(self, entry: Entry) -> None:
         """A tasklet's slice has ended."""
@@ -111,11 +132,18 @@ class Policy:
         """The time of `dispatcher.set_timer` has come, and all else that was due then is done."""
 
     def note_for(self, entry: Entry) -> Reason | None:
-        """Return what the dashboard shows beside an entry. It is asked as the entry joins."""
+        """Return what the dashboard shows beside an entry: a text, and a number for each `{}`.
+
+        It is called as the entry joins its band, and again as its slice begins.
+        """
         return None
 
     def reason(self, entry: Entry) -> Reason | None:
-        """Say why this entry was picked, to follow "because". None means `grounds`."""
+        """Say why this entry was picked: a text to follow "because", and a number for each `{}`.
+
+        It is called as the slice begins. `{band}` stands for the entry's band. With None, `grounds`
+        is used.
+        """
         return None
 
     @property
@@ -131,7 +159,7 @@ class Policy:
         return ""
 
     def options(self) -> dict[str, Any]:
-        """Return the keywords that would make this policy again."""
+        """Return the keywords that would make this policy again. Its `repr` shows them."""
         return {}
 
     def __init_subclass__(cls) -> None:

@@ -170,7 +170,10 @@ class Filtered(JobQueue):
 
 
 class Band:
-    """What a policy sees of one priority's queue, from the front."""
+    """The queue for one priority, as a policy sees it.
+
+    It has a `priority` and a length, and a loop over it gives its entries from the front.
+    """
 
     def __init__(self, priority: int, queue: JobQueue, weigh: Weigh | None) -> None:
         self.priority = priority
@@ -184,6 +187,7 @@ class Band:
 
     @property
     def front(self) -> Job:
+        """The entry that is first in the queue."""
         return self._queue.first()
 
     def __len__(self) -> int:

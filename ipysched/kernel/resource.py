@@ -49,7 +49,10 @@ class Resource(PythonObject, Owner):
 
     @property
     def name(self) -> str:
-        """As given, or else its role. Within a run, a name that repeats is numbered."""
+        """What the results call it. Within a run, a name that repeats is numbered.
+
+        The default is its kind, such as "lock". In a `%%setup` cell, it is its variable's name.
+        """
         return self._engine.recorder.resources[self._id].name if self._id >= 0 else self._name
 
     def __repr__(self) -> str:

@@ -22,8 +22,11 @@ def periodic(
 ) -> Arrivals:
     """Start `function(*args)` as a tasklet at the time `at`, and again after every `period`.
 
-    Each release is due `deadline` after it, or else at the next. It comes on time even if the last
-    has not ended. It stops after `count` releases. Other keywords go to `spawn`.
+    Each start is a release, and a job of its own. It is due `deadline` after its release, or by
+    default at the next release. It comes on time even if the one before has not ended.
+
+    It stops after `count` releases. Other keywords go to `spawn`. It returns a handle with
+    `cancel()` and `started`, as `arrivals` does.
     """
     rounded, start = span_of(period, "a period"), ticks_of(at, "the time of the first release")
     own = {"period": period, "deadline": deadline, "at": at or None, "count": count}

@@ -16,10 +16,15 @@ def _rivals(running: Entry, bands: Sequence[Band]) -> list[Entry]:
 
 
 class Strict(Policy):
-    """Serve the highest band that is not empty.
+    """Serve the highest priority first, and equals in the order in which they became ready.
 
-    With `aging`, an entry counts as one band higher, up to p7, for each such time that it has been
-    ready. Among equals, the one that has waited longest goes first.
+    If it is `preemptive`, a higher priority takes the worker in the middle of `work`. With a
+    `quantum`, equals take turns of that much work.
+
+    With `aging`, the front of a band counts as one priority higher for each such time that it has
+    been ready, up to p7. In a tie, the one that has waited longest wins. It keeps the raised
+    priority until its slice ends. If the policy is preemptive, it preempts as soon as it has aged
+    enough.
     """
 
     aging: float | None = None
@@ -84,7 +89,13 @@ class Strict(Policy):
 
 
 class Quota(Policy):
-    """Serve each band in turn, from p7 down, for its quota of slices: `Quota(1, p7=5)`."""
+    """Serve each priority in turn, from p7 down, for its quota of slices.
+
+    `Quota(1, p7=5)` gives p7 five slices in each round, and every other band one. A band that runs
+    empty loses the rest of its turn. If the dispatcher is idle for a while, the round then goes on
+    from where it was. At a scheduling point, a tasklet gives way to any band whose turn comes
+    before its own.
+    """
 
     def __init__(self, default: int, **bands: int) -> None:
         self.default = count_of(default, "a quota", 1)

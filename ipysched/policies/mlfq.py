@@ -38,13 +38,22 @@ def _listed(values: Any, what: str, example: str) -> list[Any]:
 
 
 class Mlfq(Policy):
-    """Start every job at the top level, and move it down each time that it uses up an allotment.
+    """The multi-level feedback queue: a job starts at the top level, and sinks as it works.
 
-    `quanta` has each level's quantum, from the top down, or None for no limit. `allotments` has how
-    many quanta a job gets there: 1 unless given.
+    A higher level preempts a lower one. A preempted job keeps its place, and the rest of its
+    quantum. An agent has one level for all its messages.
 
-    Every `boost` units of time, all go back to the top. A wait counts
-    as I/O: with `stay_after_io` it renews the allotment, and with `io_bump` it ends at the front.
+    - `quanta` has each level's quantum, from the top down. There can be 1 to 8 levels. A quantum of
+      None has no limit, so that level is first come, first served.
+    - `allotments` has how many quanta a job gets at each level before it moves down. The default is
+      1 each.
+    - `boost` is a time. At each multiple of it, every job goes back to the top and starts afresh.
+    - `stay_after_io` gives a job that sleeps or waits its quantum and allotment anew. Otherwise it
+      keeps what it had left.
+    - `io_bump` puts a job that wakes at the front of its level, where it preempts.
+
+    When several things happen at one time, a job whose quantum has ended joins its level first.
+    Then comes the boost, which moves the lowest level first. Last come those who arrive or wake.
     """
 
     preemptive = agents_take_turns = True

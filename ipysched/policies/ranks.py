@@ -7,7 +7,11 @@ from ..kernel.policy import Entry, Policy, Reason
 
 
 class ShortestFirst(Policy):
-    """Serve the smallest `estimate` still to do. Entries with no estimate go last."""
+    """Serve the least `estimate` still to do, and equals in the order of arrival.
+
+    If it is `preemptive`, a shorter job takes the worker in the middle of `work`. Tasklets with no
+    estimate go last, and so do all messages.
+    """
 
     banded = False
     grounds = "nobody who is ready has an estimate, and it is first in the queue"
@@ -26,7 +30,10 @@ class ShortestFirst(Policy):
 
 
 class EarliestDeadline(Policy):
-    """Serve the earliest absolute `deadline`, preempting. Entries with none go last."""
+    """Serve the earliest `deadline`, and equals in the order of arrival. It preempts.
+
+    Tasklets with no deadline go last, and so do all messages.
+    """
 
     banded = False
     preemptive = True
@@ -40,7 +47,10 @@ class EarliestDeadline(Policy):
 
 
 class RateMonotonic(Policy):
-    """Serve the shortest `period`, preempting. Entries that are not periodic go last."""
+    """Serve the shortest `period`, and equals in the order of arrival. It preempts.
+
+    Tasklets that `periodic` did not start go last, and so do all messages.
+    """
 
     banded = False
     preemptive = True

@@ -25,7 +25,10 @@ class _Shares(Policy):
 
 
 class Lottery(_Shares):
-    """For each quantum, draw one of the tickets that the ready entries hold."""
+    """Share the time by tickets: for each quantum, draw one of those that the ready entries hold.
+
+    The draw follows the run's seed. An agent has one share for all its messages.
+    """
 
     def __init__(self, quantum: float = 1) -> None:
         self.quantum = span_of(quantum, "a quantum")
@@ -104,7 +107,13 @@ class _VirtualTime(_Shares):
 
 
 class Stride(_VirtualTime):
-    """Give each quantum to the lowest pass. A whole quantum adds 10,000 / tickets to it."""
+    """Share the time by tickets, with no luck: give each quantum to the lowest pass.
+
+    A tasklet's pass is a counter. A quantum of work adds 10,000 / tickets to it, and part of a
+    quantum adds that part. A tasklet that arrives or wakes has its pass raised to the lowest among
+    those present, so it is not owed the time that it was away. An agent has one pass for all its
+    messages.
+    """
 
     def __init__(self, quantum: float = 1) -> None:
         self.quantum = span_of(quantum, "a quantum")
@@ -120,9 +129,17 @@ class Stride(_VirtualTime):
 
 
 class Fair(_VirtualTime):
-    """Linux's Completely Fair Scheduler: serve the least virtual run time.
+    """A model of Linux's Completely Fair Scheduler: serve the least virtual run time.
 
-    A slice is the entry's share of `latency`, and at least `granularity`.
+    - Each unit of work adds 100 / tickets to a tasklet's virtual run time.
+    - `latency` is the time in which every ready tasklet should get a turn. Each gets its share of
+      that, but at least `granularity`. With the defaults, four equal jobs get 12 each, and ten get
+      6. A slice in progress shrinks when another job becomes ready.
+    - A new tasklet starts at the least virtual run time among those present. One that wakes keeps
+      its own, but at most half of `latency` below that least one.
+    - A tasklet that wakes preempts if it is then first in the queue, and far enough below a running
+      tasklet. The margin is what one `granularity` of work would add to its own virtual run time.
+    - A pool has one queue, where Linux has one for each processor.
     """
 
     preemptive = True

@@ -11,9 +11,10 @@ from ..trace.trace import ResourceInfo
 
 
 class Barrier(Resource):
-    """Holds tasklets until `parties` of them have come, and then starts again.
+    """Holds tasklets until `parties` of them have come, lets them all go, and starts again.
 
-    One that gives up waiting breaks it, so that the others do not wait for ever.
+    A waiter that times out, or is interrupted or killed, breaks it. The others then get
+    `BrokenBarrierError`, and do not wait for ever.
     """
 
     _role = "barrier"
@@ -82,8 +83,10 @@ class Barrier(Resource):
 
     @property
     def n_waiting(self) -> int:
+        """How many are waiting."""
         return int(self._read("waiting"))
 
     @property
     def broken(self) -> bool:
+        """True from when it is broken until `reset`."""
         return bool(self._read("broken"))

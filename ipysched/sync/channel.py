@@ -76,9 +76,13 @@ class Meeting(Resource):
 class Channel(Meeting):
     """Passes values from one tasklet to another, in order.
 
-    A sender waits until a receiver takes its value, unless `capacity` leaves room for it. When two
-    tasklets of one band meet, `preference` says which runs first: the "receiver", the "sender", or
-    with "none" whichever was running. Under `schedule_all`, both go to the back of the band.
+    A sender waits until a receiver takes its value. With a `capacity`, the channel has a buffer of
+    that many values, and a sender waits only while that is full. `for value in channel` receives
+    until the channel is closed and empty.
+
+    When a sender and a receiver of the same priority meet, `preference` says which runs first: the
+    "receiver", the "sender", or with "none" whichever was running. With `schedule_all`, both go to
+    the back of the queue instead.
     """
 
     _contents: ClassVar[tuple[str, ...]] = (
@@ -206,7 +210,11 @@ class Channel(Meeting):
         return self.receive(timeout)
 
     def close(self) -> None:
-        """Refuse new values. Those buffered or waiting still get through."""
+        """Say that no more will be sent. A later `send` raises `ChannelClosed`.
+
+        Receivers still get the values in the buffer, and those of senders who already wait. After
+        that, `receive` raises `ChannelClosed` too.
+        """
         me = self._begin_call()
         if self._closed:
             me.offer_switch()
@@ -221,11 +229,12 @@ class Channel(Meeting):
 
     @property
     def closed(self) -> bool:
+        """True once `close` has been called."""
         return bool(self._read("closed"))
 
     @property
     def balance(self) -> int:
-        """Waiting senders, less waiting receivers."""
+        """The number of waiting senders, minus the number of waiting receivers."""
         return int(self._read("balance"))
 
     @property
@@ -235,6 +244,7 @@ class Channel(Meeting):
 
     @property
     def capacity(self) -> int:
+        """How many values its buffer can hold."""
         return self._capacity
 
     @property
@@ -248,6 +258,7 @@ class Channel(Meeting):
 
     @property
     def schedule_all(self) -> Any:
+        """Whether both sides go to the back of the queue. It can be set during a run."""
         return self._schedule_all
 
     @schedule_all.setter

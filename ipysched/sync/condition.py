@@ -17,7 +17,12 @@ from .scopes import is_final, regardless
 class Condition(Resource):
     """Lets the holder of a lock wait, without the lock, until another holder notifies it.
 
-    With no `lock`, it has an `RLock` of its own. Waiters are notified in the order that they came.
+    With no `lock`, it has an `RLock` of its own. `with condition:` takes the lock. To wait or to
+    notify without holding it raises `RuntimeError`.
+
+    Waiters are notified in the order in which they came. The notifier keeps the lock, and another
+    tasklet may get in before the waiter does. If a waiter is killed after it was notified, the next
+    is notified in its place.
     """
 
     _role = "condition"
@@ -43,10 +48,11 @@ class Condition(Resource):
         return self._given
 
     def acquire(self, timeout: float | None = None) -> Any:
-        """Get into its lock."""
+        """Acquire its lock."""
         return self._lock.acquire(timeout)
 
     def release(self) -> None:
+        """Release its lock."""
         self._lock.release()
 
     __enter__ = __aenter__ = acquire
@@ -126,6 +132,7 @@ class Condition(Resource):
         self._notify(count_of(n, "the number to notify"))
 
     def notify_all(self) -> None:
+        """Wake every waiter."""
         self._notify(None)
 
     def _notify(self, most: int | None) -> None:

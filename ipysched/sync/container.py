@@ -22,7 +22,11 @@ def _amount_of(value: Any, what: str) -> float:
 
 
 class Container(Stock):
-    """Holds from 0 to `capacity`. `put` waits for room, and `get` for enough, each in turn."""
+    """Holds an amount from 0 to `capacity`, such as fuel or memory.
+
+    The capacity can be `math.inf`. Calls of `get` are served in the order in which they came, and
+    so are calls of `put`. An amount below 0 or above the capacity raises `ValueError`.
+    """
 
     _role = "container"
     _contents = ("_level", "_highest", "_putters", "_getters")
@@ -57,6 +61,7 @@ class Container(Stock):
 
     @property
     def capacity(self) -> float:
+        """The most that it can hold."""
         return self._capacity
 
     @property

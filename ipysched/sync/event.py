@@ -24,10 +24,11 @@ class Event(Resource):
         return {"set": self._set}
 
     def is_set(self) -> bool:
+        """Return whether the flag is set."""
         return bool(self._read("set"))
 
     def set(self) -> None:
-        """Raise the flag, and wake everyone who waits for it."""
+        """Set the flag, and wake everyone who waits for it."""
         me = self._begin_call()
         self._set = True
         me.engine.log.append(self._word(kinds.SET))
@@ -36,13 +37,14 @@ class Event(Resource):
         me.after_call(True)
 
     def clear(self) -> None:
+        """Unset the flag, so that `wait` waits again."""
         me = self._begin_call()
         self._set = False
         me.engine.log.append(self._word(kinds.CLEAR))
         me.after_call(False)
 
     def wait(self, timeout: float | None = None) -> Any:
-        """Return True once the flag is up. A timeout raises `TimeoutError`."""
+        """Wait until the flag is set, and return True. A timeout raises `TimeoutError`."""
         return self._do(self._wait, timeout)
 
     def _wait(self, me: Any, timeout: float | None) -> Any:

@@ -78,8 +78,13 @@ class _Release(Operation):
 class Semaphore(Held):
     """Lets at most `permits` holders in at once. Waiters get in by priority, then by arrival.
 
-    If it is `preemptive`, one that finds it full takes the permit of the holder of lowest priority,
-    if that is below its own. That holder gets an `Interrupt`, whose cause is the semaphore.
+    Anyone can release it, which adds a permit.
+
+    If it is `preemptive`, a tasklet that finds it full takes the permit of the holder of lowest
+    priority, if that is below its own. Among equals, the last to get in loses its permit. If the
+    capacity has been lowered, several may. Each gets an `Interrupt`, whose `cause` is the
+    semaphore. A release by one that holds no permit then does nothing, so its `with` block ends
+    safely.
     """
 
     _role: ClassVar[str] = "semaphore"
@@ -112,7 +117,10 @@ class Semaphore(Held):
 
     @property
     def capacity(self) -> Any:
-        """How many it lets in at once. If it is lowered, those who are inside stay."""
+        """How many it lets in at once. A number that is set during a run lasts for that run.
+
+        It can be 0. If it is lowered, those who are inside stay.
+        """
         return self._read("capacity")
 
     @capacity.setter
@@ -227,9 +235,14 @@ class _Acquire(Operation):
 class Lock(Semaphore):
     """Lets one holder in at a time. Waiters get in by priority, then by arrival.
 
-    With `inherit`, the holder runs at the priority of its highest waiter and with the earliest
-    deadline among them, and so on down a chain of such locks. With a `ceiling`, it runs at that
-    priority at least, from the moment that it gets in.
+    Only its holder can release it. Anyone else gets `RuntimeError`.
+
+    With `inherit`, the holder runs at the priority of its highest waiter, and with the earliest
+    deadline and the shortest period among them. That passes down a chain of such locks.
+
+    With a `ceiling`, the holder runs at that priority at least, from the moment that it gets in. A
+    tasklet whose own priority is higher gets `RuntimeError`. Under a policy that ignores priority,
+    a ceiling changes nothing.
     """
 
     _role: ClassVar[str] = "lock"
@@ -261,6 +274,7 @@ class Lock(Semaphore):
 
     @property
     def locked(self) -> bool:
+        """True while someone holds it. This is an attribute, and not a method."""
         return not self.available
 
     def _resize(self, capacity: int) -> None:

@@ -55,7 +55,8 @@ class Side:
 class RWLock(Held):
     """Lets in one writer, or any number of readers: `with lock.write:`, `with lock.read:`.
 
-    A "fair" one lets them in as they came. Otherwise "readers" or "writers" pass the other kind.
+    `read` and `write` also have `acquire` and `release`. With `prefer="fair"`, waiters get in as
+    they came. With "readers" or "writers", that kind passes the other. Priority plays no part.
     """
 
     _role = "rwlock"
@@ -86,10 +87,12 @@ class RWLock(Held):
 
     @property
     def read(self) -> Side:
+        """The side for readers: `with lock.read:`."""
         return Side(self, READ)
 
     @property
     def write(self) -> Side:
+        """The side for writers: `with lock.write:`."""
         return Side(self, WRITE)
 
     @property
@@ -99,9 +102,11 @@ class RWLock(Held):
 
     @property
     def writing(self) -> bool:
+        """True while a writer is inside."""
         return bool(self._read("writing"))
 
     def acquire(self, timeout: float | None = None) -> Any:
+        """Raise `TypeError`, since the side must be given: `lock.read.acquire()`."""
         raise TypeError(f"say how {self.name!r} is wanted: `with lock.read:` or `with lock.write:`")
 
     __enter__ = __aenter__ = acquire

@@ -24,9 +24,10 @@ def is_final(me: Any, error: BaseException | None) -> bool:
 
 
 class timeout:
-    """A block in which, once so much time has passed, whatever can wait raises `TimeoutError`.
+    """Allow a `with` block so much time. After that, whatever can wait raises `TimeoutError`.
 
-    That includes `sleep` and `work`. With None there is no limit.
+    That includes `sleep` and `work`, but not one that ends exactly at the limit. Blocks can be
+    nested. With None there is no limit.
     """
 
     def __init__(self, duration: float | None) -> None:
@@ -116,7 +117,11 @@ class TaskGroup:
         return self._begin()
 
     def spawn(self, function: Any, /, *args: Any, **keywords: Any) -> Tasklet:
-        """Do as `spawn` does. A daemon is killed once the block and the other children are done."""
+        """Do as `spawn` does, and make the tasklet a child of this group.
+
+        Children can call it too, for as long as the block is open. A daemon is killed once the
+        block and the other children are done.
+        """
         me = here.engine.current
         me.before_call(OTHER_WORKERS)
         if self._parent is None or self._parent.engine is not me.engine:

@@ -19,11 +19,13 @@ def select(
     timeout: SupportsFloat | None = None,
     fair: object = False,
 ) -> Any:
-    """Do the first case that can be done, and return its channel and the value received.
+    """Wait on several channels, use just one of them, and return `(channel, value)`.
 
-    A channel is a case that receives. `(channel, value)` is one that sends, and its value in the
-    result is None. Of cases that are ready together, the first listed is taken, or with `fair` one
-    at random. A closed channel is ready, and raises `ChannelClosed`. None is never ready.
+    A channel alone is a case that receives. The pair `(channel, value)` is a case that sends, and
+    the value in its result is None. To switch a case off, give None as its channel.
+
+    If several cases are ready, the first that is listed is taken. With `fair`, one is drawn at
+    random from the run's seed. A closed channel counts as ready, and raises `ChannelClosed`.
     """
     return here.engine.current.do(ANYONE, _select, cases, timeout, fair)
 

@@ -54,6 +54,7 @@ class Store(Stock):
 
     @property
     def capacity(self) -> int | None:
+        """How many items it can hold, or None for any number."""
         return None if self._capacity == inf else int(self._capacity)
 
     @property
