@@ -254,7 +254,7 @@ class Actor(Job):
             engine.recorder.sites.append(locate(self))
         if self.is_async:
             self.suspended, self.next_turn = True, turn
-            has_result = self.value is not None or self.is_waiting()
+            has_result = self.value is not None or self.granted is not None or self.is_waiting()
             return when_woken(self) if has_result else iter(ONE_PAUSE)
         stack = engine.choose(turn).stack
         if engine.current is not self:

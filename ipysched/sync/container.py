@@ -8,7 +8,7 @@ from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from ..trace.text import brief
 from ..trace.trace import ResourceInfo
-from .stock import Stock
+from .stock import Stock, Taken
 
 SLACK = 1e-12  # of the highest level so far: what sums of floats may be out by
 
@@ -87,18 +87,29 @@ class Container(Stock):
     def _change(self, me: Any, change: float, kind: int, timeout: float | None) -> Any:
         queue = self._putters if kind == kinds.PUT else self._getters
         if not (change and queue.size) and self._apply(change):
-            return self._finish(me, kind, None)
+            return self._finish(me, kind, None, self._taken(change))
         return self._wait(me, kind, change, abs(change), timeout)
 
     def _apply(self, change: float) -> bool:
         """Make a change if it fits, and say whether it did."""
         level = self._level + change
         slack = 0 if type(level) is int else SLACK * max(self._highest, abs(change))
-        if not -slack <= level <= self._capacity + slack:
-            return False
-        self._level = min(level, self._capacity) if level > slack or change > 0 else 0
+        if change > 0:
+            if level > self._capacity + slack:
+                return False
+            self._level = min(level, self._capacity)
+        else:
+            if level < -slack:
+                return False
+            self._level = level if level > slack else 0
         self._highest = max(self._highest, self._level)
         return True
+
+    def _taken(self, change: float) -> Taken | None:
+        return Taken(self, -change) if change < 0 else None
+
+    def _restore(self, taken: float) -> None:
+        self._level += taken
 
     def _serve(self, *cause: int) -> bool:
         """Serve the front of each queue for as long as either can be. Say whether any was."""
@@ -106,7 +117,7 @@ class Container(Stock):
         while waiter := self._next(self._getters) or self._next(self._putters):
             served = True
             self._engine.log.extend(cause)
-            waiter.wake_with(None)
+            waiter.wake_with(None, self._taken(waiter.value))
         return served
 
     def _next(self, queue: WaitQueue) -> Any:

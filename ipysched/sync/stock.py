@@ -4,7 +4,7 @@ from typing import Any
 
 from ..kernel.actor import Actor
 from ..kernel.resource import Resource
-from ..kernel.waiting import WaitQueue
+from ..kernel.waiting import Owner, WaitQueue
 from ..trace import kinds
 
 
@@ -25,14 +25,21 @@ class Stock(Resource):
         """Wake all who can now be served."""
         raise NotImplementedError
 
+    def _restore(self, taken: Any) -> None:
+        """Undo a `get`, even if a `put` has used the room since."""
+        raise NotImplementedError
+
     # What it calls.
 
-    def _finish(self, me: Actor, kind: int, result: Any) -> Any:
+    def _finish(self, me: Actor, kind: int, result: Any, taken: "Taken | None" = None) -> Any:
         """End a PUT or a GET that did not have to wait."""
+        self._changed(kind)
+        return me.proceed(result, True, granted=taken)
+
+    def _changed(self, kind: int) -> None:
         self._record(kind)
         self._serve()
         self._record_level()
-        return me.proceed(result, True)
 
     def _wait(self, me: Actor, kind: int, request: Any, amount: float, timeout: object) -> Any:
         queue = self._putters if kind == kinds.PUT else self._getters
@@ -43,3 +50,15 @@ class Stock(Resource):
 
     def _record_level(self) -> None:
         self._engine.recorder.valued(self._word(kinds.LEVEL), self._fullness())
+
+
+class Taken(Owner):
+    """What a `get` has taken and not yet returned. If its tasklet is killed first, it goes back."""
+
+    def __init__(self, stock: Stock, what: Any) -> None:
+        self.stock, self.what = stock, what
+
+    def _take_back(self) -> None:
+        self.stock._attach()
+        self.stock._restore(self.what)
+        self.stock._changed(kinds.PUT)

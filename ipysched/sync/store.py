@@ -10,7 +10,7 @@ from ..kernel.checks import count_of
 from ..trace import kinds
 from ..trace.text import brief
 from ..trace.trace import ResourceInfo
-from .stock import Stock
+from .stock import Stock, Taken
 
 Where = Callable[[Any], object] | None
 
@@ -85,7 +85,8 @@ class Store(Stock):
         place = self._find(where)
         if place is None:
             return self._wait(me, kinds.GET, where, 1, timeout)
-        return self._finish(me, kinds.GET, self._remove(place))
+        item = self._remove(place)
+        return self._finish(me, kinds.GET, item, Taken(self, item))
 
     def _find(self, where: Where) -> int | None:
         places = (at for at, item in enumerate(self._items) if where is None or where(item))
@@ -95,6 +96,9 @@ class Store(Stock):
         item = self._items[place]
         del self._items[place]
         return item
+
+    def _restore(self, taken: Any) -> None:
+        self._items.appendleft(taken)
 
     def _serve(self) -> None:
         self._serve_getters()
@@ -117,4 +121,5 @@ class Store(Stock):
                 continue
             if place is not None:
                 getter.end_wait()
-                getter.wake_with(self._remove(place))
+                item = self._remove(place)
+                getter.wake_with(item, Taken(self, item))

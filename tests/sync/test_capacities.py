@@ -27,6 +27,39 @@ def test_one_that_waits_for_its_kind_of_item_does_not_hold_up_the_others():
     assert "choosy waited to get from beds from 0 to 3" in run.why("choosy")
 
 
+def test_an_item_goes_to_the_next_waiter_if_its_taker_is_killed_before_get_returns(kind):
+    async def patient(name):
+        got[name] = await kind(beds.get())
+
+    got = {}
+    with ip.Scheduler() as scheduler:
+        beds = ip.Store(name="beds")
+        first = kind.spawn(patient, "first")
+        kind.spawn(patient, "second")
+        ip.spawn(lambda: (beds.put("bed"), first.kill()), at=1)
+        assert scheduler.run().status == "finished"
+    assert got == {"second": "bed"}
+
+
+def test_a_task_group_that_fails_loses_no_item_of_a_store():
+    def operate():
+        bed = beds.get()
+        try:
+            ip.sleep(1)
+            raise OSError
+        finally:
+            beds.put(bed)
+
+    def ward():
+        with pytest.raises(ExceptionGroup), ip.TaskGroup() as group:
+            group.spawn(operate)
+            group.spawn(operate)
+
+    beds = ip.Store(["bed"])
+    run_of(lambda: ip.spawn(ward))
+    assert beds.items == ["bed"]
+
+
 def test_a_store_holds_any_item_even_none(kind):
     async def take():
         got.extend([await kind(store.get()), await kind(store.get())])

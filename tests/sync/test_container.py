@@ -26,6 +26,29 @@ def test_a_small_get_waits_behind_a_large_one_until_that_gives_up():
     assert run.jobs.set_index("name").wait["small"] == 3
 
 
+def test_a_killed_get_gives_its_amount_back_even_if_a_put_has_used_the_room():
+    def model():
+        car = spawn(tank.get, 8)
+        spawn(lambda: (tank.put(5), tank.put(7), car.kill()), at=1)
+        spawn(lambda: levels.append(tank.level), at=2)
+        spawn(tank.get, 1, at=3)
+
+    tank, levels = Container(10, 5), []
+    assert run_model(model).status == "finished"
+    assert (levels, tank.level) == ([17], 16)
+
+
+def test_a_get_that_has_returned_is_not_undone_by_a_later_timeout(kind):
+    async def car():
+        await kind(tank.get(3))  # which lets the lorry in, and that displaces the car
+        with pytest.raises(TimeoutError):
+            await kind(tank.get(3, timeout=1))
+
+    tank = Container(4, 3)
+    run_model(lambda: (spawn(tank.put, 2, priority=1), kind.spawn(car)))
+    assert tank.level == 2
+
+
 def test_sums_of_decimal_amounts_come_out_even(kind):
     async def user():
         for _ in range(1000):

@@ -11,6 +11,7 @@ A child's failure ends the parent too.
 """
 
 from dataclasses import field
+from typing import Any, NamedTuple
 
 from .operations import AWAITED, UNLOGGED, Reference
 from .parts import Gate, empty, part
@@ -65,6 +66,13 @@ class More:
     shielded: bool = False  # it waits for children that it has killed
     notified: bool = False
     doomed: bool = False  # it was killed meanwhile
+
+
+class Taken(NamedTuple):
+    """What a `get` has taken, before it has returned."""
+
+    source: str
+    what: Any
 
 
 class Monitors(Reference):
@@ -342,6 +350,9 @@ class Monitors(Reference):
 
     def hear_of_kill(self, me):
         more, (kind, name, *_) = self.more[me.name], (*(me.todo[0] if me.todo else (0,)), None)
+        if isinstance(me.granted, Taken):
+            self.give_back(me, self.things[me.granted.source], me.granted.what)
+            me.granted = None
         if kind not in ("retake", "retaken"):
             if me.leaving:
                 me.todo[0] = (kind, name.partition(".")[0])
@@ -399,20 +410,31 @@ class Monitors(Reference):
 
     def do_put(self, me, name, amount, timeout, side="put"):
         tank = self.things[name]
-        if self.waiters(tank, side) or not 0 <= tank.level + amount <= tank.size:
+        if self.waiters(tank, side) or not self.fits(tank, amount):
             me.offer = amount
             return self.block(me, [(tank, side)], timeout)
-        tank.level += amount
+        self.change_level(me, tank, amount)
         self.serve(tank, me, side)
         return self.scheduling_point(me)
 
     def do_get(self, me, name, amount, timeout):
         return self.do_put(me, name, -amount, timeout, "get")
 
+    def fits(self, tank, amount):
+        return tank.level + amount <= tank.size if amount > 0 else tank.level + amount >= 0
+
+    def change_level(self, me, tank, amount):
+        tank.level += amount
+        me.granted = Taken(tank.name, -amount) if amount < 0 else None
+
+    def give_back(self, me, tank, amount):
+        tank.level += amount
+        self.serve(tank, me, "put")
+
     def serve(self, tank, by, cause):
         for first in self.waiters(tank, "get")[:1] + self.waiters(tank, "put")[:1]:
-            if 0 <= tank.level + first.offer <= tank.size:
-                tank.level += first.offer
+            if self.fits(tank, first.offer):
+                self.change_level(first, tank, first.offer)
                 self.wake(first, by, cause, tank)
                 return self.serve(tank, by, cause)
         return None

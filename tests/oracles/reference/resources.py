@@ -8,7 +8,7 @@ An item is a colour. A program's `extras` has "stores", and the names that are "
 
 from .operations import AWAITED
 from .parts import empty, part
-from .primitives import ALERTED, Monitors
+from .primitives import ALERTED, Monitors, Taken
 
 AWAITED |= {"stock", "fetch"}
 ALERTED |= {"stock", "fetch"}
@@ -41,7 +41,7 @@ class Resources(Monitors):
 
     def do_stock(self, me, name, item, timeout):
         shelf = self.things[name]
-        if len(shelf.items) == shelf.size:
+        if len(shelf.items) >= shelf.size:
             me.offer = item
             return self.block(me, [(shelf, "stock")], timeout)
         shelf.items.append(item)
@@ -53,9 +53,16 @@ class Resources(Monitors):
         if (item := self.take_item(shelf, colour)) is None:
             me.offer = colour
             return self.block(me, [(shelf, "fetch")], timeout)
+        me.granted = Taken(name, item)
         self.hand_out(shelf, me, "get")
         self.scheduling_point(me)
         return item
+
+    def give_back(self, me, source, what):
+        if not isinstance(source, Shelf):
+            return super().give_back(me, source, what)
+        source.items.insert(0, what)
+        return self.hand_out(source, me, "put")
 
     def take_item(self, shelf, colour):
         item = next((each for each in shelf.items if colour in (None, each)), None)
@@ -66,6 +73,7 @@ class Resources(Monitors):
     def hand_out(self, shelf, by, cause):
         for waiter in self.waiters(shelf, "fetch"):
             if (item := self.take_item(shelf, waiter.offer)) is not None:
+                waiter.granted = Taken(shelf.name, item)
                 self.wake(waiter, by, cause, shelf, result=item)
         if len(shelf.items) < shelf.size and (waiters := self.waiters(shelf, "stock")):
             shelf.items.append(waiters[0].offer)
