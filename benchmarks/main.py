@@ -19,6 +19,7 @@ ALL = (
     "loops",
     "threads",
     "races",
+    "interfaces",
 )
 
 if __name__ == "__main__":

@@ -111,7 +111,7 @@ class Actor(Job):
 
         self.stack: Any = None  # the greenlet or thread that holds its frames, while it has one
         self.is_async = False
-        self.external: Any = None  # an `External`, if another scheduler gives it its turns
+        self.external: External | None = None  # if another scheduler gives it its turns
         self.last_code: object = None  # the user's code in which it last stopped
         self.last_base = 0  # the site at which that code begins
 
