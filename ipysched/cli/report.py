@@ -23,8 +23,9 @@ def report(run: Run) -> str:
         return "there is no report, because the trace was not kept"
     history = run.history
     lines = [headline(run.trace), *no_time_note(history)]
-    for sheet in request_sheet(history), group_sheet(history, GROUPS), wait_sheet(history, WAITS):
-        lines += ["", *sheet_lines(sheet)] if len(sheet.names) else []
+    groups = group_sheet(history, GROUPS)  # whose columns are those of the requests
+    for sheet in request_sheet(history), groups, wait_sheet(history, WAITS):
+        lines += ["", *sheet_lines(sheet, sheet is not groups)] if len(sheet.names) else []
     for actor in jobs(history).actor[slowest(history)[:1]]:
         lines += ["", "The slowest request:", run.why(history.names[actor])]
     return "\n".join(lines)

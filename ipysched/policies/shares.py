@@ -162,7 +162,8 @@ class Fair(_VirtualTime):
     def displaces(self, running: Entry, bands: Sequence[Band]) -> bool:
         first = bands[0].front
         lead = round(self._virtual_time(running) - self._virtual_time(first), 9)
-        return first.account.woke == self.dispatcher.now and lead > self.granularity
+        margin = round(self.granularity * self._scale / self.weight_for(first), 9)
+        return first.account.woke == self.dispatcher.now and lead > margin
 
     def reason(self, entry: Entry) -> Reason:
         text = "its virtual run time, {}, is the least; with {} tickets, its slice is {}"

@@ -5,11 +5,11 @@ from __future__ import annotations
 from textwrap import shorten, wrap
 from typing import TYPE_CHECKING
 
-from ..analysis.wording import NO_TIME, counted
+from ..analysis.wording import NO_TIME, counted, listing
 from ..trace.stops import ASKED, LIMITS
 from ..trace.text import clock_text
 from ..trace.trace import Trace
-from .table import WIDTH, short, text_table
+from .table import WIDTH, cell, short, text_table
 
 if TYPE_CHECKING:
     from ..analysis.facts.history import History
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 ROWS, BUSIEST, FINDINGS = 12, 3, 8  # the most of each that are shown
 TITLE = 20  # characters that fit beside the names of a table's columns
+NOTES = {
+    "latency_p99": "(latency: the mean time from arrival to end. latency_p99: 99% took no longer.)",
+    "tail": "(tail: how much of the slowest 1% of requests' time went on this wait, from 0 to 1.)",
+}
 REMEDY = (
     "To go on: %run_scheduler --continue, with --limit NAME=N to raise a limit; or run() again."
 )
@@ -85,34 +89,72 @@ def no_time_note(history: History) -> list[str]:
 
 
 def _figures(history: History) -> tuple[list[str], list[str]]:
-    """Return the tables that lead, and those that follow the order.
+    """Return the lines that lead, and the table that follows the order.
 
-    These are of each tasklet if they are few, and else of the bands unless jobs have told more.
+    That table is of each tasklet if they are few, and else of the bands unless jobs have told more.
     """
-    from ..analysis.tables.sheets import actor_sheet, band_sheet, leading, record_sheet
+    from ..analysis.tables.service import has_few_requests
+    from ..analysis.tables.sheets import band_sheet, leading, record_sheet, request_sheet
 
-    first, last = leading(history, BUSIEST), []
-    recorded = record_sheet(history)
-    is_real = history.is_real[history.actors].all()  # so it has no priorities
+    first, lines, last = leading(history, BUSIEST), [], []
     if len(history.actors) <= ROWS and not history.is_agent.any():
-        last = [actor_sheet(history)]
-        del last[0].columns["asleep"]
-        if is_real:
-            del last[0].columns["priority"]
-    elif not is_real and (not first or "throughput" not in first[0].columns):
-        last = [band_sheet(history)]
+        last = _each_tasklet(history)
+        if first and first[0] is request_sheet(history) and has_few_requests(history):
+            lines = _in_words(history)
+            # The table of each tasklet has the waits for a worker, and the time on one.
+            dispatchers = {each.name for each in history.trace.dispatchers}
+            first = [sheet for sheet in first[1:] if not dispatchers.issuperset(sheet.names)]
+    elif not history.is_real[history.actors].all() and not (
+        first and "throughput" in first[0].columns
+    ):
+        last = sheet_lines(bands) if len((bands := band_sheet(history)).names) else []
+    recorded = record_sheet(history)
     first += [recorded._replace(names=recorded.names[:ROWS])] * bool(recorded.names)
-    spaced = [line for sheet in first for line in ["", *sheet_lines(sheet)]] + [""] * bool(first)
+    lines += [line for sheet in first for line in ["", *sheet_lines(sheet)]]
     if len(recorded.names) > ROWS:
-        spaced.insert(-1, f"And {len(recorded.names) - ROWS:,} more in run.records.")
-    return spaced, [line for sheet in last if len(sheet.names) for line in sheet_lines(sheet)]
+        lines.append(f"And {len(recorded.names) - ROWS:,} more in run.records.")
+    return lines + [""] * bool(first), last
 
 
-def sheet_lines(sheet: Sheet) -> list[str]:
+def _each_tasklet(history: History) -> list[str]:
+    """Return a row for each tasklet, with no column of zeros. If no time passed, return nothing."""
+    from ..analysis.tables.sheets import actor_sheet
+
+    sheet = actor_sheet(history)
+    columns = {name: values for name, values in sheet.columns.items() if (values > 0).any()}
+    is_timed = columns.keys() - {"priority", "slices"}
+    return sheet_lines(sheet._replace(columns=columns)) if is_timed else []
+
+
+def _in_words(history: History) -> list[str]:
+    """Return the figures of a few requests as sentences."""
+    from ..analysis.facts.jobs import COMPLETED, jobs
+    from ..analysis.facts.requests import group_names, is_request
+    from ..analysis.tables.service import request_figures
+
+    figures, sentences = request_figures(history), []
+    if count := int(figures["completed"]):
+        done = is_request(history) & (jobs(history).outcome == COMPLETED)
+        names = listing([short(name, 15) for name in group_names(history, done)], 3)
+        who = "On average, each" if count > 1 else "It"
+        queued = f", and spent {cell(figures['mean_wait'])} of that in queues"
+        sentences += [
+            f"{counted(count, 'job')} completed: {names}.",
+            f"{who} took {cell(figures['latency'])} from arrival to end"
+            f"{queued * bool(figures['mean_wait'])}.",
+        ]
+    for outcome in "abandoned", "unfinished":
+        if count := int(figures[outcome]):
+            sentences.append(f"{counted(count, 'job')} {'were' if count > 1 else 'was'} {outcome}.")
+    return sentences
+
+
+def sheet_lines(sheet: Sheet, is_explained: bool = True) -> list[str]:
     rows = zip((short(name, 45) for name in sheet.names), *sheet.columns.values(), strict=False)
     is_long = len(sheet.title) > TITLE  # so it has a line of its own
     lines = text_table(["" if is_long else sheet.title, *sheet.columns], rows)
     if any(sheet.places):
         places = ["place", *sheet.places]
         lines[: len(places)] = (f"{a}  {b}".rstrip() for a, b in zip(lines, places, strict=False))
-    return [short(sheet.title, WIDTH)] * is_long + lines
+    notes = [note for column, note in NOTES.items() if column in sheet.columns and is_explained]
+    return [short(sheet.title, WIDTH)] * is_long + lines + notes

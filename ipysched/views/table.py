@@ -13,7 +13,7 @@ def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]], keys: int =
 
     Columns that do not fit go in a further block, after an empty line, with the keys again.
     """
-    cells = [[*header], *([*map(_cell, row)] for row in rows)]
+    cells = [[*header], *([*map(cell, row)] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     room = WIDTH + 2 - sum(width + 2 for width in widths[:keys])
     blocks: list[list[int]] = [[]]
@@ -30,7 +30,7 @@ def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]], keys: int =
     return lines[1:]
 
 
-def _cell(value: Any) -> str:
+def cell(value: Any) -> str:
     if isinstance(value, float):
         rounded = float(f"{value:.3g}") if abs(value) < 0.01 else round(value, 3)
         return "-" if value != value else clock_text(rounded)

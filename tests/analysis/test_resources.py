@@ -22,6 +22,7 @@ from ipysched import (
     Lock,
     Semaphore,
     Store,
+    arrivals,
     now,
     sleep,
     spawn,
@@ -231,22 +232,24 @@ def test_the_summary_leads_with_requests_then_their_waits_and_then_the_busiest()
     def model():
         bus = Lock("bus")
         for priority in 0, 1:
-            spawn(job, bus, priority=priority)
+            arrivals(job, bus, priority=priority, gaps=[0] + [6] * 12, name="job")
 
     line = job.__code__.co_firstlineno
-    assert repr(run_of(model)).splitlines()[2:14] == [
+    assert repr(run_of(model)).splitlines()[2:16] == [
         "requests: job  latency  latency_p99  throughput  mean_wait  completed",
-        "all                4.5         5.97       0.333        1.5          2",
-        "p1                   3            3       0.167          0          1",
-        "p0                   6            6       0.167          3          1",
+        "all                4.5            6       0.333        1.5         26",
+        "p1                   3            3       0.167          0         13",
+        "p0                   6            6       0.167          3         13",
+        "(latency: the mean time from arrival to end. latency_p99: 99% took no longer.)",
         "",
         "waits  count  total  mean  p99   tail  place",
-        f"main       1      2     2    2  0.333  test_resources.py, line {line + 1}",
-        f"bus        1      1     1    1  0.167  test_resources.py, line {line + 1}",
+        f"main      13     26     2    2  0.333  test_resources.py, line {line + 1}",
+        f"bus       13     13     1    1  0.167  test_resources.py, line {line + 1}",
+        "(tail: how much of the slowest 1% of requests' time went on this wait, from 0 to 1.)",
         "",
-        "busiest  capacity  utilisation  served  throughput  mean_queue  mean_wait   p99",
-        "main            1        0.667       2       0.333       0.333          1  1.98",
-        "bus             1        0.667       2       0.333       0.167        0.5  0.99",
+        "busiest  capacity  utilisation  served  throughput  mean_queue  mean_wait  p99",
+        "main            1        0.667      26       0.333       0.333          1    2",
+        "bus             1        0.667      26       0.333       0.167        0.5    1",
     ]
 
 
@@ -340,3 +343,29 @@ def test_a_capacity_that_changes_is_its_mean_over_time():
     table = run.resources.loc[["doors", "desks"], ["capacity", "utilisation"]]
     assert table.to_numpy().ravel() == pytest.approx([1, 0.5, 1.5, 4 / 6])
     assert "when porter raised the capacity of doors" in run.why("visit")
+    assert "doors had 0 permits from 0 and 2 permits from 2." in run.why("visit")
+
+
+def test_why_gives_the_workers_that_there_were_during_a_wait():
+    def model():
+        desks = Dispatcher("desks", workers=2)
+        spawn(setattr, desks, "workers", 1, at=1)
+        spawn(setattr, desks, "workers", 3, at=5)
+        for name, at in ("early", 0), ("first", 2), ("second", 3):
+            spawn(work, 4 if at else 1, dispatcher=desks, name=name, at=at)
+
+    run = run_of(model)
+    assert "desks had 1 worker from 1 and 3 workers from 5." in run.why("second")
+    assert "desks had" not in run.why("early")
+
+
+def test_the_summary_of_a_few_jobs_has_no_percentile_and_no_column_of_zeros():
+    assert repr(run_of(lambda: [spawn(work, 2, name=name) for name in "AB"])).splitlines() == [
+        "Finished at time 4 after 2 steps.",
+        "2 jobs completed: A and B.",
+        "On average, each took 3 from arrival to end, and spent 1 of that in queues.",
+        "Order: A B",
+        "   slices  busy  waiting  response  turnaround",
+        "A       1     2        0         0           2",
+        "B       1     2        2         2           4",
+    ]

@@ -81,7 +81,7 @@ def test_unfinished_work_stands_beside_the_percentiles():
         1,
         2.5,
     ]
-    assert re.search(r"queued .* p99\n.* 47 ", repr(run))
+    assert re.search(r"queued .* mean_wait\n.* 47 ", repr(run))
 
 
 def test_empty_run_has_empty_tables():

@@ -185,6 +185,17 @@ def test_a_rate_limiter_that_waits():
     check_bottleneck(run, "AsyncLimiter.acquire", "await limiter.acquire()", BACKLOG)
 
 
+def test_a_rate_limiter_that_waits_for_less_than_a_float_can_add():
+    async def client(limiter):
+        for _ in range(20):
+            async with limiter:
+                await asyncio.sleep(0.05)
+
+    limiter = aiolimiter.AsyncLimiter(5, 1)
+    run = run_model(lambda: [spawn(client, limiter) for _ in range(4)], steps=5000)
+    assert (run.status, run.now) == ("finished", pytest.approx((80 - 5) / 5 + 0.05))
+
+
 def test_a_rate_limiter_that_sleeps():
     def handle(call):
         call()

@@ -78,6 +78,15 @@ def test_a_fair_slice_shrinks_at_an_arrival_and_a_sleeper_preempts():
     )
 
 
+@pytest.mark.parametrize(("tickets", "start"), [(1000, 3), (100, 24)])
+def test_the_more_tickets_a_waker_has_the_sooner_it_preempts(tickets, start):
+    def model():
+        spawn(lambda: (sleep(3), work(1)), name="waker", tickets=tickets)
+        spawn(work, 100, name="hog")
+
+    assert run_model(model, Fair()).slices.query("name == 'waker'").start.iloc[1] == start
+
+
 def test_agents_share_by_their_tickets_however_many_messages_they_have():
     def model():
         for name, tickets, messages in ("few", 300, 40), ("many", 100, 400):

@@ -170,6 +170,19 @@ class Held(NamedTuple):
         return f"{self.resource} was held by {listing(holds, SHOWN, self.total)}."
 
 
+class Resized(NamedTuple):
+    """The first few of the `total` capacities that a resource had during a wait, each from when."""
+
+    resource: str
+    unit: str  # "permit" or "worker"
+    sizes: tuple[tuple[int, float], ...]
+    total: int
+
+    def __str__(self) -> str:
+        sizes = [f"{counted(size, self.unit)} from {clock_text(time)}" for size, time in self.sizes]
+        return f"{self.resource} had {listing(sizes, SHOWN, self.total)}."
+
+
 class Orphaned(NamedTuple):
     """A holder ended, and has not released what it held."""
 
@@ -356,4 +369,5 @@ class Cycle(NamedTuple):
 Claim = (
     Spent | Through | Was | Unmade | Backlog | Held | Orphaned | GaveWay | RanInstead | KeptWorker
     | Picked | Switching | Pinned | HeldBack | Woke | LoopHeld | NotWoken | Cycle | Forgotten
+    | Resized
 )  # fmt: skip

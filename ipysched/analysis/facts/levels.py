@@ -1,4 +1,4 @@
-"""Numbers over time: those that a model records, and how full its containers are."""
+"""Numbers over time: those a model records, how full its containers are, and its capacities."""
 
 from typing import NamedTuple
 
@@ -27,6 +27,28 @@ def levels(history: History) -> dict[int, Level]:
     events, rows = history.events, history.events.of(k.LEVEL)
     resource, times, values = events.arg[rows], history.time[rows], events.values.at(rows)
     return {int(resource[each[0]]): Level(times[each], values[each]) for each in groups(resource)}
+
+
+@derived
+def capacities(history: History) -> dict[int, Level]:
+    """Return each capacity that was changed. The dispatchers are numbered before the resources."""
+    trace, events = history.trace, history.events
+    rows = events.of(k.CAPACITY, k.WORKERS)
+    resource = events.arg[rows] + len(trace.dispatchers) * (events.kind[rows] == k.CAPACITY)
+    return {
+        int(resource[each[0]]): Level(
+            np.append(0, history.time[rows[each]]),
+            np.append(first_capacities(history)[resource[each[0]]], events.values.at(rows[each])),
+        )
+        for each in groups(resource)
+    }
+
+
+@derived
+def first_capacities(history: History) -> Array:
+    """Return the workers of each dispatcher, and then the size of each resource, as it was made."""
+    pools, resources = history.trace.dispatchers, history.trace.resources
+    return np.array([each.workers for each in pools] + [each.size for each in resources], float)
 
 
 def records(history: History) -> dict[str, Level]:

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ...trace import kinds as k
 from ...trace.recorder import Numbering
 from ...trace.trace import numbered
-from ..facts.arrays import Array, groups, keyed, sum_within, where
+from ..facts.arrays import Array, keyed, sum_within, where
 from ..facts.delays import lends
 from ..facts.history import History, derived
 from ..facts.jobs import contended, first_arrival
-from ..facts.levels import Level, levels
+from ..facts.levels import capacities, first_capacities, levels
 from ..facts.visits import FATES, SERVED, Stretches, uses, visits
 from ..facts.waits import holds
 from .percentiles import percentiles
@@ -61,16 +60,10 @@ def _excess(history: History, since: float, capacity: Array) -> Array:
 
 def _capacities(history: History, since: float) -> tuple[Array, Array]:
     """Return each capacity's mean over time, from a time on, and the most that it ever was."""
-    trace, events = history.trace, history.events
-    first = [each.workers for each in trace.dispatchers] + [each.size for each in trace.resources]
-    mean, peak = np.array(first, float), np.array(first, float)
-    rows = events.of(k.CAPACITY, k.WORKERS)
-    resource = events.arg[rows] + len(trace.dispatchers) * (events.kind[rows] == k.CAPACITY)
-    for each in groups(resource):
-        at, changes = resource[each[0]], rows[each]
-        values = np.append(first[at], events.values.at(changes))
-        level = Level(np.append(0, history.time[changes]), values).mean(since, history.time[-1])
-        mean[at], peak[at] = values[-1] if np.isnan(level) else level, values.max()
+    mean, peak = first_capacities(history).copy(), first_capacities(history).copy()
+    for at, level in capacities(history).items():
+        average = level.mean(since, history.time[-1])
+        mean[at], peak[at] = level.values[-1] if np.isnan(average) else average, level.values.max()
     return mean, peak
 
 

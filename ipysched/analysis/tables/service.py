@@ -81,6 +81,11 @@ def by_group(history: History) -> tuple[Array, dict[str, Array]]:
     return names[used], figures_by_key(history, key, len(used), 0.0) | {"requests": requests}
 
 
+def has_few_requests(history: History) -> bool:
+    """Say whether they are so few that each can be looked at, and a slowest 1% means nothing."""
+    return bool(is_request(history).sum() <= FEW_JOBS)
+
+
 def takes_no_time(history: History) -> bool:
     """Say whether many requests of a real program all took no time, since they only compute."""
     job, time = jobs(history), history.time

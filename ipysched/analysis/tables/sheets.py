@@ -14,7 +14,15 @@ from ..wording import listing
 from .bands import band_figures
 from .profile import FIGURES, profile, slowest
 from .resources import COLUMNS, resources
-from .service import JOB_COLUMNS, by_group, by_priority, request_figures, values_are_requests
+from .service import (
+    FEW_JOBS,
+    JOB_COLUMNS,
+    by_group,
+    by_priority,
+    has_few_requests,
+    request_figures,
+    values_are_requests,
+)
 from .stats import actor_figures
 
 ACTOR_COLUMNS = (
@@ -22,6 +30,7 @@ ACTOR_COLUMNS = (
 )  # fmt: skip
 BAND_COLUMNS = ("offered", "served", "dropped", "queued", "mean_wait", "p50", "p99")
 _ONLY_IF_ANY = ("abandoned", "unfinished", "queued")
+_PERCENTILES, _SAMPLES = ("latency_p99", "p99"), ("completed", "served", "count")
 
 
 class Sheet(NamedTuple):
@@ -35,11 +44,16 @@ class Sheet(NamedTuple):
 
 
 def _telling(title: str, names: Sequence[str] | Array, columns: dict[str, Array]) -> Sheet:
-    """Leave out the columns that apply to no row, and the counts of trouble where there is none."""
+    """Leave out the columns that tell nothing.
+
+    Those apply to no row, or count trouble where there is none, or are percentiles of a few values.
+    """
+    is_few = all((columns[name] <= FEW_JOBS).all() for name in _SAMPLES if name in columns)
     kept = {
         name: values
         for name, values in columns.items()
         if (values > 0 if name in _ONLY_IF_ANY else ~np.isnan(values)).any()
+        and not (is_few and name in _PERCENTILES)
     }
     return Sheet(title, names, kept)
 
@@ -72,6 +86,8 @@ def wait_sheet(history: History, most: int) -> Sheet:
     """A row's name links to whoever waited longest."""
     table = profile(history).only(np.arange(min(most, len(profile(history)))))
     sheet = _telling("waits", table.cause, {name: getattr(table, name) for name in FIGURES})
+    if has_few_requests(history):
+        sheet.columns.pop("tail", None)
     return sheet._replace(actors=table.actor.tolist(), places=table.place.tolist())
 
 

@@ -16,6 +16,7 @@ from ..facts.delays import causes, delay_of, in_library, sites_of_waits
 from ..facts.errands import critical_paths, errand_of, errands
 from ..facts.history import History, derived
 from ..facts.jobs import PARTS, jobs, span_parts
+from ..facts.levels import capacities
 from ..facts.lookups import (
     holds_against,
     joined,
@@ -30,7 +31,7 @@ from ..facts.messages import demands, kind_of
 from ..facts.queues import stays
 from ..facts.requests import owners
 from ..facts.spans import ASLEEP, BLOCKED, ENDED, NOT_ARRIVED, PARKED, READY, RUNNING
-from ..facts.waits import holds
+from ..facts.waits import awaited, holds
 from ..findings.deadlocks import cycle_of
 from ..wording import listing
 from .causes import LINKS, chain
@@ -226,6 +227,7 @@ def _state(history: History, span: int, event: int | None, stop: int = 0) -> Ite
         stretch = (begin, finish) if event is None else (event, stop or event + 1)
         claim = claim._replace(place=_work_place(history, span, *stretch) or claim.place)
     yield claim
+    yield from _resized(history, span)
     if spans.state[span] != READY or _is_thread(history, spans.actor[span]):
         return
     kind = k.TABLE[history.events.kind[begin]]
@@ -261,6 +263,26 @@ def _state(history: History, span: int, event: int | None, stop: int = 0) -> Ite
         policy = history.trace.dispatchers[dispatcher].policy
         when = float(time[turns.begin[step]])
         yield c.Picked(names[turns.actor[step]], when, policy, grounds(history, int(step)))
+
+
+def _resized(history: History, span: int) -> Iterator[Claim]:
+    """Give the capacity of what a span waited for, if that had been changed by the wait's end."""
+    spans, pools = history.spans, history.trace.dispatchers
+    if spans.state[span] == READY:
+        at = int(history.dispatcher[spans.actor[span]])
+        name, unit = pools[at].name, "worker"
+    elif spans.state[span] == BLOCKED and (cases := awaited(history, span)):
+        at, name, unit = len(pools) + cases[0][0], history.resource_names[cases[0][0]], "permit"
+    else:
+        return
+    if (level := capacities(history).get(at)) is None:
+        return
+    edges = history.time[[spans.begin[span], spans.finish[span]]]
+    first, stop = np.searchsorted(level.times, edges, "right").tolist()
+    if stop > 1:
+        rows = range(first - 1, stop)
+        sizes = [(int(level.values[row]), float(level.times[row])) for row in rows[: SHOWN + 1]]
+        yield c.Resized(name, unit, tuple(sizes), len(rows))
 
 
 @derived

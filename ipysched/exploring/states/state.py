@@ -54,7 +54,7 @@ _LEFT_OUT = {
     "ExternalTask": {"due", "wait_word", "maker", "children", "followers", "wake_recorded"},
     "ExternalScheduler": {
         "epoch", "_real_select", "_jump", "_sleepers", "_queued_by", "_observers", "_selector",
-        "next_wait",
+        "next_wait", "_instant_timers",
     },
     "Ties": {"choices", "tick_of", "setters"},
     # Python's own.

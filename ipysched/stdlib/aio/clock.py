@@ -1,7 +1,7 @@
 """The two things of an event loop that are simulated: its clock, and its selector's wait."""
 
 from heapq import heappop, heappush
-from math import inf, isfinite, ulp
+from math import inf, isfinite, nextafter, ulp
 from typing import Any, ClassVar, Final
 
 from ...host.output import rejoin_cell
@@ -22,6 +22,7 @@ POLL: Final = (
     0.05  # real seconds after which an idle loop looks at its sockets, however busy others are
 )
 LAST_TIMERS: Final = 1000  # that may fire while a run is torn down
+INSTANT_TIMERS: Final = 10  # that may be set for the present before the loop's time moves
 
 
 class ClockedLoop(ExternalScheduler):
@@ -40,6 +41,7 @@ class ClockedLoop(ExternalScheduler):
         self._real_select = loop._selector.select
         self._events: list[Any] = []  # that the selector has given while the loop was idle
         self._jump = -1, 0.0  # the tick of the last timer that it waited for, and that one's time
+        self._instant_timers = -1, 0  # a tick, and how many timers were due in it as soon as set
         self._last_timers = 0
         self._sleepers: list[tuple[float, int, TracedTask]] = []  # a heap; some may have woken
         self._sleepers_alarm = Reminder("loop", self._watch_sleepers)
@@ -62,6 +64,8 @@ class ClockedLoop(ExternalScheduler):
         is_real = engine.wall or getattr(loop, "_signal_handlers", None)
         events: list[Any] = self._real_select(0) if is_real else []
         if events or timeout == 0:
+            if not (engine.wall or loop._ready) and loop._scheduled:
+                self._count_instant_timer()
             self.give_way()
             return events
         engine.host.allow_for(2 * len(self.tasks))
@@ -82,6 +86,18 @@ class ClockedLoop(ExternalScheduler):
                 self._jump = engine.clock.tick, when
                 loop._clock_resolution = max(1 / TICKS, ulp(when))
         return []
+
+    def _count_instant_timer(self) -> None:
+        """Let the least time pass, if timer after timer is set for the present.
+
+        A rate limiter may wait for a remainder so small that adding it to the time changes nothing.
+        It counts on a real clock having moved by the time that it looks again.
+        """
+        tick = self.engine.clock.tick
+        count = self._instant_timers[1] + 1 if self._instant_timers[0] == tick else 1
+        self._instant_timers = tick, count
+        if count > INSTANT_TIMERS:
+            self._jump = tick, nextafter(self.time(), inf)
 
     def _skip_to(self, when: float) -> None:
         """The run's clock has stopped for good, but tasks may sleep while they tidy up."""

@@ -94,7 +94,8 @@ class Fair(Stride):
 
     def displaces(self, run, running, bands):
         first = bands[0][0]
-        ahead = round(self.rank(running) - self.rank(first), 6) > self.granularity
+        margin = self.granularity * self.unit / first.actor.tickets
+        ahead = round(self.rank(running) - self.rank(first) - margin, 6) > 0
         return ahead and first.actor.book["woke"] == run.now
 
 
