@@ -50,7 +50,8 @@ def fold_answers(notebook):
     is_answer = is_folding = False
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            cell.metadata.pop("collapsed", None), cell.metadata.pop("jupyter", None)
+            if cell.metadata.pop("collapsed", None):
+                cell.metadata.pop("jupyter", None)
             if is_folding and cell.outputs:
                 cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
             continue

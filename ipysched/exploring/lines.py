@@ -24,6 +24,7 @@ from ..host.patches import inside
 from ..kernel.engine import Engine
 from ..stdlib.names import name_for
 from ..trace.lines import MOST_LINE_EVENTS, LineEvent
+from ..trace.places import source_line
 from ..trace.text import ITEMS, brief
 from ..trace.trace import numbered
 from .watch.bytecode import NULL, Instruction, instructions_of, operands
@@ -38,6 +39,8 @@ _KINDS_OF_VARIABLE = "global", "name", "cell", "attribute", "item"
 _USE_NO_CONTAINER = "advance", "leave", "loop", "unknown"
 # Python 3.11 calls in two instructions, and the watch's table has the first.
 _REST_OF_CALL = opmap["CALL"] if "PRECALL" in opmap else None
+# How the end of a `with` block begins: in the usual way, by a `return`, and by an exception.
+_FIRST_OF_EXIT = {opmap[name] for name in ("LOAD_CONST", "SWAP", "PUSH_EXC_INFO")}
 
 
 class _Name(NamedTuple):
@@ -94,7 +97,7 @@ class Lines:
         event = LineEvent(me.id, len(self.engine.recorder), (code.co_filename, line))
         last, self.last[id(frame)] = self.last.get(id(frame)), (code, line, frame.f_lasti)
         if last is None or last[0] is not code or last[1] != line or last[2] >= frame.f_lasti:
-            self.events.append(event)
+            self.events.append(event._replace(leaves=_is_end_of_with(frame, event)))
         elif me.id != self.actor:
             self.events.append(event._replace(resumes=True))
         self.actor = me.id
@@ -153,7 +156,8 @@ class Lines:
         if kind == "global" or (kind == "name" and frame.f_locals is owner):
             name, look = _Name(key, True), partial(owner.get, key, NULL)
         elif kind == "cell":
-            name, look = _Name(key, True), partial(_contents, owner)
+            is_local = key in frame.f_code.co_cellvars  # though an inner function uses it too
+            name, look = _Name(key, not is_local), partial(_contents, owner)
         elif kind == "attribute":
             look = partial(_attribute, owner, key)
             if instruction.action == "load_attribute" and look() is NULL:  # such as a method
@@ -182,6 +186,12 @@ class Lines:
         """An object goes by the first variable in which it is seen."""
         if not isinstance(thing, _ATOMS) and (number := self.numbers.of(thing)) not in self.objects:
             self.objects[number] = name
+
+
+def _is_end_of_with(frame: FrameType, event: LineEvent) -> bool:
+    """Python goes back to the line of a `with` to leave its block."""
+    is_exit = frame.f_code.co_code[frame.f_lasti] in _FIRST_OF_EXIT
+    return is_exit and source_line(event.place).startswith(("with ", "async with "))
 
 
 def _unique(name: _Name, taken: Counter[str]) -> _Name:

@@ -14,6 +14,7 @@ class LineEvent(NamedTuple):
     word: int  # the length of the trace at the time
     place: Place
     resumes: bool = False  # it goes on in the middle of the line, after others have run
+    leaves: bool = False  # the line is a `with`, and this is the end of its block
     variable: str = ""  # a name that no other variable of the run has
     value: str = ""  # that was read or written
     writes: bool = False

@@ -15,7 +15,7 @@ from .table import WIDTH, short
 EXCERPT = 24  # rows in a failure's text, at most
 NARROWEST = 28  # letters in a thread's column; with less room, the columns overlap like stairs
 MOST_ACCESSES = 4  # that are drawn under one line
-RACE, LOOP = "!", "↻"
+RACE, LOOP, LEAVES = "!", "↻", "(end of) "
 _ACCESS = re.compile(r", (?=(?:reads|writes) \S+ = )")  # what parts one from the next
 
 
@@ -28,6 +28,12 @@ class Entry(NamedTuple):
     source: str
     access: str = ""
     mark: str = ""
+    leaves: bool = False
+    again: str = ""
+
+    @property
+    def text(self) -> str:
+        return LEAVES * self.leaves + self.source
 
     @property
     def accesses(self) -> list[str]:
@@ -43,6 +49,8 @@ def entries_of(history: History, lines: Interleaving) -> list[Entry]:
             source_line(row.place),
             row.access,
             RACE if number in lines.racing else LOOP * (number in lines.loop),
+            row.leaves,
+            row.again,
         )
         for number, (row, step) in enumerate(zip(lines.rows, lines.steps, strict=True))
     ]
@@ -124,9 +132,10 @@ def drawn(entries: Sequence[Entry]) -> list[str]:
         if stairs and entry.name != before.name:
             lines.append(f"{indent}{short(entry.name)}:")
         step = "" if before.name and before.step == entry.step else f"{entry.step:,}"
-        code = _cut(f"{entry.line:>{digits}}  {entry.source}", width)
+        code = _cut(f"{entry.line:>{digits}}  {entry.text}", width)
         lines.append(f"{step:>{steps}} {entry.mark:1} {' ' * start}{code}")
-        lines += [f"{indent}{'':{digits}}  {text}" for text in _under(entry, width - digits - 2)]
+        under = [*_under(entry, width - digits - 2), *filter(None, [entry.again])]
+        lines += [f"{indent}{'':{digits}}  {text}" for text in under]
     return [line.rstrip() for line in lines]
 
 
@@ -136,7 +145,7 @@ def _columns(
     """Return where each thread's column starts and how wide it is, and whether they overlap."""
     needs: dict[str, int] = {}
     for entry in filter(lambda entry: entry.name, entries):
-        longest = digits + 2 + max(len(entry.source), len(entry.access) + 2)
+        longest = digits + 2 + max(len(entry.text), len(entry.access) + 2, len(entry.again))
         needs[entry.name] = max(needs.get(entry.name, len(short(entry.name))), longest)
     widths = _fitted([need + 2 for need in needs.values()], room + 2)
     pairs = [*zip(needs, widths, strict=True)]

@@ -2,6 +2,7 @@
 
 from html import escape
 from textwrap import wrap
+from typing import Any
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from ..analysis.facts.interleaving import calls, interleaving
 from .interleaving import Entry, cut_to, drawn, entries_of, key_of
 from .table import WIDTH
 
+COLUMNS = ["step", "name", "line", "source", "access"]
 SHOWN = 200  # rows: half from the start, and half from the end
 MOST_COLUMNS = 8  # in a page; with more threads, the text's stairs are easier to read
 _UNWATCHED = (
@@ -22,16 +24,16 @@ _CELL = "text-align:left;vertical-align:top;white-space:pre-wrap;padding:1px 10p
 class LineTable(pd.DataFrame):
     """A selection from it, such as `query` gives, is a plain DataFrame."""
 
-    _metadata = ["_marks", "_note"]  # noqa: RUF012
-    _marks: dict[int, str]
+    _metadata = ["_extras", "_note"]  # noqa: RUF012
+    _extras: dict[int, tuple[Any, ...]]  # by row, the fields of its entry that are no columns
     _note: str
 
     def _entries(self) -> list[Entry]:
         rows = [*range(len(self))]
         shown = rows if len(rows) <= SHOWN else rows[: SHOWN // 2] + rows[-SHOWN // 2 :]
-        part = self.iloc[shown][[*Entry._fields[:-1]]]
+        part = self.iloc[shown][COLUMNS]
         entries = {
-            row: Entry._make([*values, self._marks.get(label, "")])
+            row: Entry(*values, *self._extras.get(label, ()))
             for row, (label, *values) in zip(shown, part.itertuples(name=None), strict=True)
         }
         return cut_to(entries, shown)
@@ -59,9 +61,9 @@ class LineTable(pd.DataFrame):
 def _cells(entry: Entry, names: list[str]) -> str:
     if not entry.name:
         return f'<td colspan="{len(names) + 2}" style="text-align:center">{entry.source}</td>'
-    code = f'<span style="font-family:monospace">{entry.line}  {escape(entry.source)}</span>'
+    code = f'<span style="font-family:monospace">{entry.line}  {escape(entry.text)}</span>'
     accesses = (f'<br><b style="white-space:nowrap">{escape(each)}</b>' for each in entry.accesses)
-    line = code + "".join(accesses)
+    line = code + "".join(accesses) + f"<br><i>{entry.again}</i>" * bool(entry.again)
     cells = f"{entry.step:,}", entry.mark, *(line * (name == entry.name) for name in names)
     return "".join(f'<td style="{_CELL}">{cell}</td>' for cell in cells)
 
@@ -69,8 +71,9 @@ def _cells(entry: Entry, names: list[str]) -> str:
 def line_table(history: History) -> LineTable:
     lines = interleaving(history) if history.trace.lines else calls(history)
     entries = entries_of(history, lines)
-    table = LineTable([entry[:-1] for entry in entries], columns=[*Entry._fields[:-1]])
-    table._marks = {row: entry.mark for row, entry in enumerate(entries) if entry.mark}
+    table = LineTable([entry[: len(COLUMNS)] for entry in entries], columns=COLUMNS)
+    extras = (entry[len(COLUMNS) :] for entry in entries)
+    table._extras = {row: fields for row, fields in enumerate(extras) if any(fields)}
     notes = [_UNWATCHED] * (not history.trace.lines) + [
         "The later lines were not kept."
     ] * lines.is_cut

@@ -91,7 +91,7 @@ def no_time_note(history: History) -> list[str]:
 def _figures(history: History) -> tuple[list[str], list[str]]:
     """Return the lines that lead, and the table that follows the order.
 
-    That table is of each tasklet if they are few, and else of the bands unless jobs have told more.
+    That table is of each tasklet if they are few, and else of the bands if no table leads.
     """
     from ..analysis.tables.service import has_few_requests
     from ..analysis.tables.sheets import band_sheet, leading, record_sheet, request_sheet
@@ -104,9 +104,7 @@ def _figures(history: History) -> tuple[list[str], list[str]]:
             # The table of each tasklet has the waits for a worker, and the time on one.
             dispatchers = {each.name for each in history.trace.dispatchers}
             first = [sheet for sheet in first[1:] if not dispatchers.issuperset(sheet.names)]
-    elif not history.is_real[history.actors].all() and not (
-        first and "throughput" in first[0].columns
-    ):
+    elif not first and not history.is_real[history.actors].all():
         last = sheet_lines(bands) if len((bands := band_sheet(history)).names) else []
     recorded = record_sheet(history)
     first += [recorded._replace(names=recorded.names[:ROWS])] * bool(recorded.names)
@@ -128,25 +126,22 @@ def _each_tasklet(history: History) -> list[str]:
 
 def _in_words(history: History) -> list[str]:
     """Return the figures of a few requests as sentences."""
-    from ..analysis.facts.jobs import COMPLETED, jobs
-    from ..analysis.facts.requests import group_names, is_request
+    from ..analysis.facts.jobs import OUTCOMES, jobs
+    from ..analysis.facts.requests import is_request
     from ..analysis.tables.service import request_figures
 
-    figures, sentences = request_figures(history), []
-    if count := int(figures["completed"]):
-        done = is_request(history) & (jobs(history).outcome == COMPLETED)
-        names = listing([short(name, 15) for name in group_names(history, done)], 3)
-        who = "On average, each" if count > 1 else "It"
+    job, figures, counts = jobs(history), request_figures(history), []
+    for number, outcome in enumerate(OUTCOMES):
+        if len(names := history.names[job.actor[is_request(history) & (job.outcome == number)]]):
+            counts.append(f"{len(names)} {outcome} ({listing([*map(short, names)], 3)})")
+    lines = wrap(f"Jobs: {', '.join(counts)}.", WIDTH)
+    if figures["completed"]:
+        who = "On average, each" if figures["completed"] > 1 else "The one"
+        who += " that completed" * (len(counts) > 1 or figures["completed"] == 1)
         queued = f", and spent {cell(figures['mean_wait'])} of that in queues"
-        sentences += [
-            f"{counted(count, 'job')} completed: {names}.",
-            f"{who} took {cell(figures['latency'])} from arrival to end"
-            f"{queued * bool(figures['mean_wait'])}.",
-        ]
-    for outcome in "abandoned", "unfinished":
-        if count := int(figures[outcome]):
-            sentences.append(f"{counted(count, 'job')} {'were' if count > 1 else 'was'} {outcome}.")
-    return sentences
+        took = f"{who} took {cell(figures['latency'])} from arrival to end"
+        lines += wrap(f"{took}{queued * bool(figures['mean_wait'])}.", WIDTH)
+    return lines
 
 
 def sheet_lines(sheet: Sheet, is_explained: bool = True) -> list[str]:

@@ -362,7 +362,7 @@ def test_why_gives_the_workers_that_there_were_during_a_wait():
 def test_the_summary_of_a_few_jobs_has_no_percentile_and_no_column_of_zeros():
     assert repr(run_of(lambda: [spawn(work, 2, name=name) for name in "AB"])).splitlines() == [
         "Finished at time 4 after 2 steps.",
-        "2 jobs completed: A and B.",
+        "Jobs: 2 completed (A and B).",
         "On average, each took 3 from arrival to end, and spent 1 of that in queues.",
         "Order: A B",
         "   slices  busy  waiting  response  turnaround",

@@ -1,6 +1,7 @@
 """The table of the lines that ran."""
 
 import pickle
+import re
 import threading
 from collections import Counter
 from html import escape
@@ -142,6 +143,45 @@ def test_a_long_schedule_is_cut_to_the_part_round_the_switches():
     assert sum(line[4:7] == " ! " for line in lines) == 2
     assert max(map(len, lines[:-1])) <= 100
     assert "lines …" in repr(found)
+
+
+def test_the_laps_of_a_spin_are_folded_and_counted():
+    laps = []
+
+    def model():
+        box = SimpleNamespace(ready=False)
+
+        def spin():
+            count = 0
+            while not box.ready:
+                count += 1
+            laps.append(count)
+
+        threading.Thread(target=spin).start()
+        threading.Thread(target=lambda: setattr(box, "ready", True)).start()
+        return lambda: False
+
+    table = explore(model).failure.interleaving
+    folded = sum(map(int, re.findall(r"these 2 lines (\d+) more times", repr(table))))
+    assert len(table) < 20 < laps[-1]
+    assert folded + (table.source == "count += 1").sum() == laps[-1]
+
+
+def test_the_end_of_a_with_block_is_told_from_its_start_and_a_local_is_not_shared():
+    def model():
+        lock = threading.Lock()
+
+        def use():
+            size = 2
+            with lock:
+                (lambda: size)()
+
+        threads(use, "A")
+        return lambda: False
+
+    table = explore(model).failure.interleaving
+    assert re.findall(r"\d  (.*)with lock:", repr(table)) == ["", "(end of) "]
+    assert not "".join(table.access)
 
 
 def test_many_threads_are_drawn_as_stairs_that_fit():

@@ -15,6 +15,9 @@ from .arrays import Array, among, pick, where
 from .events import split
 from .history import History, derived
 
+LONGEST_LAP = 8  # rows
+FEWEST_LAPS = 3  # that are worth leaving out
+
 
 class Access(NamedTuple):
     variable: str
@@ -34,6 +37,8 @@ class Row:
     event: int  # the first that comes after its start
     accesses: list[Access] = field(default_factory=list)
     resumes: bool = False  # an earlier row has the start of the line
+    leaves: bool = False  # the line is a `with`, and this is the end of its block
+    again: str = ""  # says how often the lap that this row ends was repeated
 
     @property
     def access(self) -> str:
@@ -58,7 +63,7 @@ def interleaving(history: History) -> Interleaving:
     rows, row_of = list[Row](), list[int]()
     for line, event in zip(trace.lines, events, strict=True):
         if not line.variable:
-            rows.append(Row(line.actor, line.place, event, resumes=line.resumes))
+            rows.append(Row(line.actor, line.place, event, [], line.resumes, line.leaves))
         elif line.variable in shared:
             if not rows or (rows[-1].actor, rows[-1].place) != (line.actor, line.place):
                 rows.append(Row(line.actor, line.place, event, resumes=True))
@@ -67,7 +72,9 @@ def interleaving(history: History) -> Interleaving:
             rows[-1].accesses += [access] * (access not in rows[-1].accesses[-1:])
         row_of.append(len(rows) - 1)
 
+    marked = [*trace.racing, *(trace.loop or ())]
     kept = _telling(history, rows)
+    _fold_laps(rows, kept, {row_of[line] for line in marked if line < len(row_of)})
     # For each row and for the end, the first row from there on that is kept.
     renumbered = np.concatenate([[0], np.cumsum(kept)]).astype(int).tolist()
     at = [renumbered[row] for row in (*row_of, len(rows))]
@@ -131,6 +138,35 @@ def _telling(history: History, rows: list[Row]) -> list[bool]:
         if kept[number]:
             latest[row.actor] = number
     return kept
+
+
+def _fold_laps(rows: list[Row], kept: list[bool], marked: set[int]) -> None:
+    """Keep only the first lap of a spin, in which lap after lap reads and writes the same values.
+
+    No lap that is left out has a marked row, or a call of the scheduler.
+    """
+    numbers = [number for number, keep in enumerate(kept) if keep]
+    keys = [
+        (row.actor, row.event, row.place, row.accesses) for row in map(rows.__getitem__, numbers)
+    ]
+    start = 0
+    while start < len(keys):
+        for size in range(1, LONGEST_LAP + 1):
+            lap, stop = keys[start : start + size], start + size
+            if not any(accesses for *_, accesses in lap):
+                continue
+            while keys[stop : stop + size] == lap and marked.isdisjoint(
+                numbers[stop : stop + size]
+            ):
+                stop += size
+            if (more := (stop - start) // size - 1) >= FEWEST_LAPS:
+                which = f"these {size} lines" if size > 1 else "this line"
+                rows[numbers[start + size - 1]].again = f"… {which} {more:,} more times"
+                for number in numbers[start + size : stop]:
+                    kept[number] = False
+                start = stop - 1
+                break
+        start += 1
 
 
 def _only_stood(history: History, row: Row) -> bool:

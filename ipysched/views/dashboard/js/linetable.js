@@ -72,12 +72,12 @@ export function lineTable(view) {
  */
 function rowOf(view, row, columns) {
   const { places, names } = view.run.record;
-  const { actor, place, accesses } = view.run.rows[row];
+  const { actor, place, accesses, leaves, again } = view.run.rows[row];
   const { line, code, label } = places[place];
   const cell = el("div", "cell", [
     el("div", "text", [
       !columns.length && el("b", "", [`${shortened(names[actor], 14)} `]),
-      muted(`${line} `),
+      muted(`${line} ${leaves ? "(end of) " : ""}`),
       code,
     ]),
     ...accesses.map(([name, value, writes]) =>
@@ -85,6 +85,7 @@ function rowOf(view, row, columns) {
         `${writes ? "writes" : "reads"} ${name} = ${value}`,
       ]),
     ),
+    again && el("div", "text muted", [again]),
   ]);
   // A row has only the one cell, so that may run on under the columns to its right.
   cell.style.gridColumn = `${Math.max(0, columns.indexOf(actor)) + 1} / -1`;

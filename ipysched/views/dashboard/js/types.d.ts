@@ -56,7 +56,8 @@ interface Row {
   event: number;
   step: number;
   accesses: [variable: string, value: string, writes: boolean][];
-  resumes: boolean;
+  leaves: boolean;
+  again: string;
 }
 
 interface Interleaving {
