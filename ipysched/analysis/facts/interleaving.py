@@ -9,7 +9,7 @@ import numpy as np
 
 from ...trace import kinds as k
 from ...trace.lines import MOST_LINE_EVENTS, LineEvent
-from ...trace.places import Place
+from ...trace.places import Place, source_line
 from ...trace.trace import place_at
 from .arrays import Array, among, pick, where
 from .events import split
@@ -124,11 +124,12 @@ def _events_after(history: History, words: list[int]) -> list[int]:
 
 def _telling(history: History, rows: list[Row]) -> list[bool]:
     """Say which rows to keep. A part of a line in which nothing happens would only be noise."""
-    kept = [True] * len(rows)
+    # What a magic wraps round its cell's code stands at the magic's own line.
+    kept = [not source_line(row.place).startswith("%%") for row in rows]
     latest: dict[int, int] = {}  # by actor, its last row that is kept
     for number, row in enumerate(rows):
         last = latest.get(row.actor)
-        if last is not None and rows[last].place == row.place:
+        if kept[number] and last is not None and rows[last].place == row.place:
             if row.resumes and not rows[last].accesses and _only_stood(history, rows[last]):
                 kept[last], row.resumes = False, rows[last].resumes
             elif not row.accesses:
