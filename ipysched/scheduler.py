@@ -74,7 +74,7 @@ class Scheduler:
             if seed not in (None, 0, token.seed):
                 raise ValueError(f"this token replays seed {token.seed}, not {seed}: give no seed")
             if chooser is not None or clock.strip().lower() == "wall":
-                raise ValueError("a replay makes every choice, on the virtual clock: give it alone")
+                raise ValueError("a replay needs the virtual clock, and makes every choice itself")
             policy, seed = token.policy_for(policy_of(policy)), token.seed
             chooser = replayer = Replayer(token)
         engine = driver.new_engine(

@@ -49,7 +49,7 @@ def _overflow(
     if reaction is abort:
         error = LimitExceeded(
             f"{name} has its limit of {limit.most} {limit.kind.__name__} messages "
-            "waiting, and its reaction to one more is abort"
+            "waiting, and another has come. With then=abort, that ends the run."
         )
         if engine.running:
             engine.abort(error, "by a limit")  # so that the sender cannot swallow it

@@ -17,7 +17,7 @@ REASONS = {
     "budget": "the budget of {:,} steps is spent, so the model may be endless",
     "printed": "it has printed its limit of {:,} characters",
     "events": "the trace has reached its limit of {:,} events",
-    "backlog": "the backlog has passed its limit of {:,} demands and timers",
+    "backlog": "the backlog has passed its limit of {:,} ready tasklets, messages and timers",
     "patience": "only daemons ({}) have moved for {:,} steps, which is the limit on patience",
     "real threads": "only a real thread ({}) could end the waits, and it has not moved for long",
     "error": "{}, {}",  # where, and the exception
