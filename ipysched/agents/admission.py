@@ -6,37 +6,37 @@ from ..kernel.engine import Engine
 from ..kernel.errors import LimitExceeded
 from ..trace import kinds
 from ..trace.text import brief
-from .demand import Route
+from .demand import Route, Send
 from .limits import Limit, abort, drop_oldest
 
 DEEPEST = 32
 MOST_REDIRECTS = 100_000  # in one send
 
 
-def _refuse(engine: Engine, route: Route, message: Any, outcome: int) -> None:
-    engine.current.mark_site()
+def _refuse(engine: Engine, route: Route, message: Any, send: Send, outcome: int) -> None:
+    engine.recorder.placed(kinds.AT, engine.current.site() if send.site is None else send.site)
     engine.recorder.carry(route.word | outcome, message)
 
 
-def admit(engine: Engine, route: Route, message: Any, hops: list[int], depth: int) -> None:
-    """Deliver on a route that may refuse. `hops` counts the redirects of the whole send."""
+def admit(engine: Engine, route: Route, message: Any, send: Send, depth: int) -> None:
+    """Deliver on a route that may refuse."""
     limit = route.limit
     if route.agent is None:
-        _refuse(engine, route, message, kinds.NO_SUBSCRIBER)
+        _refuse(engine, route, message, send, kinds.NO_SUBSCRIBER)
     elif route.where is not None and not route.where(message):
-        _refuse(engine, route, message, kinds.FILTERED)
+        _refuse(engine, route, message, send, kinds.FILTERED)
     elif route.agent.stopping:
-        _refuse(engine, route, message, kinds.STOPPED)
+        _refuse(engine, route, message, send, kinds.STOPPED)
     elif limit is None:
         route.post(message)
     elif len(limit.waiting) < limit.most:
         limit.waiting.append(route.post(message))
     else:
-        _overflow(engine, route, limit, message, hops, depth)
+        _overflow(engine, route, limit, message, send, depth)
 
 
 def _overflow(
-    engine: Engine, route: Route, limit: Limit, message: Any, hops: list[int], depth: int
+    engine: Engine, route: Route, limit: Limit, message: Any, send: Send, depth: int
 ) -> None:
     assert route.agent is not None
     reaction, name = limit.reaction, route.agent.name
@@ -45,7 +45,7 @@ def _overflow(
         limit.waiting.append(route.post(message))
         return
     too_deep = reaction.onward is not None and depth == DEEPEST
-    _refuse(engine, route, message, kinds.TOO_DEEP if too_deep else reaction.outcome)
+    _refuse(engine, route, message, send, kinds.TOO_DEEP if too_deep else reaction.outcome)
     if reaction is abort:
         error = LimitExceeded(
             f"{name} has its limit of {limit.most} {limit.kind.__name__} messages "
@@ -56,8 +56,8 @@ def _overflow(
         raise error
     if reaction.onward is None or too_deep:
         return
-    hops[0] += 1
-    if hops[0] > MOST_REDIRECTS:
+    send.redirects += 1
+    if send.redirects > MOST_REDIRECTS:
         raise LimitExceeded(
             f"one send was redirected {MOST_REDIRECTS:,} times, the last by {name}: "
             "full agents are passing it round in a loop. Let one of them drop it."
@@ -68,4 +68,4 @@ def _overflow(
             f"the {reaction.name} of {name} gave {brief(onward)}: it must give (mailbox, message)"
         )
     onward[0]._attach()
-    onward[0]._deliver(onward[1], hops, depth + 1)
+    onward[0]._deliver(onward[1], send, depth + 1)

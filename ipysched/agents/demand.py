@@ -20,6 +20,14 @@ if TYPE_CHECKING:
     from .lanes import Lane
 
 
+class Send:
+    """One message on its way, through any number of redirects."""
+
+    def __init__(self, site: int | None) -> None:
+        self.site = site  # where its timer was set; None if the sender is running now
+        self.redirects = 0
+
+
 class Route:
     """All that is the same for messages of one kind, from one mailbox, to one agent.
 

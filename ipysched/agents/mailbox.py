@@ -12,7 +12,7 @@ from ..kernel.operations import OTHER_WORKERS
 from ..kernel.policy import call_users
 from ..kernel.resource import Resource
 from .admission import admit
-from .demand import Route
+from .demand import Route, Send
 from .timer import Timer
 
 
@@ -72,13 +72,13 @@ class Mailbox(Resource):
         if timer is not None:
             timer._letter = letter
 
-    def _deliver(self, message: Any, hops: list[int] | None = None, depth: int = 1) -> None:
+    def _deliver(self, message: Any, send: Send | None = None, depth: int = 1) -> None:
         if self._before_send is not None:
             call_users(self._before_send)
         for route in self._routes.get(type(message)) or self._find_routes(type(message)):
             if route.may_refuse:
-                hops = hops or [0]
-                admit(self._engine, route, message, hops, depth)
+                send = send or Send(None)
+                admit(self._engine, route, message, send, depth)
             else:
                 route.post(message)
 

@@ -10,6 +10,7 @@ from ..kernel.engine import Engine
 from ..kernel.letters import Letter
 from ..kernel.operations import OTHER_WORKERS
 from ..trace import kinds
+from .demand import Send
 
 Span = tuple[int, float]  # as `Clock.measure` gives it
 
@@ -22,6 +23,7 @@ class Sending(Alarm):
         self.engine, self.mailbox, self.message, self.period = engine, mailbox, message, period
         self.weight = engine.current.weight
         self.sender = engine.current.word + kinds.ACTOR
+        self.site = engine.current.site()
         self.word = mailbox._route_to_nobody(type(message)).word | kinds.ARM
         self.ordinal = 0  # among the run's delayed sends
         self.planned = engine.clock.tick  # ticks follow from this, so that they do not drift
@@ -42,7 +44,7 @@ class Sending(Alarm):
         if self.period[0]:
             self.arm(self.period)
         self.mailbox._attach()
-        self.mailbox._deliver(self.message)
+        self.mailbox._deliver(self.message, Send(self.site))
 
     def fire(self) -> None:
         log = self.engine.log

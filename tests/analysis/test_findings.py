@@ -580,3 +580,13 @@ def test_inversion_among_periodic_tasks(policy, inherit):
 
     found = [(each.kind, each.names) for each in run_model(model, policy, until=14).findings]
     assert found == [("priority inversion", ("high", "low", "middle"))] * (not inherit)
+
+
+def test_a_delayed_message_that_is_lost_is_placed_at_its_send():
+    def model():
+        nobody = Agent(name="nobody")
+        spawn(lambda: nobody.mailbox.send(7, delay=1), name="sender")
+
+    (finding,) = run_model(model).findings
+    line = model.__code__.co_firstlineno + 2
+    assert finding.text.endswith(f"by sender (test_findings.py, line {line}).")
