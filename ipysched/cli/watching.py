@@ -1,6 +1,7 @@
 """Traces the event loops of a program that runs for real: `ipysched run` on the wall clock."""
 
 import atexit
+import queue  # noqa: F401 - it is patched now, since a program may hide `_queue` while it imports it
 import sys
 import threading
 import time

@@ -153,7 +153,9 @@ class Attribute:
 
     def __init__(self, owner: Any, name: str, make: Callable[[Any], Any]) -> None:
         self.owner, self.name, self.make = owner, name, make
-        self.values, self.real, self.stand_in = vars(owner), self, self
+        self.values = vars(owner)
+        self.real: Any = self  # as a value that no attribute has
+        self.stand_in: Any = self
         self.set: Callable[[Any, str, Any], None] = setattr
         if isinstance(owner, type) and owner.__flags__ & _IMMUTABLE:
             from .cpython import set_method

@@ -169,6 +169,10 @@ class Actor(Job):
         recorder.write(kinds.FAILED, error_text(error))
         recorder.sites.append(site_of_error(recorder, error))
 
+    def describe(self) -> str:
+        """Name it in an error, as the kind of thing that its user made."""
+        return f"{'tasklet' if self.thread is None else 'thread'} {self.name!r}"
+
     def site(self) -> int:
         """Return the site at which it is running, if the trace keeps sites."""
         return locate(self) if self.engine.recorder.site_room else NOWHERE
@@ -497,7 +501,7 @@ class Actor(Job):
             else f"{self.name} did not await {call}{where}, which is async and so has not run: "
             "make the tasklet async too, and put `await` before the call"
         )
-        self.engine.abort(self.missing_await, f"in tasklet {self.name!r}")
+        self.engine.abort(self.missing_await, f"in {self.describe()}")
 
     def refusal(self, action: str) -> WouldBlock:
         """Return the error for something that only a tasklet can do."""

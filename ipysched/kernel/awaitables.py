@@ -22,7 +22,7 @@ Steps = Generator[Any, Any, Any]
 def at_once(value: Any) -> Steps:
     """Give a value without suspending."""
     return value
-    yield
+    yield  # type: ignore[unreachable]  # it makes this a generator
 
 
 def when_woken(actor: Actor) -> Steps:

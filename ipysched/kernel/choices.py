@@ -212,7 +212,7 @@ class Choices:
         while True:
             if self.on_turn is not None:
                 self.on_turn(running, first)
-            if engine.stop is not None:
+            if engine.has_stopped():
                 return True
             is_urgent = self.is_real_code or engine.clock.tick in engine.clock.latest
             if not is_urgent or not (running or engine.resuming or engine.roster.any_ready()):
@@ -220,10 +220,10 @@ class Choices:
             if self._offer_overdue(running) and self.on_turn is not None:
                 self.on_turn(running, first)
             if not self.is_real_code:
-                return engine.stop is not None
+                return engine.has_stopped()
             if self._only_daemon_threads(running) and self.agrees("exit", _THE_PROGRAM):
                 engine.halt(Stop("finished"))
-            if engine.stop is not None:
+            if engine.has_stopped():
                 return True
             if not self._offer_time(NEVER, True):
                 return False

@@ -139,7 +139,7 @@ class Engine:
         self.previous, self.current = self.current, self.outside
         try:
             self._end_step(self.previous)
-            while self.stop is None:
+            while not self.has_stopped():
                 if self.choices is not None:
                     dispatch = self.choices.order_workers(dispatch)
                 elif dispatch is not None and dispatch.is_pool and self.resuming:
@@ -152,7 +152,7 @@ class Engine:
                     job = dispatch.pick()
                     actor = dispatch.start(job)
                     self.start_step(job.run_word)
-                elif self.stop is not None:
+                elif self.has_stopped():
                     break
                 else:
                     if dispatch is not None:
@@ -332,6 +332,9 @@ class Engine:
         self.recorder.times.append(self.clock.now)
 
     # Stopping. The limits are looked at only now and then, so that a step costs little.
+
+    def has_stopped(self) -> bool:
+        return self.stop is not None
 
     def must_stop(self) -> bool:
         """A step is about to start. Say whether the run stops instead."""

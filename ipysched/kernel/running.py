@@ -171,7 +171,7 @@ def fail_run(task: Task, error: BaseException) -> None:
     """End the run with a tasklet's exception."""
     task.engine.recorder.failures.append((task.id, error_text(error)))
     origin = "" if task.row is None else f", for row {task.row} of the log"
-    task.engine.abort(error, f"in tasklet {task.name!r}{origin}")
+    task.engine.abort(error, f"in {task.describe()}{origin}")
 
 
 mark_bases(run_plain, run_async, _begin_or_throw, _throw, to_the_end)

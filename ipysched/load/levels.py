@@ -14,7 +14,7 @@ def record(name: str, value: float) -> None:
     """Note that a number has this value from now on. `run.records` has them all."""
     engine = here.engine
     recorder = engine.recorder
-    if type(value) not in (int, float) and not isinstance(value, Real):
+    if not isinstance(value, (int, float, Real)):
         raise TypeError(f"record({brief(name)}, …) needs a number, not {brief(value)}")
     if not isfinite(value):
         raise ValueError(f"record({brief(name)}, …) needs a finite number, not {value!r}")

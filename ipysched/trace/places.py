@@ -91,6 +91,9 @@ def place_of(frame: FrameType | None) -> Place | None:
     return None
 
 
+_MAGIC_CALL = "get_ipython()."  # what IPython has put in place of a line magic
+
+
 def describe_place(place: Place) -> str:
     """Name a place so that the text is the same in every kernel and on every machine.
 
@@ -101,7 +104,8 @@ def describe_place(place: Place) -> str:
     is_cell = len(entry) == 4 and not os.path.isfile(entry[3])
     if not is_cell:
         return f"{os.path.basename(filename)}, line {line}"
-    first = next((text.strip() for text in linecache.getlines(filename) if text.strip()), "")
+    lines = (text.strip() for text in linecache.getlines(filename))
+    first = next((text for text in lines if text and _MAGIC_CALL not in text), "")
     if first.startswith("%%"):
         first = first.split("#")[0].split(" -")[0].strip()
     return f'cell "{first[:39] + "…" if len(first) > 40 else first}", line {line}'

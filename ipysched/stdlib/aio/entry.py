@@ -187,7 +187,7 @@ def _starting(real: Any) -> Any:
                 f"{name} runs a {type(loop).__module__}.{type(loop).__name__} ({where()}), which "
                 "cannot be traced. Use asyncio's own loop, as asyncio.run does by default."
             )
-            engine.abort(error, f"in tasklet {name!r}")
+            engine.abort(error, f"in {engine.current.describe()}")
             loop.stop()  # type: ignore[union-attr]
         real(*args, **hooks)
 
