@@ -47,7 +47,8 @@ class Run(Recording):
         "plot reason records resources save slices state_at stats status steps token waits why"
     )
 
-    token: str | None = None  # replays a run that `explore` found
+    #: For a run that `explore` found, the text that replays it. Otherwise None.
+    token: str | None = None
     _dashboard: Dashboard | None = None
     _source: ClassVar[Callable[[Run], Source]] = Source  # `magics.live` puts its player here
 
@@ -151,7 +152,12 @@ class Run(Recording):
         return self._dashboard
 
     def plot(self, *args: Any, **options: Any) -> Any:
-        """Return a still figure. The arguments are those of `ipysched.views.plots.plot`."""
+        """Return a matplotlib figure of the run.
+
+        The first argument is its kind: "timeline" (the default), "sequence", "waits", "levels",
+        "depth", "latency" or "records". Each kind takes `theme`, `title`, `size` and `ax`.
+        `between=(start, end)` and `names=[…]` narrow a large run, and `step` is for "waits".
+        """
         from .views.plots import plot
 
         return plot(self.history, *args, **options)

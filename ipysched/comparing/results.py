@@ -32,7 +32,9 @@ class Results:
 
     def __init__(self, study: Study, variants: list[Variant], seeds: list[int]) -> None:
         self.study, self.variants, self.seeds = study, variants, seeds
+        #: Every `Run`, as a sequence: variant by variant, and then seed by seed.
         self.runs = Runs(study, variants, seeds)
+        #: True if Ctrl-C stopped it early. The figures are then of the runs that had ended.
         self.interrupted = False
 
     def part(self, start: int, stop: int) -> Self:

@@ -51,7 +51,9 @@ def draw_levels(
         notes.append(f"the first {jobs} of {len(lanes):,} jobs: choose with names=")
     actor, begin, finish, state, level = _stretches(history, (lanes.of >= 0) & (lanes.of < jobs))
     start, stop, right = ruler.x[begin], ruler.x[finish], ruler.right
-    seen = (stop >= ruler.left) & (start <= right)
+    # A job whose work ends with its quantum moves down, but is never seen at that level.
+    is_over = (history.ended[actor] < history.end) & (start == ruler.x[history.ended[actor]])
+    seen = (stop >= ruler.left) & (start <= right) & ~is_over
     if seen.sum() > MOST_STRETCHES:
         right = max(np.sort(start[seen])[MOST_STRETCHES], np.nextafter(ruler.left, np.inf) + 1e-6)
         seen &= start < right

@@ -80,4 +80,6 @@ class Progress:
 
 
 def _bar_class() -> Any:
-    return import_module("tqdm" if kernel() is None else "tqdm.notebook").tqdm
+    """Return tqdm's class without its monitor, a thread that would outlive the bar."""
+    tqdm = import_module("tqdm" if kernel() is None else "tqdm.notebook").tqdm
+    return type("Bar", (tqdm,), {"monitor_interval": 0})

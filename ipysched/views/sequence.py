@@ -110,7 +110,7 @@ def draw_sequence(
 ) -> Size:
     """Draw a lifeline for each party, at x = 0, 1, …. Time runs down, and is not to scale."""
     arrows, total, parties = _arrows(history, between, names)
-    cut = f"The first {len(arrows)} of {total:,} messages: choose with between= or names="
+    cut = f"The first {len(arrows)} of {total:,} messages:\nchoose with between= or names="
     dress(ax, palette, cut * (len(arrows) < total), time_title(history))
     ax.grid(False)
     ax.spines["bottom"].set_visible(False)

@@ -3,7 +3,6 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
 from dashboard.models import lost_update, peterson, philosophers, preference, run_of
@@ -12,7 +11,7 @@ from dashboard.test_page import crowd, painted
 from figures.test_textbook import drone
 from playwright.sync_api import expect
 
-from ipysched import Run, Semaphore, explore, sleep, spawn
+from ipysched import Semaphore, explore, sleep, spawn
 from ipysched.views.palette import LIGHT
 
 pytestmark = pytest.mark.browser
@@ -86,12 +85,34 @@ def test_a_thread_that_was_switched_out_has_a_broken_bar(show):
     assert ready / 8 == pytest.approx((width - 70) * (names - 2) / names, rel=0.1)
 
 
-def test_the_loop_of_a_livelock_is_marked(show):
-    trace = explore(peterson).failure.trace
-    reads = [n for n, line in enumerate(trace.lines) if line.variable == "flag[0]"]
-    page = show(Run(replace(trace, loop=(reads[0] - 1, reads[0] + 1), race=(), racing=())))
-    assert page.locator(".ips-loop").count() == 2  # in the source, and among the lines that ran
-    expect(region(page, "Code")).to_contain_text("↻ marks the loop that repeats for ever.")
+def test_the_loop_of_a_livelock_is_marked_and_its_link_opens_it(show):
+    def model():
+        wants = [False, False]
+
+        def process(me):
+            wants[me] = True
+            while wants[1 - me]:
+                pass
+            wants[me] = False
+
+        for me in 0, 1:
+            threading.Thread(target=process, args=[me], name=f"P{me}").start()
+
+    page = show(explore(model).failure)
+    marked = page.get_by_label("Source").locator(".ips-loop code").all_inner_texts()
+    assert [*map(str.strip, marked)] == ["while wants[1 - me]:", "pass"]
+    page.get_by_role("link", name="Go to the loop").click()
+    expect(page.locator(".ips-ran.ips-loop").first).to_have_attribute("aria-current", "step")
+    assert page.evaluate(HERE)[2] == ["wants[0] = True", "wants[1] = True"]
+
+
+def test_each_line_has_a_sentence_with_its_values(show):
+    page = show(explore(lost_update).failure)
+    page.get_by_label("Line by line").get_by_text("writes count = 1").last.click()
+    line = page.evaluate(HERE)[1]
+    expect(region(page, "This step")).to_contain_text(
+        f"A goes on with line {line}: it writes count = 1."
+    )
 
 
 def test_any_run_shows_where_each_tasklet_stands(show):

@@ -82,6 +82,11 @@ def test_levels_follow_a_long_job_down_and_a_boost_up():
     assert [round(np.interp(time, x, y)) for time in (5, 15, 30, 41)] == [2, 1, 0, 2]
 
 
+def test_a_job_that_ends_with_its_quantum_is_not_drawn_at_the_next_level():
+    ax = axes_of(run_of(lambda: spawn(work, 20), policy=Mlfq([10, 10, 10])), "levels")
+    assert {*np.round(ax.lines[0].get_ydata())} == {2, 1}
+
+
 def test_levels_of_a_large_run_say_how_to_narrow_it(runs):
     ax = axes_of(run_of(lambda: [spawn(work, 1, name=name) for name in "abcdefghij"]), "levels")
     assert "the first 8 of 10 jobs: choose with names=" in ax.get_xlabel()
@@ -132,7 +137,7 @@ def test_a_delayed_message_leaves_when_it_is_sent():
 
 def test_a_long_sequence_says_how_to_narrow_it():
     ax = axes_of(ping_pong_run(1000), "sequence")
-    assert ax.get_xlabel() == "The first 40 of 1,000 messages: choose with between= or names="
+    assert ax.get_xlabel() == "The first 40 of 1,000 messages:\nchoose with between= or names="
     ax = axes_of(run_of(preference), "sequence", names=["C3"], between=(1, 2))
     assert texts_on(ax) == ["C3", "S", "ch: 3"]
 

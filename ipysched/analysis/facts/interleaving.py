@@ -58,7 +58,7 @@ class Interleaving(NamedTuple):
 def interleaving(history: History) -> Interleaving:
     """Return the lines that were recorded. Only `explore` and a replay record any."""
     trace = history.trace
-    shared, initial = _shared(trace.lines, trace.loop), dict[str, str]()
+    shared, initial = _shared(history), dict[str, str]()
     events = _events_after(history, [line.word for line in trace.lines])
     rows, row_of = list[Row](), list[int]()
     for line, event in zip(trace.lines, events, strict=True):
@@ -93,9 +93,9 @@ def interleaving(history: History) -> Interleaving:
     )
 
 
-def _shared(lines: Sequence[LineEvent], loop: tuple[int, int] | None) -> set[str]:
+def _shared(history: History) -> set[str]:
     """Return the variables worth showing: what several use, and plain data that all could use."""
-    uses = defaultdict(list)
+    lines, loop, uses = history.trace.lines, history.trace.loop, defaultdict(list)
     for line in lines:
         uses[line.variable].append(line)
     uses.pop("", None)
@@ -105,7 +105,9 @@ def _shared(lines: Sequence[LineEvent], loop: tuple[int, int] | None) -> set[str
         several = len({each.actor for each in events}) > 1
         is_data = all(each.is_data for each in events)
         if any(each.writes for each in events):
-            return several or (is_data and events[0].is_public)
+            # What only the main thread uses, such as the variable of its loop, is its own.
+            is_mains = history.is_main[events[0].actor] and name not in spun_on
+            return several or (is_data and events[0].is_public and not is_mains)
         # A name that nobody assigns to is a setting, unless it is a flag that has not been raised.
         is_setting = name.isidentifier() and events[0].value not in ("True", "False", "None")
         return is_data and (several or events[0].is_public) and (name in spun_on or not is_setting)

@@ -14,7 +14,8 @@ export function findings(view) {
   view.watch(
     () => [view.run],
     () => {
-      const { findings, departures, firstStep, part, interleaving } = view.run.record;
+      const { findings, departures, firstStep, part, interleaving, names, places } =
+        view.run.record;
       /**
        * @param {string} words
        * @param {number} step
@@ -26,14 +27,24 @@ export function findings(view) {
           else view.seek(step);
           reveal(element, view.run.rows.length ? "code" : "this_step");
         });
+      // Several departures may be in one step, so each says who goes on, and where.
+      const who = (/** @type {number} */ step, /** @type {number} */ line) => {
+        const row = view.run.rows[line];
+        if (row?.step !== step) return "";
+        return ` (${shortened(names[row.actor], 22)}, line ${places[row.place].line})`;
+      };
       const sides = [...(interleaving?.racing ?? [])];
-      const lineOf = (/** @type {string} */ kind) => (kind === "race" ? sides.shift() : undefined);
+      const [loop = 0, loopEnd = 0] = interleaving?.loop ?? [];
+      const goTo = (/** @type {string} */ kind, /** @type {number} */ step) =>
+        kind === "livelock" && loopEnd > loop
+          ? jump("Go to the loop, in step", view.run.rows[loop].step, loop)
+          : jump("Go to step", step, kind === "race" ? sides.shift() : undefined);
       const items = findings.map(({ kind, text, step, cycle }) =>
         el("div", "finding", [
           el("p", "", [
             el("b", "", [`${kind[0].toUpperCase()}${kind.slice(1)}: `]),
             `${text} `,
-            jump("Go to step", step, lineOf(kind)),
+            goTo(kind, step),
           ]),
           cycle.length > 0 && ring(cycle),
         ]),
@@ -41,6 +52,7 @@ export function findings(view) {
       const jumps = [...departures.step.subarray(0, DEPARTURES)].flatMap((step, n) => [
         n ? ", " : "",
         jump("step", step, departures.row[n]),
+        who(step, departures.row[n]),
       ]);
       const more =
         departures.step.length > DEPARTURES

@@ -21,6 +21,11 @@ export function marksOf({ record: { interleaving } }, row) {
   return marks.filter((mark) => typeof mark === "string");
 }
 
+/** @param {[variable: string, value: string, writes: boolean]} access */
+export function accessText([name, value, writes]) {
+  return `${writes ? "writes" : "reads"} ${name} = ${value}`;
+}
+
 /** @param {View} view */
 export function lineTable(view) {
   const element = el("div", "interleaving", [], { tabindex: 0, "aria-label": "Line by line" });
@@ -80,10 +85,8 @@ function rowOf(view, row, columns) {
       muted(`${line} ${leaves ? "(end of) " : ""}`),
       code,
     ]),
-    ...accesses.map(([name, value, writes]) =>
-      el("div", writes ? "text written" : "text read", [
-        `${writes ? "writes" : "reads"} ${name} = ${value}`,
-      ]),
+    ...accesses.map((access) =>
+      el("div", access[2] ? "text written" : "text read", [accessText(access)]),
     ),
     again && el("div", "text muted", [again]),
   ]);

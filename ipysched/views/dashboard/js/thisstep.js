@@ -2,9 +2,11 @@
 
 import { el, fill, muted, region } from "./dom.js";
 import { alarm } from "./findings.js";
+import { accessText } from "./linetable.js";
 import { shortened } from "./text.js";
 
 const PRINTED = 4000; // characters, from the end
+const ACCESSES = 2; // that a sentence tells of
 
 /** @param {View} view */
 export function thisStep(view) {
@@ -21,9 +23,7 @@ export function thisStep(view) {
     () => {
       const { run, step, line } = view;
       sentence.setAttribute("aria-live", view.playing ? "off" : "polite");
-      const [row, name] = [run.rows[line], run.record.names[run.rows[line]?.actor]];
-      if (row && row.actor !== run.actorOf(step))
-        fill(sentence, [el("b", "", [shortened(name, 48)]), " goes on with its turn."]);
+      if (line >= 0) fill(sentence, lineRun(run, line));
       else fill(sentence, step < run.last ? reason(run, step) : ending(view));
       // At the end, the last slice is the one of interest: it may have failed or blocked.
       fill(source, lines(run, Math.min(step, run.last - 1), step === run.last));
@@ -48,6 +48,25 @@ export function thisStep(view) {
 function reason(run, step) {
   const pieces = run.sentence(step);
   return pieces.map((piece, index) => (index % 2 ? el("b", "", [shortened(piece, 48)]) : piece));
+}
+
+/**
+ * Say who has run a line, and what that read and wrote. The first line of a step also says why.
+ * @param {Run} run
+ * @param {number} line
+ */
+function lineRun(run, line) {
+  const { actor, place, step, accesses, leaves, resumes } = run.rows[line];
+  const { names, places } = run.record;
+  const before = run.rows[line - 1];
+  const verb = leaves ? "leaves the block of" : resumes ? "goes on with" : "runs";
+  const does = accesses.slice(0, ACCESSES).map(accessText).join(", and ");
+  return [
+    el("b", "", [shortened(names[actor], 48)]),
+    ` ${verb} line ${places[place].line}${does && `: it ${does}`}`,
+    accesses.length > ACCESSES ? ", and more. " : ". ",
+    before?.step !== step && actor === run.actorOf(step) && el("span", "muted", reason(run, step)),
+  ];
 }
 
 /** @param {View} view */

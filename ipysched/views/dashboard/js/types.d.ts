@@ -56,6 +56,7 @@ interface Row {
   event: number;
   step: number;
   accesses: [variable: string, value: string, writes: boolean][];
+  resumes: boolean;
   leaves: boolean;
   again: string;
 }
