@@ -39,6 +39,8 @@ _KINDS_OF_VARIABLE = "global", "name", "cell", "attribute", "item"
 _USE_NO_CONTAINER = "advance", "leave", "loop", "unknown"
 # Python 3.11 calls in two instructions, and the watch's table has the first.
 _REST_OF_CALL = opmap["CALL"] if "PRECALL" in opmap else None
+# An `await` goes back to these until it has its result.
+_AWAITS = opmap["SEND"], opmap["RESUME"]
 # How the end of a `with` block begins: in the usual way, by a `return`, and by an exception.
 _FIRST_OF_EXIT = {opmap[name] for name in ("LOAD_CONST", "SWAP", "PUSH_EXC_INFO")}
 
@@ -96,7 +98,9 @@ class Lines:
             return
         event = LineEvent(me.id, len(self.engine.recorder), (code.co_filename, line))
         last, self.last[id(frame)] = self.last.get(id(frame)), (code, line, frame.f_lasti)
-        if last is None or last[0] is not code or last[1] != line or last[2] >= frame.f_lasti:
+        is_awaiting = code.co_code[frame.f_lasti] in _AWAITS
+        is_lap = last is not None and last[2] >= frame.f_lasti and not is_awaiting
+        if last is None or last[0] is not code or last[1] != line or is_lap:
             self.events.append(event._replace(leaves=_is_end_of_with(frame, event)))
         elif me.id != self.actor:
             self.events.append(event._replace(resumes=True))

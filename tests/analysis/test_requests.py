@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.models import run_model
 
-from ipysched import Channel, arrivals, compare, periodic, sleep, smallest, spawn, work
+from ipysched import Channel, arrivals, compare, periodic, sleep, smallest, spawn, stream, work
 
 
 async def fifty_requests():
@@ -193,3 +193,67 @@ def test_a_model_of_channels_is_ranked_by_their_waits():
 
     against = repr(compare(model, cooks=[1, 2], seeds=1, until=40)).split("Against")[1]
     assert "channel_wait" in against
+
+
+def test_a_task_that_serves_many_requests_is_not_one_of_them():
+    async def worker(orders):
+        while (reply := await orders.get()) is not None:
+            await asyncio.sleep(1)
+            reply.set_result(None)
+
+    async def handle(orders):
+        orders.put_nowait(reply := asyncio.Future())
+        await reply
+
+    async def main():
+        orders = asyncio.Queue()
+        working = asyncio.create_task(worker(orders))
+        for _ in range(20):
+            await asyncio.create_task(handle(orders))
+        orders.put_nowait(None)
+        await working
+
+    row = compare(lambda: spawn(main), seeds=1).table.iloc[0]
+    assert (row.completed, row.latency_p99) == (20, 1)
+
+
+@pytest.mark.parametrize("is_pool", [True, False], ids=["clients of a pool", "peers"])
+def test_jobs_that_pass_values_among_themselves_stay_requests(is_pool):
+    def client(pool):
+        for _ in range(30):
+            connection = pool.receive()
+            sleep(stream("queries").random())
+            pool.send(connection)
+
+    def peer(inbox, inboxes):
+        for other in inboxes:
+            other.send("hello") if other is not inbox else work(1)
+        for _ in inboxes[1:]:
+            inbox.receive()
+
+    def model():
+        channels = [Channel(capacity=20) for _ in range(20)]
+        for channel in channels:
+            if is_pool:
+                channels[0].send("connection")
+            spawn(client, channels[0]) if is_pool else spawn(peer, channel, channels)
+
+    assert len(requests_of(run_model(model))) == 20
+
+
+def test_a_heartbeat_is_not_the_slowest_request():
+    async def heartbeat():
+        while True:
+            await asyncio.sleep(1)
+
+    async def handle(door):
+        async with door:
+            await asyncio.sleep(1)
+
+    async def main():
+        door, beating = asyncio.Lock(), asyncio.create_task(heartbeat())
+        await asyncio.sleep(50)
+        await asyncio.gather(*(handle(door) for _ in range(20)))
+        beating.cancel()
+
+    assert run_model(lambda: spawn(main)).waits["tail"].tolist() == [19 / 20]

@@ -106,6 +106,24 @@ def test_the_loop_of_a_livelock_is_marked_and_its_link_opens_it(show):
     assert page.evaluate(HERE)[2] == ["wants[0] = True", "wants[1] = True"]
 
 
+def test_no_value_is_shown_that_a_write_to_its_container_or_item_has_outdated(show):
+    def model():
+        counts = {}
+
+        def count():
+            counts["a"] = counts.get("a", 0) + 1
+            counts.clear()
+
+        threading.Thread(target=count).start()
+        return lambda: False
+
+    page, seen = show(explore(model).failure), []
+    for _ in range(3):
+        press(page, "Back")
+        seen.append(page.evaluate(HERE)[2])
+    assert seen == [["counts = {}"], ["counts['a'] = 1"], ["counts = {}"]]
+
+
 def test_each_line_has_a_sentence_with_its_values(show):
     page = show(explore(lost_update).failure)
     page.get_by_label("Line by line").get_by_text("writes count = 1").last.click()
@@ -140,6 +158,7 @@ def test_a_run_has_only_the_panels_that_it_needs(show):
         "Queue depth",
         "Statistics",
     ]
+    expect(region(page, "Channels")).to_contain_text("Locks, queues")
     expect(region(page, "Queue depth")).to_contain_text("workers11")
 
 

@@ -1,5 +1,6 @@
 """The table of the lines that ran."""
 
+import asyncio
 import pickle
 import re
 import threading
@@ -182,6 +183,29 @@ def test_the_end_of_a_with_block_is_told_from_its_start_and_a_local_is_not_share
     table = explore(model).failure.interleaving
     assert re.findall(r"\d  (.*)with lock:", repr(table)) == ["", "(end of) "]
     assert not "".join(table.access)
+
+
+def test_a_look_into_a_dict_that_is_filled_is_a_read_and_an_await_is_one_row():
+    def model():
+        cache = {}
+
+        async def get():
+            if "key" not in cache:
+                await asyncio.sleep(1)
+                cache["key"] = len(cache)
+
+        async def main():
+            await asyncio.gather(get(), get())
+
+        asyncio.run(main())
+        return lambda: cache["key"] == 0
+
+    table = explore(model).failure.interleaving.query("name == 'get#2'")
+    assert table.access.tolist() == [
+        "reads cache = {}",
+        "",
+        "reads cache = {'key': 0}, writes cache['key'] = 1",
+    ]
 
 
 def test_many_threads_are_drawn_as_stairs_that_fit():

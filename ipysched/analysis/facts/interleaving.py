@@ -58,7 +58,7 @@ class Interleaving(NamedTuple):
 def interleaving(history: History) -> Interleaving:
     """Return the lines that were recorded. Only `explore` and a replay record any."""
     trace = history.trace
-    shared, initial = _shared(history), dict[str, str]()
+    shared = _shared(history)
     events = _events_after(history, [line.word for line in trace.lines])
     rows, row_of = list[Row](), list[int]()
     for line, event in zip(trace.lines, events, strict=True):
@@ -67,7 +67,6 @@ def interleaving(history: History) -> Interleaving:
         elif line.variable in shared:
             if not rows or (rows[-1].actor, rows[-1].place) != (line.actor, line.place):
                 rows.append(Row(line.actor, line.place, event, resumes=True))
-            initial.setdefault(line.variable, line.before if line.writes else line.value)
             access = Access(line.variable, line.value, line.writes)
             rows[-1].accesses += [access] * (access not in rows[-1].accesses[-1:])
         row_of.append(len(rows) - 1)
@@ -86,7 +85,7 @@ def interleaving(history: History) -> Interleaving:
     return Interleaving(
         rows,
         _steps_of(history, rows),
-        initial,
+        _initial(trace.lines, shared),
         [min(row, len(rows) - 1) for row in racing if rows],
         range(*(at[end] for end in trace.loop or (0, 0))),
         len(trace.lines) >= MOST_LINE_EVENTS,
@@ -101,6 +100,8 @@ def _shared(history: History) -> set[str]:
     uses.pop("", None)
     spun_on = {line.variable for line in lines[slice(*loop or (0, 0))]}
 
+    filled = {_whole(line.variable) for line in lines if line.writes}
+
     def matters(name: str, events: list[LineEvent]) -> bool:
         several = len({each.actor for each in events}) > 1
         is_data = all(each.is_data for each in events)
@@ -109,10 +110,29 @@ def _shared(history: History) -> set[str]:
             is_mains = history.is_main[events[0].actor] and name not in spun_on
             return several or (is_data and events[0].is_public and not is_mains)
         # A name that nobody assigns to is a setting, unless it is a flag that has not been raised.
-        is_setting = name.isidentifier() and events[0].value not in ("True", "False", "None")
+        is_flag = events[0].value in ("True", "False", "None")
+        is_setting = name.isidentifier() and not is_flag and name not in filled
         return is_data and (several or events[0].is_public) and (name in spun_on or not is_setting)
 
     return {name for name, events in uses.items() if matters(name, events)}
+
+
+def _whole(variable: str) -> str:
+    """Return "cache" for "cache['x']", and for "cache"."""
+    return variable.partition("[")[0]
+
+
+def _initial(lines: Sequence[LineEvent], shared: set[str]) -> dict[str, str]:
+    """Return each shared variable's value at the start, or "" where that was never seen."""
+    initial, written, filled = dict[str, str](), set[str](), set[str]()
+    for line in filter(lambda line: line.variable in shared, lines):
+        is_late = line.variable in filled or _whole(line.variable) in written
+        first = line.before if line.writes else line.value
+        initial.setdefault(line.variable, "" if is_late else first)
+        if line.writes:
+            written.add(line.variable)
+            filled.add(_whole(line.variable))
+    return initial
 
 
 def _events_after(history: History, words: list[int]) -> list[int]:

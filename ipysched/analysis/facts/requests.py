@@ -1,15 +1,19 @@
 """Which jobs are the requests, whose latency is the figure that matters.
 
 A *driver*, such as `main`, only starts the others. A *part* is started by a request, and its time
-is in that request's latency already. Every other job is a request.
+is in that request's latency already. A *server* works through what many requests send it.
+Every other job is a request.
 """
 
 import numpy as np
 
-from .arrays import Array, where
+from .arrays import Array, keyed, where
 from .groups import actor_groups, parents
 from .history import History, derived
 from .jobs import jobs, sources
+from .messages import transfers
+
+FEW_JOBS = 12
 
 
 def _tasklets(history: History) -> Array:
@@ -36,6 +40,21 @@ def _drivers(history: History) -> Array:
     return mask
 
 
+def _servers(history: History, owner: Array) -> Array:
+    """Return a mask, by actor, of the would-be requests that take values from many others.
+
+    One that also sends on the channel is using a pool, and those that serve each other are peers.
+    """
+    values = transfers(history)
+    sender, receiver = owner[values.sender], owner[values.receiver]
+    served = (sender > 0) & (receiver > 0)
+    served[served] = ~np.isin(keyed(values.via, receiver)[served], keyed(values.via, sender))
+    pairs = np.unique(keyed(receiver[served], sender[served]))
+    server, client = pairs >> 32, pairs & 0xFFFFFFFF
+    is_popular = np.bincount(server, minlength=len(owner)) > FEW_JOBS
+    return np.bincount(server[~is_popular[client]], minlength=len(owner)) > FEW_JOBS
+
+
 @derived
 def owners(history: History) -> Array:
     """Return, by actor, the request that it is or is a part of, or 0."""
@@ -48,6 +67,8 @@ def owners(history: History) -> Array:
         above = owner[ancestor[rows]]
         owner[rows] = np.where(above > 0, above, owner[rows])
         ancestor[rows] = ancestor[ancestor[rows]]
+    if not history.trace.requests:
+        owner[_servers(history, owner)[owner]] = 0
     return owner
 
 

@@ -8,11 +8,12 @@ from ...trace import kinds as k
 from ..facts.arrays import Array, Columns, keyed, pick, where
 from ..facts.delays import causes, delay_of, delays, resources_of, sites_of_waits
 from ..facts.errands import critical_paths
+from ..facts.groups import actor_groups
 from ..facts.history import History, derived
-from ..facts.jobs import jobs
+from ..facts.jobs import COMPLETED, jobs
 from ..facts.lookups import site_text
 from ..facts.messages import demands
-from ..facts.requests import is_request, owners
+from ..facts.requests import FEW_JOBS, is_request, owners
 from .percentiles import percentiles
 
 SLOWEST = 0.01  # the share of the requests that is the tail
@@ -36,10 +37,14 @@ class Profile(Columns):
 def slowest(history: History, warmup: float = 0.0) -> Array:
     """Return the rows of `jobs` of the slowest 1% of the requests, the slowest first.
 
-    One that is unfinished counts with its age, because it may well be the slowest of all.
+    One that is unfinished counts with its age, because it may well be the slowest of all. But a few
+    jobs of whose group none ever completes, among many that do, only run in the background.
     """
     job, time = jobs(history), history.time
     rows = where(is_request(history) & (time[job.arrived] >= warmup))
+    group, done = actor_groups(history).of_actor[job.actor[rows]], job.outcome[rows] == COMPLETED
+    if done.sum() > FEW_JOBS:
+        rows = rows[((np.bincount(group, done) > 0) | (np.bincount(group) > FEW_JOBS))[group]]
     latency = (time[job.ended[rows]] - time[job.arrived[rows]]).round(9)
     return rows[np.argsort(-latency, kind="stable")[: int(np.ceil(SLOWEST * len(rows)))]]
 

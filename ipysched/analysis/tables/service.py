@@ -8,10 +8,9 @@ from ..facts.groups import actor_groups
 from ..facts.history import History, derived
 from ..facts.jobs import COMPLETED, OUTCOMES, first_arrival, jobs
 from ..facts.messages import demands, transfers
-from ..facts.requests import is_request
+from ..facts.requests import FEW_JOBS, is_request
 from .percentiles import percentiles
 
-FEW_JOBS = 12
 JOB_COLUMNS = (
     "latency", "latency_p99", "throughput", "mean_wait", "completed", "abandoned", "unfinished",
 )  # fmt: skip

@@ -9,13 +9,12 @@ from ..facts.arrays import Array
 from ..facts.history import History, derived
 from ..facts.jobs import first_arrival, jobs
 from ..facts.levels import records
-from ..facts.requests import group_names, is_request
+from ..facts.requests import FEW_JOBS, group_names, is_request
 from ..wording import listing
 from .bands import band_figures
 from .profile import FIGURES, profile, slowest
 from .resources import COLUMNS, resources
 from .service import (
-    FEW_JOBS,
     JOB_COLUMNS,
     by_group,
     by_priority,

@@ -103,7 +103,12 @@ def _rows(history: History, places: dict[Place, int]) -> Table:
         return {"departures": departed, "interleaving": None}
     rows = [
         {"actor": row.actor, "place": places[row.place], "event": row.event, "step": step - first}
-        | {"accesses": row.accesses, "resumes": row.resumes, "leaves": row.leaves, "again": row.again}
+        | {
+            "accesses": row.accesses,
+            "resumes": row.resumes,
+            "leaves": row.leaves,
+            "again": row.again,
+        }
         for row, step in zip(lines.rows, lines.steps, strict=True)
     ]
     return {

@@ -1,7 +1,7 @@
 // For each dispatcher: who runs, and who queues in what order.
 
 import { card, chip, kindColour, queue, swatch } from "./chips.js";
-import { el, fill, muted, need, region } from "./dom.js";
+import { el, fill, muted, need, region, retitle } from "./dom.js";
 import { groups } from "./state.js";
 import { clock, counted, shortened, whole } from "./text.js";
 
@@ -27,6 +27,7 @@ export function bands(view) {
       // A thread has a worker of its own, and a pool's calls queue for the pool.
       for (const [n, { thread, calls }] of dispatchers.entries()) if (thread || calls) used[n] = 0;
       need(element, used.some(Boolean));
+      retitle(element, view.run.isReal ? "Event loop" : "Priority bands");
     },
   );
   view.watch(

@@ -1,7 +1,7 @@
 // Everything that can be waited for: channels, locks, mailboxes, sleeps and timers.
 
 import { card, chip, queue } from "./chips.js";
-import { el, fill, muted, need, region } from "./dom.js";
+import { el, fill, muted, need, region, retitle } from "./dom.js";
 import { mailboxes } from "./mailboxes.js";
 import { ASLEEP, NOT_ARRIVED } from "./run.js";
 import { clock, counted, shortened, whole } from "./text.js";
@@ -40,6 +40,7 @@ export function channels(view) {
       }
       const { resources, limits, modes, losses, timers } = run.record;
       const lists = [limits, modes.text, losses.event, timers.due, run.record.part?.losses ?? []];
+      retitle(element, run.isReal ? "Locks, queues" : "Channels");
       const waitedFor = resources.some(({ role }) => !ELSEWHERE.includes(role));
       need(element, waitedFor || rests.size > 0 || lists.some(({ length }) => length > 0));
     },

@@ -161,7 +161,12 @@ function placeIn(run, actor, span, begins) {
 function sharedValues({ run, line, linesRun }) {
   const values = new Map(run.record.interleaving?.initial);
   for (const { accesses } of run.rows.slice(0, linesRun))
-    for (const [name, value] of accesses) values.set(name, value);
+    for (const [name, value, writes] of accesses) {
+      // What was known of a container is out of date once an item is written, and the reverse.
+      for (const other of writes ? values.keys() : [])
+        if (other.startsWith(`${name}[`) || name.startsWith(`${other}[`)) values.set(other, "");
+      values.set(name, value);
+    }
   const touched = new Map(
     (run.rows[line]?.accesses ?? []).map(([name, , writes]) => [name, writes]),
   );

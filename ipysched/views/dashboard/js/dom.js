@@ -54,6 +54,15 @@ export function region(name, children, tools = []) {
 }
 
 /**
+ * Give a region another heading, in the words of the program that it shows.
+ * @param {HTMLElement} element
+ * @param {string} title
+ */
+export function retitle(element, title) {
+  element.querySelector(".ips-title")?.replaceChildren(title);
+}
+
+/**
  * @param {Child[]} children
  * @param {() => void} action
  * @param {{ [name: string]: string }} attributes

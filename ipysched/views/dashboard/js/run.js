@@ -71,6 +71,9 @@ export class Run {
     this.skipped = record.part ? record.firstStep : 0;
     /** The lines that ran, if they were recorded. */
     this.rows = record.interleaving?.rows ?? [];
+    /** It is a program of threads and asyncio's tasks, with no tasklet or agent. */
+    const { order, isReal } = record.actors;
+    this.isReal = order.length > 0 && order.every((actor) => isReal[actor]);
     let least = Infinity;
     for (let at = 1; at < record.times.length; at++)
       least = Math.min(least, record.times[at] - record.times[at - 1]);

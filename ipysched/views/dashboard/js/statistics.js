@@ -49,7 +49,7 @@ export function statistics(view) {
         curves.map(([x, y]) => curve(x, y, times[times.length - 1])),
       );
       // Where no time passes, every figure is zero. Threads and tasks have no priorities.
-      const [timed, banded] = [times.length > 1, actors.order.some((n) => !actors.isReal[n])];
+      const [timed, banded] = [times.length > 1, !view.run.isReal];
       const telling =
         bandStats.names.length > 1 || actors.isAgent.includes(1) || actors.order.length > 12;
       const counts = timed ? bandStats.columns : bandStats.columns.filter(hasAny);
