@@ -51,21 +51,21 @@ function reason(run, step) {
 }
 
 /**
- * Say who has run a line, and what that read and wrote. The first line of a step also says why.
+ * Say who has run a line, and what that read and wrote. A tasklet's first also says why it runs.
  * @param {Run} run
  * @param {number} line
  */
 function lineRun(run, line) {
   const { actor, place, step, accesses, leaves, resumes } = run.rows[line];
-  const { names, places } = run.record;
-  const before = run.rows[line - 1];
+  const { names, places, actors } = run.record;
+  const isPicked = run.rows[line - 1]?.step !== step && actor === run.actorOf(step);
   const verb = leaves ? "leaves the block of" : resumes ? "goes on with" : "runs";
   const does = accesses.slice(0, ACCESSES).map(accessText).join(", and ");
   return [
     el("b", "", [shortened(names[actor], 48)]),
     ` ${verb} line ${places[place].line}${does && `: it ${does}`}`,
     accesses.length > ACCESSES ? ", and more. " : ". ",
-    before?.step !== step && actor === run.actorOf(step) && el("span", "muted", reason(run, step)),
+    isPicked && !actors.isReal[actor] && el("span", "muted", reason(run, step)),
   ];
 }
 
