@@ -92,6 +92,7 @@ class Scheduler:
 
     def _adopt(self, engine: Engine, replayer: Any = None) -> None:
         self.engine, self._replayer = engine, replayer
+        #: The latest `Run`, or None. After an exception, it is the run up to that point.
         self.last_run: Run | None = None
         self._block = ExitStack()
         self._noting: Callable[[], Any] = nullcontext  # round the steps that a dashboard plays

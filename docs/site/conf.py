@@ -19,6 +19,7 @@ include_patterns = [
     "notebooks/*.ipynb",
 ]
 default_role = "code"  # docstrings mark code as Markdown does
+smartquotes = False  # or --count would get a dash, and "strict" quotes that Python refuses
 
 myst_heading_anchors = 4
 nb_execution_mode = "off"  # the course is stored with its outputs, which the tests check
@@ -45,6 +46,12 @@ def adapt(app, name, source):
         )
 
 
+def leave_out_of_search(app, doctree):
+    """These mention nearly every word, and would bury the page that explains it."""
+    if app.env.docname in ("CHANGELOG", "docs/architecture"):
+        app.env.metadata[app.env.docname]["no-search"] = True
+
+
 def write_front_page(app, error):
     front = '<!doctype html><meta http-equiv="refresh" content="0; url=README.html">'
     Path(app.outdir, "index.html").write_text(front)
@@ -52,4 +59,5 @@ def write_front_page(app, error):
 
 def setup(app):
     app.connect("source-read", adapt)
+    app.connect("doctree-read", leave_out_of_search)
     app.connect("build-finished", write_front_page)

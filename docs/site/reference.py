@@ -30,6 +30,17 @@ RESULTS = {
     "Comparing designs": ("comparing.compare.Comparison", "comparing.smallest.Smallest"),
     "Finding races": ("exploring.exploration.Exploration",),
 }
+# Users never make one of these, so their constructors' arguments are left out.
+NOT_CALLED = {
+    "Band",
+    "Comparison",
+    "Controls",
+    "Exploration",
+    "Run",
+    "Smallest",
+    "Tasklet",
+    "Timer",
+}
 
 
 def heading(text):
@@ -44,12 +55,14 @@ def topic_of(thing):
 
 
 def members_of(kind):
-    """Return the members that `dir` shows of its objects, as far as the class knows them."""
-    names = kind.__dir__(None) if "__dir__" in vars(kind) else dir(kind)
+    """Return its public members. Autodoc shows those that have a docstring or a `#:` comment."""
+    if "__dir__" in vars(kind):
+        return kind.__dir__(None)
     own = [base for base in kind.__mro__ if base.__module__.startswith("ipysched.")]
     if issubclass(kind, ipysched.Policy):  # its hooks are described once, at `Policy`
         own = [kind] if kind is ipysched.Policy else []
-    return [n for n in names if not n.startswith("_") and any(n in vars(base) for base in own)]
+    mine = {n for base in own for n in (*vars(base), *vars(base).get("__annotations__", ()))}
+    return sorted(name for name in mine if not name.startswith("_"))
 
 
 def entry(path, thing):
@@ -57,8 +70,8 @@ def entry(path, thing):
         kind = "function" if inspect.isfunction(thing) else "data"
         return [f".. auto{kind}:: {path}", *["   :no-value:"] * (kind == "data"), ""]
     members = ", ".join(members_of(thing))
-    options = [f"   :members: {members}", "   :inherited-members:", "   :undoc-members:"]
-    return [f".. autoclass:: {path}", *(options if members else []), ""]
+    signature = "()" * (thing.__name__ in NOT_CALLED)
+    return [f".. autoclass:: {path}{signature}", *[f"   :members: {members}"] * bool(members), ""]
 
 
 def python_names():
@@ -102,7 +115,7 @@ class Generated(SphinxDirective):
 
 
 def hide_private_parameters(app, what, name, thing, options, signature, returns):
-    return signature and re.sub(r", _\w+=[^,)]+", "", signature), returns
+    return signature and re.sub(r", (_\w+|chooser)=[^,)]+", "", signature), returns
 
 
 def setup(app):

@@ -12,16 +12,17 @@ MOST_ASYNC: Final = 2_000_000
 
 @dataclass(frozen=True)
 class Limits:
-    """Bounds that keep a runaway model from filling the memory. None means no bound.
+    """Bounds that keep a runaway model from filling the memory.
 
-    - `steps`: the run pauses after so many steps in one call of `run`.
+    - `steps`: the run pauses after so many steps in one call of `run`. None is no limit.
     - `printed`: it pauses after so many characters are printed in one call.
     - `events`: it pauses when so many events have been recorded.
     - `backlog`: it pauses when so many ready tasklets, messages and timers are waiting.
     - `tasklets`: `spawn` raises `LimitExceeded` when so many are alive. None allows 150,000 plain
       tasklets and 2,000,000 async ones.
     - `patience`: the run ends after so many steps in which only daemons move.
-    - `detail`: no more than so many source lines, or texts of messages, are recorded.
+    - `detail`: no more than so many source lines, or texts of messages, are recorded. None is no
+      limit.
     """
 
     steps: int | None = None  # in one call of run(); it also pauses after ten times as many events

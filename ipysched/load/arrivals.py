@@ -99,14 +99,21 @@ def arrivals(
     count: int | None = None,
     **keywords: Any,
 ) -> Arrivals:
-    """Start `function(*args)` as a tasklet again and again. No busy worker can delay that.
+    """Make load: start `function(*args)` as a new tasklet again and again.
 
-    Give one of these. `rate` is the mean number of random (Poisson) arrivals in a unit of time.
-    `gaps` is the time before each, as an iterable or a function; both begin at the time `at`.
-    `log` is a pandas frame, and `at` its column of times: each row starts `function(row, *args)`.
+    Arrivals come on time, however busy the workers are. Give one of these:
 
-    It stops after `count` arrivals. Other keywords go to `spawn`; a `deadline` counts from each
+    - `rate` is the mean number of arrivals in a unit of time. They come at random, as a Poisson
+      process, from the time `at`.
+    - `gaps` is the time before each arrival, as an iterable or a function. They begin at the time
+      `at`.
+    - `log` is a pandas DataFrame, and `at` names its column of times. Each row starts
+      `function(row, *args)`.
+
+    It stops after `count` arrivals. Other keywords go to `spawn`, but a `deadline` counts from each
     arrival. With a log, `priority`, `estimate` and `deadline` may be functions of the row.
+
+    It returns a handle. Its `cancel()` stops the arrivals, and its `started` counts them.
     """
     if sum(each is not None for each in (rate, gaps, log)) != 1:
         raise TypeError("arrivals() takes just one of rate=, gaps= and log=")

@@ -11,7 +11,10 @@ from ..trace.trace import RECORD, ResourceInfo
 
 
 def record(name: str, value: float) -> None:
-    """Note that a number has this value from now on. `run.records` has them all."""
+    """Note that a number of your own, such as a stock level, has this value from now on.
+
+    `run.records` has every value with its time, and `run.plot("records")` draws them.
+    """
     engine = here.engine
     recorder = engine.recorder
     if type(value) not in (int, float) and not isinstance(value, Real):

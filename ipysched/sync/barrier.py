@@ -79,6 +79,7 @@ class Barrier(Resource):
 
     @property
     def parties(self) -> int:
+        """How many tasklets it waits for."""
         return self._parties
 
     @property

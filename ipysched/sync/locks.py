@@ -117,9 +117,10 @@ class Semaphore(Held):
 
     @property
     def capacity(self) -> Any:
-        """How many it lets in at once. A number that is set during a run lasts for that run.
+        """How many it lets in at once. A lock's is always 1.
 
-        It can be 0. If it is lowered, those who are inside stay.
+        A semaphore's can be set, also to 0. If it is lowered, those who are inside stay. A number
+        that is set during a run lasts for that run.
         """
         return self._read("capacity")
 
@@ -138,7 +139,7 @@ class Semaphore(Held):
         me.after_call(True)
 
     def release(self, n: SupportsIndex = 1) -> None:
-        """Give back `n` permits, and let as many waiters in."""
+        """Get out, and let the next waiter in. A semaphore can be given `n` permits at once."""
         self._release(count_of(n, "the number to release", 1))
 
     def _queue(self, priority: int) -> WaitQueue:
