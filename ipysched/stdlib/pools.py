@@ -37,11 +37,22 @@ from .world import Gate, gate_of, world_of
 _WORKER = vars(thread)["_worker"].__code__
 
 
+class _Cancel:
+    """Notices `map` abandon a call. A method would add a frame, which hides who takes the lock."""
+
+    def __get__(self, future: Any, kind: type) -> Any:
+        if _getframe(1).f_code.co_name == "result_iterator":
+            future._unseen.discard(future._number)
+            future._unseen = set()
+        return futures.Future.cancel.__get__(future, kind)
+
+
 class Future(futures.Future[Any]):
     """`wait` and `as_completed` keep futures in sets, whose order must be the same in each run."""
 
     _number: int  # of its call in the trace
     _unseen: set[int]
+    cancel: Any = _Cancel()
 
     def __hash__(self) -> int:
         return self._number
@@ -57,12 +68,6 @@ class Future(futures.Future[Any]):
         vars(self)["_exception"] = error
         if not isinstance(error, TaskletExit):
             self._unseen.add(self._number)
-
-    def cancel(self) -> bool:
-        if _getframe(1).f_code.co_name == "result_iterator":  # `map` abandons its other calls
-            self._unseen.discard(self._number)
-            self._unseen = set()
-        return for_real(super().cancel)  # type: ignore[no-any-return]
 
     def _invoke_callbacks(self) -> None:
         engine = inside.engine

@@ -23,7 +23,7 @@ _STANDARD = os.path.dirname(os.__file__) + os.sep
 _CALL_BACK = {"run", "_run", "_invoke_callbacks", "for_real", "call_users"}
 _TOOL_NAMES = {*TOOLS, "pluggy", "multiprocessing", "subprocess"} - {"ipysched"}
 # These only lead to a thread's own code.
-_STARTERS = {"Future._invoke_callbacks", "Future.cancel", "for_real"}
+_STARTERS = {"Future._invoke_callbacks", "for_real"}
 
 
 def names_of(packages: Any) -> tuple[str, ...]:
