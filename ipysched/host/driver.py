@@ -10,7 +10,7 @@ from ..kernel.checks import TICKS, count_of, span_of, ticks_of
 from ..kernel.choices import Chooser
 from ..kernel.clock import NEVER, Clock
 from ..kernel.engine import Engine, here
-from ..kernel.errors import LimitExceeded
+from ..kernel.errors import LimitExceeded, TaskletExit
 from ..kernel.here import set_default
 from ..kernel.limits import Limits
 from ..kernel.policy import Policy
@@ -123,6 +123,8 @@ class Host:
             lifecycle.freeze(engine, stop)
             rejoin_cell(engine.context)
             me.raise_error()
+            if engine.closing:  # an asyncio task is on the stack of the one that is being ended
+                raise TaskletExit
 
     def handle_signals(self) -> None:
         """Python does that on the way into any function that is not compiled."""

@@ -264,6 +264,8 @@ class Guide(Leader):
         if not (merges and all(map(self._is_independent, ready.values()))):
             graph.lessons.merges &= not merges
             merges, barred = False, set()
+            if len(graph.nodes) == 1:  # nothing has been merged so far
+                graph.basis.merges = graph.lessons.merges
         free = sum(ready) - sum(barred)
         self._close(edge, running, free)
         if len(graph.moves) > self.room:
