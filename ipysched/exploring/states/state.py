@@ -26,7 +26,7 @@ from ...sync.rwlock import RWLock
 from ...trace.places import PLUMBING
 from ..races.places import Places
 from ..watch.bytecode import NULL
-from ..watch.layouts import is_ours, is_plumbing, own_dict, package_of
+from ..watch.layouts import is_ours, is_plumbing, is_pytests_session, own_dict, package_of
 from .frames import Incomparable, frames_of
 from .walk import Reader, Reading, Walk, code_number, digest_of, refusal
 
@@ -200,7 +200,10 @@ class State(Walk):
             return State._read_generator
         if kind is ContextVar:
             return State._read_variable
-        if is_ours(kind) and (names & _AMBIENT or ".exploring." in kind.__module__):
+        if is_ours(kind) and ".pytest_plugin." in kind.__module__:
+            return lambda state, thing: (kind.__name__, getattr(thing, "kept_for_test", ()))
+        is_ambient = is_ours(kind) and (names & _AMBIENT or ".exploring." in kind.__module__)
+        if is_ambient or is_pytests_session(kind):
             return lambda state, thing: (kind.__name__, ())
         if issubclass(kind, JobQueue):
             return lambda state, queue: ("queue", [getattr(queue, "owner", None), *queue])
@@ -214,7 +217,8 @@ class State(Walk):
             return refusal(kind)
         if (is_plumbing(kind) and names & _LEFT_OUT.keys()) or is_ours(kind):
             return _Fields(kind, names).read
-        return refusal(kind) if package_of(kind) in TOOLS else super().reader_for(kind)
+        is_tools = package_of(kind) in TOOLS and package_of(kind) != "_pytest"  # a fixture is data
+        return refusal(kind) if is_tools else super().reader_for(kind)
 
     def _read_lock(self, lock: Any) -> Reading:
         mutex = self.world and self.world.locks.get(lock)

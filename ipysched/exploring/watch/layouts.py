@@ -12,6 +12,7 @@ from ...trace.places import is_users
 _HEAP_TYPE, _IMMUTABLE = 1 << 9, 1 << 8
 _WORD = tuple.__itemsize__
 _PLUMBING = "threading", "queue", "asyncio", "concurrent", "_asyncio", "_queue", "_thread"
+_OF_THE_SESSION = {"Config", "FixtureDef", "FixtureRequest", "Node", "TempPathFactory"}
 T = TypeVar("T")
 
 
@@ -37,6 +38,14 @@ def is_ours(kind: type) -> bool:
 def is_plumbing(kind: type) -> bool:
     """Say whether a class is one of Python's own for concurrency, or is made from one that is."""
     return any(package_of(base) in _PLUMBING for base in kind.__mro__)
+
+
+@_by_class
+def is_pytests_session(kind: type) -> bool:
+    """Say whether a class leads from a fixture to all of pytest, and holds no test's data."""
+    return any(
+        base.__name__ in _OF_THE_SESSION and package_of(base) == "_pytest" for base in kind.__mro__
+    )
 
 
 def is_lock(thing: Any) -> bool:

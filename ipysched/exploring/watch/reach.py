@@ -41,7 +41,15 @@ from .footprints import (
     is_value,
     lookup,
 )
-from .layouts import compiled_base, is_ours, is_plumbing, own_dict, package_of, slots_of
+from .layouts import (
+    compiled_base,
+    is_ours,
+    is_plumbing,
+    is_pytests_session,
+    own_dict,
+    package_of,
+    slots_of,
+)
 
 
 class Name(str):
@@ -284,9 +292,22 @@ class Reach(Calls):
                 parts = self._touch(thing, level, touches, unsplit)
                 if deep or _leads_on(kind):
                     todo += [(part, level) for part in parts]
+                todo += [(part, WRITES) for part in self._held_unwatched(thing)]
             if len(todo) > MOST:
                 return ANYTHING
         return touches
+
+    def _held_unwatched(self, thing: Any) -> Iterable[Any]:
+        """Return what a generator or coroutine may change as it goes on, if it is not watched."""
+        kind = type(thing)
+        if kind is not GeneratorType and not hasattr(kind, "cr_code"):
+            return ()
+        code = thing.gi_code if kind is GeneratorType else thing.cr_code
+        return (
+            ()
+            if self.follows(code.co_filename)
+            else filter(_is_not_namespace, gc.get_referents(thing))
+        )
 
     def _touch(self, thing: Any, level: int, touches: Touches, unsplit: bool) -> Iterable[Any]:
         """Add the touches on one object, and return its parts."""
@@ -296,14 +317,12 @@ class Reach(Calls):
             is_output = kind.__module__.endswith((".output", ".trial"))
             touches += [] if is_output or kind is Engine else [(KERNEL, SHAPE, True)]
             return ()
-        if is_plumbing(kind):  # it guards its own parts, and what it holds is only passed on
+        # It guards its own parts, and what it holds is only passed on.
+        if is_plumbing(kind) or is_pytests_session(kind):
             touches.append((thing, SHAPE, write))
             return ()
         if kind is GeneratorType or hasattr(kind, "cr_code"):
             touches.append((thing, SHAPE, True))
-            code = thing.gi_code if kind is GeneratorType else thing.cr_code
-            if not self.follows(code.co_filename):
-                touches += self.reach(filter(_is_not_namespace, gc.get_referents(thing)), WRITES)
             return ()
         if kind in weakref.ProxyTypes or base is weakref.ref:
             return [weakref.ref.__call__(thing)] if base is weakref.ref else _behind(thing)
