@@ -54,18 +54,14 @@ class Program:
         module = become_main(self.path, self.arguments)
         as_main_thread(spawn(self._main, module, name="MainThread")._task)
 
+    def can_import_afresh(self, file: str) -> bool:
+        return file in _pure_libraries(_files_of(sys.modules.keys() - self.own_modules))
+
     def _forget_modules(self) -> None:
-        names = sys.modules.keys() - (self.own_modules if self.afresh else self.kept)
-        files = {
-            name: str(getattr(sys.modules[name], "__dict__", {}).get("__file__")) for name in names
-        }
-        lasting = {"ipysched", *sys.stdlib_module_names}
-        lasting |= {
-            _package(name) for name, file in files.items() if file.endswith((".so", ".pyd"))
-        }
+        files = _files_of(sys.modules.keys() - (self.own_modules if self.afresh else self.kept))
+        libraries = _pure_libraries(files) if self.afresh else ()
         for name, file in files.items():
-            is_forgotten = is_users(file) or (self.afresh and _package(name) not in lasting)
-            if file.endswith(".py") and is_forgotten:
+            if file.endswith(".py") and (is_users(file) or file in libraries):
                 del sys.modules[name]
             else:
                 self.kept.add(name)
@@ -93,6 +89,19 @@ class Program:
             await_other_threads()
         while exit_functions:
             for_real(exit_functions.pop())
+
+
+def _files_of(modules: set[str]) -> dict[str, str]:
+    return {
+        name: str(getattr(sys.modules[name], "__dict__", {}).get("__file__")) for name in modules
+    }
+
+
+def _pure_libraries(files: dict[str, str]) -> set[str]:
+    """Return the files of those packages that are not Python's own, and have no compiled part."""
+    lasting = {"ipysched", *sys.stdlib_module_names}
+    lasting |= {_package(name) for name, file in files.items() if file.endswith((".so", ".pyd"))}
+    return {file for name, file in files.items() if _package(name) not in lasting}
 
 
 def _package(name: str) -> str:

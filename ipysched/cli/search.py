@@ -47,10 +47,17 @@ def search(options: argparse.Namespace, arguments: list[str]) -> tuple[int, Run 
 
 
 def _explore(model: Program, options: dict[str, Any]) -> Exploration:
-    """Import the libraries afresh for each run only if that turns out to be needed."""
+    """Import the libraries afresh for each run only if that turns out to be needed.
+
+    The first schedule usually shows that, so it is tried alone.
+    """
     with suppress(NotRepeatable):
-        if not (result := explore(model, **options)).doubt:
-            return result
+        for budget in {"runs": 1}, {}:
+            result = explore(model, **options | budget)
+            if result.doubt or any(map(model.can_import_afresh, result.first_uses)):
+                break
+            if not budget or result.failure or result.interrupted:
+                return result
     model.afresh = True
     return explore(model, **options)
 

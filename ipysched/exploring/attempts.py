@@ -67,7 +67,7 @@ class Outcome:
     laps: int = 0  # of its `while` loops
     effort: int = 0  # a measure of how long it took that is the same on every machine
     course: int = 0  # a checksum of the user's instructions
-    checks: list[Any] = field(default_factory=list)
+    library_courses: dict[str, int] = field(default_factory=dict)  # see `Watch`
 
 
 class Runner:
@@ -209,7 +209,8 @@ def _note_parts(outcome: Outcome, watch: Watch) -> None:
     outcome.met_new_rule = choices.met_new_rule
     outcome.model_points = None if choices.model is None else choices.model_points
     outcome.laps, outcome.course = watch.waiting_laps, watch.course
-    outcome.effort = watch.accesses + 10 * engine.steps
+    outcome.library_courses = watch.library_courses
+    outcome.effort = watch.accesses + 10 * (engine.steps + len(outcome.chooser.widths))
     outcome.gap = REAL if "real time" in engine.recorder.remarks else watch.gap
 
 

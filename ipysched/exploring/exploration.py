@@ -42,6 +42,7 @@ class Exploration(Shown):
     interrupted: bool = False
     states: int = 0  # different ones that the search saw
     incomparable: dict[str, int] = field(default_factory=dict)  # how many more held what
+    first_uses: set[str] = field(default_factory=set)  # libraries' files that did something once
     varies_seed: bool = False  # because the model draws random numbers
     is_blind: bool = False  # the program's threads were real ones, which cannot be watched
 

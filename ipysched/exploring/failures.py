@@ -19,7 +19,7 @@ from .shrink import shrink, try_single, without_needless
 from .strategies import Follower, Plan, Walk, Witness
 
 SHRINK_RUNS, SHRINK_EFFORT = 1_000, 2_000_000
-FEW_SHRINK_RUNS = 60  # for threads, whose runs are slow, and for what was found in order
+FEW_SHRINK_RUNS = 100  # for threads, whose runs are slow, and for what was found in order
 
 
 class Reporter:
@@ -102,7 +102,7 @@ class Reporter:
             usual, default = Ledger(), Follower({})
             default.keep_near(outcome.steps, outcome.laps)
             runner.attempt(default, outcome.seed, (), usual, judge=False)
-            result.race = race_between(usual, ledger, bool(outcome.sites))
+            result.race = race_between(usual, ledger, outcome.sites)
             run = run if result.race is None else marked(run, result.race)
         result.explanation = _explain(run, outcome)
         result.error, result.failure = outcome.error, run

@@ -5,7 +5,9 @@ from concurrent.futures import Executor
 from random import Random
 from typing import Any
 
+from ..trace.places import short_path
 from ..trace.text import clock_text
+from ..trials.repeats import fingerprint
 from ..trials.trial import trial
 from ..views.progress import Progress
 from .attempts import REAL, Outcome, Runner, not_repeatable
@@ -18,11 +20,13 @@ from .graph.guide import ENOUGH, Guide, Leader
 from .sampling import Sampler
 from .strategies import Size
 from .watch.bytecode import KNOWN
+from .watch.scope import is_standard
 from .watch.tracing import DISPLACES
 from .watch.watch import LAPS
 
 # With no `runs`, a search makes at least so many, and goes on while a proof is within reach.
-LEAST_RUNS, MOST_RUNS, MOST_EFFORT = 1_000, 30_000, 20_000_000
+LEAST_RUNS, MOST_RUNS = 1_000, 30_000
+LEAST_EFFORT, MOST_EFFORT = 3_000_000, 10_000_000  # the same, for runs that are long
 MOST_CUT = 20  # runs, if not one has ended
 IN_ORDER_FIRST = 32  # runs, before any is random
 MOST_STRAYS = 8  # that are put down to what libraries do only once
@@ -98,8 +102,8 @@ class Search:
         if self.runs is not None:
             return done >= self.runs
         if self._is_within_reach():
-            return done >= MOST_RUNS or (done >= LEAST_RUNS and self.effort > MOST_EFFORT)
-        return done >= LEAST_RUNS or self.effort > MOST_EFFORT
+            return done >= MOST_RUNS or self.effort > MOST_EFFORT
+        return done >= LEAST_RUNS or self.effort > LEAST_EFFORT
 
     def _is_random_next(self) -> bool:
         """A long way down the graph's queue, some bugs are far easier to come upon by chance."""
@@ -202,8 +206,13 @@ class Search:
         """Run the first schedule again. Libraries may have done some things only that once."""
         runner, first = self.runner, self.first
         again = runner.again(first, _Halter(self.first_lap), judged)
-        if self.strays and first.course == again.course:
-            self.first, again = again, runner.again(again, _Halter(self.first_lap), judged)
+        assert first.run is not None and again.run is not None
+        if first.course == again.course:
+            differences = first.library_courses.items() ^ again.library_courses.items()
+            self.result.first_uses |= {file for file, _ in differences if not is_standard(file)}
+            has_used_libraries = self.has_real_code or self.has_threads
+            if has_used_libraries and fingerprint(first.run.trace) != fingerprint(again.run.trace):
+                self.first, again = again, runner.again(again, _Halter(self.first_lap), judged)
         runner.compare(self.first, again, judged and not self.first_lap)
 
     def _begin_again(self, how: str) -> None:
@@ -266,6 +275,9 @@ class Search:
             assumed.append("priorities and channels' preferences hold")
         if settings.until is not None:
             assumed.append(f"nothing after time {clock_text(settings.until)} matters")
+        if result.first_uses:
+            files = ", ".join(sorted({*map(short_path, result.first_uses)})[:3])
+            assumed.append(f"there is no race in what a library does only once ({files})")
         if self.has_other_chance:
             assumed.append("the values that no seed decides, as from uuid4, make no difference")
         result.assumed = "\n".join(["It assumes that:", *(f"  - {each}" for each in assumed)])

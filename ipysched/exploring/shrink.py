@@ -40,19 +40,29 @@ class _ByName(Follower):
 
 
 def without_needless(plan: Plan, fails: Fails, tries: int) -> None:
-    """Try a failing schedule without each stretch of its departures, in about so many runs."""
+    """Try a failing schedule without each stretch of its departures, in about so many runs.
+
+    To leave out two that are neighbours joins two turns of each of two threads.
+    """
     if fails(Follower({})) or len(plan) == 1:
         return
     fails(best := _ByName(None, plan))
-    size = len(best.made)
-    while size := size // 2:
-        end = len(best.made)
-        while end > 0 and (tries := tries - 1) > 0:
-            items = [*best.made.items()]
-            shorter = _ByName(dict(items[: max(0, end - size)] + items[end:]), {})
-            if fails(shorter) and len(shorter.made) < len(best.made):
-                best = shorter
-            end = min(end - size, len(best.made))
+    tried: set[Any] = set()
+    for _ in range(tries):
+        wishes = next((each for each in _shorter([*best.made.items()]) if each not in tried), None)
+        if wishes is None:
+            return
+        tried.add(wishes)
+        if fails(shorter := _ByName(dict(wishes), {})) and len(shorter.made) < len(best.made):
+            best = shorter
+
+
+def _shorter(items: list[Any]) -> Iterator[tuple[Any, ...]]:
+    """Yield a list without each of its halves, then quarters, and at last each pair and item."""
+    size = len(items)
+    while size := size // 2 + (size == 3):
+        for end in range(len(items), size - 1, -size if size > 2 else -1):
+            yield (*items[: end - size], *items[end:])
 
 
 def try_single(fails: Fails, tries: int) -> None:

@@ -84,9 +84,10 @@ class Witness(Follower):
 def describe(what: str, taken: str, default: str) -> str:
     engine = here.engine
     chooser = f"{engine.current.name} " if engine.current.id else ""
+    where = "" if engine.has_threads else ", on another worker"
     text = {
         "band": f"{taken} runs before {default}",
-        "worker": f"{taken} goes on before {default}, on another worker",
+        "worker": f"{taken} goes on before {default}{where}",
         "timer": f"the timer for {taken} fires before the one for {default}",
         "timeout": f"the timeout of {taken} comes after what else is due",
         "expiry": f"the timeout of {taken} comes now",
@@ -172,7 +173,7 @@ class Ambush(Walk):
         known.pop(engine.current if what == "switch" else engine.previous, None)
         for actor in options:
             if actor not in known:
-                known[actor] = self.ranks[_site(actor, actor is engine.current)]
+                known[actor] = self.ranks[_site(actor)]
         standing = [*map(known.__getitem__, options)]
         best = max(standing)
         option = standing.index(best)
@@ -186,11 +187,12 @@ class Ambush(Walk):
 _PRECALL = opmap.get("PRECALL")
 
 
-def _site(actor: Any, running: bool) -> object:
+def _site(actor: Any) -> object:
     """Return what tells apart the places where actors stand: the calls that led there."""
     carrier, calls = actor.stack, list[object]()
     if carrier is not None:
-        frame: Any = sys._getframe() if running else carrier.gr_frame
+        is_here = carrier is actor.engine.host.current_stack()
+        frame: Any = sys._getframe() if is_here else carrier.gr_frame
         while frame is not None:
             if not (code := frame.f_code).co_filename.startswith(PACKAGE):
                 is_early = code.co_code[frame.f_lasti] == _PRECALL

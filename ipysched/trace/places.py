@@ -91,6 +91,12 @@ def place_of(frame: FrameType | None) -> Place | None:
     return None
 
 
+def short_path(filename: str) -> str:
+    """Return a file's name. One that says nothing, such as `__init__.py`, comes with its folder."""
+    folder, name = os.path.split(filename)
+    return f"{os.path.basename(folder)}/{name}" if name.startswith("__") and folder else name
+
+
 def describe_place(place: Place) -> str:
     """Name a place so that the text is the same in every kernel and on every machine.
 
@@ -100,7 +106,7 @@ def describe_place(place: Place) -> str:
     entry = linecache.cache.get(filename, ())
     is_cell = len(entry) == 4 and not os.path.isfile(entry[3])
     if not is_cell:
-        return f"{os.path.basename(filename)}, line {line}"
+        return f"{short_path(filename)}, line {line}"
     first = next((text.strip() for text in linecache.getlines(filename) if text.strip()), "")
     if first.startswith("%%"):
         first = first.split("#")[0].split(" -")[0].strip()

@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any, NamedTuple
@@ -67,6 +67,7 @@ class Entry(NamedTuple):
     keys: dict[Key, bool]
     actor: int
     clock: Clock
+    site: int = 0
 
     def races_with(self, later: "Entry") -> bool:
         return later.clock.get(self.actor, 0) < self.clock[self.actor]
@@ -122,7 +123,8 @@ class Ledger(Stopper):
         access = Access(
             actor.name, writes, place, variable, actor.id, len(recorder), len(recorder.lines)
         )
-        self._enter((actor.name, place, frame.f_lasti), Entry(access, keys, actor.id, {**clock}))
+        entry = Entry(access, keys, actor.id, {**clock}, at[1].site)
+        self._enter((actor.name, place, frame.f_lasti), entry)
 
     def _enter(self, site: Any, entry: Entry) -> None:
         self.counts[site] += 1
@@ -181,9 +183,11 @@ def _overtakings(usual: Ledger, failing: Ledger) -> Iterator[tuple[int, Any, Any
             earlier[key].append(label)
 
 
-def race_between(usual: Ledger, failing: Ledger, switches_at_access: bool) -> Race | None:
-    """Return the first two accesses that nothing orders, and that have changed places.
+def race_between(usual: Ledger, failing: Ledger, switches: Container[int]) -> Race | None:
+    """Return two accesses that nothing orders, and that have changed places.
 
+    The failure needs its `switches`, so an access that was held back at one of those sites is
+    preferred. Then the first pair is taken.
     If operations on a semaphore or the like have done so first, and the schedule needs no switch
     at an access, then those are the cause, and a later race only shows it.
     """
@@ -199,11 +203,11 @@ def race_between(usual: Ledger, failing: Ledger, switches_at_access: bool) -> Ra
             second = second if rival in failing.entries else second._replace(word=-1)
             # A new attribute changes the shape of the dict that holds all the others.
             is_apart = second.variable.split("[")[0] != one.access.variable.split("[")[0]
-            races.append((is_apart, position, one.access, second))
+            races.append((is_apart, other.site not in switches, position, one.access, second))
     if not races:
         return None
-    _, position, first, second = min(races, key=lambda each: each[:2])
-    if first_signal < position and not switches_at_access:
+    *_, position, first, second = min(races, key=lambda each: each[:3])
+    if first_signal < position and not switches:
         return None
     return Race(max(first.variable, second.variable, key=len), first, second)
 

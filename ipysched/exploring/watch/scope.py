@@ -106,8 +106,11 @@ def _calls_program(caller: CodeType, file: str) -> bool:
     """Say whether code that is not followed is calling a library's file on the program's behalf."""
     if not caller.co_filename.startswith(PLUMBING) or caller.co_filename.startswith(_OWN_USE):
         return False
-    is_helper = file.startswith(("<", _STANDARD)) and "-packages" not in file
-    return caller.co_name in _CALL_BACK or not is_helper
+    return caller.co_name in _CALL_BACK or not is_standard(file)
+
+
+def is_standard(file: str) -> bool:
+    return file.startswith(("<", _STANDARD)) and "-packages" not in file
 
 
 def _is_generated(frame: Any) -> bool:

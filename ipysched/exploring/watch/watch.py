@@ -6,7 +6,7 @@ instructions at the watch's *sites*. Those are the accesses that the search has 
 
 import gc
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -112,6 +112,8 @@ class Watch:
         self.most_laps = sys.maxsize  # of those, before the run is cut short
         self.points = self.accesses = 0
         self.course = 0  # a checksum of the user's instructions that have run
+        # By file, the same for the libraries' instructions that have run beside another thread.
+        self.library_courses: dict[str, int] = defaultdict(int)
         self.unfollow: Callable[[], object] = tuple  # undoes `follow`
         self.gap = ""
         observer.watch = self
@@ -247,8 +249,10 @@ class Watch:
             return
         action, site = instruction.action, instruction.site
         self.accesses += 1
-        if is_users(frame.f_code.co_filename):
+        if is_users(file := frame.f_code.co_filename):
             self.course += site
+        elif self.threads and not me.is_async and len(engine.roster.tasks) > 1:
+            self.library_courses[file] += site
         if calls := self.calls.get(me):
             forget_ended(calls, frame)
         if instruction.loop:
