@@ -34,7 +34,7 @@ BUGS = [
     Bug("cleared_packrat_cache", "pyparsing", "3.2.3", "3.2.4", "pyparsing/pyparsing#604"),
     Bug("cleared_lru", "repoze.lru", "0.4", "0.5", "repoze/repoze.lru#6"),
     Bug("lost_token", "anyio", "4.9.0", "4.10.0", "agronholm/anyio#947"),
-    Bug("extra_token", "anyio", "4.14.0", "4.14.2", "agronholm/anyio#1170"),
+    Bug("extra_token", "anyio", "4.13.0", "4.14.2", "agronholm/anyio#1170"),
 ]
 
 

@@ -57,6 +57,7 @@ class Outcome:
     # What took part.
     has_threads: bool = False
     has_real_code: bool = False  # threads or an event loop
+    has_tasks: bool = False  # of asyncio's
     has_unwatched_threads: bool = False
     has_drawn: bool = False  # random numbers that follow the seed
     has_other_chance: bool = False
@@ -203,6 +204,7 @@ def _note_parts(outcome: Outcome, watch: Watch) -> None:
     engine, choices = watch.engine, watch.choices
     outcome.steps, outcome.lost = engine.steps, choices.lost
     outcome.has_threads, outcome.has_real_code = watch.has_races, choices.is_real_code
+    outcome.has_tasks = engine.host.asyncio is not None
     outcome.has_unwatched_threads = watch.has_unwatched_threads
     outcome.has_drawn = bool(engine.dice.streams) or seeds.has_drawn(engine.host.seed)
     outcome.has_other_chance = watch.footprints.uses_chance

@@ -24,6 +24,7 @@ class Stopper(Observer):
         self.lap_to_stop_at, self.turns = lap, 0
         self.movers: dict[Any, str] = {}  # in the lap, and where each was last
         self.lines = 0, 0  # the lap's share of the recorder's
+        self.departures_before_lap = 0
 
     def turn(self, running: Any, first: Any) -> None:
         self.turns += 1
@@ -32,6 +33,7 @@ class Stopper(Observer):
             return
         if self.turns == lap.start:
             self.lines = len(engine.recorder.lines), 0
+            self.departures_before_lap = len(getattr(self.watch.choices.chooser, "taken", ()))
         elif (actor := running or engine.previous).id > 0:
             self.movers[actor] = _place(actor, running is not None)
         if self.turns == lap.stop:

@@ -56,11 +56,12 @@ class Reporter:
         tries = min(SHRINK_RUNS, SHRINK_EFFORT // (found.effort + 1) + 10)
         if not isinstance(found.chooser, Walk) or found.has_threads:
             tries = min(tries, FEW_SHRINK_RUNS)
-        if not found.has_threads:
-            shrink(found.chooser.taken, self._fails, max(1, self.result.covered + 1), tries)
-            return
-        without_needless(found.chooser.taken, self._fails, tries)
-        if len(self.found.chooser.taken) > 1:
+        least = max(1, self.result.covered + 1)
+        if found.has_threads:
+            without_needless(found.chooser.taken, self._fails, tries)
+        else:
+            shrink(found.chooser.taken, self._fails, least, tries)
+        if len(self.found.chooser.taken) > least == 1:
             try_single(self._fails, tries)
 
     def _needed_sites(self) -> tuple[Plan, set[int]]:
@@ -106,7 +107,9 @@ class Reporter:
             run = run if result.race is None else marked(run, result.race)
         result.explanation = _explain(run, outcome)
         result.error, result.failure = outcome.error, run
-        result.departures = _with_steps(run, outcome.chooser.departures)
+        is_trap = lap is not None and not lap.can_be_left  # then its lap could go in any order
+        needed = ledger.departures_before_lap if is_trap else None
+        result.departures = _with_steps(run, outcome.chooser.departures[:needed])
 
     def _token(self, outcome: Outcome, witness: Witness, lap: Lap | None) -> Token:
         settings = self.runner.settings

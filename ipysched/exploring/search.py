@@ -56,7 +56,8 @@ class Search:
         self.size = Size(0, 0)
         self.longest = 0  # turns
         self.effort = self.strays = 0
-        self.has_threads = self.has_real_code = self.has_drawn = self.has_other_chance = False
+        self.has_threads = self.has_tasks = self.has_real_code = False
+        self.has_drawn = self.has_other_chance = False
 
     def go(self) -> None:
         """Fill in `result`, which is true at every moment, so that an interrupt loses nothing."""
@@ -172,6 +173,7 @@ class Search:
         self.effort += outcome.effort
         self.has_threads |= outcome.has_threads
         self.has_real_code |= outcome.has_real_code
+        self.has_tasks |= outcome.has_tasks
         self.has_drawn |= outcome.has_drawn
         self.has_other_chance |= outcome.has_other_chance
         result.gap = result.gap or outcome.gap
@@ -265,10 +267,10 @@ class Search:
         if self.has_real_code or self.has_threads or self.has_drawn:
             result.covered = -1
         assumed = ["tasklets and handlers are interrupted only where they call the scheduler"]
-        if self.has_threads:
+        if self.has_threads or self.has_tasks:
             assumed = ["threads are interrupted only between Python's instructions"]
-        elif self.has_real_code:
-            assumed = ["asyncio runs the tasks that are ready in its own order"]
+            assumed *= self.has_threads
+            assumed += ["asyncio runs the tasks that are ready in its own order"] * self.has_tasks
         if self.has_real_code:
             assumed.append(f"slow code loses at most {clock_text(settings.slack)} s in all")
         else:

@@ -222,7 +222,7 @@ def test_failure_says_what_went_wrong_where_and_how_to_get_there():
     assert result.failure.status == "failed"
     assert "classic_bugs.py, line" in text
     assert "stock.pop()" in text
-    assert len(result.departures) == 1 and result.departures[0] in text
+    assert "step 0, time 0: late runs before early" in text
     assert text.endswith(f"Replay token: {result.failure.token}")
     assert result.failure.history.slices.departs.sum() == len(result.departures)
 
@@ -292,7 +292,7 @@ def test_running_out_of_runs_is_not_exhausted():
 
 def test_run_cut_by_the_budget_is_inconclusive_and_not_checked():
     result = explore(endless, runs=5, steps=50, check=lambda: False)
-    assert (result.inconclusive, result.exhausted, result.failure) == (5, False, None)
+    assert result.inconclusive and (result.runs, result.passed, result.failure) == (5, False, None)
     assert "Inconclusive" in repr(result)
     with pytest.raises(AssertionError, match="Inconclusive"):
         assert_no_schedule_fails(endless, runs=5, steps=50)

@@ -174,7 +174,7 @@ def test_token_is_read_as_people_paste_it():
         ({"replay": C_FIRST[:-3]}, "damaged"),
         ({"replay": C_FIRST[:5] + "7" + C_FIRST[6:]}, "damaged"),
         ({"replay": "s1-a"}, "damaged"),
-        ({"replay": "s4" + C_FIRST[2:]}, "version 5"),
+        ({"replay": "s5" + C_FIRST[2:]}, "version 5"),
         ({"replay": C_FIRST, "seed": 4}, "seed 0, not 4"),
         ({"replay": C_FIRST, "clock": "wall"}, "virtual clock"),
     ],

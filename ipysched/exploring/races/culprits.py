@@ -5,6 +5,7 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from inspect import getattr_static
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -86,6 +87,7 @@ class Ledger(Stopper):
         self.counts: Counter[Any] = Counter()
         self.clocks: dict[Any, Clock] = defaultdict(dict)  # by actor's id, or primitive's key
         self.names: dict[Any, str] = {}
+        self.fetched_as: dict[int, str] = {}  # by an object's id, the last attribute that gave it
 
     def tracer_for(self, engine: Engine, scope: Scope) -> Tracer | None:
         return tracer_with_lines(engine, scope) if self.records_lines else None
@@ -136,7 +138,9 @@ class Ledger(Stopper):
             return str(name)
         values = [each for each in operands(frame, instruction.slots) if each is not NULL]
         if action.endswith("_attribute"):
-            return f"{self._name(values[0], actor)}.{name}"
+            variable = f"{self._name(values[0], actor)}.{name}"
+            self.fetched_as[id(getattr_static(values[0], name, None))] = variable
+            return variable
         if action == "call" and any(values[0] is each for each in (getattr, setattr, hasattr)):
             return f"{self._name(values[1], actor)}.{values[2]}"
         if action.endswith("_item"):
@@ -151,7 +155,9 @@ class Ledger(Stopper):
         number = self.places.of(thing)
         if number not in self.names:
             name = thing.__name__ if isinstance(thing, type) else name_for(thing, actor)
-            self.names[number] = name if name and name != "self" else type(thing).__name__
+            if not name or name == "self":
+                name = self.fetched_as.get(id(thing), type(thing).__name__)
+            self.names[number] = name
         return self.names[number]
 
 

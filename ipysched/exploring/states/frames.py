@@ -7,6 +7,7 @@ bytecode. The arguments of a call may have moved on to the next frame, and must 
 import dis
 import os
 from collections.abc import Iterator
+from contextvars import Context
 from functools import lru_cache, partial
 from gc import get_referents
 from inspect import CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS
@@ -158,6 +159,8 @@ def _count_moved(frame: FrameType, spot: Spot) -> int:
     if _is_python(function):
         return spot.arguments - used
     if spot.opname == "CALL_FUNCTION_EX":
+        if type(getattr(function, "__self__", None)) is Context:  # as an event loop runs a handle
+            return spot.arguments - used
         raise Incomparable("a call of compiled code with `*`")
     name = getattr(function, "__name__", type(function).__name__)
     if not _is_schedulers(function):

@@ -153,7 +153,11 @@ class Watch:
         return next((error for actor, error in self.errors.items() if actor in unseen), None)
 
     def close(self) -> None:
-        """Let go of the program's objects."""
+        """Let go of the program's objects. A failed task must not complain when it is freed."""
+        loops = self.engine.host.asyncio
+        for reference in loops.failed.values() if loops else ():
+            if (task := reference()) is not None:
+                task._log_traceback = False
         for each in self.calls, self.unseen, self.guards, self.errors:
             each.clear()
 
