@@ -111,7 +111,7 @@ class Actor(Job):
 
         self.stack: Any = None  # the greenlet or thread that holds its frames, while it has one
         self.is_async = False
-        self.external: Any = None  # an `External`, if another scheduler gives it its turns
+        self.external: External | None = None  # if another scheduler gives it its turns
         self.last_code: object = None  # the user's code in which it last stopped
         self.last_base = 0  # the site at which that code begins
 
@@ -254,7 +254,7 @@ class Actor(Job):
             engine.recorder.sites.append(locate(self))
         if self.is_async:
             self.suspended, self.next_turn = True, turn
-            has_result = self.value is not None or self.is_waiting()
+            has_result = self.value is not None or self.granted is not None or self.is_waiting()
             return when_woken(self) if has_result else iter(ONE_PAUSE)
         stack = engine.choose(turn).stack
         if engine.current is not self:
