@@ -52,11 +52,11 @@ def _explore(model: Program, options: dict[str, Any]) -> Exploration:
     The first schedule usually shows that, so it is tried alone.
     """
     with suppress(NotRepeatable):
-        for budget in {"runs": 1}, {}:
-            result = explore(model, **options | budget)
+        for given in options | {"runs": 1}, options:
+            result = explore(model, **given)
             if result.doubt or any(map(model.can_import_afresh, result.first_uses)):
                 break
-            if not budget or result.failure or result.interrupted:
+            if given is options or result.failure or result.interrupted:
                 return result
     model.afresh = True
     return explore(model, **options)
