@@ -50,6 +50,8 @@ class Scheduler:
 
     __dir__ = showing("advance close current last_run limits now run snapshot spawn")
 
+    #: The latest `Run`, or None. After an exception, it is the run up to that point.
+    last_run: Run | None
     witness: ClassVar[deque[Run] | None] = None  # is given every Run, for `ipysched run --save`
 
     def __init__(
@@ -92,8 +94,7 @@ class Scheduler:
 
     def _adopt(self, engine: Engine, replayer: Any = None) -> None:
         self.engine, self._replayer = engine, replayer
-        #: The latest `Run`, or None. After an exception, it is the run up to that point.
-        self.last_run: Run | None = None
+        self.last_run = None
         self._block = ExitStack()
         self._noting: Callable[[], Any] = nullcontext  # round the steps that a dashboard plays
         engine.host.facade = self

@@ -56,13 +56,12 @@ def topic_of(thing):
 
 def members_of(kind):
     """Return its public members. Autodoc shows those that have a docstring or a `#:` comment."""
-    if "__dir__" in vars(kind):
-        return kind.__dir__(None)
     own = [base for base in kind.__mro__ if base.__module__.startswith("ipysched.")]
     if issubclass(kind, ipysched.Policy):  # its hooks are described once, at `Policy`
         own = [kind] if kind is ipysched.Policy else []
     mine = {n for base in own for n in (*vars(base), *vars(base).get("__annotations__", ()))}
-    return sorted(name for name in mine if not name.startswith("_"))
+    shown = kind.__dir__(None) if "__dir__" in vars(kind) else mine
+    return sorted(name for name in mine.intersection(shown) if not name.startswith("_"))
 
 
 def entry(path, thing):
