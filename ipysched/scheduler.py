@@ -50,6 +50,8 @@ class Scheduler:
 
     __dir__ = showing("advance close current last_run limits now run snapshot spawn")
 
+    #: The latest `Run`, or None. After an exception, it is the run up to that point.
+    last_run: Run | None
     witness: ClassVar[deque[Run] | None] = None  # is given every Run, for `ipysched run --save`
 
     def __init__(
@@ -74,7 +76,7 @@ class Scheduler:
             if seed not in (None, 0, token.seed):
                 raise ValueError(f"this token replays seed {token.seed}, not {seed}: give no seed")
             if chooser is not None or clock.strip().lower() == "wall":
-                raise ValueError("a replay makes every choice, on the virtual clock: give it alone")
+                raise ValueError("a replay needs the virtual clock, and makes every choice itself")
             policy, seed = token.policy_for(policy_of(policy)), token.seed
             chooser = replayer = Replayer(token)
         engine = driver.new_engine(
@@ -92,7 +94,7 @@ class Scheduler:
 
     def _adopt(self, engine: Engine, replayer: Any = None) -> None:
         self.engine, self._replayer = engine, replayer
-        self.last_run: Run | None = None
+        self.last_run = None
         self._block = ExitStack()
         self._noting: Callable[[], Any] = nullcontext  # round the steps that a dashboard plays
         engine.host.facade = self

@@ -47,10 +47,17 @@ def search(options: argparse.Namespace, arguments: list[str]) -> tuple[int, Run 
 
 
 def _explore(model: Program, options: dict[str, Any]) -> Exploration:
-    """Import the libraries afresh for each run only if that turns out to be needed."""
+    """Import the libraries afresh for each run only if that turns out to be needed.
+
+    The first schedule usually shows that, so it is tried alone.
+    """
     with suppress(NotRepeatable):
-        if not (result := explore(model, **options)).doubt:
-            return result
+        for given in options | {"runs": 1}, options:
+            result = explore(model, **given)
+            if result.doubt or any(map(model.can_import_afresh, result.first_uses)):
+                break
+            if given is options or result.failure or result.interrupted:
+                return result
     model.afresh = True
     return explore(model, **options)
 

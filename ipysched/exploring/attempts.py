@@ -57,6 +57,7 @@ class Outcome:
     # What took part.
     has_threads: bool = False
     has_real_code: bool = False  # threads or an event loop
+    has_tasks: bool = False  # of asyncio's
     has_unwatched_threads: bool = False
     has_drawn: bool = False  # random numbers that follow the seed
     has_other_chance: bool = False
@@ -67,7 +68,7 @@ class Outcome:
     laps: int = 0  # of its `while` loops
     effort: int = 0  # a measure of how long it took that is the same on every machine
     course: int = 0  # a checksum of the user's instructions
-    checks: list[Any] = field(default_factory=list)
+    library_courses: dict[str, int] = field(default_factory=dict)  # see `Watch`
 
 
 class Runner:
@@ -203,13 +204,15 @@ def _note_parts(outcome: Outcome, watch: Watch) -> None:
     engine, choices = watch.engine, watch.choices
     outcome.steps, outcome.lost = engine.steps, choices.lost
     outcome.has_threads, outcome.has_real_code = watch.has_races, choices.is_real_code
+    outcome.has_tasks = engine.host.asyncio is not None
     outcome.has_unwatched_threads = watch.has_unwatched_threads
     outcome.has_drawn = bool(engine.dice.streams) or seeds.has_drawn(engine.host.seed)
     outcome.has_other_chance = watch.footprints.uses_chance
     outcome.met_new_rule = choices.met_new_rule
     outcome.model_points = None if choices.model is None else choices.model_points
     outcome.laps, outcome.course = watch.waiting_laps, watch.course
-    outcome.effort = watch.accesses + 10 * engine.steps
+    outcome.library_courses = watch.library_courses
+    outcome.effort = watch.accesses + 10 * (engine.steps + len(outcome.chooser.widths))
     outcome.gap = REAL if "real time" in engine.recorder.remarks else watch.gap
 
 
