@@ -91,7 +91,10 @@ def place_of(frame: FrameType | None) -> Place | None:
     return None
 
 
-_MAGIC_CALL = "get_ipython()."  # what IPython has put in place of a line magic
+def short_path(filename: str) -> str:
+    """Return a file's name. One that says nothing, such as `__init__.py`, comes with its folder."""
+    folder, name = os.path.split(filename)
+    return f"{os.path.basename(folder)}/{name}" if name.startswith("__") and folder else name
 
 
 def describe_place(place: Place) -> str:
@@ -103,9 +106,8 @@ def describe_place(place: Place) -> str:
     entry = linecache.cache.get(filename, ())
     is_cell = len(entry) == 4 and not os.path.isfile(entry[3])
     if not is_cell:
-        return f"{os.path.basename(filename)}, line {line}"
-    lines = (text.strip() for text in linecache.getlines(filename))
-    first = next((text for text in lines if text and _MAGIC_CALL not in text), "")
+        return f"{short_path(filename)}, line {line}"
+    first = next((text.strip() for text in linecache.getlines(filename) if text.strip()), "")
     if first.startswith("%%"):
         first = first.split("#")[0].split(" -")[0].strip()
     return f'cell "{first[:39] + "…" if len(first) > 40 else first}", line {line}'
