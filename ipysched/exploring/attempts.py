@@ -13,6 +13,7 @@ from ..trace.places import without_scheduler
 from ..trace.text import error_text
 from ..trials.repeats import complaint, other_course, other_values
 from ..trials.trial import Model, NotRepeatable, Trial, ask, trial, wants_run
+from .endless import whereabouts
 from .strategies import Follower
 from .watch.bytecode import KNOWN
 from .watch.scope import Scope
@@ -49,6 +50,7 @@ class Outcome:
     fault: str | None = None  # its kind, which shrinking preserves
     error: BaseException | None = None
     cut: str | None = None  # the reason
+    unended: str = ""  # who had yet to end then, and where
     run: Run | None = None
     check: Any = None  # the one that failed
     overtime: bool = False  # it failed after `until`
@@ -218,13 +220,16 @@ def _note_parts(outcome: Outcome, watch: Watch) -> None:
 
 def _note_end(ended: Trial, outcome: Outcome) -> None:
     outcome.error, outcome.cut = ended.error, ended.reason if ended.cut else None
+    engine = ended.scheduler.engine
+    if engine.stop is not None and engine.stop.cause == "budget":
+        outcome.unended = whereabouts(engine)
     if ended.error is not None:
         outcome.fault = type(ended.error).__name__
     elif ended.status == "blocked":
         outcome.fault = "blocked"
     elif ended.status == "failed":
         outcome.fault = "livelock"
-    elif ended.scheduler.engine.roster.stuck():
+    elif engine.roster.stuck():
         outcome.fault = "deadlock"
 
 

@@ -20,6 +20,8 @@ def choose(*options: T) -> T:
     choices = here.engine.choices
     if choices is None:
         return options[0]
+    if choices.watch is not None:
+        choices.watch.choosers.add(here.engine.current)
     # A token holds these names, so they must be the same in every run.
     names = [
         brief(each) if type(each) in _PLAIN else f"its argument {place}"

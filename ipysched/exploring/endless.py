@@ -55,6 +55,12 @@ class Stopper(Observer):
         return f"{text}."
 
 
+def whereabouts(engine: Any) -> str:
+    """Say where the tasklets and threads of a run that has stopped were."""
+    tasks = [task for task in engine.roster.tasks if task.weight]
+    return _listed([f"{task.name}{_place(task, False)}" for task in tasks]) if tasks else ""
+
+
 def _listed(names: list[str]) -> str:
     if len(names) > 5:
         names = [*names[:4], f"{len(names) - 4:,} more"]

@@ -36,6 +36,7 @@ class Exploration(Shown):
     covered: int = -1  # every schedule with at most so many departures was tried
     inconclusive: int = 0  # runs that a limit cut short
     cut_because: str = ""
+    unended: str = ""  # who had yet to end in the first of those, and where
     doubt: str = ""  # says so if the model's values differ from one run to the next
     assumed: str = ""  # what a search that finds no failure takes for granted
     gap: str = ""  # why some switches between threads could not be tried
@@ -89,6 +90,7 @@ class Exploration(Shown):
                 f"Inconclusive: {counted(self.inconclusive, 'run')} did not end, because "
                 f"{self.cut_because}. Give `until`, or more `steps`."
             )
+            lines += [f"Still going: {self.unended}."] * bool(self.unended)
         elif self.is_blind:
             lines.append("The program's threads were real ones, so their races were not searched.")
         elif self.gap:

@@ -81,7 +81,7 @@ class Reporter:
 
     def _record(self, lap: Lap | None) -> None:
         found, runner, result = self.found, self.runner, self.result
-        every = found.chooser.taken, found.chooser.watch.sites_offered
+        every = found.chooser.taken, found.chooser.watch.sites_offered - {0}
         for plan, sites in [every] if lap else [self._needed_sites(), every]:
             outcome, ledger = self._witness(plan, sites, lap)
             if outcome.fault == found.fault:

@@ -190,6 +190,7 @@ class Search:
         elif outcome.cut is not None and not may_be_cut:
             result.inconclusive += 1
             result.cut_because = result.cut_because or outcome.cut
+            result.unended = result.unended or outcome.unended
 
     def _show_debugger(self, outcome: Outcome) -> None:
         """The watch puts coverage or a debugger aside, so that gets a run of its own."""

@@ -235,4 +235,4 @@ def test_explore_takes_the_simplest_program_in_a_new_process(tmp_path):
     line = [sys.executable, "-m", "ipysched", "explore", file]
     done = subprocess.run(line, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
-    assert "exhausted after 1 schedule" in done.stdout
+    assert "exhausted after 1 run" in done.stdout

@@ -362,6 +362,8 @@ class Guide(Leader):
             self._close(self.edge, None, 0)
             self.edge.is_barrier = False
             self.graph.add_edge(self.edge)
+            # Daemons that were cut off have not shown what they would touch.
+            self.graph.try_actors(self.edge.source, self.edge.source.free & self.graph.daemons)
         if self.checks:
             self.graph.lessons.sites |= self.daemons_sites  # each may be the last to be made
         self._leave_graph()

@@ -2,6 +2,7 @@
 
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
+from weakref import ref
 
 from ...kernel.actor import Actor
 from ..watch.calls import THREADS
@@ -32,6 +33,9 @@ class Places(Numbers):
         if isinstance(thing, type):
             self.has_finalisers |= type(vars(thing).get("__del__")) is FunctionType
             return f"class {thing.__qualname__}"
+        if kind is ref:  # the program is about to ask whether an object has died
+            self.has_finalisers = True
+            self.let_go()
         return f"actor {thing.id}" if isinstance(thing, Actor) else super()._new(thing)
 
     def key(self, thing: Any, part: Any, write: bool) -> Key:

@@ -23,6 +23,8 @@ from .footprints import (
 )
 
 THREADS = object()  # stands for their numbering
+# A part of a lock. A release reads it, and so conflicts only with a look, which writes it.
+HELD = "held"
 READERS = (
     abs, all, any, bool, dict, divmod, enumerate, float, frozenset, int, iter, list, max, min,
     next, print, range, repr, reversed, round, set, sorted, str, sum, tuple, zip, deque,
@@ -115,7 +117,7 @@ class Calls(Footprints):
     def _built_in(self, owner: Any, name: str, args: list[Any]) -> Touches:
         kind = type(owner)
         if kind in (LockType, RLock):
-            return [(owner, SHAPE, True)]
+            return [(owner, SHAPE, True), *[(owner, HELD, True)] * (name == "locked")]
         if kind in VALUES and owner is not None and not name.startswith("format"):
             return self.read(args)
         if kind not in CONTAINERS or name.startswith("__") or name == "sort":

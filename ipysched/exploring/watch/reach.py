@@ -57,6 +57,8 @@ class Name(str):
 
 
 KERNEL = Name("the scheduler's own channels, locks and tasklets")
+CLOCK = Name("the clock")  # whose readings tell which came first
+SETTINGS = Name("the process's settings")  # such as its folder
 OUTSIDE = Name("what is outside the process")
 # A part of a file or a foreign object. A call writes it if other threads may run during the call.
 UNSPLIT = "as a whole"
@@ -88,6 +90,11 @@ _REACH_OUTSIDE = {
 }  # fmt: skip
 _STAY_INSIDE = {"fspath", "getpid", "cpu_count", "getcwd", "text_encoding", "StringIO", "BytesIO"}
 _LOOK_AT_FILES = {"stat", "lstat", "access", "readlink", "listdir", "scandir"}
+_VIEWS = "dict_", "odict_", "memoryview", "managedbuffer"
+_CLOCKS = {"datetime.now", "datetime.utcnow"}
+_CLOCKS |= {name + unit for name in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")}
+_HAVE_SETTINGS = {"sys", "posix", "nt", "gc", "_locale"}
+_SETTERS = "set", "chdir", "fchdir", "umask", "enable", "disable"
 _OF_CHANCE = {"urandom", "getrandom", "generate_time_safe"}
 
 
@@ -116,7 +123,8 @@ class Reach(Calls):
         if action.endswith("_item"):
             return self._any_item(values[0], values[1], action != "load_item")
         if action == "call":
-            return self._any_call(values[0], values[1:])
+            own = _users_call(values[0]) if is_users(frame.f_code.co_filename) else []
+            return own + self._any_call(values[0], values[1:])
         if action == "call_unpacked":
             function, args, *keywords = values
             more = [
@@ -246,6 +254,9 @@ class Reach(Calls):
             if package == "builtins":
                 return self.reach(args, USES)
         touches = self.reach(args, READS if package in _ONLY_READ else WRITES, unsplit=True)
+        if package in _HAVE_SETTINGS:
+            touches.append((SETTINGS, SHAPE, is_setter := name.startswith(_SETTERS)))
+            self.went_outside |= is_setter
         if package in _REACH_OUTSIDE and name not in _STAY_INSIDE:
             touches += self._outside(name, args)
         return touches
@@ -379,9 +390,17 @@ def is_vague(touches: Touches) -> bool:
     return any(touch[0] is WORLD for touch in touches)
 
 
+def _users_call(function: Any) -> Touches:
+    """Return more touches of a call. A library makes these all the time, and to no effect."""
+    if type(function) is weakref.ref:  # any step may drop the last reference to its object
+        return [*ANYTHING, (function, SHAPE, False)]
+    is_clock = type(function) is BuiltinFunctionType and function.__qualname__ in _CLOCKS
+    return [(CLOCK, SHAPE, True)] * is_clock
+
+
 def _leads_on(kind: type) -> bool:
     """Say whether to use an object is to use what it refers to, as with an iterator or a view."""
-    return lookup(kind, "__next__") is not NULL or kind.__name__.startswith(("dict_", "odict_"))
+    return lookup(kind, "__next__") is not NULL or kind.__name__.startswith(_VIEWS)
 
 
 def _is_not_namespace(thing: Any) -> bool:

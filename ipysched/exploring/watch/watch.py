@@ -22,7 +22,7 @@ from ...trace import kinds
 from ...trace.places import is_users
 from ...trace.stops import Stop
 from .bytecode import KNOWN, Instruction, operands
-from .calls import THREADS, Join
+from .calls import HELD, THREADS, Join
 from .footprints import SHAPE, Touches
 from .reach import ALIVE, USES, WRITES, Reach, is_vague
 from .scope import Scope, is_recording, obstacle
@@ -31,8 +31,6 @@ from .tracing import Tracer
 MOST_POINTS = 5_000  # in one run; after that its threads are no longer split
 MOST_ACCESSES = 100_000  # in one run; after that they are not looked at
 LAPS = 64  # of loops, after which a thread lets the others go, as one that spins must
-# A part of a lock. A release reads it, and so conflicts only with a look, which writes it.
-HELD = "held"
 # Where these are understood, they call nothing but watched code.
 AT_ONCE = {f"{do}_{what}" for do in ("load", "store") for what in ("global", "cell", "attribute")}
 At = tuple[FrameType, Instruction]
@@ -102,12 +100,14 @@ class Watch:
         self.calls: dict[Any, list[tuple[FrameType, Touches]]] = {}
         # By actor, what it is about to wait for, and a test of whether it would still have to.
         self.guards: dict[Any, tuple[Any, Callable[[], bool]]] = {}
+        self.operations: dict[Any, Touches] = {}  # by actor, what one that it is in touches
         self.last_sites: dict[Any, int] = {}  # by actor, of its last instruction
         self.site = 0  # at which a switch is being offered, if that is why
         self.sites_offered: set[int] = set()
         self.has_unwatched_threads = False  # real ones run the program's code
         self.errors: dict[int, BaseException] = {}  # by id, of the tasks and calls that have failed
         self.laps: Counter[Any] = Counter()
+        self.choosers: set[Any] = set()  # actors that have called `choose` in their present lap
         self.waiting_laps = 0  # of the loops that are no `for`
         self.most_laps = sys.maxsize  # of those, before the run is cut short
         self.points = self.accesses = 0
@@ -158,7 +158,7 @@ class Watch:
         for reference in loops.failed.values() if loops else ():
             if (task := reference()) is not None:
                 task._log_traceback = False
-        for each in self.calls, self.unseen, self.guards, self.errors:
+        for each in self.calls, self.operations, self.unseen, self.guards, self.errors:
             each.clear()
 
     # What the simulated library reports.
@@ -186,8 +186,10 @@ class Watch:
 
     def calls_back(self, me: Any, functions: list[Any]) -> None:
         """The running actor is about to call these, from code that is not watched."""
+        hidden = [each for each in functions if not self.footprints.sees(each)]
+        if hidden and me.id and not me.is_async and self.engine.host.world.operation is None:
+            self.pause(me, None, None)  # a waiter for the result may go on first
         if self.observer.listens:
-            hidden = [each for each in functions if not self.footprints.sees(each)]
             self._report(me, self.footprints.reach(hidden, WRITES))
 
     def changes(self, me: Any, thing: Any) -> None:
@@ -202,6 +204,7 @@ class Watch:
             touches.append((thing.queue, SHAPE, True))
         self.observer.touch(me, touches)
         self.observer.signal(me)
+        self.operations[me] = touches
 
     def pause(self, me: Any, thing: Any, held: Callable[[], bool] | None) -> None:
         """Offer a switch. While `held()`, the actor could only begin to wait for `thing`."""
@@ -238,6 +241,7 @@ class Watch:
     def under_way(self, me: Any) -> Touches:
         """Return what the code that an actor is in the middle of may touch as it goes on."""
         touches = [touch for _, touches in self.calls.get(me, ()) for touch in touches]
+        touches += self.operations.get(me, ())  # a waiter that is woken tries again
         if (call := self.unseen.get(me)) is not None:
             touches += self.footprints.any_call(call[0], call[1:])
         return touches
@@ -257,6 +261,8 @@ class Watch:
             self.course += site
         elif self.threads and not me.is_async and len(engine.roster.tasks) > 1:
             self.library_courses[file] += site
+        if me in self.operations and not obstacle(frame):
+            del self.operations[me]
         if calls := self.calls.get(me):
             forget_ended(calls, frame)
         if instruction.loop:
@@ -335,6 +341,13 @@ class Watch:
         self.laps[me] += 1
         self.waiting_laps += kind != "for"
         self.observer.lap(kind)
+        if me in self.choosers and kind != "for" and me.can_wait:
+            # A step must end here, or the search would try every number of laps.
+            self.choosers.remove(me)
+            if self.has_races and self.is_preempted(me) and not me.is_async:
+                self._offer(me, frame)
+            else:
+                self._go_round_alone(me, frame)
         if self.laps[me] % LAPS or not me.can_wait:
             return
         if self.waiting_laps > self.most_laps:
@@ -344,7 +357,7 @@ class Watch:
                 self._suspend(frame, api.blocking, me, _give_way, me)
             else:
                 self._suspend(frame, _give_way, me)
-        elif kind != "for" and not obstacle(frame) and self.engine.host.can_freeze():
+        elif kind != "for":
             self._go_round_alone(me, frame)
 
     def _has_rivals(self, me: Any) -> bool:
@@ -358,6 +371,8 @@ class Watch:
 
     def _go_round_alone(self, me: Any, frame: FrameType) -> None:
         """Nobody can interrupt the loop, but the search must see if it never ends."""
+        if obstacle(frame) or not self.engine.host.can_freeze():
+            return
         self.choices.report_turn(me)
         if self.engine.stop is not None:
             self._suspend(frame, self.engine.host.freeze, self.engine.stop)
