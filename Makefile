@@ -17,7 +17,7 @@ CORE := tests/core tests/sync tests/agents tests/policies tests/load tests/stack
 	$(addprefix tests/experiments/test_,old_tokens.py threads_tokens.py executors.py)
 MATRIX := matrix-lowest matrix-colab matrix-3.11 matrix-3.12 matrix-3.13 matrix-3.14
 
-.PHONY: help lab test test-interpreted compile clean lint lint-js docs notebooks bench package matrix $(MATRIX)
+.PHONY: help lab test test-interpreted test-grading compile clean lint lint-js docs notebooks bench package matrix $(MATRIX)
 .NOTPARALLEL:
 
 help: ## list these targets
@@ -32,6 +32,9 @@ test: $(VENV)/test.installed ## run the tests and strict nbval, compiled; ARGS=-
 
 test-interpreted: $(VENV)/test.installed clean ## run the core's tests, not compiled
 	$(PYTEST) $(CORE) $(ARGS)
+
+test-grading: $(VENV)/test.installed ## grade the guide's assignment with nbgrader, installed apart
+	$(PYTEST) -n0 -m install tests/course/test_grading.py $(ARGS)
 
 compile: $(VENV)/compile.installed ## compile in place; edits then need this again, or `make clean`
 	$(EXTENSIONS) build

@@ -48,6 +48,7 @@ class Cells:
         """A cell that fails keeps what it defined before."""
         if success:
             self.drop_outdated()
+        self.doubts.failed += self.outdated
         self.begin(None)
 
     def delete(self, cells: Collection[str]) -> None:

@@ -19,6 +19,7 @@ class Doubts:
         self.deleted: list[Claim] = []  # an undo may have brought their cells back
         self.undefined: list[Claim] = []  # their code may have been split off into another cell
         self.unconfirmed: list[Claim] = []  # older than the page, which knows of no deletion before
+        self.failed: list[Claim] = []  # their cells have run again, and ended in an error
 
     def forget_before(self, present: Pass) -> None:
         """A pass has come to every cell so far, so what went before it is of no account."""
@@ -30,7 +31,9 @@ class Doubts:
 
         `skipped` are the claims that a pass from the top has not come to, and the run still has.
         """
+        self.failed = [claim for claim in used.values() if claim in self.failed]
         texts = [
+            *_out_of_date(self.failed),
             *_left_out(self.deleted, used, "its cell was deleted or cut"),
             *_left_out(self.undefined, used, "its cell no longer defines it"),
             *_still_there(skipped, used, "the first cell ran again"),
@@ -49,6 +52,11 @@ def _listed(claims: list[Claim]) -> str:
 def _left_out(gone: list[Claim], used: dict[str, Claim], why: str) -> Iterator[str]:
     if claims := [claim for name, claim in in_force(gone).items() if name not in used]:
         yield f"This run is without {_listed(claims)}: {why}. If it is on the page, run its cell."
+
+
+def _out_of_date(claims: list[Claim]) -> Iterator[str]:
+    if claims:
+        yield f"This run has the old {_listed(claims)}, because its cell has failed since."
 
 
 def _still_there(old: list[Claim], used: dict[str, Claim], event: str) -> Iterator[str]:

@@ -21,6 +21,7 @@ from .frontend import loads_extension
 from .headings import drop_comments, refuse_misplaced
 from .session import Session
 from .syntax import ALL, Syntax
+from .verdict import failing_if_asserted
 
 
 def _help(syntax: Syntax, method: Callable[..., Any]) -> str:
@@ -65,10 +66,11 @@ class Extension:
 
         def magic(typed: str, *cell: str, local_ns: dict[str, Any] | None = None) -> Any:
             try:
-                line = syntax.parse(typed, ChainMap(local_ns or {}, self.shell.user_global_ns))
-                if cell:
-                    return method(line, typed, *cell)
-                return self.session.unless_stopped(lambda: method(line), sys._getframe())
+                with failing_if_asserted(typed):
+                    line = syntax.parse(typed, ChainMap(local_ns or {}, self.shell.user_global_ns))
+                    if cell:
+                        return method(line, typed, *cell)
+                    return self.session.unless_stopped(lambda: method(line), sys._getframe())
             except BaseException as error:
                 error.__traceback__ = _users_part(error.__traceback__)
                 if isinstance(error, NameError) and error.name in public:

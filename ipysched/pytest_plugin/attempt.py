@@ -60,6 +60,24 @@ class Attempt:
         """True if the test has started no thread, task, tasklet or agent."""
         return len(self.engine.recorder.names) <= 2  # the first is for the code outside the run
 
+    @property
+    def kept_for_test(self) -> list[object]:
+        """What pytest keeps for the rest of the test. The search reads it as part of each state."""
+        item: Any = self.item
+        fixtures = [
+            each
+            for name, each in item._request._fixture_defs.items()
+            if each.scope == "function" or name in item._fixtureinfo.argnames
+        ]
+        return [
+            self.error is None,
+            vars(item).get("_instance"),
+            item.session._setupstate.stack.get(item, [[]])[0],
+            self._finalisers,
+            *(each.cached_result and each.cached_result[0] for each in fixtures),
+            *(each._finalizers for each in fixtures if each.scope == "function"),
+        ]
+
     def __call__(self) -> None:
         """Run the test in the current scheduler, and raise what it fails with."""
         self.engine = Scheduler.current().engine

@@ -26,9 +26,10 @@ from .running import failure, run_to_end
 _ENDED_THREADS = pytest.StashKey[dict[str, str]]()  # each complaint, and the test that it is from
 _ENDING_THE_SESSION = pytest.exit.Exception, KeyboardInterrupt
 _OF_ONE_RUN = ("seed", "policy", "until", "steps")
+_OF_A_SEARCH = inspect.signature(explore).parameters  # a test cannot be sent to another process
 _OPTIONS = {
     "simulate": (*_OF_ONE_RUN, "replay"),
-    "explore": (*[*inspect.signature(explore).parameters][1:], "replay"),
+    "explore": (*(name for name in _OF_A_SEARCH if name not in ("model", "executor")), "replay"),
 }
 
 

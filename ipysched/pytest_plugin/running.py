@@ -47,6 +47,9 @@ def run_to_end(
     is_at_until = run.trace.cause == "until" and not run.trace.stuck
     if error is None and run.steps and run.status != "finished" and not is_at_until:
         error = failure(_why_not_ended(run))
+    if error is None and run.token is not None:  # as in the search that has made the token
+        unseen = [repr(each) for each in run.findings if each.kind == "unseen exception"]
+        error = failure("\n".join(unseen)) if unseen else None
     return Ending(run, error, complaints)
 
 
@@ -71,6 +74,8 @@ def failure(text: str) -> BaseException:
 
 
 def _why_not_ended(run: Run) -> str:
+    if "livelock" in run.trace.remarks:
+        return f"Livelock: {run.trace.remarks['livelock']}"
     lines = [repr(finding) for finding in run.findings if finding.blocks]
     if run.status == "paused" and not run.trace.stuck:
         lines = [f"The test did not end within {run.steps:,} steps, at time {run.now:g}."]

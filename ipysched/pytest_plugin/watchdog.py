@@ -5,6 +5,9 @@ import _thread
 import os
 import signal
 import threading
+from collections.abc import Iterator
+from itertools import islice
+from traceback import walk_stack
 from types import FrameType
 
 import pytest
@@ -13,11 +16,19 @@ from ..host.absence import is_outside_scheduler
 from ..host.lookout import Helper, on_main_thread
 from ..kernel.engine import Engine
 from ..stdlib.world import world_of
+from ..trace.places import describe_place, is_users, source_line
 from ..trace.stops import OUT_OF_TIME
+from .running import MOST_LISTED, failure
 
 AGAIN = 2.0  # real seconds that a test gets to tidy up, each time that it has been told
 # Tests and pytest-timeout use SIGALRM. Windows can only imitate a signal, which ends no real call.
 _SIGNAL = signal.Signals["SIGBREAK" if os.name == "nt" else "SIGXCPU"]
+
+
+def _users_lines(frame: FrameType | None) -> Iterator[str]:
+    for each, line in walk_stack(frame):
+        if is_users((place := (each.f_code.co_filename, line))[0]):
+            yield f"  at {describe_place(place)}: {source_line(place)}"
 
 
 class Watchdog:
@@ -25,7 +36,7 @@ class Watchdog:
 
     def __init__(self, engine: Engine, seconds: float) -> None:
         self.engine, self.seconds = engine, seconds
-        self.error: BaseException | None = None  # the last that it has raised
+        self.error: BaseException | None = None  # says where it was, if the run ends at once
         self.helper: Helper | None = None
         if seconds > 0 and on_main_thread():
             self.replaced = _signal.signal(_SIGNAL, self._raise)
@@ -40,10 +51,12 @@ class Watchdog:
 
     def _raise(self, number: int, frame: FrameType | None) -> None:
         if self.helper is not None and self.engine.running:
-            error = self.error = pytest.fail.Exception(
+            text = (
                 f"The test did not end within {self.seconds:g} real seconds. "
                 "If it needs more, give -o ipysched_timeout=SECONDS."
             )
+            self.error = failure("\n".join([text, *islice(_users_lines(frame), MOST_LISTED)]))
+            error = pytest.fail.Exception(text)
             if is_outside_scheduler(frame):
                 raise error
             world_of(self.engine).on_signal(error)

@@ -134,9 +134,15 @@ def check_model(model: object) -> None:
             f"a model is a function that builds tasklets and agents, not {brief(model)}: "
             "pass the function without calling it"
         )
-    if inspect.isgeneratorfunction(model) or inspect.iscoroutinefunction(model):
+    _check_plain(model, "a model")
+
+
+def _check_plain(function: Any, what: str) -> None:
+    """Refuse a function whose call would run none of its code."""
+    kinds = inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction
+    if any(is_kind(function) for is_kind in kinds):
         raise TypeError(
-            f"{function_name(model)} uses `yield` or `async`, but a model is a plain function"
+            f"{function_name(function)} uses `yield` or `async`, but {what} is a plain function"
         )
 
 
@@ -144,6 +150,7 @@ def wants_run(function: Any, what: str) -> bool:
     """Say whether a user's function takes the Run, or no argument."""
     if not callable(function):
         raise TypeError(f"{what} must be a function, not {brief(function)}")
+    _check_plain(function, what)
     try:
         signature = inspect.signature(function)
     except ValueError:  # a built-in, such as a list's append

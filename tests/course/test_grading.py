@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import sys
-import time
+import sysconfig
 import venv
 from pathlib import Path
 
@@ -31,7 +31,7 @@ WRONG = {
     "syntax error": (answer("with mutex"), "made no tasklet"),
     "gives up": (answer("return"), "0 of the 2 tasklets crossed"),
 }
-ENDLESS_CALL = answer("import sys\nprint('in', file=sys.stderr)\nwhile True: count += 1")
+NOISY = ANSWER.replace("arrive()", "import logging\nlogging.warning('here')\narrive()")
 
 
 @pytest.fixture(scope="module")
@@ -71,12 +71,29 @@ def test_a_proof_is_demanded_only_if_asked_for(kernel):
     kernel.run("%explore --assert proof")
 
 
+@pytest.mark.parametrize("mistake", ["--premept", "--runs many", "--check unknown"])
+def test_a_mistake_in_the_line_is_an_error_that_lax_nbval_sees(kernel, mistake):
+    handed_in(kernel, ANSWER)
+    assert kernel.attempt(f"%explore {mistake} --assert").reply["ename"] == "AssertionError"
+
+
+@pytest.mark.parametrize("check", ["async def check(): assert False", "def check(): yield False"])
+def test_a_check_whose_call_would_run_nothing_is_refused(kernel, check):
+    handed_in(kernel, ANSWER)
+    assert "a plain function" in kernel.attempt(f"{check}\n%explore --check check --assert").error
+
+
+def test_an_answer_that_logs_leaves_nothing_for_nbgrader_to_take_as_an_error(kernel):
+    handed_in(kernel, NOISY)
+    assert kernel.run(CHECK).stderr == ""
+    assert "later" in kernel.run("import logging\nlogging.warning('later')").stderr
+
+
 def test_an_interrupt_never_passes_even_where_errors_are_caught(kernel):
-    handed_in(kernel, ENDLESS_CALL)
+    handed_in(kernel, answer("display('begun')\nwhile True: count += 1"))
     line = "%explore --preempt --steps 100000000 --assert"
     cell = kernel.start(f"try:\n    {line}\nexcept AssertionError: pass\nprint('Solved')")
-    kernel.wait_until(lambda: cell.stderr)
-    time.sleep(0.1)
+    kernel.wait_until(lambda: cell.text)
     kernel.interrupt()
     assert not kernel.finish(cell).ok and "Solved" not in cell.stdout
 
@@ -107,17 +124,24 @@ def test_nbval_passes_the_right_answer_alone(tmp_path):
     assert "1 failed, 7 passed" in said
 
 
-@pytest.mark.install  # nbgrader would add its extensions to the JupyterLab of the other tests
+# `make test-grading` runs it. In the environment of the other tests, nbgrader would add its
+# extensions to their JupyterLab, and would not allow Colab's IPython.
+@pytest.mark.install
 def test_nbgrader_gives_points_to_the_right_answer_alone(tmp_path):
     prefix = tmp_path / "environment"
     venv.create(prefix, with_pip=True, symlinks=True)
-    env = os.environ | {"PATH": f"{prefix / 'bin'}{os.pathsep}{os.defpath}"}
+    ours = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})"
+    (next(prefix.glob("lib/*/site-packages")) / "ours.pth").write_text(ours)
+    env = os.environ | {
+        "PATH": f"{prefix / 'bin'}{os.pathsep}{os.defpath}",
+        "JUPYTER_PATH": str(Path(sys.prefix, "share", "jupyter")),
+    }
 
     def call(*command):
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
-    call("pip", "install", "nbgrader", "--editable", ROOT)
+    call("pip", "install", "nbgrader>=0.9")
     (tmp_path / "nbgrader_config.py").write_text("c.CourseDirectory.course_id = 'systems'")
     write(tmp_path / "source" / "barrier" / "barrier.ipynb", ANSWER)
     call("nbgrader", "generate_assignment", "barrier")
@@ -125,7 +149,8 @@ def test_nbgrader_gives_points_to_the_right_answer_alone(tmp_path):
     assert released.cells[2].source.startswith("%%tasklet") and not released.cells[3].source.strip()
 
     answers = {kind.replace(" ", "_"): code for kind, (code, _) in WRONG.items()}
-    answers |= {"right": ANSWER, "timeout": answer("import select\nselect.select([], [], [], 40)")}
+    answers |= {"right": ANSWER, "noisy": NOISY}
+    answers["timeout"] = answer("import select\nselect.select([], [], [], 40)")
     for student, code in answers.items():
         released.cells[2].source = code
         (folder := tmp_path / "submitted" / student / "barrier").mkdir(parents=True)
@@ -134,6 +159,6 @@ def test_nbgrader_gives_points_to_the_right_answer_alone(tmp_path):
         call("nbgrader", *step)
     with open(tmp_path / "grades.csv") as file:
         points = {row["student_id"]: float(row["score"]) for row in csv.DictReader(file)}
-    assert points == dict.fromkeys(answers, 0) | {"right": 1}
+    assert points == dict.fromkeys(answers, 0) | {"right": 1, "noisy": 1}
     page = tmp_path / "feedback" / "no_mutex" / "barrier" / "barrier.html"
     assert "count += 1" in page.read_text("utf-8")

@@ -227,6 +227,15 @@ def test_continue_says_that_a_cell_has_changed(kernel, run):
     assert cell.stdout == "old\n" and "`%%tasklet T` has changed" in cell.stderr
 
 
+def test_each_run_says_that_it_has_the_old_code_of_a_cell_that_has_failed(kernel):
+    page = Page(kernel, tasklet("A"), RUN)
+    page.go_through()
+    assert not kernel.attempt("%%tasklet A\nwith lock", page.cells[1][0]).ok
+    assert all("the old `%%tasklet A`" in page.run(2).stderr for _ in range(2))
+    page.run(1)
+    assert page.run(2).stderr == ""
+
+
 def test_a_second_unnamed_setup_says_how_to_keep_both(kernel):
     kernel.run("%%setup\na = 1", "first")
     assert "To keep both, give one a name" in kernel.run("%%setup\nb = 1", "second").stdout

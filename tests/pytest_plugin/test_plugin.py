@@ -91,6 +91,26 @@ def test_a_race_is_found_saved_and_replayed_in_one_run(project):
     assert runs_since_last_asked(project) == {"test_deposits[deposit]": 1}
 
 
+def test_the_search_compares_states_and_each_verdict_is_replayed(project):
+    session = project.pytest("verdicts.py", "-rP")
+    said = {
+        "test_livelock": "Livelock",
+        "test_slow_code": "the code is so slow",
+        "test_unseen": "nobody saw",
+        "test_seen_by_a_fixture_alone": "assert (1 + 2) < 3",
+    }
+    assert {name for name, end in session.outcomes.items() if end != "passed"} == said.keys()
+    assert session.output.count("the search is exhausted") == 3, session.output
+    source = (project.folder / "verdicts.py").read_text()
+    for name, text in said.items():
+        assert text in session.texts[name]
+        marker = f"@pytest.mark.simulate(replay={command_in(session.texts[name])[-1]!r})"
+        source = source.replace(f"def {name}(", f"{marker}\ndef {name}(")
+    (project.folder / "replayed.py").write_text(source)
+    again = project.pytest("replayed.py", "-k", " or ".join(said))
+    assert again.outcomes == {name: session.outcomes[name] for name in said}, again.output
+
+
 def test_under_xdist_the_option_searches_each_test_that_has_threads(project):
     chosen = "unmarked or no_threads"
     session = project.pytest("races.py", "-k", chosen, "--ipysched=explore", "-p", "xdist", "-n1")
@@ -121,6 +141,7 @@ def test_a_mistake_fails_its_test_and_names_the_cause(project):
         "test_unknown_option": "cannot take run",
         "test_bad_value": "the number of runs",
         "test_bad_token": "token",
+        "test_executor": "cannot take executor",
         "test_keeps_state": "does not repeat itself",
         "test_not_simulated": "mark it with @pytest.mark.simulate",
     }

@@ -15,6 +15,11 @@ def test_bad_value():
     pass
 
 
+@pytest.mark.explore(executor=None)
+def test_executor():
+    pass
+
+
 @pytest.mark.simulate(replay="nonsense")
 def test_bad_token():
     pass

@@ -1,11 +1,12 @@
 """Tests that only a limit on real time can end."""
 
+import itertools
 import socket
 import threading
 
 
 def spin():
-    while True:  # test_spins
+    for _ in itertools.count():  # test_spins
         pass  # test_spins
 
 
