@@ -21,6 +21,7 @@ from ..trace.stops import OUT_OF_TIME
 from .running import MOST_LISTED, failure
 
 AGAIN = 2.0  # real seconds that a test gets to tidy up, each time that it has been told
+SOON = 0.02
 # Tests and pytest-timeout use SIGALRM. Windows can only imitate a signal, which ends no real call.
 _SIGNAL = signal.Signals["SIGBREAK" if os.name == "nt" else "SIGXCPU"]
 
@@ -35,7 +36,8 @@ class Watchdog:
     """After so many real seconds, it raises an error in a run's main thread, until it is closed."""
 
     def __init__(self, engine: Engine, seconds: float) -> None:
-        self.engine, self.seconds = engine, seconds
+        self.engine, self.world, self.seconds = engine, world_of(engine), seconds
+        self.grace = 0.0  # what is left of `AGAIN`
         self.error: BaseException | None = None  # says where it was, if the run ends at once
         self.helper: Helper | None = None
         if seconds > 0 and on_main_thread():
@@ -43,11 +45,15 @@ class Watchdog:
             self.helper = Helper(self._send, seconds)
 
     def _send(self) -> float:
-        if os.name == "nt":
-            _thread.interrupt_main(_SIGNAL)
-        else:
-            _signal.pthread_kill(threading.main_thread().ident, _SIGNAL)
-        return AGAIN
+        """Signal again until the error is raised. Under a search, few moments are safe for it."""
+        self.grace -= SOON
+        if self.grace <= 0 or self.world.signalled is not None:
+            self.grace = AGAIN
+            if os.name == "nt":
+                _thread.interrupt_main(_SIGNAL)
+            else:
+                _signal.pthread_kill(threading.main_thread().ident, _SIGNAL)
+        return SOON
 
     def _raise(self, number: int, frame: FrameType | None) -> None:
         if self.helper is not None and self.engine.running:
@@ -58,8 +64,9 @@ class Watchdog:
             self.error = failure("\n".join([text, *islice(_users_lines(frame), MOST_LISTED)]))
             error = pytest.fail.Exception(text)
             if is_outside_scheduler(frame):
+                self.world.signalled = None
                 raise error
-            world_of(self.engine).on_signal(error)
+            self.world.on_signal(error)
             self.engine.request_pause(OUT_OF_TIME)  # so that even a busy run delivers it
 
     def close(self) -> None:
