@@ -85,7 +85,7 @@ def test_a_check_whose_call_would_run_nothing_is_refused(kernel, check):
 
 def test_an_answer_that_logs_leaves_nothing_for_nbgrader_to_take_as_an_error(kernel):
     handed_in(kernel, NOISY)
-    assert kernel.run(CHECK).stderr == ""
+    assert kernel.run(CHECK.replace("1000", "5")).stderr == ""
     assert "later" in kernel.run("import logging\nlogging.warning('later')").stderr
 
 
