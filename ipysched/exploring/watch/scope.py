@@ -82,6 +82,8 @@ class Scope:
         file = frame.f_code.co_filename
         if not self.libraries:
             return not (file == "<string>" and is_librarys(frame, self.follows))
+        if file == "<string>" and _makes_our_record(frame):
+            return False
         while file == "<string>" or not is_users(file):
             caller = frame.f_back
             if caller is None or id(code := caller.f_code) in BASES:
@@ -111,6 +113,14 @@ def _calls_program(caller: CodeType, file: str) -> bool:
 
 def is_standard(file: str) -> bool:
     return file.startswith(("<", _STANDARD)) and "-packages" not in file
+
+
+def _makes_our_record(frame: Any) -> bool:
+    """Compiled code has no frames, so this would seem to be called by the user's line.
+
+    No named tuple's `__new__` touches anything that is shared, so it does not matter whose it is.
+    """
+    return str(frame.f_globals.get("__name__")).startswith(("ipysched.", "namedtuple_"))
 
 
 def _is_generated(frame: Any) -> bool:
