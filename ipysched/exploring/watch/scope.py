@@ -23,7 +23,7 @@ _STANDARD = os.path.dirname(os.__file__) + os.sep
 _CALL_BACK = {"run", "_run", "_invoke_callbacks", "for_real", "call_users"}
 _TOOL_NAMES = {*TOOLS, "pluggy", "multiprocessing", "subprocess"} - {"ipysched"}
 # These only lead to a thread's own code.
-_STARTERS = {"Future._invoke_callbacks", "Future.cancel", "for_real"}
+_STARTERS = {"Future._invoke_callbacks", "for_real"}
 
 
 def names_of(packages: Any) -> tuple[str, ...]:
@@ -82,6 +82,8 @@ class Scope:
         file = frame.f_code.co_filename
         if not self.libraries:
             return not (file == "<string>" and is_librarys(frame, self.follows))
+        if file == "<string>" and _makes_our_record(frame):
+            return False
         while file == "<string>" or not is_users(file):
             caller = frame.f_back
             if caller is None or id(code := caller.f_code) in BASES:
@@ -106,8 +108,19 @@ def _calls_program(caller: CodeType, file: str) -> bool:
     """Say whether code that is not followed is calling a library's file on the program's behalf."""
     if not caller.co_filename.startswith(PLUMBING) or caller.co_filename.startswith(_OWN_USE):
         return False
-    is_helper = file.startswith(("<", _STANDARD)) and "-packages" not in file
-    return caller.co_name in _CALL_BACK or not is_helper
+    return caller.co_name in _CALL_BACK or not is_standard(file)
+
+
+def is_standard(file: str) -> bool:
+    return file.startswith(("<", _STANDARD)) and "-packages" not in file
+
+
+def _makes_our_record(frame: Any) -> bool:
+    """Compiled code has no frames, so this would seem to be called by the user's line.
+
+    No named tuple's `__new__` touches anything that is shared, so it does not matter whose it is.
+    """
+    return str(frame.f_globals.get("__name__")).startswith(("ipysched.", "namedtuple_"))
 
 
 def _is_generated(frame: Any) -> bool:
