@@ -65,6 +65,8 @@ class Scheduler:
     ) -> None:
         if str(clock).strip().lower() not in CLOCKS:
             raise ValueError(f"there is no clock {clock!r}: use virtual or wall")
+        if not isinstance(limits, Limits | None):
+            raise TypeError(f"`limits` must be a Limits, as in Limits(steps=100), not {limits!r}")
         replayer = None
         if replay is not None:
             from .exploring.replay import Replayer, Token

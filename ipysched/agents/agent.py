@@ -77,6 +77,8 @@ class Agent:
             raise RuntimeError(f"{self.name} is set up already: call super().__init__() once")
         stem = type(self).__name__ if name is None else name_of(name, "an agent")
         self.on_error = reaction_of(on_error or self.on_error)
+        if not isinstance(cooperation, Cooperation | None):
+            raise TypeError(f"`cooperation` must be a Cooperation, not {cooperation!r}")
         if cooperation is None:
             cooperation = open_cooperation()
         if cooperation is not None:

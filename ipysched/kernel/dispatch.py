@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from copy import copy
 from heapq import heappop, heappush
+from math import isnan
 from typing import TYPE_CHECKING, Any
 
 from ..trace import kinds
@@ -76,7 +77,17 @@ class Dispatch:
         captions = tuple(map(policy.caption, range(BANDS)))
         infos = self.recorder.dispatchers
         infos[self.id] = DispatcherInfo(
-            infos[self.id].name, brief(policy), workers, policy.banded, policy.grounds, captions
+            infos[self.id].name, brief(policy), workers, self.hooks.banded, policy.grounds, captions
+        )
+
+    def _checked_rank(self, rank: Any) -> float:
+        try:
+            if not isnan(rank):
+                return float(rank)
+        except TypeError:
+            pass
+        raise TypeError(
+            f"{type(self.policy).__name__}.rank returned {brief(rank)}: return a number"
         )
 
     def resize(self, workers: int) -> None:
@@ -185,7 +196,7 @@ class Dispatch:
             hooks.on_ready(job, front)
             self.is_joining = False
         if hooks.rank is not None:
-            job.take_rank(float(hooks.rank(job)))
+            job.take_rank(self._checked_rank(hooks.rank(job)))
             self.recorder.valued(kinds.RANK, job.rank)
         if hooks.note_for is not None:
             record_note(self, job)
@@ -288,7 +299,7 @@ class Dispatch:
         """Ask the policy what it would pick, were a running tasklet at the front of its band."""
         running.ready_since = self.clock.now
         if self.hooks.rank is not None:
-            running.rank = float(self.hooks.rank(running))
+            running.rank = self._checked_rank(self.hooks.rank(running))
         running.band.appendleft(running)
         try:
             job = self._ask_policy(running)

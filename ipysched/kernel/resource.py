@@ -14,7 +14,7 @@ from .checks import name_of
 from .clock import Clock
 from .engine import Engine, here
 from .limits import Limits
-from .objects import PythonObject
+from .objects import PythonObject, attributes_of
 from .operations import ANYONE
 from .policy import Policy
 from .waiting import Owner
@@ -57,6 +57,17 @@ class Resource(PythonObject, Owner):
 
     def __repr__(self) -> str:
         return f"<{self._role} {self.name}>"
+
+    def __reduce_ex__(self, protocol: object) -> Any:
+        """A copy is a new one with the same settings, since its contents belong to a run."""
+        if self._engine.steps and not self._engine.closed:
+            raise TypeError(f"{self._role} {self.name!r} cannot be copied while a run is using it")
+        return self._reduce_to_unused()
+
+    def _reduce_to_unused(self) -> Any:
+        of_a_run = {"_engine", *self._of_a_run()}
+        state = {key: each for key, each in attributes_of(self).items() if key not in of_a_run}
+        return _unused, (type(self),), state
 
     # What a subclass fills in, beside the methods of `Owner`.
 
@@ -148,3 +159,9 @@ class Resource(PythonObject, Owner):
         if own.closed or engine.running or self in engine.roster.shelf:
             self._attach().current.look_at(self)
         return self._readings()[name]
+
+
+def _unused(kind: Any) -> Any:
+    resource = kind.__new__(kind)
+    Resource.__init__(resource, None)
+    return resource

@@ -257,7 +257,8 @@ class Lock(Semaphore):
         ceiling: SupportsIndex | str | None = None,
     ) -> None:
         if isinstance(name, bool):
-            name, inherit = None, name
+            inherit = name
+            name = None
         self._inherit = bool(inherit)
         self._ceiling = None if ceiling is None else priority_of(ceiling)
         self._lends = self._inherit or self._ceiling is not None  # urgency, to its holder

@@ -283,3 +283,20 @@ def test_a_default_that_a_kept_keyword_does_not_replace_is_warned_of(greet):
             spawn(greet), spawn(partial(greet, name="Bob"), name="other")
         scheduler.run()
     assert (told[0].filename, greeter.name, greeter.result) == (__file__, "Ann", "world")
+
+
+@pytest.mark.parametrize(("kind", "argument"), [(Scheduler, "limits"), (Agent, "cooperation")])
+def test_an_argument_of_the_wrong_class_is_named(kind, argument):
+    with pytest.raises(TypeError, match=f"`{argument}` must be a"):
+        kind(**{argument: 5})
+
+
+def test_true_as_a_locks_first_argument_means_inherit():
+    def events(lock):
+        def hold():
+            with lock:
+                sleep(2)
+
+        return [*run_model(lambda: (spawn(hold), spawn(hold, priority=3, at=1))).events.kind]
+
+    assert events(Lock(True)) == events(Lock(inherit=True)) != events(Lock())

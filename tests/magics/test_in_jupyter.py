@@ -1,5 +1,7 @@
 """Edits, Run All and the stop button, in JupyterLab and Notebook themselves."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -25,7 +27,7 @@ def on_cell(notebook, index, *commands, text=None):
 
 
 def expect_runs(notebook, *orders):
-    shown = notebook.page.locator(".jp-OutputArea-output", has_text="ran")
+    shown = notebook.page.locator(".jp-OutputArea-output", has_text=re.compile("^ran "))
     expect(shown).to_have_text([f"ran {order} ." for order in orders])
 
 

@@ -123,6 +123,8 @@ def test_a_policy_has_its_own_accounts_timer_and_notes_in_each_run():
     [
         ({"note_for": lambda self, entry: ("{} of {}", 1)}, "Mine.note_for returned"),
         ({"reason": lambda self, entry: ("{}", "one")}, "Mine.reason returned"),
+        ({"rank": lambda self, entry: None}, "Mine.rank returned None"),
+        ({"rank": lambda self, entry: float("nan")}, "Mine.rank returned nan"),
         ({"weight_for": lambda self, entry: 0.5}, "a weight cannot be 0.5"),
         ({"on_ready": lambda self, entry, front: self.dispatcher.move(entry, 1)}, "from on_work"),
     ],
