@@ -107,7 +107,9 @@ def describe_place(place: Place) -> str:
     is_cell = len(entry) == 4 and not os.path.isfile(entry[3])
     if not is_cell:
         return f"{short_path(filename)}, line {line}"
-    first = next((text.strip() for text in linecache.getlines(filename) if text.strip()), "")
+    lines = (text.strip() for text in linecache.getlines(filename))
+    # IPython has turned each line magic into a call, which the page does not show.
+    first = next((text for text in lines if text and "get_ipython()." not in text), "")
     if first.startswith("%%"):
         first = first.split("#")[0].split(" -")[0].strip()
     return f'cell "{first[:39] + "…" if len(first) > 40 else first}", line {line}'
