@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from .sync.store import Store
     from .trials.trial import NotRepeatable
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # False after an editable install, or one with no C compiler. It is not in `__all__`, so that
 # `import *` and the magics leave a variable of that name alone.

@@ -1,6 +1,6 @@
 """Tokens, which name one schedule, and the chooser that follows one.
 
-A token is a stored format: docs/explore.md lays it out, and a change needs a new version.
+A token is a stored format: docs/tokens.md lays it out, and a change needs a new version.
 """
 
 from __future__ import annotations

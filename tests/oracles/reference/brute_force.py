@@ -1,4 +1,4 @@
-"""Every way that a program can go, by the choices of docs/explore.md and no short cut.
+"""Every way that a program can go, by the choices of docs/search.md and no short cut.
 
 An actor stops at every point where a switch is allowed, and keeps its worker there. Then every
 move is tried: any actor that has a worker goes on, any dispatcher starts any entry that its policy
