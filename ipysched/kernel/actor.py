@@ -24,7 +24,7 @@ from .jobs import Job, JobQueue
 from .operations import ANYONE, NOBODY, Call
 from .policy import TICKETS
 from .sites import locate, site_of_error
-from .waiting import Case, Owner, WaitQueue, names_of
+from .waiting import Case, Grant, Owner, WaitQueue, names_of
 
 if TYPE_CHECKING:
     from .alerts import Alert
@@ -124,7 +124,7 @@ class Actor(Job):
         self.cases: list[Case] | None = None  # while it is in `select`
         self.value: Any = None  # what it offers while it waits, and then its operation's result
         self.error: BaseException | None = None  # is raised in it when it next runs
-        self.granted: Owner | None = None  # a lock that it has been let into, and not yet told of
+        self.granted: Grant | None = None
         self.alerts: tuple[Alert, ...] = ()  # that it has yet to hear of, oldest first
 
     @property
@@ -268,7 +268,7 @@ class Actor(Job):
         return self.take_value()
 
     def proceed(
-        self, value: Any, may_yield: bool, rivals: int = ANYONE, granted: Owner | None = None
+        self, value: Any, may_yield: bool, rivals: int = ANYONE, granted: Grant | None = None
     ) -> Any:
         """End an operation that need not wait. With `may_yield`, a higher band can displace it.
 
@@ -378,7 +378,7 @@ class Actor(Job):
         self.dispatch.add(self)
         self.record(kind)
 
-    def wake_with(self, value: Any, granted: Owner | None = None) -> None:
+    def wake_with(self, value: Any, granted: Grant | None = None) -> None:
         """Wake, with a result for its wait. If it is killed first, `granted` is taken back."""
         self.value, self.granted = value, granted
         self.wake()
@@ -396,7 +396,7 @@ class Actor(Job):
         before, self.shielded = self.shielded, shielded
         return before
 
-    def admit(self, resource: Owner | None) -> None:
+    def admit(self, resource: Grant | None) -> None:
         """Wake as a holder of what it waited for."""
         self.value, self.granted = True, resource
         self.wake(kinds.GRANT)

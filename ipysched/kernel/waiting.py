@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from mypy_extensions import mypyc_attr, trait
 
@@ -46,8 +46,12 @@ class Owner:
     def _preserve(self) -> None:
         """The run is being torn down, which must not change what it is seen to have left."""
 
+
+class Grant(Protocol):
+    """What a tasklet has been given and not yet told of, such as a lock or a store's item."""
+
     def _take_back(self) -> None:
-        """The running tasklet was let in, but has been killed before it could know that."""
+        """The running tasklet has been killed before it could know of this."""
 
 
 class Case(Job):

@@ -66,7 +66,7 @@ class Extension:
 
         def magic(typed: str, *cell: str, local_ns: dict[str, Any] | None = None) -> Any:
             try:
-                with failing_if_asserted(typed):
+                with failing_if_asserted(syntax.name, typed):
                     line = syntax.parse(typed, ChainMap(local_ns or {}, self.shell.user_global_ns))
                     if cell:
                         return method(line, typed, *cell)

@@ -34,12 +34,12 @@ def demand(search: Callable[[], Exploration], proof: bool) -> Exploration:
 
 
 @contextmanager
-def failing_if_asserted(typed: str) -> Iterator[None]:
+def failing_if_asserted(magic: str, typed: str) -> Iterator[None]:
     """Fail a line that has `--assert` and is refused. Lax nbval takes a `UsageError` for a pass."""
     try:
         yield
     except (UsageError, ValueError) as error:
-        if not re.match(r"[^#]*--assert\b", typed):
+        if magic != "explore" or not re.match(r"[^#]*--assert\b", typed):
             raise
         raise _refusal(f"The search could not be made: {error}") from None
 

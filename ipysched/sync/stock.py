@@ -4,7 +4,7 @@ from typing import Any
 
 from ..kernel.actor import Actor
 from ..kernel.resource import Resource
-from ..kernel.waiting import Owner, WaitQueue
+from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 
 
@@ -52,7 +52,7 @@ class Stock(Resource):
         self._engine.recorder.valued(self._word(kinds.LEVEL), self._fullness())
 
 
-class Taken(Owner):
+class Taken:
     """What a `get` has taken and not yet returned. If its tasklet is killed first, it goes back."""
 
     def __init__(self, stock: Stock, what: Any) -> None:

@@ -42,7 +42,8 @@ def test_any_line_is_carried_out_or_gets_a_usage_error(kernel):
         kind, body = ("cell", ", 'pass'") if ALL[magic].magic[1] == "%" else ("line", "")
         call = f"get_ipython().run_{kind}_magic({magic!r}, {name + line!r}{body});"
         cell = kernel.attempt(f"{begin}\n{call}")
-        assert cell.ok or cell.reply["ename"] == "UsageError", cell.error
+        refusals = {"UsageError", *["AssertionError"] * (magic == "explore" and "--assert" in line)}
+        assert cell.ok or cell.reply["ename"] in refusals, cell.error
 
     attempt()
 

@@ -60,7 +60,8 @@ def test_stop_cancels_the_queue_behind_a_scheduler_that_is_run_by_hand(kernel):
 
 @pytest.mark.parametrize("magic", ["%explore", "%compare policy=strict,fifo"])
 def test_stop_keeps_an_experiment_and_cancels_the_queue(kernel, magic):
-    kernel.run("%%tasklet T\nimport sys\nprint('in', file=sys.stderr, flush=True)\nwhile 1: pass")
+    kernel.run("import sys")
+    kernel.run(SLEEPER.replace("flush=True", "file=sys.stderr, flush=True"))
     first, second = stopped(kernel, f"result = {magic}", "later.append(2)")
     assert "cancelled" in first.error
     assert (second.reply["status"], kernel.value("result.interrupted")) == ("aborted", True)

@@ -28,6 +28,20 @@ for oracle, cast in CASTS.items():
         texts = [marshal.loads(chunk.packed) for chunk in trace.messages]
         facts = trace.words, trace.times, trace.values, trace.names, trace.notes, lines, texts
         print(oracle.__name__, seed, sha256(repr(facts).encode()).hexdigest())
+
+
+def monitor():
+    def visit(delay):
+        ipysched.sleep(delay)
+        with condition:
+            condition.notify()
+
+    condition = ipysched.Condition()
+    for delay in 0, 1, 1:
+        ipysched.spawn(visit, delay)
+
+
+print(repr(repr(ipysched.explore(monitor))))  # with its numbers of runs and of states
 """
 
 
@@ -48,5 +62,5 @@ def test_random_programs_give_the_same_traces_compiled_and_interpreted(root, tmp
     extensions = shutil.ignore_patterns("*.so", "*.pyd", "__pycache__")
     shutil.copytree(package, tmp_path / "ipysched", ignore=extensions)
     compiled, interpreted = digests(package.parent), digests(tmp_path)
-    assert (compiled[0], interpreted[0], len(compiled)) == ("True", "False", 181)
+    assert (compiled[0], interpreted[0], len(compiled)) == ("True", "False", 182)
     assert compiled[1:] == interpreted[1:]

@@ -13,6 +13,8 @@ import pytest
 from jupyter_client.kernelspec import get_kernel_spec
 from support.kernel import Kernel
 
+pytestmark = pytest.mark.install  # to build the wheel is to compile once more
+
 
 @pytest.fixture(scope="module")
 def unpacked(dist, tmp_path_factory):

@@ -36,6 +36,10 @@ class Spot(NamedTuple):
     may_reraise: bool  # the exception that is being handled may be used, and cannot be read
 
 
+def _paths(*names: str) -> tuple[str, ...]:
+    return tuple(PACKAGE + name.replace("/", os.sep) for name in names)
+
+
 # For instructions that call Python code and keep nothing of their own meanwhile: how many of their
 # operands may have moved on.
 _MOVED = {
@@ -50,14 +54,13 @@ _STATELESS = {
 }  # fmt: skip
 # The scheduler's own files whose frames tell how far an operation has got. The others only lead to
 # these or to the kernel, or may be compiled, and then have no frames.
-_OPERATIONS = tuple(PACKAGE + each + os.sep for each in ("stdlib", "sync", "agents"))
-_COMPILED = tuple(
-    PACKAGE + each.replace("/", os.sep)
-    for each in (
-        "stdlib/aio/", "sync/channel", "sync/locks", "sync/select", "agents/demand",
-        "agents/lanes", "agents/mailbox", "agents/timer",
-    )
+_OPERATIONS = _paths("stdlib/", "sync/", "agents/", "kernel/awaitables")
+_COMPILED = _paths(
+    "stdlib/aio/", "sync/channel", "sync/locks", "sync/select", "agents/demand", "agents/lanes",
+    "agents/mailbox", "agents/timer",
 )  # fmt: skip
+# These seem to be called by the user's code too, when only compiled code is in between.
+_SEARCH = _paths("exploring/graph/", "exploring/watch/")
 _OUTERMOST = {"SimulatedThread._run", "Build._call"}
 
 
@@ -121,7 +124,7 @@ def frames_of(frame: FrameType | None) -> Iterator[tuple[FrameType, int, list[An
             yield frame, -1 - spot.offset if is_paused else spot.offset, values
         elif file.startswith(_OPERATIONS) and not file.startswith(_COMPILED):
             yield frame, frame.f_lasti, operands(frame, range(count_variables(code)))
-        elif not (file == tracing.__file__ or _is_inner(caller)):
+        elif not (file.startswith(_SEARCH) or _is_inner(caller)):
             yield frame, 0, operands(frame, range(_count_parameters(code)))
         is_paused, frame = file == tracing.__file__, caller
 
