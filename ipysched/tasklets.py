@@ -39,6 +39,12 @@ class Tasklet:
     def __repr__(self) -> str:
         return repr(self._task)
 
+    def __reduce_ex__(self, protocol: object) -> Any:
+        raise TypeError(
+            f"the tasklet {self.name!r} belongs to its run, and cannot be copied or pickled: "
+            "keep its `name` or its `result` instead"
+        )
+
     @property
     def name(self) -> str:
         """What the results call it."""

@@ -38,12 +38,14 @@ class Resource(PythonObject, Owner):
     _role: ClassVar[str]
     _contents: ClassVar[tuple[str, ...]]  # the attributes that `_reset` sets
     _left: dict[str, Any] | None = None  # its readings before a run's tasklets were unwound
+    # These stand until `__init__` has run, which a user's subclass may forget to call.
+    _name: str = ""
+    _engine: Engine = UNUSED
+    _id: int = -1
 
     def __init__(self, name: object) -> None:
         super().__init__()
         self._name = self._role if name is None else name_of(name, f"a {self._role}")
-        self._engine = UNUSED
-        self._id = -1
         if name is not None:
             self._attach()  # so that the dashboard shows it even if nobody uses it
 
@@ -117,6 +119,8 @@ class Resource(PythonObject, Owner):
         """Take on the contents that belong to this thread's scheduler, and return its engine."""
         engine, old = here.engine, self._engine
         if old is not engine:
+            if not self._name:
+                raise TypeError(f"{type(self).__name__}.__init__ must call super().__init__()")
             if not old.closed:
                 self._check_free(old, engine)
                 old.roster.shelf[self] = [getattr(self, name) for name in self._of_a_run()]

@@ -33,7 +33,7 @@ class Condition(Resource):
             lock, name = None, lock
         if lock is not None and not isinstance(lock, Lock):
             raise TypeError(f"a Condition needs ipysched's Lock or RLock, not {brief(lock)}")
-        self._has_own, self._given = lock is None, lock or RLock()
+        self._has_own, self._given = lock is None, RLock() if lock is None else lock
         super().__init__(name)
 
     def _reset(self) -> None:

@@ -10,7 +10,7 @@ from ..kernel.actor import Actor
 from ..kernel.checks import BANDS, count_of, priority_of
 from ..kernel.engine import here
 from ..kernel.errors import TaskletExit
-from ..kernel.operations import ANYONE, Operation
+from ..kernel.operations import ANYONE, NOBODY, Operation
 from ..kernel.resource import Resource
 from ..kernel.waiting import WaitQueue
 from ..trace import kinds
@@ -95,6 +95,7 @@ class Semaphore(Held):
     ) -> None:
         self._permits = count_of(permits, "a semaphore's permits")  # with which each run begins
         self._preemptive = bool(preemptive)
+        self._has_own_release = type(self).release is not Semaphore.release
         super().__init__(name)
 
     def _describe(self) -> ResourceInfo:
@@ -170,6 +171,12 @@ class Semaphore(Held):
     def __aenter__(self) -> Any:
         return self.acquire()
 
+    def __aexit__(self, kind: object, error: object, traceback: object) -> Any:
+        if not self._has_own_release:
+            return _Release(self._caller(), self)
+        self.release()
+        return _Released(self._caller(), NOBODY)
+
     def _acquire(self, me: Actor, timeout: object) -> Any:
         has_evicted = False
         while self._preemptive and self._free <= 0 and evict(self, self._holders, me):
@@ -217,6 +224,16 @@ class Semaphore(Held):
     def _reranked(self, waiter: Actor) -> None:
         self._queue(waiter.level).join(waiter)
         self._pass_urgency()
+
+
+class _Released(Operation):
+    """The end of an `async with` block, once a subclass's own `release` has been called."""
+
+    def check_alerts(self, me: Actor) -> None:
+        """A release is no wait, so it raises no alert."""
+
+    def run(self, me: Actor) -> Any:
+        return me.proceed(None, False, NOBODY)
 
 
 class _Acquire(Operation):
