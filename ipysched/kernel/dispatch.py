@@ -417,6 +417,11 @@ class Dispatch:
                 self.hooks.on_start(job)
             if job.actor is job:
                 self.grant_quantum(job.actor)
+                if job.actor.quantum_left == 0:
+                    raise ValueError(
+                        f"{type(self.policy).__name__} gave {job.actor.name} a quantum of 0, in "
+                        "which it can do no work: use a time above 0, or None for no limit"
+                    )
             record_reason(self, job, was_favoured)
         actor = job.begin()
         if self.is_pool:

@@ -150,3 +150,12 @@ def test_a_race_is_found_and_replayed_under_each_policy(name):
     failure = explore(model, policy=player.POLICIES[name](**options)).failure
     replayed = run_model(model, replay=failure.token)
     assert replayed.slices.equals(failure.slices)
+
+
+def test_a_slice_with_a_quantum_of_nothing_is_an_error_and_not_an_endless_run():
+    class Estimated(Strict):
+        def quantum_for(self, entry):
+            return entry.remaining
+
+    with pytest.raises(ValueError, match="Estimated gave late a quantum of 0"):
+        run_model(lambda: spawn(work, 3, name="late", estimate=2), Estimated())
