@@ -183,3 +183,48 @@ def test_explore_tries_each_order_at_a_store_and_round_a_change_of_capacity():
 
     assert ip.explore(two_porters).failure.status == "failed"
     assert ip.explore(closing_time).failure.status == "blocked"
+
+
+def test_a_tasklet_that_only_changes_shifts_is_no_job():
+    def model():
+        def roster():
+            ip.sleep(1)
+            doctors.capacity = 1
+            ip.sleep(100)
+
+        doctors = ip.Semaphore(2)
+        ip.spawn(roster)
+        ip.spawn(setattr, ip.Dispatcher(), "workers", 2, at=3)
+        for _ in range(4):
+            ip.spawn(stay, doctors, 2)
+
+    assert run_of(model).jobs.latency.tolist() == [2, 2, 4, 6]
+
+
+def test_an_arrival_that_only_puts_in_a_store_is_a_source_even_if_it_waits_for_room():
+    def model():
+        def machine():
+            for _ in range(4):
+                orders.get()
+                ip.sleep(5)
+
+        orders = ip.Store(capacity=1)
+        ip.spawn(machine)
+        ip.arrivals(orders.put, "order", gaps=[1] * 4)
+
+    assert run_of(model).jobs.name.tolist() == ["machine"]
+
+
+def test_one_that_takes_from_a_store_is_a_job_even_if_it_did_not_wait():
+    def model():
+        def patient():
+            notes.send("in")
+            bed = beds.get()
+            ip.sleep(5)
+            beds.put(bed)
+            notes.send("out")
+
+        beds, notes = ip.Store(["bed"]), ip.Channel(capacity=9)
+        ip.spawn(patient), ip.spawn(patient)
+
+    assert run_of(model).jobs.latency.tolist() == [5, 10]

@@ -1,6 +1,7 @@
 """The jobs of a run: when each arrived, how it ended, and where its time went.
 
-A job is a tasklet, or one message to one agent. A daemon, a source or a main thread is none.
+A job is a tasklet, or one message to one agent. A daemon, a source, a roster or a main thread
+is none.
 """
 
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from .arrays import Array, Columns, looked_up, stacked, where
 from .history import History, derived
 from .messages import demands, is_own, left_queue
 from .spans import ASLEEP, BLOCKED, PARKED, READY, RUNNING, STATES
-from .waits import waits
+from .waits import asked, waits
 
 OUTCOMES = ("completed", "abandoned", "unfinished")
 COMPLETED, ABANDONED, UNFINISHED = range(len(OUTCOMES))
@@ -59,18 +60,38 @@ def doers(history: History, *kinds: int) -> Array:
 
 
 @derived
+def _store_puts(history: History) -> tuple[Array, Array]:
+    """Return the events that put an item in a store at once, and those that wait for room."""
+    events = history.events
+    is_store = np.array([each.role == "store" for each in history.trace.resources], bool)
+    puts, waiting = (rows[is_store[events.arg[rows]]] for rows in map(events.of, (k.PUT, k.WAIT)))
+    return puts, waiting[asked(history, waiting) > 0]
+
+
+@derived
+def _serving(history: History) -> Array:
+    """Return a mask, by actor, of those who ever work, or take or wait for anything but room."""
+    kinds = k.WORK, k.ACQUIRE, k.GET, k.WAIT, k.JOIN, k.RECEIVE, k.WAIT_RECEIVE, k.CASE_RECEIVE
+    return _counts(history, history.events.of(*kinds)) > _counts(history, _store_puts(history)[1])
+
+
+def _rosters(history: History) -> Array:
+    """Return a mask, by actor, of the tasklets that change capacities, and otherwise only sleep."""
+    mask: Array = doers(history, k.CAPACITY, k.WORKERS) & ~_serving(history)
+    return mask
+
+
+@derived
 def sources(history: History) -> Array:
-    """Return a mask, by actor, of the tasklets that spawn or send, and otherwise only sleep.
+    """Return a mask, by actor, of the tasklets that spawn, send or put, and otherwise only sleep.
 
     One that sleeps and delivers once is a job, and the sleep is the time that it takes. So is an
     arrival that sleeps, which has no load to pace, and so is any call in a pool.
     """
     made = _counts(history, history.events.of(k.SPAWN, k.SEND, k.WAIT_SEND, k.CASE_SEND, k.ARM))
     made += _counts(history, demands(history).sent)
-    serves = doers(
-        history, k.WORK, k.ACQUIRE, k.WAIT, k.JOIN, k.RECEIVE, k.WAIT_RECEIVE, k.CASE_RECEIVE
-    )
-    serves |= history.on_dispatcher("calls")
+    made += _counts(history, np.concatenate(_store_puts(history)))
+    serves = _serving(history) | history.on_dispatcher("calls")
     serves |= doers(history, k.SLEEP) & (history.is_arrival | (made == 1))
     mask: Array = (made > 0) & ~serves & ~history.is_agent
     mask[0] = False
@@ -127,6 +148,7 @@ def _tasklets(history: History) -> Jobs:
 
     arrived = spans.firsts(history.end, READY, RUNNING, BLOCKED)
     no_job = history.is_agent | history.is_daemon | history.is_main | sources(history)
+    no_job |= _rosters(history)
     actor = where((arrived < history.end) & ~no_job & ~latecomers(history))
     actor = actor[np.argsort(arrived[actor], kind="stable")]
     since = np.full(len(arrived), history.end, np.int32)
