@@ -8,7 +8,7 @@ import numpy as np
 from ...trace import kinds as k
 from ...trace.places import is_users
 from .arrays import Array, among, keyed, pick, where
-from .errands import Pieces, critical_paths, errands, own_time
+from .errands import Pieces, critical_paths, errands, own_time, server_queues
 from .groups import actor_groups
 from .history import History, derived
 from .jobs import contended, jobs
@@ -92,9 +92,15 @@ def _calling(history: History, rows: Array) -> Array:
     return _sources_of(history, sites)
 
 
-def calls_of(history: History, rows: Array) -> Array:
-    """Return the library's call that is the cause of each span's wait, or "" if none is."""
-    return pick(np.array(_calls(history), object), _calling(history, rows), "")
+@derived
+def _calling_by_span(history: History) -> Array:
+    return _calling(history, np.arange(len(history.spans.state), dtype=np.int32))
+
+
+def call_of(history: History, span: int) -> str:
+    """Return the library's call that is the cause of a span's wait, or "" if none is."""
+    source = _calling_by_span(history)[span] if any(_calls(history)) else -1
+    return _calls(history)[source] if source >= 0 else ""
 
 
 @derived
@@ -142,6 +148,7 @@ def delays(history: History) -> Delays:
     users = np.array([is_users(source.file) for source in history.trace.sources], bool)
     library[daemons] = pick(users, _sources_of(history, sites_of_waits(history, rows[daemons])), 0)
     queueing = queues[rows] | library | (serves[rows] & (state == READY))
+    queueing |= server_queues(history, rows) >= 0
     counted = queueing | (serves[rows] & among(state, BLOCKED, PARKED))
     counted &= ~history.is_agent[spans.actor[rows]]
     rows, queueing = rows[counted], queueing[counted]
@@ -191,7 +198,8 @@ def causes(history: History) -> tuple[Array, list[str]]:
         cause[at] = np.array(found, np.int32)[which]
 
     resource, begin = resources_of(history, rows), spans.begin[rows]
-    source = _calling(history, rows)
+    source, queue = _calling(history, rows), server_queues(history, rows)
+    resource = np.where(queue >= 0, queue, resource)  # and not whatever brings the answer
     name(source >= 0, source, _calls(history))
     name(resource >= 0, resource, [*map(without_repeat, history.resource_names)])
     dispatchers = [each.name for each in history.trace.dispatchers]

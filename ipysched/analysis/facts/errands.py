@@ -29,6 +29,7 @@ class Errands(Columns):
     helper: Array
     since: Array
     until: Array
+    value: Array  # the row of `transfers` that it handed to a server, or -1 for a relative
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def _by_relatives(history: History, rows: Array, waker: Array) -> Errands:
     )
     since = np.maximum(begin, spans.firsts(history.end, READY, RUNNING, BLOCKED)[helper])
     until = np.minimum(spans.finish[rows], history.ended[helper])
-    found = Errands(rows, helper, since, until)
+    found = Errands(rows, helper, since, until, np.full(len(rows), -1, np.int32))
     return found.only(related & (owner[helper] == owner[actor]) & (helper != actor))
 
 
@@ -75,7 +76,7 @@ def _by_servers(history: History, rows: Array, waker: Array) -> Errands:
     # A thread's answer reaches a task by way of a callback on its loop.
     relayed = (history.is_daemon & history.on_dispatcher("loop"))[waker]
     answered = (waker == server) | relayed | (finish == history.end)
-    found = Errands(rows, server, np.maximum(spans.begin[rows], taken), finish)
+    found = Errands(rows, server, np.maximum(spans.begin[rows], taken), finish, last)
     return found.only(answered & (time[np.minimum(done, history.ended[server])] >= time[finish]))
 
 
@@ -88,7 +89,7 @@ def errands(history: History) -> Errands:
     lasts = time[spans.finish[rows]] > time[spans.begin[rows]]
     rows = rows[lasts & (owners(history)[spans.actor[rows]] > 0)]
     if not len(rows):
-        return Errands(rows, rows, rows, rows)
+        return Errands(rows, rows, rows, rows, rows)
     waker = pick(history.events.actor, spans.finish[rows], 0)
     near = _by_relatives(history, rows, waker)
     rest = ~np.isin(rows, near.span) & ~among(history.events.kind[spans.begin[rows]], k.JOIN)
@@ -101,6 +102,18 @@ def errand_of(history: History, rows: Array) -> Array:
     helped = errands(history).span
     at = np.searchsorted(helped, rows)
     return np.where(pick(helped, at, -1) == rows, at, -1)
+
+
+def server_queues(history: History, rows: Array) -> Array:
+    """Return the channel at which each span queues for a server that will answer it, or -1.
+
+    Either it waits to send, or it has sent, and its value lies in the buffer.
+    """
+    values, handed = transfers(history), errands(history).value
+    buffered = pick(values.via, pick(handed, errand_of(history, rows), -1), -1)
+    begin = history.spans.begin[rows]
+    sending = np.isin(begin, values.sent[handed[handed >= 0]])
+    return np.where(sending, history.events.arg[begin], buffered)
 
 
 def _overlap(history: History, enter: Array, leave: Array, first: Array, stop: Array) -> Array:

@@ -26,6 +26,7 @@ from .events import decode
 from .spans import ENDED, TAKEN_AWAY, Slices, Spans, slices_of, spans_of
 
 Result = TypeVar("Result")
+_IS_DONE_TO = np.array([kind.done_to for kind in k.TABLE])
 
 
 class History:
@@ -94,7 +95,7 @@ class History:
         """Return the tasklet or agent that each of these events is about."""
         events = self.events
         kind, arg = events.kind.take(rows), events.arg.take(rows)
-        subject = np.where(among(kind, *k.having(done_to=True)), arg, events.actor.take(rows))
+        subject = np.where(_IS_DONE_TO.take(kind), arg, events.actor.take(rows))
         changed, queued = kind == k.PRIORITY, among(kind, k.POST, *TAKEN_AWAY)
         subject[changed] = arg[changed] >> 4
         subject[queued] = self.route_agent[arg[queued]]

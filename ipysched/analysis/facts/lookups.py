@@ -7,7 +7,7 @@ from ...trace.places import describe_place, source_line
 from ...trace.trace import place_at
 from .arrays import Array, grouped, where
 from .claims import Period, Wait, Was
-from .delays import calls_of
+from .delays import call_of
 from .history import History, derived
 from .moves import move_before
 from .spans import BLOCKED, PARKED, STATES
@@ -128,7 +128,7 @@ def site_text(history: History, site: int) -> str:
 def waits_of(history: History, span: int) -> tuple[Wait, ...]:
     if other := joined(history, span):
         return (Wait("join", history.names[other]),)
-    if call := calls_of(history, np.array([span]))[0]:
+    if call := call_of(history, span):
         return (Wait("call", call),)
     if history.spans.state[span] != BLOCKED:
         return ()

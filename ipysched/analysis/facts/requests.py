@@ -52,7 +52,18 @@ def _servers(history: History, owner: Array) -> Array:
     pairs = np.unique(keyed(receiver[served], sender[served]))
     server, client = pairs >> 32, pairs & 0xFFFFFFFF
     is_popular = np.bincount(server, minlength=len(owner)) > FEW_JOBS
-    return np.bincount(server[~is_popular[client]], minlength=len(owner)) > FEW_JOBS
+    server, client = server[~is_popular[client]], client[~is_popular[client]]
+    return (np.bincount(server, minlength=len(owner)) > FEW_JOBS) | _crews(history, server, client)
+
+
+def _crews(history: History, server: Array, client: Array) -> Array:
+    """Return a mask, by actor, of the groups that share many clients out among a few members."""
+    group, names = actor_groups(history)
+    others = group[server] != group[client]
+    served = np.unique(keyed(group[server[others]], client[others])) >> 32
+    clients, members = (np.bincount(each, minlength=len(names)) for each in (served, group))
+    mask: Array = ((clients > FEW_JOBS) & (clients > 2 * members))[group] & ~history.is_arrival
+    return mask
 
 
 @derived

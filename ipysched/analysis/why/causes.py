@@ -7,7 +7,7 @@ import numpy as np
 from ...trace import kinds as k
 from ..facts.arrays import Array, among, where
 from ..facts.claims import LoopHeld, Woke
-from ..facts.delays import calls_of
+from ..facts.delays import call_of
 from ..facts.history import History, derived
 from ..facts.lookups import joined
 from ..facts.messages import demands
@@ -100,7 +100,7 @@ def _woke(history: History, event: int, earlier: bool) -> tuple[Woke, int]:
             cause = "return"
         elif kind.argument == "resource" and any(resource == arg for resource, _ in cases):
             cause, via = kind.name, history.resource_names[arg]
-            if calls_of(history, np.array([rest]))[0]:  # the library's own, which has no name
+            if call_of(history, rest):  # the library's own, which has no name
                 cause, via = "other", None
         elif (other := joined(history, rest)) and (
             history.ended[other] == deed

@@ -13,7 +13,7 @@ from ..facts import claims as c
 from ..facts.arrays import Array, among, keyed, where
 from ..facts.claims import SHOWN, Claim
 from ..facts.delays import causes, delay_of, in_library, sites_of_waits
-from ..facts.errands import critical_paths, errand_of, errands
+from ..facts.errands import critical_paths, errand_of, errands, server_queues
 from ..facts.history import History, derived
 from ..facts.jobs import PARTS, jobs, span_parts
 from ..facts.levels import capacities
@@ -122,7 +122,8 @@ def _through(history: History, actor: int, own: Array) -> Iterator[Claim]:
     path = critical_paths(history, np.array([actor], np.int32), *life)
     delay = delay_of(history, path.span)
     waited = path.only(delay >= 0)
-    if not ((spans.actor[waited.span] != actor) | in_library(history, waited.span)).any():
+    hidden = in_library(history, waited.span) | (server_queues(history, waited.span) >= 0)
+    if not (hidden | (spans.actor[waited.span] != actor)).any():
         return
     (cause, names), sites = causes(history), sites_of_waits(history, waited.span)
     totals: Counter[tuple[str, int]] = Counter()
@@ -379,5 +380,7 @@ def _longest(
 ) -> tuple[int, int, int]:
     """Return which interval has most of a stretch of events, and the part of it that it has."""
     enter, leave = np.maximum(enter, first), np.minimum(leave, stop)
-    row = int(np.lexsort([leave - enter, leave == history.end, lasted(history, enter, leave)])[-1])
+    lengths = lasted(history, enter, leave)
+    tied = where(lengths == lengths.max())  # a long wait spans many holds, too many to sort
+    row = int(tied[np.lexsort([(leave - enter)[tied], leave[tied] == history.end])[-1]])
     return row, int(enter[row]), int(leave[row])
