@@ -199,7 +199,7 @@ class Scheduler:
         driver.leave(engine)
         if replayer is not None:
             until, steps = replayer.bounds(engine, until, steps)
-        driver.drive(engine, until, steps, seconds)
+        driver.drive(engine, until, steps, seconds, ends_spares=engine.choices is None)
         if replayer is not None:
             replayer.review(engine)
         failure = engine.take_failure()
@@ -209,9 +209,6 @@ class Scheduler:
             finally:
                 del failure
         assert engine.stop is not None
-        is_over = engine.stop.status != "paused" or engine.stop.cause == "until"
-        if is_over and engine.host.world is not None and engine.choices is None:
-            engine.host.world.end_spares()
         return engine.stop.status, engine.stop.reason
 
     def snapshot(self) -> Run:

@@ -221,8 +221,12 @@ def drive(
     until: float | None = None,
     steps: int | None = None,
     seconds: float | None = None,
+    ends_spares: bool = False,
 ) -> None:
-    """Run until it stops. `engine.stop` then says why, and `engine.failure` holds any exception."""
+    """Run until it stops. `engine.stop` then says why, and `engine.failure` holds any exception.
+
+    With `ends_spares`, a run that is over takes libraries' idle threads with it.
+    """
     engine.check_idle()
     if engine.closed:
         raise RuntimeError("this scheduler has been closed: call run() inside its `with` block")
@@ -240,18 +244,21 @@ def drive(
         watch = engine.choices and engine.choices.watch
         with _driving(engine), watch.running() if watch else nullcontext():
             engine.host.enter(lifecycle.first_actor(engine))
-    _conclude(engine, last_tick, before)
+    _conclude(engine, last_tick, before, ends_spares)
 
 
-def _conclude(engine: Engine, last_tick: int, before: tuple[int, float]) -> None:
+def _conclude(engine: Engine, last_tick: int, before: tuple[int, float], ends_spares: bool) -> None:
     stop = engine.stop
     assert stop is not None
     if engine.failure is not None and stop.cause == "error":
         engine.failure.add_note(f"Raised {stop.facts[0]}, at time {stop.facts[2]}.")
+    nothing_new = engine.steps == before[0] and engine.clock.now == engine.host.began_at
+    end = before[1] if nothing_new else engine.clock.now
+    is_over = engine.failure is None and (stop.status != "paused" or stop.cause == "until")
+    if ends_spares and is_over and engine.host.world is not None:
+        engine.host.world.end_spares()
     if stop.status in ("finished", "blocked") and not engine.wall:
         # What comes next is dated at `until`, but the run keeps the time of its end.
-        nothing_new = engine.steps == before[0] and engine.clock.now == engine.host.began_at
-        end = before[1] if nothing_new else engine.clock.now
         if last_tick != NEVER:
             engine.move_to(last_tick)
         engine.host.end = len(engine.recorder), end

@@ -205,10 +205,13 @@ def _excuse(task: Task) -> None:
     task.weight, task.parked = 0, True
 
 
-def begin_without(task: Task) -> None:
-    """The model is made. It is a model of daemons if the run waits for no other task than this."""
+def begin_without(task: Task, is_spent: bool) -> None:
+    """The model is made. It is a model of daemons if the run waits for no other task than this.
+
+    One that `is_spent` is not, since its daemons have nothing left to do.
+    """
     engine = task.engine
-    engine.patience.began_alone = engine.roster.awaited == task.weight
+    engine.patience.began_alone = engine.roster.awaited == task.weight and not is_spent
 
 
 # Real time.

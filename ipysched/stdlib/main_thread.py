@@ -110,7 +110,7 @@ class MainThread:
     def _made(self) -> None:
         if self.makes_model:
             self.makes_model = False
-            api.begin_without(self.task)
+            api.begin_without(self.task, self.engine.host.world.only_spares_move())
         if self.engine.choices is not None and self.engine.choices.watch:
             self.engine.choices.watch.unfollow()
 

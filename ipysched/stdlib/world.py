@@ -108,6 +108,16 @@ class World:
             if task.waiting.word & kinds.MASK == kinds.WAIT_RECEIVE
         ]
 
+    def only_spares_move(self) -> bool:
+        """Say whether the only daemons that will move by themselves are spares, which time out."""
+        moving = {
+            task
+            for task in self.engine.roster.tasks
+            if not task.weight
+            if task.due is not None or (task.waiting is None and not task.parked)
+        }
+        return bool(moving) and moving == {*self._spares()}
+
     def end_spares(self) -> None:
         """The run is over for now. Their library would give them work from outside it, in vain."""
         for task in self._spares():

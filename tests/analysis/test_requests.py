@@ -257,3 +257,64 @@ def test_a_heartbeat_is_not_the_slowest_request():
         beating.cancel()
 
     assert run_model(lambda: spawn(main)).waits["tail"].tolist() == [19 / 20]
+
+
+@pytest.mark.parametrize("start", [spawn, lambda main: asyncio.run(main())])
+def test_a_librarys_idle_threads_do_not_prolong_a_run_that_has_an_until(start):
+    anyio = pytest.importorskip("anyio")
+
+    async def handle():
+        await anyio.to_thread.run_sync(time.sleep, 1)
+
+    async def main():
+        await asyncio.gather(*(handle() for _ in range(4)))
+
+    table = compare(lambda: start(main), until=100, seeds=1).table
+    assert (table.end.item(), table.throughput.item()) == (1, 4)
+
+
+@pytest.mark.parametrize("capacity", [0, 99])
+def test_the_time_until_a_server_takes_a_request_is_a_wait_for_its_channel(capacity):
+    def model():
+        def server():
+            for reply in desk:
+                sleep(1)
+                reply.send()
+
+        def client():
+            reply = Channel()
+            desk.send(reply)
+            reply.receive()
+
+        desk = Channel("desk", capacity=capacity)
+        spawn(server, daemon=True)
+        for _ in range(4):
+            spawn(client)
+
+    run = run_model(model)
+    assert run.jobs.wait.tolist() == [0, 1, 2, 3]
+    assert run.waits[["cause", "total"]].values.tolist() == [["desk", 6]]
+
+
+def test_workers_that_share_many_requests_are_no_requests_however_few_each_serves():
+    async def worker(orders):
+        while answer := await orders.get():
+            await asyncio.sleep(1)
+            answer.set_result(None)
+
+    async def handle(orders):
+        orders.put_nowait(answer := asyncio.get_running_loop().create_future())
+        await answer
+
+    async def main():
+        orders = asyncio.Queue()
+        workers = [asyncio.create_task(worker(orders)) for _ in range(4)]
+        await asyncio.gather(*(handle(orders) for _ in range(20)))
+        for _ in workers:
+            orders.put_nowait(None)
+        await asyncio.gather(*workers)
+
+    run = run_model(lambda: spawn(main))
+    assert run.groups.requests.to_dict() == {"main": 0, "worker": 0, "handle": 20}
+    assert run.groups.loc["handle", ["latency", "mean_wait"]].tolist() == [3, 2]
+    assert "4 waiting for orders" in run.why("handle#20")
