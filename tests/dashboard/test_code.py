@@ -1,5 +1,6 @@
 """The code panel, the panels that a run needs, and the projector, in a saved page."""
 
+import queue
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -251,3 +252,14 @@ def test_a_name_in_the_statistics_leads_to_the_lane_behind_its_figure(show):
     page = show(run_of(crowd))
     region(page, "Statistics").get_by_role("link", name="all").click()
     assert page.get_by_label("Filter by name").input_value() == "T199"
+
+
+def test_a_real_programs_queue_has_no_preference_or_balance(show):
+    def model():
+        orders = queue.Queue()
+        threading.Thread(target=orders.get).start()
+        orders.put("soup")
+
+    card = region(show(run_of(model)), "Channels")
+    expect(card).to_contain_text("ordersqueue")
+    expect(card).not_to_contain_text("balance")

@@ -89,9 +89,10 @@ function channel({ run, state }, index) {
   const values = state.buffered.get(index) ?? [];
   const value = (/** @type {number} */ row) => chip(texts[buffered.text[row]] ?? "…", "value");
   const balance = senders.length - receivers.length;
+  const closed = isOn(run, state, index) && el("span", "tag", ["closed"]);
   const facts = [
     muted(PREFERENCES[preferences.text[state.preferences.get(index) ?? -1] ?? preference]),
-    isOn(run, state, index) && el("span", "tag", ["closed"]),
+    closed,
     el(
       "span",
       "balance",
@@ -103,7 +104,7 @@ function channel({ run, state }, index) {
   ];
   const bound = size ? ` of ${whole(size)}` : "";
   const after = el("span", "quota", [whole(values.length) + bound]);
-  return card(name, facts, [
+  return card(name, run.isReal ? [muted("queue"), closed] : facts, [
     buffers && queue("buffer", values, value, { total: 0, empty: "empty", after }),
     senders.length > 0 && queue("senders", senders, waiter),
     receivers.length > 0 && queue("receivers", receivers, waiter),
