@@ -14,6 +14,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.ticker import ScalarFormatter
 from numpy import asarray
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
@@ -82,6 +83,11 @@ def dress(ax: Axes, palette: Palette, across: str, up: str = "") -> None:
     ax.tick_params("x", colors=palette.muted, labelsize=FONT, length=3)
     ax.tick_params("y", colors=palette.muted if up else palette.text, labelsize=FONT, length=0)
     ax.grid(axis="y" if up else "x", color=palette.grid, linewidth=0.8)
+    for axis in ax.xaxis, ax.yaxis:
+        # A factor or an offset in the corner is easily missed, and the legend would cover it.
+        if isinstance(numbers := axis.get_major_formatter(), ScalarFormatter):
+            numbers.set_useOffset(False)
+            numbers.set_powerlimits((-10, 15))
     ax.set_axisbelow(True)
     ax.set_xlabel(across, color=palette.muted, fontsize=FONT)
     ax.set_ylabel(up, color=palette.muted, fontsize=FONT)

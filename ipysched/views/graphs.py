@@ -10,6 +10,8 @@ Point = tuple[float, float]
 
 ROW = 0.55  # inches from one node of a layer to the next
 WIDEST = 9  # inches
+BENDS = (0, 0.2, -0.2, 0.35, -0.35, 0.5, -0.5)  # that an edge tries in turn, as matplotlib's `rad`
+CLEARANCE = 0.22  # inches from the middle line of a node to an edge that passes it
 
 
 class Graph(Generic[Node]):
@@ -88,6 +90,26 @@ def layout(graph: Graph[Node], gap: float) -> dict[Node, Point]:
         places |= {node: (x - middle, y - min(ys) + top) for node, (x, y) in own.items()}
         top += max(ys) - min(ys) + ROW * 1.2
     return places
+
+
+def along(start: Point, end: Point, bend: float, share: float) -> Point:
+    """Return the point that is some share of the way along an edge."""
+    (x0, y0), (x1, y1), aside = start, end, 2 * bend * share * (1 - share)
+    return x0 + share * (x1 - x0) - aside * (y1 - y0), y0 + share * (y1 - y0) + aside * (x1 - x0)
+
+
+def bend_round(start: Point, end: Point, widths: dict[Point, float]) -> float:
+    """Return the least bend with which an edge misses the other nodes, or else the most of them."""
+
+    def crossed(bend: float) -> int:
+        points = [along(start, end, bend, step / 40) for step in range(40)]
+        return sum(
+            any(abs(x - at[0]) < width / 2 and abs(y - at[1]) < CLEARANCE for x, y in points)
+            for at, width in widths.items()
+            if at not in (start, end)
+        )
+
+    return min(BENDS, key=crossed) if crossed(0) else 0
 
 
 def _in_layers(graph: Graph[Node], gap: float) -> dict[Node, Point]:

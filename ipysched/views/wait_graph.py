@@ -16,7 +16,7 @@ from ..kernel.checks import count_of
 from ..trace import kinds as k
 from ..trace.text import clock_text
 from .figure import AS_TYPED, FONT, WIDTH, Size, dress, key, label, say_empty, tag
-from .graphs import Graph, layout
+from .graphs import Graph, along, bend_round, layout
 from .lanes import lanes_of
 from .palette import LIGHT, Palette
 
@@ -132,25 +132,30 @@ def draw_waits(
         colour = palette.states["running"] if node.is_actor else palette.muted
         colour = palette.alert if node in reach[node] else colour
         tags[node] = tag(ax, palette, place, label(node.name, 20), colour, rounded=node.is_actor)
+    widths = {place: len(label(node.name, 20)) * LETTER + 0.3 for node, place in places.items()}
+    shown = [*places.values()]
     for start, ends in graph.after.items():
         for end, words in ends.items():
-            in_cycle, bent = start in reach[end], start in graph.after[end]
+            in_cycle, goes_back = start in reach[end], start in graph.after[end]
+            bend = 0.5 if goes_back else bend_round(places[start], places[end], widths)
             colour = palette.alert if in_cycle else palette.muted
             look = {
                 "arrowstyle": "-|>", "color": colour, "linewidth": 1.8 if in_cycle else 1,
                 "patchA": tags[start].get_bbox_patch(), "patchB": tags[end].get_bbox_patch(),
-                "connectionstyle": f"arc3,rad={0.5 * bent}",
+                "connectionstyle": f"arc3,rad={bend}",
             }  # fmt: skip
             ax.annotate("", places[end], places[start], arrowprops=look, zorder=6)
-            (x0, y0), (x1, y1) = places[start], places[end]
-            middle = (x0 + x1) / 2 - bent * (y1 - y0) / 4, (y0 + y1) / 2 + bent * (x1 - x0) / 4
+            # Half-way, an edge that goes round a node meets the words of that node's own edges.
+            share = 0.75 if bend and not goes_back else 0.5
+            middle = along(places[start], places[end], bend, share)
+            shown.append(along(places[start], places[end], bend, 0.5))
             behind = {"facecolor": palette.background, "linewidth": 0, "pad": 1}
             ax.text(
                 *middle, words, color=colour, fontsize=FONT - 1, ha="center", va="center",
                 bbox=behind, zorder=7, **AS_TYPED,
             )  # fmt: skip
 
-    xs, ys = zip(*places.values(), strict=True)
+    xs, ys = zip(*shown, strict=True)
     margin = max(longest * LETTER / 2 + 0.3, 2 - (max(xs) - min(xs)) / 2)
     ax.set(xlim=(min(xs) - margin, max(xs) + margin), ylim=(max(ys) + 0.3, min(ys) - 0.3))
     if legend and any(node in reach[node] for node in reach):

@@ -10,9 +10,22 @@ from dashboard.models import overload, philosophers, preference, run_of
 from figures.conftest import AWKWARD, ping_pong_run
 from figures.test_plots import axes_of, legend_of
 from matplotlib.colors import to_hex
+from matplotlib.path import Path
 from matplotlib.text import Annotation
 
-from ipysched import Agent, Channel, Lock, Mlfq, Semaphore, periodic, sleep, spawn, work
+from ipysched import (
+    Agent,
+    Channel,
+    Lock,
+    Mlfq,
+    RWLock,
+    Semaphore,
+    periodic,
+    record,
+    sleep,
+    spawn,
+    work,
+)
 from ipysched.stackless.notebook import recent_run
 from ipysched.views.palette import DARKEN, LIGHT
 
@@ -230,3 +243,42 @@ def test_a_stackless_program_that_never_sleeps_is_drawn_over_its_turns():
         stackless.tasklet(stackless.schedule)()
     stackless.run()
     assert axes_of(recent_run()).get_xlabel() == "step"
+
+
+def test_no_arrow_of_the_waits_runs_through_a_third_node():
+    def model():
+        def reader():
+            with table.read:
+                sleep(1)
+                log.acquire()
+
+        def writer():
+            with log:
+                table.write.acquire()
+
+        table, log = RWLock(name="table"), Lock("log")
+        spawn(reader), spawn(reader), spawn(writer)
+
+    figure = run_of(model).plot("waits")
+    figure._repr_png_()
+    texts = figure.axes[0].texts
+    nodes = [text for text in texts if text.get_text() in ("table", "log", "writer", "reader")]
+    for arrow in (text for text in texts if isinstance(text, Annotation)):
+        patch = arrow.arrow_patch
+        path = Path(patch.get_path().to_polygons(patch.get_transform(), closed_only=False)[0])
+        for node in nodes:
+            if node.get_position() not in (arrow.xy, arrow.xyann):
+                assert not path.intersects_bbox(node.get_window_extent(), filled=False)
+
+
+def test_an_axis_shows_whole_figures_with_no_factor_or_offset():
+    def model():
+        record("bytes", 1e6)
+        sleep(5)
+        record("bytes", 3e6)
+
+    figure = run_of(lambda: spawn(model, at=864_000)).plot("records", between=(864_000, 864_005))
+    figure._repr_png_()
+    (ax,) = figure.axes
+    assert "864002" in [label.get_text() for label in ax.get_xticklabels()]
+    assert "2000000" in rows_of(ax)
