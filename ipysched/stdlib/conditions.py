@@ -191,7 +191,7 @@ def _flagging(kind: int) -> Any:
 @simulate(Event, "is_set")
 def is_set(engine: Engine, real: Any, event: Any) -> Any:
     if _getframe(2).f_globals is not vars(threading):
-        before(engine.current, event)
+        before(engine.current, event, changes=False)
         if not real(event):
             poll(world_of(engine), open_gate(engine, event, event._cond, "event"))
     return real(event)

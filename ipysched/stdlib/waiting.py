@@ -26,14 +26,16 @@ def watch_of(engine: Engine) -> Any:
     return engine.choices and engine.choices.watch
 
 
-def before(me: Any, thing: Any, held: Callable[[], bool] | None = None) -> None:
+def before(
+    me: Any, thing: Any, held: Callable[[], bool] | None = None, changes: bool = True
+) -> None:
     """Begin an operation on something that threads share. `explore` may switch here.
 
     While `held()`, the operation could only wait, with no timeout.
     """
     if me.id and not me.is_async:
         if watch := watch_of(me.engine):
-            watch.operation(me, thing, held)
+            watch.operation(me, thing, held, changes)
         else:
             me.before_call(ANYONE)
 

@@ -7,6 +7,7 @@ import math
 import os
 import queue
 import random
+import re
 import runpy
 import subprocess
 import sys
@@ -259,6 +260,103 @@ def test_starvation_fails_the_polite_and_not_peterson():
     assert explore(polite).exhausted
     assert "livelock" in kinds(explore(polite, starvation=True).failure)
     assert explore(book.MODELS["Peterson"][0], starvation=True).exhausted
+
+
+def _keep_going():
+    while True:
+        time.sleep(1)
+
+
+def _spin_for(event):
+    while True:
+        while not event.is_set():
+            time.sleep(1)
+
+
+def _wait_for(event):
+    def enter():
+        event.wait()
+
+    while True:
+        enter()
+
+
+@pytest.mark.parametrize("victim", [_spin_for, _wait_for])
+def test_a_thread_that_never_once_gets_round_starves(victim):
+    def model():
+        start(_keep_going, partial(victim, threading.Event()))
+
+    found = explore(model, endless=True, starvation=True)
+    assert re.match(r"Livelock: Thread-2 .* can starve, .* while Thread-1 ", found.explanation)
+    assert replayed(model, found).reason == found.failure.reason
+
+
+def _time_out_on(event):
+    while not event.wait(1):
+        pass
+
+
+@pytest.mark.parametrize("poll", [_spin_for, _time_out_on])
+def test_threads_that_only_poll_an_event_are_a_spinning_deadlock(poll):
+    def model():
+        start(*[partial(poll, threading.Event())] * 2)
+
+    assert "livelock" in kinds(explore(model, endless=True).failure)
+
+
+def test_a_task_starves_though_others_on_its_loop_go_round():
+    async def take(lock):
+        while True:
+            async with lock:
+                await asyncio.sleep(1)
+
+    async def hog(lock):
+        await lock.acquire()
+        while True:
+            await asyncio.sleep(1)
+
+    def search(first):
+        async def main():
+            lock = asyncio.Lock()
+            await asyncio.gather(first(lock), take(lock))
+
+        return explore(lambda: asyncio.run(main()), endless=True, starvation=True, slack=0)
+
+    assert re.match(r"Livelock: take .* can starve", search(hog).explanation)
+    assert search(take).exhausted
+
+
+def test_endless_peterson_starves_nobody_and_a_spin_lock_does():
+    def spin_lock():
+        lock = threading.Lock()
+
+        def take():
+            while True:
+                while not lock.acquire(blocking=False):
+                    pass
+                lock.release()
+
+        start(take, take)
+
+    def peterson():
+        wants, turn = [False, False], 0
+
+        def take(me):
+            nonlocal turn
+            while True:
+                wants[me], turn = True, 1 - me
+                while wants[1 - me] and turn != me:
+                    pass
+                wants[me] = False
+
+        threads = [threading.Thread(target=take, args=[me]) for me in (0, 1)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+
+    assert explore(peterson, endless=True, starvation=True).exhausted
+    assert "can starve" in explore(spin_lock, endless=True, starvation=True).explanation
 
 
 def test_a_writer_who_never_gets_in():

@@ -24,9 +24,8 @@ class Cycle:
 
     def only_spins(self) -> bool:
         """Say whether all that happens is that some wait in loops."""
-        laps = {kind for edge in self.edges for kind in edge.laps}
-        is_busy = "endless" in laps or any(edge.is_busy for edge in self.edges)
-        return "while" in laps and not is_busy
+        is_busy = any(edge.advancing or edge.busy for edge in self.edges)
+        return any(edge.waits_in_loop for edge in self.edges) and not is_busy
 
     def is_fair(self) -> bool:
         """Say whether it can repeat while all who could always go on do so, and the clock too."""
@@ -123,15 +122,16 @@ def starvation(graph: Graph, is_endless: bool) -> Cycle | None:
     if not is_endless:
         return next(_fair(cycles_of(graph)), None)
     edges = [edge for node in graph.nodes for edge in node.exits]
-    for actor in graph.bits.values():
-        # To get somewhere is to go round a loop that has no exit, or failing that, to do anything.
-        own = [edge for edge in edges if edge.actor == actor]
-        progress = {edge for edge in own if "endless" in edge.laps} or {
-            edge for edge in own if edge.is_busy
+    for actor in sorted({actor for node in graph.nodes for actor in node.loops}):
+        # To get somewhere is to go round its loop with no exit, or if it has none, to do anything.
+        has_endless = any("endless" in node.loops.get(actor, ()) for node in graph.nodes)
+        progress = {
+            edge for edge in edges if actor in (edge.advancing if has_endless else edge.busy)
         }
         leads_to_progress = _ancestors({edge.source for edge in progress})
         for cycle in _fair(cycles_of(graph, lambda edge, out=progress: edge not in out)):  # type: ignore[misc]
-            if cycle.nodes[0] in leads_to_progress:
+            # One that has ended does not starve, nor one that only waits for the others to end.
+            if cycle.nodes[0] in leads_to_progress or cycle.nodes[0].loops.get(actor):
                 return cycle
     return None
 

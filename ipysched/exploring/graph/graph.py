@@ -71,6 +71,8 @@ class Node:
         self.spins: list[Move] = []  # in which time passes; they are tried only if all else spins
         self.has_timer = False
         self.may_exit = False  # only daemon threads are left
+        # Where starvation is looked for: by an actor's id, the kinds of loop in which it stands.
+        self.loops: dict[int, set[str]] = {}
 
     def path(self) -> list[Edge]:
         edges, edge = [], self.entry
@@ -102,8 +104,9 @@ class Edge:
         self.is_barrier = False  # after it, nobody could go on until time had passed
         self.passes_time = False
         self.is_delay = False  # it uses up slack
-        self.laps: set[str] = set()  # the kinds of loop that it goes round
-        self.is_busy = False  # it changes a variable, or sends something
+        self.waits_in_loop = False  # it goes round a loop that has an exit, and is no `for`
+        self.advancing: set[int] = set()  # the ids of those that go round a loop with no exit
+        self.busy: set[int] = set()  # and of those that change a variable, or send something
 
 
 class Graph:
@@ -222,7 +225,7 @@ class Graph:
                 self.try_actors(source, source.free)
             elif not before & actor and key in edge.touches:
                 is_rival = keeps_sites or (is_next and bool(before & source.free))
-                self._compare(edge, key, writes, site if is_rival else -1, locks, before)
+                self._compare(edge, key, writes, site if is_rival else 0, locks, before)
             if before & (actor | edge.woke):
                 before |= actor | edge.joined
                 site, is_next = site * keeps_sites, False
@@ -235,7 +238,7 @@ class Graph:
     def _compare(
         self, edge: Edge, key: Key, writes: bool, site: int, locks: Locks, before: Actors
     ) -> None:
-        """`site` is -1 unless the later access could have been made instead of the step."""
+        """`site` is 0 unless the later access could have been made instead of the step."""
         for touch in edge.touches[key]:
             if not (writes or touch.writes) or locks & touch.locks:
                 continue
@@ -244,8 +247,9 @@ class Graph:
                     self._learn_race(key, touch.site)
                 continue
             self._try_one_of(edge.source, before)
-            if site >= 0:
-                self._learn_race(key, touch.site, site)
+            # The later access may be made only because of what the step did first. It can then
+            # never be made instead of the whole step, so the step has to be split in any case.
+            self._learn_race(key, touch.site, site)
 
     def _learn_race(self, key: Key, *sites: int) -> None:
         self.lessons.sites.update(filter(None, sites))

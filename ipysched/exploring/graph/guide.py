@@ -8,6 +8,7 @@ from typing import Any
 from ...trace.places import describe_place
 from ...trace.stops import Stop
 from ...trace.text import error_text
+from ..endless import alive, loops_around
 from ..races.places import EVERYTHING, Places
 from ..states.frames import Incomparable
 from ..states.state import State
@@ -294,6 +295,7 @@ class Guide(Leader):
                 key = name, self.places.key(thing, SHAPE, True)[1]
                 graph.expect(node, {(key, True, 0, NO_LOCKS, each, False)})
         if graph.in_full:
+            node.loops = {each.id: loops_around(each) for each in alive(self.watch.engine)}
             graph.try_actors(node, node.free)
         self._begin(node, bit, ready.get(bit), ())
 
@@ -316,7 +318,10 @@ class Guide(Leader):
             if edge.touches:
                 edge.touches.setdefault(EVERYTHING, set()).add(Touch(False, 0, NO_LOCKS, False))
         edge.passes_time = engine.clock.tick != self.tick
-        edge.is_barrier = edge.passes_time and ran is not engine.outside and not edge.is_delay
+        # Slow code can outlast a short wait, so what follows that may come before earlier steps.
+        slack = engine.choices.slack if engine.choices.is_real_code else 0
+        is_long = engine.clock.tick - self.tick > slack
+        edge.is_barrier = is_long and ran is not engine.outside and not edge.is_delay
         edge.woke = free & ~edge.source.free
 
     def _meet(self, edge: Edge, known: Node, order: list[int]) -> None:
@@ -381,8 +386,8 @@ class Guide(Leader):
         if edge is None or not self.watch.has_races:
             for thing, part, write in touches:
                 key_of(thing, part, write)
-            if edge is not None:
-                edge.is_busy = edge.is_busy or any(touch[2] for touch in touches)
+            if edge is not None and any(write and not is_lock(each) for each, _, write in touches):
+                edge.busy.add(actor.id)
             return
         if self.ran is None:
             self.ran = actor
@@ -396,7 +401,7 @@ class Guide(Leader):
             if is_lock(thing):
                 self.locks = None
             elif write:
-                edge.is_busy = True
+                edge.busy.add(actor.id)
                 if site and at is not None and not actor.weight and actor.thread is not None:
                     self.daemons_sites.add(site)
 
@@ -418,7 +423,9 @@ class Guide(Leader):
     def lap(self, kind: str) -> None:
         self.has_gone_round |= kind != "for"
         if self.edge is not None:
-            self.edge.laps.add(kind)
+            self.edge.waits_in_loop |= kind == "while"
+            if kind == "endless":
+                self.edge.advancing.add(self.watch.engine.current.id)
 
 
 def party_of(actor: Any) -> int:

@@ -149,6 +149,17 @@ def _kind_of_loop(jump: dis.Instruction, instructions: list[dis.Instruction]) ->
 
 
 @lru_cache(maxsize=8192)
+def loops_of(code: CodeType) -> list[tuple[str, range]]:
+    """Return the kind of each loop, and the offsets that it covers."""
+    instructions = [*dis.get_instructions(code)]
+    return [
+        (_kind_of_loop(each, instructions), range(each.argval, each.offset + 1))
+        for each in instructions
+        if (action_of(each) or ("",))[0].endswith("loop")
+    ]
+
+
+@lru_cache(maxsize=8192)
 def instructions_of(code: CodeType) -> dict[int, Instruction]:
     """Return those that matter, by the offset at which a tracer hears of them."""
     instructions = [*dis.get_instructions(code)]

@@ -46,12 +46,14 @@ _ANNOUNCED = {
 # These touch the primitive, and locks that report for themselves.
 _CONTAINED = {
     "Condition": {"wait", "notify", "notify_all"},
-    "Event": {"wait", "set", "clear", "is_set"},
-    "Queue": {"qsize", "empty", "full", "task_done", "join"},
+    "Event": {"set", "clear"},
+    "Queue": {"task_done", "join"},
     "Thread": {"join", "is_alive"},
     "Future": {"result", "exception", "done"},
     "Barrier": {"wait"},
 }
+# These only look at it.
+_LOOKING = {"Event": {"wait", "is_set"}, "Queue": {"qsize", "empty", "full"}}
 
 
 class Join(list[Any]):
@@ -151,6 +153,8 @@ class Calls(Footprints):
             return Join([(owner, SHAPE, True)])
         if name in _ANNOUNCED.get(family, ()):
             return []
+        if name in _LOOKING.get(family, ()):
+            return [(owner, SHAPE, False)]
         return [(owner, SHAPE, True)] if name in _CONTAINED.get(family, ()) else ANYTHING
 
 

@@ -196,10 +196,12 @@ class Watch:
         self._report(me, [(thing, SHAPE, True)])
         self.observer.signal(me)
 
-    def operation(self, me: Any, thing: Any, held: Callable[[], bool] | None) -> None:
+    def operation(
+        self, me: Any, thing: Any, held: Callable[[], bool] | None, changes: bool
+    ) -> None:
         """Offer a switch before an operation on a queue, a semaphore or the like."""
         self.pause(me, thing, held)
-        touches = [(thing, SHAPE, True)]
+        touches = [(thing, SHAPE, changes)]
         if hasattr(type(thing), "_qsize") and hasattr(thing, "queue"):
             touches.append((thing.queue, SHAPE, True))
         self.observer.touch(me, touches)
