@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ..races.places import EVERYTHING, Key
@@ -32,9 +32,11 @@ class Lessons:
     merges: bool = True  # any ready actor is free to go next, so equivalent orders can be merged
     compares: bool = True  # states
     is_timed: bool = False  # the clock is part of a state
+    # So is a queue's count of unfinished tasks, which only grows unless `task_done` is used.
+    counts_tasks: bool = True
 
     def copy(self) -> Lessons:
-        return Lessons({*self.sites}, self.every_site, self.merges, self.compares, self.is_timed)
+        return replace(self, sites={*self.sites})
 
     def __contains__(self, site: object) -> bool:
         return self.every_site or site in self.sites

@@ -10,7 +10,7 @@ from ...trace.stops import Stop
 from ...trace.text import error_text
 from ..races.places import EVERYTHING, Places
 from ..states.frames import Incomparable
-from ..states.state import State
+from ..states.state import State, off_frame_state
 from ..states.walk import TooLarge
 from ..strategies import OF_ACTORS, Follower
 from ..watch.footprints import SHAPE, Touches
@@ -135,6 +135,7 @@ class Guide(Leader):
         self.strayed = ""  # how the same choices have led somewhere else
         self.daemons_sites: set[int] = set()  # at which daemon threads write
         self.last: tuple[Any, int, Any] | None = None  # the last access: file, line and name
+        self.off_frame: dict[int, tuple[Any, ...]] = {}  # see `State`
         self.listens = False
         if not self.path:
             self.opening = self._begin(move.node, 0, None, move.picks).picks
@@ -201,6 +202,7 @@ class Guide(Leader):
 
     def turn(self, running: Any, first: Any) -> None:
         if self.edge is not None or self.depth < len(self.path):
+            self.off_frame[id(self.watch.engine.host.current_stack())] = off_frame_state()
             super().turn(running, first)
         else:
             self.turns += 1
@@ -347,7 +349,8 @@ class Guide(Leader):
                 raise Incomparable("what is outside the program, such as a file")
             if not self.listens or watch.accesses > MOST_ACCESSES:
                 raise Incomparable("what unwatched accesses have done")
-            state = State(watch.engine, self.readers, merges, graph.basis.is_timed)
+            is_timed, counts = graph.basis.is_timed, graph.basis.counts_tasks
+            state = State(watch.engine, self.readers, merges, is_timed, counts, self.off_frame)
             return state.read(running, first, self.places, ((*self.opening,), *self.checks))
         except Exception as error:  # the program's objects may be in any condition
             why = str(error) if type(error) is Incomparable else error_text(error)
@@ -366,6 +369,8 @@ class Guide(Leader):
             self.graph.try_actors(self.edge.source, self.edge.source.free & self.graph.daemons)
         if self.checks:
             self.graph.lessons.sites |= self.daemons_sites  # each may be the last to be made
+        self.graph.lessons.counts_tasks |= self.watch.footprints.counts_tasks
+        self.off_frame.clear()
         self._leave_graph()
 
     # What the watch reports.

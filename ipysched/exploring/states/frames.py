@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextvars import Context
 from functools import lru_cache, partial
 from gc import get_referents
-from inspect import CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS
+from inspect import CO_GENERATOR, CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
@@ -47,6 +47,7 @@ _MOVED = {
     "LOAD_ATTR": 1, "LOAD_METHOD": 1, "STORE_ATTR": 2, "BINARY_SUBSCR": 2, "STORE_SUBSCR": 3,
     "DELETE_SUBSCR": 2, "GET_ITER": 1, "TO_BOOL": 1,
 }  # fmt: skip
+_STORE_AN_ITEM = "__setitem__", "__hash__", "__eq__", "__index__"
 # Compiled functions that keep nothing of their own while they call Python code.
 _STATELESS = {
     "next", "any", "all", "exec", "getattr", "setattr", "hasattr", "len", "run", "send", "throw",
@@ -61,6 +62,8 @@ _COMPILED = _paths(
 )  # fmt: skip
 # These seem to be called by the user's code too, when only compiled code is in between.
 _SEARCH = _paths("exploring/graph/", "exploring/watch/")
+_SYNC = _paths("sync/")
+_GATHERED = "the items that have been gathered from an iterator so far"
 _OUTERMOST = {"SimulatedThread._run", "Build._call"}
 
 
@@ -115,18 +118,25 @@ def frames_of(frame: FrameType | None) -> Iterator[tuple[FrameType, int, list[An
     The place is negative if the instruction there has yet to begin.
     """
     is_paused = is_under_tool = False
+    callee = frames_of.__code__  # that of the frame before
     while frame is not None and (code := frame.f_code).co_qualname not in _OUTERMOST:
         file, caller = code.co_filename, frame.f_back
         if not file.startswith(PACKAGE):
             is_under_tool = not is_users(file) and (is_under_tool or role_of(frame) == TOOL)
             spot = _spots(code)[frame.f_lasti]
-            values = [] if is_under_tool else _held(frame, spot, is_paused)
+            values = [] if is_under_tool else _held(frame, spot, is_paused, callee)
             yield frame, -1 - spot.offset if is_paused else spot.offset, values
+        elif file.startswith(_SYNC) and _is_users_generator(callee):
+            raise Incomparable(_GATHERED)
         elif file.startswith(_OPERATIONS) and not file.startswith(_COMPILED):
             yield frame, frame.f_lasti, operands(frame, range(count_variables(code)))
         elif not (file.startswith(_SEARCH) or _is_inner(caller)):
             yield frame, 0, operands(frame, range(_count_parameters(code)))
-        is_paused, frame = file == tracing.__file__, caller
+        is_paused, frame, callee = file == tracing.__file__, caller, code
+
+
+def _is_users_generator(code: CodeType) -> bool:
+    return bool(code.co_flags & CO_GENERATOR) and is_users(code.co_filename)
 
 
 def _is_inner(caller: FrameType | None) -> bool:
@@ -138,10 +148,10 @@ def _count_parameters(code: CodeType) -> int:
     return code.co_argcount + code.co_kwonlyargcount + starred
 
 
-def _held(frame: FrameType, spot: Spot, is_paused: bool) -> list[Any]:
+def _held(frame: FrameType, spot: Spot, is_paused: bool, callee: CodeType) -> list[Any]:
     if spot.may_reraise:
         raise Incomparable("an exception that is being handled")
-    top = spot.top if is_paused else spot.top - _count_moved(frame, spot)
+    top = spot.top if is_paused else spot.top - _count_moved(frame, spot, callee)
     values = operands(frame, range(top))
     if spot.opname in ("FOR_ITER", "LIST_EXTEND") and not (is_paused or _is_plain(values[-1])):
         raise Incomparable(f"a loop over {type(values[-1]).__name__}")
@@ -149,9 +159,13 @@ def _held(frame: FrameType, spot: Spot, is_paused: bool) -> list[Any]:
     return [*values, frame.f_locals] if is_class_body else values
 
 
-def _count_moved(frame: FrameType, spot: Spot) -> int:
+def _count_moved(frame: FrameType, spot: Spot, callee: CodeType) -> int:
     """Return how many slots at the top of a frame's stack must not be read."""
     if not spot.arguments:
+        if spot.opname == "STORE_ATTR" and callee.co_filename.startswith(PACKAGE):
+            return 0  # a setter of ours may be compiled, and then only this frame has the value
+        if spot.opname == "STORE_SUBSCR" and callee.co_name not in _STORE_AN_ITEM:
+            raise Incomparable(_GATHERED)  # for a slice
         if spot.opname not in _MOVED:
             raise Incomparable("an operator that has called Python code")
         return _MOVED[spot.opname]
@@ -160,6 +174,8 @@ def _count_moved(frame: FrameType, spot: Spot) -> int:
     if function is NULL:
         function, used = operands(frame, range(first + 1, first + 2))[0], 2
     if _is_python(function):
+        if spot.opname == "CALL_FUNCTION_EX" and not _begins_with(function, callee):
+            raise Incomparable(_GATHERED)  # for the arguments
         return spot.arguments - used
     if spot.opname == "CALL_FUNCTION_EX":
         if type(getattr(function, "__self__", None)) is Context:  # as an event loop runs a handle
@@ -184,6 +200,21 @@ def _is_python(function: Any) -> bool:
     if isinstance(function, type):
         return compiled_base(function) is object
     return kind is FunctionType or type(lookup(kind, "__call__")) in (FunctionType, staticmethod)
+
+
+def _begins_with(function: Any, code: CodeType) -> bool:
+    """Say whether the code that a call of Python code has led to is the function's own."""
+    kind = type(function)
+    if kind in (MethodType, staticmethod, partial):
+        return _begins_with(function.func if kind is partial else function.__func__, code)
+    if kind is FunctionType:
+        return function.__code__ is code
+    starts = [lookup(kind, "__call__")]
+    if isinstance(function, type):
+        starts += lookup(function, "__new__"), lookup(function, "__init__")
+    return any(
+        _begins_with(each, code) for each in starts if type(each) in (FunctionType, staticmethod)
+    )
 
 
 def _is_schedulers(function: Any) -> bool:

@@ -8,11 +8,11 @@ import sys
 import threading
 from _queue import SimpleQueue
 from _thread import LockType, RLock
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from gc import get_referents
 from itertools import filterfalse
 from operator import attrgetter
-from types import FrameType, GeneratorType, MemberDescriptorType
+from types import FrameType, GeneratorType, MemberDescriptorType, MethodType
 from typing import Any
 
 from ...host.baton import ThreadStack
@@ -61,7 +61,8 @@ _LEFT_OUT = {
     "Thread": {
         "_ident", "_native_id", "_tstate_lock", "_handle", "_os_thread_handle", "_stderr",
         "_invoke_excepthook", "_started", "_is_stopped", "_context",
-    },
+    } & vars(threading.Thread(name="-", daemon=True)).keys(),  # a subclass may use the others
+    "Queue": {"unfinished_tasks", "_unfinished_tasks"},
     "Condition": {"acquire", "release", "locked", "_release_save", "_acquire_restore", "_is_owned"},
     "ThreadPoolExecutor": {"_threads"},
     "Handle": {"_source_traceback", "_repr"},
@@ -81,15 +82,27 @@ _PLACES = 4  # to which they are rounded, since readings of the clocks drift by 
 
 
 class State(Walk):
-    """With `is_unordered`, any ready actor is taken to be free to go next, wherever it stands."""
+    """With `is_unordered`, any ready actor is taken to be free to go next, wherever it stands.
+
+    `off_frame` has, by a stack's id, what `off_frame_state` gave when that stack last ran.
+    """
 
     def __init__(
-        self, engine: Any, readers: dict[type, Reader], is_unordered: bool, is_timed: bool
+        self,
+        engine: Any,
+        readers: dict[type, Reader],
+        is_unordered: bool,
+        is_timed: bool,
+        counts_tasks: bool,
+        off_frame: dict[int, tuple[Any, ...]],
     ) -> None:
         super().__init__(readers)
         self.engine, self.world, self.choices = engine, engine.host.world, engine.choices
         self.is_unordered = is_unordered
         self.is_timed = is_timed  # the clock itself counts
+        self.counts_tasks = counts_tasks  # or else it only matters whether a queue has any
+        self.unfinished_tasks: list[int] = []  # of each queue
+        self.off_frame = off_frame
         self.threads = sys._current_frames() if engine.has_threads else {}
         self.threads.pop(threading.get_ident(), None)  # which would keep this object alive
         self.stacks: set[int] = set()  # the ids of those that have been read
@@ -138,6 +151,7 @@ class State(Walk):
         numbers = [places.find(each) if id(each) in places.known else None for each in self.objects]
         text.append([place for place, each in enumerate(numbers) if type(each) is int])
         text.append(engine.clock.tick if self.is_timed else None)
+        text += self.unfinished_tasks if self.counts_tasks else map(bool, self.unfinished_tasks)
         return digest_of(text), [each for each in numbers if type(each) is int]
 
     def _is_open_band(self, running: Any) -> bool:
@@ -167,7 +181,7 @@ class State(Walk):
             innermost = self.threads[stack.ident]
         else:  # a greenlet has no frame of its own while its thread waits for the baton on it
             innermost = stack.gr_frame or self.threads[self.engine.thread]
-        parts: list[Any] = []
+        parts: list[Any] = [self.off_frame.get(id(stack), ())]
         for frame, place, values in frames_of(innermost):
             if frame.f_code.co_filename.startswith(PLUMBING):
                 self._take_out_the_time(frame, values)
@@ -198,6 +212,8 @@ class State(Walk):
             return State._read_lock
         if kind is GeneratorType:
             return State._read_generator
+        if kind is MethodType:
+            return State._read_method
         if kind is ContextVar:
             return State._read_variable
         if is_ours(kind) and ".pytest_plugin." in kind.__module__:
@@ -230,6 +246,10 @@ class State(Walk):
         code = generator.gi_code
         self.is_timed |= code.co_filename.startswith(PLUMBING) and "last" in code.co_varnames
         return super().reader_for(GeneratorType)(self, generator)
+
+    def _read_method(self, method: Any) -> Reading:
+        self.counts_tasks |= getattr(method.__func__, "__name__", "") == "task_done"
+        return "method", [method.__func__, method.__self__]
 
     def _read_variable(self, variable: Any) -> Reading:
         if self.engine.has_threads:
@@ -271,8 +291,10 @@ class _Fields:
                 if is_default or type(value) is MemberDescriptorType:
                     fields.add(name)
         self.fields = {name for name in fields if not name.startswith("__")}
-        if package_of(kind) == "ipysched" or "Resource" in names:
+        if package_of(kind) == "ipysched":
             self.left_out |= _FOR_THE_TRACE
+        elif "Resource" in names:  # the user's subclass may have a `log` of its own
+            self.left_out |= {name for name in _FOR_THE_TRACE if name.startswith("_")}
         self.is_job = issubclass(kind, Job | Dispatch)
         self.lists: dict[tuple[Any, ...], tuple[tuple[str, ...], int]] = {}
 
@@ -316,9 +338,26 @@ class _Fields:
         if "RWLock" in names:  # only the order of the waiters' tickets matters
             queues = getattr(thing, "_queues", {}).values()
             return sorted((each for queue in queues for each in queue), key=attrgetter("value"))
+        if "Queue" in names:
+            own = own_dict(thing) or {}
+            state.unfinished_tasks += (own[name] for name in _LEFT_OUT["Queue"] if name in own)
         if "ThreadPoolExecutor" in names:
             return sorted(thing._threads, key=attrgetter("name"))
         return [thing._started._flag] if "Thread" in names else []
+
+
+def off_frame_state() -> tuple[Any, ...]:
+    """Return what the running stack holds outside its frames, which only it can read.
+
+    That is the exception that it is handling, and a thread's settings for `decimal`. An
+    exception's traceback is left out, or it would keep the program's objects alive.
+    """
+    error = sys.exception()
+    parts = () if error is None else (type(error), error.args, own_dict(error) or None)
+    if "decimal" in sys.modules:
+        context = copy_context()
+        return *parts, *(context[key] for key in context if key.name == "current_context")
+    return parts
 
 
 def _has_ticket(job: Any) -> bool:

@@ -10,6 +10,7 @@ import weakref
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextvars import Context
+from datetime import datetime, time
 from enum import Enum
 from functools import lru_cache, partial
 from gc import get_referents
@@ -24,14 +25,14 @@ from types import (
     FrameType,
     FunctionType,
     GeneratorType,
-    MethodType,
+    MemberDescriptorType,
     ModuleType,
     SimpleNamespace,
 )
 from typing import Any
 
 from ..watch.bytecode import NULL, count_variables, words_in
-from ..watch.layouts import compiled_base, own_dict, slots_of
+from ..watch.layouts import compiled_base, own_dict, package_of, slots_of
 from .frames import Incomparable
 
 Reading = tuple[Any, Sequence[Any]]
@@ -124,7 +125,7 @@ class Walk:
         if issubclass(kind, type):
             return _read_class
         if issubclass(kind, Enum):
-            return lambda walk, member: (kind.__qualname__, [member._name_, member._value_])
+            return _read_member
         if issubclass(kind, ModuleType):  # its variables count once they have been used
             return lambda walk, module: ("module", [vars(module).get("__name__")])
         base = compiled_base(kind)
@@ -146,7 +147,7 @@ class Walk:
         if issubclass(kind, BuiltinFunctionType) or name == "builtin_function_or_method":
             return lambda walk, function: (function.__qualname__, [function.__self__])
         if issubclass(kind, BaseException):
-            return lambda walk, error: (name, [*BaseException.__reduce__(error), error.__cause__])
+            return _read_error
         if name in _FIXED:
             return lambda walk, thing: (
                 name,
@@ -199,8 +200,33 @@ def _special_closures(kind: type) -> list[Any]:
 
 
 def _read_class(walk: Walk, kind: type) -> Reading:
-    """As with a module, its variables count once they have been used."""
-    return (str(kind.__module__), kind.__qualname__), _special_closures(kind)
+    """As with a module, its variables count once they have been used.
+
+    But a function can make a class with other variables at each call, so all of those count.
+    """
+    parts = _special_closures(kind)
+    if "<locals>" in kind.__qualname__ and not package_of(kind):
+        own = [each for each in vars(kind).items() if not each[0].startswith(("__", "_abc_"))]
+        parts = [*parts, kind.__bases__, *own]
+    return (str(kind.__module__), kind.__qualname__), parts
+
+
+def _read_member(walk: Walk, member: Enum) -> Reading:
+    own = [each for each in vars(member).items() if not each[0].endswith("_")]
+    return type(member).__qualname__, [member._name_, member._value_, *own]
+
+
+def _read_error(walk: Walk, error: BaseException) -> Reading:
+    """Some classes keep fields outside `args`, as `OSError` does its `filename`."""
+    kind = compiled_base(type(error))
+    fields = [
+        _slot(each, error)
+        for base in kind.__mro__
+        for name, each in vars(base).items()
+        if type(each) is MemberDescriptorType and name != "obj"  # which could be anything at all
+    ]
+    chain = error.__cause__, error.__context__
+    return kind.__name__, [type(error), error.args, own_dict(error) or None, *chain, *fields]
 
 
 def _read_function(walk: Walk, function: Any) -> Reading:
@@ -245,7 +271,8 @@ def _read_pickled(walk: Walk, thing: Any) -> Reading:
         return refusal(kind)(walk, thing)
     # An iterator over a dict or a set gives only what is left, and not whose that is.
     whose = get_referents(thing)[:1] if kind.__name__.startswith(("dict_", "set_")) else ()
-    return kind.__name__, [*parts, *whose]
+    fold = [thing.fold] if kind in (datetime, time) else ()  # which old pickles leave out
+    return kind.__name__, [*parts, *whose, *fold]
 
 
 def _read_array(walk: Walk, array: Any) -> Reading:
@@ -281,7 +308,6 @@ _READERS: dict[type, Reader] = {
     defaultdict: lambda walk, mapping: ("default", [mapping.default_factory, *dict.items(mapping)]),
     SimpleNamespace: lambda walk, thing: ("namespace", [vars(thing)]),
     FunctionType: _read_function,
-    MethodType: lambda walk, method: ("method", [method.__func__, method.__self__]),
     partial: lambda walk, call: ("partial", [call.func, call.args, call.keywords]),
     CellType: _read_cell,
     GeneratorType: partial(_read_generator, "gi"),

@@ -25,6 +25,7 @@ from .footprints import (
 THREADS = object()  # stands for their numbering
 # A part of a lock. A release reads it, and so conflicts only with a look, which writes it.
 HELD = "held"
+WHICH_STDOUT = vars(sys), "stdout", False  # a touch of `print`'s, since a thread may redirect it
 READERS = (
     abs, all, any, bool, dict, divmod, enumerate, float, frozenset, int, iter, list, max, min,
     next, print, range, repr, reversed, round, set, sorted, str, sum, tuple, zip, deque,
@@ -87,7 +88,7 @@ class Calls(Footprints):
         if id(function) in _READ_IDS:
             if any(map(callable, args)):  # such as a key
                 return ANYTHING
-            return self.read(args) + [(sys.stdout, SHAPE, True)] * (function is print)
+            return self.read(args) + [(sys.stdout, SHAPE, True), WHICH_STDOUT] * (function is print)
         if function is isinstance and args and type(args[-1]) is type:
             return []
         if function is len:

@@ -9,8 +9,10 @@ import sys
 import threading
 import time
 import weakref
+from collections import deque
 from collections.abc import Iterable
 from functools import partial
+from operator import attrgetter, methodcaller
 from types import (
     BuiltinFunctionType,
     CellType,
@@ -30,7 +32,7 @@ from typing import Any
 from ...kernel.engine import Engine
 from ...trace.places import is_users
 from .bytecode import NULL, Instruction
-from .calls import LOOKS, READERS, THREADS, Calls
+from .calls import LOOKS, READERS, THREADS, WHICH_STDOUT, Calls
 from .footprints import (
     ANYTHING,
     SHAPE,
@@ -71,6 +73,7 @@ USES, READS, WRITES = range(3)
 _CONTAINERS = list, dict, set, bytearray
 _NOTHING = {*VALUES, type(...), type(NotImplemented), object, CodeType, FrameType, TracebackType}
 _NOTHING |= {FunctionType, MethodDescriptorType, WrapperDescriptorType}
+_CALLBACKS = {attrgetter, methodcaller, MethodDescriptorType}  # as for `key=`, or for `map`
 _BOUND = BuiltinFunctionType, MethodWrapperType
 _ASK_THE_CLASS = {*map(id, (isinstance, issubclass, type, id, callable, super, vars))}
 _USERS = {*map(id, (*READERS, hash, len, format, bytes, ascii, pow, slice, map, filter))}
@@ -95,6 +98,7 @@ _CLOCKS = {"datetime.now", "datetime.utcnow"}
 _CLOCKS |= {name + unit for name in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")}
 _HAVE_SETTINGS = {"sys", "posix", "nt", "gc", "_locale"}
 _SETTERS = "set", "chdir", "fchdir", "umask", "enable", "disable"
+_COUNT_TASKS = {"task_done", "unfinished_tasks", "_unfinished_tasks"}
 _OF_CHANCE = {"urandom", "getrandom", "generate_time_safe"}
 
 
@@ -104,6 +108,12 @@ class Reach(Calls):
     uses_chance = False  # that no seed decides
     went_outside = False
     loops_over_strings = False  # in a set, whose order differs from one process to the next
+    counts_tasks = False  # it matters how many unfinished tasks a queue has
+
+    def attribute(self, owner: Any, name: str, write: bool) -> Touches:
+        if name in _COUNT_TASKS:
+            self.counts_tasks = True
+        return super().attribute(owner, name, write)
 
     def iterate(self, frame: Any, name: Any, values: Any) -> Touches:
         items = values[0]
@@ -153,7 +163,13 @@ class Reach(Calls):
             return in_classes(values[2] if isinstance(values[2], type) else type(values[2]), name)
         if opname == "WITH_EXCEPT_START":
             return self.reach([*filter(callable, values)], USES, deep=False)
-        return self.reach(values, READS if opname.startswith("MATCH") else USES, deep=False)
+        touches = self.reach(values, READS if opname.startswith("MATCH") else USES, deep=False)
+        if opname == "MATCH_CLASS" and isinstance(values[-2], type):
+            subject, kind, keywords = values[-3:]
+            positional = lookup(kind, "__match_args__")
+            for each in keywords + (positional[:name] if type(positional) is tuple else ()):
+                touches += self._any_attribute(subject, each, False)
+        return touches
 
     # Attributes and items.
 
@@ -218,8 +234,10 @@ class Reach(Calls):
         if function is threading.active_count or function is threading.enumerate:
             return [(THREADS, ALIVE, True)]
         if id(function) in _USERS:
-            printed = [sys.stdout] if function is print else []
-            return self.reach(args, USES, function is not len) + self.reach(printed, WRITES)
+            touches = self.reach(args, USES, function is not len)
+            if function is print:
+                touches += [*self.reach([sys.stdout], WRITES), WHICH_STDOUT]
+            return touches
         if kind in _BOUND and not isinstance(function.__self__, ModuleType | type | None):
             return self._method(function.__self__, function.__name__, args)
         if kind in (MethodDescriptorType, WrapperDescriptorType) and args:
@@ -238,7 +256,8 @@ class Reach(Calls):
             return self.reach([owner, *args], WRITES, unsplit=True)
         looks = name in LOOKS or name in ("__contains__", "__len__", "__iter__")
         compares = not issubclass(base, dict) and name != "copy"
-        touches = self.reach([owner], USES, compares) + self.reach(args, USES)
+        touches = self.reach([owner], USES, compares)
+        touches += self.reach([owner, *args] if name == "sort" else args, USES)
         return touches if looks else self._change(owner) + touches
 
     def _function(self, function: Any, args: list[Any]) -> Touches:
@@ -288,10 +307,15 @@ class Reach(Calls):
         With `unsplit`, the code may be long enough to let other threads run.
         """
         touches: Touches = []
+        values = [*values]
         todo = [(each, depth) for each in values]
         met: set[tuple[int, int]] = set()
         for thing, level in todo:  # which grows
             kind = type(thing)
+            if kind in _CALLBACKS and (needed := _depth_of_call(thing)) > depth:
+                return self.reach(values, needed, True, unsplit)  # it may be given any of them
+            if not deep and _is_adapter(kind):
+                return self.reach(values, depth, True, unsplit)
             if kind in _NOTHING or (id(thing), level) in met or issubclass(kind, type | ModuleType):
                 continue
             met.add((id(thing), level))
@@ -334,6 +358,8 @@ class Reach(Calls):
             return ()
         if kind is GeneratorType or hasattr(kind, "cr_code"):
             touches.append((thing, SHAPE, True))
+            return ()
+        if kind.__name__.startswith("async_generator_a"):  # to hold it would keep that alive
             return ()
         if kind in weakref.ProxyTypes or base is weakref.ref:
             return [weakref.ref.__call__(thing)] if base is weakref.ref else _behind(thing)
@@ -396,6 +422,19 @@ def _users_call(function: Any) -> Touches:
         return [*ANYTHING, (function, SHAPE, False)]
     is_clock = type(function) is BuiltinFunctionType and function.__qualname__ in _CLOCKS
     return [(CLOCK, SHAPE, True)] * is_clock
+
+
+def _depth_of_call(function: Any) -> int:
+    """Return how deep one of `_CALLBACKS` goes into what it is called with."""
+    if type(function) is MethodDescriptorType:
+        changes = issubclass(function.__objclass__, (*_CONTAINERS, deque))
+        return WRITES if changes and function.__name__ not in LOOKS else USES
+    return READS if type(function) is attrgetter else WRITES
+
+
+def _is_adapter(kind: type) -> bool:
+    """Say whether a class is an iterator that looks into what other iterators give it."""
+    return kind in (map, filter, zip) or kind.__module__ == "itertools"
 
 
 def _leads_on(kind: type) -> bool:
