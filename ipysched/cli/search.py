@@ -1,6 +1,7 @@
 """The command `ipysched explore program.py [args]`."""
 
 import argparse
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -40,10 +41,19 @@ def search(options: argparse.Namespace, arguments: list[str]) -> tuple[int, Run 
         print(f"ipysched: {str(error).replace(REMEDY, FOR_A_PROGRAM)}", file=sys.stderr)
         return 2, None
     result.doubt = result.doubt.replace(REMEDY, FOR_A_PROGRAM)
-    print(repr(result))
+    _print_verdict(repr(result))
     if result.failure is not None:
         return 1, result.failure
     return 130 if result.interrupted else 0 if result.passed else 3, None
+
+
+def _print_verdict(text: str) -> None:
+    """A reader such as `head` may have gone. The exit status and `--save` must still be right."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        with open(os.devnull, "w") as nowhere:  # or Python would try again as it exits
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
 
 def _explore(model: Program, options: dict[str, Any]) -> Exploration:

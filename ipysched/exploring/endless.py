@@ -4,7 +4,7 @@ import sys
 from typing import Any, NamedTuple
 
 from ..kernel.sites import locate
-from ..trace.places import describe_place, source_line
+from ..trace.places import Place, describe_place, source_line
 from ..trace.stops import Stop
 from .watch.watch import Observer
 
@@ -70,11 +70,16 @@ def _listed(names: list[str]) -> str:
 def _place(actor: Any, is_running: bool) -> str:
     stack, engine = actor.stack, actor.engine
     frame: Any
+    if (site := getattr(actor.external, "site", None)) and not is_running:
+        return _described(engine.recorder.place_of(site))  # a task of asyncio's has no stack
     if is_running or (stack is not None and stack is engine.host.current_stack()):
         frame = sys._getframe(1)
     elif stack is not None:
         frame = stack.gr_frame or sys._current_frames()[engine.thread]
     else:
         frame = getattr(getattr(actor, "body", None), "cr_frame", None)
-    place = frame and engine.recorder.place_of(locate(actor, frame))
+    return _described(frame and engine.recorder.place_of(locate(actor, frame)))
+
+
+def _described(place: Place | None) -> str:
     return f" ({describe_place(place)}: {source_line(place)})" if place else ""

@@ -48,7 +48,9 @@ class Search:
         self.runner, self.seed, self.runs = runner, seed, runs
         self.is_endless, self.starvation = is_endless, starvation
         self.result, self.progress = Exploration(), Progress(runs or MOST_RUNS, "explore")
-        self.lessons = Lessons(is_timed=runner.settings.until is not None, counts_tasks=not is_endless)
+        self.lessons = Lessons(
+            is_timed=runner.settings.until is not None, counts_tasks=not is_endless
+        )
         self.lessons.compares = KNOWN and not runner.shows_run
         self.graph = Graph(self.lessons, starvation)
         self.readers: dict[type, Any] = {}

@@ -2,6 +2,9 @@
 
 import asyncio
 import contextlib
+import datetime
+import decimal
+import io
 import json
 import math
 import os
@@ -14,7 +17,10 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from enum import Enum
 from functools import partial
+from itertools import zip_longest
+from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -28,6 +34,7 @@ from ipysched import (
     RWLock,
     Scheduler,
     Semaphore,
+    Store,
     choose,
     explore,
     now,
@@ -209,6 +216,129 @@ def test_states_that_differ_only_in_one_place_are_both_searched(keep):
     assert explore(model).exhausted and seen == {0, 1}
 
 
+def in_a_handler():
+    def handled():
+        return sys.exception()
+
+    try:
+        raise choose(KeyError, ValueError)
+    except Exception:
+        sleep(1)
+        return type(handled()) is ValueError
+
+
+def in_an_errors_context():
+    try:
+        try:
+            raise choose(KeyError, ValueError)
+        finally:
+            raise RuntimeError
+    except RuntimeError as error:
+        kept = error
+    sleep(1)
+    return type(kept.__context__) is ValueError
+
+
+def in_an_errors_field():
+    error = FileNotFoundError(2, "no such file", choose("a", "b"))
+    sleep(1)
+    return error.filename == "b"
+
+
+def in_a_channels_subclass():
+    class Logged(Channel):
+        pass
+
+    channel = Logged()
+    channel.log = [choose(False, True)]
+    sleep(1)
+    return channel.log[0]
+
+
+def in_a_threads_subclass():
+    thread = type("Worker", (threading.Thread,), {})()
+    setattr(thread, name := "_handle" if sys.version_info < (3, 13) else "job", choose(0, 1))
+    sleep(1)
+    return getattr(thread, name)
+
+
+def in_a_new_class():
+    class Settings:
+        is_on = choose(False, True)
+
+    sleep(1)
+    return Settings.is_on
+
+
+def in_an_enums_member():
+    light = Enum("Light", "RED").RED
+    light.is_on = choose(False, True)
+    sleep(1)
+    return light.is_on
+
+
+def in_a_dates_fold():
+    moment = datetime.datetime(2020, 10, 25, 2, 30, fold=choose(0, 1))
+    sleep(1)
+    return moment.fold
+
+
+def slow_items():
+    yield choose(False, True)
+    sleep(1)
+
+
+def in_starred_arguments():
+    return (lambda first: first)(*slow_items())
+
+
+def in_a_slice():
+    items = []
+    items[:] = slow_items()
+    return items[0]
+
+
+def in_a_new_store():
+    return Store(slow_items()).get()
+
+
+def in_a_setter():
+    tills = Semaphore(1)
+    tills.capacity = choose(1, 2)
+    sleep(1)
+    return tills.capacity == 2
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        in_a_handler, in_an_errors_context, in_an_errors_field, in_a_channels_subclass,
+        in_a_threads_subclass, in_a_new_class, in_an_enums_member, in_a_dates_fold,
+        in_starred_arguments, in_a_slice, in_a_new_store, in_a_setter,
+    ],
+)  # fmt: skip
+def test_a_failure_that_needs_a_choice_on_each_side_of_a_wait(keep):
+    def body():
+        sleep(1)
+        assert not (keep() and choose(False, True))
+
+    def model():
+        spawn(body)
+        spawn(sleep, 9)
+
+    assert type(explore(model).error) is AssertionError
+
+
+def test_a_threads_decimal_context_is_part_of_the_state():
+    def body():
+        time.sleep(1)
+        decimal.getcontext().prec = choose(2, 3)
+        time.sleep(1)
+        assert choose(2, 1) >= decimal.getcontext().prec - 1
+
+    assert type(explore(lambda: start(body)).error) is AssertionError
+
+
 @pytest.mark.parametrize(
     ("make", "tell"),
     [
@@ -233,6 +363,56 @@ def test_values_that_are_equal_and_not_the_same_are_told_apart(make, tell):
 
 
 # Going round for ever.
+
+
+def test_an_endless_producer_and_consumer_are_proved():
+    def forever(function, *args):
+        while True:
+            function(*args)
+
+    def threads():
+        jobs = queue.Queue(1)
+        start(partial(forever, jobs.put, 1), partial(forever, jobs.get))
+
+    async def tasks():
+        jobs = asyncio.Queue(1)
+        while True:
+            await jobs.put(1)
+            await jobs.get()
+            await asyncio.sleep(1)
+
+    assert explore(threads, endless=True, runs=20).exhausted
+    assert explore(lambda: asyncio.run(tasks()), endless=True, runs=20).exhausted
+
+
+@pytest.mark.parametrize("is_bound_early", [False, True])
+def test_unfinished_tasks_are_counted_where_task_done_is_used(is_bound_early):
+    def work(jobs, done):
+        time.sleep(1)
+        for _ in range(choose(1, 2)):
+            jobs.put(1)
+            jobs.get()
+        _ = None
+        time.sleep(1)
+        (done or jobs.task_done)()
+        if choose(False, True):
+            jobs.join()
+
+    def model():
+        jobs = queue.Queue()
+        start(partial(work, jobs, is_bound_early and jobs.task_done))
+
+    assert explore(model, endless=True).failure.status == "blocked"
+
+
+def test_a_livelock_of_asyncio_names_the_tasks_line():
+    async def poll():
+        while True:
+            await asyncio.sleep(1)
+
+    assert (
+        ": await asyncio.sleep(1)) goes round" in explore(lambda: asyncio.run(poll())).explanation
+    )
 
 
 def test_a_livelock_names_who_spins_and_replays():
@@ -514,6 +694,168 @@ def test_a_race_through_compiled_code_is_named(add, variable):
     assert explore(model).race.variable == variable
 
 
+def by_a_pattern(shared):
+    match shared:
+        case SimpleNamespace(a=1, b=0):
+            return True
+
+
+def by_a_key(shared):
+    return min(shared.pair, key=attrgetter("n")) is shared.pair[1]
+
+
+def by_a_sort(shared):
+    pair = shared.pair.copy()
+    pair.sort(key=attrgetter("n"))
+    return pair[0] is shared.pair[1]
+
+
+def by_a_map(shared):
+    return [each for each in map(int, shared.items)] == [1, 0]  # noqa: C416
+
+
+def by_zip_longest(shared):
+    return [each for (each,) in zip_longest(shared.items)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("is_torn", "variable"),
+    [
+        (by_a_pattern, "shared.a"),
+        (by_a_key, "first.n"),
+        (by_a_sort, "first.n"),
+        (by_a_map, "items[0]"),
+        (by_zip_longest, "items[0]"),
+    ],
+)
+def test_a_read_that_compiled_code_makes_can_come_between_two_writes(is_torn, variable):
+    class Point:
+        def __init__(self):
+            self.n = 0
+
+    def model():
+        first, second, items = Point(), Point(), [0, 0]
+        shared = SimpleNamespace(a=0, b=0, pair=[first, second], items=items)
+
+        def read(given=shared):
+            assert not is_torn(given)
+
+        def write():
+            if is_torn is by_a_pattern:
+                shared.a, shared.b = 1, 1
+            first.n, second.n = 1, 1
+            items[0], items[1] = 1, 1
+
+        start(read, write)
+
+    race = explore(model).race
+    assert race.variable == variable and (race.first.writes, race.second.writes) == (True, False)
+
+
+def test_a_race_in_a_generator_expression_is_named_for_the_dict():
+    def model():
+        prices = {"tea": 1, "cake": 2}
+        start(lambda: sum(each for each in prices.values()), lambda: prices.pop("tea"))
+
+    race = explore(model).race
+    assert (race.variable, race.first.writes, race.second.writes) == ("prices", True, False)
+
+
+def test_a_race_with_a_library_is_named_in_the_users_words():
+    def model():
+        row = [0, 0]
+
+        def read():
+            assert json.dumps(row) != "[1, 0]"
+
+        def write():
+            row[0], row[1] = 1, 1
+
+        start(read, write)
+
+    assert explore(model).race.variable == "row[0]"
+
+
+def test_a_print_races_with_another_threads_redirection():
+    def capture(texts):
+        with contextlib.redirect_stdout(io.StringIO()) as buffer:
+            print("a line")
+        texts.append(buffer.getvalue())
+
+    def model():
+        start(*[partial(capture, texts := [])] * 2)
+        return lambda: all(texts)
+
+    assert explore(model).failure is not None
+
+
+@pytest.mark.parametrize("is_watched", [True, False])
+def test_a_thread_may_still_be_alive_after_its_last_signal(is_watched):
+    def model():
+        done = threading.Event()
+        thread = threading.Thread(target=(lambda: done.set()) if is_watched else done.set)
+        thread.start()
+        done.wait()
+        assert not thread.is_alive()
+
+    found = explore(model)
+    assert type(found.error) is AssertionError
+    with pytest.raises(AssertionError):
+        replayed(model, found)
+
+
+def test_no_race_is_named_between_main_and_a_pool_that_it_has_shut_down():
+    def model():
+        threads = []
+        with ThreadPoolExecutor(2) as pool:
+            for _ in range(2):
+                pool.submit(lambda: threads.append(threading.get_ident()))
+        assert len({*threads}) == 2
+
+    found = explore(model)
+    assert found.failure is not None and found.race is None
+
+
+def test_no_race_is_named_between_tasks_that_only_share_their_loop():
+    async def fetch(number):
+        await asyncio.sleep(choose(1, 2))
+        return number
+
+    async def main():
+        tasks = [asyncio.create_task(fetch(number)) for number in range(2)]
+        assert [await each for each in asyncio.as_completed(tasks)] == [0, 1]
+
+    found = explore(lambda: asyncio.run(main()))
+    assert found.failure is not None and found.race is None
+
+
+def test_a_model_with_async_generators_repeats():
+    async def numbers():
+        for number in range(2):
+            await asyncio.sleep(choose(0, 1))
+            yield number
+
+    async def take(name, order):
+        async for _ in numbers():
+            order.append(name)
+
+    async def main():
+        await asyncio.gather(take("a", order := []), take("b", order))
+        assert order != [*"baab"]
+
+    assert type(explore(lambda: asyncio.run(main())).error) is AssertionError
+
+
+def test_a_runner_that_is_used_again_repeats():
+    def model():
+        with asyncio.Runner() as runner:  # as `IsolatedAsyncioTestCase` does
+            runner.run(asyncio.sleep(0))
+            runner.run(asyncio.wait_for(asyncio.sleep(0.01), 0.02))
+            runner.run(asyncio.sleep(0))
+
+    assert type(explore(model).error) is TimeoutError
+
+
 def test_no_race_is_named_between_main_and_a_thread_that_it_has_joined():
     def model():
         items, seen = [1, 2, 3], []
@@ -607,3 +949,15 @@ def test_a_script(name, tmp_path):
     )  # fmt: skip
     assert (done.returncode, done.stderr) == (status, ""), done.stdout
     assert done.stdout.splitlines()[-1].startswith("Replay token") == bool(status)
+
+
+def test_the_verdict_stands_if_nobody_reads_it(tmp_path):
+    (tmp_path / "program.py").write_text("import threading\nthreading.Thread().start()")
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as broken:
+        done = subprocess.run(
+            [sys.executable, "-m", "ipysched", "explore", "program.py"], cwd=tmp_path, timeout=300,
+            env=os.environ | {"PYTHONPATH": str(ROOT)}, stdout=broken, stderr=subprocess.PIPE,
+        )  # fmt: skip
+    assert (done.returncode, done.stderr) == (0, b"")

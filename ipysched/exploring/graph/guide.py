@@ -417,7 +417,9 @@ class Guide(Leader):
         self.has_signalled, self.locks = True, None
 
     def join(self, actor: Any, ended: Any) -> None:
-        if self.edge is not None:
+        """A join with a timeout, such as `is_alive` makes, could have come before the end."""
+        is_timed = any(touch[0] is ended for touch in self.watch.operations.get(actor, ()))
+        if self.edge is not None and not is_timed:
             self.edge.joined |= self.graph.bit_of(party_of(ended))
 
     def lap(self, kind: str) -> None:

@@ -4,6 +4,7 @@ import queue
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from inspect import getattr_static
 from types import FrameType
@@ -13,13 +14,13 @@ from ...kernel.actor import Actor
 from ...kernel.engine import Engine
 from ...run import Run
 from ...stdlib.names import name_for
-from ...trace.places import Place, describe_place, source_line
+from ...trace.places import Place, describe_place, is_users, source_line
 from ...trace.text import brief
 from ..endless import Lap, Stopper
 from ..lines import tracer_with_lines
 from ..watch.bytecode import NULL, operands
 from ..watch.calls import THREADS
-from ..watch.footprints import VALUES, WORLD, Touches
+from ..watch.footprints import ITERATORS, VALUES, WORLD, Touches
 from ..watch.layouts import is_lock, is_plumbing
 from ..watch.reach import KERNEL, Name
 from ..watch.scope import Scope
@@ -48,7 +49,7 @@ class Access(NamedTuple):
 
     @property
     def where(self) -> str:
-        return f"{describe_place(self.place)}: {source_line(self.place)}"
+        return ": ".join(filter(None, [describe_place(self.place), source_line(self.place)]))
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class Entry(NamedTuple):
     actor: int
     clock: Clock
     site: int = 0
+    clarity: int = 0  # of the name in `access`: the clearer of two names their race
 
     def races_with(self, later: "Entry") -> bool:
         return later.clock.get(self.actor, 0) < self.clock[self.actor]
@@ -88,15 +90,27 @@ class Ledger(Stopper):
         self.clocks: dict[Any, Clock] = defaultdict(dict)  # by actor's id, or primitive's key
         self.names: dict[Any, str] = {}
         self.fetched_as: dict[int, str] = {}  # by an object's id, the last attribute that gave it
+        self.last_pool: dict[int, ThreadPoolExecutor] = {}  # by an actor's id, that it has used
+        self.pool_calls: dict[ThreadPoolExecutor, list[Any]] = defaultdict(list)
 
     def tracer_for(self, engine: Engine, scope: Scope) -> Tracer | None:
         return tracer_with_lines(engine, scope) if self.records_lines else None
 
     def start(self, actor: Any, task: Any) -> None:
         self.clocks[task.id] = {**self.clocks[actor.id]}
+        if self.watch.threads[task] is None and actor.id in self.last_pool:
+            self.pool_calls[self.last_pool[actor.id]].append(task)
 
     def join(self, actor: Any, ended: Any) -> None:
         _merge(self.clocks[actor.id], self.clocks[ended.id])
+
+    def _join_pool(self, actor: Any) -> None:
+        """To shut a pool down joins its idle threads, which stand for no call."""
+        pool = self.last_pool[actor.id]
+        if pool._shutdown and all(task.ended for task in self.pool_calls[pool]):
+            del self.last_pool[actor.id]
+            for task in self.pool_calls[pool]:
+                self.join(actor, task)
 
     def touch(self, actor: Any, touches: Touches, site: int = 0, at: At | None = None) -> None:
         touches = [each for each in touches if each[0] is not WORLD and each[0] is not THREADS]
@@ -104,6 +118,12 @@ class Ledger(Stopper):
             return
         clock, first = self.clocks[actor.id], touches[0][0]
         clock[actor.id] = clock.get(actor.id, 0) + 1
+        if isinstance(first, ThreadPoolExecutor):
+            self.last_pool[actor.id] = first
+        elif actor.id in self.last_pool:
+            self._join_pool(actor)
+        if at is not None and not _synchronises(first):  # an unwatched call may reach a primitive
+            touches = [each for each in touches if not _synchronises(each[0])]
         keys: dict[Key, bool] = {}
         for thing, part, write in touches:
             key = self.places.key(thing, part, write)
@@ -117,27 +137,28 @@ class Ledger(Stopper):
                 self._enter((actor.name, None), Entry(None, keys, actor.id, {**clock}))
             return
         frame, recorder = at[0], actor.engine.recorder
-        place, variable = (
-            (frame.f_code.co_filename, frame.f_lineno),
-            self._variable(actor, *at, touches),
-        )
+        place = frame.f_code.co_filename, frame.f_lineno
+        variable = self._variable(actor, *at)
+        clarity = 2 * bool(variable) + is_users(place[0])
+        variable = variable or self._name_of_whole(actor, touches)
         writes = any(keys.values())
         access = Access(
             actor.name, writes, place, variable, actor.id, len(recorder), len(recorder.lines)
         )
-        entry = Entry(access, keys, actor.id, {**clock}, at[1].site)
+        entry = Entry(access, keys, actor.id, {**clock}, at[1].site, clarity)
         self._enter((actor.name, place, frame.f_lasti), entry)
 
     def _enter(self, site: Any, entry: Entry) -> None:
         self.counts[site] += 1
         self.entries[site, self.counts[site]] = entry
 
-    def _variable(self, actor: Any, frame: FrameType, instruction: Any, touches: Touches) -> str:
+    def _variable(self, actor: Any, frame: FrameType, instruction: Any) -> str:
+        """Return the variable, attribute or item that an instruction names, if there is one."""
         action, name = instruction.action, instruction.name
         if action.endswith(("_global", "_name", "_cell")):
             return str(name)
         values = [each for each in operands(frame, instruction.slots) if each is not NULL]
-        if action.endswith("_attribute"):
+        if action.endswith("_attribute") or instruction.opname == "DELETE_ATTR":
             variable = f"{self._name(values[0], actor)}.{name}"
             self.fetched_as[id(getattr_static(values[0], name, None))] = variable
             return variable
@@ -146,8 +167,12 @@ class Ledger(Stopper):
         if action.endswith("_item"):
             key = f"[{brief(values[1])}]" if type(values[1]) in VALUES else ""
             return self._name(values[0], actor) + key
-        written = [touch[0] for touch in touches if touch[2]]
-        return self._name(written[0] if written else touches[0][0], actor)
+        return ""
+
+    def _name_of_whole(self, actor: Any, touches: Touches) -> str:
+        """Name what is written, or else read. A loop's own iterator says nothing."""
+        named = [each for each in touches if type(each[0]) not in ITERATORS] or touches
+        return self._name(next((each for each in named if each[2]), named[0])[0], actor)
 
     def _name(self, thing: Any, actor: Any) -> str:
         if type(thing) is Name:
@@ -209,13 +234,20 @@ def race_between(usual: Ledger, failing: Ledger, switches: Container[int]) -> Ra
             second = second if rival in failing.entries else second._replace(word=-1)
             # A new attribute changes the shape of the dict that holds all the others.
             is_apart = second.variable.split("[")[0] != one.access.variable.split("[")[0]
-            races.append((is_apart, other.site not in switches, position, one.access, second))
+            own = usual.entries[label]
+            shared = own.keys.keys() & other.keys.keys()  # the rest is no part of this race
+            first = one.access._replace(writes=any(own.keys[key] for key in shared))
+            second = second._replace(writes=any(other.keys[key] for key in shared))
+            names = (one.clarity, first.variable), (other.clarity, second.variable)
+            variable = max(names, key=lambda name: (name[0], len(name[1])))[1]
+            race = Race(variable, first, second)
+            races.append((is_apart, other.site not in switches, position, race))
     if not races:
         return None
-    *_, position, first, second = min(races, key=lambda each: each[:3])
+    *_, position, race = min(races, key=lambda each: each[:3])
     if first_signal < position and not switches:
         return None
-    return Race(max(first.variable, second.variable, key=len), first, second)
+    return race
 
 
 def marked(run: Run, race: Race) -> Run:

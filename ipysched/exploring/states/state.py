@@ -78,6 +78,7 @@ _OF_A_TASK = "_coro", "_fut_waiter", "_must_cancel"
 # The variables in which Python's own waits, and ours, keep a time or a length of time.
 _BY_MONOTONIC, _BY_THE_RUN = {"endtime", "end_time"}, {"end"}
 _LENGTHS = {"timeout", "remaining", "waittime", "seconds"}
+_OF_DECIMAL = "current_context", "decimal_context"  # the names of its context variable
 _PLACES = 4  # to which they are rounded, since readings of the clocks drift by a little
 
 
@@ -356,7 +357,7 @@ def off_frame_state() -> tuple[Any, ...]:
     parts = () if error is None else (type(error), error.args, own_dict(error) or None)
     if "decimal" in sys.modules:
         context = copy_context()
-        return *parts, *(context[key] for key in context if key.name == "current_context")
+        return *parts, *(context[key] for key in context if key.name in _OF_DECIMAL)
     return parts
 
 

@@ -227,6 +227,8 @@ class Reach(Calls):
             )
         if id(function) in _ASK_THE_CLASS or self.sees(function) or function is time.sleep:
             return []
+        if lookup(kind, "__call__") is weakref.ref.__call__:
+            return []  # it does not look into its object. See `_users_call` too.
         if id(function) in _BY_NAME and len(args) > 1 and type(args[1]) is str:
             touches = self.attribute(args[0], args[1], write := _BY_NAME[id(function)])
             is_plain = not is_vague(touches) and function is not delattr
@@ -255,7 +257,7 @@ class Reach(Calls):
         if not issubclass(base, _CONTAINERS) and base.__name__ != "deque":
             return self.reach([owner, *args], WRITES, unsplit=True)
         looks = name in LOOKS or name in ("__contains__", "__len__", "__iter__")
-        compares = not issubclass(base, dict) and name != "copy"
+        compares = not issubclass(base, dict | set) and name != "copy"  # keys never change
         touches = self.reach([owner], USES, compares)
         touches += self.reach([owner, *args] if name == "sort" else args, USES)
         return touches if looks else self._change(owner) + touches

@@ -31,6 +31,7 @@ from .tracing import Tracer
 MOST_POINTS = 5_000  # in one run; after that its threads are no longer split
 MOST_ACCESSES = 100_000  # in one run; after that they are not looked at
 LAPS = 64  # of loops, after which a thread lets the others go, as one that spins must
+AFTER_UNSEEN = 1  # a site that stands for no instruction. Tokens hold it.
 # Where these are understood, they call nothing but watched code.
 AT_ONCE = {f"{do}_{what}" for do in ("load", "store") for what in ("global", "cell", "attribute")}
 At = tuple[FrameType, Instruction]
@@ -235,8 +236,21 @@ class Watch:
             self.observer.touch(me, touches, self.last_sites.get(me, 0))
 
     def sees_all_of(self, me: Any) -> bool:
-        """Say whether no switch is needed just after an actor's operation."""
+        """An actor's operation is over. Say whether all switches after it are offered here."""
+        if me in self.unseen:
+            self._after_unseen(me)
         return self.is_preempted(me)
+
+    def _after_unseen(self, me: Any) -> None:
+        """A thread whose target is `event.set` has no instruction between that and its end."""
+        self.last_sites[me] = AFTER_UNSEEN
+        if AFTER_UNSEEN in self.sites:
+            self.sites_offered.add(AFTER_UNSEEN)
+            self.site = AFTER_UNSEEN
+            departure = self.choices.at_operation(me, True)
+            self.site = self.last_sites[me] = 0
+            if departure is not None:
+                me.suspend(*departure)
 
     def under_way(self, me: Any) -> Touches:
         """Return what the code that an actor is in the middle of may touch as it goes on."""
