@@ -11,7 +11,7 @@ from ...trace.text import error_text
 from ..endless import alive, loops_around
 from ..races.places import EVERYTHING, Places
 from ..states.frames import Incomparable
-from ..states.state import State
+from ..states.state import State, off_frame_state
 from ..states.walk import TooLarge
 from ..strategies import OF_ACTORS, Follower
 from ..watch.footprints import SHAPE, Touches
@@ -136,6 +136,7 @@ class Guide(Leader):
         self.strayed = ""  # how the same choices have led somewhere else
         self.daemons_sites: set[int] = set()  # at which daemon threads write
         self.last: tuple[Any, int, Any] | None = None  # the last access: file, line and name
+        self.off_frame: dict[int, tuple[Any, ...]] = {}  # see `State`
         self.listens = False
         if not self.path:
             self.opening = self._begin(move.node, 0, None, move.picks).picks
@@ -202,6 +203,7 @@ class Guide(Leader):
 
     def turn(self, running: Any, first: Any) -> None:
         if self.edge is not None or self.depth < len(self.path):
+            self.off_frame[id(self.watch.engine.host.current_stack())] = off_frame_state()
             super().turn(running, first)
         else:
             self.turns += 1
@@ -352,7 +354,8 @@ class Guide(Leader):
                 raise Incomparable("what is outside the program, such as a file")
             if not self.listens or watch.accesses > MOST_ACCESSES:
                 raise Incomparable("what unwatched accesses have done")
-            state = State(watch.engine, self.readers, merges, graph.basis.is_timed)
+            is_timed, counts = graph.basis.is_timed, graph.basis.counts_tasks
+            state = State(watch.engine, self.readers, merges, is_timed, counts, self.off_frame)
             return state.read(running, first, self.places, ((*self.opening,), *self.checks))
         except Exception as error:  # the program's objects may be in any condition
             why = str(error) if type(error) is Incomparable else error_text(error)
@@ -371,6 +374,8 @@ class Guide(Leader):
             self.graph.try_actors(self.edge.source, self.edge.source.free & self.graph.daemons)
         if self.checks:
             self.graph.lessons.sites |= self.daemons_sites  # each may be the last to be made
+        self.graph.lessons.counts_tasks |= self.watch.footprints.counts_tasks
+        self.off_frame.clear()
         self._leave_graph()
 
     # What the watch reports.
@@ -417,7 +422,9 @@ class Guide(Leader):
         self.has_signalled, self.locks = True, None
 
     def join(self, actor: Any, ended: Any) -> None:
-        if self.edge is not None:
+        """A join with a timeout, such as `is_alive` makes, could have come before the end."""
+        is_timed = any(touch[0] is ended for touch in self.watch.operations.get(actor, ()))
+        if self.edge is not None and not is_timed:
             self.edge.joined |= self.graph.bit_of(party_of(ended))
 
     def lap(self, kind: str) -> None:
