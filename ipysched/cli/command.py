@@ -67,20 +67,22 @@ def _parser() -> argparse.ArgumentParser:
     explore.add_argument("--runs", type=int, metavar="N", help="try at most N schedules")
     explore.add_argument("--seed", type=int, metavar="N", help="seed the search and `random`")
     explore.add_argument("--until", type=float, metavar="TIME", help="stop each run at this time")
-    explore.add_argument("--steps", type=int, metavar="N", help="the budget of one run")
+    explore.add_argument("--steps", type=int, metavar="N", help="the most steps in one run")
     explore.add_argument(
         "--trace",
         action="append",
         metavar="PACKAGE",
-        help="watch this tool as a library is watched",
+        help="also search for races inside this tool, such as tqdm, which is otherwise left out",
     )
-    explore.add_argument("--preempt", action="store_true", help="switch tasklets as threads are")
+    explore.add_argument(
+        "--preempt", action="store_true", help="interrupt tasklets at each access to shared data"
+    )
     explore.add_argument(
         "--slack", type=float, metavar="SECONDS", help="the time that slow code may lose in a run"
     )
     explore.add_argument("--endless", action="store_true", help="it is meant to run for ever")
     explore.add_argument(
-        "--starvation", action="store_true", help="fail a cycle even if it could be left"
+        "--starvation", action="store_true", help="also fail if someone can be left out for ever"
     )
     explore.add_argument("--replay", metavar="TOKEN", help="run the one schedule that this names")
     explore.set_defaults(report=False, is_module=False)

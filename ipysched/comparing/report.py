@@ -194,7 +194,11 @@ def _trouble(result: Results, at: int) -> str:
     counts["blocked at the end"] = sum(
         run.status == "blocked" and not run.deadlocked for run in runs.values()
     )
-    parts += [f"{kind} in {count} of {len(runs)}" for kind, count in counts.items() if count]
+    parts += [
+        f"{kind} in {count} of {counted(len(runs), 'run')}"
+        for kind, count in counts.items()
+        if count
+    ]
     error = result.table["error"].iloc[at]
     return f"{'; '.join(parts)}. " * bool(parts) + (error if isinstance(error, str) else "")
 
@@ -237,4 +241,4 @@ def parting_text(result: Results) -> str:
     start, parting = f"With seed {result.seeds[0]}, the schedules", result.parting
     if parting is None:
         return f"{start} are the same."
-    return f"{start} first part at step {parting.step:,}, time {clock_text(parting.time)}."
+    return f"{start} first differ at step {parting.step:,}, time {clock_text(parting.time)}."

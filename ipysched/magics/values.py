@@ -7,9 +7,9 @@ from typing import Any
 from IPython.core.error import UsageError
 
 from ..kernel.policy import Policy
-from ..policies.names import BUILT_IN, BY_NAME, policy_of
+from ..policies.names import BUILT_IN, BY_ANY_NAME, policy_of
 
-_POLICIES = BY_NAME | BUILT_IN | {name.lower(): policy for name, policy in BUILT_IN.items()}
+_POLICIES = BY_ANY_NAME | BUILT_IN | {name.lower(): policy for name, policy in BUILT_IN.items()}
 
 
 def evaluate(text: str, namespace: Mapping[str, Any]) -> Any:

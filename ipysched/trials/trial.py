@@ -143,6 +143,7 @@ def _check_plain(function: Any, what: str) -> None:
     if any(is_kind(function) for is_kind in kinds):
         raise TypeError(
             f"{function_name(function)} uses `yield` or `async`, but {what} is a plain function"
+            + ". Write one that starts it with spawn() or asyncio.run()" * (what == "a model")
         )
 
 

@@ -132,9 +132,9 @@ def drawn(entries: Sequence[Entry]) -> list[str]:
         if stairs and entry.name != before.name:
             lines.append(f"{indent}{short(entry.name)}:")
         step = "" if before.name and before.step == entry.step else f"{entry.step:,}"
-        code = _cut(f"{entry.line:>{digits}}  {entry.text}", width)
-        lines.append(f"{step:>{steps}} {entry.mark:1} {' ' * start}{code}")
-        under = [*_under(entry, width - digits - 2), *filter(None, [entry.again])]
+        code, *rest = _folded(entry.text, width - digits - 2)
+        lines.append(f"{step:>{steps}} {entry.mark:1} {' ' * start}{entry.line:>{digits}}  {code}")
+        under = [*rest, *_under(entry, width - digits - 2), *filter(None, [entry.again])]
         lines += [f"{indent}{'':{digits}}  {text}" for text in under]
     return [line.rstrip() for line in lines]
 
@@ -174,5 +174,6 @@ def _fitted(needed: list[int], room: int) -> list[int]:
     return widths
 
 
-def _cut(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
+def _folded(code: str, width: int) -> list[str]:
+    """Return a line of code, on up to three lines if it is too long for one."""
+    return wrap(code, width, subsequent_indent="  ", max_lines=3, placeholder="…") or [""]

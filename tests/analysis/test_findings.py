@@ -5,6 +5,7 @@ import random
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from support.models import kinds_found, run_model
@@ -21,6 +22,7 @@ from ipysched import (
     Semaphore,
     ShortestFirst,
     Strict,
+    arrivals,
     compare,
     current_tasklet,
     periodic,
@@ -121,6 +123,11 @@ def readers_and_a_writer(faulty):
 def source_beside_its_server(faulty):
     own = None if faulty else Dispatcher()
     spawn(forever, lambda: (spawn(work, 1.5), sleep(1), spawn(work, 0), sleep(2)), dispatcher=own)
+
+
+def arrivals_that_spawn_the_job(faulty):
+    job = partial(spawn, work, 1.5) if faulty else partial(work, 1.5)
+    arrivals(job, gaps=[3, 1] * 24, name="order")
 
 
 def last_job_of_a_daemon(faulty):
@@ -248,6 +255,7 @@ def barber(faulty):
         ("leak", forgotten_replies),
         ("starvation", readers_and_a_writer),
         ("late source", source_beside_its_server),
+        ("late source", arrivals_that_spawn_the_job),
         ("lost messages", last_job_of_a_daemon),
         ("left waiting", orphaned_lock),
         ("starvation", steady_stream),

@@ -471,6 +471,6 @@ def test_text_carries_the_result_and_the_runs_print_nothing(capsys):
         "size  latency  latency_p99  throughput  mean_wait  end  steps",
         "3          +2           +2        -0.5         +1   +2      0",
         "",
-        "With seed 0, the schedules first part at step 0, time 1.",
+        "With seed 0, the schedules first differ at step 0, time 1.",
     ]
     assert capsys.readouterr() == ("", "")

@@ -15,7 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ipysched import Agent, Scheduler, assert_no_schedule_fails, explore, on, spawn
+from ipysched import Agent, Condition, Scheduler, assert_no_schedule_fails, explore, on, spawn
 
 ROOT = Path(__file__).parents[2]
 BUGS = runpy.run_path(str(ROOT / "benchmarks" / "classic_races.py"), run_name=__name__)["BUGS"]
@@ -336,3 +336,26 @@ def test_coverage_counts_the_lines_that_threads_run_under_explore(python):
     )
     assert "The race is on" in found.stdout
     assert python("coverage", "report", "--format=total").stdout == "100\n"
+
+
+def test_no_race_is_named_between_tasklets_that_hold_the_lock():
+    def model():
+        items, filled = [], Condition()
+
+        def consume():
+            with filled:
+                if not items:
+                    filled.wait()
+                items.pop()
+
+        def produce():
+            for item in range(2):
+                with filled:
+                    items.append(item)
+                    filled.notify_all()
+
+        for function in consume, consume, produce:
+            spawn(function)
+
+    found = explore(model, preempt=True)
+    assert isinstance(found.error, IndexError) and found.race is None

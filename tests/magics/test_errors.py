@@ -50,6 +50,7 @@ MISTAKES = [
     ("%%agent a --count 1000000000\npass", "use at most 100,000"),
     ("%%setup\nreturn", "'return' outside function"),
     ("%dispatcher d --policy tombola", "there is no policy 'tombola'"),
+    ("%dispatcher d --policy rr(quantum=-1)", "a quantum cannot be -1"),
     ("%dispatcher d --policy Quota(0)", "a quota cannot be 0"),
     ("%dispatcher d --policy Quota(1", "lacks a closing )"),
     ("%dispatcher d --workers 0", "1 or more"),

@@ -1,6 +1,6 @@
 """`explore` agrees with brute force on threads that loop, and would not if it misread a state."""
 
-from types import CellType, GeneratorType
+from types import CellType
 
 import pytest
 from oracles import proofs
@@ -64,7 +64,6 @@ FAULTS = {
     "no value stacks": (without_value_stacks, 57),
     "no local variables": (without_local_variables, 262),
     "no variables of enclosing functions": (without(CellType), 57),
-    "no generators": (without(GeneratorType), 0),
     "no lists": (without(list), 133),
     "no dicts": (without(dict), 139),
     "True as 1": (with_true_as_one, 139),

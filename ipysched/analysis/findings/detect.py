@@ -17,7 +17,7 @@ from .finding import MOST, Finding, Findings, found
 from .inversion import inversions
 from .loops import blocked_loops, unseen_errors
 from .losses import cut_off, lost_posts, lost_values
-from .overload import growth, late_sources
+from .overload import growth, late_arrivals, late_sources
 from .starvation import starved_of_a_lock, starved_of_a_worker
 from .symptoms import Failure, Missed, Remark, Rounded, Spinning, Unranked
 
@@ -29,8 +29,8 @@ _CLOSED = {k.END: "ended", k.FAILED: "failed", k.DEADLINE: "renewed", 0: "open"}
 def findings(history: History) -> Findings:
     searches = (
         _failures, standstills, leaks, starved_of_a_worker, starved_of_a_lock, inversions, growth,
-        late_sources, lost_posts, lost_values, cut_off, _missed_deadlines, _spinning, _unranked,
-        blocked_loops, unseen_errors, _remarks, _race,
+        late_sources, late_arrivals, lost_posts, lost_values, cut_off, _missed_deadlines, _spinning,
+        _unranked, blocked_loops, unseen_errors, _remarks, _race,
     )  # fmt: skip
     return Findings(finding for search in searches if history.end for finding in search(history))
 

@@ -8,14 +8,14 @@ from ...trace import kinds as k
 from ..facts.arrays import Array, groups, pick, where
 from ..facts.delays import causes, delays, resources_of, sites_of_waits
 from ..facts.history import History
-from ..facts.jobs import contended, sources
+from ..facts.jobs import contended, doers, sources
 from ..facts.lookups import last_event, lasted, location, names_of, site_text
 from ..facts.messages import transfers
 from ..facts.queues import depth_over_time, stays
 from ..facts.spans import ASLEEP, READY
 from ..facts.waits import waits
 from .finding import MOST, Finding, found
-from .symptoms import Growth, LateSource
+from .symptoms import Growth, LateArrivals, LateSource
 
 GROWN, GROWN_AND_GONE = 10, 25  # entries: in a queue that still grows, and in one that has stopped
 BY_CHANCE, STEADY = 3.25, 6.0  # standard deviations; see `_rise`
@@ -153,3 +153,15 @@ def late_sources(history: History) -> Iterator[Finding]:
             location(history, span),
         )
         yield found(history, "late source", claim, [late], int(spans.begin[span]))
+
+
+def late_arrivals(history: History) -> Iterator[Finding]:
+    """Arrivals that only spawn the real job had to wait for a worker, which makes that job late."""
+    spans = history.spans
+    go_betweens = sources(history) & history.is_arrival & doers(history, k.SPAWN)
+    rows = where(go_betweens[spans.actor] & (spans.state == READY))
+    lengths = lasted(history, spans.begin[rows], spans.finish[rows])
+    if len(held := rows[lengths > 0]) >= LATE:
+        first = spans.actor[held[0]]
+        claim = LateArrivals(history.names[first], len(held), float(lengths.sum().round(9)))
+        yield found(history, "late source", claim, [first], int(spans.begin[held[0]]))

@@ -206,6 +206,21 @@ class LateSource(NamedTuple):
         )
 
 
+class LateArrivals(NamedTuple):
+    """Arrivals that only start a tasklet waited for a worker so many times, and for so long."""
+
+    name: str
+    times: int
+    delay: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.name} and other arrivals only start a tasklet, but {self.times:,} of them "
+            f"first waited for a worker, for {clock_text(self.delay)} in all. No job's latency "
+            "has that time. Give arrivals() the function that does the work."
+        )
+
+
 class LostPosts(NamedTuple):
     """Messages of one kind, for these agents or else to these mailboxes, had one of `LOSSES`."""
 
@@ -320,7 +335,8 @@ class Unranked(NamedTuple):
     def __str__(self) -> str:
         return (
             f"{self.policy} had nothing to rank {listing(self.names, 3)} by, so {self.dispatcher} "
-            "served them as they came. Give them the estimate, deadline or period that it goes by."
+            "served them as they came. Give them what it goes by: `estimate=` or `deadline=` "
+            "(in a cell, --estimate or --deadline), or a period."
         )
 
 

@@ -91,10 +91,21 @@ class Ledger(Stopper):
         self.names: dict[Any, str] = {}
         self.fetched_as: dict[int, str] = {}  # by an object's id, the last attribute that gave it
         self.last_pool: dict[int, ThreadPoolExecutor] = {}  # by an actor's id, that it has used
+        self.waiters: set[int] = set()  # tasklets that have stopped to wait, until they go on
         self.pool_calls: dict[ThreadPoolExecutor, list[Any]] = defaultdict(list)
 
     def tracer_for(self, engine: Engine, scope: Scope) -> Tracer | None:
         return tracer_with_lines(engine, scope) if self.records_lines else None
+
+    def turn(self, running: Any, first: Any) -> None:
+        last = self.watch.engine.previous
+        if (
+            running is None
+            and getattr(last, "waiting", None) is not None
+            and last not in self.watch.threads
+        ):
+            self.waiters.add(last.id)
+        super().turn(running, first)
 
     def start(self, actor: Any, task: Any) -> None:
         self.clocks[task.id] = {**self.clocks[actor.id]}
@@ -118,6 +129,9 @@ class Ledger(Stopper):
             return
         clock, first = self.clocks[actor.id], touches[0][0]
         clock[actor.id] = clock.get(actor.id, 0) + 1
+        if actor.id in self.waiters:  # whoever has woken it came before
+            self.waiters.remove(actor.id)
+            _merge(clock, self._clock_of(KERNEL))
         if isinstance(first, ThreadPoolExecutor):
             self.last_pool[actor.id] = first
         elif actor.id in self.last_pool:
@@ -130,7 +144,7 @@ class Ledger(Stopper):
             keys[key] = write or keys.get(key, False)
         if at is None or _synchronises(first):
             for thing in [touch[0] for touch in touches if _synchronises(touch[0])]:
-                own = self.clocks[(self.places.key(thing, None, False)[0],)]
+                own = self._clock_of(thing)
                 _merge(clock, own)
                 own.update(clock)
             if at is None and isinstance(first, _SIGNALS):
@@ -147,6 +161,9 @@ class Ledger(Stopper):
         )
         entry = Entry(access, keys, actor.id, {**clock}, at[1].site, clarity)
         self._enter((actor.name, place, frame.f_lasti), entry)
+
+    def _clock_of(self, primitive: Any) -> Clock:
+        return self.clocks[(self.places.key(primitive, None, False)[0],)]
 
     def _enter(self, site: Any, entry: Entry) -> None:
         self.counts[site] += 1
