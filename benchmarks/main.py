@@ -19,6 +19,8 @@ ALL = (
     "loops",
     "threads",
     "races",
+    "proofs",
+    "libraries",
     "interfaces",
 )
 

@@ -7,6 +7,7 @@ import sys
 import threading
 from functools import partial
 from pathlib import Path
+from statistics import median
 from time import process_time
 
 import cachetools
@@ -84,11 +85,12 @@ def main():
         for what, half in ("bugs", rows[::2]), ("mended twins", rows[1::2]):
             failing, seconds = sum(row[0] == "fails" for row in half), sum(row[2] for row in half)
             print(f"{name} fails {failing} of {len(half)} {what}, in {seconds:.2f} s")
+        print(f"The median program takes {name} {median(row[2] for row in rows) * 1000:.1f} ms")
     seeds = options.seeds
     found = [ours(partial(bug, False), seed)[0] for bug in BUGS for seed in range(seeds)]
     print(f"On {seeds} seeds, ipysched finds {found.count('fails')} of {len(found)}.")
     print(f"\ncachetools {cachetools.__version__}, with no lock around a shared LRUCache:")
-    print(explore(partial(as_model, shared_cache), trace=[cachetools]))
+    print(explore(partial(as_model, shared_cache)))
 
 
 if __name__ == "__main__":

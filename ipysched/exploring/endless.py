@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any, NamedTuple
 
+from ..host.collector import frames_of_threads
 from ..kernel.sites import BASES, locate
 from ..trace.places import describe_place, is_users, source_line
 from ..trace.stops import Stop
@@ -125,7 +126,7 @@ def _frames(actor: Any) -> Iterator[FrameType]:
     if actor is engine.current or (stack is not None and stack is engine.host.current_stack()):
         frame = sys._getframe(1)
     else:  # a greenlet has no frame of its own while its thread waits for the baton on it
-        frame = None if stack is None else stack.gr_frame or sys._current_frames()[engine.thread]
+        frame = None if stack is None else stack.gr_frame or frames_of_threads()[engine.thread]
     while frame is not None and id(frame.f_code) not in BASES:
         yield frame
         frame = frame.f_back

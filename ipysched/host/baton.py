@@ -3,7 +3,6 @@
 Tasklets are greenlets of the thread that made the scheduler, which is called *home*.
 """
 
-import sys
 from _queue import Empty, SimpleQueue
 from _thread import LockType, get_ident, get_native_id
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from typing import Any
 from ..kernel import api, lifecycle
 from ..kernel.engine import Engine, here
 from ..trace.stops import Stop
+from .collector import frames_of_threads
 from .patches import inside
 
 # Real seconds. Home wakes this often, to handle a signal that the system gave another thread.
@@ -68,7 +68,7 @@ class ThreadStack:
     @property
     def gr_frame(self) -> FrameType | None:
         """Its innermost frame, under the name that a greenlet has for that."""
-        return sys._current_frames().get(self.ident)
+        return frames_of_threads().get(self.ident)
 
 
 class Baton:

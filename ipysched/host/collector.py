@@ -1,15 +1,35 @@
-"""Spaces out the passes of Python's cyclic collector while many tasklets are alive.
-
-Each pass would walk them all again, and find no garbage. The gap grows with their number, so
-uncollected garbage stays in proportion to what is in use. Outside a run's scope nothing changes.
-"""
+"""Keeps Python's cyclic collector from running where it would be slow, or would hang."""
 
 import gc
+import sys
+from operator import call
+from types import FrameType
+from typing import Any
 
 OBJECTS = 16  # between passes, for each tasklet
 
 
+def frames_of_threads() -> dict[int, FrameType]:
+    """Return `sys._current_frames()`, with the collector off meanwhile.
+
+    That function holds a lock of the interpreter's while it makes the frames. On Python 3.11, that
+    can start a collection, and if this frees a `threading.local`, it waits for the lock for ever.
+    """
+    restore = gc.enable if gc.isenabled() else gc.disable
+    steps: Any = gc.disable, sys._current_frames, restore  # noqa: TID251
+    frames: dict[int, FrameType]
+    _, frames, _ = map(call, steps)  # in one instruction, so no other thread comes between
+    return frames
+
+
 class Collector:
+    """Spaces out the collector's passes while many tasklets are alive.
+
+    Each pass would walk them all again, and find no garbage. The gap grows with their number, so
+    uncollected garbage stays in proportion to what is in use. Outside a run's scope nothing
+    changes.
+    """
+
     def __init__(self) -> None:
         self.in_scope = False
         self.usual = self.raised = 0  # its first threshold: as it was found, and as set here

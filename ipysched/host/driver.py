@@ -56,12 +56,11 @@ class Host:
         self.redirected: Redirected | None = None
 
     def current_stack(self) -> Any:
+        """Return the running greenlet or simulated thread, or None if no stack has been needed."""
         baton = self.baton
-        return (
-            self.stacks.getcurrent()
-            if baton is None or baton.holder is baton.home
-            else baton.holder
-        )
+        if baton is not None and baton.holder is not baton.home:
+            return baton.holder
+        return None if self.stacks is None else self.stacks.getcurrent()
 
     def switch_to(self, stack: Any) -> None:
         (self.switch_at_home if self.baton is None else self.baton.switch_to)(stack)

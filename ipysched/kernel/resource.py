@@ -46,6 +46,7 @@ class Resource(PythonObject, Owner):
     def __init__(self, name: object) -> None:
         super().__init__()
         self._name = self._role if name is None else name_of(name, f"a {self._role}")
+        self._engine, self._id = UNUSED, -1  # a notebook calls this again for each run
         if name is not None:
             self._attach()  # so that the dashboard shows it even if nobody uses it
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 import time
 from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from ..host.collector import frames_of_threads
 from ..kernel.engine import Engine
 from ..kernel.operations import ANYONE
 from ..kernel.resource import UNUSED
@@ -40,7 +40,7 @@ def _is_unlocked(engine: Engine) -> bool:
 
     The quick way has no time to record that, so its stack is the only witness.
     """
-    frame = sys._current_frames().get(engine.thread)
+    frame = frames_of_threads().get(engine.thread)
     while frame is not None and frame.f_code is not Crossing.exchange.__code__:
         if frame.f_code in (channel.send.__code__, channel.receive.__code__):
             return engine.current is not engine.outside  # or else it has suspended

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from contextvars import copy_context
 from types import FrameType, TracebackType
 from typing import Any
 
 from ..functions import function_name
+from ..host.collector import frames_of_threads
 from ..kernel.engine import Engine
 from ..kernel.errors import TaskletExit
 from ..kernel.task import Task
@@ -215,7 +215,7 @@ def frames_of(face: Guise) -> list[FrameType]:
     core, frames = face._inner_.living(), []
     if core is None or core.stack is None:
         return []
-    frame = sys._current_frames().get(face.thread_id) if face.is_current else core.stack.gr_frame
+    frame = frames_of_threads().get(face.thread_id) if face.is_current else core.stack.gr_frame
     while frame is not None:
         if not frame.f_code.co_filename.startswith(PACKAGE):
             frames.append(frame)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
 from .. import tasklets
+from ..host.collector import frames_of_threads
 from ..host.output import overheard
 from ..kernel.engine import Engine
 from ..kernel.task import Task
@@ -66,7 +66,7 @@ def get_thread_info(thread_id: int = -1, flags: int = 0) -> tuple[tasklet, taskl
 
 def thread_ids() -> list[int]:
     """Return the identities of all threads, the main one first."""
-    return sorted(sys._current_frames(), key=lambda ident: ident != threading.main_thread().ident)
+    return sorted(frames_of_threads(), key=lambda ident: ident != threading.main_thread().ident)
 
 
 def schedule(retval: Any = _CURRENT) -> Any:

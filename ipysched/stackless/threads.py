@@ -6,13 +6,14 @@ import sys
 import threading
 from typing import Any
 
+from ..host.collector import frames_of_threads
 from ..stdlib.outsiders import helpers, may_act
 from ..trace.places import is_users
 
 # Guards the channels that several threads use, and wakes threads that have nothing to run.
 LOCK = threading.Condition(threading.RLock())
 RINGS: dict[int, Any] = {}
-_EARLIER = set(sys._current_frames())
+_EARLIER = set(frames_of_threads())
 
 
 def _is_housekeeping(ident: int, thread: threading.Thread | None) -> bool:

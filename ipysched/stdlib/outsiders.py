@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
+from ..host.collector import frames_of_threads
 from ..host.lookout import processor_time
 from ..host.patches import TOOL, role_of
 from ..host.wall import perf_counter
@@ -35,7 +36,7 @@ def helpers() -> dict[int, Any]:
 
     One that `threading` did not start has None for its `Thread`.
     """
-    frames = sys._current_frames()
+    frames = frames_of_threads()
     del frames[get_ident()]
     threads = ((ident, _ACTIVE.get(ident)) for ident in frames)
     return {ident: thread for ident, thread in threads if _may_help(thread, frames[ident])}
@@ -106,7 +107,7 @@ def candidates() -> tuple[list[str], list[str]]:
     others = {*[*_ACTIVE.values()]} - {main, me}
     if all(thread in simulated or thread in _tools for thread in others):
         return [], []
-    frames, lively, dormant = sys._current_frames(), list[str](), list[str]()
+    frames, lively, dormant = frames_of_threads(), list[str](), list[str]()
     for ident, thread in helpers().items():
         stack = [*_stack(frames.get(ident))]
         if thread in others and stack and _acts_for_program(thread, stack):

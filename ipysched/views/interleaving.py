@@ -17,6 +17,7 @@ NARROWEST = 28  # letters in a thread's column; with less room, the columns over
 MOST_ACCESSES = 4  # that are drawn under one line
 RACE, LOOP, LEAVES = "!", "↻", "(end of) "
 _ACCESS = re.compile(r", (?=(?:reads|writes) \S+ = )")  # what parts one from the next
+_BETWEEN_WORDS_OF_CODE = re.compile(r"(\s+|(?<=[(\[=])(?!=)|(?=\.[^\W\d]))")
 
 
 class Entry(NamedTuple):
@@ -176,4 +177,8 @@ def _fitted(needed: list[int], room: int) -> list[int]:
 
 def _folded(code: str, width: int) -> list[str]:
     """Return a line of code, on up to three lines if it is too long for one."""
-    return wrap(code, width, subsequent_indent="  ", max_lines=3, placeholder="…") or [""]
+    wrapper = TextWrapper(
+        width, subsequent_indent="  ", max_lines=3, placeholder="…", break_on_hyphens=False
+    )
+    wrapper.wordsep_simple_re = _BETWEEN_WORDS_OF_CODE
+    return wrapper.wrap(code) or [""]

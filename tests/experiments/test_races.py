@@ -14,16 +14,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from support.searches import start
 
 from ipysched import Agent, Condition, Scheduler, assert_no_schedule_fails, explore, on, spawn
 
 ROOT = Path(__file__).parents[2]
 BUGS = runpy.run_path(str(ROOT / "benchmarks" / "classic_races.py"), run_name=__name__)["BUGS"]
-
-
-def start(*functions):
-    for function in functions:
-        threading.Thread(target=function).start()
 
 
 def classic(bug, mended):

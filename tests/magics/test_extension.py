@@ -61,7 +61,10 @@ def test_help_gives_every_option_and_an_example(kernel):
         ("%channel c --preference=s", ["sender"]),
         ("%%tasklet T --d", ["--daemon", "--deadline", "--dispatcher"]),
         ("%%tasklet T --dispatcher ", ["main", "pool"]),
-        ("run = %run_scheduler --policy s", ["shortest_first", "shuffle", "strict", "stride"]),
+        (
+            "run = %run_scheduler --policy s",
+            ["shortest_first", "shuffle", "srtf", "strict", "stride"],
+        ),
         ("x = 1\n%run_scheduler --continue --c", ["--clock"]),
         ("%scheduler ", ["forget", "reset"]),
         ("%scheduler forget p", ["pool"]),

@@ -22,6 +22,7 @@ from threading import Thread, Timer
 import pytest
 
 from ipysched import Agent, Dispatcher, Scheduler, explore, now, spawn, unsimulated
+from ipysched.host.collector import frames_of_threads
 from ipysched.trace.stops import OUT_OF_TIME
 
 BIG = 2_000_000  # bytes; more than a pipe or a socket holds
@@ -303,7 +304,7 @@ def test_interrupt_pauses_a_real_wait_and_everything_is_as_it_was(pipe):
     def interrupt():
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    before, earlier = world(), {*sys._current_frames()}
+    before, earlier = world(), {*frames_of_threads()}
     with Scheduler() as scheduler:
         main = spawn(lambda: Timer(0.02, interrupt).start() or pipe[0].readline())
         assert scheduler.run().reason == "interrupted"
@@ -311,7 +312,7 @@ def test_interrupt_pauses_a_real_wait_and_everything_is_as_it_was(pipe):
         assert (scheduler.run().status, main.result) == ("finished", b"hi\n")
     assert world() == before
     for _ in range(5000):  # a thread is listed until just after its last line
-        if not (new := sys._current_frames().keys() - earlier):
+        if not (new := frames_of_threads().keys() - earlier):
             break
         time.sleep(0.002)
     assert not new

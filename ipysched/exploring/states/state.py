@@ -16,6 +16,7 @@ from types import FrameType, GeneratorType, MemberDescriptorType, MethodType
 from typing import Any
 
 from ...host.baton import ThreadStack
+from ...host.collector import frames_of_threads
 from ...host.patches import TOOLS
 from ...kernel.actor import Actor
 from ...kernel.checks import TICKS
@@ -104,7 +105,7 @@ class State(Walk):
         self.counts_tasks = counts_tasks  # or else it only matters whether a queue has any
         self.unfinished_tasks: list[int] = []  # of each queue
         self.off_frame = off_frame
-        self.threads = sys._current_frames() if engine.has_threads else {}
+        self.threads = frames_of_threads() if engine.has_threads else {}
         self.threads.pop(threading.get_ident(), None)  # which would keep this object alive
         self.stacks: set[int] = set()  # the ids of those that have been read
 

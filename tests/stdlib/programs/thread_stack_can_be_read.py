@@ -19,7 +19,7 @@ def outer():
 thread = threading.Thread(target=outer, daemon=True)
 thread.start()
 arrived.wait()
-stack = traceback.extract_stack(sys._current_frames()[thread.ident])
+stack = traceback.extract_stack(sys._current_frames()[thread.ident])  # noqa: TID251
 print([frame.name for frame in stack if frame.filename == __file__])
 finish.set()
 thread.join()
