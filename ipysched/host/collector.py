@@ -17,8 +17,8 @@ def frames_of_threads() -> dict[int, FrameType]:
     """
     restore = gc.enable if gc.isenabled() else gc.disable
     steps: Any = gc.disable, sys._current_frames, restore  # noqa: TID251
-    frames: dict[int, FrameType]
-    _, frames, _ = map(call, steps)  # in one instruction, so no other thread comes between
+    results: list[Any] = [*map(call, steps)]  # in one instruction, so no thread comes between
+    frames: dict[int, FrameType] = results[1]
     return frames
 
 

@@ -1,15 +1,12 @@
 """One run's share of the standard library, and the place of each of its objects in the trace."""
 
-import gc
 import os
-import sys
 import weakref
 from collections.abc import Callable
 from itertools import count
 from typing import Any
 
 from ..host import patches
-from ..host.absence import is_outside_scheduler
 from ..host.baton import Baton
 from ..kernel.engine import Engine
 from ..kernel.resource import Resource
@@ -17,6 +14,7 @@ from ..kernel.waiting import WaitQueue
 from ..trace import kinds
 from ..trace.stops import Stop
 from ..trace.trace import ResourceInfo
+from .finalisers import Collections
 from .names import name_for
 from .pace import Pace
 from .readings import Readings
@@ -197,26 +195,6 @@ def _on_turn(engine: Engine) -> None:
             world.note_services()
 
 
-class _Finalisers:
-    """Those that the collector runs in the middle of the scheduler's work run as a real thread."""
-
-    def __init__(self) -> None:
-        self.engine: Engine | None = None
-
-    def __call__(self, phase: str, info: object) -> None:
-        own = vars(patches.inside)
-        if phase == "stop" and self.engine is not None:
-            own["engine"], self.engine = self.engine, None
-            return
-        is_watched = phase == "start" and own.get("engine") and own["engine"].host.world
-        if is_watched and not is_outside_scheduler(sys._getframe().f_back):
-            own["engine"], self.engine = None, own["engine"]
-
-    def switch(self, on: bool) -> None:
-        if on != (self in gc.callbacks):
-            (gc.callbacks.append if on else gc.callbacks.remove)(self)
-
-
 def _leave_run() -> None:
     """A new process is no part of the run, and has none of its other threads."""
     if (engine := patches.inside.engine) is not None:
@@ -225,6 +203,6 @@ def _leave_run() -> None:
 
 
 patches.TURNS.append(_on_turn)
-patches.add_switch(_Finalisers().switch)
+patches.add_switch(Collections().switch)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_leave_run)

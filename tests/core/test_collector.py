@@ -1,7 +1,11 @@
-"""The cyclic collector must not run while the frames of all threads are being made."""
+"""The garbage collector can run at any moment, and must not disturb a run."""
 
+import gc
 import subprocess
 import sys
+import time
+
+from ipysched import Scheduler, spawn
 
 FREES_A_LOCAL_AT_EVERY_MOMENT = """
 import gc, threading
@@ -26,3 +30,25 @@ assert not gc.isenabled()
 
 def test_reading_the_frames_never_hangs_and_leaves_the_collector_as_it_was():
     subprocess.run([sys.executable, "-c", FREES_A_LOCAL_AT_EVERY_MOMENT], check=True, timeout=60)
+
+
+def test_a_callback_of_the_collector_reads_the_real_clock():
+    readings = []
+
+    def note(phase, info):
+        readings.append(time.monotonic())
+
+    def main():
+        began = time.monotonic()
+        time.sleep(1e6)
+        gc.collect()
+        return round(time.monotonic() - began)
+
+    gc.callbacks.insert(0, note)
+    try:
+        with Scheduler() as scheduler:
+            tasklet = spawn(main)
+            scheduler.run()
+    finally:
+        gc.callbacks.remove(note)
+    assert max(readings) <= time.monotonic() and tasklet.result == 1e6

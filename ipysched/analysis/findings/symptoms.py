@@ -408,6 +408,7 @@ class Remark(NamedTuple):
 
 
 Symptom = (
-    Standstill | Leak | Starved | Hogged | Inversion | Growth | LateSource | LostPosts | LostValues
-    | CutOff | Missed | Spinning | Unranked | Rounded | Failure | Remark | BlockedLoop | Unseen
+    Standstill | Leak | Starved | Hogged | Inversion | Growth | LateSource | LateArrivals
+    | LostPosts | LostValues | CutOff | Missed | Spinning | Unranked | Rounded | Failure | Remark
+    | BlockedLoop | Unseen
 )  # fmt: skip
