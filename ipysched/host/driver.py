@@ -53,6 +53,7 @@ class Host:
         self.builder: Any = None  # the greenlet on which a model is being made, if it has its own
         self.cell = 0  # counts the cells that the run's output has gone to
         self.is_script = False  # it runs a whole program, which is the process's own
+        self.is_trial = False  # it is one of an experiment's runs, which nobody will resume
         self.redirected: Redirected | None = None
 
     def current_stack(self) -> Any:

@@ -109,6 +109,7 @@ class Guard:
 
     The first interrupt pauses the engine, as does the end of `seconds`. If it pauses nothing, it is
     passed on after the block. The second raises KeyboardInterrupt wherever the code is.
+    An experiment's run need not survive, so there the first one raises it in the model's code too.
     """
 
     presses: ClassVar[int] = 0  # heard by all guards, so that a notebook can cancel its queue
@@ -163,6 +164,8 @@ class Guard:
                 engine.request_pause(INTERRUPTED)
                 if is_outside_scheduler(frame):
                     await_turn()  # if this thread is absent, the run can now pause
+                    if engine.host.is_trial and engine.running and not _is_event_loops(frame):
+                        raise KeyboardInterrupt  # which also ends a real call
         if engine is not None and not self.over:
             if self.helper is None:
                 self._start_helper(RETRY)

@@ -97,6 +97,7 @@ def trial(
     built_in = type(policy) in BUILT_IN.values()
     scheduler = Scheduler(policy if built_in else deepcopy(policy), **options)
     engine = scheduler.engine
+    engine.host.is_trial = True
     if prepare is not None:
         prepare(engine)
     # An interrupt in the set-up or the teardown would be lost, or leave the output silenced.

@@ -2,7 +2,10 @@ import gc
 import itertools
 import random
 import signal
+import socket
 import sys
+import threading
+from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -458,6 +461,25 @@ def test_runs_leave_nothing_behind():
 def test_bad_input_is_refused(model, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         explore(model, **options)
+
+
+def test_one_interrupt_ends_a_search_that_is_in_a_real_call():
+    main, returned = threading.get_ident(), []
+
+    def press_once_it_sends():
+        reader.recv(1)
+        signal.pthread_kill(main, signal.SIGINT)
+
+    def send_too_much():
+        with suppress(TimeoutError):
+            writer.sendall(bytes(50_000_000))
+        returned.append(True)
+
+    reader, writer = socket.socketpair()
+    with reader, writer:
+        writer.settimeout(20)
+        threading.Thread(target=press_once_it_sends).start()
+        assert explore(lambda: spawn(send_too_much)).interrupted and not returned
 
 
 def test_interrupt_during_teardown_still_ends_the_search():
