@@ -7,14 +7,16 @@ from typing import Any
 from IPython.core.error import UsageError
 
 from ..kernel.policy import Policy
-from ..policies.names import BUILT_IN, BY_ANY_NAME, policy_of
+from ..policies.names import BUILT_IN, BY_ANY_NAME, BY_NAME, policy_of
 
-_POLICIES = BY_ANY_NAME | BUILT_IN | {name.lower(): policy for name, policy in BUILT_IN.items()}
+# Any value may name these classes. Words such as `rr` mean a policy only where one is expected.
+_CLASSES = {name: make for name, make in BY_NAME.items() if isinstance(make, type)}
+_CLASSES |= BUILT_IN | {name.lower(): policy for name, policy in BUILT_IN.items()}
 
 
 def evaluate(text: str, namespace: Mapping[str, Any]) -> Any:
     """Return the value of an expression, in which the policies need no import."""
-    return eval(text, {**_POLICIES, **namespace})
+    return eval(text, {**_CLASSES, **namespace})
 
 
 def policy_from(text: str | None, namespace: Mapping[str, Any]) -> Policy:
@@ -23,7 +25,7 @@ def policy_from(text: str | None, namespace: Mapping[str, Any]) -> Policy:
     try:
         value: Any = text
         if "(" in text or "[" in text or "." in text:
-            value = evaluate(text, namespace)
+            value = evaluate(text, {**BY_ANY_NAME, **_CLASSES, **namespace})
         elif isinstance(namespace.get(text), Policy | type | str):
             value = namespace[text]
         # A copy, so that what a policy remembers does not carry over from run to run.

@@ -62,6 +62,12 @@ def test_a_setup_does_not_undo_the_variable_that_is_varied(kernel):
     assert compared(kernel, line, "run.now") == [5, 0.5, 2.5, 0.25]
 
 
+def test_a_word_stays_a_word_though_it_is_short_for_a_policy(kernel):
+    kernel.run("%%setup\nmode = 'rr'")
+    kernel.run("%%tasklet T\nsleep({'rr': 10, 'sjf': 1}[mode])")
+    assert compared(kernel, "mode=rr,sjf --seeds 1", "run.now") == [10, 1]
+
+
 def test_a_variable_may_have_the_name_of_an_argument_of_compare(kernel):
     kernel.run("until = 1")
     kernel.run("%%tasklet T\nsleep(until)")
