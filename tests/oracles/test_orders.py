@@ -7,9 +7,9 @@ from oracles.seeds import tally
 
 
 def test_explore_and_brute_force_agree_on_random_programs():
-    verdicts = tally(orders, range(80))
-    assert verdicts["exhausted, with several outcomes"] > 16
-    assert verdicts["with a true failure"] > 4
+    verdicts = tally(orders, range(200))
+    assert verdicts["exhausted, with several outcomes"] > 40
+    assert verdicts["with a true failure"] > 10
 
 
 def test_brute_force_finds_every_interleaving():
