@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from math import floor, isfinite, isnan, log10
 from typing import Any
 
-from ..analysis.wording import NO_TIME, counted, listing
-from ..trace.text import clock_text
+from ..analysis.wording import NO_TIME, counted
+from ..trace.text import clock_text, listing
 from ..views.table import WIDTH, short, text_table
 from .results import Results
 from .variants import text_of

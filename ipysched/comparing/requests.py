@@ -4,8 +4,7 @@ from contextlib import suppress
 from inspect import signature
 from typing import Any
 
-from ..analysis.wording import listing
-from ..trace.text import brief
+from ..trace.text import brief, listing
 from ..trials.trial import Model
 from .results import Results
 

@@ -7,10 +7,10 @@ from math import isfinite, isnan
 from numbers import Real
 from typing import Any, NamedTuple
 
-from ..analysis.wording import NO_TIME, listing
+from ..analysis.wording import NO_TIME
 from ..kernel.limits import Limits
 from ..showing import showing
-from ..trace.text import brief
+from ..trace.text import brief, listing
 from ..trials.shown import Shown
 from ..trials.trial import Model
 from .compare import Comparison, check_workers, study_of

@@ -9,6 +9,7 @@ from ..host.collector import frames_of_threads
 from ..kernel.sites import BASES, locate
 from ..trace.places import describe_place, is_users, source_line
 from ..trace.stops import Stop
+from ..trace.text import listing
 from .watch.bytecode import loops_of
 from .watch.watch import Observer
 
@@ -51,7 +52,7 @@ class Stopper(Observer):
             self.advancing.add(self.watch.engine.current)
 
     def _story(self, lap: Lap) -> str:
-        tasks = alive(self.watch.engine)
+        tasks = self.watch.engine.host.alive()
         starved = [task for task in tasks if task not in self.advancing and loops_around(task)]
         if self.advancing and starved:
             names = [f"{task.name}{self.movers.get(task) or _place(task)}" for task in starved]
@@ -80,15 +81,7 @@ def whereabouts(engine: Any) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    if len(names) > 5:
-        names = [*names[:4], f"{len(names) - 4:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or "The model"
-
-
-def alive(engine: Any) -> list[Any]:
-    """Return the tasklets, threads and asyncio tasks that have not ended."""
-    loops = engine.host.asyncio
-    return [*dict.fromkeys([*engine.roster.tasks, *(loops.actors() if loops else ())])]
+    return listing(names, 4) or "The model"
 
 
 def loops_around(task: Any) -> set[str]:

@@ -63,6 +63,11 @@ class Host:
             return baton.holder
         return None if self.stacks is None else self.stacks.getcurrent()
 
+    def alive(self) -> dict[Any, None]:
+        """Return the tasklets, threads and asyncio tasks that have not ended."""
+        tasks = self.engine.roster.tasks
+        return tasks if self.asyncio is None else tasks | dict.fromkeys(self.asyncio.actors())
+
     def switch_to(self, stack: Any) -> None:
         (self.switch_at_home if self.baton is None else self.baton.switch_to)(stack)
 
@@ -291,9 +296,7 @@ def blame_model(engine: Engine, error: BaseException) -> None:
 
 def snapshot(engine: Engine, stop: Stop | None = None, since: Mark | None = None) -> Trace:
     """Return the trace so far, or the piece of it since a mark."""
-    tasks, recorder = engine.roster.tasks, engine.recorder
-    if (loops := engine.host.asyncio) is not None:
-        tasks = tasks | dict.fromkeys(loops.actors())
+    tasks, recorder, loops = engine.host.alive(), engine.recorder, engine.host.asyncio
     frozen, world = engine.frozen, engine.host.world
     last_places = {}
     if frozen is not None and frozen in tasks and recorder.recording:

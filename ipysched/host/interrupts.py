@@ -91,9 +91,14 @@ def _is_event_loops(frame: FrameType | None) -> bool:
     return module.startswith(("asyncio.", "ipysched.stdlib.aio."))
 
 
+def _can_raise_in(engine: Engine, frame: FrameType | None) -> bool:
+    """Say whether an exception at this frame would strike the program, and not what runs it."""
+    return engine.running and is_outside_scheduler(frame) and not _is_event_loops(frame)
+
+
 def raise_in_script(engine: Engine, frame: FrameType | None, error: BaseException) -> None:
     """Raise a signal's exception in a whole program's main thread, and never in the scheduler."""
-    if engine.running and is_outside_scheduler(frame) and not _is_event_loops(frame):
+    if _can_raise_in(engine, frame):
         raise error
     engine.host.world.on_signal(error)
     engine.request_pause(OUT_OF_TIME)  # after which it is delivered, however busy the run is
@@ -164,8 +169,8 @@ class Guard:
                 engine.request_pause(INTERRUPTED)
                 if is_outside_scheduler(frame):
                     await_turn()  # if this thread is absent, the run can now pause
-                    if engine.host.is_trial and engine.running and not _is_event_loops(frame):
-                        raise KeyboardInterrupt  # which also ends a real call
+                if engine.host.is_trial and _can_raise_in(engine, frame):
+                    raise KeyboardInterrupt  # which also ends a real call
         if engine is not None and not self.over:
             if self.helper is None:
                 self._start_helper(RETRY)

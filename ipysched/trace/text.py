@@ -9,7 +9,7 @@ import re
 import reprlib
 from array import array
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
@@ -165,3 +165,11 @@ def error_text(error: BaseException) -> str:
 def clock_text(time: float) -> str:
     """Return a time as people write it: 2.5, 3, 0.333333."""
     return f"{time:.6f}".rstrip("0").rstrip(".") if not 0 < time < 1e-4 else f"{time:.3g}"
+
+
+def listing(names: Sequence[str], most: int = 5, total: int = 0) -> str:
+    """Return "a", "a and b", or "a, b and 7 more". `total` counts those not given as well."""
+    total = max(total, len(names))
+    shown = [*names] if total <= most + 1 else [*names[:most]]
+    shown += [f"{total - len(shown):,} more"] * (total > len(shown))
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

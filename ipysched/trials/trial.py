@@ -135,16 +135,16 @@ def check_model(model: object) -> None:
             f"a model is a function that builds tasklets and agents, not {brief(model)}: "
             "pass the function without calling it"
         )
-    _check_plain(model, "a model")
+    _check_plain(model, "a model", ". Write one that starts it with spawn() or asyncio.run()")
 
 
-def _check_plain(function: Any, what: str) -> None:
+def _check_plain(function: Any, what: str, remedy: str = "") -> None:
     """Refuse a function whose call would run none of its code."""
     kinds = inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction
     if any(is_kind(function) for is_kind in kinds):
         raise TypeError(
             f"{function_name(function)} uses `yield` or `async`, but {what} is a plain function"
-            + ". Write one that starts it with spawn() or asyncio.run()" * (what == "a model")
+            + remedy
         )
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from textwrap import shorten, wrap
 from typing import TYPE_CHECKING
 
-from ..analysis.wording import NO_TIME, counted, listing
+from ..analysis.wording import NO_TIME, counted
 from ..trace.stops import ASKED, LIMITS
-from ..trace.text import clock_text
+from ..trace.text import clock_text, listing
 from ..trace.trace import Trace
 from .table import WIDTH, cell, short, text_table
 

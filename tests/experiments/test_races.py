@@ -10,15 +10,13 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support.searches import start
+from support.searches import ROOT, start
 
 from ipysched import Agent, Condition, Scheduler, assert_no_schedule_fails, explore, on, spawn
 
-ROOT = Path(__file__).parents[2]
 BUGS = runpy.run_path(str(ROOT / "benchmarks" / "classic_races.py"), run_name=__name__)["BUGS"]
 
 

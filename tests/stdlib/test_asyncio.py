@@ -20,6 +20,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 import pytest
+from support.models import kinds_found
 
 from ipysched import (
     Channel,
@@ -61,10 +62,6 @@ def code_at(text):
     """Return the code at the first line of this file that a text names."""
     number = text.split("test_asyncio.py, line ")[1].split(")")[0]
     return linecache.getline(__file__, int(number)).strip()
-
-
-def kinds(run):
-    return [finding.kind for finding in run.findings]
 
 
 def test_importing_ipysched_and_running_a_model_does_not_import_asyncio():
@@ -366,7 +363,7 @@ def test_a_blocking_sleep_is_a_finding_and_keeps_a_sleeper_ready(play):
         await asyncio.gather(quick(), report())
 
     run = play(main)
-    assert kinds(run) == ["blocked loop"]
+    assert kinds_found(run) == ["blocked loop"]
     assert "report held the event loop for 3" in run.findings[0].text
     assert code_at(run.findings[0].text) == "time.sleep(3)"
     assert "2 waiting for a worker and 1 asleep" in run.why("quick")
@@ -508,7 +505,7 @@ def test_a_threads_lock_that_a_task_waits_for_holds_the_loop(play):
             pass
         await asyncio.sleep(1)
 
-    assert kinds(play(main)) == ["blocked loop"]
+    assert kinds_found(play(main)) == ["blocked loop"]
     assert ticks == [2]
 
 
@@ -545,7 +542,7 @@ def test_to_thread_runs_on_simulated_threads_beside_the_loop(play):
         seen.extend(await asyncio.gather(asyncio.to_thread(slow), loop.run_in_executor(None, slow)))
 
     run = play(main)
-    assert (run.status, run.now, seen, kinds(run)) == ("finished", 100, [False, False], [])
+    assert (run.status, run.now, seen, kinds_found(run)) == ("finished", 100, [False, False], [])
     assert "for slow#2 to end from 0 to 100" in run.why("to_thread")
     jobs = {name for name in run.jobs.name if "_do_shutdown" not in name}
     assert jobs - {"caller"} == {"main", "to_thread", "slow", "slow#2"}

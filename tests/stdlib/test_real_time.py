@@ -20,6 +20,7 @@ from multiprocessing.pool import ThreadPool
 from threading import Thread, Timer
 
 import pytest
+from support.models import kinds_found
 
 from ipysched import Agent, Dispatcher, Scheduler, explore, now, spawn, unsimulated
 from ipysched.host.collector import frames_of_threads
@@ -49,10 +50,6 @@ def run_of(function, **options):
     with Scheduler(**options) as scheduler:
         main = spawn(function, name="main")
         return scheduler.run(), main.result
-
-
-def kinds(run):
-    return [finding.kind for finding in run.findings]
 
 
 def released(wait, release, after=0.02, **options):
@@ -207,7 +204,7 @@ def test_real_call_shows_on_the_programs_clocks_and_moves_the_runs_only_for_a_ti
         return time.monotonic() - began
 
     run, lasted = run_of(main)
-    assert (run.now, kinds(run)) == (0, ["real time"]) and lasted >= 0.3
+    assert (run.now, kinds_found(run)) == (0, ["real time"]) and lasted >= 0.3
 
 
 def test_clock_goes_no_faster_than_a_real_one_while_a_thread_really_waits(pipe):
@@ -366,7 +363,7 @@ def test_clock_follows_threads_that_all_really_wait_and_stops_where_asked(pipe):
         run = scheduler.run(until=0.12)
         pipe[1].write(b"ab")
         assert scheduler.run().status == "finished"
-    assert (run.status, run.now, kinds(run)) == ("paused", 0.12, ["real time"])
+    assert (run.status, run.now, kinds_found(run)) == ("paused", 0.12, ["real time"])
 
 
 # Real threads and processes.
@@ -386,7 +383,7 @@ def test_run_waits_for_a_real_producer(kind, daemon, timeout, monkeypatch):
     items = kind()
     later(0.3, items.put, "made", daemon=daemon)
     run, got = run_of(lambda: items.get(timeout=timeout))
-    assert (run.status, got, kinds(run)) == ("finished", "made", ["real time"])
+    assert (run.status, got, kinds_found(run)) == ("finished", "made", ["real time"])
 
 
 def test_run_waits_for_a_real_thread_that_it_has_started():
@@ -410,7 +407,7 @@ def test_real_pools_call_has_as_long_as_a_timeout_says(kind, before_the_run):
         pool.submit(int).result()  # from here on, it has a real worker
         early = before_the_run and pool.submit(time.sleep, 0.5)
         run, _ = run_of(main)
-    assert (run.status, kinds(run)) == ("finished", ["real time"]) and run.now < 30
+    assert (run.status, kinds_found(run)) == ("finished", ["real time"]) and run.now < 30
 
 
 def test_real_thread_that_does_not_move_is_given_up_on_and_no_deadlock_is_claimed(monkeypatch):
@@ -420,7 +417,7 @@ def test_real_thread_that_does_not_move_is_given_up_on_and_no_deadlock_is_claime
         Thread(target=lambda: stuck.acquire(), name="idler").start()
         run, _ = run_of(items.get)
     assert run.status == "blocked" and "idler" in run.reason
-    assert kinds(run) == ["left waiting", "real time"]
+    assert kinds_found(run) == ["left waiting", "real time"]
 
 
 def test_real_thread_that_shares_nothing_with_a_run_does_not_slow_it():

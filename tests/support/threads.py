@@ -2,13 +2,13 @@
 
 from threading import Thread
 
-from ipysched import Scheduler, spawn
+from support.models import run_model
+
+from ipysched import spawn
 
 
 def run_of(function, *args, **options):
-    with Scheduler(**options) as scheduler:
-        spawn(function, *args, name="main")
-        return scheduler.run()
+    return run_model(lambda: spawn(function, *args, name="main"), **options)
 
 
 def together(*functions):

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ...trace.text import clock_text
-from ..wording import aside, counted, listing
+from ...trace.text import clock_text, listing
+from ..wording import aside, counted
 
 SHOWN = 6  # names in one sentence
 OUTSIDE = "code outside the run"

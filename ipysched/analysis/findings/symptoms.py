@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ...trace.text import clock_text
+from ...trace.text import clock_text, listing
 from ..facts.claims import Period, Wait, any_of
-from ..wording import aside, counted, listing
+from ..wording import aside, counted
 
 LOSSES = {
     "dropped": "dropped by a limit",

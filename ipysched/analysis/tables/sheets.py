@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...trace.text import listing
 from ..facts.arrays import Array
 from ..facts.history import History, derived
 from ..facts.jobs import first_arrival, jobs
 from ..facts.levels import records
 from ..facts.requests import FEW_JOBS, group_names, is_request
-from ..wording import listing
 from .bands import band_figures
 from .profile import FIGURES, profile, slowest
 from .resources import COLUMNS, resources

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...kernel.checks import time_of
 from ...trace import kinds as k
-from ...trace.text import clock_text
+from ...trace.text import clock_text, listing
 from ..facts import claims as c
 from ..facts.arrays import Array, among, keyed, where
 from ..facts.claims import SHOWN, Claim
@@ -33,7 +33,6 @@ from ..facts.requests import owners
 from ..facts.spans import ASLEEP, BLOCKED, ENDED, NOT_ARRIVED, PARKED, READY, RUNNING
 from ..facts.waits import awaited, holds
 from ..findings.deadlocks import cycle_of
-from ..wording import listing
 from .causes import LINKS, chain
 from .steps import grounds
 

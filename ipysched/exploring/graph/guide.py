@@ -8,7 +8,7 @@ from typing import Any
 from ...trace.places import describe_place
 from ...trace.stops import Stop
 from ...trace.text import error_text
-from ..endless import alive, loops_around
+from ..endless import loops_around
 from ..races.places import EVERYTHING, Places
 from ..states.frames import Incomparable
 from ..states.state import State, off_frame_state
@@ -297,7 +297,7 @@ class Guide(Leader):
                 key = name, self.places.key(thing, SHAPE, True)[1]
                 graph.expect(node, {(key, True, 0, NO_LOCKS, each, False)})
         if graph.in_full:
-            node.loops = {each.id: loops_around(each) for each in alive(self.watch.engine)}
+            node.loops = {each.id: loops_around(each) for each in self.watch.engine.host.alive()}
             graph.try_actors(node, node.free)
         self._begin(node, bit, ready.get(bit), ())
 
