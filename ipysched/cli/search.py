@@ -73,6 +73,8 @@ def _explore(model: Program, options: dict[str, Any]) -> Exploration:
 
 
 def _replay(model: Program, token: str) -> tuple[int, Run | None]:
+    from ..views.interleaving import excerpt  # which needs numpy
+
     with Scheduler(replay=token) as scheduler:
         model()
         try:
@@ -85,4 +87,7 @@ def _replay(model: Program, token: str) -> tuple[int, Run | None]:
     trace, has_unseen = run.trace, any(each.kind == UNSEEN for each in run.findings)
     if run.status == "blocked" or has_unseen or "livelock" in trace.remarks:
         print(run.findings, file=sys.stderr)
-    return int(run.status in ("failed", "blocked") or bool(trace.stuck or has_unseen)), run
+    has_failed = run.status in ("failed", "blocked") or bool(trace.stuck or has_unseen)
+    if has_failed:
+        print(*excerpt(run.history), sep="\n", file=sys.stderr)
+    return int(has_failed), run

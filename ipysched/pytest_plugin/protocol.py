@@ -80,6 +80,7 @@ class SimulatedTest:
                 self._search(options)
             else:
                 self._simulate(options)
+                self._note_replayed_lines()
         # An option is wrong, the test does not repeat itself, or pytest-timeout has ended a search.
         except (Exception, pytest.fail.Exception) as error:
             mistake = failure(f"{type(error).__name__}: {error}")
@@ -106,6 +107,13 @@ class SimulatedTest:
         if 'clock="wall"' in str(error):
             self.notes.append("To give this test real sockets, mark it @pytest.mark.unsimulated.")
         earlier |= dict.fromkeys(complaints, self.item.nodeid)
+
+    def _note_replayed_lines(self) -> None:
+        """A search has the table of lines in its verdict. A replay has no verdict."""
+        if self.token and self.shown and self.attempts.last.error is not None:
+            from ..views.interleaving import excerpt  # which needs numpy
+
+            self.notes[:0] = excerpt(self.shown.history)
 
     def _search(self, options: dict[str, Any]) -> None:
         if "ipysched_run" in self.item.fixturenames:

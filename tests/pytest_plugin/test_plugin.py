@@ -81,6 +81,7 @@ def test_a_race_is_found_saved_and_replayed_in_one_run(project):
 
     again = project.pytest(*command_in(text))
     assert "assert 10 == 20" in again.texts["test_deposits[deposit]"], again.output
+    assert again.output.count("14  self.balance += 10") == 3, again.output
     assert runs_since_last_asked(project) == {"test_deposits[deposit]": 1}
 
     marker = f"explore(replay={command_in(text)[-1]!r})"

@@ -82,6 +82,7 @@ def test_explore_gives_a_token_that_fails_again_and_can_be_saved(command, tmp_pa
     again = command(RACY[program], "explore", "--replay", token, "--save", "trace.json")
     assert again.returncode == 1
     assert "AssertionError: overtaken" in again.stdout + again.stderr
+    assert "Line by line" in again.stderr
     assert "MainThread" in (tmp_path / "trace.json").read_text()
 
 
