@@ -18,12 +18,13 @@ BUILT_IN: dict[str, type[Policy]] = {kind.__name__: kind for kind in _CLASSES}
 BY_NAME: dict[str, Callable[..., Policy]] = {
     "strict": Strict,
     "shuffle": Shuffle,
-    "quota": partial(Quota, 1),
+    "quota": lambda default=1, **bands: Quota(default, **bands),
     "fifo": Fifo,
-    "round_robin": partial(Fifo, quantum=1),
+    "round_robin": lambda quantum=1: Fifo(quantum),
     "shortest_first": ShortestFirst,
     "srtf": partial(ShortestFirst, preemptive=True),
-    "mlfq": partial(Mlfq, [10, 10, 10]),  # as in the textbook's simulator
+    # The default is that of the textbook's simulator.
+    "mlfq": lambda quanta=(10, 10, 10), **options: Mlfq(quanta, **options),
     "lottery": Lottery,
     "stride": Stride,
     "fair": Fair,

@@ -4,6 +4,7 @@ import pytest
 from support.models import run_model, segments
 
 from ipysched import Mlfq, spawn, work
+from ipysched.magics.values import policy_from
 
 
 def long_then_short():
@@ -16,6 +17,13 @@ def long_then_short():
 )
 def test_a_textbooks_name(name, b_starts):
     assert run_model(long_then_short, name).jobs.start[1] == b_starts
+
+
+@pytest.mark.parametrize(
+    "text", ["rr(2)", "round_robin(2)", "round_robin(quantum=2)", "mlfq([2, 4])"]
+)
+def test_a_name_in_a_magic_takes_its_quantum(text):
+    assert run_model(long_then_short, policy_from(text, {})).jobs.start[1] == 2
 
 
 def test_a_level_of_mlfq_may_have_no_quantum():
