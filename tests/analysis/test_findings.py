@@ -127,7 +127,7 @@ def source_beside_its_server(faulty):
 
 def arrivals_that_spawn_the_job(faulty):
     job = partial(spawn, work, 1.5) if faulty else partial(work, 1.5)
-    arrivals(job, gaps=[3, 1] * 24, name="order")
+    arrivals(job, gaps=[3, 1] * 24)
 
 
 def last_job_of_a_daemon(faulty):
@@ -598,3 +598,9 @@ def test_a_delayed_message_that_is_lost_is_placed_at_its_send():
     (finding,) = run_model(model).findings
     line = model.__code__.co_firstlineno + 2
     assert finding.text.endswith(f"by sender (test_findings.py, line {line}).")
+
+
+def test_one_wait_that_is_in_no_jobs_latency_is_reported():
+    run = run_model(lambda: arrivals(lambda: spawn(work, 1), gaps=[0.25, 0.25]))
+    (finding,) = run.findings
+    assert finding.kind == "late source" and "for 0.75 in all" in finding.text

@@ -161,7 +161,7 @@ def late_arrivals(history: History) -> Iterator[Finding]:
     go_betweens = sources(history) & history.is_arrival & doers(history, k.SPAWN)
     rows = where(go_betweens[spans.actor] & (spans.state == READY))
     lengths = lasted(history, spans.begin[rows], spans.finish[rows])
-    if len(held := rows[lengths > 0]) >= LATE:
+    if len(held := rows[lengths > 0]):
         first = spans.actor[held[0]]
         claim = LateArrivals(history.names[first], len(held), float(lengths.sum().round(9)))
         yield found(history, "late source", claim, [first], int(spans.begin[held[0]]))
