@@ -26,28 +26,35 @@ def verdict_of(result):
     return "assertion" if isinstance(result.error, AssertionError) else "never ends"
 
 
-def spins_verdict(name):
-    """In Promela a thread that spins is blocked, so a livelock is an invalid end state."""
+def spins_faults(name):
+    """Return each kind of fault that SPIN finds. A model can have both, and `explore` reports one.
+
+    In Promela a thread that spins is blocked, so a livelock is an invalid end state.
+    """
     with tempfile.TemporaryDirectory() as folder:
         run = partial(subprocess.run, cwd=folder, capture_output=True, text=True, check=True)
         shutil.copy(PROMELA, folder)
         run(["spin", f"-D{re.sub(r'[ ,]+', '_', name).upper()}", "-a", PROMELA.name])
         run(["gcc", "-w", "-DSAFETY", "-o", "pan", "pan.c"])
-        if "assertion violated" in run(["./pan", "-E"], check=False).stdout:
-            return "assertion"
-        return None if "errors: 0" in run(["./pan"], check=False).stdout else "never ends"
+        ignoring_the_other = {"assertion": "-E", "never ends": "-A"}
+        return [
+            fault
+            for fault, option in ignoring_the_other.items()
+            if "errors: 0" not in run(["./pan", option], check=False).stdout
+        ]
 
 
 def textbook():
-    print(f"{'':28} {'ipysched':11} {'SPIN':11}   runs  states  CPU s")
+    print(f"{'':28} {'ipysched':11} {'SPIN':21}   runs  states  CPU s")
     for name, (model, fault) in MODELS.items():
         began = process_time()
         result = explore(model)
         spent, ours = process_time() - began, verdict_of(result)
-        theirs = spins_verdict(name) if shutil.which("spin") else "no SPIN"
+        theirs = spins_faults(name) or [None]
+        said = ", ".join(each or "sound" for each in theirs)
         figures = f"{result.runs:6} {result.states:7} {spent:6.2f}"
-        print(f"{name:28} {ours or 'sound':11} {theirs or 'sound':11} {figures}", flush=True)
-        assert ours == fault and theirs in (fault, "no SPIN")
+        print(f"{name:28} {ours or 'sound':11} {said:21} {figures}", flush=True)
+        assert ours in theirs and fault in theirs
 
 
 def ending_of(check, workers):
@@ -122,6 +129,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--times", type=int, default=300, help="to run each on real threads")
     options = parser.parse_args()
+    if not shutil.which("spin"):
+        sys.exit("This needs SPIN on the PATH. On Debian, its package is called spin.")
     textbook()
     real_threads(options.times)
 
