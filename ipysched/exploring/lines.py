@@ -71,7 +71,7 @@ def tracer_with_lines(engine: Engine, scope: Scope) -> Tracer:
     def is_switched(code: CodeType, watch: Any) -> bool:
         return any(each.site in watch.sites for each in instructions_of(code).values())
 
-    return Tracer(scope, hear)
+    return Tracer(scope, hear, lines.hear_raise)
 
 
 class Lines:
@@ -108,6 +108,11 @@ class Lines:
         instruction = instructions_of(code).get(frame.f_lasti)
         if instruction is not None and instruction.action not in _USE_NO_CONTAINER:
             self._note(event, frame, instruction)
+
+    def hear_raise(self, frame: FrameType) -> None:
+        """An instruction has raised an exception, so it may be the last that is heard."""
+        if inside.engine is self.engine:
+            self._settle(frame)
 
     def _note(self, event: LineEvent, frame: FrameType, instruction: Instruction) -> None:
         values = operands(frame, instruction.slots) if instruction.slots else []

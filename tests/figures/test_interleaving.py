@@ -37,6 +37,21 @@ def test_a_line_that_a_switch_splits_has_a_row_for_each_part():
     assert run.interleaving.step.is_monotonic_increasing
 
 
+def test_an_access_that_raises_has_its_row_and_the_mark_of_the_race():
+    def model():
+        items = [1]
+
+        def take():
+            if items:
+                items.pop()
+
+        threads(take)
+
+    found = explore(model)
+    assert accesses(found.failure)[-1] == ("A", "items.pop()", "reads items = []")
+    assert re.search(r"! +\d+  items.pop\(\)\n +→ reads items = \[\]\n! marks", repr(found))
+
+
 def test_a_replay_and_a_pickled_run_have_the_same_table():
     run = explore(lost_update).failure
     with Scheduler(replay=run.token) as scheduler:

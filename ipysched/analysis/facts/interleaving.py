@@ -86,7 +86,7 @@ def interleaving(history: History) -> Interleaving:
         rows,
         _steps_of(history, rows),
         _initial(trace.lines, shared),
-        [min(row, len(rows) - 1) for row in racing if rows],
+        [row for row in racing if row < len(rows)],  # a side may come after the last that is kept
         range(*(at[end] for end in trace.loop or (0, 0))),
         len(trace.lines) >= MOST_LINE_EVENTS,
     )

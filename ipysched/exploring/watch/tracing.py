@@ -13,6 +13,8 @@ from .scope import Scope
 _monitoring: Any = getattr(sys, "monitoring", None)
 DISPLACES = _monitoring is None  # coverage and debuggers, since a thread has one trace function
 
+Hearer = Callable[[FrameType], None] | None
+
 
 class _Listener(threading.local):
     hear: Callable[[FrameType, Instruction], None] | None = None
@@ -22,11 +24,12 @@ class Tracer:
     """Follows the code of a scope, while it is `reporting`.
 
     `every` hears of all its instructions, after any switch that the listener makes there.
+    `raised` hears of each that has ended with an exception.
     """
 
-    def __init__(self, scope: Scope, every: Callable[[FrameType], None] | None = None) -> None:
+    def __init__(self, scope: Scope, every: Hearer = None, raised: Hearer = None) -> None:
         self.follows, self.serves_program = scope.follows, scope.serves_program
-        self.every, self.listener = every, _Listener()
+        self.every, self.raised, self.listener = every, raised, _Listener()
         self.tables: dict[int, tuple[CodeType, dict[int, Instruction]]] = {}
         self.locals: dict[int, Any] = {}  # by the id of code, its trace function
         self.tool: int | None = None
@@ -117,13 +120,16 @@ class Tracer:
         return self.locals.get(id(code)) or self._local(code)
 
     def _local(self, code: CodeType) -> Any:
-        table, listener, every = instructions_of(code), self.listener, self.every
+        table, listener = instructions_of(code), self.listener
+        every, raised = self.every, self.raised
 
         def on_event(frame: FrameType, event: str, argument: object) -> None:
             if (each := table.get(frame.f_lasti)) and event == "opcode" and listener.hear:
                 listener.hear(frame, each)
             if every and event == "opcode" and listener.hear:
                 every(frame)
+            if raised and event == "exception" and listener.hear:
+                raised(frame)
 
         self.tables[id(code)], self.locals[id(code)] = (code, table), on_event
         return on_event
@@ -139,7 +145,9 @@ class Tracer:
         _monitoring.register_callback(self.tool, events.PY_START, self._on_start)
         _monitoring.register_callback(self.tool, events.PY_RESUME, self._on_start)
         _monitoring.register_callback(self.tool, events.INSTRUCTION, self._on_instruction)
-        _monitoring.set_events(self.tool, events.PY_START | events.PY_RESUME)
+        _monitoring.register_callback(self.tool, events.RAISE, self._on_raise)
+        raises = events.RAISE if self.raised else events.NO_EVENTS
+        _monitoring.set_events(self.tool, events.PY_START | events.PY_RESUME | raises)
         _monitoring.restart_events()
 
     def _close(self) -> None:
@@ -155,6 +163,10 @@ class Tracer:
             self.tables[id(code)] = code, instructions_of(code)
             _monitoring.set_local_events(self.tool, code, _monitoring.events.INSTRUCTION)
         return _monitoring.DISABLE
+
+    def _on_raise(self, code: CodeType, offset: int, error: BaseException) -> None:
+        if self.raised and id(code) in self.tables and self.listener.hear is not None:
+            self.raised(sys._getframe(1))
 
     def _on_instruction(self, code: CodeType, offset: int) -> Any:
         each = self.tables[id(code)][1].get(offset)
