@@ -46,7 +46,7 @@ class External(Protocol):
     scheduler: Any
     blocked: bool  # it waits in the middle of a step
 
-    def suspend(self, word: int) -> Any:
+    def suspend(self, word: int, turn: Dispatch | None) -> Any:
         """Do in that scheduler's way what `Actor.suspend` does."""
 
     def resume(self) -> None:
@@ -251,7 +251,7 @@ class Actor(Job):
     def suspend(self, word: int, turn: Dispatch | None) -> Any:
         """Record why it stops, and let others run until it is picked. `turn` picks first."""
         if self.external is not None:
-            return self.external.suspend(word)
+            return self.external.suspend(word, turn)
         engine = self.engine
         engine.log.append(word)
         if engine.recorder.site_room:

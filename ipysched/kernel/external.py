@@ -63,7 +63,7 @@ class ExternalTask:
 
     # The kernel's waits.
 
-    def suspend(self, word: int) -> Any:
+    def suspend(self, word: int, turn: Dispatch | None) -> Any:
         """A wait that is awaited lets the other tasks run. Work and any other wait do not."""
         actor = self.actor
         if actor.is_async and word != kinds.WORK:
@@ -71,7 +71,7 @@ class ExternalTask:
         if word == YIELD:  # it lets other workers go, and keeps its own
             actor.engine.resuming.append(actor)
             word = kinds.STAND
-        self.scheduler.block(self, word, locate(actor))
+        self.scheduler.block(self, word, locate(actor), turn)
         return at_once(self._result()) if actor.is_async else self._result()
 
     def _wait(self, word: int) -> Steps:
@@ -135,9 +135,9 @@ class ExternalScheduler:
         """Leave this stack for another, and return when it is this one's turn again."""
         self.engine.switch_to(stack)
 
-    def hold(self) -> None:
+    def hold(self, turn: Dispatch | None) -> None:
         """Let the rest of the run go on, while a task waits in the middle of its step."""
-        self._switch(self.dispatch)  # the dispatcher must fall idle, or it would miss the wake
+        self._switch(turn or self.dispatch)  # its own must fall idle, or it would miss the wake
 
     # Tasks.
 
@@ -227,8 +227,8 @@ class ExternalScheduler:
         own.word, own.weight = word, self.weight
         self.engine.log.append(word + ACTOR)
 
-    def block(self, task: ExternalTask, word: int, site: int) -> None:
-        """Suspend a task in the middle of its step."""
+    def block(self, task: ExternalTask, word: int, site: int, turn: Dispatch | None) -> None:
+        """Suspend a task in the middle of its step. `turn` picks first."""
         engine, actor, recorder = self.engine, task.actor, self.engine.recorder
         if engine.closing:
             actor.drop_out()
@@ -246,7 +246,7 @@ class ExternalScheduler:
         actor.is_async, actor.stack, task.blocked = False, engine.host.current_stack(), True
         began = engine.clock.read()
         try:
-            self.hold()
+            self.hold(turn)
         except BaseException:
             actor.drop_out()
             raise

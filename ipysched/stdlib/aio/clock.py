@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Final
 from ...host.output import rejoin_cell
 from ...kernel.checks import TICKS
 from ...kernel.clock import Reminder
+from ...kernel.dispatch import Dispatch
 from ...kernel.engine import Engine
 from ...kernel.errors import TaskletExit
 from ...kernel.external import ExternalScheduler
@@ -159,10 +160,10 @@ class ClockedLoop(ExternalScheduler):
     def add_sleeper(self, task: TracedTask) -> None:
         heappush(self._sleepers, (task.due, task.actor.id, task))
 
-    def hold(self) -> None:
+    def hold(self, turn: Dispatch | None) -> None:
         self._watch_sleepers()
         try:
-            super().hold()
+            super().hold(turn)
         finally:
             self.engine.clock.cancel(self._sleepers_alarm)
         rejoin_cell(self.engine.context)

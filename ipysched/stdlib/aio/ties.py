@@ -36,7 +36,7 @@ class Ties:
     def create_task(self, coro: Any, **options: Any) -> Any:
         """Make a task whose place in a set is the same in each run."""
         loop = self.loop
-        if loop.get_task_factory() is not None or loop.is_closed():
+        if loop.get_task_factory() is not None or loop._closed:
             return type(loop).create_task(loop, coro, **options)
         task = Task.__new__(Task)
         task._number = self.tasks_made = self.tasks_made + 1
