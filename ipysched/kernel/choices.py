@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 #   "due"       Does any other alarm that was put off come now, or any in the middle of a turn?
 #   "barge"     Is a lock left free, so that a newcomer may get it ahead of its first waiter?
 #   "delay"     Is the code so slow that the next timer comes first? That uses up slack.
-#   "spin"      Have the threads spun until the next timer?
+#   "spin"      Have the threads spun until the next timer, or one that was put off?
 #   "exit"      Are the daemon threads cut off here, now that nothing else is left?
 Chooser = Callable[[str, Sequence[Any]], int]
 
@@ -350,14 +350,16 @@ class Choices:
     def _offer_overdue(self, running: Actor | None) -> bool:
         """Let an alarm that was put off come now, between two turns or at an operation.
 
-        It is offered only once something has happened since it was last looked at. Return
-        whether one has come.
+        If nothing has happened since it was last looked at, its coming now makes a difference only
+        to an actor that spins. Return whether one has come.
         """
         engine = self.engine
         length, has_come = len(engine.recorder), False
         for alarm in engine.clock.due_now():
             what = "expiry" if _is_timeout(alarm) and running is None else "due"
-            if alarm.offered_at not in (-1, length) and self.agrees(what, alarm):
+            if alarm.offered_at in (-1, length):
+                what = "spin"
+            if (what != "spin" or running is not None) and self.agrees(what, alarm):
                 has_come = True
                 engine.log.append(kinds.ACTOR)
                 engine.clock.cancel(alarm)

@@ -5,6 +5,7 @@ import queue
 import re
 import threading
 import time
+from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -12,6 +13,7 @@ from support.models import kinds_found
 from support.searches import book, replayed, start
 
 from ipysched import (
+    Event,
     RWLock,
     choose,
     explore,
@@ -251,3 +253,23 @@ def test_the_budget_of_steps_is_the_one_that_was_given():
             sleep(1)
 
     assert "budget of 200 steps" in explore(lambda: spawn(count), steps=200, runs=1).cut_because
+
+
+def test_a_timeout_that_was_put_off_ends_the_spin_of_a_tasklet():
+    def model():
+        never, flag = Event(), [False]
+
+        def give_up():
+            with suppress(TimeoutError):
+                never.wait(timeout=1)
+            flag[0] = True
+
+        def spin():
+            sleep(1)
+            while not flag[0]:
+                pass
+
+        spawn(give_up)
+        spawn(spin)
+
+    assert explore(model, preempt=True).exhausted

@@ -25,6 +25,10 @@ def test_what_follows_a_short_sleep_can_come_before_slow_code(seed):
     assert proofs.check(seed) == "exhausted"
 
 
+def test_a_timeout_that_was_put_off_still_ends_a_spin():
+    assert proofs.check(2648) == "exhausted"
+
+
 def without_value_stacks(patch):
     held = frames._held
     patch.setattr(
