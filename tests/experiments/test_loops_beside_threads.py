@@ -99,3 +99,46 @@ def test_the_search_calls_no_method_of_the_loop_that_asyncio_would_not():
             await loop.create_task(asyncio.sleep(0))
 
     assert explore(lambda: asyncio.run(count_calls())).passed
+
+
+def run_callback_beside_thread(callback, target):
+    loop, thread = asyncio.new_event_loop(), threading.Thread(target=target)
+    thread.start()
+    loop.call_soon(callback)
+    loop.call_soon(loop.stop)
+    loop.run_forever()
+    thread.join()
+    loop.close()
+
+
+def test_a_callback_that_spins_lets_a_thread_go_on():
+    def model():
+        flag = []
+
+        def spin():
+            while not flag:
+                pass
+
+        run_callback_beside_thread(spin, lambda: flag.append(True))
+
+    assert explore(model).passed
+
+
+def test_a_callback_is_not_switched_at_its_locks_so_there_is_no_proof():
+    def model():
+        lock, values = threading.Lock(), [0]
+
+        def add_in_two_steps():
+            with lock:
+                seen = values[0]
+            with lock:
+                values[0] = seen + 1
+
+        def add():
+            with lock:
+                values[0] += 1
+
+        run_callback_beside_thread(add_in_two_steps, add)
+        assert values == [2]
+
+    assert not explore(model).exhausted

@@ -288,7 +288,7 @@ class Watch:
             self.site = site
             self._offer(me, frame)
             self.site = site = 0
-        if me.is_async and self.threads and not self.gap:
+        if self.threads and not self.gap and _is_async_code(me):
             self._note_async(me)
         self.last_sites[me] = site
         if action and self.observer.listens:
@@ -379,7 +379,7 @@ class Watch:
     def _has_rivals(self, me: Any) -> bool:
         """Say whether real Python would let others go on while an actor goes round a loop."""
         tasks = self.engine.roster.tasks
-        if me.is_async:
+        if _is_async_code(me):
             return any(not task.ended and task.thread is not me.thread for task in self.threads)
         if len(tasks) == 1:
             return me.thread is not None and bool(self.engine.clock.latest)
@@ -400,6 +400,11 @@ class Watch:
             if sys.version_info < (3, 12) and not self.engine.closing:
                 self.gap = "a kill came between two accesses, and Python 3.11 then stops tracing"
             raise
+
+
+def _is_async_code(me: Any) -> bool:
+    """An event loop's callbacks count too, since no switch is offered at their operations."""
+    return bool(me.is_async or me.external is not None)
 
 
 def _give_way(me: Any) -> None:
