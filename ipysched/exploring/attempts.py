@@ -147,7 +147,9 @@ class Runner:
             _note_end(ended, outcome)
             if outcome.cut is not None and chooser.spare_steps:
                 outcome.cut = outcome.cut.replace(f"{steps:,}", f"{settings.steps:,}")
-            if judge and outcome.fault is None and outcome.cut is None and observer.is_faithful:
+            if not observer.is_faithful:
+                outcome.fault = outcome.error = None
+            elif judge and outcome.fault is None and outcome.cut is None:
                 self._judge(ended, outcome)
             outcome.has_read_clock = chooser.watch.choices.clock_was_read
             chooser.watch.close()

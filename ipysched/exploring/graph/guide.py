@@ -149,7 +149,7 @@ class Guide(Leader):
         index, edge = self.made, self.edge
         option = super().pick(position, what, options)
         self.listens = edge is not None or self.depth < len(self.path)
-        if what == "spin" and index >= len(self.script) and self._has_spun_long():
+        if what == "spin" and index >= len(self.script) and self._has_spun(LONG_SPIN):
             self.graph.gap = "threads spun for long, and no state was seen to repeat"
             option = 1
         if self.made == index:
@@ -183,19 +183,20 @@ class Guide(Leader):
             self.led, self.ran = None, self.watch.engine.outside
         self.stretch = 0
 
-    def _has_spun_long(self) -> bool:
+    def _has_spun(self, most: int) -> bool:
+        """Say whether loops have gone round more than so many times while the clock stood still."""
         tick, laps = self.watch.engine.clock.tick, self.watch.waiting_laps
         if self.spin_began[0] != tick:
             self.spin_began = tick, laps
-        return bool(laps - self.spin_began[1] > LONG_SPIN)
+        return bool(laps - self.spin_began[1] > most)
 
     def _tidy_up(self, what: str) -> int:
         """The rest is known. Only get to the end soon, so that the program can tidy up."""
         if what == "switch" and self.has_gone_round:
             self.has_gone_round = False
             return 1
-        if what == "spin" and self.turns > self.spin_began[1] + LONG_STRETCH:
-            self.is_faithful, self.spin_began = False, (0, self.turns)
+        if what == "spin" and self._has_spun(LONG_STRETCH):
+            self.is_faithful = False  # somebody who does not spin may have been ready
             return 1
         return what == "exit" and self.turns > self.grace - 2
 
@@ -334,7 +335,10 @@ class Guide(Leader):
         if known is edge.source or known in (each.source for each in edge.source.path()):
             graph.try_actors(edge.source, edge.source.free)  # or some might never have a turn
         self._leave_graph()
-        self.has_met, self.spin_began = True, (0, self.turns)
+        self.has_met, self.spin_began = (
+            True,
+            (self.watch.engine.clock.tick, self.watch.waiting_laps),
+        )
         self.grace, self.gap = self.grace + self.turns, self.watch.gap
 
     def _read_state(
