@@ -36,7 +36,9 @@ class Reporter:
         finally:
             self._record(lap)
         if self.result.failure is None:
-            raise not_repeatable("failed once, and not in that way the next time") from found.error
+            how = found.fault if found.error is None else error_text(found.error)
+            what = f"failed once ({how}), and not in that way the next time"
+            raise not_repeatable(what) from found.error
 
     def _fails(self, chooser: Follower) -> bool:
         found = self.found

@@ -363,3 +363,18 @@ def test_the_verdict_stands_if_nobody_reads_it(tmp_path):
             env=os.environ | {"PYTHONPATH": str(ROOT)}, stdout=broken, stderr=subprocess.PIPE,
         )  # fmt: skip
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_reading_a_state_runs_no_getattr_of_the_programs():
+    asked = []
+
+    class Proxy:
+        def __getattr__(self, name):
+            asked.append(name)
+
+    def model():
+        proxy = Proxy()
+        for _ in range(2):
+            threading.Thread(target=lambda: setattr(proxy, "seen", True)).start()
+
+    assert explore(model).exhausted and not asked

@@ -47,7 +47,7 @@ _PICKLED |= {"datetime", "decimal", "re"}
 # These have no state, or none but the objects that they refer to.
 _FIXED = {
     "frame", "traceback", "code", "method_descriptor", "wrapper_descriptor", "getset_descriptor",
-    "member_descriptor", "classmethod_descriptor", "NotImplementedType", "object", "ufunc",
+    "member_descriptor", "classmethod_descriptor", "NotImplementedType", "ufunc",
     "_tuplegetter", "GenericAlias", "UnionType",
 }  # fmt: skip
 _TRANSPARENT = {
@@ -148,11 +148,10 @@ class Walk:
             return lambda walk, function: (function.__qualname__, [function.__self__])
         if issubclass(kind, BaseException):
             return _read_error
+        if kind is object:
+            return lambda walk, thing: (name, ())
         if name in _FIXED:
-            return lambda walk, thing: (
-                name,
-                [getattr(thing, "__name__", None)] * (kind is not object),
-            )
+            return lambda walk, thing: (name, [getattr(thing, "__name__", None)])
         if name == "_lru_cache_wrapper":
             return _read_cache
         if name in _TRANSPARENT:
