@@ -11,6 +11,7 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Iterable
+from contextvars import Context, ContextVar
 from functools import partial
 from operator import attrgetter, methodcaller
 from types import (
@@ -355,7 +356,7 @@ class Reach(Calls):
             touches += [] if is_output or kind is Engine else [(KERNEL, SHAPE, True)]
             return ()
         # It guards its own parts, and what it holds is only passed on.
-        if is_plumbing(kind) or is_pytests_session(kind):
+        if is_plumbing(kind) or is_pytests_session(kind) or kind in (Context, ContextVar):
             touches.append((thing, SHAPE, write))
             return ()
         if kind is GeneratorType or hasattr(kind, "cr_code"):
