@@ -77,6 +77,7 @@ def test_any_answers_leave_a_run_that_can_be_analysed():
         "late",
         "due",
         "select",
+        "spin",
     }
 
 
