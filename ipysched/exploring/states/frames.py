@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from ...host.patches import TOOL, role_of
 from ...trace.places import PACKAGE, is_users
 from ..watch import tracing
-from ..watch.bytecode import FINAL, NULL, action_of, count_variables, depths_of, operands
+from ..watch.bytecode import FINAL, JUMPS, NULL, action_of, count_variables, depths_of, operands
 from ..watch.footprints import lookup
 from ..watch.layouts import compiled_base, is_ours
 
@@ -106,7 +106,7 @@ def _in_handlers(code: CodeType, instructions: list[dis.Instruction]) -> set[int
             todo += [
                 (entry.target, depth) for entry in entries if entry.start <= offset < entry.end
             ]
-            todo += [(each.argval, depth)] * (each.opcode in dis.hasjrel)
+            todo += [(each.argval, depth)] * (each.opcode in JUMPS)
             if each.opname not in FINAL:
                 todo.append((instructions[index[offset] + 1].offset, depth))
     return found

@@ -187,6 +187,8 @@ class State(Walk):
         for frame, place, values in frames_of(innermost):
             if frame.f_code.co_filename.startswith(PLUMBING):
                 self._take_out_the_time(frame, values)
+            elif frame.f_code.co_qualname == "TestCase.run":  # unittest times it, for its report
+                values = [None if type(each) is float else each for each in values]
             parts += code_number(frame.f_code), place, (*values,)
         return (*parts,)
 

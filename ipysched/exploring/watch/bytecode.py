@@ -80,6 +80,8 @@ FINAL = (
     "RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE", "JUMP_FORWARD", "JUMP_BACKWARD",
     "JUMP_BACKWARD_NO_INTERRUPT",
 )  # fmt: skip
+# In Python 3.14, END_ASYNC_FOR names an earlier instruction too, but does not go there.
+JUMPS = {code for code in dis.hasjrel if dis.opname[code] != "END_ASYNC_FOR"}
 _WHOLE_STACK = sys.maxsize
 _CALL = "PRECALL" if "PRECALL" in dis.opmap else "CALL"
 
@@ -120,7 +122,7 @@ def depths_of(code: CodeType, instructions: list[dis.Instruction]) -> dict[int, 
                 raise RuntimeError(f"ipysched cannot follow the bytecode of {code.co_qualname}")
             continue
         depths[offset], each = depth, instructions[index[offset]]
-        if each.opcode in dis.hasjrel:
+        if each.opcode in JUMPS:
             todo.append((each.argval, depth + dis.stack_effect(each.opcode, each.arg, jump=True)))
         if each.opname not in FINAL:
             effect = dis.stack_effect(each.opcode, each.arg, jump=False)
@@ -142,7 +144,7 @@ def _kind_of_loop(jump: dis.Instruction, instructions: list[dis.Instruction]) ->
     if any(each.opname in ("FOR_ITER", "GET_ANEXT") for each in body[:2]):
         return "for"
     for each in body:
-        jumps_out = each.opcode in dis.hasjrel and not top <= each.argval <= last
+        jumps_out = each.opcode in JUMPS and not top <= each.argval <= last
         if jumps_out or each.opname in ("RETURN_VALUE", "RETURN_CONST"):
             return "while"
     return "endless" if body[-1].opname == "JUMP_BACKWARD" else "while"
