@@ -1,6 +1,8 @@
 """Finds what a program calls one of its locks, queues or pools."""
 
 from collections.abc import Callable, Iterable, Iterator
+from ctypes import py_object, pythonapi
+from functools import partial
 from gc import get_referents
 from inspect import CO_OPTIMIZED
 from itertools import chain, islice, takewhile
@@ -25,25 +27,40 @@ class PastFrame:
 
     f_trace = None
 
-    def __init__(self, frame: FrameType, strongly: bool) -> None:
+    def __init__(self, frame: FrameType, thread: Any) -> None:
         self.f_code, self.f_globals = frame.f_code, frame.f_globals
-        variables = locals_of(frame)
-        self.recall = variables.copy if strongly else _weakly(variables, depth=2)
+        self.recall = _weakly(locals_of(frame), thread, depth=2)
 
     @property
     def f_locals(self) -> Any:
         return self.recall()
 
 
-def _weakly(value: Any, depth: int) -> Callable[[], Any]:
-    """Return what gives a value back while it lives. A container has to be copied for that."""
+def arguments_of(thread: Any) -> list[Any]:
+    """Return what a thread was given. It lets go of that as its function ends."""
+    return [*getattr(thread, "_args", ()), *getattr(thread, "_kwargs", {}).values()]
+
+
+def _argument_at(thread: Any, address: int) -> Any:
+    return next((each for each in arguments_of(thread) if id(each) == address), None)
+
+
+def _weakly(value: Any, thread: Any, depth: int) -> Callable[[], Any]:
+    """Return what gives a value back while it lives.
+
+    A container has no weak references. It is found among the thread's arguments, or else copied.
+    """
     kind = type(value)
     if kind.__weakrefoffset__:
         return ref(value)
+    if _argument_at(thread, id(value)) is not None:
+        return partial(_argument_at, thread, id(value))
     if not depth or kind not in (list, tuple, dict):
         return type(None)
     items = islice(value.items() if kind is dict else enumerate(value), ITEMS)
-    parts = {key: _weakly(each, depth - 1) for key, each in items if type(key) in (int, str)}
+    parts = {
+        key: _weakly(each, thread, depth - 1) for key, each in items if type(key) in (int, str)
+    }
     return lambda: {key: part() for key, part in parts.items()}
 
 
@@ -102,9 +119,11 @@ def locals_of(frame: FrameType) -> dict[str, Any]:
     names = frame.f_locals
     copy = {} if names is frame.f_globals else dict(names)
     # Until Python 3.13, a function's frame keeps the dict that it has been asked for. It must stay
-    # whole for a debugger, and for a program that holds it too.
+    # whole for a debugger or a program that holds it too.
     is_snapshot = type(names) is dict and frame.f_code.co_flags & CO_OPTIMIZED
-    if is_snapshot and frame.f_trace is None and getrefcount(names) <= _OURS:
+    if is_snapshot and getrefcount(names) <= _OURS:
+        if frame.f_trace is not None:  # or Python would copy to and from the dict as it traces
+            pythonapi.PyFrame_LocalsToFast(py_object(frame), 0)
         names.clear()
     return copy
 

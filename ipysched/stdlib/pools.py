@@ -200,7 +200,7 @@ class Pool(Gate):
         super().__init__(engine, executor, "pool", self.size, name or prefix, owned=self.size == 1)
         self.dispatch = api.new_workers(engine, f"{self.name}'s threads", Strict(), self.size)
         self.items = executor._work_queue = WorkQueue(self)
-        self.started_by = starters(engine)
+        self.started_by = starters()
         self.workers: dict[int, Worker] = {}  # by ident
         self.idle: deque[Worker] = deque()
         self.calls: dict[Any, Any] = {}  # by its future, the task of each that has not ended

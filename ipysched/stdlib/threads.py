@@ -24,7 +24,7 @@ from ..policies.bands import Strict
 from ..trace.places import is_users, without_scheduler
 from . import outsiders, stalls
 from .main_thread import joins_late, running_task
-from .names import PastFrame, callers, library_at_work
+from .names import PastFrame, arguments_of, callers, library_at_work
 from .waiting import TIMED_OUT, after, before, before_wait, simulate, wait, watch_of
 from .world import Gate, World, gate_of, world_of
 
@@ -32,10 +32,9 @@ EXIT_TIME = 2.0  # real seconds that the threads of a closed run have to go
 MOST_EXITS = 3  # that a thread may catch as it tidies up
 
 
-def starters(engine: Engine) -> list[PastFrame]:
+def starters(thread: Any = None) -> list[PastFrame]:
     """Return the frames that are starting a thread, in which what it shares has its names."""
-    # `explore` also names the lists and dicts that threads race on, which it must then keep.
-    return [PastFrame(frame, strongly=engine.choices is not None) for frame in callers()[:2]]
+    return [PastFrame(frame, thread) for frame in callers()[:2]]
 
 
 def new_task(
@@ -44,7 +43,7 @@ def new_task(
     """Return the task for a thread or for a pool's call. It is shown as being at `function`."""
     code = code_of(function, "a thread") if callable(function) else None
     site = engine.recorder.base_of(code) or engine.current.site()
-    return api.new_task(engine, dispatch, name, site, daemon, started_by or starters(engine))
+    return api.new_task(engine, dispatch, name, site, daemon, started_by or starters())
 
 
 class SimulatedThread:
@@ -84,9 +83,7 @@ class SimulatedThread:
         self.task = task
         api.give_stack(task, self.stack, self.thread)
         if watch := watch_of(self.engine):
-            thread = self.thread
-            arguments = *getattr(thread, "_args", ()), *getattr(thread, "_kwargs", {}).values()
-            watch.started(task, function, *arguments)
+            watch.started(task, function, *arguments_of(self.thread))
 
     # On the thread itself.
 
@@ -255,9 +252,8 @@ def _start(engine: Engine, real: Any, thread: Any, kind: type[SimulatedThread]) 
     function = getattr(thread, "_target", None) or thread.run
     # The thread on which asyncio shuts its pool down is no job of the program's.
     daemon = thread.daemon or getattr(function, "__name__", "") == "_do_shutdown"
-    task = new_task(
-        engine, api.new_workers(engine, thread.name, Strict()), thread.name, function, daemon
-    )
+    dispatch = api.new_workers(engine, thread.name, Strict())
+    task = new_task(engine, dispatch, thread.name, function, daemon, starters(thread))
     try:
         simulated.start(real)
     except BaseException:

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from functools import partial
 from types import SimpleNamespace
@@ -300,7 +301,29 @@ def test_a_join_in_a_finaliser_repeats():
         services = None
         time.sleep(2)
 
-    assert explore(model).exhausted
+    search = explore(model)
+    assert search.failure is None and not search.exhausted
+    assert "`__del__`" in search.gap
+
+
+def test_a_thread_does_not_keep_the_variables_of_its_starter_alive():
+    class Thing:
+        pass
+
+    def start_one():
+        thing = Thing()
+        start(lambda: time.sleep(1))
+        return weakref.ref(thing)
+
+    def model():
+        assert start_one()() is None
+        thing = Thing()
+        start(lambda: time.sleep(1))
+        reference = weakref.ref(thing)
+        del thing
+        assert reference() is None
+
+    assert explore(model).failure is None
 
 
 def test_threads_are_refused_on_a_python_that_cannot_be_watched(monkeypatch):

@@ -392,6 +392,8 @@ class Guide(Leader):
             self.last = at[0].f_code.co_filename, at[0].f_lineno, at[1].name
         if self.places.has_finalisers:
             self.places.let_go()
+            if self.places.has_own_finalisers and self.watch.has_races:
+                self.watch.gap = "the program has a `__del__`, which a search may call late"
         if edge is None or not self.watch.has_races:
             for thing, part, write in touches:
                 key_of(thing, part, write)

@@ -5,6 +5,7 @@ from typing import Any
 from weakref import ref
 
 from ...kernel.actor import Actor
+from ...trace.places import is_users
 from ..watch.calls import THREADS
 from ..watch.footprints import SHAPE, VALUES, WORLD
 from ..watch.numbers import Numbers
@@ -25,13 +26,16 @@ class Places(Numbers):
         # their own, and the owner's id, the mapping that they are in.
         self.variables: dict[tuple[str, str, int], Any] = {}
         self.has_finalisers = False
+        self.has_own_finalisers = False  # the user has written one
 
     def _new(self, thing: Any) -> Any:
         kind = type(thing)
         if kind is dict and ("__builtins__" in thing or "__spec__" in thing):
             return f"module {thing.get('__name__')}"
         if isinstance(thing, type):
-            self.has_finalisers |= type(vars(thing).get("__del__")) is FunctionType
+            if type(finaliser := vars(thing).get("__del__")) is FunctionType:
+                self.has_finalisers = True
+                self.has_own_finalisers |= is_users(finaliser.__code__.co_filename)
             return f"class {thing.__qualname__}"
         if kind is ref:  # the program is about to ask whether an object has died
             self.has_finalisers = True

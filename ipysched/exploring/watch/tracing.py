@@ -4,9 +4,11 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import CodeType, FrameType
 from typing import Any
 
+from ...stdlib.names import locals_of
 from .bytecode import Instruction, instructions_of
 from .scope import Scope
 
@@ -69,12 +71,19 @@ class Tracer:
     def follow_stack(self, frame: FrameType | None) -> Callable[[], None]:
         """Report the frames that have begun already too. Return what undoes that."""
         earlier: dict[FrameType, tuple[Any, bool, bool]] = {}
+
+        def until_return(trace: Any, frame: FrameType, event: str, argument: object) -> None:
+            if event == "return":  # to keep the frame would keep its variables alive
+                earlier.pop(frame, None)
+            trace(frame, event, argument)
+
         while frame is not None:
             if not DISPLACES:
                 self._on_start(frame.f_code, 0)
             elif self.follows(frame.f_code.co_filename):
                 earlier[frame] = frame.f_trace, frame.f_trace_opcodes, frame.f_trace_lines
-                frame.f_trace = self._on_call(frame, "call", None)
+                trace = self._on_call(frame, "call", None)
+                frame.f_trace = trace and partial(until_return, trace)
             frame = frame.f_back
 
         def undo() -> None:
@@ -93,7 +102,7 @@ class Tracer:
             sys.call_tracing(self._traced, (function, args))
         finally:
             # Python may write a copy of the variables back, and others may have changed the cells.
-            frame.f_locals  # noqa: B018
+            locals_of(frame)
 
     def aside(self, function: Callable[..., None], *args: Any) -> None:
         """Call a function of the search's own. On Python 3.11, tracing would slow it down."""
