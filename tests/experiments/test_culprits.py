@@ -81,8 +81,8 @@ def by_zip_longest(shared):
         (by_a_pattern, "shared.a"),
         (by_a_key, "first.n"),
         (by_a_sort, "first.n"),
-        (by_a_map, "items[0]"),
-        (by_zip_longest, "items[0]"),
+        (by_a_map, "shared.items[0]"),
+        (by_zip_longest, "shared.items[0]"),
     ],
 )
 def test_a_read_that_compiled_code_makes_can_come_between_two_writes(is_torn, variable):
