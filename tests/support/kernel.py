@@ -60,6 +60,7 @@ class Kernel:
         self.client.start_channels()
         self.client.wait_for_ready(TIMEOUT)
         self.cells = {}
+        self.displays = {}  # by its id, the cell that shows each
 
     def __enter__(self):
         return self
@@ -125,8 +126,9 @@ class Kernel:
                 setattr(cell, content["name"], text)
             elif kind in ("execute_result", "display_data"):
                 cell.shown.append(content["data"])
+                self.displays[content.get("transient", {}).get("display_id")] = cell
             elif kind == "update_display_data":
-                cell.updates.append(content["data"])
+                self.displays[content["transient"]["display_id"]].updates.append(content["data"])
             elif kind == "error":
                 cell.traceback += _COLOUR.sub("", "\n".join(content["traceback"]))
             elif kind == "status":
