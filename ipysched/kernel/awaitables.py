@@ -1,6 +1,7 @@
 """What an async tasklet awaits, once an operation has started.
 
-This file is never compiled: Python's own generators end far faster than compiled ones.
+This file is never compiled. Python's own generators end far faster than compiled ones, and a
+compiled `yield from` throws in a form that Python 3.12 warns of.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from .errors import ChannelClosed, TaskletExit
 
 if TYPE_CHECKING:
     from .actor import Actor
+    from .external import ExternalTask
     from .operations import Operation
     from .task import Task
 
@@ -29,6 +31,24 @@ def when_woken(actor: Actor) -> Steps:
     """Suspend, and then give what the actor's waker has left for it."""
     yield
     return actor.take_value()
+
+
+def when_resumed(task: ExternalTask, word: int) -> Steps:
+    """Do as `when_woken` does, for a task of another scheduler."""
+    try:
+        yield from task.begin_wait(word)
+    except GeneratorExit:
+        raise
+    except BaseException as error:
+        task.actor.error = error  # so that a lock that it was let into meanwhile is given back
+    finally:
+        task.end_wait()
+    return task.result_of_wait()
+
+
+def paired(first: Any, steps: Steps) -> Steps:
+    """Give a pair, whose second part is what an operation gives."""
+    return first, (yield from steps)
 
 
 @coroutine

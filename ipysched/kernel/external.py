@@ -24,7 +24,7 @@ from ..trace import kinds
 from ..trace.kinds import ACTOR, ELAPSED, WAKE, YIELD
 from ..trace.trace import DAEMON, DISPATCHER_SHIFT
 from .actor import ONE_PAUSE, Actor
-from .awaitables import Steps, at_once
+from .awaitables import at_once, when_resumed
 from .clock import Reminder
 from .dispatch import Dispatch
 from .engine import Engine
@@ -47,9 +47,12 @@ class ExternalTask:
 
     # What the other scheduler fills in.
 
-    def wait_for_resume(self, word: int) -> Steps:
-        """Let the other tasks run until `resume` is called. The word records this wait."""
+    def begin_wait(self, word: int) -> Any:
+        """Return what to await until `resume` is called. The word records this wait."""
         raise NotImplementedError
+
+    def end_wait(self) -> None:
+        """That wait is over, in whatever way."""
 
     def resume(self) -> None:
         """End that wait, if the task is in it. The kernel records the wake."""
@@ -67,23 +70,14 @@ class ExternalTask:
         """A wait that is awaited lets the other tasks run. Work and any other wait do not."""
         actor = self.actor
         if actor.is_async and word != kinds.WORK:
-            return iter(ONE_PAUSE) if word == YIELD else self._wait(word)
+            return iter(ONE_PAUSE) if word == YIELD else when_resumed(self, word)
         if word == YIELD:  # it lets other workers go, and keeps its own
             actor.engine.resuming.append(actor)
             word = kinds.STAND
         self.scheduler.block(self, word, locate(actor), turn)
-        return at_once(self._result()) if actor.is_async else self._result()
+        return at_once(self.result_of_wait()) if actor.is_async else self.result_of_wait()
 
-    def _wait(self, word: int) -> Steps:
-        try:
-            yield from self.wait_for_resume(word)
-        except GeneratorExit:
-            raise
-        except BaseException as error:
-            self.actor.error = error  # so that a lock that it was let into meanwhile is given back
-        return self._result()
-
-    def _result(self) -> Any:
+    def result_of_wait(self) -> Any:
         self.actor.raise_error()
         return self.actor.take_value()
 

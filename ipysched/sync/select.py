@@ -3,7 +3,7 @@
 from typing import Any, Final, SupportsFloat
 
 from ..kernel.actor import Actor
-from ..kernel.awaitables import Steps
+from ..kernel.awaitables import paired
 from ..kernel.engine import here
 from ..kernel.operations import ANYONE
 from ..kernel.waiting import Case, WaitQueue
@@ -84,8 +84,4 @@ def _do_case(me: Actor, queue: WaitQueue, offer: Any) -> Any:
     assert isinstance(channel, Channel)
     receives = queue is channel._receivers
     value = channel._receive(me, None) if receives else channel._send(me, offer, None)
-    return _paired(channel, value) if me.is_async else (channel, value)
-
-
-def _paired(channel: Channel, value: Any) -> Steps:
-    return channel, (yield from value)
+    return paired(channel, value) if me.is_async else (channel, value)

@@ -6,6 +6,7 @@ Each class has a *reader*, which returns a label for an instance, and its parts.
 
 import marshal
 import re
+import sys
 import weakref
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Sequence
@@ -262,7 +263,7 @@ def _read_pickled(walk: Walk, thing: Any) -> Reading:
         return hash(kind.getstate(thing)), ()
     if kind in (re.Pattern, re.Match):
         return repr(thing), [thing.pattern if kind is re.Pattern else thing.string]
-    if kind.__module__ == "itertools" and "__reduce__" not in vars(kind):
+    if kind.__module__ == "itertools" and sys.version_info >= (3, 12):  # it is no longer pickled
         return refusal(kind)(walk, thing)
     try:
         parts = kind.__reduce__(thing)

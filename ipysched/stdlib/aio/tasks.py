@@ -8,7 +8,6 @@ from gc import get_referents
 from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
 from typing import TYPE_CHECKING, Any, Final
 
-from ...kernel.awaitables import Steps
 from ...kernel.errors import TaskletExit
 from ...kernel.external import ExternalTask
 from ...kernel.task import Task
@@ -47,13 +46,13 @@ class TracedTask(ExternalTask):
 
     # The scheduler's own operations.
 
-    def wait_for_resume(self, word: int) -> Steps:
+    def begin_wait(self, word: int) -> Any:
         future: Future[None] = Future(loop=self.loop.loop)
         self.future, self.wait_word, self.maker, self.in_kernel = future, word, None, True
-        try:
-            yield from future
-        finally:
-            self.in_kernel = False
+        return future
+
+    def end_wait(self) -> None:
+        self.in_kernel = False
 
     def resume(self) -> None:
         if self.in_kernel and self.future is not None:
