@@ -3,10 +3,9 @@
 Tasklets are greenlets of the thread that made the scheduler, which is called *home*.
 """
 
-from _queue import Empty, SimpleQueue
-from _thread import LockType, get_ident, get_native_id
+from _queue import SimpleQueue
+from _thread import LockType, allocate_lock, get_ident, get_native_id
 from collections.abc import Callable
-from contextlib import suppress
 from types import FrameType
 from typing import Any
 
@@ -24,12 +23,34 @@ real_put, real_get = SimpleQueue.put, SimpleQueue.get
 real_acquire, real_release = LockType.acquire, LockType.release
 
 
+class Bell:
+    """Wakes one real thread. A ring that comes early is kept for the next wait.
+
+    It is made of a lock and not a `SimpleQueue`. Before Python 3.13, that queue's `get` waits for
+    ever if a signal's handler runs past its timeout.
+    """
+
+    def __init__(self) -> None:
+        self.silence = allocate_lock()
+        real_acquire(self.silence)
+
+    def ring(self) -> None:
+        try:  # noqa: SIM105 - this is on the path of every switch
+            real_release(self.silence)
+        except RuntimeError:  # it is ringing already
+            pass
+
+    def wait(self, seconds: float = -1) -> None:
+        """Really wait until it rings, or for at most some seconds."""
+        real_acquire(self.silence, True, seconds)
+
+
 class ThreadStack:
     """A real thread, as a stack that the kernel can switch to."""
 
     def __init__(self, baton: "Baton") -> None:
         self.baton = baton
-        self.bell: SimpleQueue[None] = SimpleQueue()  # rung when it is given the baton
+        self.bell = Bell()  # rung when it is given the baton
         self.ident = self.native_id = 0
         self.variables: list[dict[str, Any]] = []  # its own sides of `inside` and `here`
         self.stand_in: ThreadStack | None = None  # takes its turns while it is in a real call
@@ -55,12 +76,12 @@ class ThreadStack:
 
     def await_turn(self) -> None:
         while self.baton.holder is not self and not self.dismissed:
-            real_get(self.bell)
+            self.bell.wait()
 
     def dismiss(self) -> None:
         """Let a thread that waits for the baton go on without it. Any thread may call this."""
         self.dismissed = True
-        real_put(self.bell, None)
+        self.bell.ring()
 
     def switch(self) -> Any:
         return self.baton.switch_to(self)
@@ -81,7 +102,7 @@ class Baton:
         lifecycle.use_threads(engine)
         self.wanted: Any = None  # the greenlet that home is to run; None for a spare one
         self.held_back: list[Any] = []  # jobs that need home while it is in a real call
-        self.senders: list[SimpleQueue[None]] = []  # the bells of those in `await_handlers`
+        self.senders: list[Bell] = []  # the bells of those in `await_handlers`
 
     def switch_to(self, stack: Any) -> Any:
         """Go on on another stack, and return once the calling one is switched to."""
@@ -103,7 +124,7 @@ class Baton:
         else:
             taker, self.wanted = self.home, stack
         self.holder = taker
-        real_put(taker.bell, None)
+        taker.bell.ring()
 
     def hand_on(self, last_deed: Callable[[], Any]) -> None:
         """Do the calling thread's last work in the run, which returns the stack that is next."""
@@ -132,21 +153,17 @@ class Baton:
     def _await_baton(self) -> None:
         while self.holder is not self.home:
             while self.senders:
-                real_put(self.senders.pop(), None)
-            try:  # noqa: SIM105 - this is on the path of every switch to home
-                real_get(self.home.bell, True, HEARTBEAT)
-            except Empty:
-                pass
+                self.senders.pop().ring()
+            self.home.bell.wait(HEARTBEAT)
 
     def await_handlers(self) -> None:
         """On the holder: wait until home has woken, and so has handled each signal so far."""
         if self.holder is self.home or self.home.stand_in is not None:
             return
-        bell: SimpleQueue[None] = SimpleQueue()
+        bell = Bell()
         self.senders.append(bell)
-        real_put(self.home.bell, None)
-        with suppress(Empty):  # the handler may itself be waiting for the sender
-            real_get(bell, True, HANDLER_GRACE)
+        self.home.bell.ring()
+        bell.wait(HANDLER_GRACE)  # the handler may itself be waiting for the sender
 
     def catch_up(self) -> None:
         """If home is back from its real call, let the jobs go on that have waited for it."""

@@ -6,14 +6,12 @@ real one. The run then has the finding `real time`.
 
 import sys
 import threading
-from _queue import Empty, SimpleQueue
+from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from math import inf
-from typing import Any
 
 from ..host import patches
-from ..host.baton import real_get, real_put
+from ..host.baton import Bell
 from ..host.wall import perf_counter
 from ..kernel import api
 from ..kernel.checks import TICKS
@@ -47,7 +45,8 @@ class Pace:
     def __init__(self, engine: Engine, look_again: Callable[[], None]) -> None:
         self.engine = engine
         self.look_again = look_again  # for what real threads have done unheard
-        self.mail: SimpleQueue[Callable[[], object]] = SimpleQueue()  # from other threads
+        self.mail: deque[Callable[[], object]] = deque()  # from other threads
+        self.bell = Bell()  # rung for each piece of mail
         # What is real and under way: a test of whether it still is, and the words for it.
         self.under_way: dict[Callable[[], object], str] = {}
         # Each looks at an idle event loop's socket, wakes the loop if need be, and says whether.
@@ -61,7 +60,8 @@ class Pace:
 
     def post(self, action: Callable[[], object]) -> None:
         """From any thread, have the run do something soon."""
-        real_put(self.mail, action)
+        self.mail.append(action)
+        self.bell.ring()
 
     def expect(self, is_under_way: Callable[[], object], words: str) -> None:
         """Something real has begun, and the run may come to depend on it."""
@@ -80,10 +80,10 @@ class Pace:
 
     def deliver(self) -> bool:
         """Do what other threads have asked for. Say whether there was anything."""
-        if self.mail.empty():
+        if not self.mail:
             return self._poll()
-        while not self.mail.empty():
-            self._act(real_get(self.mail))
+        while self.mail:
+            self._act(self.mail.popleft())
         return True
 
     def _poll(self) -> bool:
@@ -156,10 +156,11 @@ class Pace:
             try:
                 if engine.wall:  # whose event loops have sockets to look at
                     tick = engine.clock.tick + round(min(left, NAP) * TICKS)
-                    engine.clock.wait(tick, lambda: not self.mail.empty())
-                with suppress(Empty):
-                    action: Any = real_get(self.mail, not engine.wall, min(left, NAP))
-                    return action  # type: ignore[no-any-return]
+                    engine.clock.wait(tick, lambda: bool(self.mail))
+                elif not self.mail:
+                    self.bell.wait(min(left, NAP))
+                if self.mail:
+                    return self.mail.popleft()
             except BaseException as error:  # from a signal's handler
                 engine.host.world.on_signal(error)
             finally:

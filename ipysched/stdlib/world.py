@@ -63,7 +63,7 @@ class World:
         return baton
 
     def has_mail(self) -> bool:
-        return not self.pace.mail.empty()
+        return bool(self.pace.mail)
 
     def must_give_way(self) -> bool:
         """Say whether a thread that is back from a real call still waits for its turn."""
