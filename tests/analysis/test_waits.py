@@ -1,6 +1,7 @@
 """`run.waits`, on the user's own resources and inside libraries of which it knows nothing."""
 
 import asyncio
+import queue
 import re
 import threading
 import time
@@ -222,3 +223,35 @@ def test_a_run_that_is_still_open_leaves_anyio_no_thread_that_would_take_the_nex
         first = scheduler.run(until)
         assert compare(lambda: spawn(call), seeds=1).table.latency.tolist() == [3]
         assert (first.now, scheduler.run().now, kinds_found(first)) == (until or 3, 3, [])
+
+
+@pytest.mark.parametrize("daemon", [True, False])
+@pytest.mark.parametrize("size", [2, 20])
+def test_the_idle_time_of_threads_that_requests_start_is_no_wait(daemon, size):
+    def worker(calls, database):
+        while (done := calls.get()) is not None:
+            with database:
+                time.sleep(1)
+            done.set()
+
+    def model():
+        calls, database, workers = queue.Queue(), threading.Lock(), []
+
+        def handle():
+            if len(workers) < size:
+                workers.append(
+                    threading.Thread(None, worker, args=(calls, database), daemon=daemon)
+                )
+                workers[-1].start()
+            calls.put(done := threading.Event())
+            done.wait()
+
+        with ThreadPoolExecutor(20) as pool:
+            for _ in range(20):
+                pool.submit(handle)
+        for _ in workers:
+            calls.put(None)
+
+    run = run_model(model)
+    assert sorted(run.jobs.query("request").wait) == [*range(20)]
+    assert run.waits.total.sum() == sum(range(20))

@@ -40,15 +40,21 @@ def _drivers(history: History) -> Array:
     return mask
 
 
+def _but_for_pools(via: Array, sender: Array, receiver: Array, taken: Array) -> Array:
+    """Narrow a mask of values. One who also sends on the channel is using it as a pool."""
+    if taken.any():
+        taken[taken] = ~np.isin(keyed(via, receiver)[taken], keyed(via, sender))
+    return taken
+
+
 def _servers(history: History, owner: Array) -> Array:
     """Return a mask, by actor, of the would-be requests that take values from many others.
 
-    One that also sends on the channel is using a pool, and those that serve each other are peers.
+    Those that serve each other are peers.
     """
     values = transfers(history)
     sender, receiver = owner[values.sender], owner[values.receiver]
-    served = (sender > 0) & (receiver > 0)
-    served[served] = ~np.isin(keyed(values.via, receiver)[served], keyed(values.via, sender))
+    served = _but_for_pools(values.via, sender, receiver, (sender > 0) & (receiver > 0))
     pairs = np.unique(keyed(receiver[served], sender[served]))
     server, client = pairs >> 32, pairs & 0xFFFFFFFF
     is_popular = np.bincount(server, minlength=len(owner)) > FEW_JOBS
@@ -66,18 +72,40 @@ def _crews(history: History, server: Array, client: Array) -> Array:
     return mask
 
 
-@derived
-def owners(history: History) -> Array:
-    """Return, by actor, the request that it is or is a part of, or 0."""
-    chosen = _named(history) if history.trace.requests else ~_drivers(history)
-    owner = np.where(_tasklets(history) & chosen, np.arange(len(chosen), dtype=np.int32), 0)
-    # A daemon or an agent outlives the request that happened to start it, and serves others too.
-    ancestor = np.where(history.is_daemon | history.is_agent, 0, parents(history))
+def _stay_on(history: History, owner: Array) -> Array:
+    """Return a mask, by actor, of the parts that take others' values once their request is over."""
+    values = transfers(history)
+    request = owner[values.receiver]
+    late = (request > 0) & (values.started > history.ended[request])
+    late = _but_for_pools(values.via, values.sender, values.receiver, late)
+    late &= owner[values.sender] != request
+    return np.bincount(values.receiver[late], minlength=len(owner)) > 0
+
+
+def _families(history: History, chosen: Array, apart: Array) -> Array:
+    """Return, by actor, its highest chosen ancestor or itself. Those `apart` have no ancestors."""
+    owner = np.where(chosen, np.arange(len(chosen), dtype=np.int32), 0)
+    ancestor = np.where(apart, 0, parents(history))
     # Each round looks twice as far up, so a long chain of spawns takes few rounds.
     while len(rows := where(ancestor > 0)):
         above = owner[ancestor[rows]]
         owner[rows] = np.where(above > 0, above, owner[rows])
         ancestor[rows] = ancestor[ancestor[rows]]
+    return owner
+
+
+@derived
+def owners(history: History) -> Array:
+    """Return, by actor, the request that it is or is a part of, or 0."""
+    chosen = _tasklets(history) & (
+        _named(history) if history.trace.requests else ~_drivers(history)
+    )
+    # A daemon or an agent outlives the request that happened to start it, and serves others too.
+    # So does a pool's thread, which is started for one request and stays on for the next.
+    apart = history.is_daemon | history.is_agent
+    owner = _families(history, chosen, apart)
+    if (stayers := _stay_on(history, owner)).any():
+        owner = _families(history, chosen & ~stayers, apart | stayers)
     if not history.trace.requests:
         owner[_servers(history, owner)[owner]] = 0
     return owner
