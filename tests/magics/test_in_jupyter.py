@@ -86,6 +86,6 @@ def test_shift_enter_follows_a_move_and_a_run_tells_of_an_undo_or_a_split(jupyte
         on_cell(notebook, 1, "insert-cell-below")
         on_cell(notebook, 1, "merge-cell-below")
         on_cell(notebook, 1, text="%%tasklet Z\nwork(2)")
-        said = notebook.run(1, 3).inner_text()
         # Some versions of JupyterLab keep the cell's id.
-        assert "ran A Z ." in said or "the new `%%tasklet Z`, and still `%%tasklet B`" in said
+        either = r"ran A Z \.|the new `%%tasklet Z`, and still `%%tasklet B`"
+        expect(notebook.run(1, 3)).to_contain_text(re.compile(either))
