@@ -29,6 +29,10 @@ def test_a_timeout_that_was_put_off_still_ends_a_spin():
     assert proofs.check(2648) == "exhausted"
 
 
+def test_a_state_is_compared_while_del_runs_a_weak_references_callback():
+    assert proofs.check(370) == "exhausted"
+
+
 def without_value_stacks(patch):
     held = frames._held
     patch.setattr(

@@ -45,7 +45,7 @@ def _paths(*names: str) -> tuple[str, ...]:
 _MOVED = {
     "FOR_ITER": 0, "SEND": 1, "BEFORE_WITH": 0, "WITH_EXCEPT_START": 0, "LIST_EXTEND": 0,
     "LOAD_ATTR": 1, "LOAD_METHOD": 1, "STORE_ATTR": 2, "BINARY_SUBSCR": 2, "STORE_SUBSCR": 3,
-    "DELETE_SUBSCR": 2, "GET_ITER": 1, "TO_BOOL": 1,
+    "DELETE_ATTR": 1, "DELETE_SUBSCR": 2, "GET_ITER": 1, "TO_BOOL": 1,
 }  # fmt: skip
 _STORE_AN_ITEM = "__setitem__", "__hash__", "__eq__", "__index__"
 # Compiled functions that keep nothing of their own while they call Python code.
