@@ -72,7 +72,7 @@ class Host:
         (self.switch_at_home if self.baton is None else self.baton.switch_to)(stack)
 
     def switch_at_home(self, stack: Any) -> Any:
-        return self.engine.start_stack() if stack is None else stack.switch()
+        return self.engine.start_stack() if stack is None else self.stacks.switch(stack)
 
     def has_turn(self) -> bool:
         """Say whether the calling thread is the one of the run's that may use the kernel now."""

@@ -13,10 +13,18 @@ from ..kernel.errors import LimitExceeded
 from ..kernel.sites import mark_bases
 from .base import carry
 
-__all__ = ["GreenletExit", "getcurrent", "greenlet", "mine"]
+__all__ = ["GreenletExit", "getcurrent", "greenlet", "mine", "switch"]
 
 MOST_SPARE: Final = 256
 HEADROOM: Final = 200 << 20  # bytes
+
+
+def switch(target: Any, value: object = None) -> Any:
+    """Switch to a greenlet, unless it is the present one, as it may be after other threads' turns.
+
+    greenlet's own switch to the present one fails if another thread has dropped a greenlet since.
+    """
+    return value if target is getcurrent() else target.switch(value)
 
 
 class Carriers:
@@ -33,7 +41,7 @@ class Carriers:
 
     def start(self) -> Any:
         """Switch to a carrier, which runs the current engine's current job."""
-        return self.spare.pop().switch() if self.spare else self.hub.switch(self.make())
+        return switch(self.spare.pop()) if self.spare else switch(self.hub, self.make())
 
     def make(self) -> greenlet:
         """Return a new carrier, for the hub to start."""

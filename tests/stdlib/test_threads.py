@@ -27,9 +27,11 @@ from traceback import extract_stack
 
 import numpy as np
 import pytest
+from greenlet import getcurrent, greenlet
 from support.threads import run_of, together
 
 from ipysched import Scheduler, WouldBlock, compare, explore, now, smallest, spawn, unsimulated
+from ipysched.host import stacks
 from ipysched.host.collector import frames_of_threads
 from ipysched.host.patches import inside
 from ipysched.stdlib import outsiders
@@ -513,6 +515,30 @@ def test_a_thousand_runs_leave_no_thread():
 def test_two_thousand_threads():
     gate = threading.Barrier(2000)
     assert run_of(together, *[lambda: nap(gate.wait())] * 2000).now == 1999
+
+
+@pytest.mark.parametrize("spares", [0, 256])
+@pytest.mark.parametrize("next_at_home", ["the same tasklet", "a new one"])
+def test_a_thread_may_drop_a_greenlet_of_the_main_threads(next_at_home, spares, monkeypatch):
+    """The collector does so, on whichever thread it happens to run."""
+
+    def drop(parked):
+        parked.clear()
+        if next_at_home == "a new one":
+            spawn(ended.append, next_at_home)
+
+    def main():
+        parked = [greenlet(getcurrent().switch)]
+        parked[0].switch()
+        (thread := Thread(target=drop, args=[parked])).start()
+        if next_at_home == "the same tasklet":
+            thread.join()
+            ended.append(next_at_home)
+
+    ended = []
+    monkeypatch.setattr(stacks, "MOST_SPARE", spares)
+    monkeypatch.setattr(stacks.mine.carriers, "spare", [])
+    assert (run_of(main).status, ended) == ("finished", [next_at_home])
 
 
 def test_redirection_that_threads_are_in_the_middle_of_is_set_aside_during_a_pause():
